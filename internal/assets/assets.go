@@ -1,0 +1,128 @@
+// Package assets finds etcd and kube-apiserver, and installs them if they are nowhere to be found.
+package assets
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	kubernetesVersion = "1.34"
+	setupEnvtest      = "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3"
+)
+
+// Dir returns a folder that holds etcd and kube-apiserver: KUBEBUILDER_ASSETS if that is set, or else
+// one in the tool cache, which it fills the first time and says so on progress.
+func Dir(ctx context.Context, progress io.Writer) (string, error) {
+	if dir := os.Getenv("KUBEBUILDER_ASSETS"); dir != "" {
+		if err := check(dir); err != nil {
+			return "", fmt.Errorf("KUBEBUILDER_ASSETS is set, but %w; correct it, or unset it to have the servers installed", err)
+		}
+		return dir, nil
+	}
+	cache, err := toolCache()
+	if err != nil {
+		return "", err
+	}
+	home := filepath.Join(cache, "kubernetes-"+kubernetesVersion)
+	bin := filepath.Join(home, "bin")
+	if check(bin) == nil {
+		return bin, nil
+	}
+	if _, err := fmt.Fprintf(progress, "Installing etcd and kube-apiserver %s in %s\n", kubernetesVersion, home); err != nil {
+		return "", err
+	}
+	if err := install(ctx, home); err != nil {
+		return "", fmt.Errorf("installing etcd and kube-apiserver (or set KUBEBUILDER_ASSETS to a folder that has them): %w", err)
+	}
+	return bin, nil
+}
+
+func toolCache() (string, error) {
+	if dir := os.Getenv("SKEIN_TOOL_CACHE"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("finding the tool cache (or set SKEIN_TOOL_CACHE): %w", err)
+	}
+	return filepath.Join(dir, "skein"), nil
+}
+
+func check(dir string) error {
+	for _, program := range []string{"etcd", "kube-apiserver"} {
+		if _, err := os.Stat(filepath.Join(dir, program)); err != nil {
+			return fmt.Errorf("%s is missing: %w", program, err)
+		}
+	}
+	return nil
+}
+
+// install fills a scratch folder and renames it, since the tests of several packages may get here at once.
+func install(ctx context.Context, home string) (err error) {
+	if err := os.MkdirAll(filepath.Dir(home), 0o750); err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp(filepath.Dir(home), "installing-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+
+	staged := filepath.Join(scratch, "home")
+	fetch := fromSetupEnvtest
+	if _, err := exec.LookPath("micromamba"); err == nil {
+		fetch = fromCondaForge
+	}
+	if err := fetch(ctx, staged); err != nil {
+		return err
+	}
+	if err := check(filepath.Join(staged, "bin")); err != nil {
+		return err
+	}
+	if err := os.Rename(staged, home); err != nil && check(filepath.Join(home, "bin")) != nil {
+		return fmt.Errorf("%w; delete %s and try again", err, home)
+	}
+	return nil
+}
+
+func fromCondaForge(ctx context.Context, home string) error {
+	_, err := run(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", home, "--override-channels", "--channel", "conda-forge",
+		"etcd", "kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion)
+	return err
+}
+
+func fromSetupEnvtest(ctx context.Context, home string) error {
+	command := []string{"go", "run", setupEnvtest}
+	if _, err := exec.LookPath("setup-envtest"); err == nil {
+		command = []string{"setup-envtest"}
+	}
+	command = append(command, "use", kubernetesVersion+".x", "--bin-dir", filepath.Dir(home), "--print", "path")
+	dir, err := run(ctx, command[0], command[1:]...)
+	if err != nil {
+		return err
+	}
+	// setup-envtest leaves the folder read-only, and such a folder cannot be moved.
+	if err := errors.Join(os.Chmod(dir, 0o750), os.Mkdir(home, 0o750)); err != nil { //nolint:gosec // A folder needs its search bit.
+		return err
+	}
+	return os.Rename(dir, filepath.Join(home, "bin"))
+}
+
+func run(ctx context.Context, program string, args ...string) (string, error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", program, err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return strings.TrimSpace(string(stdout)), nil
+}

@@ -1,0 +1,78 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// notServed stands in for a 404 on a collection, which callers would take for a missing object.
+func notServed(gvk schema.GroupVersionKind) error {
+	return &meta.NoKindMatchError{GroupKind: gvk.GroupKind(), SearchedVersions: []string{gvk.Version}}
+}
+
+// withdrawn handles a kind that the server no longer serves, and always returns an error.
+// A CRD that was deleted while nobody watched took its objects with it, and no list will ever show that.
+func (f *feed) withdrawn(ctx context.Context) error {
+	i := f.informer
+	held, err := i.lookup(f.namespace, nil)
+	if err != nil {
+		return err
+	}
+	if len(held) > 0 {
+		gone, err := i.cache.kindIsGone(ctx, i.kind.GVK)
+		if err != nil {
+			return fmt.Errorf("%w; checking whether its objects remain: %s", notServed(i.kind.GVK), err.Error())
+		}
+		if gone {
+			if err := i.replace(f, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return notServed(i.kind.GVK)
+}
+
+// kindIsGone tells a kind that was removed from one of which only a version was.
+func (c *Cache) kindIsGone(ctx context.Context, gvk schema.GroupVersionKind) (bool, error) {
+	mapping, err := c.opts.Mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+	if err != nil && !meta.IsNoMatchError(err) {
+		return false, err
+	}
+	if mapping != nil {
+		crd := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
+		err := c.live.Get(ctx, client.ObjectKey{Name: mapping.Resource.GroupResource().String()}, crd)
+		if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) && !meta.IsNoMatchError(err) {
+			return false, err
+		}
+	}
+
+	server, err := discovery.NewDiscoveryClientForConfigAndClient(c.config, c.opts.HTTPClient)
+	if err != nil {
+		return false, err
+	}
+	_, lists, err := server.ServerGroupsAndResourcesWithContext(ctx)
+	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !partial {
+		return false, err
+	}
+	for version, err := range failed {
+		if version.Group == gvk.Group {
+			return false, err
+		}
+	}
+	for _, list := range lists {
+		for _, resource := range list.APIResources {
+			if schema.FromAPIVersionAndKind(list.GroupVersion, resource.Kind).GroupKind() == gvk.GroupKind() {
+				return false, nil
+			}
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,68 @@
+package fleet
+
+import (
+	"context"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/skein/skein/internal/logging"
+)
+
+// Attachment is one subscriber's hold on one connection.
+type Attachment struct {
+	// Name is the subscriber's, and unique in the fleet.
+	Name       string
+	Connection *Connection
+	// Context has the subscriber's values and logger. It ends with the connection or the subscription, and tells why.
+	Context context.Context
+
+	cancel  context.CancelCauseFunc
+	unhooks [2]func() bool
+
+	mu sync.Mutex // keeps a late report from landing after release
+}
+
+func newAttachment(subscription context.Context, name string, connection *Connection, log *zap.Logger) *Attachment {
+	a := &Attachment{Name: name, Connection: connection}
+	a.Context, a.cancel = context.WithCancelCause(logging.Into(context.WithoutCancel(subscription), log))
+	a.unhooks = [2]func() bool{context.AfterFunc(subscription, a.end), context.AfterFunc(connection.Context, a.end)}
+	return a
+}
+
+// Working reports that the subscriber is at work.
+func (a *Attachment) Working() { a.report(true, "", "") }
+
+// Waiting reports that the subscriber is not at work, and that nothing is wrong with it.
+func (a *Attachment) Waiting() { a.report(false, "", "") }
+
+// Failing reports why the subscriber is not at work.
+func (a *Attachment) Failing(reason, message string) { a.report(false, reason, message) }
+
+func (a *Attachment) report(started bool, reason, message string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.Context.Err() == nil {
+		a.Connection.setStarted(a.Name, started)
+		a.Connection.Report(a.Name, reason, message)
+	}
+}
+
+func (a *Attachment) end() {
+	if cause := context.Cause(a.Connection.Context); cause != nil {
+		a.cancel(cause)
+	}
+	a.cancel(ErrShutdown)
+}
+
+// release ends the attachment and withdraws what it reported.
+func (a *Attachment) release() {
+	a.end()
+	for _, unhook := range a.unhooks {
+		unhook()
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.Connection.setStarted(a.Name, false)
+	a.Connection.Report(a.Name, "", "")
+}

@@ -1,0 +1,228 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/skein/skein/internal/guard"
+	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/queue"
+)
+
+// Tenant is a subscriber's presence on one cluster name. It outlives connections, and its
+// methods are never called concurrently, so one connection's end always precedes the next one's start.
+type Tenant interface {
+	// Attach starts work on a connection. It may block until the attachment's context ends. An error is reported and retried.
+	Attach(a *Attachment) error
+	// Detach follows a successful Attach, once the attachment's context has ended.
+	Detach()
+	// Remove says that the cluster was removed. An error is retried until the cluster comes back.
+	Remove(ctx context.Context) error
+	// Busy reports whether work of a past attachment is still running.
+	Busy() bool
+}
+
+// Subscriber describes a subscription.
+type Subscriber[T Tenant] struct {
+	// Name appears in the status, the logs and the metrics.
+	Name string
+	// Clusters selects the clusters to run on; nil selects all.
+	Clusters  func(cluster string) bool
+	NewTenant func(cluster string) T
+}
+
+// Subscription runs a tenant on every present and future cluster, each independently of the others.
+type Subscription[T Tenant] struct {
+	Subscriber[T]
+	fleet *Fleet
+	ctx   context.Context
+	steps *queue.Queue[string]
+
+	seats    sync.Map // cluster name to *seat[T]; looking one up takes no lock that clusters share
+	seating  sync.Mutex
+	occupied sync.WaitGroup
+}
+
+// seat is what a tenant has been told so far.
+type seat[T Tenant] struct {
+	tenant     T
+	selected   bool
+	member     *Member
+	attachment *Attachment
+	attached   bool
+}
+
+const (
+	minRetry     = 50 * time.Millisecond
+	maxRetry     = 10 * time.Second
+	busyInterval = 200 * time.Millisecond
+)
+
+// Subscribe returns at once. The subscription lasts until ctx ends or the fleet closes.
+func Subscribe[T Tenant](ctx context.Context, f *Fleet, subscriber Subscriber[T]) (*Subscription[T], error) {
+	if cause := errors.Join(context.Cause(ctx), context.Cause(f.ctx)); cause != nil {
+		return nil, fmt.Errorf("it can no longer start: %w", cause)
+	}
+	// Steps go on after the subscription has ended, to detach its tenants.
+	stepping, stopStepping := context.WithCancel(context.WithoutCancel(ctx))
+	ctx, end := context.WithCancel(ctx)
+	unhook := context.AfterFunc(f.ctx, end) //nolint:contextcheck // It links two contexts.
+
+	s := &Subscription[T]{Subscriber: subscriber, fleet: f, ctx: ctx}
+	s.steps = queue.New(stepping, queue.Pace{Workers: queue.Unlimited, Backoff: queue.Backoff{Min: minRetry, Max: maxRetry}}, s.step)
+	f.enrol(subscriber.Name, func(unique string) { s.Name = unique }, s.steps.Add)
+
+	finish := func() {
+		unhook()
+		s.vacate()
+		stopStepping()
+		<-s.steps.Idle()
+		f.withdraw(s.Name)
+	}
+	if !f.endings.AfterFunc(ctx, finish) {
+		end()
+		finish()
+		return nil, fmt.Errorf("it can no longer start: %w", context.Cause(f.ctx))
+	}
+	return s, nil
+}
+
+// Tenant returns the tenant on a cluster, if the subscription runs there.
+func (s *Subscription[T]) Tenant(cluster string) (tenant T, ok bool) {
+	st := s.seat(cluster)
+	if st == nil && s.fleet.Member(cluster) != nil {
+		st = s.takeSeat(cluster)
+		s.steps.Add(cluster)
+	}
+	if st == nil || !st.selected {
+		return tenant, false
+	}
+	return st.tenant, true
+}
+
+// Ended reports whether the subscription is over.
+func (s *Subscription[T]) Ended() bool { return s.ctx.Err() != nil }
+
+func (s *Subscription[T]) seat(cluster string) *seat[T] {
+	value, _ := s.seats.Load(cluster)
+	st, _ := value.(*seat[T])
+	return st
+}
+
+func (s *Subscription[T]) log(cluster string) *zap.Logger {
+	return logging.Chosen(s.ctx, s.fleet.Log()).With(zap.String("cluster", cluster), zap.String("controller", s.Name))
+}
+
+// vacate detaches every tenant of a subscription that has ended.
+func (s *Subscription[T]) vacate() {
+	s.seating.Lock()
+	for cluster := range s.seats.Range {
+		if name, ok := cluster.(string); ok {
+			s.steps.Add(name)
+		}
+	}
+	s.seating.Unlock()
+	s.occupied.Wait()
+}
+
+// step brings a cluster's tenant up to date with what has happened to the cluster.
+func (s *Subscription[T]) step(_ context.Context, cluster string) queue.Outcome {
+	// These are read first: by the time that they have a successor, their predecessors' contexts have ended.
+	var member *Member
+	var connection *Connection
+	if !s.Ended() {
+		if member = s.fleet.Member(cluster); member != nil {
+			connection = member.Connection()
+		}
+	}
+	st := s.seat(cluster)
+	if st == nil && member != nil {
+		st = s.takeSeat(cluster)
+	}
+	if st == nil {
+		return queue.Outcome{}
+	}
+
+	log := s.log(cluster)
+	if st.attachment != nil && (st.attachment.Connection != connection || s.Ended()) {
+		st.detach(log)
+	}
+	if st.member != nil && st.member != member && !s.removed(st, log) && member == nil {
+		return queue.Outcome{Retry: true}
+	}
+	st.member = member
+
+	switch {
+	case member == nil && st.selected && st.tenant.Busy():
+		return queue.Outcome{After: busyInterval}
+	case member == nil:
+		s.seats.Delete(cluster)
+		s.occupied.Done()
+	case connection != nil && !st.attached:
+		if st.attachment == nil {
+			st.attachment = newAttachment(s.ctx, s.Name, connection, log)
+		}
+		return queue.Outcome{Retry: !st.attach(log)}
+	}
+	return queue.Outcome{}
+}
+
+// takeSeat returns the cluster's seat, or nil if the subscription has ended.
+func (s *Subscription[T]) takeSeat(cluster string) *seat[T] {
+	st := &seat[T]{}
+	if err := guard.Run(func() { st.selected = s.Clusters == nil || s.Clusters(cluster) }); err != nil {
+		s.log(cluster).Error("Cluster filter failed; leaving the cluster out", guard.Fields(err)...)
+	}
+	if st.selected {
+		st.tenant = s.NewTenant(cluster)
+	}
+	s.seating.Lock()
+	defer s.seating.Unlock()
+	if taken := s.seat(cluster); taken != nil || s.Ended() {
+		return taken
+	}
+	s.occupied.Add(1)
+	s.seats.Store(cluster, st)
+	return st
+}
+
+// removed tells the tenant if its member was removed, and reports whether that is done with.
+func (s *Subscription[T]) removed(st *seat[T], log *zap.Logger) bool {
+	if !st.selected || s.Ended() || !errors.Is(context.Cause(st.member.Context), ErrRemoved) {
+		return true
+	}
+	err := guard.Call(func() error { return st.tenant.Remove(logging.Into(s.ctx, log)) })
+	if err != nil {
+		log.Error("ClusterRemoved failed", guard.Fields(err)...)
+	}
+	return err == nil
+}
+
+func (st *seat[T]) attach(log *zap.Logger) bool {
+	if !st.selected {
+		st.attachment.Working()
+		return true
+	}
+	err := guard.Call(func() error { return st.tenant.Attach(st.attachment) })
+	if err != nil && st.attachment.Context.Err() == nil {
+		log.Error("Set-up failed; it will be retried", guard.Fields(err)...)
+		st.attachment.Failing(ReasonSetupFailed, err.Error())
+	}
+	st.attached = err == nil
+	return st.attached
+}
+
+func (st *seat[T]) detach(log *zap.Logger) {
+	st.attachment.release()
+	if st.attached {
+		if err := guard.Run(st.tenant.Detach); err != nil {
+			log.Error("Clean-up failed", guard.Fields(err)...)
+		}
+	}
+	st.attachment, st.attached = nil, false
+}

@@ -1,0 +1,212 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/skein/skein/internal/fleet"
+	"github.com/skein/skein/internal/guard"
+	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/metrics"
+	"github.com/skein/skein/internal/queue"
+)
+
+const (
+	// drainGrace is how long cancelled hooks get to return before the loop goes on without them.
+	drainGrace = 5 * time.Second
+	// stragglerInterval is how often an object checks whether such a hook has let go of it.
+	stragglerInterval = 200 * time.Millisecond
+)
+
+type workQueue = queue.Queue[client.ObjectKey]
+
+// runner is a loop on one cluster name.
+type runner[W Worker] struct {
+	config    *Config
+	metrics   *metrics.Metrics
+	cluster   string
+	newWorker func(cluster string) W
+
+	// Only the Tenant methods use these.
+	source     *source
+	stragglers []*workQueue // of earlier connections, each with a hook that ignored its cancellation
+
+	mu     sync.Mutex
+	worker W
+	seen   map[client.ObjectKey]sighting
+	epoch  int        // counts connections
+	queue  *workQueue // nil until the connection has synced
+	series metrics.Loop
+}
+
+// sighting is the last state of an object that the worker was told of, and on which connection.
+type sighting struct {
+	object client.Object
+	epoch  int
+}
+
+func newRunner[W Worker](config *Config, m *metrics.Metrics, cluster string, newWorker func(string) W) *runner[W] {
+	r := &runner[W]{config: config, metrics: m, cluster: cluster, newWorker: newWorker}
+	r.forget()
+	return r
+}
+
+func (r *runner[W]) forget() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.worker, r.seen = r.newWorker(r.cluster), map[client.ObjectKey]sighting{}
+}
+
+// Attach implements fleet.Tenant. It returns when the kind has synced, however long that takes.
+func (r *runner[W]) Attach(a *fleet.Attachment) error {
+	r.mu.Lock()
+	r.epoch++
+	r.series = r.metrics.Loop(r.cluster, a.Name)
+	events := &stream[W]{runner: r, ctx: a.Context, epoch: r.epoch}
+	r.mu.Unlock()
+
+	r.source = &source{attachment: a, kind: r.config.Kind, synced: r.series.Synced, onLive: r.retryNow}
+	if r.source.sync(events) {
+		events.sweep()
+		r.startWork(a)
+		r.source.started()
+	}
+	return nil
+}
+
+func (r *runner[W]) startWork(a *fleet.Attachment) {
+	r.stragglers = slices.DeleteFunc(r.stragglers, isIdle)
+	stragglers := slices.Clone(r.stragglers)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	worker, series := r.worker, r.series
+	var q *workQueue
+	q = queue.New(a.Context, r.config.Pace, func(ctx context.Context, key client.ObjectKey) queue.Outcome {
+		series.Depth.Set(float64(q.Len()))
+		if slices.ContainsFunc(stragglers, func(old *workQueue) bool { return old.Running(key) }) {
+			return queue.Outcome{After: stragglerInterval}
+		}
+		ctx = logging.With(ctx, zap.String("namespace", key.Namespace), zap.String("name", key.Name))
+		var outcome queue.Outcome
+		err := guard.Call(func() (err error) {
+			outcome, err = worker.Process(ctx, a.Connection.Manager, key)
+			return err
+		})
+		return settle(ctx, series, outcome, err)
+	})
+	r.queue = q
+	for _, key := range worker.Unfinished() {
+		r.enqueueLocked(key)
+	}
+}
+
+// settle counts and logs the end of a run, and decides what follows it.
+func settle(ctx context.Context, series metrics.Loop, outcome queue.Outcome, err error) queue.Outcome {
+	if err == nil {
+		series.Succeeded.Inc()
+		return outcome
+	}
+	if _, panicked := errors.AsType[*guard.PanicError](err); panicked {
+		series.Panicked.Inc()
+	} else {
+		series.Failed.Inc()
+	}
+	switch {
+	case ctx.Err() != nil:
+		logging.From(ctx).Debug("Hook was cancelled", guard.Fields(err)...)
+	case IsTerminal(err):
+		logging.From(ctx).Error("Hook failed for good", guard.Fields(err)...)
+	default:
+		logging.From(ctx).Error("Hook failed; it will be retried", guard.Fields(err)...)
+		return queue.Outcome{Retry: true}
+	}
+	return outcome
+}
+
+// IsTerminal reports whether a hook asked for its error not to be retried.
+func IsTerminal(err error) bool { return errors.Is(err, ctrlreconcile.TerminalError(nil)) }
+
+// Detach implements fleet.Tenant.
+func (r *runner[W]) Detach() {
+	r.source.close()
+	r.mu.Lock()
+	q := r.queue
+	r.queue = nil
+	r.mu.Unlock()
+
+	if q != nil {
+		select {
+		case <-q.Idle():
+		case <-time.After(drainGrace):
+			logging.From(r.source.attachment.Context).Warn("A hook is ignoring its cancelled context; going on without it")
+			r.stragglers = append(r.stragglers, q)
+		}
+	}
+	r.series.Delete()
+	r.source = nil
+}
+
+// Remove implements fleet.Tenant. If it fails and the cluster comes back, the loop still knows
+// what it had seen, and reports what has gone since as deleted.
+func (r *runner[W]) Remove(ctx context.Context) error {
+	var err error
+	if r.config.Removed != nil {
+		err = r.config.Removed(ctx, r.cluster)
+	}
+	if IsTerminal(err) {
+		logging.From(ctx).Error("ClusterRemoved failed for good", zap.Error(err))
+	} else if err != nil {
+		return err
+	}
+	r.forget()
+	return nil
+}
+
+// Busy implements fleet.Tenant.
+func (r *runner[W]) Busy() bool {
+	r.stragglers = slices.DeleteFunc(r.stragglers, isIdle)
+	return len(r.stragglers) > 0
+}
+
+func (r *runner[W]) poke(key client.ObjectKey, note func(W) error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	err := note(r.worker)
+	if err == nil {
+		r.enqueueLocked(key)
+	}
+	return err
+}
+
+func (r *runner[W]) enqueueLocked(key client.ObjectKey) {
+	if r.queue != nil {
+		r.queue.Add(key)
+		r.series.Depth.Set(float64(r.queue.Len()))
+	}
+}
+
+// retryNow spares hooks that failed during an outage the rest of their backoff.
+func (r *runner[W]) retryNow() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.queue != nil {
+		r.queue.RetryNow()
+	}
+}
+
+func isIdle(q *workQueue) bool {
+	select {
+	case <-q.Idle():
+		return true
+	default:
+		return false
+	}
+}

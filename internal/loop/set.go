@@ -1,0 +1,36 @@
+package loop
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/skein/skein/internal/fleet"
+)
+
+// Set holds the loops that were started under one public value. Its zero value is empty.
+type Set[W Worker] struct {
+	mu    sync.RWMutex
+	loops []*Loop[W]
+}
+
+// Add adds l, and lets go of the loops that have ended.
+func (s *Set[W]) Add(l *Loop[W]) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.loops = append(slices.DeleteFunc(slices.Clone(s.loops), func(l *Loop[W]) bool { return l.subscription.Ended() }), l)
+}
+
+// On returns the loops, provided that the cluster is registered.
+func (s *Set[W]) On(clusters fleet.Source, cluster string) ([]*Loop[W], error) {
+	f, err := FleetOf(clusters)
+	if err != nil {
+		return nil, err
+	}
+	if f.Member(cluster) == nil {
+		return nil, fmt.Errorf("cluster %q: %w", cluster, fleet.ErrNotFound)
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.loops, nil
+}

@@ -1,0 +1,145 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	toolscache "k8s.io/client-go/tools/cache"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/cache"
+	"github.com/skein/skein/internal/fleet"
+	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/link"
+	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/queue"
+)
+
+const (
+	minRetry = 200 * time.Millisecond
+	maxRetry = 10 * time.Second
+	// diagnoseAfter is how long an informer that cannot tell its errors may take to sync before the server is asked why.
+	diagnoseAfter = 2 * time.Second
+)
+
+// source connects a loop to its kind's informer on one connection, and reports how that is going.
+type source struct {
+	attachment *fleet.Attachment
+	kind       kind.Kind
+	synced     prometheus.Gauge
+	onLive     func()
+
+	informer     ctrlcache.Informer
+	registration toolscache.ResourceEventHandlerRegistration
+
+	mu      sync.Mutex
+	health  cache.Health
+	working bool
+}
+
+// sync sends events to handler, and returns true once it has had the first list, or false if the attachment ends first.
+func (s *source) sync(handler toolscache.ResourceEventHandler) bool {
+	ctx := s.attachment.Context
+	for failures := 1; ; failures++ {
+		err := s.register(ctx, handler)
+		if err == nil {
+			break
+		}
+		s.setHealth(cache.Health{Err: err})
+		if queue.Pause(ctx, queue.Backoff{Min: minRetry, Max: maxRetry}.Delay(failures), nil); ctx.Err() != nil {
+			return false
+		}
+	}
+
+	if own, ok := s.informer.(*cache.Informer); ok {
+		own.Observe(ctx, s.setHealth)
+		return toolscache.WaitFor(ctx, "", s.registration.HasSyncedChecker())
+	}
+	// Under Single the cache is controller-runtime's, whose informers keep their errors to themselves.
+	for checks := 1; ; checks++ {
+		select {
+		case <-s.registration.HasSyncedChecker().Done():
+			s.setHealth(cache.Health{Live: true})
+			return true
+		case <-time.After(queue.Backoff{Min: diagnoseAfter, Max: maxRetry}.Delay(checks)):
+			s.setHealth(cache.Health{Err: s.tryList(ctx)})
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+func (s *source) register(ctx context.Context, handler toolscache.ResourceEventHandler) error {
+	example, err := s.kind.New()
+	if err != nil {
+		return err
+	}
+	if s.informer, err = s.attachment.Connection.Manager.GetCache().GetInformer(ctx, example, ctrlcache.BlockUntilSynced(false)); err != nil {
+		return err
+	}
+	s.registration, err = s.informer.AddEventHandlerWithResyncPeriod(handler, 0)
+	return err
+}
+
+func (s *source) tryList(ctx context.Context) error {
+	list, err := s.kind.Metadata().NewList()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, diagnoseAfter)
+	defer cancel()
+	return s.attachment.Connection.Manager.GetAPIReader().List(ctx, list, client.Limit(1))
+}
+
+func (s *source) close() {
+	if s.registration == nil {
+		return
+	}
+	if err := s.informer.RemoveEventHandler(s.registration); err != nil {
+		logging.From(s.attachment.Context).Error("Cannot leave the informer", zap.Error(err))
+	}
+}
+
+func (s *source) started() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.working = true
+	s.report()
+}
+
+func (s *source) setHealth(health cache.Health) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if health.Live && !s.health.Live {
+		s.onLive()
+	}
+	s.health = health
+	s.report()
+}
+
+func (s *source) report() {
+	if s.working && s.health.Live {
+		s.synced.Set(1)
+		s.attachment.Working()
+		return
+	}
+	s.synced.Set(0)
+	switch err := s.health.Err; {
+	case err == nil || errors.Is(err, link.ErrNotConnected): // An outage is the cluster's state, not the loop's problem.
+		s.attachment.Waiting()
+	case meta.IsNoMatchError(err):
+		s.attachment.Failing(fleet.ReasonKindNotServed, fmt.Sprintf("the cluster does not serve %s; install its CRD and the loop starts by itself", s.kind))
+	case apierrors.IsForbidden(err):
+		s.attachment.Failing(fleet.ReasonForbidden, fmt.Sprintf("%v; grant list and watch on %s and the loop starts by itself", err, s.kind))
+	default:
+		s.attachment.Failing(fleet.ReasonWatchFailed, fmt.Sprintf("cannot watch %s: %v", s.kind, err))
+	}
+}

@@ -1,0 +1,101 @@
+package loop
+
+import (
+	"context"
+	"sync"
+
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// stream turns one connection's informer events into changes. It compares them with what the runner
+// has seen, on this connection or an earlier one, so that no deletion hides behind an update or a reconnect.
+type stream[W Worker] struct {
+	runner *runner[W]
+	ctx    context.Context
+	epoch  int
+
+	order sync.Mutex // held while predicates run, which the runner's lock must not be
+}
+
+// OnAdd implements cache.ResourceEventHandler.
+func (s *stream[W]) OnAdd(item any, initial bool) {
+	if obj, ok := item.(client.Object); ok {
+		s.present(obj, initial)
+	}
+}
+
+// OnUpdate implements cache.ResourceEventHandler.
+func (s *stream[W]) OnUpdate(_, item any) { s.OnAdd(item, false) }
+
+// OnDelete implements cache.ResourceEventHandler.
+func (s *stream[W]) OnDelete(item any) {
+	tombstone, inferred := item.(toolscache.DeletedFinalStateUnknown)
+	if inferred {
+		item = tombstone.Obj
+	}
+	if obj, ok := item.(client.Object); ok {
+		s.order.Lock()
+		defer s.order.Unlock()
+		s.emit(Change{Type: Delete, Object: obj, inferred: inferred})
+	}
+}
+
+func (s *stream[W]) present(obj client.Object, initial bool) {
+	s.order.Lock()
+	defer s.order.Unlock()
+	s.runner.mu.Lock()
+	old := s.runner.seen[client.ObjectKeyFromObject(obj)].object
+	s.runner.mu.Unlock()
+
+	switch {
+	case old == nil:
+		s.emit(Change{Type: Create, Object: obj, initial: initial})
+	case old.GetUID() != obj.GetUID():
+		s.emit(Change{Type: Delete, Object: old, inferred: true})
+		s.emit(Change{Type: Create, Object: obj, initial: initial})
+	case obj.GetResourceVersion() != "" && old.GetResourceVersion() == obj.GetResourceVersion():
+		// Nothing has happened, but the worker should hold this connection's copy.
+		s.commit(Change{Type: Update, Old: old, Object: obj})
+	default:
+		s.emit(Change{Type: Update, Old: old, Object: obj})
+	}
+}
+
+// sweep deletes what an earlier connection had and this one's first list did not.
+func (s *stream[W]) sweep() {
+	s.order.Lock()
+	defer s.order.Unlock()
+	var gone []client.Object
+	s.runner.mu.Lock()
+	for _, seen := range s.runner.seen {
+		if seen.epoch != s.epoch {
+			gone = append(gone, seen.object)
+		}
+	}
+	s.runner.mu.Unlock()
+	for _, obj := range gone {
+		s.emit(Change{Type: Delete, Object: obj, inferred: true})
+	}
+}
+
+func (s *stream[W]) emit(change Change) {
+	s.commit(change.Judge(s.ctx, s.runner.config.Predicates))
+}
+
+func (s *stream[W]) commit(change Change) {
+	r, key := s.runner, change.Key()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if s.ctx.Err() != nil {
+		return
+	}
+	if change.Type == Delete {
+		delete(r.seen, key)
+	} else {
+		r.seen[key] = sighting{object: change.Object, epoch: s.epoch}
+	}
+	if r.worker.Observe(change) {
+		r.enqueueLocked(key)
+	}
+}
