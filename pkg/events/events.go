@@ -1,0 +1,118 @@
+// Package events calls typed handlers for each create, update and delete of a kind, on one cluster or on a fleet.
+//
+// Where package reconcile folds changes into the latest state, a [Watcher] delivers every event that it sees.
+// Changes made during an outage are seen as their net effect, once the cluster is back.
+//
+// A handler's context ends when the cluster's connection or the watcher does, and [context.Cause] says why.
+// It carries a logger with the cluster and the object, for both contextutils.LoggerFrom and logr.FromContext.
+package events
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/loop"
+	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/pkg/multicluster"
+)
+
+// Options configure a [Watcher]. The zero value works for any typed object. Every limit applies to each cluster separately.
+type Options struct {
+	// GVK is the kind to watch. It is required for unstructured and metadata-only objects.
+	GVK schema.GroupVersionKind
+
+	// Clusters selects the clusters to run on, by name. The default is all.
+	Clusters func(cluster string) bool
+
+	// Workers is how many objects of one cluster have an event handled at once. The default is 1.
+	Workers int
+
+	// QPS is how many events of one cluster are handled in a second, after a Burst. The default is no limit.
+	QPS   float64
+	Burst int
+
+	// MinBackoff is the wait after an event's first failure. It doubles with each further one, up to MaxBackoff.
+	// The defaults are 5 ms and 30 s.
+	MinBackoff, MaxBackoff time.Duration
+}
+
+// Watcher watches objects of type T: a pointer to a typed, unstructured or metadata-only object.
+type Watcher[T client.Object] struct {
+	name     string
+	clusters multicluster.ClusterWatcher
+	opts     Options
+	running  loop.Set[*loop.Backlog]
+}
+
+// NewWatcher returns a watcher that does nothing until [Watcher.Add]. Its name appears in the status, the logs and the metrics.
+func NewWatcher[T client.Object](name string, clusters multicluster.ClusterWatcher, opts Options) *Watcher[T] {
+	return &Watcher[T]{name: name, clusters: clusters, opts: opts}
+}
+
+// Add returns at once, with an error for bad arguments. The handlers run on every present and future
+// cluster until ctx ends, for the events that pass all the predicates.
+func (w *Watcher[T]) Add(ctx context.Context, handlers Handlers[T], predicates ...predicate.Predicate) error {
+	if err := w.add(ctx, handlers, predicates); err != nil {
+		return fmt.Errorf("event watcher %q: %w", w.name, err)
+	}
+	return nil
+}
+
+func (w *Watcher[T]) add(ctx context.Context, handlers Handlers[T], predicates []predicate.Predicate) error {
+	f, err := loop.FleetOf(w.clusters)
+	if err != nil {
+		return err
+	}
+	k, err := kind.For[T](f.Scheme, w.opts.GVK)
+	if err := errors.Join(err, handlers.validate()); err != nil {
+		return err
+	}
+	running, err := loop.Start(ctx, f, loop.Config{
+		Name: w.name, Kind: k, Clusters: w.opts.Clusters, Predicates: predicates, Removed: handlers.ClusterRemoved,
+		Pace: queue.Pace{
+			Workers: w.opts.Workers, QPS: w.opts.QPS, Burst: w.opts.Burst,
+			Backoff: queue.Backoff{Min: w.opts.MinBackoff, Max: w.opts.MaxBackoff},
+		},
+	}, func(cluster string) *loop.Backlog {
+		return loop.NewBacklog(func(ctx context.Context, change loop.Change) error {
+			return handlers.call(ctx, k, cluster, change)
+		})
+	})
+	if err != nil {
+		return err
+	}
+	w.running.Add(running)
+	return nil
+}
+
+// Send queues a generic event for a copy of obj, behind that object's other events. It fails with
+// [multicluster.ErrClusterNotFound] for an unknown cluster, and when 1,000 events are waiting for the object.
+func (w *Watcher[T]) Send(ctx context.Context, cluster string, obj T) error {
+	if err := w.send(ctx, cluster, obj); err != nil {
+		return fmt.Errorf("event watcher %q: sending an event to cluster %q: %w", w.name, cluster, err)
+	}
+	return nil
+}
+
+func (w *Watcher[T]) send(ctx context.Context, cluster string, obj T) error {
+	if kind.IsNil(obj) {
+		return errors.New("the object is nil")
+	}
+	own, ok := obj.DeepCopyObject().(T)
+	if !ok {
+		return fmt.Errorf("a copy of a %T is of another type", obj)
+	}
+	loops, err := w.running.On(w.clusters, cluster)
+	for _, running := range loops {
+		change := loop.Change{Type: loop.Generic, Object: own}.Judge(ctx, running.Predicates)
+		err = errors.Join(err, running.Poke(cluster, change.Key(), func(b *loop.Backlog) error { return b.Offer(change) }))
+	}
+	return err
+}

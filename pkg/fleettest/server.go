@@ -1,0 +1,123 @@
+package fleettest
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-multierror"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+// patience is long because a suite may start a dozen servers at once on a small machine.
+const patience = 3 * time.Minute
+
+// servers are API servers that share one etcd, each under its own prefix.
+type servers struct {
+	binaries string
+	opts     Options
+	etcd     *envtest.Etcd
+
+	mu      sync.Mutex
+	running []*server
+}
+
+// server is one kube-apiserver, with an administrator's access to it.
+type server struct {
+	config *rest.Config
+	client client.WithWatch
+	stop   func() error
+}
+
+func startServers(binaries string, opts Options) (*servers, error) {
+	var output tail
+	etcd := &envtest.Etcd{Path: filepath.Join(binaries, "etcd"), StartTimeout: patience, StopTimeout: patience, Err: &output}
+	if err := etcd.Start(); err != nil {
+		return nil, errors.Join(fmt.Errorf("starting etcd: %w\n%s", err, output.String()), etcd.Stop())
+	}
+	return &servers{binaries: binaries, opts: opts, etcd: etcd}, nil
+}
+
+func (s *servers) add() (*server, error) {
+	var output tail
+	process := &envtest.APIServer{
+		Path: filepath.Join(s.binaries, "kube-apiserver"), EtcdURL: s.etcd.URL,
+		StartTimeout: patience, StopTimeout: patience, Err: &output,
+	}
+	flags := process.Configure().
+		Set("etcd-prefix", "/"+uniqueName("cluster")).
+		Set("service-cluster-ip-range", "10.96.0.0/16").
+		// These let the server start on a machine with no network, and stop while watches are open.
+		Set("advertise-address", "127.0.0.1").
+		Set("endpoint-reconciler-type", "none").
+		Set("shutdown-send-retry-after", "true")
+	for name, value := range s.opts.APIServerFlags {
+		flags.Set(name, value)
+	}
+
+	dialer := connrotation.NewDialer((&net.Dialer{}).DialContext)
+	added := &server{stop: sync.OnceValue(func() error {
+		dialer.CloseAll()
+		return process.Stop()
+	})}
+	s.mu.Lock()
+	s.running = append(s.running, added)
+	s.mu.Unlock()
+
+	if err := process.Start(); err != nil {
+		return nil, fmt.Errorf("starting kube-apiserver: %w\n%s", err, output.String())
+	}
+	plane := envtest.ControlPlane{APIServer: process}
+	admin, err := plane.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, &rest.Config{QPS: -1})
+	if err != nil {
+		return nil, fmt.Errorf("making an administrator: %w", err)
+	}
+	added.config = admin.Config()
+	own := rest.CopyConfig(added.config)
+	own.Dial = dialer.DialContext
+	if added.client, err = client.NewWithWatch(own, client.Options{Scheme: s.opts.Scheme}); err != nil {
+		return nil, err
+	}
+	return added, s.opts.CRDs.install(added.config)
+}
+
+func (s *servers) stop() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var stopping multierror.Group
+	for _, each := range s.running {
+		stopping.Go(each.stop)
+	}
+	// An API server that loses its etcd takes a long time to stop.
+	return multierror.Append(stopping.Wait(), s.etcd.Stop()).ErrorOrNil()
+}
+
+func uniqueName(prefix string) string { return prefix + "-" + rand.String(10) }
+
+// tail keeps the end of a process's output, to explain a failure to start.
+type tail struct {
+	mu   sync.Mutex
+	data []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	const size = 2 << 10
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.data = append(t.data, p...)
+	t.data = t.data[max(0, len(t.data)-size):]
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.data)
+}

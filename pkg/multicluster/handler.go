@@ -1,0 +1,118 @@
+package multicluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/skein/skein/internal/fleet"
+	"github.com/skein/skein/internal/guard"
+	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/logging"
+)
+
+// ClusterHandler is told of each connection.
+type ClusterHandler interface {
+	// AddCluster is called exactly once for each connection, also for those made before the handler was registered.
+	// ctx ends with the connection, and context.Cause says why. mgr is running, and starts whatever is added to it.
+	// Calls for different clusters run at once. A panic shows in the status, and is not retried.
+	AddCluster(ctx context.Context, cluster string, mgr manager.Manager)
+}
+
+// ClusterSetupHandler is the form of [ClusterHandler] whose set-up can fail.
+type ClusterSetupHandler interface {
+	// SetUpCluster is like AddCluster, but an error or a panic shows in the status and is retried until it succeeds once.
+	// When an attempt fails, its ctx ends and whatever it added to mgr is stopped.
+	SetUpCluster(ctx context.Context, cluster string, mgr manager.Manager) error
+}
+
+// ClusterSetupFunc is a function that is a [ClusterSetupHandler].
+type ClusterSetupFunc func(ctx context.Context, cluster string, mgr manager.Manager) error
+
+// SetUpCluster calls f.
+func (f ClusterSetupFunc) SetUpCluster(ctx context.Context, cluster string, mgr manager.Manager) error {
+	return f(ctx, cluster, mgr)
+}
+
+// ClusterRemovedHandler may be implemented by either form of handler.
+type ClusterRemovedHandler interface {
+	// RemoveCluster is called when a connection that the handler has set up ends, for any cause, and before the next
+	// one of that name is added. To prune only on a real removal, check that the cause of AddCluster's ctx is [ErrRemoved].
+	RemoveCluster(cluster string)
+}
+
+// RegisterClusterHandler runs h on all present and future clusters. A nil h shows in the status and fails readiness.
+func (w *Watcher) RegisterClusterHandler(h ClusterHandler) {
+	if kind.IsNil(h) {
+		w.fault(errors.New("RegisterClusterHandler was given a nil handler"))
+		return
+	}
+	removed, _ := h.(ClusterRemovedHandler)
+	err := w.subscribe(fmt.Sprintf("%T", h), removed, func(a *fleet.Attachment) error {
+		if err := guard.Run(func() { h.AddCluster(a.Context, a.Connection.Cluster, a.Connection.Manager) }); err != nil {
+			logging.From(a.Context).Error("AddCluster failed", guard.Fields(err)...)
+			a.Failing(ReasonSetupFailed, err.Error())
+			return nil
+		}
+		a.Working()
+		return nil
+	})
+	if err != nil {
+		w.fault(err)
+	}
+}
+
+// RegisterClusterSetup runs h on all present and future clusters. Its name appears in the status and the logs.
+func (w *Watcher) RegisterClusterSetup(name string, h ClusterSetupHandler) error {
+	if name == "" || kind.IsNil(h) {
+		return fmt.Errorf("cluster handler %q: it needs a name and a handler", name)
+	}
+	removed, _ := h.(ClusterRemovedHandler)
+	return w.subscribe(name, removed, func(a *fleet.Attachment) (err error) {
+		ctx, abandon := context.WithCancelCause(a.Context)
+		defer func() {
+			if err != nil {
+				abandon(fmt.Errorf("the set-up failed: %w", err))
+			}
+		}()
+		mgr := a.Connection.Manager
+		if own, ok := mgr.(*memberManager); ok {
+			mgr = own.until(ctx)
+		}
+		if err := guard.Call(func() error { return h.SetUpCluster(ctx, a.Connection.Cluster, mgr) }); err != nil {
+			return err
+		}
+		a.Working()
+		return nil
+	})
+}
+
+func (w *Watcher) subscribe(name string, removed ClusterRemovedHandler, attach func(*fleet.Attachment) error) error {
+	_, err := fleet.Subscribe(context.Background(), w.fleet, fleet.Subscriber[handlerTenant]{
+		Name:      name,
+		NewTenant: func(cluster string) handlerTenant { return handlerTenant{cluster, attach, removed} },
+	})
+	if err != nil {
+		return fmt.Errorf("cluster handler %q: %w", name, err)
+	}
+	return nil
+}
+
+// handlerTenant is a handler on one cluster.
+type handlerTenant struct {
+	cluster string
+	attach  func(*fleet.Attachment) error
+	removed ClusterRemovedHandler
+}
+
+func (t handlerTenant) Attach(a *fleet.Attachment) error { return t.attach(a) }
+func (handlerTenant) Remove(context.Context) error       { return nil }
+func (handlerTenant) Busy() bool                         { return false }
+
+func (t handlerTenant) Detach() {
+	if t.removed != nil {
+		t.removed.RemoveCluster(t.cluster)
+	}
+}

@@ -1,0 +1,98 @@
+package multicluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/conversion"
+
+	"github.com/skein/skein/internal/fleet"
+	"github.com/skein/skein/internal/guard"
+	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/owner"
+)
+
+// memberManager is a member's manager.Manager. Where controller-runtime's stops everything
+// when one runnable fails, this one reports the failure and carries on.
+type memberManager struct {
+	cluster.Cluster
+	hub        manager.Manager
+	connection *fleet.Connection
+	ctx        context.Context
+	goroutines *owner.Group
+	added      *atomic.Int64
+}
+
+var errHubOnly = errors.New("a member's manager serves no endpoints; add this to the hub's manager")
+
+// until returns a view of m whose runnables stop when ctx ends.
+func (m *memberManager) until(ctx context.Context) *memberManager {
+	view := *m
+	view.ctx = ctx
+	return &view
+}
+
+// Add starts r at once.
+func (m *memberManager) Add(r manager.Runnable) error {
+	if kind.IsNil(r) {
+		return fmt.Errorf("cluster %q: the runnable is nil", m.connection.Cluster)
+	}
+	source := fmt.Sprintf("runnable %d", m.added.Add(1))
+	started := m.ctx.Err() == nil && m.goroutines.Go(func() {
+		ctx, cancel := context.WithCancel(m.ctx)
+		defer cancel()
+		err := guard.Call(func() error { return r.Start(ctx) })
+		if err == nil || m.ctx.Err() != nil && errors.Is(err, context.Canceled) {
+			return
+		}
+		logging.From(ctx).Error("Runnable failed", guard.Fields(err)...)
+		m.connection.Report(source, ReasonRunnableFailed, fmt.Sprintf("it stopped, and will run again with the next connection: %v", err))
+		context.AfterFunc(m.ctx, func() { m.connection.Report(source, "", "") })
+	})
+	if !started {
+		return fmt.Errorf("cluster %q: the manager has stopped: %w", m.connection.Cluster, context.Cause(m.ctx))
+	}
+	return nil
+}
+
+func (m *memberManager) Start(context.Context) error {
+	return fmt.Errorf("cluster %q: the watcher has started this manager already", m.connection.Cluster)
+}
+
+// Elected is closed from the start, since the watcher runs only where it should act.
+func (*memberManager) Elected() <-chan struct{} {
+	elected := make(chan struct{})
+	close(elected)
+	return elected
+}
+
+func (m *memberManager) GetControllerOptions() config.Controller {
+	options := m.hub.GetControllerOptions()
+	options.Logger = m.GetLogger()
+	options.SkipNameValidation = new(true)
+	options.RecoverPanic = new(true)
+	// A controller that times out cannot be started again, and its kind may be installed at any time.
+	options.CacheSyncTimeout = math.MaxInt64
+	return options
+}
+
+func (m *memberManager) GetLogger() logr.Logger           { return logr.FromContextOrDiscard(m.ctx) }
+func (m *memberManager) GetWebhookServer() webhook.Server { return m.hub.GetWebhookServer() }
+func (m *memberManager) GetConverterRegistry() conversion.Registry {
+	return m.hub.GetConverterRegistry()
+}
+func (*memberManager) AddHealthzCheck(string, healthz.Checker) error { return errHubOnly }
+func (*memberManager) AddReadyzCheck(string, healthz.Checker) error  { return errHubOnly }
+
+func (*memberManager) AddMetricsServerExtraHandler(string, http.Handler) error { return errHubOnly }

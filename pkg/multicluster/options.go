@@ -1,0 +1,114 @@
+package multicluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/skein/skein/pkg/kubeconfig"
+)
+
+// Options configure a [Watcher]. Only Namespaces is required.
+type Options struct {
+	// Namespaces are where cluster Secrets live on the hub. Use metav1.NamespaceAll for everywhere.
+	Namespaces []string
+
+	// Secrets says which conventions are read, and what a kubeconfig may do.
+	Secrets kubeconfig.Options
+
+	// IncludeHub makes the hub a member too, named [LocalCluster], with a manager and a cache of its own.
+	IncludeHub bool
+
+	// Scheme is the members' scheme. The default is the hub's.
+	Scheme *runtime.Scheme
+
+	// Cache narrows and shapes what is cached of each member.
+	Cache CacheOptions
+
+	// Name is the source of the watcher's Events and the name of its readiness check on the hub.
+	// The default is "skein". Watchers that share a hub need different names.
+	Name string
+
+	// WithoutLeaderElection runs the watcher on every replica. By default it runs on the hub's leader only.
+	WithoutLeaderElection bool
+
+	// WithoutEvents records no Events on the Secrets, for a program that must not write to the hub.
+	WithoutEvents bool
+
+	// ProbeInterval is the time between health probes, and the longest between attempts to reconnect.
+	// A failed request brings the next probe forward. The default is 10 s.
+	ProbeInterval time.Duration
+
+	// ProbeTimeout bounds one probe. A cluster is disconnected when two fail in a row, the second
+	// on a new network connection. The default is 5 s.
+	ProbeTimeout time.Duration
+
+	// RequestTimeout bounds each request to a member, and a cached read's wait for its first sync.
+	// It does not cut watches. The default is 20 s.
+	RequestTimeout time.Duration
+
+	// ReadyTimeout is how long readiness waits for the clusters that are present at the start. The default is 30 s.
+	ReadyTimeout time.Duration
+
+	// QPS limits the requests a second to each member, after a Burst, which defaults to the same number.
+	// The default is no limit, which leaves it to the API server's own fairness.
+	QPS   float32
+	Burst int
+}
+
+const (
+	defaultName           = "skein"
+	defaultProbeInterval  = 10 * time.Second
+	defaultProbeTimeout   = 5 * time.Second
+	defaultRequestTimeout = 20 * time.Second
+	defaultReadyTimeout   = 30 * time.Second
+)
+
+func (o Options) withDefaults(hubScheme *runtime.Scheme) Options {
+	o.Scheme = cmp.Or(o.Scheme, hubScheme)
+	o.Name = cmp.Or(o.Name, defaultName)
+	o.ProbeInterval = cmp.Or(o.ProbeInterval, defaultProbeInterval)
+	o.ProbeTimeout = cmp.Or(o.ProbeTimeout, defaultProbeTimeout)
+	o.RequestTimeout = cmp.Or(o.RequestTimeout, defaultRequestTimeout)
+	o.ReadyTimeout = cmp.Or(o.ReadyTimeout, defaultReadyTimeout)
+	return o
+}
+
+func (o Options) validate() error {
+	_, conventionErr := o.Secrets.Enabled()
+	switch {
+	case len(o.Namespaces) == 0:
+		return errors.New("option Namespaces is required: name the namespaces of the cluster Secrets, or metav1.NamespaceAll")
+	case min(o.ProbeInterval, o.ProbeTimeout, o.RequestTimeout, o.ReadyTimeout) < 0:
+		return errors.New("options ProbeInterval, ProbeTimeout, RequestTimeout and ReadyTimeout cannot be negative")
+	case !(o.QPS >= 0) || o.Burst < 0:
+		return fmt.Errorf("options QPS and Burst are %v and %d: neither can be negative", o.QPS, o.Burst)
+	case o.Burst > 0 && o.QPS == 0:
+		return errors.New("option Burst has no effect without QPS")
+	}
+	return errors.Join(conventionErr, validateNamespaces(o.Namespaces))
+}
+
+func validateNamespaces(namespaces []string) error {
+	for _, namespace := range namespaces {
+		if faults := validation.IsDNS1123Label(namespace); namespace != metav1.NamespaceAll && len(faults) > 0 {
+			return fmt.Errorf("%q in Namespaces is not a namespace's name: %s", namespace, strings.Join(faults, "; "))
+		}
+	}
+	return nil
+}
+
+// distinctNamespaces returns namespaces that do not overlap, and none for all.
+func distinctNamespaces(namespaces []string) []string {
+	if slices.Contains(namespaces, metav1.NamespaceAll) {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(namespaces)))
+}

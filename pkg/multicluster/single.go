@@ -1,0 +1,49 @@
+package multicluster
+
+import (
+	"context"
+	"fmt"
+
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/skein/skein/internal/fleet"
+)
+
+// Single returns one cluster, named [LocalCluster], for loops that need no fleet. They use mgr's own
+// cache and client, and run while mgr does and is the leader. Nothing probes the cluster.
+//
+// If mgr is nil or has stopped, adding a loop to the result fails.
+func Single(mgr manager.Manager) ClusterWatcher {
+	w, err := newWatcher(mgr, Options{})
+	if err == nil {
+		err = w.addToHub(w.runSingle)
+	}
+	if err != nil {
+		return broken(fmt.Errorf("running on a single manager: %w", err))
+	}
+	// A manager may have many of these, so one joins its readiness checks only when it has a fault to show.
+	w.onFirstFault = func() { w.addReadyCheck(defaultName + "-" + string(uuid.NewUUID())) }
+	return w
+}
+
+// broken returns a watcher with no clusters, which answers with err wherever it can.
+func broken(err error) *Watcher {
+	w := &Watcher{faults: []error{err}}
+	w.log.Store(zap.NewNop())
+	w.fleet, w.fleetHandle = fleet.New(nil, nil, w.log.Load)
+	w.fleet.Close(err)
+	return w
+}
+
+func (w *Watcher) runSingle(hubCtx context.Context) error {
+	ctx, end := w.begin(hubCtx)
+	defer end()
+	m := w.join(ctx, LocalCluster, claim{}, nil)
+	m.NewConnection().Open(w.hub)
+	m.setLink(StateReady, ReasonConnected, "this is the manager's own cluster")
+	w.markListed()
+	<-hubCtx.Done()
+	return nil
+}

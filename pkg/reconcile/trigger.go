@@ -1,0 +1,151 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/skein/skein/internal/fleet"
+	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/loop"
+	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/pkg/multicluster"
+)
+
+// Target names an object of a loop's kind, somewhere in the fleet.
+type Target struct {
+	Cluster, Namespace, Name string
+}
+
+func (t Target) key() client.ObjectKey { return client.ObjectKey{Namespace: t.Namespace, Name: t.Name} }
+
+// Trigger makes changes to another kind reconcile a loop's objects, whatever the loop's own predicates say.
+// A trigger whose kind is missing or forbidden on a cluster shows in the status, and does not hold up the loop.
+type Trigger struct {
+	watched    client.Object
+	predicates []predicate.Predicate
+	// targets is given the loop's kind and the watched one, and an object that it must not change.
+	targets func(ctx context.Context, reconciled, watched kind.Kind, cluster string, obj client.Object) ([]Target, error)
+
+	elsewhere bool
+	clusters  multicluster.ClusterWatcher
+	only      []string
+}
+
+// Owns reconciles an object when one that it controls changes: one of owned's kind, in the same
+// cluster, whose controller reference points to it.
+func Owns(owned client.Object, predicates ...predicate.Predicate) Trigger {
+	return Trigger{watched: owned, predicates: predicates, targets: controllerOf}
+}
+
+func controllerOf(_ context.Context, reconciled, _ kind.Kind, cluster string, obj client.Object) ([]Target, error) {
+	ref := metav1.GetControllerOfNoCopy(obj)
+	if ref == nil || schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind() != reconciled.GVK.GroupKind() {
+		return nil, nil
+	}
+	// A reference does not say whether the owner has a namespace. Only one of these can exist.
+	return []Target{{Cluster: cluster, Namespace: obj.GetNamespace(), Name: ref.Name}, {Cluster: cluster, Name: ref.Name}}, nil
+}
+
+// Watches reconciles the objects that targets returns, in any cluster, when an object of watched's kind changes.
+// For an update, targets is called with both the old and the new state. It may read and block, and an error is retried.
+func Watches[W client.Object](watched W, targets func(ctx context.Context, cluster string, obj W) ([]Target, error), predicates ...predicate.Predicate) Trigger {
+	t := Trigger{watched: watched, predicates: predicates}
+	if targets != nil {
+		t.targets = func(ctx context.Context, _, watched kind.Kind, cluster string, cached client.Object) ([]Target, error) {
+			obj, err := kind.Copy[W](watched, cached)
+			if err != nil {
+				return nil, err
+			}
+			return targets(ctx, cluster, obj)
+		}
+	}
+	return t
+}
+
+// In watches the trigger's kind in clusters, or only in the named ones of them, instead of where the loop runs.
+// With [multicluster.Single], it lets the hub's objects trigger a loop over the members, and the other way round.
+func (t Trigger) In(clusters multicluster.ClusterWatcher, only ...string) Trigger {
+	t.elsewhere, t.clusters, t.only = true, clusters, slices.Clone(only)
+	return t
+}
+
+// resolvedTrigger is a Trigger that was checked against its loop.
+type resolvedTrigger struct {
+	Trigger
+	fleet      *fleet.Fleet
+	config     loop.Config
+	reconciled kind.Kind
+}
+
+func resolveTriggers(triggers []Trigger, f *fleet.Fleet, parent loop.Config) ([]resolvedTrigger, error) {
+	resolved := make([]resolvedTrigger, len(triggers))
+	for n, t := range triggers {
+		var err error
+		if resolved[n], err = t.resolve(f, parent); err != nil {
+			return nil, fmt.Errorf("trigger %d: %w", n+1, err)
+		}
+	}
+	return resolved, nil
+}
+
+func (t Trigger) resolve(f *fleet.Fleet, parent loop.Config) (r resolvedTrigger, err error) {
+	r = resolvedTrigger{Trigger: t, fleet: f, reconciled: parent.Kind}
+	if t.targets == nil {
+		return r, errors.New("it has no function that gives its targets; make it with Owns or Watches")
+	}
+	r.config = loop.Config{Clusters: parent.Clusters, Predicates: t.predicates, Pace: queue.Pace{Backoff: parent.Pace.Backoff}}
+	if t.elsewhere {
+		r.config.Clusters = func(cluster string) bool { return len(t.only) == 0 || slices.Contains(t.only, cluster) }
+		if r.fleet, err = loop.FleetOf(t.clusters); err != nil {
+			return r, err
+		}
+	}
+	if r.config.Kind, err = kind.Of(t.watched, r.fleet.Scheme); err != nil {
+		return r, err
+	}
+	r.config.Name = parent.Name + "/" + r.config.Kind.GVK.Kind
+	return r, r.config.Validate()
+}
+
+func (t resolvedTrigger) start(ctx context.Context, enqueue func(Target) error) error {
+	_, err := loop.Start(ctx, t.fleet, t.config, func(cluster string) *loop.Backlog {
+		return loop.NewBacklog(func(ctx context.Context, change loop.Change) error {
+			return t.fire(ctx, cluster, change, enqueue)
+		})
+	})
+	return err
+}
+
+func (t resolvedTrigger) fire(ctx context.Context, cluster string, change loop.Change, enqueue func(Target) error) error {
+	var all []Target
+	for _, obj := range []client.Object{change.Old, change.Object} {
+		if obj == nil {
+			continue
+		}
+		targets, err := t.targets(ctx, t.reconciled, t.config.Kind, cluster, obj)
+		if err != nil {
+			return fmt.Errorf("finding the targets: %w", err)
+		}
+		all = append(all, targets...)
+	}
+	var unknown error
+	done := make(map[Target]bool, len(all))
+	for _, target := range all {
+		if !done[target] {
+			done[target] = true
+			unknown = errors.Join(unknown, enqueue(target))
+		}
+	}
+	if unknown != nil {
+		// No retry is needed: a cluster that joins has all its objects reconciled.
+		return TerminalError(unknown)
+	}
+	return nil
+}
