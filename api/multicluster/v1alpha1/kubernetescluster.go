@@ -1,0 +1,161 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// SecretAnnotation holds the namespace/name of the cluster's Secret on a KubernetesCluster that skein made.
+// Such a one is deleted with its Secret. One without the annotation is its author's, and stays.
+const SecretAnnotation = "skein.dev/secret"
+
+// The conditions of a KubernetesCluster.
+const (
+	// ConditionReady is True while the cluster answers, Unknown while it does not, and False when its Secret is at fault.
+	ConditionReady = "Ready"
+	// ConditionSurveyed is True if the last attempt to read the version, the served kinds and the capacity got all three.
+	// What it did not get keeps its earlier value.
+	ConditionSurveyed = "Surveyed"
+)
+
+// KubernetesCluster describes the cluster of the same name. It does not register one: a Secret does.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,shortName=kc,categories=skein
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=State,type=string,JSONPath=`.status.state`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.kubernetesVersion`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Provider,type=string,JSONPath=`.spec.provider`,priority=1
+// +kubebuilder:printcolumn:name=Region,type=string,JSONPath=`.spec.region`,priority=1
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+type KubernetesCluster struct {
+	metav1.TypeMeta `json:",inline"`
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	// +optional
+	Spec KubernetesClusterSpec `json:"spec,omitzero"`
+	// +optional
+	Status KubernetesClusterStatus `json:"status,omitzero"`
+}
+
+// KubernetesClusterSpec is what people say about a cluster, for programs that choose among clusters.
+type KubernetesClusterSpec struct {
+	// Provider is who runs the cluster, such as "aws".
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Provider string `json:"provider,omitempty"`
+
+	// Region is where the cluster runs.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Region string `json:"region,omitempty"`
+
+	// Zones are the zones that the cluster spans.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=63
+	Zones []string `json:"zones,omitempty"`
+
+	// Taints mark the cluster as unfit for work that does not tolerate them.
+	// +optional
+	// +listType=map
+	// +listMapKey=key
+	// +listMapKey=effect
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:XValidation:rule="self.all(t, t.effect in ['NoSchedule', 'PreferNoSchedule', 'NoExecute'])",message="effect must be NoSchedule, PreferNoSchedule or NoExecute"
+	Taints []corev1.Taint `json:"taints,omitempty"`
+}
+
+// KubernetesClusterStatus is what the hub sees of a cluster.
+type KubernetesClusterStatus struct {
+	// State is Connecting, Ready, Degraded, Disconnected or Invalid, or Unregistered if no Secret has the name.
+	// +optional
+	State string `json:"state,omitempty"`
+
+	// Conditions are Ready and Surveyed.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// SecretRef is the Secret that registers the cluster.
+	// +optional
+	SecretRef *corev1.SecretReference `json:"secretRef,omitempty"`
+
+	// Server is the address of the cluster's API server.
+	// +optional
+	Server string `json:"server,omitempty"`
+
+	// KubernetesVersion is the API server's version.
+	// +optional
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+
+	// APIEnablements are the kinds that the cluster serves.
+	// +optional
+	// +listType=atomic
+	APIEnablements []APIEnablement `json:"apiEnablements,omitempty"`
+
+	// NodeSummary counts the cluster's nodes.
+	// +optional
+	NodeSummary *NodeSummary `json:"nodeSummary,omitempty"`
+
+	// ResourceSummary is the cluster's capacity.
+	// +optional
+	ResourceSummary *ResourceSummary `json:"resourceSummary,omitempty"`
+}
+
+// APIEnablement lists the resources of one API version.
+type APIEnablement struct {
+	// GroupVersion is an apiVersion, such as "apps/v1".
+	GroupVersion string `json:"groupVersion"`
+	// Resources leaves out subresources.
+	// +optional
+	// +listType=atomic
+	Resources []APIResource `json:"resources,omitempty"`
+}
+
+// APIResource is one served kind.
+type APIResource struct {
+	// Name is the plural, such as "deployments".
+	Name string `json:"name"`
+	// Kind is the kind, such as "Deployment".
+	Kind string `json:"kind"`
+}
+
+// NodeSummary counts nodes.
+type NodeSummary struct {
+	// TotalNum counts all nodes.
+	// +optional
+	TotalNum int32 `json:"totalNum"`
+	// ReadyNum counts the nodes whose Ready condition is True.
+	// +optional
+	ReadyNum int32 `json:"readyNum"`
+}
+
+// ResourceSummary adds up a cluster's resources. Each list includes "pods".
+type ResourceSummary struct {
+	// Allocatable is the sum over all nodes.
+	// +optional
+	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
+	// Allocated is what unfinished Pods on nodes request.
+	// +optional
+	Allocated corev1.ResourceList `json:"allocated,omitempty"`
+	// Allocating is what Pods that are waiting for a node request.
+	// +optional
+	Allocating corev1.ResourceList `json:"allocating,omitempty"`
+}
+
+// KubernetesClusterList is a list of KubernetesCluster.
+//
+// +kubebuilder:object:root=true
+type KubernetesClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+
+	Items []KubernetesCluster `json:"items"`
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	builtin "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/api/multicluster/v1alpha1"
+	"github.com/skein/skein/internal/app/enroll"
+	"github.com/skein/skein/pkg/kubeconfig"
+)
+
+const (
+	hubTimeout = 30 * time.Second
+	// maxKubeconfigFile has room for a thousand contexts.
+	maxKubeconfigFile = 16 << 20
+)
+
+func newScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	return scheme, errors.Join(builtin.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+}
+
+// hubConfig finds the hub as kubectl would.
+func (g *globals) hubConfig() (*rest.Config, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	path := g.kubeconfig
+	if named := filepath.SplitList(os.Getenv(clientcmd.RecommendedConfigPathEnvVar)); path == "" && len(named) == 1 {
+		path = named[0]
+	}
+	var config *rest.Config
+	var err error
+	if path != "" {
+		var admin enroll.Admin
+		admin, err = loadKubeconfig(path, g.context)
+		config = admin.Config
+	} else {
+		config, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: g.context}).ClientConfig()
+	}
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no hub is configured; pass --kubeconfig or set KUBECONFIG")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("finding the hub: %w", err)
+	}
+	config.QPS = -1
+	return config, nil
+}
+
+// hub returns a client for single requests.
+func (g *globals) hub(cmd *cobra.Command) (enroll.Hub, error) {
+	config, err := g.hubConfig()
+	if err != nil {
+		return enroll.Hub{}, err
+	}
+	scheme, err := newScheme()
+	if err != nil {
+		return enroll.Hub{}, err
+	}
+	config.Timeout = hubTimeout
+	c, err := client.New(config, client.Options{Scheme: scheme})
+	return enroll.Hub{Client: c, Namespace: g.namespace, Say: sayTo(cmd.ErrOrStderr())}, err
+}
+
+// loadKubeconfig reads a file of the user's own, which may run plugins and name other files.
+func loadKubeconfig(path, context string) (enroll.Admin, error) {
+	admin, err := readKubeconfig(path, context)
+	if err != nil {
+		return admin, fmt.Errorf("kubeconfig %s: %w", path, err)
+	}
+	return admin, nil
+}
+
+func readKubeconfig(path, context string) (admin enroll.Admin, err error) {
+	if admin.File, err = filepath.Abs(path); err != nil {
+		return admin, err
+	}
+	opened, err := os.Open(admin.File)
+	if err != nil {
+		return admin, err
+	}
+	data, err := io.ReadAll(io.LimitReader(opened, maxKubeconfigFile+1))
+	if err := errors.Join(err, opened.Close()); err != nil {
+		return admin, err
+	}
+	if len(data) > maxKubeconfigFile {
+		return admin, fmt.Errorf("it is larger than the limit of %d MiB", maxKubeconfigFile>>20)
+	}
+	file, err := kubeconfig.Parse(data)
+	if err != nil {
+		return admin, err
+	}
+	if admin.Context = cmp.Or(context, file.CurrentContext); admin.Context == "" {
+		return admin, fmt.Errorf("it has %d contexts and no current-context; name one", len(file.Contexts))
+	}
+	if err := clientcmd.ResolveConfigPaths(file, filepath.Dir(admin.File)); err != nil {
+		return admin, err
+	}
+	admin.Config, err = clientcmd.NewNonInteractiveClientConfig(*file, admin.Context, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	return admin, err
+}

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/skein/skein/internal/app/crds"
+	"github.com/skein/skein/internal/app/enroll"
+	"github.com/skein/skein/pkg/fleettest"
+	"github.com/skein/skein/pkg/kubeconfig"
+)
+
+// devContextPrefix marks the kubeconfigs that dev up may replace.
+const devContextPrefix = "skein-dev-"
+
+type devCommand struct {
+	*globals
+	members []string
+	dir     string
+	join    bool
+}
+
+func newDevUp(g *globals) *cobra.Command {
+	c := &devCommand{globals: g}
+	cmd := &cobra.Command{
+		Use:   "up",
+		Short: "Run a hub and members until interrupted",
+		Long: `Up runs real API servers on the loopback interface, with no nodes and no controllers, and keeps nothing afterwards.
+It writes DIR/NAME.kubeconfig for each member, and DIR/hub.kubeconfig last, when all is ready.
+
+etcd and kube-apiserver come from KUBEBUILDER_ASSETS, or else are installed on first use.`,
+		Example: "  skein dev up --members east,west --dir fleet",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context(), sayTo(cmd.ErrOrStderr())) },
+	}
+	cmd.Flags().StringSliceVar(&c.members, "members", []string{"east", "west"}, "the members' names")
+	cmd.Flags().StringVar(&c.dir, "dir", "fleet", "the folder for the kubeconfigs")
+	cmd.Flags().BoolVar(&c.join, "join", false, "also join the members, as cluster-admin")
+	return cmd
+}
+
+func (c *devCommand) path(cluster string) string { return filepath.Join(c.dir, cluster+".kubeconfig") }
+
+func (c *devCommand) run(ctx context.Context, say func(string, ...any)) (err error) {
+	for _, name := range c.members {
+		if err := kubeconfig.ValidateName(name); err != nil {
+			return fmt.Errorf("--members: %w", err)
+		}
+	}
+	if err := errors.Join(os.MkdirAll(c.dir, 0o700), c.removeKubeconfigs()); err != nil {
+		return err
+	}
+	options := fleettest.Options{Members: c.members, Unjoined: true, Namespace: c.namespace}
+	if options.Scheme, err = newScheme(); err != nil {
+		return err
+	}
+
+	say("Starting a hub and %d members...", len(c.members))
+	fleet, err := fleettest.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		say("Stopping...")
+		err = errors.Join(err, c.removeKubeconfigs(), fleet.Stop())
+	}()
+	if err := c.furnish(ctx, fleet); err != nil {
+		return err
+	}
+	say("Ready. In another terminal:\n\n  export KUBECONFIG=%s", c.path(fleettest.HubName))
+	for _, name := range c.members {
+		if !c.join {
+			say("  skein cluster join %s --member-kubeconfig %s", name, c.path(name))
+		}
+	}
+	say("  skein cluster list\n\nPress Ctrl-C to stop.")
+	<-ctx.Done()
+	return nil
+}
+
+func (c *devCommand) furnish(ctx context.Context, fleet *fleettest.Fleet) error {
+	if _, err := crds.InstallMissing(ctx, fleet.Hub.Client()); err != nil {
+		return err
+	}
+	hub := enroll.Hub{Client: fleet.Hub.Client(), Namespace: c.namespace, Say: func(string, ...any) {}}
+	for _, member := range fleet.Members() {
+		if err := c.writeKubeconfig(member); err != nil {
+			return err
+		}
+		if !c.join {
+			continue
+		}
+		admin, err := loadKubeconfig(c.path(member.Name), "")
+		if err != nil {
+			return err
+		}
+		if err := hub.Join(ctx, enroll.Joining{Name: member.Name, Admin: admin, ClusterRoles: []string{"cluster-admin"}}); err != nil {
+			return err
+		}
+	}
+	return c.writeKubeconfig(fleet.Hub)
+}
+
+// writeKubeconfig renames the file into place, so that a script that waits for it never reads half.
+func (c *devCommand) writeKubeconfig(cluster *fleettest.Cluster) error {
+	file, err := kubeconfig.FromRESTConfig(devContextPrefix+cluster.Name, cluster.Config())
+	if err != nil {
+		return err
+	}
+	draft := c.path(cluster.Name) + ".partial"
+	if err := clientcmd.WriteToFile(*file, draft); err != nil {
+		return err
+	}
+	return os.Rename(draft, c.path(cluster.Name))
+}
+
+// removeKubeconfigs deletes what an earlier run wrote, and refuses to touch anything else.
+func (c *devCommand) removeKubeconfigs() error {
+	for _, name := range slices.Concat([]string{fleettest.HubName}, c.members) {
+		admin, err := loadKubeconfig(c.path(name), "")
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			continue
+		case admin.Context != devContextPrefix+name:
+			return fmt.Errorf("%s was not written by skein dev up; move it, or choose another --dir", c.path(name))
+		}
+		if err := os.Remove(c.path(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/skein/skein/internal/app/enroll"
+)
+
+// memberFlags name an administrator's access to a member.
+type memberFlags struct{ kubeconfig, context, namespace string }
+
+func (m *memberFlags) bind(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&m.kubeconfig, "member-kubeconfig", "", "an administrator's kubeconfig for the member; it is never stored")
+	cmd.Flags().StringVar(&m.context, "member-context", "", "the context of the member's kubeconfig")
+	cmd.Flags().StringVar(&m.namespace, "member-namespace", "", `the member's namespace for the ServiceAccount (default "`+enroll.DefaultAccountNamespace+`")`)
+}
+
+// load returns nil if no kubeconfig was named.
+func (m *memberFlags) load() (*enroll.Admin, error) {
+	if m.namespace != "" {
+		if err := checkNamespace("--member-namespace", m.namespace); err != nil {
+			return nil, err
+		}
+	}
+	if m.kubeconfig == "" {
+		if m.context != "" {
+			return nil, errors.New("--member-context needs --member-kubeconfig")
+		}
+		return nil, nil
+	}
+	admin, err := loadKubeconfig(m.kubeconfig, m.context)
+	return &admin, err
+}
+
+func newJoin(g *globals) *cobra.Command {
+	var (
+		joining           enroll.Joining
+		member            memberFlags
+		roles, namespaces []string
+	)
+	cmd := &cobra.Command{
+		Use:   "join NAME --member-kubeconfig FILE",
+		Short: "Give the hub an account on a cluster",
+		Long: `Join makes a ServiceAccount on the member, binds roles to it, and stores its token in a Secret on the hub.
+With no role, the account can read everything but Secrets.
+
+Run again, it keeps the token and changes the roles to the given ones.`,
+		Example: `  skein cluster join east --member-kubeconfig east.kubeconfig --cluster-role mesh --label env=prod
+  skein cluster join west --member-kubeconfig west.kubeconfig --role mesh --namespace shop`,
+		Args: exactlyOne,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			admin, err := member.load()
+			if err != nil {
+				return err
+			}
+			if admin == nil {
+				return errors.New("--member-kubeconfig is required")
+			}
+			joining.Name, joining.Admin, joining.AccountNamespace = args[0], *admin, member.namespace
+			if joining.Roles, err = placeRoles(roles, namespaces); err != nil {
+				return err
+			}
+			hub, err := g.hub(cmd)
+			if err != nil {
+				return err
+			}
+			if err := hub.Join(cmd.Context(), joining); err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "cluster %s joined\n", joining.Name)
+			return err
+		},
+	}
+	member.bind(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&joining.Server, "server", "", "the address at which the hub reaches the member (default: the one in its kubeconfig)")
+	flags.StringSliceVar(&joining.ClusterRoles, "cluster-role", nil, "a ClusterRole of the member to bind in all namespaces; repeatable")
+	flags.StringSliceVar(&roles, "role", nil, "a Role or ClusterRole to bind in each --namespace, or NAMESPACE/ROLE; repeatable")
+	flags.StringSliceVarP(&namespaces, "namespace", "n", nil, "a namespace of the member for --role; repeatable")
+	flags.StringToStringVar(&joining.Labels, "label", nil, "a label of the KubernetesCluster, as key=value; repeatable")
+	flags.StringVar(&joining.Spec.Provider, "provider", "", "who runs the cluster")
+	flags.StringVar(&joining.Spec.Region, "region", "", "where the cluster runs")
+	flags.StringSliceVar(&joining.Spec.Zones, "zone", nil, "a zone that the cluster spans; repeatable")
+	return cmd
+}
+
+func placeRoles(roles, namespaces []string) ([]types.NamespacedName, error) {
+	var placed []types.NamespacedName
+	used := len(namespaces) == 0
+	for _, role := range roles {
+		in := namespaces
+		if namespace, name, qualified := strings.Cut(role, "/"); qualified {
+			in, role = []string{namespace}, name
+		} else {
+			used = true
+		}
+		if len(in) == 0 {
+			return nil, fmt.Errorf("--role %s needs --namespace; use --cluster-role for all namespaces", role)
+		}
+		for _, namespace := range in {
+			if err := checkNamespace("--role "+role, namespace); err != nil {
+				return nil, err
+			}
+			placed = append(placed, types.NamespacedName{Namespace: namespace, Name: role})
+		}
+	}
+	if !used {
+		return nil, errors.New("--namespace needs a --role to bind in it; the hub's namespace is --cluster-namespace")
+	}
+	return placed, nil
+}

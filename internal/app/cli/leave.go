@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skein/skein/api/multicluster/v1alpha1"
+	"github.com/skein/skein/internal/app/enroll"
+)
+
+func newLeave(g *globals) *cobra.Command {
+	var member memberFlags
+	leaving := enroll.Leaving{Load: loadKubeconfig}
+	cmd := &cobra.Command{
+		Use:   "leave NAME",
+		Short: "Take a cluster out of the fleet",
+		Long: `Leave deletes the cluster's Secret and KubernetesCluster on the hub, and then the account that join made on the member.
+For that it uses --member-kubeconfig, or else the file that join was given, if it is still there.
+
+A member that is gone leaves all the same, with a warning.`,
+		Example:           "  skein cluster leave east --release-finalizer example.com/cleanup",
+		Args:              exactlyOne,
+		ValidArgsFunction: g.completeCluster,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			leaving.Name, leaving.AccountNamespace, leaving.Secrets = args[0], member.namespace, g.secrets
+			if leaving.Admin, err = member.load(); err != nil {
+				return err
+			}
+			hub, err := g.hub(cmd)
+			if err != nil {
+				return err
+			}
+			if err := hub.Leave(cmd.Context(), leaving); err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "cluster %s left\n", leaving.Name)
+			return err
+		},
+	}
+	member.bind(cmd)
+	cmd.Flags().StringSliceVar(&leaving.Finalizers, "release-finalizer", nil,
+		"a finalizer to take off every object of the member, without running its hook; repeatable")
+	return cmd
+}
+
+func (g *globals) completeCluster(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var records v1alpha1.KubernetesClusterList
+	hub, err := g.hub(cmd)
+	if err == nil && len(args) == 0 {
+		err = hub.Client.List(cmd.Context(), &records)
+	}
+	if err != nil {
+		cobra.CompErrorln(err.Error())
+		return nil, cobra.ShellCompDirectiveError
+	}
+	names := make([]cobra.Completion, len(records.Items))
+	for n := range records.Items {
+		names[n] = records.Items[n].Name
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/skein/skein/api/multicluster/v1alpha1"
+	"github.com/skein/skein/pkg/multicluster"
+)
+
+const (
+	stateRejected  = "Rejected"
+	versionTimeout = 5 * time.Second
+	versionsAtOnce = 32
+)
+
+// listing is the output of cluster list -o json.
+type listing struct {
+	Items []listed `json:"items"`
+}
+
+type listed struct {
+	Name    string      `json:"name"`
+	State   string      `json:"state"`
+	Reason  string      `json:"reason"`
+	Message string      `json:"message"`
+	Version string      `json:"version,omitempty"`
+	Server  string      `json:"server,omitempty"`
+	Secret  string      `json:"secret"`
+	Created metav1.Time `json:"created,omitzero"`
+}
+
+func newList(g *globals) *cobra.Command {
+	var output format
+	cmd := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "Probe the hub's clusters and show their state",
+		Long: `List probes each cluster from this machine with the hub's credentials, so it needs no running hub.
+For what a running hub sees, use: kubectl get kubernetesclusters`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return g.visit(cmd.Context(), multicluster.CacheOptions{}, func(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher) error {
+				rows, err := listClusters(ctx, hub.GetAPIReader(), watcher)
+				switch {
+				case err != nil:
+					return err
+				case output.structured():
+					return writeDocument(cmd.OutOrStdout(), output, listing{rows})
+				case len(rows) == 0:
+					sayTo(cmd.ErrOrStderr())("No clusters in namespace %s. Add one with skein cluster join.", g.namespace)
+					return nil
+				default:
+					return printClusters(cmd.OutOrStdout(), rows, output == formatWide)
+				}
+			})
+		},
+	}
+	output.bind(cmd)
+	return cmd
+}
+
+func listClusters(ctx context.Context, hub client.Reader, watcher *multicluster.Watcher) ([]listed, error) {
+	status, err := awaitProbes(ctx, watcher)
+	if err != nil {
+		return nil, err
+	}
+	rows := make([]listed, len(status.Clusters))
+	var asking errgroup.Group
+	asking.SetLimit(versionsAtOnce)
+	for n, c := range status.Clusters {
+		rows[n] = listed{
+			Name: c.Name, State: string(c.State), Reason: c.Reason, Message: c.Message,
+			Server: c.Server, Secret: c.Secret.String(), Created: metav1.NewTime(c.Created),
+		}
+		asking.Go(func() error {
+			rows[n].Version = versionOf(ctx, hub, watcher, c.Name)
+			return context.Cause(ctx)
+		})
+	}
+	if err := asking.Wait(); err != nil {
+		return nil, err
+	}
+	for _, r := range status.Rejected {
+		rows = append(rows, listed{Name: r.Secret.Name, State: stateRejected, Reason: r.Reason, Message: r.Message, Secret: r.Secret.String()})
+	}
+	return rows, nil
+}
+
+// versionOf returns the version that the cluster gives, or the last that the hub recorded, or none. The state says why.
+func versionOf(ctx context.Context, hub client.Reader, watcher *multicluster.Watcher, cluster string) string {
+	if version, err := liveVersion(ctx, watcher, cluster); err == nil {
+		return version
+	}
+	var record v1alpha1.KubernetesCluster
+	if err := hub.Get(ctx, client.ObjectKey{Name: cluster}, &record); err != nil {
+		return ""
+	}
+	return record.Status.KubernetesVersion
+}
+
+func liveVersion(ctx context.Context, watcher *multicluster.Watcher, cluster string) (string, error) {
+	mgr, err := watcher.Cluster(cluster)
+	if err != nil {
+		return "", err
+	}
+	server, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
+	defer cancel()
+	version, err := server.ServerVersionWithContext(ctx)
+	if err != nil {
+		return "", err
+	}
+	return version.GitVersion, nil
+}
+
+func printClusters(w io.Writer, rows []listed, wide bool) error {
+	lines := [][]string{{"NAME", "STATE", "REASON", "VERSION", "AGE", "SERVER", "SECRET", "MESSAGE"}}
+	for _, row := range rows {
+		var age string
+		if !row.Created.IsZero() {
+			age = duration.HumanDuration(time.Since(row.Created.Time))
+		}
+		lines = append(lines, []string{row.Name, row.State, row.Reason, row.Version, age, row.Server, row.Secret, row.Message})
+	}
+	const narrow = 5
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	for _, line := range lines {
+		if !wide {
+			line = line[:narrow]
+		}
+		for n := range line {
+			line[n] = cell(line[n])
+		}
+		if _, err := fmt.Fprintln(table, strings.Join(line, "\t")); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
+}

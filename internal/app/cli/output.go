@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+)
+
+// format is the value of -o.
+type format string
+
+const (
+	formatTable format = ""
+	formatWide  format = "wide"
+	formatJSON  format = "json"
+	formatYAML  format = "yaml"
+)
+
+func formats() []string { return []string{string(formatJSON), string(formatYAML), string(formatWide)} }
+
+func (f *format) String() string { return string(*f) }
+func (*format) Type() string     { return "format" }
+
+func (f *format) Set(value string) error {
+	if !slices.Contains(formats(), value) {
+		return fmt.Errorf("it must be one of %s", strings.Join(formats(), ", "))
+	}
+	*f = format(value)
+	return nil
+}
+
+func (f *format) bind(cmd *cobra.Command) {
+	cmd.Flags().VarP(f, "output", "o", "one of "+strings.Join(formats(), ", "))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats(), cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func (f *format) structured() bool { return *f == formatJSON || *f == formatYAML }
+
+// writeDocument writes value as one line of JSON, or as one YAML document, in a single write.
+func writeDocument[T any](w io.Writer, f format, value T) error {
+	if f == formatJSON {
+		return json.NewEncoder(w).Encode(value)
+	}
+	data, err := yaml.Marshal(value)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(append([]byte("---\n"), data...))
+	return err
+}
+
+// cell keeps text that came from a cluster from moving the terminal's cursor or breaking the table.
+func cell(text string) string {
+	if text == "" {
+		return "-"
+	}
+	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return strconv.Quote(text)
+	}
+	return text
+}

@@ -1,0 +1,120 @@
+// Package cli is the skein command.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/skein/skein/pkg/kubeconfig"
+)
+
+// Main runs the command and returns its exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// After the first signal, a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	root := newRoot()
+	root.SetArgs(args)
+	if err := root.ExecuteContext(ctx); err != nil {
+		return 1 // cobra has printed it.
+	}
+	return 0
+}
+
+// globals are the flags that every command shares.
+type globals struct {
+	kubeconfig, context string
+	namespace           string
+	conventions         []string
+	secrets             kubeconfig.Options
+}
+
+func newRoot() *cobra.Command {
+	g := &globals{}
+	root := &cobra.Command{
+		Use:          "skein",
+		Short:        "Join, watch and run fleets of Kubernetes clusters",
+		SilenceUsage: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Annotations[ownLogger] == "" {
+				setLogger(logr.Discard())
+			}
+			return g.complete()
+		},
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+
+	flags := root.PersistentFlags()
+	flags.StringVar(&g.kubeconfig, "kubeconfig", "", "the hub's kubeconfig (default: $KUBECONFIG, ~/.kube/config, or the pod's account)")
+	flags.StringVar(&g.context, "context", "", "the context of the hub's kubeconfig")
+	flags.StringVar(&g.namespace, "cluster-namespace", "skein-system", "the hub's namespace for cluster Secrets")
+	flags.StringSliceVar(&g.conventions, "secret-conventions", []string{string(kubeconfig.Skein), string(kubeconfig.SKV2)},
+		fmt.Sprintf("the forms of cluster Secret to read, out of %s", kubeconfig.Conventions()))
+	flags.BoolVar(&g.secrets.InsecureAllowExec, "insecure-allow-exec", false, "let a cluster Secret run a program")
+	flags.BoolVar(&g.secrets.InsecureAllowFiles, "insecure-allow-files", false, "let a cluster Secret read local files")
+
+	root.AddCommand(
+		group("dev", "Run clusters on this machine", newDevUp(g)),
+		group("cluster", "Join, list and remove the hub's clusters", newJoin(g), newList(g), newLeave(g)),
+		newWatch(g), newHub(g), newCRDs(),
+	)
+	return root
+}
+
+func (g *globals) complete() error {
+	for _, name := range g.conventions {
+		g.secrets.Conventions = append(g.secrets.Conventions, kubeconfig.Convention(name))
+	}
+	if _, err := g.secrets.Enabled(); err != nil {
+		return fmt.Errorf("--secret-conventions: %w", err)
+	}
+	return checkNamespace("--cluster-namespace", g.namespace)
+}
+
+func checkNamespace(flag, name string) error {
+	if faults := validation.IsDNS1123Label(name); len(faults) > 0 {
+		return fmt.Errorf("%s: %q is not a namespace's name: %s", flag, name, faults[0])
+	}
+	return nil
+}
+
+// group fails on an unknown subcommand, where cobra would print its help and succeed.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// exactlyOne is cobra.ExactArgs(1) with a message that says what is missing.
+func exactlyOne(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("expected one argument and got %d; usage: %s", len(args), cmd.UseLine())
+	}
+	return nil
+}
+
+// ownLogger is the annotation of a command that calls setLogger itself, since only the first call counts.
+const ownLogger = "ownLogger"
+
+func setLogger(logger logr.Logger) {
+	ctrllog.SetLogger(logger)
+	klog.SetLogger(logger)
+}
+
+// sayTo returns a printer of whole lines that goroutines can share.
+func sayTo(w io.Writer) func(format string, args ...any) { return log.New(w, "", 0).Printf }

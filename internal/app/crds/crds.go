@@ -1,0 +1,90 @@
+// Package crds carries skein's CustomResourceDefinitions inside the command.
+package crds
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+)
+
+//go:embed *.yaml
+var files embed.FS
+
+// Documents returns each CRD's YAML, which starts with a document separator.
+func Documents() ([][]byte, error) {
+	names, err := fs.Glob(files, "*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	documents := make([][]byte, len(names))
+	for n, name := range names {
+		if documents[n], err = files.ReadFile(name); err != nil {
+			return nil, err
+		}
+	}
+	return documents, nil
+}
+
+// All returns the CRDs.
+func All() ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	documents, err := Documents()
+	if err != nil {
+		return nil, err
+	}
+	all := make([]*apiextensionsv1.CustomResourceDefinition, len(documents))
+	for n, document := range documents {
+		if err := yaml.UnmarshalStrict(document, &all[n]); err != nil {
+			return nil, fmt.Errorf("reading a built-in CRD: %w", err)
+		}
+	}
+	return all, nil
+}
+
+// InstallMissing creates the CRDs of the kinds that the hub does not serve, and returns their names.
+// It changes no CRD that exists, and needs no permission when none is missing.
+func InstallMissing(ctx context.Context, hub client.Client) (installed []string, err error) {
+	all, err := All()
+	if err != nil {
+		return nil, err
+	}
+	for _, crd := range all {
+		ok, err := served(hub, crd)
+		if err == nil && !ok {
+			err = install(ctx, hub, crd)
+			installed = append(installed, crd.Name)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("installing the CRD %s on the hub (an administrator can run: skein crds | kubectl apply -f -): %w", crd.Name, err)
+		}
+	}
+	return installed, nil
+}
+
+func served(hub client.Client, crd *apiextensionsv1.CustomResourceDefinition) (bool, error) {
+	version, err := apihelpers.GetCRDStorageVersion(crd)
+	if err != nil {
+		return false, err
+	}
+	_, err = hub.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, version)
+	if meta.IsNoMatchError(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func install(ctx context.Context, hub client.Client, crd *apiextensionsv1.CustomResourceDefinition) error {
+	if err := client.IgnoreAlreadyExists(hub.Create(ctx, crd)); err != nil {
+		return err
+	}
+	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return served(hub, crd) })
+}

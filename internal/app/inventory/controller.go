@@ -1,0 +1,152 @@
+// Package inventory keeps a KubernetesCluster, and its status, for every cluster of a watcher.
+package inventory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/skein/skein/api/multicluster/v1alpha1"
+	"github.com/skein/skein/pkg/kubeconfig"
+	"github.com/skein/skein/pkg/multicluster"
+	"github.com/skein/skein/pkg/reconcile"
+)
+
+const workers = 4
+
+// Options configure the controller.
+type Options struct {
+	// Namespace is where the watcher reads its Secrets.
+	Namespace string
+	// Interval is the time between two surveys of a cluster.
+	Interval time.Duration
+}
+
+type controller struct {
+	opts    Options
+	hub     manager.Manager
+	watcher *multicluster.Watcher
+	loop    *reconcile.Loop[*v1alpha1.KubernetesCluster]
+	surveys *surveyor
+}
+
+// Add runs the controller with hub, until ctx ends.
+func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher, opts Options) error {
+	c := &controller{opts: opts, hub: hub, watcher: watcher}
+	c.surveys = &surveyor{interval: opts.Interval, changed: c.enqueue, clusters: map[string]*surveyed{}}
+	c.loop = reconcile.NewLoop[*v1alpha1.KubernetesCluster]("inventory", multicluster.Single(hub), reconcile.Options{Workers: workers})
+	return errors.Join(
+		c.loop.Add(ctx, reconcile.Hooks[*v1alpha1.KubernetesCluster]{
+			Reconcile: c.reconcile,
+			Deleted:   func(ctx context.Context, _ string, req reconcile.Request) error { return c.ensureRecord(ctx, req.Name) },
+		}),
+		watcher.RegisterClusterSetup("survey", c.surveys),
+		watcher.OnStatusChange(ctx, func(ctx context.Context, cluster string) error {
+			c.surveys.hurry(cluster)
+			return errors.Join(c.ensureRecord(ctx, cluster), c.enqueue(cluster))
+		}),
+	)
+}
+
+func (c *controller) enqueue(cluster string) error {
+	err := c.loop.Enqueue(reconcile.Target{Cluster: multicluster.LocalCluster, Name: cluster})
+	if errors.Is(err, multicluster.ErrClusterNotFound) {
+		return nil // The loop has not started, and begins with every record when it does.
+	}
+	return err
+}
+
+func (c *controller) ensureRecord(ctx context.Context, cluster string) error {
+	status, err := c.watcher.ClusterStatus(cluster)
+	if errors.Is(err, multicluster.ErrClusterNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	record := &v1alpha1.KubernetesCluster{ObjectMeta: metav1.ObjectMeta{
+		Name: cluster, Annotations: map[string]string{v1alpha1.SecretAnnotation: status.Secret.String()},
+	}}
+	if err = c.hub.GetClient().Get(ctx, client.ObjectKeyFromObject(record), &v1alpha1.KubernetesCluster{}); apierrors.IsNotFound(err) {
+		err = client.IgnoreAlreadyExists(c.hub.GetClient().Create(ctx, record))
+	}
+	if err != nil {
+		return fmt.Errorf("making the KubernetesCluster %s: %w", cluster, err)
+	}
+	return nil
+}
+
+func (c *controller) reconcile(ctx context.Context, _ string, record *v1alpha1.KubernetesCluster) (reconcile.Result, error) {
+	select {
+	case <-c.watcher.Listed():
+	case <-ctx.Done():
+		return reconcile.Result{}, context.Cause(ctx)
+	}
+	err := c.update(ctx, record)
+	if apierrors.IsConflict(err) {
+		err = nil // The change that was in the way brings the record back.
+	}
+	return reconcile.Result{}, client.IgnoreNotFound(err)
+}
+
+func (c *controller) update(ctx context.Context, record *v1alpha1.KubernetesCluster) error {
+	source, madeBySkein := record.Annotations[v1alpha1.SecretAnnotation]
+	secret, err := toolscache.ParseObjectName(source)
+	if err != nil {
+		return reconcile.TerminalError(fmt.Errorf("reading the annotation %s: %w", v1alpha1.SecretAnnotation, err))
+	}
+	if ref := record.Status.SecretRef; !madeBySkein && ref != nil {
+		secret.Namespace = ref.Namespace
+	}
+	if secret.Namespace != "" && secret.Namespace != c.opts.Namespace {
+		return nil // It belongs to a hub process that reads another namespace.
+	}
+
+	before := record.Status.DeepCopy()
+	status, err := c.watcher.ClusterStatus(record.Name)
+	switch {
+	case errors.Is(err, multicluster.ErrClusterNotFound) && madeBySkein:
+		return c.deleteIfOrphan(ctx, record, secret.AsNamespacedName())
+	case errors.Is(err, multicluster.ErrClusterNotFound):
+		showUnregistered(record, c.opts.Namespace)
+	case err != nil:
+		return err
+	case madeBySkein && source != status.Secret.String():
+		record.Annotations[v1alpha1.SecretAnnotation] = status.Secret.String()
+		return c.hub.GetClient().Update(ctx, record)
+	default:
+		showStatus(record, status)
+		c.surveys.latest(record.Name).show(record)
+	}
+	if equality.Semantic.DeepEqual(before, &record.Status) {
+		return nil
+	}
+	return c.hub.GetClient().Status().Update(ctx, record)
+}
+
+// deleteIfOrphan asks the server first: the record of a cluster that has just joined may get here before its Secret does.
+func (c *controller) deleteIfOrphan(ctx context.Context, record *v1alpha1.KubernetesCluster, key client.ObjectKey) error {
+	secret := &corev1.Secret{}
+	if err := c.hub.GetAPIReader().Get(ctx, key, secret); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("checking Secret %s: %w", key, err)
+	}
+	// A hub that reads fewer conventions than the last one did must not drop what people wrote on the others' records.
+	clusters, err := kubeconfig.Read(secret, kubeconfig.Options{Conventions: kubeconfig.Conventions()})
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(clusters, func(cluster kubeconfig.Cluster) bool { return cluster.Name == record.Name }) {
+		return nil
+	}
+	return c.hub.GetClient().Delete(ctx, record, client.Preconditions{UID: &record.UID, ResourceVersion: &record.ResourceVersion})
+}
