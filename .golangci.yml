@@ -1,0 +1,119 @@
+version: "2"
+
+run:
+  timeout: 15m
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/skein/skein]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - exhaustive
+    - forcetypeassert
+    - gocritic
+    - misspell
+    - nilerr
+    - noctx
+    - nolintlint
+    - revive
+    - thelper
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,testing.TB"}]
+        - name: error-naming
+        - name: error-return
+        - name: error-strings
+        - name: exported
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unreachable-code
+        - name: var-naming
+    thelper:
+      test: {begin: false}
+      benchmark: {begin: false}
+      tb: {begin: false}
+    depguard:
+      # Each rule denies all of skein, and then allows what that folder may import.
+      # test/project checks what the core links, which follows imports all the way down.
+      rules:
+        api:
+          files: ["**/api/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/skein/skein/api/]
+          deny: &all-of-skein
+            - {pkg: github.com/skein/skein/, desc: "see the import rules in docs/architecture.md"}
+        helpers:
+          files: ["**/internal/**", "!**/internal/app/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/skein/skein/api/, desc: "a helper imports only other helpers"}
+            - {pkg: github.com/skein/skein/pkg/, desc: "a helper imports only other helpers"}
+            - {pkg: github.com/skein/skein/examples/, desc: "a helper imports only other helpers"}
+            - {pkg: github.com/skein/skein/test/, desc: "a helper imports only other helpers"}
+        app-is-private:
+          files: ["!**/internal/app/**", "!**/cmd/**", "!**/test/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/skein/skein/internal/app/, desc: "only the binaries and test/ import internal/app"}
+        kubeconfig:
+          files: ["**/pkg/kubeconfig/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/skein/skein/internal/]
+          deny: *all-of-skein
+        multicluster:
+          files: ["**/pkg/multicluster/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/skein/skein/internal/, github.com/skein/skein/pkg/kubeconfig]
+          deny: *all-of-skein
+        loops:
+          files: ["**/pkg/reconcile/**", "**/pkg/events/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/skein/skein/internal/, github.com/skein/skein/pkg/multicluster]
+          deny: *all-of-skein
+        fleettest:
+          files: ["**/pkg/fleettest/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/skein/skein/internal/
+            - github.com/skein/skein/pkg/events
+            - github.com/skein/skein/pkg/kubeconfig
+            - github.com/skein/skein/pkg/multicluster
+            - github.com/skein/skein/pkg/reconcile
+          deny: *all-of-skein
+        commands:
+          files: ["**/cmd/**"]
+          list-mode: strict
+          allow: [$gostd, github.com/skein/skein/internal/app/]
+        examples:
+          files: ["**/examples/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/skein/skein/internal/, desc: "an example uses public packages only"}
+            - {pkg: github.com/skein/skein/test/, desc: "an example uses public packages only"}
+  exclusions:
+    generated: lax
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
