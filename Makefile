@@ -10,9 +10,10 @@ help: ## Show this list
 demo: ## Run a controller over a hub and two members, through an outage
 	@$(GO) run ./test/demo
 
-# Most tests wait on API servers, so more run at once than there are cores.
+# The suites in test/ mostly wait on API servers, so more run at once than there are cores. Ginkgo refuses that flag.
 test: ## Run every test with the race detector, on real API servers
-	$(GO) test -race -p 1 -parallel 6 -timeout 20m $(TESTFLAGS) ./...
+	$(GO) test -race -timeout 20m $(TESTFLAGS) $$($(GO) list ./... | grep -v /skein/test/)
+	$(GO) test -race -timeout 20m -p 1 -parallel 6 $(TESTFLAGS) ./test/...
 
 verify: lint check-generated check-changelog check-modules test demo ## Run everything that CI runs
 

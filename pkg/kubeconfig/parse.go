@@ -46,10 +46,9 @@ func soleDocument(data []byte) ([]byte, error) {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if err == nil && !json.Valid(document) {
-			document, err = yaml.YAMLToJSONStrict(document)
+		if err == nil {
+			document, err = plainJSON(document)
 		}
-		document = bytes.TrimSpace(document)
 		switch {
 		case err != nil && strings.Contains(err.Error(), "already set"):
 			return nil, faultf(ReasonMalformed, "the kubeconfig repeats a key%s; merge kubeconfigs with kubectl config view --flatten", whereIn(err))
@@ -66,6 +65,15 @@ func soleDocument(data []byte) ([]byte, error) {
 		return nil, faultf(ReasonEmpty, "the kubeconfig is empty; fill it in")
 	}
 	return found, nil
+}
+
+// plainJSON returns JSON that is YAML too, as client-go needs. Not all JSON is: YAML lacks the escape \/.
+func plainJSON(document []byte) ([]byte, error) {
+	var value any
+	if json.Unmarshal(document, &value) == nil {
+		return json.Marshal(value)
+	}
+	return yaml.YAMLToJSONStrict(document)
 }
 
 var lineNumber = regexp.MustCompile(`\bline \d+`)

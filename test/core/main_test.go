@@ -30,7 +30,9 @@ func TestMain(m *testing.M) {
 	if code := m.Run(); code != 0 {
 		err = fmt.Errorf("the tests ended with code %d", code)
 	}
-	if err := errors.Join(err, servers.Stop(), goleak.Find()); err != nil {
+	// controller-runtime's own cache, which Single uses, can leave this behind a metadata-only watch. skein never starts one.
+	upstream := goleak.IgnoreTopFunction("k8s.io/apimachinery/pkg/watch.(*filteredWatch).loop")
+	if err := errors.Join(err, servers.Stop(), goleak.Find(upstream)); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -105,6 +105,9 @@ func readKubeconfig(path, context string) (admin enroll.Admin, err error) {
 	if admin.Context = cmp.Or(context, file.CurrentContext); admin.Context == "" {
 		return admin, fmt.Errorf("it has %d contexts and no current-context; name one", len(file.Contexts))
 	}
+	if file.Contexts[admin.Context] == nil {
+		return admin, fmt.Errorf("it has no context %q", admin.Context)
+	}
 	if err := clientcmd.ResolveConfigPaths(file, filepath.Dir(admin.File)); err != nil {
 		return admin, err
 	}

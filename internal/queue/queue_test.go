@@ -1,0 +1,140 @@
+package queue_test
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/skein/skein/internal/queue"
+)
+
+// runsAt returns when, on the bubble's clock, a queue works on a key that gets these outcomes in turn.
+func runsAt(t *testing.T, pace queue.Pace, outcomes []queue.Outcome, meanwhile func(*queue.Queue[string], context.CancelFunc)) (runs []time.Duration) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		began := time.Now()
+		q := queue.New(ctx, pace, func(context.Context, string) queue.Outcome {
+			if runs = append(runs, time.Since(began)); len(runs) > len(outcomes) {
+				return queue.Outcome{}
+			}
+			return outcomes[len(runs)-1]
+		})
+		q.Add("key")
+		if meanwhile != nil {
+			time.Sleep(time.Second)
+			meanwhile(q, cancel)
+		}
+		time.Sleep(24 * time.Hour)
+		<-q.Idle()
+	})
+	return runs
+}
+
+func TestOutcomes(t *testing.T) {
+	const s, m = time.Second, time.Minute
+	retry, inAMinute := queue.Outcome{Retry: true}, queue.Outcome{After: m}
+	fixed := queue.Pace{Backoff: queue.Backoff{Min: m, Max: m}}
+	for name, c := range map[string]struct {
+		pace      queue.Pace
+		outcomes  []queue.Outcome
+		meanwhile func(*queue.Queue[string], context.CancelFunc)
+		want      []time.Duration
+	}{
+		"done":                    {want: []time.Duration{0}},
+		"again":                   {outcomes: []queue.Outcome{{Again: true}}, want: []time.Duration{0, 0}},
+		"after":                   {outcomes: []queue.Outcome{inAMinute, inAMinute}, want: []time.Duration{0, m, 2 * m}},
+		"retry":                   {pace: fixed, outcomes: []queue.Outcome{retry, retry}, want: []time.Duration{0, m, 2 * m}},
+		"rate limit":              {pace: queue.Pace{QPS: 1, Burst: 2}, outcomes: []queue.Outcome{{Again: true}, {Again: true}, {Again: true}}, want: []time.Duration{0, 0, s, 2 * s}},
+		"Add cuts a delay":        {outcomes: []queue.Outcome{inAMinute}, meanwhile: func(q *queue.Queue[string], _ context.CancelFunc) { q.Add("key") }, want: []time.Duration{0, s}},
+		"RetryNow cuts a backoff": {pace: fixed, outcomes: []queue.Outcome{retry}, meanwhile: func(q *queue.Queue[string], _ context.CancelFunc) { q.RetryNow() }, want: []time.Duration{0, s}},
+		"RetryNow leaves a delay": {outcomes: []queue.Outcome{inAMinute}, meanwhile: func(q *queue.Queue[string], _ context.CancelFunc) { q.RetryNow() }, want: []time.Duration{0, m}},
+		"the end drops the rest": {outcomes: []queue.Outcome{inAMinute}, meanwhile: func(q *queue.Queue[string], cancel context.CancelFunc) {
+			cancel()
+			q.Add("other")
+		}, want: []time.Duration{0}},
+	} {
+		t.Run(name, func(t *testing.T) { require.Equal(t, c.want, runsAt(t, c.pace, c.outcomes, c.meanwhile)) })
+	}
+}
+
+func TestWorkerThatExitsIsReplaced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		runs := 0
+		q := queue.New(t.Context(), queue.Pace{}, func(context.Context, int) queue.Outcome {
+			if runs++; runs == 1 {
+				runtime.Goexit()
+			}
+			return queue.Outcome{}
+		})
+		q.Add(1)
+		time.Sleep(time.Minute)
+		<-q.Idle()
+		require.Equal(t, 2, runs)
+	})
+}
+
+func TestNoAddIsLostAndNoKeyOverlaps(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		workers := rapid.IntRange(1, 4).Draw(t, "workers")
+		keys := rapid.SliceOfN(rapid.IntRange(0, 5), 1, 200).Draw(t, "keys")
+		ctx, cancel := context.WithCancel(context.Background())
+		defer cancel()
+
+		var mu sync.Mutex
+		owed, running := map[int]bool{}, map[int]bool{}
+		q := queue.New(ctx, queue.Pace{Workers: workers}, func(_ context.Context, key int) queue.Outcome {
+			mu.Lock()
+			assert.False(t, running[key], "key %d overlaps", key)
+			running[key] = true
+			assert.LessOrEqual(t, len(running), workers)
+			delete(owed, key)
+			mu.Unlock()
+			runtime.Gosched()
+			mu.Lock()
+			delete(running, key)
+			mu.Unlock()
+			return queue.Outcome{}
+		})
+		for _, key := range keys {
+			mu.Lock()
+			owed[key] = true
+			mu.Unlock()
+			q.Add(key)
+			if key%2 == 0 {
+				runtime.Gosched()
+			}
+		}
+		<-q.Idle()
+		require.Empty(t, owed)
+		require.Zero(t, q.Len())
+	})
+}
+
+func TestBackoff(t *testing.T) {
+	const ms = time.Millisecond
+	for _, c := range []struct {
+		backoff  queue.Backoff
+		failures int
+		want     time.Duration
+	}{
+		{queue.Backoff{}, 1, 5 * ms},
+		{queue.Backoff{}, 4, 40 * ms},
+		{queue.Backoff{}, math.MaxInt32, 30 * time.Second},
+		{queue.Backoff{Min: time.Hour}, 9, time.Hour},
+		{queue.Backoff{Max: ms}, 1, ms},
+		{queue.Backoff{Max: math.MaxInt64}, 1000, math.MaxInt64},
+	} {
+		got := c.backoff.Delay(c.failures)
+		require.LessOrEqual(t, got, c.want, "%+v", c)
+		require.GreaterOrEqual(t, got, c.want/10*9, "%+v", c)
+	}
+}

@@ -1,0 +1,109 @@
+package fleettest_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"go.uber.org/goleak"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/pkg/fleettest"
+)
+
+func TestMain(m *testing.M) {
+	ctrl.SetLogger(logr.Discard())
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/onsi/ginkgo/v2/internal/interrupt_handler.(*InterruptHandler).registerForInterrupts.func2"))
+}
+
+// test/core uses the package from plain tests. This suite uses it from Ginkgo.
+func TestGinkgo(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "fleettest")
+}
+
+var shared *fleettest.Fleet
+
+var _ = BeforeSuite(func() {
+	shared = fleettest.New(GinkgoT(), fleettest.Options{Members: []string{"east"}, CRDs: fleettest.CRDs{Paths: []string{"../../deploy/crds"}}})
+})
+
+func secretOf(ctx context.Context, fleet *fleettest.Fleet, member string) error {
+	return fleet.Hub.Client().Get(ctx, client.ObjectKey{Namespace: fleet.Namespace, Name: member}, &corev1.Secret{})
+}
+
+func reachThroughProxy(c *fleettest.Cluster) error {
+	config := c.ProxyConfig()
+	config.Timeout = 2 * time.Second
+	server, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	return server.RESTClient().Get().AbsPath("/api").MaxRetries(0).Do(context.Background()).Error()
+}
+
+var _ = Describe("A fleet", func() {
+	It("has separate clusters, each with the CRDs", func(ctx SpecContext) {
+		fleet := shared.Fork(GinkgoT())
+		for _, c := range []*fleettest.Cluster{fleet.Hub, fleet.Member("east")} {
+			Expect(c.Client().Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: fleet.Namespace, Name: "same"}})).To(Succeed())
+			Expect(c.Client().RESTMapper().RESTMapping(schema.GroupKind{Group: "multicluster.skein.dev", Kind: "KubernetesCluster"})).NotTo(BeNil())
+		}
+	})
+
+	It("keeps a fork's faults and membership to itself", func(ctx SpecContext) {
+		fork := shared.Fork(GinkgoT())
+		east := fork.Member("east")
+		for _, fault := range []func(){east.Cut, east.Hang} {
+			fault()
+			Expect(reachThroughProxy(east)).NotTo(Succeed())
+			Expect(reachThroughProxy(shared.Member("east"))).To(Succeed())
+			Expect(east.Client().List(ctx, &corev1.NamespaceList{})).To(Succeed())
+			east.Heal()
+			Eventually(reachThroughProxy, time.Minute).WithArguments(east).Should(Succeed())
+		}
+
+		Expect(secretOf(ctx, fork, "east")).To(Succeed())
+		Expect(fork.RemoveMember(ctx, "east")).To(Succeed())
+		Expect(secretOf(ctx, fork, "east")).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
+		Expect(secretOf(ctx, shared, "east")).To(Succeed())
+		Expect(reachThroughProxy(shared.Member("east"))).To(Succeed())
+	})
+
+	It("gains and loses a member while it runs", func(ctx SpecContext) {
+		north, err := shared.AddMember(ctx, "north")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(secretOf(ctx, shared, "north")).To(Succeed())
+		Expect(shared.Members()).To(HaveLen(2))
+
+		Expect(shared.RemoveMember(ctx, "north")).To(Succeed())
+		Expect(secretOf(ctx, shared, "north")).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
+		Expect(north.Client().List(ctx, &corev1.NamespaceList{})).To(MatchError(ContainSubstring("connection refused")))
+		Expect(func() { shared.Member("north") }).To(PanicWith(ContainSubstring(`no member "north"`)))
+	})
+
+	It("names what is wrong", func(ctx SpecContext) {
+		Expect(shared.AddMember(ctx, "east")).Error().To(MatchError(ContainSubstring("a member already")))
+		Expect(shared.Fork(GinkgoT()).AddMember(ctx, "north")).Error().To(MatchError(ContainSubstring("a fork cannot start servers")))
+		Expect(shared.Hub.InstallCRDs(fleettest.CRDs{Paths: []string{"absent"}})).To(MatchError(ContainSubstring("absent")))
+		Expect(shared.Hub.InstallCRDs(fleettest.CRDs{Paths: []string{GinkgoT().TempDir()}})).To(MatchError(ContainSubstring("holds no CRD")))
+		for want, opts := range map[string]fleettest.Options{
+			`"hub" is taken`:        {Members: []string{"hub"}},
+			`"a" is taken`:          {Members: []string{"a", "a"}},
+			"cannot name a cluster": {Members: []string{"../a"}},
+		} {
+			Expect(fleettest.Start(ctx, opts)).Error().To(MatchError(ContainSubstring(want)))
+		}
+		Expect(fleettest.Start(ctx, fleettest.Options{APIServerFlags: map[string]string{"no-such-flag": "1"}})).Error().
+			To(MatchError(ContainSubstring("unknown flag: --no-such-flag")))
+	})
+})

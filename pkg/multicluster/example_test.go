@@ -1,0 +1,46 @@
+package multicluster_test
+
+import (
+	"context"
+	"log"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/skein/skein/pkg/multicluster"
+)
+
+// This runs a plain controller-runtime controller on every cluster, with a narrowed and indexed cache.
+func Example() {
+	hub, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	clusters, err := multicluster.NewWatcher(hub, multicluster.Options{
+		Namespaces: []string{"skein-system"},
+		Cache: multicluster.CacheOptions{
+			Scopes: []multicluster.Scope{{Kind: &corev1.Pod{}, Labels: labels.SelectorFromSet(labels.Set{"mesh": "on"})}},
+			Indexes: []multicluster.Index{
+				multicluster.NewIndex(&corev1.Pod{}, "node", func(pod *corev1.Pod) []string { return []string{pod.Spec.NodeName} }),
+			},
+		},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	err = clusters.RegisterClusterSetup("pods", multicluster.ClusterSetupFunc(func(_ context.Context, cluster string, mgr ctrl.Manager) error {
+		return ctrl.NewControllerManagedBy(mgr).For(&corev1.Pod{}).Complete(reconcile.Func(func(_ context.Context, req ctrl.Request) (ctrl.Result, error) {
+			log.Println(cluster, req)
+			return ctrl.Result{}, nil
+		}))
+	}))
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := hub.Start(ctrl.SetupSignalHandler()); err != nil {
+		log.Fatal(err)
+	}
+}
