@@ -52,19 +52,19 @@ linters:
     thelper:
       test: {begin: false}
       benchmark: {begin: false}
-      tb: {begin: false}
+      tb: {begin: false, name: false}
     depguard:
       # Each rule denies all of skein, and then allows what that folder may import.
       # test/project checks what the core links, which follows imports all the way down.
       rules:
         api:
-          files: ["**/api/**", "!$test"]
+          files: ["${base-path}/api/**", "!$test"]
           list-mode: lax
           allow: [github.com/skein/skein/api/]
           deny: &all-of-skein
             - {pkg: github.com/skein/skein/, desc: "see the import rules in docs/architecture.md"}
         helpers:
-          files: ["**/internal/**", "!**/internal/app/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/app/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/skein/skein/api/, desc: "a helper imports only other helpers"}
@@ -72,27 +72,27 @@ linters:
             - {pkg: github.com/skein/skein/examples/, desc: "a helper imports only other helpers"}
             - {pkg: github.com/skein/skein/test/, desc: "a helper imports only other helpers"}
         app-is-private:
-          files: ["!**/internal/app/**", "!**/cmd/**", "!**/test/**"]
+          files: ["!${base-path}/internal/app/**", "!${base-path}/cmd/**", "!${base-path}/test/**"]
           list-mode: lax
           deny:
             - {pkg: github.com/skein/skein/internal/app/, desc: "only the binaries and test/ import internal/app"}
         kubeconfig:
-          files: ["**/pkg/kubeconfig/**", "!$test"]
+          files: ["${base-path}/pkg/kubeconfig/**", "!$test"]
           list-mode: lax
           allow: [github.com/skein/skein/internal/]
           deny: *all-of-skein
         multicluster:
-          files: ["**/pkg/multicluster/**", "!$test"]
+          files: ["${base-path}/pkg/multicluster/**", "!$test"]
           list-mode: lax
           allow: [github.com/skein/skein/internal/, github.com/skein/skein/pkg/kubeconfig]
           deny: *all-of-skein
         loops:
-          files: ["**/pkg/reconcile/**", "**/pkg/events/**", "!$test"]
+          files: ["${base-path}/pkg/reconcile/**", "${base-path}/pkg/events/**", "!$test"]
           list-mode: lax
           allow: [github.com/skein/skein/internal/, github.com/skein/skein/pkg/multicluster]
           deny: *all-of-skein
         fleettest:
-          files: ["**/pkg/fleettest/**", "!$test"]
+          files: ["${base-path}/pkg/fleettest/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/skein/skein/internal/
@@ -102,11 +102,11 @@ linters:
             - github.com/skein/skein/pkg/reconcile
           deny: *all-of-skein
         commands:
-          files: ["**/cmd/**"]
+          files: ["${base-path}/cmd/**"]
           list-mode: strict
           allow: [$gostd, github.com/skein/skein/internal/app/]
         examples:
-          files: ["**/examples/**"]
+          files: ["${base-path}/examples/**"]
           list-mode: lax
           deny:
             - {pkg: github.com/skein/skein/internal/, desc: "an example uses public packages only"}

@@ -15,7 +15,7 @@ const (
 	DefaultMaxBackoff = 30 * time.Second
 )
 
-// Unlimited, as Pace.Workers, gives every waiting key a worker of its own.
+// Unlimited is the Pace.Workers that gives every waiting key a worker of its own.
 const Unlimited = math.MaxInt
 
 // Pace says how fast a queue works. Its zero value is one worker with no rate limit.

@@ -32,7 +32,7 @@ const (
 	MulticlusterRuntime Convention = "multicluster-runtime"
 )
 
-// ClusterLabel, with the value "true", marks a Secret of the [Skein] convention.
+// ClusterLabel marks a Secret of the [Skein] convention, if its value is "true".
 const ClusterLabel = "skein.dev/cluster"
 
 // Conventions returns every known convention.

@@ -170,7 +170,7 @@ func TestG1HungClusterIsDisconnectedAndItsRequestsEnded(t *testing.T) {
 func TestG1WhatHasNotSyncedNeverReadsAsEmpty(t *testing.T) {
 	t.Parallel()
 	r := running(t)
-	r.must(r.east.Restrict(r.ctx, allow("configmaps", "list", "watch")))
+	r.must(r.east.Restrict(r.ctx, onConfigMaps("list", "watch")))
 	r.put(r.east, "a", "1")
 	east, err := r.watcher.Cluster("east")
 	r.must(err)

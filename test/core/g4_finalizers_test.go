@@ -76,7 +76,7 @@ func TestG4FinalizerIsInPlaceFirstAndGoesLast(t *testing.T) {
 func TestG4NoReconcileWhileTheFinalizerCannotBeWritten(t *testing.T) {
 	t.Parallel()
 	r := running(t)
-	r.must(r.east.Restrict(r.ctx, allow("configmaps", "get", "list", "watch")))
+	r.must(r.east.Restrict(r.ctx, onConfigMaps("get", "list", "watch")))
 	r.loop(r.finalizing(r.hooks(), nil), reconcile.Options{MaxBackoff: 50 * time.Millisecond})
 	r.put(r.east, "a", "1")
 	require.Contains(t, r.awaitLog("Hook failed").ContextMap()["error"], "adding finalizer "+ours)

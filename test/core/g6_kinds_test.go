@@ -68,7 +68,7 @@ func (r *rig) watchAccounts(ctx context.Context, clusters multicluster.ClusterWa
 func TestG6ForbiddenKindHoldsUpOnlyItsLoop(t *testing.T) {
 	t.Parallel()
 	r := running(t)
-	r.must(r.east.Restrict(r.ctx, allow("configmaps", "list", "watch")))
+	r.must(r.east.Restrict(r.ctx, onConfigMaps("list", "watch")))
 	r.must(r.east.Client().Create(r.ctx, &corev1.ServiceAccount{ObjectMeta: r.meta("robot")}))
 	r.watchAccounts(r.ctx, r.watcher, reconcile.Options{})
 	status := r.awaitState("east", multicluster.StateDegraded, multicluster.ReasonForbidden)

@@ -127,8 +127,8 @@ func (r *rig) flushSecret(cluster string) {
 	})
 }
 
-func allow(resource string, verbs ...string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{resource}, Verbs: verbs}
+func onConfigMaps(verbs ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: verbs}
 }
 
 // widgetKind is in an API group of the test's own, since forks share their servers' CRDs.

@@ -99,7 +99,7 @@ func TestTriggerWatchesWhereItIsTold(t *testing.T) {
 	t.Parallel()
 	r := running(t, inOwnNamespace)
 	r.put(r.west, "a", "1")
-	r.must(r.west.Restrict(r.ctx, allow("configmaps", "list", "watch")))
+	r.must(r.west.Restrict(r.ctx, onConfigMaps("list", "watch")))
 	trigger := reconcile.Watches(&corev1.ServiceAccount{}, pointedAt)
 	r.loop(r.hooks(), reconcile.Options{
 		Clusters: func(cluster string) bool { return cluster == "west" },

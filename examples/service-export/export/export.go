@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// Label, with the value "true", asks for a Service to be exported.
+	// Label asks for a Service to be exported, if its value is "true".
 	Label = "example.skein.dev/export"
 	// Finalizer keeps a Service until its export is withdrawn, also while the controller is not running.
 	Finalizer = "example.skein.dev/withdraw"
