@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/link"
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/owner"
 )
@@ -179,7 +180,7 @@ func (i *Informer) stored(like client.Object) (client.Object, error) {
 }
 
 func (i *Informer) named(err error) error {
-	return fmt.Errorf("cluster %q: %s: %w", i.cache.opts.Cluster, i.kind, err)
+	return fmt.Errorf("%s: %s: %w", link.Describe(i.cache.opts.Cluster), i.kind, err)
 }
 
 // milestone is the moment at which an informer or a listener has seen a whole first list.

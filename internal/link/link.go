@@ -111,4 +111,12 @@ func (l *Link) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-func (l *Link) named(err error) error { return fmt.Errorf("cluster %q: %w", l.cluster, err) }
+func (l *Link) named(err error) error { return fmt.Errorf("%s: %w", Describe(l.cluster), err) }
+
+// Describe names a cluster in a message. The hub's own name is empty.
+func Describe(cluster string) string {
+	if cluster == "" {
+		return "the hub"
+	}
+	return fmt.Sprintf("cluster %q", cluster)
+}

@@ -106,7 +106,7 @@ func Start(ctx context.Context, opts Options) (*Fleet, error) {
 		return nil, err
 	}
 	f := &Fleet{Namespace: cmp.Or(opts.Namespace, "skein-system"), opts: opts, members: map[string]*Cluster{}}
-	if f.servers, err = startServers(binaries, opts); err != nil {
+	if f.servers, err = startServers(ctx, binaries, opts); err != nil {
 		return nil, err
 	}
 	err = f.populate(ctx, opts.Members, func(string) (*server, error) { return f.servers.add() })
@@ -151,8 +151,11 @@ func validateMembers(names []string) error {
 		if err := kubeconfig.ValidateName(name); err != nil {
 			return err
 		}
-		if name == HubName || slices.Contains(names[:n], name) {
-			return fmt.Errorf("the name %q is taken: give each member its own, and not %q", name, HubName)
+		if name == HubName {
+			return fmt.Errorf("no member can be called %q, which is the hub's name", name)
+		}
+		if slices.Contains(names[:n], name) {
+			return fmt.Errorf("the member %q is given twice", name)
 		}
 	}
 	return nil

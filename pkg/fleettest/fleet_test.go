@@ -97,8 +97,8 @@ var _ = Describe("A fleet", func() {
 		Expect(shared.Hub.InstallCRDs(fleettest.CRDs{Paths: []string{"absent"}})).To(MatchError(ContainSubstring("absent")))
 		Expect(shared.Hub.InstallCRDs(fleettest.CRDs{Paths: []string{GinkgoT().TempDir()}})).To(MatchError(ContainSubstring("holds no CRD")))
 		for want, opts := range map[string]fleettest.Options{
-			`"hub" is taken`:        {Members: []string{"hub"}},
-			`"a" is taken`:          {Members: []string{"a", "a"}},
+			"the hub's name":        {Members: []string{"hub"}},
+			`"a" is given twice`:    {Members: []string{"a", "a"}},
 			"cannot name a cluster": {Members: []string{"../a"}},
 		} {
 			Expect(fleettest.Start(ctx, opts)).Error().To(MatchError(ContainSubstring(want)))

@@ -58,6 +58,7 @@ func (c *Cluster) Rotate(ctx context.Context) error {
 	old := c.credential
 	c.credential = nil
 	if err := c.join(ctx); err != nil {
+		c.credential = old
 		return c.named(err)
 	}
 	return c.named(c.revoke(ctx, old))

@@ -1,6 +1,7 @@
 package fleettest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -23,7 +24,9 @@ const patience = 3 * time.Minute
 type servers struct {
 	binaries string
 	opts     Options
+	scratch  *scratch
 	etcd     *envtest.Etcd
+	stop     func() error
 
 	mu      sync.Mutex
 	running []*server
@@ -36,23 +39,37 @@ type server struct {
 	stop   func() error
 }
 
-func startServers(binaries string, opts Options) (*servers, error) {
-	var output tail
-	etcd := &envtest.Etcd{Path: filepath.Join(binaries, "etcd"), StartTimeout: patience, StopTimeout: patience, Err: &output}
-	if err := etcd.Start(); err != nil {
-		return nil, errors.Join(fmt.Errorf("starting etcd: %w\n%s", err, output.String()), etcd.Stop())
+func startServers(ctx context.Context, binaries string, opts Options) (*servers, error) {
+	folder, err := newScratch(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return &servers{binaries: binaries, opts: opts, etcd: etcd}, nil
+	var output tail
+	s := &servers{binaries: binaries, opts: opts, scratch: folder}
+	s.etcd = &envtest.Etcd{Path: filepath.Join(binaries, "etcd"), StartTimeout: patience, StopTimeout: patience, Err: &output}
+	s.stop = sync.OnceValue(s.stopAll)
+	if s.etcd.DataDir, err = folder.subfolder("etcd"); err == nil {
+		err = s.etcd.Start()
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("starting etcd: %w\n%s", err, output.String()), s.stop())
+	}
+	return s, nil
 }
 
 func (s *servers) add() (*server, error) {
 	var output tail
+	id := uniqueName("cluster")
+	dir, err := s.scratch.subfolder(id)
+	if err != nil {
+		return nil, err
+	}
 	process := &envtest.APIServer{
-		Path: filepath.Join(s.binaries, "kube-apiserver"), EtcdURL: s.etcd.URL,
+		Path: filepath.Join(s.binaries, "kube-apiserver"), EtcdURL: s.etcd.URL, CertDir: dir,
 		StartTimeout: patience, StopTimeout: patience, Err: &output,
 	}
 	flags := process.Configure().
-		Set("etcd-prefix", "/"+uniqueName("cluster")).
+		Set("etcd-prefix", "/"+id).
 		Set("service-cluster-ip-range", "10.96.0.0/16").
 		// These let the server start on a machine with no network, and stop while watches are open.
 		Set("advertise-address", "127.0.0.1").
@@ -88,7 +105,7 @@ func (s *servers) add() (*server, error) {
 	return added, s.opts.CRDs.install(added.config)
 }
 
-func (s *servers) stop() error {
+func (s *servers) stopAll() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var stopping multierror.Group
@@ -96,7 +113,7 @@ func (s *servers) stop() error {
 		stopping.Go(each.stop)
 	}
 	// An API server that loses its etcd takes a long time to stop.
-	return multierror.Append(stopping.Wait(), s.etcd.Stop()).ErrorOrNil()
+	return multierror.Append(stopping.Wait(), s.etcd.Stop(), s.scratch.remove()).ErrorOrNil()
 }
 
 func uniqueName(prefix string) string { return prefix + "-" + rand.String(10) }

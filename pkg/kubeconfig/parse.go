@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/runtime"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -28,7 +29,13 @@ func Parse(data []byte) (*clientcmdapi.Config, error) {
 	if !bytes.HasPrefix(document, []byte("{")) {
 		return nil, faultf(ReasonMalformed, "the kubeconfig is not a YAML or JSON object; check that it was not base64-encoded twice")
 	}
+	if bytes.Contains(document, []byte(`"DATA+OMITTED"`)) || bytes.Contains(document, []byte(`"REDACTED"`)) {
+		return nil, faultf(ReasonMalformed, "the kubeconfig's credentials are blanked out; export it with kubectl config view --raw")
+	}
 	file, err := clientcmd.Load(document)
+	if runtime.IsNotRegisteredError(err) {
+		return nil, faultf(ReasonMalformed, "the document is not a v1 Config; its apiVersion must be v1 and its kind Config")
+	}
 	if err != nil {
 		return nil, faultf(ReasonMalformed, "the document is not a v1 Config%s; check it with kubectl config view", whereIn(err))
 	}

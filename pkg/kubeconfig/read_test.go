@@ -37,7 +37,8 @@ func TestFaultyKubeconfigs(t *testing.T) {
 		{serverNameLine, "certificate-authority: /absent", unsafe, "certificate-authority would read"},
 		{tokenLine, "auth-provider: {name: oidc}", unsafe, "InsecureAllowAuthProvider"},
 
-		{"kind: Config", "kind: " + token, malformed, "not a v1 Config"},
+		{"kind: Config", "kind: " + token, malformed, "its kind Config"},
+		{token, "REDACTED", malformed, "--raw"},
 		{"kind: Config", "kind: Config\nkind: Config", malformed, "repeats a key"},
 		{"current-context: east", "current-context: west", malformed, `no context "west"`},
 		{"cluster: east, user", "cluster: west, user", malformed, `the cluster "west"`},

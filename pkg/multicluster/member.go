@@ -2,7 +2,6 @@ package multicluster
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/fleet"
+	"github.com/skein/skein/internal/link"
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/metrics"
 	"github.com/skein/skein/internal/owner"
@@ -198,5 +198,5 @@ func (m *member) event(eventType, reason, message string) {
 	if m.series == nil && eventType == corev1.EventTypeNormal {
 		return // Under Single, that the manager runs is not news.
 	}
-	m.watcher.tell(m.log, &m.claim.secret, eventType, reason, fmt.Sprintf("cluster %q: %s", m.Name, message))
+	m.watcher.tell(m.log, &m.claim.secret, eventType, reason, link.Describe(m.Name)+": "+message)
 }

@@ -3,6 +3,7 @@ package cli_test
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
@@ -77,7 +79,9 @@ func TestJoinStoresAReadOnlyAccountAndCanRunAgain(t *testing.T) {
 	require.Contains(t, d.join(d.east, "--cluster-role", "cluster-admin", "--label", "tier=1"), "Granted ClusterRole cluster-admin")
 	d.awaitAllowed(true, write)
 	require.ElementsMatch(t, []string{"ServiceAccount", "ClusterRoleBinding"}, d.traces(d.east))
-	d.join(d.east)
+	require.Contains(t, d.join(d.east), "keeps the ones it has")
+	require.ElementsMatch(t, []string{"ServiceAccount", "ClusterRoleBinding"}, d.traces(d.east))
+	d.join(d.east, "--read-only")
 	d.awaitAllowed(false, write)
 
 	d.awaitRecord(d.name, func(c *assert.CollectT, record *v1alpha1.KubernetesCluster) {
@@ -92,6 +96,8 @@ func TestJoinWithARoleConfinesTheCluster(t *testing.T) {
 	d.must(d.east.Client().Create(d.ctx, &rbacv1.Role{ObjectMeta: d.meta("maps"), Rules: rules}))
 	d.must(d.east.Client().Create(d.ctx, &corev1.ConfigMap{ObjectMeta: d.meta("inside")}))
 	require.Contains(t, d.join(d.east, "--role", "maps", "-n", d.fleet.Namespace), "Granted Role maps in namespace "+d.fleet.Namespace)
+
+	d.join(d.east) // This must not widen the access, or what is cached.
 
 	account := d.clientFor(d.stored().Config)
 	d.awaitAllowed(false, func() error { return account.List(d.ctx, &corev1.ConfigMapList{}) })
@@ -113,6 +119,12 @@ func TestJoinRefusesWithoutLeavingATrace(t *testing.T) {
 	d.east.Cut()
 	d.fails("cannot use "+d.east.ProxyConfig().Host, d.joinArgs(d.east)...)
 	d.east.Heal()
+	d.must(d.fleet.Hub.Restrict(d.ctx, rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get"}}))
+	reader, err := d.fleet.Hub.Kubeconfig(d.ctx)
+	d.must(err)
+	readerFile := filepath.Join(d.dir, "reader")
+	d.must(clientcmd.WriteToFile(*reader, readerFile))
+	d.fails(`cannot create resource "secrets"`, d.joinArgs(d.east, "--kubeconfig", readerFile)...)
 	unrelated := &corev1.Secret{ObjectMeta: d.meta(d.name)}
 	d.must(d.fleet.Hub.Client().Create(d.ctx, unrelated))
 	d.fails("serves another purpose", d.joinArgs(d.east)...)
@@ -122,11 +134,11 @@ func TestJoinRefusesWithoutLeavingATrace(t *testing.T) {
 	d.must(d.fleet.Hub.Client().Delete(d.ctx, unrelated))
 	d.join(d.east)
 	d.fails("the name belongs to the cluster at", d.joinArgs(d.west)...)
-	d.fails("leads to another cluster", "cluster", "leave", d.name, "--member-kubeconfig", d.path(d.west))
 	require.Empty(t, d.traces(d.west))
 
 	// The same cluster may move to another address.
-	d.join(d.east, "--server", d.east.Config().Host)
+	require.Contains(t, d.join(d.east, "--server", d.west.Config().Host), "--server does not work")
+	require.NotContains(t, d.join(d.east, "--server", d.east.Config().Host), "Warning")
 	require.Equal(t, strings.TrimSuffix(d.east.Config().Host, "/"), d.stored().Config.Host)
 }
 

@@ -32,7 +32,7 @@ func TestLeaveWhenTheMemberIsGone(t *testing.T) {
 	d.east.Hang()
 	_, said := d.ok("cluster", "leave", d.name, "--release-finalizer", "example.com/a")
 	require.Contains(t, said, "no finalizer was released")
-	require.Contains(t, said, "skein cluster leave "+d.name+" --member-kubeconfig FILE")
+	require.Contains(t, said, "skein cluster leave "+d.name+" --member-kubeconfig FILE --cluster-namespace "+d.fleet.Namespace)
 	d.requireLeftTheHub()
 	require.NotEmpty(t, d.traces(d.east))
 
@@ -57,12 +57,44 @@ func TestLeaveReleasesOnlyTheNamedFinalizers(t *testing.T) {
 			d.must(d.east.Client().Delete(d.ctx, stuck))
 
 			_, said := d.ok("cluster", "leave", d.name, "--release-finalizer", ours)
-			require.Contains(t, said, "from 2 objects")
+			require.Contains(t, said, "objects changed: 2")
 			d.awaitGone(d.east, stuck)
 			d.must(d.east.Client().Get(d.ctx, client.ObjectKeyFromObject(live), live))
 			require.Equal(t, []string{theirs}, live.Finalizers)
 			require.Equal(t, withAdmin, len(d.traces(d.east)) == 0)
 		})
+	}
+}
+
+func TestLeaveTouchesNoClusterThatItCannotIdentify(t *testing.T) {
+	d := newDesk(t)
+	held := &corev1.ConfigMap{ObjectMeta: d.meta("held")}
+	held.Finalizers = []string{"example.com/" + d.name}
+	d.must(d.west.Client().Create(d.ctx, held))
+	onWest := []string{"cluster", "leave", d.name, "--member-kubeconfig", d.path(d.west), "--release-finalizer", held.Finalizers[0]}
+	d.fails("has no ServiceAccount", onWest...)
+
+	d.join(d.east)
+	d.fails("may lead to another cluster", onWest...)
+	spoilt := d.secret()
+	spoilt.Data = nil
+	d.must(d.fleet.Hub.Client().Update(d.ctx, spoilt))
+	d.fails("may lead to another cluster", onWest...)
+
+	_, said := d.ok(append(onWest, "--force")...)
+	require.Contains(t, said, "objects changed: 1")
+}
+
+func TestLeaveDistrustsTheFileThatTheSecretNames(t *testing.T) {
+	d := newDesk(t)
+	for file, want := range map[string]string{d.path(d.west): "has another address", "/dev/stdin": "is not a file here"} {
+		d.join(d.east)
+		secret := d.secret()
+		secret.Annotations["skein.dev/joined-with"], secret.Annotations["skein.dev/joined-with-context"] = file, "west"
+		d.must(d.fleet.Hub.Client().Update(d.ctx, secret))
+		_, said := d.ok("cluster", "leave", d.name)
+		require.Contains(t, said, want)
+		d.requireLeftTheHub()
 	}
 }
 

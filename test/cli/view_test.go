@@ -53,7 +53,7 @@ $`, out)
 	require.Empty(t, events.Items)
 
 	d.fleet.Hub.Cut()
-	d.fails("the hub at "+d.fleet.Hub.ProxyConfig().Host, "cluster", "list")
+	d.fails("leads to "+d.fleet.Hub.ProxyConfig().Host, "cluster", "list")
 }
 
 func TestWatchFollowsTheFleetThroughAnOutage(t *testing.T) {
@@ -124,7 +124,8 @@ func TestWatchFindsAKindThatOnlyAMemberServes(t *testing.T) {
 
 func TestUsageErrorsNameTheCause(t *testing.T) {
 	d := newDesk(t)
-	d.fails("unknown command", "cluster", "jion")
+	d.fails("did you mean skein cluster join?", "cluster", "joim")
+	d.fails("offers no watch", "watch", "componentstatuses")
 	d.fails("usage: skein cluster join NAME", "cluster", "join")
 	d.fails("--member-kubeconfig is required", "cluster", "join", "east")
 	d.fails("absent: open", "cluster", "list", "--kubeconfig", "absent")
@@ -136,6 +137,16 @@ func TestUsageErrorsNameTheCause(t *testing.T) {
 	d.fails("--members", "dev", "up", "--members", "../east", "--dir", d.dir)
 	d.fails("was not written by skein dev up", "dev", "up", "--dir", d.dir)
 	require.FileExists(t, d.path(d.fleet.Hub))
+
+	content, err := os.ReadFile(d.path(d.east))
+	d.must(err)
+	withPassword := filepath.Join(d.dir, "password")
+	d.must(os.WriteFile(withPassword, []byte(strings.Replace(string(content), "https://", "https://me:client-key@", 1)), 0o600))
+	for _, slip := range []string{string(content), withPassword} {
+		p := d.start("cluster", "join", "east", "--member-kubeconfig", slip)
+		require.Equal(t, 1, p.Wait())
+		require.NotContains(t, p.Stderr.String(), "client-key")
+	}
 
 	homeless := startSkein(t, nil, "cluster", "list")
 	require.Equal(t, 1, homeless.Wait())

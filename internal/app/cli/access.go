@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,6 +55,9 @@ func (g *globals) hubConfig() (*rest.Config, error) {
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no hub is configured; pass --kubeconfig or set KUBECONFIG")
 	}
+	if err == nil {
+		err = checkAddress(config)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("finding the hub: %w", err)
 	}
@@ -69,6 +75,9 @@ func (g *globals) hub(cmd *cobra.Command) (enroll.Hub, error) {
 	if err != nil {
 		return enroll.Hub{}, err
 	}
+	if err := enroll.Probe(cmd.Context(), config); err != nil {
+		return enroll.Hub{}, fmt.Errorf("the hub: %w", err)
+	}
 	config.Timeout = hubTimeout
 	c, err := client.New(config, client.Options{Scheme: scheme})
 	return enroll.Hub{Client: c, Namespace: g.namespace, Say: sayTo(cmd.ErrOrStderr())}, err
@@ -76,6 +85,9 @@ func (g *globals) hub(cmd *cobra.Command) (enroll.Hub, error) {
 
 // loadKubeconfig reads a file of the user's own, which may run plugins and name other files.
 func loadKubeconfig(path, context string) (enroll.Admin, error) {
+	if strings.Contains(path, "\n") {
+		return enroll.Admin{}, errors.New("a kubeconfig's content was given where its path belongs; write it to a file")
+	}
 	admin, err := readKubeconfig(path, context)
 	if err != nil {
 		return admin, fmt.Errorf("kubeconfig %s: %w", path, err)
@@ -102,15 +114,28 @@ func readKubeconfig(path, context string) (admin enroll.Admin, err error) {
 	if err != nil {
 		return admin, err
 	}
-	if admin.Context = cmp.Or(context, file.CurrentContext); admin.Context == "" {
-		return admin, fmt.Errorf("it has %d contexts and no current-context; name one", len(file.Contexts))
+	admin.Context = cmp.Or(context, file.CurrentContext)
+	chosen := file.Contexts[admin.Context]
+	if chosen == nil {
+		return admin, fmt.Errorf("it has no context %q; choose one of %q with --context or --member-context", admin.Context, slices.Sorted(maps.Keys(file.Contexts)))
 	}
-	if file.Contexts[admin.Context] == nil {
-		return admin, fmt.Errorf("it has no context %q", admin.Context)
+	if chosen.AuthInfo != "" && file.AuthInfos[chosen.AuthInfo] == nil {
+		return admin, fmt.Errorf("context %q names the user %q, which the file lacks", admin.Context, chosen.AuthInfo)
 	}
 	if err := clientcmd.ResolveConfigPaths(file, filepath.Dir(admin.File)); err != nil {
 		return admin, err
 	}
 	admin.Config, err = clientcmd.NewNonInteractiveClientConfig(*file, admin.Context, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
-	return admin, err
+	if err != nil {
+		return admin, err
+	}
+	return admin, checkAddress(admin.Config)
+}
+
+// checkAddress makes sure that messages can quote the address.
+func checkAddress(config *rest.Config) error {
+	if server, _, err := rest.DefaultServerUrlFor(config); err != nil || server.User != nil {
+		return errors.New("the server's address is unusable; write it as https://host:port, with no password")
+	}
+	return nil
 }

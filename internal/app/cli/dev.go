@@ -6,13 +6,16 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
+	"syscall"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/skein/skein/internal/app/crds"
 	"github.com/skein/skein/internal/app/enroll"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
@@ -47,6 +50,10 @@ etcd and kube-apiserver come from KUBEBUILDER_ASSETS, or else are installed on f
 	return cmd
 }
 
+func (c *devCommand) clusters() []string {
+	return slices.Concat([]string{fleettest.HubName}, c.members)
+}
+
 func (c *devCommand) path(cluster string) string { return filepath.Join(c.dir, cluster+".kubeconfig") }
 
 func (c *devCommand) run(ctx context.Context, say func(string, ...any)) (err error) {
@@ -55,30 +62,40 @@ func (c *devCommand) run(ctx context.Context, say func(string, ...any)) (err err
 			return fmt.Errorf("--members: %w", err)
 		}
 	}
-	if err := errors.Join(os.MkdirAll(c.dir, 0o700), c.removeKubeconfigs()); err != nil {
+	if c.dir, err = filepath.Abs(c.dir); err != nil {
 		return err
 	}
+	if err := errors.Join(os.MkdirAll(c.dir, 0o700), c.removeKubeconfigs(ctx)); err != nil {
+		return err
+	}
+	// Ctrl-C also ends a tee behind this command, and the next line of output must not end the clean-up.
+	signal.Ignore(syscall.SIGPIPE)
+	defer context.AfterFunc(ctx, func() { say("Stopping...") })()
+
+	say("Starting %s...", strings.Join(c.clusters(), ", "))
+	if err = c.serve(ctx, say); errors.Is(err, context.Cause(ctx)) || errors.Is(err, context.Canceled) {
+		err = nil // An interrupt during the start is as good an end as a later one.
+	}
+	return errors.Join(err, c.removeKubeconfigs(context.WithoutCancel(ctx)))
+}
+
+func (c *devCommand) serve(ctx context.Context, say func(string, ...any)) (err error) {
 	options := fleettest.Options{Members: c.members, Unjoined: true, Namespace: c.namespace}
 	if options.Scheme, err = newScheme(); err != nil {
 		return err
 	}
-
-	say("Starting a hub and %d members...", len(c.members))
 	fleet, err := fleettest.Start(ctx, options)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		say("Stopping...")
-		err = errors.Join(err, c.removeKubeconfigs(), fleet.Stop())
-	}()
+	defer func() { err = errors.Join(err, fleet.Stop()) }()
 	if err := c.furnish(ctx, fleet); err != nil {
 		return err
 	}
-	say("Ready. In another terminal:\n\n  export KUBECONFIG=%s", c.path(fleettest.HubName))
+	say("Ready. In another terminal:\n\n  export KUBECONFIG=%s", shellescape.Quote(c.path(fleettest.HubName)))
 	for _, name := range c.members {
 		if !c.join {
-			say("  skein cluster join %s --member-kubeconfig %s", name, c.path(name))
+			say("  skein cluster join %s --member-kubeconfig %s", name, shellescape.Quote(c.path(name)))
 		}
 	}
 	say("  skein cluster list\n\nPress Ctrl-C to stop.")
@@ -87,10 +104,10 @@ func (c *devCommand) run(ctx context.Context, say func(string, ...any)) (err err
 }
 
 func (c *devCommand) furnish(ctx context.Context, fleet *fleettest.Fleet) error {
-	if _, err := crds.InstallMissing(ctx, fleet.Hub.Client()); err != nil {
+	hub := enroll.Hub{Client: fleet.Hub.Client(), Namespace: c.namespace, Say: func(string, ...any) {}}
+	if err := hub.Prepare(ctx); err != nil {
 		return err
 	}
-	hub := enroll.Hub{Client: fleet.Hub.Client(), Namespace: c.namespace, Say: func(string, ...any) {}}
 	for _, member := range fleet.Members() {
 		if err := c.writeKubeconfig(member); err != nil {
 			return err
@@ -122,15 +139,17 @@ func (c *devCommand) writeKubeconfig(cluster *fleettest.Cluster) error {
 	return os.Rename(draft, c.path(cluster.Name))
 }
 
-// removeKubeconfigs deletes what an earlier run wrote, and refuses to touch anything else.
-func (c *devCommand) removeKubeconfigs() error {
-	for _, name := range slices.Concat([]string{fleettest.HubName}, c.members) {
+// removeKubeconfigs deletes those of a fleet that has stopped, and refuses to touch any other.
+func (c *devCommand) removeKubeconfigs(ctx context.Context) error {
+	for _, name := range c.clusters() {
 		admin, err := loadKubeconfig(c.path(name), "")
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			continue
 		case admin.Context != devContextPrefix+name:
 			return fmt.Errorf("%s was not written by skein dev up; move it, or choose another --dir", c.path(name))
+		case err == nil && enroll.Probe(ctx, admin.Config) == nil:
+			return fmt.Errorf("a fleet is running in %s already; stop it, or choose another --dir", c.dir)
 		}
 		if err := os.Remove(c.path(name)); err != nil {
 			return err

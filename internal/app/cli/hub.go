@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/skein/skein/internal/app/crds"
 	"github.com/skein/skein/internal/app/inventory"
 	"github.com/skein/skein/pkg/multicluster"
 )
@@ -83,12 +82,9 @@ func (c *hubCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	installed, err := crds.InstallMissing(cmd.Context(), direct.Client)
-	if err != nil {
+	direct.Say = func(format string, args ...any) { logger.Info(fmt.Sprintf(format, args...)) }
+	if err := direct.Prepare(cmd.Context()); err != nil {
 		return err
-	}
-	for _, name := range installed {
-		logger.Info("Installed a CRD", "name", name)
 	}
 	hub, err := c.newManager(cmd.Context(), logger)
 	if err != nil {

@@ -49,7 +49,7 @@ func newJoin(g *globals) *cobra.Command {
 		Long: `Join makes a ServiceAccount on the member, binds roles to it, and stores its token in a Secret on the hub.
 With no role, the account can read everything but Secrets.
 
-Run again, it keeps the token and changes the roles to the given ones.`,
+Run again, it keeps the token and changes the roles to the given ones, if any are.`,
 		Example: `  skein cluster join east --member-kubeconfig east.kubeconfig --cluster-role mesh --label env=prod
   skein cluster join west --member-kubeconfig west.kubeconfig --role mesh --namespace shop`,
 		Args: exactlyOne,
@@ -82,10 +82,13 @@ Run again, it keeps the token and changes the roles to the given ones.`,
 	flags.StringSliceVar(&joining.ClusterRoles, "cluster-role", nil, "a ClusterRole of the member to bind in all namespaces; repeatable")
 	flags.StringSliceVar(&roles, "role", nil, "a Role or ClusterRole to bind in each --namespace, or NAMESPACE/ROLE; repeatable")
 	flags.StringSliceVarP(&namespaces, "namespace", "n", nil, "a namespace of the member for --role; repeatable")
+	flags.BoolVar(&joining.ReadOnly, "read-only", false, "drop the roles of an earlier join, and go back to the default")
 	flags.StringToStringVar(&joining.Labels, "label", nil, "a label of the KubernetesCluster, as key=value; repeatable")
 	flags.StringVar(&joining.Spec.Provider, "provider", "", "who runs the cluster")
 	flags.StringVar(&joining.Spec.Region, "region", "", "where the cluster runs")
 	flags.StringSliceVar(&joining.Spec.Zones, "zone", nil, "a zone that the cluster spans; repeatable")
+	cmd.MarkFlagsMutuallyExclusive("read-only", "cluster-role")
+	cmd.MarkFlagsMutuallyExclusive("read-only", "role")
 	return cmd
 }
 

@@ -24,6 +24,11 @@ A member that is gone leaves all the same, with a warning.`,
 		ValidArgsFunction: g.completeCluster,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			leaving.Name, leaving.AccountNamespace, leaving.Secrets = args[0], member.namespace, g.secrets
+			for _, name := range []string{"kubeconfig", "context", "cluster-namespace"} {
+				if flag := cmd.Flag(name); flag.Changed {
+					leaving.HubFlags = append(leaving.HubFlags, "--"+name, flag.Value.String())
+				}
+			}
 			if leaving.Admin, err = member.load(); err != nil {
 				return err
 			}
@@ -41,6 +46,7 @@ A member that is gone leaves all the same, with a warning.`,
 	member.bind(cmd)
 	cmd.Flags().StringSliceVar(&leaving.Finalizers, "release-finalizer", nil,
 		"a finalizer to take off every object of the member, without running its hook; repeatable")
+	cmd.Flags().BoolVar(&leaving.Force, "force", false, "act on --member-kubeconfig's cluster even if nothing shows that it had this name")
 	return cmd
 }
 

@@ -3,9 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
@@ -52,10 +54,19 @@ func kindOn(mgr manager.Manager, resource string) (schema.GroupVersionKind, erro
 	cached := memory.NewMemCacheClient(server)
 	mapper := restmapper.NewShortcutExpander(restmapper.NewDeferredDiscoveryRESTMapper(cached), cached, nil)
 	versioned, unversioned := schema.ParseResourceArg(strings.ToLower(resource))
-	if versioned != nil {
-		if gvk, err := mapper.KindFor(*versioned); !meta.IsNoMatchError(err) {
-			return gvk, err
-		}
+	gvr, err := mapper.ResourceFor(unversioned.WithVersion(""))
+	if versioned != nil && meta.IsNoMatchError(err) {
+		gvr, err = mapper.ResourceFor(*versioned)
 	}
-	return mapper.KindFor(unversioned.WithVersion(""))
+	if err != nil {
+		return schema.GroupVersionKind{}, err
+	}
+	served, err := cached.ServerResourcesForGroupVersion(gvr.GroupVersion().String())
+	if err != nil {
+		return schema.GroupVersionKind{}, err
+	}
+	if !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == gvr.Resource && slices.Contains(r.Verbs, "watch") }) {
+		return schema.GroupVersionKind{}, fmt.Errorf("the API server offers no watch on %s", gvr.GroupResource())
+	}
+	return mapper.KindFor(gvr)
 }

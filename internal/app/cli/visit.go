@@ -46,7 +46,7 @@ func (g *globals) visit(ctx context.Context, cache multicluster.CacheOptions, fn
 	both.Go(func() error {
 		defer done()
 		if err := awaitListing(ctx, watcher); err != nil {
-			return fmt.Errorf("the hub at %s: %w", config.Host, err)
+			return fmt.Errorf("%w; check the kubeconfig, which leads to %s", err, config.Host)
 		}
 		return fn(ctx, hub, watcher)
 	})

@@ -65,7 +65,7 @@ func (c *watchCommand) selects(cluster string) bool {
 func (c *watchCommand) run(ctx context.Context, cmd *cobra.Command, hub manager.Manager, watcher *multicluster.Watcher, resource string) error {
 	for _, cluster := range c.clusters {
 		if _, err := watcher.ClusterStatus(cluster); err != nil {
-			return fmt.Errorf("--clusters: %w", err)
+			return fmt.Errorf("--clusters: %w; the fleet has %q", err, watcher.ListClusters())
 		}
 	}
 	gvk, err := findKind(ctx, hub, watcher, resource)
@@ -115,6 +115,9 @@ func (c *watchCommand) narrator(watcher *multicluster.Watcher, say func(string, 
 		case status.State != multicluster.StateReady:
 			troubled.Store(cluster, true)
 			say("%s is %s: %s", cluster, status.State, cell(status.Message))
+			if status.Reason == multicluster.ReasonForbidden {
+				say("To grant more, run skein cluster join %s again, with a --cluster-role if need be.", cluster)
+			}
 		default:
 			if _, was := troubled.LoadAndDelete(cluster); was {
 				say("%s is Ready", cluster)

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -63,8 +64,11 @@ func InstallMissing(ctx context.Context, hub client.Client) (installed []string,
 			err = install(ctx, hub, crd)
 			installed = append(installed, crd.Name)
 		}
+		if apierrors.IsForbidden(err) {
+			err = fmt.Errorf("%w; an administrator can run: skein crds | kubectl apply -f -", err)
+		}
 		if err != nil {
-			return nil, fmt.Errorf("installing the CRD %s on the hub (an administrator can run: skein crds | kubectl apply -f -): %w", crd.Name, err)
+			return nil, fmt.Errorf("installing the CRD %s on the hub: %w", crd.Name, err)
 		}
 	}
 	return installed, nil

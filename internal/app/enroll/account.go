@@ -28,6 +28,8 @@ const (
 	accountNamespaceLabel = "skein.dev/account-namespace"
 )
 
+const readRole = "read-only"
+
 // account is the hub's ServiceAccount on a member, with its roles and bindings.
 type account struct {
 	member
@@ -116,6 +118,16 @@ func roleRef(kind, name string) rbacv1.RoleRef {
 	return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name}
 }
 
+// hasChosenRoles reports whether an earlier join bound other roles than the default.
+func (a account) hasChosenRoles(ctx context.Context) (bool, error) {
+	owner, err := a.find(ctx)
+	if owner == nil {
+		return false, err
+	}
+	err = a.Get(ctx, client.ObjectKey{Name: a.rbacName(readRole)}, &rbacv1.ClusterRole{})
+	return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
+}
+
 // authorize leaves the account with these grants and no others. With none, it may read all but Secrets.
 func (a account) authorize(ctx context.Context, grants []grant) error {
 	var keep []types.UID
@@ -155,7 +167,7 @@ func (a account) putReadRole(ctx context.Context) (*rbacv1.ClusterRole, error) {
 			byGroup[r.Group] = append(byGroup[r.Group], r.name)
 		}
 	}
-	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: a.rbacName("read-only")}}
+	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: a.rbacName(readRole)}}
 	err = a.put(ctx, role, func() {
 		role.Rules = nil
 		for _, group := range slices.Sorted(maps.Keys(byGroup)) {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/internal/app/crds"
 	"github.com/skein/skein/internal/link"
 )
 
@@ -57,14 +58,37 @@ type member struct {
 	config *rest.Config
 }
 
-func reach(ctx context.Context, config *rest.Config) (member, error) {
+// Probe checks that a server answers and accepts config's credentials.
+func Probe(ctx context.Context, config *rest.Config) error {
 	session, err := link.NewSession(ctx, config)
 	if err != nil {
-		return member{}, err
+		return err
 	}
 	defer session.Close(nil)
-	if err := session.Probe(ctx, probeTimeout); err != nil {
-		return member{}, fmt.Errorf("cannot use %s: %w", config.Host, err)
+	switch err := session.Probe(ctx, probeTimeout); {
+	case errors.Is(err, link.ErrRefused):
+		return fmt.Errorf("cannot use %s: %w; check the kubeconfig's user", config.Host, err)
+	case err != nil:
+		return fmt.Errorf("cannot use %s: %w; check the address, the CA and the network", config.Host, err)
+	}
+	return nil
+}
+
+// Prepare gives the hub its namespace and skein's CRDs, where it lacks them.
+func (h Hub) Prepare(ctx context.Context) error {
+	if err := ensureNamespace(ctx, h.Client, h.Namespace); err != nil {
+		return fmt.Errorf("on the hub: %w", err)
+	}
+	installed, err := crds.InstallMissing(ctx, h.Client)
+	for _, name := range installed {
+		h.Say("Installed the CRD %s on the hub.", name)
+	}
+	return err
+}
+
+func reach(ctx context.Context, config *rest.Config) (member, error) {
+	if err := Probe(ctx, config); err != nil {
+		return member{}, err
 	}
 	config = rest.CopyConfig(config)
 	config.Timeout, config.QPS, config.WarningHandlerWithContext = requestTimeout, -1, rest.NoWarnings{}
@@ -119,5 +143,3 @@ func ensureNamespace(ctx context.Context, c client.Client, name string) error {
 	}
 	return nil
 }
-
-var errNotJoined = errors.New("it has not joined; see skein cluster list")

@@ -5,25 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
-	"github.com/skein/skein/internal/app/crds"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
@@ -39,6 +30,8 @@ type Joining struct {
 	ClusterRoles []string
 	// Roles are bound in their namespaces. Where no Role has the name, a ClusterRole may.
 	Roles []types.NamespacedName
+	// ReadOnly drops the roles of an earlier join, which otherwise stay unless others are given.
+	ReadOnly bool
 
 	// Labels, and what is set in Spec, go onto the KubernetesCluster. The rest of it stays as it is.
 	Labels map[string]string
@@ -46,7 +39,7 @@ type Joining struct {
 }
 
 // Join makes a ServiceAccount on the member and stores its token on the hub. Run again, it
-// keeps the token if that is still good, and changes the account's roles to the given ones.
+// keeps the token if that is still good, and changes the account's roles to the given ones, if any are.
 func (h Hub) Join(ctx context.Context, j Joining) error {
 	if err := h.join(ctx, j); err != nil {
 		return fmt.Errorf("joining cluster %q: %w", j.Name, err)
@@ -84,26 +77,68 @@ func (h Hub) join(ctx context.Context, j Joining) error {
 	if err != nil {
 		return err
 	}
-	if err := h.prepare(ctx, j); err != nil {
-		return err
-	}
-
-	owner, err := a.create(ctx)
-	if err != nil {
-		return err
-	}
-	if err := a.authorize(ctx, grants); err != nil {
-		return err
-	}
-	if current.value == "" {
-		if current, err = a.issueToken(ctx, owner); err != nil {
+	keepRoles := len(grants) == 0 && !j.ReadOnly && earlierNamespace != ""
+	if keepRoles {
+		if keepRoles, err = a.hasChosenRoles(ctx); err != nil {
 			return err
 		}
 	}
-	if err := h.store(ctx, secret, a, j, current); err != nil {
+	if err := h.Prepare(ctx); err != nil {
 		return err
 	}
-	return h.describe(ctx, h.Client, j)
+	annotations := j.annotations(a.namespace, keepRoles)
+	rehearsal := Hub{Client: client.NewDryRunClient(h.Client), Namespace: h.Namespace}
+	if err := rehearsal.register(ctx, j, draft, annotations); err != nil {
+		return err
+	}
+
+	if current, err = a.provision(ctx, grants, keepRoles, current); err == nil {
+		draft, err = h.draftSecret(m, j, current)
+	}
+	if err == nil {
+		err = h.register(ctx, j, draft, annotations)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nServiceAccount %s may remain on the member. Join again, or remove it with skein cluster leave and --member-kubeconfig", err, a.key())
+	}
+	h.conclude(ctx, m, j, current)
+	return nil
+}
+
+// provision makes the account, and returns current or else a new token.
+func (a account) provision(ctx context.Context, grants []grant, keepRoles bool, current token) (token, error) {
+	owner, err := a.create(ctx)
+	if err != nil {
+		return token{}, err
+	}
+	if keepRoles {
+		a.say("No role was given, so ServiceAccount %s keeps the ones it has. Pass --read-only to drop them.", a.key())
+	} else if err := a.authorize(ctx, grants); err != nil {
+		return token{}, err
+	}
+	if current.value != "" {
+		return current, nil
+	}
+	return a.issueToken(ctx, owner)
+}
+
+func (h Hub) conclude(ctx context.Context, m member, j Joining, t token) {
+	stored := fmt.Sprintf("Stored the account's token in Secret %s/%s on the hub.", h.Namespace, j.Name)
+	switch until := t.expires.UTC().Format(time.RFC3339); {
+	case t.expires.IsZero():
+		h.Say("%s It does not expire.", stored)
+	case t.lasts():
+		h.Say("%s It is valid until %s.", stored, until)
+	default:
+		h.Say("%s\nWarning: it expires at %s, and the cluster issues no longer one. Join again before then; the cluster turns Degraded ahead of it.", stored, until)
+	}
+	if j.Server != "" {
+		config := m.withToken(t.value)
+		config.Host = j.Server
+		if err := Probe(ctx, config); err != nil {
+			h.Say("Warning: --server does not work from this machine, though it may from the hub: %v.", err)
+		}
+	}
 }
 
 // earlierJoin returns the cluster's Secret, empty if there is none, and what it holds.
@@ -143,106 +178,4 @@ func (a account) reusableToken(ctx context.Context, stored kubeconfig.Cluster, d
 		err = fmt.Errorf("the name belongs to the cluster at %s; run skein cluster leave first, or choose another name", stored.Config.Host)
 	}
 	return token{}, err
-}
-
-// prepare readies the hub, and tries the KubernetesCluster there without writing it.
-func (h Hub) prepare(ctx context.Context, j Joining) error {
-	if err := ensureNamespace(ctx, h.Client, h.Namespace); err != nil {
-		return fmt.Errorf("on the hub: %w", err)
-	}
-	installed, err := crds.InstallMissing(ctx, h.Client)
-	if err != nil {
-		return err
-	}
-	for _, name := range installed {
-		h.Say("Installed the CRD %s on the hub.", name)
-	}
-	return h.describe(ctx, client.NewDryRunClient(h.Client), j)
-}
-
-func (h Hub) draftSecret(m member, j Joining, t token) (*corev1.Secret, error) {
-	config := m.withToken(t.value)
-	config.Host = cmp.Or(j.Server, config.Host)
-	file, err := kubeconfig.FromRESTConfig(j.Name, config)
-	if err != nil {
-		return nil, err
-	}
-	if server := file.Clusters[j.Name].Server; !strings.HasPrefix(server, "https://") {
-		return nil, errors.New("a token is sent over TLS only; pass the member's https address with --server")
-	}
-	return kubeconfig.ToSecret(kubeconfig.Skein, h.Namespace, j.Name, file)
-}
-
-func (h Hub) store(ctx context.Context, secret *corev1.Secret, a account, j Joining, t token) error {
-	wanted, err := h.draftSecret(a.member, j, t)
-	if err != nil {
-		return err
-	}
-	confinedTo := sets.New[string]()
-	if len(j.ClusterRoles) == 0 {
-		for _, role := range j.Roles {
-			confinedTo.Insert(role.Namespace)
-		}
-	}
-	_, err = controllerutil.CreateOrUpdate(ctx, h.Client, secret, func() error {
-		secret.Labels = labels.Merge(secret.Labels, wanted.Labels)
-		for key, value := range map[string]string{
-			accountNamespaceAnnotation:      a.namespace,
-			adminFileAnnotation:             j.Admin.File,
-			adminContextAnnotation:          j.Admin.Context,
-			kubeconfig.NamespacesAnnotation: strings.Join(sets.List(confinedTo), ","),
-		} {
-			if metav1.SetMetaDataAnnotation(&secret.ObjectMeta, key, value); value == "" {
-				delete(secret.Annotations, key)
-			}
-		}
-		if secret.Data == nil {
-			secret.Data = map[string][]byte{}
-		}
-		maps.Copy(secret.Data, wanted.Data)
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("writing Secret %s/%s on the hub: %w", h.Namespace, j.Name, err)
-	}
-
-	stored := fmt.Sprintf("Stored the account's token in Secret %s/%s on the hub.", h.Namespace, j.Name)
-	switch until := t.expires.UTC().Format(time.RFC3339); {
-	case t.expires.IsZero():
-		h.Say("%s It does not expire.", stored)
-	case t.lasts():
-		h.Say("%s It is valid until %s.", stored, until)
-	default:
-		h.Say("%s\nWarning: it expires at %s, and the cluster issues no longer one. Join again before then; the cluster turns Degraded ahead of it.", stored, until)
-	}
-	return nil
-}
-
-func (h Hub) describe(ctx context.Context, hub client.Client, j Joining) error {
-	// A running hub makes and updates the same record.
-	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	err := retry.OnError(retry.DefaultBackoff, raced, func() error {
-		record := &v1alpha1.KubernetesCluster{ObjectMeta: metav1.ObjectMeta{
-			Name: j.Name, Annotations: map[string]string{v1alpha1.SecretAnnotation: h.Namespace + "/" + j.Name},
-		}}
-		_, err := controllerutil.CreateOrUpdate(ctx, hub, record, func() error {
-			if source := record.Annotations[v1alpha1.SecretAnnotation]; source != "" && !strings.HasPrefix(source, h.Namespace+"/") {
-				return fmt.Errorf("it belongs to Secret %s; choose another name", source)
-			}
-			if len(j.Labels) > 0 {
-				record.Labels = labels.Merge(record.Labels, j.Labels)
-			}
-			record.Spec.Provider = cmp.Or(j.Spec.Provider, record.Spec.Provider)
-			record.Spec.Region = cmp.Or(j.Spec.Region, record.Spec.Region)
-			if len(j.Spec.Zones) > 0 {
-				record.Spec.Zones = slices.Compact(slices.Sorted(slices.Values(j.Spec.Zones)))
-			}
-			return nil
-		})
-		return err
-	})
-	if err != nil {
-		return fmt.Errorf("writing the KubernetesCluster on the hub: %w", err)
-	}
-	return nil
 }

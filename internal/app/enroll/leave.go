@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,7 +30,11 @@ type Leaving struct {
 	AccountNamespace string
 	// Finalizers are removed from every object on the member.
 	Finalizers []string
-	Secrets    kubeconfig.Options
+	// Force acts on Admin's cluster even if nothing shows that it is the one that had the name.
+	Force   bool
+	Secrets kubeconfig.Options
+	// HubFlags are the flags that chose the hub, for a command that the user is told to run.
+	HubFlags []string
 }
 
 // Leave undoes Join. A member that cannot be reached still leaves the hub, with a warning about what stays on it.
@@ -52,7 +58,7 @@ func (h Hub) leave(ctx context.Context, l Leaving) error {
 	registered, joined := secret.Name != "", secret.Annotations[accountNamespaceAnnotation] != ""
 
 	noAdmin := a.connect(ctx, l, secret, stored)
-	if errors.Is(noAdmin, errOtherCluster) && l.Admin != nil {
+	if errors.Is(noAdmin, errOtherCluster) {
 		return noAdmin
 	}
 	// The hub goes first: until the Secret is gone, controllers put their finalizers back.
@@ -67,12 +73,12 @@ func (h Hub) leave(ctx context.Context, l Leaving) error {
 	case err != nil:
 		return err
 	case !registered && !described && l.Admin == nil:
-		return errNotJoined
+		return errors.New("it has not joined; see skein cluster list")
 	case !registered && !described && noAdmin != nil:
 		return noAdmin
 	}
 
-	finish := l.command(a.namespace)
+	finish := l.finishingCommand(a.namespace, joined)
 	if err := h.release(ctx, a, noAdmin, stored, l.Finalizers, finish); err != nil {
 		return fmt.Errorf("it has left the hub, but: %w\nTo try again: %s", err, finish)
 	}
@@ -120,32 +126,53 @@ func (h Hub) findSecret(ctx context.Context, l Leaving) (*corev1.Secret, *rest.C
 	return found, config, nil
 }
 
-var errOtherCluster = errors.New("the kubeconfig leads to another cluster")
+var errOtherCluster = errors.New("--member-kubeconfig may lead to another cluster")
 
 // connect gives the account an administrator's access to its member, or says why there is none.
-func (a *account) connect(ctx context.Context, l Leaving, secret *corev1.Secret, stored *rest.Config) error {
+func (a *account) connect(ctx context.Context, l Leaving, secret *corev1.Secret, stored *rest.Config) (err error) {
+	atStoredAddress := func(admin *Admin) bool {
+		return stored != nil && strings.TrimRight(admin.Config.Host, "/") == stored.Host
+	}
 	admin := l.Admin
 	if admin == nil {
-		file := secret.Annotations[adminFileAnnotation]
-		if file == "" {
-			return errors.New("no --member-kubeconfig was given")
-		}
-		remembered, err := l.Load(file, secret.Annotations[adminContextAnnotation])
-		if err != nil {
+		if admin, err = l.remembered(secret); err != nil {
 			return err
 		}
-		admin = &remembered
+		// The hub's Secret chose this file, so its plugins and credentials are used for that Secret's server alone.
+		if !atStoredAddress(admin) {
+			return fmt.Errorf("%s, which join was given, has another address than the hub's Secret", admin.File)
+		}
+		a.say("Using %s, which join was given, for the member.", admin.File)
 	}
-	var err error
-	if a.member, err = reach(ctx, admin.Config); err != nil || stored == nil || strings.TrimRight(admin.Config.Host, "/") == stored.Host {
+	if a.member, err = reach(ctx, admin.Config); err != nil || l.Force || atStoredAddress(admin) {
 		return err
 	}
-	// The hub may know the member by another address. Then the account has to vouch for it.
+
+	// The hub knows the member by another address, or no longer. Then the account has to vouch for it.
 	owner, err := a.find(ctx)
-	if err == nil && (owner == nil || !a.accepts(ctx, stored.BearerToken, owner)) {
-		err = fmt.Errorf("%w: %s, not %s", errOtherCluster, admin.Config.Host, stored.Host)
+	const remedy = "check the name, the file and --member-namespace, or pass --force"
+	switch {
+	case err != nil:
+		return err
+	case owner == nil:
+		return fmt.Errorf("%w: %s has no ServiceAccount %s; %s", errOtherCluster, admin.Config.Host, a.key(), remedy)
+	case stored != nil && !a.accepts(ctx, stored.BearerToken, owner):
+		return fmt.Errorf("%w: %s refuses the token for %s; %s", errOtherCluster, admin.Config.Host, stored.Host, remedy)
 	}
-	return err
+	return nil
+}
+
+func (l Leaving) remembered(secret *corev1.Secret) (*Admin, error) {
+	file := secret.Annotations[adminFileAnnotation]
+	if file == "" {
+		return nil, errors.New("no --member-kubeconfig was given")
+	}
+	// Reading a pipe, such as /dev/stdin, would wait for good.
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("no --member-kubeconfig was given, and %q, which join was given, is not a file here", file)
+	}
+	admin, err := l.Load(file, secret.Annotations[adminContextAnnotation])
+	return &admin, err
 }
 
 func (h Hub) deleteRecord(ctx context.Context, name string) (found bool, err error) {
@@ -176,14 +203,17 @@ func (h Hub) release(ctx context.Context, a account, unusable error, stored *res
 	return a.releaseFinalizers(ctx, finalizers, h.Say)
 }
 
-// command returns what finishes the member's side of a leave.
-func (l Leaving) command(accountNamespace string) string {
-	command := "skein cluster leave " + l.Name + " --member-kubeconfig FILE"
+// finishingCommand returns what does the member's side of a leave later, against the same hub.
+func (l Leaving) finishingCommand(accountNamespace string, joined bool) string {
+	words := slices.Concat([]string{"skein", "cluster", "leave", l.Name, "--member-kubeconfig", "FILE"}, l.HubFlags)
 	if accountNamespace != DefaultAccountNamespace {
-		command += fmt.Sprintf(" --member-namespace %q", accountNamespace)
+		words = append(words, "--member-namespace", accountNamespace)
 	}
 	for _, name := range l.Finalizers {
-		command += fmt.Sprintf(" --release-finalizer %q", name)
+		words = append(words, "--release-finalizer", name)
 	}
-	return command
+	if !joined {
+		words = append(words, "--force")
+	}
+	return shellescape.QuoteCommand(words)
 }

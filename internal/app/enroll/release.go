@@ -39,7 +39,7 @@ func (m member) releaseFinalizers(ctx context.Context, names []string, say func(
 			failures = multierror.Append(failures, fmt.Errorf("%s: %w", r.name, err))
 		}
 	}
-	say("Released %s from %d objects.", strings.Join(names, ", "), total)
+	say("Released %s; objects changed: %d.", strings.Join(names, ", "), total)
 	if len(skipped) > 0 {
 		const shown = 5
 		say("Warning: %d kinds could not be searched, among them %s. An administrator's --member-kubeconfig reaches more.",

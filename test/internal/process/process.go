@@ -62,6 +62,13 @@ func (p *Process) Interrupt() {
 	require.Zero(p.t, p.Wait())
 }
 
+// Kill ends the program with no chance to clean up.
+func (p *Process) Kill() {
+	p.t.Helper()
+	require.NoError(p.t, p.cmd.Process.Kill())
+	p.Wait()
+}
+
 // Output is what a program has written so far.
 type Output struct {
 	mu   sync.Mutex
