@@ -23,7 +23,9 @@ import (
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/internal/guard"
 	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/link"
 	"github.com/skein/skein/internal/owner"
 )
 
@@ -111,7 +113,9 @@ func (c *Cache) Informer(k kind.Kind) (*Informer, error) {
 	}
 	var settings Settings
 	if c.opts.Settings != nil {
-		settings = c.opts.Settings(k)
+		if err := guard.Run(func() { settings = c.opts.Settings(k) }); err != nil {
+			return nil, fmt.Errorf("%s: choosing the scope of %s: %w", link.Describe(c.opts.Cluster), k, err)
+		}
 	}
 
 	c.mu.Lock()
@@ -175,7 +179,7 @@ func (c *Cache) RemoveInformer(_ context.Context, obj client.Object) error {
 	return nil
 }
 
-// WaitForCacheSync implements cache.Cache. It passes over kinds that are failing for a reason of their own,
+// WaitForCacheSync implements cache.Cache. It passes over kinds that are failing or overdue,
 // since every controller on the cluster waits here; reads of those kinds return the failure.
 func (c *Cache) WaitForCacheSync(ctx context.Context) bool {
 	for _, informer := range c.running() {

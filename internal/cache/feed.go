@@ -149,7 +149,13 @@ func (f *feed) watch(ctx context.Context, raw metav1.ListOptions) (watch.Interfa
 	f.streaming.Store(ptr.Deref(raw.SendInitialEvents, false))
 	stream, err := f.informer.cache.live.Watch(ctx, list, f.options(raw))
 	if err != nil {
-		if _, answered := errors.AsType[*apierrors.StatusError](err); !answered {
+		_, answered := errors.AsType[*apierrors.StatusError](err)
+		busy := apierrors.IsTooManyRequests(err)
+		if busy {
+			// A server also says this, without end, of a kind whose storage it cannot read. A list would tell why.
+			f.informer.report(f, Health{Err: err})
+		}
+		if !answered || busy && f.streaming.Load() {
 			err = &noRetry{err}
 		}
 		return nil, err
@@ -160,7 +166,7 @@ func (f *feed) watch(ctx context.Context, raw metav1.ListOptions) (watch.Interfa
 	return stream, nil
 }
 
-// noRetry hides a network error from the reflector, which would retry some in silence and without end.
+// noRetry hides an error from the reflector, which would retry it in silence and without end.
 type noRetry struct{ err error }
 
 func (e *noRetry) Error() string { return e.err.Error() }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -99,15 +100,18 @@ func (i *Informer) awaitReadable(ctx context.Context) error {
 	}
 }
 
-// awaitVerdict waits until the informer has synced, or has failed for another reason than an outage.
+// awaitVerdict waits until the informer has synced, or has failed or is overdue for another reason than an outage.
 func (i *Informer) awaitVerdict(ctx context.Context) bool {
+	deadline, overdue := time.After(i.cache.opts.ReadTimeout-time.Since(i.started)), false
 	for {
 		next, err := i.failure()
-		if i.HasSynced() || i.IsStopped() || err != nil && !errors.Is(err, link.ErrNotConnected) {
+		if i.HasSynced() || i.IsStopped() || (err != nil || overdue) && !errors.Is(err, link.ErrNotConnected) {
 			return true
 		}
 		select {
 		case <-next:
+		case <-deadline:
+			overdue = true
 		case <-i.ctx.Done():
 		case <-ctx.Done():
 			return false

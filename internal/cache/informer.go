@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,6 +28,7 @@ type Informer struct {
 	kind     kind.Kind
 	settings Settings
 	feeds    []*feed
+	started  time.Time
 
 	store         toolscache.Indexer
 	synced        milestone
@@ -46,7 +48,7 @@ var _ ctrlcache.Informer = (*Informer)(nil)
 
 func startInformer(c *Cache, k kind.Kind, settings Settings, indexes map[string]client.IndexerFunc) *Informer {
 	i := &Informer{
-		cache: c, kind: k, settings: settings,
+		cache: c, kind: k, settings: settings, started: time.Now(),
 		synced:    newMilestone(k.String()),
 		listeners: map[*listener]struct{}{},
 		reported:  make(chan struct{}),

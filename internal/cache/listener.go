@@ -58,7 +58,13 @@ func (i *Informer) AddEventHandlerWithOptions(handler toolscache.ResourceEventHa
 
 // AddEventHandlerWithResyncPeriod implements cache.Informer.
 func (i *Informer) AddEventHandlerWithResyncPeriod(handler toolscache.ResourceEventHandler, period time.Duration) (toolscache.ResourceEventHandlerRegistration, error) {
+	return i.listen(i.ctx, handler, period)
+}
+
+// listen sends events to handler until it is removed, the informer stops or until ends.
+func (i *Informer) listen(until context.Context, handler toolscache.ResourceEventHandler, period time.Duration) (toolscache.ResourceEventHandlerRegistration, error) {
 	ctx, stop := context.WithCancel(i.ctx)
+	unhook := context.AfterFunc(until, stop)
 	l := &listener{milestone: newMilestone(i.kind.String()), handler: handler, stop: stop}
 	l.chores = queue.New(ctx, queue.Pace{}, func(ctx context.Context, todo chore) queue.Outcome {
 		if todo == deliverNotices {
@@ -70,17 +76,25 @@ func (i *Informer) AddEventHandlerWithResyncPeriod(handler toolscache.ResourceEv
 		}
 		return queue.Outcome{After: max(period, minResync)}
 	})
-	if i.IsStopped() || !i.cache.goroutines.AfterFunc(ctx, func() { <-l.chores.Idle() }) {
+	leave := func() {
+		unhook()
+		i.changes.Lock()
+		delete(i.listeners, l)
+		i.changes.Unlock()
+		<-l.chores.Idle()
+	}
+
+	i.changes.Lock()
+	defer i.changes.Unlock()
+	if i.IsStopped() || !i.cache.goroutines.AfterFunc(ctx, leave) {
 		stop()
+		unhook()
 		return nil, i.named(fmt.Errorf("adding an event handler: %w", context.Cause(i.ctx)))
 	}
 	if period > 0 {
 		// It is first in line, so it finds the listener unsynced and only starts the clock.
 		l.chores.Add(resyncStore)
 	}
-
-	i.changes.Lock()
-	defer i.changes.Unlock()
 	i.listeners[l] = struct{}{}
 	for _, item := range i.store.List() {
 		l.tell(notice{current: restore(item), initial: true})
@@ -98,9 +112,6 @@ func (i *Informer) RemoveEventHandler(registration toolscache.ResourceEventHandl
 		return i.named(fmt.Errorf("a %T is not a registration of this informer", registration))
 	}
 	l.stop()
-	i.changes.Lock()
-	defer i.changes.Unlock()
-	delete(i.listeners, l)
 	return nil
 }
 

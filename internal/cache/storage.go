@@ -2,6 +2,7 @@ package cache
 
 import (
 	"fmt"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,7 +24,7 @@ func (i *Informer) admit(received any) (client.Object, error) {
 	}
 
 	key, uid, version := client.ObjectKeyFromObject(obj), obj.GetUID(), obj.GetResourceVersion()
-	finalizers, deleted := obj.GetFinalizers(), obj.GetDeletionTimestamp()
+	finalizers, deleted := slices.Clone(obj.GetFinalizers()), obj.GetDeletionTimestamp().DeepCopy()
 	for _, transform := range i.settings.Transforms {
 		if err := guard.Run(func() { transform(obj) }); err != nil {
 			return nil, fmt.Errorf("transforming %s: %w", key, err)

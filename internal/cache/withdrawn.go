@@ -26,7 +26,7 @@ func (f *feed) withdrawn(ctx context.Context) error {
 		return err
 	}
 	if len(held) > 0 {
-		gone, err := i.cache.kindIsGone(ctx, i.kind.GVK)
+		gone, err := i.KindIsGone(ctx)
 		if err != nil {
 			return fmt.Errorf("%w; checking whether its objects remain: %s", notServed(i.kind.GVK), err.Error())
 		}
@@ -39,8 +39,10 @@ func (f *feed) withdrawn(ctx context.Context) error {
 	return notServed(i.kind.GVK)
 }
 
-// kindIsGone tells a kind that was removed from one of which only a version was.
-func (c *Cache) kindIsGone(ctx context.Context, gvk schema.GroupVersionKind) (bool, error) {
+// KindIsGone tells a kind that was removed from one that is merely not served at this version.
+// Without the permission to see its CRD, that cannot be told, and the answer is no.
+func (i *Informer) KindIsGone(ctx context.Context) (bool, error) {
+	c, gvk := i.cache, i.kind.GVK
 	mapping, err := c.opts.Mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
 	if err != nil && !meta.IsNoMatchError(err) {
 		return false, err
@@ -48,7 +50,10 @@ func (c *Cache) kindIsGone(ctx context.Context, gvk schema.GroupVersionKind) (bo
 	if mapping != nil {
 		crd := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
 		err := c.live.Get(ctx, client.ObjectKey{Name: mapping.Resource.GroupResource().String()}, crd)
-		if !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) && !meta.IsNoMatchError(err) {
+		if apierrors.IsForbidden(err) {
+			return false, nil
+		}
+		if !apierrors.IsNotFound(err) {
 			return false, err
 		}
 	}

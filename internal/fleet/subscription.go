@@ -50,11 +50,12 @@ type Subscription[T Tenant] struct {
 
 // seat is what a tenant has been told so far.
 type seat[T Tenant] struct {
-	tenant     T
-	selected   bool
-	member     *Member
-	attachment *Attachment
-	attached   bool
+	tenant        T
+	selected      bool
+	member        *Member
+	attachment    *Attachment
+	attached      bool
+	toldWhileBusy bool
 }
 
 const (
@@ -152,14 +153,20 @@ func (s *Subscription[T]) step(_ context.Context, cluster string) queue.Outcome 
 	if st.attachment != nil && (st.attachment.Connection != connection || s.Ended()) {
 		st.detach(log)
 	}
-	if st.member != nil && st.member != member && !s.removed(st, log) && member == nil {
-		return queue.Outcome{Retry: true}
+	busy := st.selected && st.tenant.Busy()
+	if st.member != nil && st.member != member && (!busy || !st.toldWhileBusy) {
+		if !s.removed(st, log) && member == nil {
+			return queue.Outcome{Retry: true}
+		}
+		st.toldWhileBusy = busy
 	}
-	st.member = member
+	if member == nil && busy {
+		// Work that is still running may undo the tenant's clean-up, so the tenant is told again after it.
+		return queue.Outcome{After: busyInterval}
+	}
+	st.member, st.toldWhileBusy = member, false
 
 	switch {
-	case member == nil && st.selected && st.tenant.Busy():
-		return queue.Outcome{After: busyInterval}
 	case member == nil:
 		s.seats.Delete(cluster)
 		s.occupied.Done()

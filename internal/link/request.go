@@ -1,9 +1,12 @@
 package link
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 )
@@ -13,6 +16,10 @@ const (
 	bulkTimeout = 90 * time.Second
 	// minWatchAge is above the second under which client-go takes a watch's end for a fault, and lists again.
 	minWatchAge = 1100 * time.Millisecond
+	// minCredentials keeps a toy token such as "a" from blotting out the page.
+	minCredentials = 8
+	// maxErrorPage has room for a Status that quotes the largest object.
+	maxErrorPage = 8 << 20
 )
 
 type bulkKey struct{}
@@ -37,6 +44,9 @@ func (s *Session) send(req *http.Request, timeout time.Duration) (*http.Response
 	}
 
 	resp, err := s.transport.RoundTrip(req.WithContext(ctx))
+	if err == nil && resp.StatusCode >= http.StatusBadRequest {
+		err = hideCredentials(resp)
+	}
 	if err != nil {
 		err = causeOr(s.open, causeOr(ctx, err))
 		done()
@@ -60,6 +70,26 @@ func (s *Session) send(req *http.Request, timeout time.Duration) (*http.Response
 		})
 	}
 	return resp, nil
+}
+
+// hideCredentials blots the request's credentials out of an error page. A proxy's may
+// repeat them, and client-go quotes the page in its error, which goes on into logs and Events.
+func hideCredentials(resp *http.Response) error {
+	if resp.Request == nil {
+		return nil
+	}
+	_, credentials, _ := strings.Cut(resp.Request.Header.Get("Authorization"), " ")
+	if len(credentials) < minCredentials {
+		return nil
+	}
+	page, err := io.ReadAll(io.LimitReader(resp.Body, maxErrorPage))
+	if err := errors.Join(err, resp.Body.Close()); err != nil {
+		return err
+	}
+	// The length stays the same, which a page in protobuf needs.
+	page = bytes.ReplaceAll(page, []byte(credentials), bytes.Repeat([]byte("*"), len(credentials)))
+	resp.Body = io.NopCloser(bytes.NewReader(page))
+	return nil
 }
 
 type responseBody struct {

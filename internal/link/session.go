@@ -57,6 +57,9 @@ func NewSession(ctx context.Context, config *rest.Config) (*Session, error) {
 		s.Close(err)
 		return nil, fmt.Errorf("preparing the transport: %w", err)
 	}
+	if config.ExecProvider != nil || config.AuthProvider != nil {
+		s.transport = abandonable{s.transport}
+	}
 	return s, nil
 }
 

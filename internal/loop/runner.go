@@ -15,6 +15,7 @@ import (
 	"github.com/skein/skein/internal/guard"
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/metrics"
+	"github.com/skein/skein/internal/owner"
 	"github.com/skein/skein/internal/queue"
 )
 
@@ -70,10 +71,11 @@ func (r *runner[W]) Attach(a *fleet.Attachment) error {
 	r.epoch++
 	r.series = r.metrics.Loop(r.cluster, a.Name)
 	events := &stream[W]{runner: r, ctx: a.Context, epoch: r.epoch}
+	inherits := len(r.seen) > 0
 	r.mu.Unlock()
 
-	r.source = &source{attachment: a, kind: r.config.Kind, synced: r.series.Synced, onLive: r.retryNow}
-	if r.source.sync(events) {
+	r.source = &source{attachment: a, kind: r.config.Kind, synced: r.series.Synced, onLive: r.retryNow, changed: owner.NewSignal()}
+	if r.source.sync(events, inherits) {
 		events.sweep()
 		r.startWork(a)
 		r.source.started()

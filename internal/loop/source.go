@@ -20,6 +20,7 @@ import (
 	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/link"
 	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/owner"
 	"github.com/skein/skein/internal/queue"
 )
 
@@ -36,6 +37,7 @@ type source struct {
 	kind       kind.Kind
 	synced     prometheus.Gauge
 	onLive     func()
+	changed    owner.Signal
 
 	informer     ctrlcache.Informer
 	registration toolscache.ResourceEventHandlerRegistration
@@ -46,7 +48,8 @@ type source struct {
 }
 
 // sync sends events to handler, and returns true once it has had the first list, or false if the attachment ends first.
-func (s *source) sync(handler toolscache.ResourceEventHandler) bool {
+// For a loop that inherits objects from an earlier connection, a kind that is gone counts as an empty list.
+func (s *source) sync(handler toolscache.ResourceEventHandler, inherits bool) bool {
 	ctx := s.attachment.Context
 	for failures := 1; ; failures++ {
 		err := s.register(ctx, handler)
@@ -61,9 +64,38 @@ func (s *source) sync(handler toolscache.ResourceEventHandler) bool {
 
 	if own, ok := s.informer.(*cache.Informer); ok {
 		own.Observe(ctx, s.setHealth)
-		return toolscache.WaitFor(ctx, "", s.registration.HasSyncedChecker())
+		return s.awaitOwn(ctx, own, inherits)
 	}
-	// Under Single the cache is controller-runtime's, whose informers keep their errors to themselves.
+	return s.awaitForeign(ctx)
+}
+
+func (s *source) awaitOwn(ctx context.Context, informer *cache.Informer, inherits bool) bool {
+	for {
+		select {
+		case <-s.registration.HasSyncedChecker().Done():
+			return true
+		case <-ctx.Done():
+			return false
+		case <-s.changed:
+		}
+		s.mu.Lock()
+		missing := meta.IsNoMatchError(s.health.Err)
+		s.mu.Unlock()
+		if !inherits || !missing {
+			continue
+		}
+		gone, err := informer.KindIsGone(ctx)
+		if err != nil {
+			logging.From(ctx).Debug("Cannot tell whether the kind is gone", zap.Error(err))
+		}
+		if gone {
+			return true
+		}
+	}
+}
+
+// awaitForeign is for Single. There the cache is controller-runtime's, whose informers keep their errors to themselves.
+func (s *source) awaitForeign(ctx context.Context) bool {
 	for checks := 1; ; checks++ {
 		select {
 		case <-s.registration.HasSyncedChecker().Done():
@@ -122,6 +154,7 @@ func (s *source) setHealth(health cache.Health) {
 		s.onLive()
 	}
 	s.health = health
+	s.changed.Raise()
 	s.report()
 }
 

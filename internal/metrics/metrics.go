@@ -5,42 +5,48 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
-// Metrics hands out the series of clusters and loops. All values in a process write to the same vectors.
+// Metrics hands out the series of one watcher's clusters and loops.
 type Metrics struct {
 	state, since *prometheus.GaugeVec
 	ready, depth *prometheus.GaugeVec
 	calls        *prometheus.CounterVec
 	requests     *prometheus.CounterVec
+
+	mu      sync.Mutex
+	servers map[string]int
 }
 
 // New registers the vectors, or finds the ones that are registered already.
-func New() (*Metrics, error) {
+func New(watcher string) (*Metrics, error) {
 	var failure error
+	own := prometheus.Labels{"watcher": watcher}
 	gauges := func(name, help string, labels ...string) *prometheus.GaugeVec {
-		return register(prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels), &failure)
+		return register(prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: own}, labels), &failure)
 	}
-	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
-		return register(prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels), &failure)
+	counters := func(name, help string, constant prometheus.Labels, labels ...string) *prometheus.CounterVec {
+		return register(prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help, ConstLabels: constant}, labels), &failure)
 	}
 	m := &Metrics{
-		state: gauges("skein_cluster_state", "1 for the state that a cluster is in, and its reason.", "cluster", "state", "reason"),
-		since: gauges("skein_cluster_state_since_timestamp_seconds", "When the cluster entered its state.", "cluster"),
-		ready: gauges("skein_loop_synced", "1 if the loop is receiving events from the cluster.", "cluster", "loop"),
-		depth: gauges("skein_loop_queue_depth", "Objects that are waiting for a worker.", "cluster", "loop"),
-		calls: counters("skein_loop_runs_total", "Runs of a loop's hooks for one object, by result.", "cluster", "loop", "result"),
+		servers: map[string]int{},
+		state:   gauges("skein_cluster_state", "1 for the state that a cluster is in, and its reason.", "cluster", "state", "reason"),
+		since:   gauges("skein_cluster_state_since_timestamp_seconds", "When the cluster entered its state.", "cluster"),
+		ready:   gauges("skein_loop_synced", "1 if the loop is receiving events from the cluster.", "cluster", "loop"),
+		depth:   gauges("skein_loop_queue_depth", "Objects that are waiting for a worker.", "cluster", "loop"),
+		calls:   counters("skein_loop_runs_total", "Runs of a loop's hooks for one object, by result.", own, "cluster", "loop", "result"),
 	}
 	if failure != nil {
 		return nil, fmt.Errorf("registering metrics: %w", failure)
 	}
 	// controller-runtime counts requests by host and never forgets one. Declaring the same vector yields its own.
 	// Should it come to declare another, this one stays empty, which is no reason to refuse to start.
-	m.requests = counters("rest_client_requests_total", "Number of HTTP requests, partitioned by status code, method, and host.", "code", "method", "host")
+	m.requests = counters("rest_client_requests_total", "Number of HTTP requests, partitioned by status code, method, and host.", nil, "code", "method", "host")
 	return m, nil
 }
 
@@ -55,9 +61,19 @@ func register[C prometheus.Collector](collector C, failure *error) C {
 	return collector
 }
 
-// ForgetServer drops the request counts of a server that is no longer in use.
-func (m *Metrics) ForgetServer(server *url.URL) {
-	m.requests.DeletePartialMatch(prometheus.Labels{"host": server.Host})
+// UseServer notes a user of a server's request counts. They are dropped when the last one has called release.
+func (m *Metrics) UseServer(server *url.URL) (release func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.servers[server.Host]++
+	return func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.servers[server.Host]--; m.servers[server.Host] == 0 {
+			delete(m.servers, server.Host)
+			m.requests.DeletePartialMatch(prometheus.Labels{"host": server.Host})
+		}
+	}
 }
 
 // Cluster is the series of one cluster's state. It is not safe for concurrent use.

@@ -21,6 +21,8 @@ const (
 	Cut
 	// Hung accepts connections and passes nothing, in either direction.
 	Hung
+	// Reset is Cut with a TCP reset for each new connection, as from a load balancer with no backend.
+	Reset
 )
 
 // Proxy forwards connections to one address.
@@ -63,7 +65,7 @@ func (p *Proxy) Connections() int {
 func (p *Proxy) Set(mode Mode) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if mode == Cut {
+	if mode == Cut || mode == Reset {
 		for _, end := range p.clients {
 			end()
 		}
@@ -106,7 +108,7 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn) {
 	context.AfterFunc(ctx, func() { hangUp(client) })
 
 	p.mu.Lock()
-	cut := p.mode == Cut
+	mode := p.mode
 	p.clients[client] = cancel
 	p.mu.Unlock()
 	defer func() {
@@ -114,7 +116,10 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn) {
 		defer p.mu.Unlock()
 		delete(p.clients, client)
 	}()
-	if cut {
+	if tcp, ok := client.(*net.TCPConn); ok && mode == Reset && tcp.SetLinger(0) != nil {
+		return // It is closed already.
+	}
+	if mode == Cut || mode == Reset {
 		return
 	}
 	server, err := (&net.Dialer{}).DialContext(ctx, "tcp", p.target)

@@ -78,14 +78,18 @@ func (conn *connection) newManager(w *Watcher) (manager.Manager, error) {
 		return nil, err
 	}
 
-	mgr := &memberManager{Cluster: inner, hub: w.hub, connection: conn.Connection, ctx: ctx, goroutines: &owner.Group{}, added: &atomic.Int64{}}
+	mgr := &memberManager{
+		Cluster: inner, hub: w.hub, connection: conn.Connection, cache: conn.cache, view: conn.cache,
+		ctx: ctx, goroutines: &owner.Group{}, added: &atomic.Int64{},
+	}
+	forget := w.fleet.Metrics.UseServer(server)
 	// Until the end, starting the cluster would only wait: its cache runs by itself. What is left is its clean-up.
 	w.goroutines.AfterFunc(ctx, func() {
 		mgr.goroutines.Wait()
 		if err := inner.Start(ctx); err != nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Cannot stop the manager")
 		}
-		w.forgetServer(server)
+		forget()
 	})
 	return mgr, nil
 }
@@ -98,15 +102,4 @@ func (conn *connection) serves(c claim) bool {
 func (conn *connection) close(cause error) {
 	conn.Close(cause)
 	conn.link.Drop(cause)
-}
-
-// forgetServer drops the series that count requests to server, unless they are the hub's or another member's too.
-func (w *Watcher) forgetServer(server *url.URL) {
-	same := func(address string) bool {
-		other, err := url.Parse(address)
-		return err == nil && other.Host == server.Host
-	}
-	if !same(w.hub.GetConfig().Host) && !slices.ContainsFunc(w.allMembers(), func(m *member) bool { return same(m.server()) }) {
-		w.fleet.Metrics.ForgetServer(server)
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/go-logr/logr"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/conversion"
 
+	"github.com/skein/skein/internal/cache"
 	"github.com/skein/skein/internal/fleet"
 	"github.com/skein/skein/internal/guard"
 	"github.com/skein/skein/internal/kind"
@@ -29,6 +31,8 @@ type memberManager struct {
 	cluster.Cluster
 	hub        manager.Manager
 	connection *fleet.Connection
+	cache      *cache.Cache
+	view       ctrlcache.Cache
 	ctx        context.Context
 	goroutines *owner.Group
 	added      *atomic.Int64
@@ -36,12 +40,14 @@ type memberManager struct {
 
 var errHubOnly = errors.New("a member's manager serves no endpoints; add this to the hub's manager")
 
-// until returns a view of m whose runnables stop when ctx ends.
+// until returns a view of m whose runnables and event handlers stop when ctx ends.
 func (m *memberManager) until(ctx context.Context) *memberManager {
-	view := *m
-	view.ctx = ctx
-	return &view
+	limited := *m
+	limited.ctx, limited.view = ctx, m.cache.Until(ctx)
+	return &limited
 }
+
+func (m *memberManager) GetCache() ctrlcache.Cache { return m.view }
 
 // Add starts r at once.
 func (m *memberManager) Add(r manager.Runnable) error {

@@ -85,12 +85,6 @@ func (m *member) currentClaim() (context.Context, claim) {
 	return m.claimCtx, m.claim
 }
 
-func (m *member) server() string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.link.Server
-}
-
 // startConnecting shows a first attempt on a server. Further attempts leave the last failure showing.
 func (m *member) startConnecting(server string) {
 	m.mu.Lock()

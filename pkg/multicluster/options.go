@@ -32,8 +32,8 @@ type Options struct {
 	// Cache narrows and shapes what is cached of each member.
 	Cache CacheOptions
 
-	// Name is the source of the watcher's Events and the name of its readiness check on the hub.
-	// The default is "skein". Watchers that share a hub need different names.
+	// Name is the source of the watcher's Events, the label "watcher" of its metrics and the name of its readiness check.
+	// The default is "skein". Watchers that share a process need different names.
 	Name string
 
 	// WithoutLeaderElection runs the watcher on every replica. By default it runs on the hub's leader only.

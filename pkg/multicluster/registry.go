@@ -34,6 +34,8 @@ type verdicts interface {
 	// grant says which claim holds a name now. It may repeat itself.
 	grant(c claim)
 	revoke(name string)
+	// doubt asks for a call of confirmOrphans.
+	doubt()
 	reject(c claim, rejection Rejection)
 }
 
@@ -44,6 +46,7 @@ type registry struct {
 	secrets map[types.UID]*filing
 	bidders map[string]sets.Set[types.UID]
 	holders map[string]types.UID
+	orphans map[string]*orphan
 }
 
 // filing is what the registry has on one Secret.
@@ -65,7 +68,7 @@ func (r *registry) open(out verdicts) {
 	for _, f := range r.secrets {
 		r.rejectUnnamed(f)
 	}
-	r.decide(slices.Sorted(maps.Keys(r.bidders)))
+	r.decide(slices.Sorted(maps.Keys(r.bidders)), "")
 }
 
 func (r *registry) close() {
@@ -78,7 +81,8 @@ func (r *registry) put(convention kubeconfig.Convention, secret *corev1.Secret, 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.secrets == nil {
-		r.secrets, r.bidders, r.holders = map[types.UID]*filing{}, map[string]sets.Set[types.UID]{}, map[string]types.UID{}
+		r.secrets, r.bidders = map[types.UID]*filing{}, map[string]sets.Set[types.UID]{}
+		r.holders, r.orphans = map[string]types.UID{}, map[string]*orphan{}
 	}
 	f := r.secrets[secret.UID]
 	if f == nil {
@@ -91,9 +95,14 @@ func (r *registry) put(convention kubeconfig.Convention, secret *corev1.Secret, 
 		return
 	}
 	f.version = secret.ResourceVersion
+	// A slip in a cluster's name is a bad edit like any other, and no reason to remove the cluster.
+	if len(f.claims) == 1 && len(clusters) == 1 && kubeconfig.ReasonOf(clusters[0].Err) == kubeconfig.ReasonInvalidName {
+		clusters = []kubeconfig.Cluster{{Name: slices.Collect(maps.Keys(f.claims))[0], Err: clusters[0].Err}}
+	}
 	r.refile(secret, f, clusters)
 }
 
+// remove takes the Secret as the watch gave it, or with no resource version if a list revealed that it is gone.
 func (r *registry) remove(convention kubeconfig.Convention, secret *corev1.Secret) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -125,11 +134,11 @@ func (r *registry) refile(secret *corev1.Secret, f *filing, clusters []kubeconfi
 	maps.DeleteFunc(f.rejected, func(key string, _ Rejection) bool { return !current.Has(key) })
 	if r.out != nil {
 		r.rejectUnnamed(f)
-		r.decide(sets.List(touched))
+		r.decide(sets.List(touched), secret.ResourceVersion)
 	}
 }
 
-func (r *registry) decide(names []string) {
+func (r *registry) decide(names []string, version string) {
 	for _, name := range names {
 		var claims []claim
 		for uid := range r.bidders[name] {
@@ -137,10 +146,17 @@ func (r *registry) decide(names []string) {
 		}
 		if len(claims) == 0 {
 			delete(r.bidders, name)
-			delete(r.holders, name)
-			r.out.revoke(name)
+			if holder, held := r.holders[name]; held {
+				delete(r.holders, name)
+				r.orphans[name] = &orphan{holder: holder, version: version}
+				r.out.doubt()
+			}
 			continue
 		}
+		if o := r.orphans[name]; o != nil && !slices.ContainsFunc(claims, o.bridgedBy) {
+			r.out.revoke(name)
+		}
+		delete(r.orphans, name)
 		slices.SortFunc(claims, func(a, b claim) int { return seniority(&a.secret, &b.secret, r.holders[name]) })
 		holder := claims[0]
 		r.holders[name] = holder.secret.UID

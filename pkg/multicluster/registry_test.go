@@ -20,7 +20,20 @@ type holdings map[string]string
 
 func (h holdings) grant(c claim)         { h[c.Name] = c.secret.Name }
 func (h holdings) revoke(name string)    { delete(h, name) }
+func (holdings) doubt()                  {}
 func (holdings) reject(claim, Rejection) {}
+
+// confirm runs the check of orphans against a hub that has one skv2 Secret, or none.
+func confirm(t require.TestingT, r *registry, live *corev1.Secret) bool {
+	confirmed, err := r.confirmOrphans(func() (liveSecrets, error) {
+		if live == nil {
+			return nil, nil
+		}
+		return liveSecrets{kubeconfig.SKV2: {{ObjectMeta: live.ObjectMeta}}}, nil
+	})
+	require.NoError(t, err)
+	return confirmed
+}
 
 func secretAged(n int, created time.Time, version int) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{
@@ -51,6 +64,7 @@ func TestOldestClaimHoldsEachName(t *testing.T) {
 				r.remove(kubeconfig.Istio, secretAged(n, time.Unix(int64(n), 0), 1))
 			},
 			"": func(t *rapid.T) {
+				confirm(t, &r, nil)
 				want := holdings{}
 				var wantRejected, gotRejected []string
 				for n := range secrets {
@@ -95,5 +109,47 @@ func TestSecretOfTwoConventionsIgnoresTheSlowerWatch(t *testing.T) {
 	r.remove(kubeconfig.Skein, secretAged(1, now, 3))
 	require.Equal(t, holdings{"new": "1"}, got)
 	r.remove(kubeconfig.SKV2, secretAged(1, now, 4))
+	confirm(t, &r, nil)
 	require.Empty(t, got)
+}
+
+// revocations counts the removals among the decisions.
+type revocations struct {
+	holdings
+	count int
+}
+
+func (r *revocations) revoke(string) { r.count++ }
+
+func TestNameIsRemovedOnlyIfItWasEverUnclaimed(t *testing.T) {
+	const deletedAt = 10
+	now, east := time.Unix(1, 0), []kubeconfig.Cluster{{Name: "east"}}
+	for name, c := range map[string]struct {
+		late     *corev1.Secret
+		inferred bool
+		want     int
+	}{
+		"the same Secret under another convention": {late: secretAged(1, now, deletedAt+1)},
+		"a rival from before the deletion":         {late: secretAged(2, now, deletedAt-1)},
+		"a deletion at an unknown time":            {late: secretAged(2, now, deletedAt+1), inferred: true},
+		"a new Secret after the deletion":          {late: secretAged(2, now, deletedAt+1), want: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var r registry
+			got := &revocations{holdings: holdings{}}
+			r.open(got)
+			r.put(kubeconfig.Skein, secretAged(1, now, 1), east)
+			gone := secretAged(1, now, deletedAt)
+			if c.inferred {
+				gone.ResourceVersion = ""
+			}
+			r.remove(kubeconfig.Skein, gone)
+
+			require.False(t, confirm(t, &r, c.late), "the hub has a Secret that no watch has shown yet")
+			r.put(kubeconfig.SKV2, c.late, east)
+			require.True(t, confirm(t, &r, c.late))
+			require.Equal(t, c.want, got.count)
+			require.Equal(t, holdings{"east": c.late.Name}, got.holdings)
+		})
+	}
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,9 +24,10 @@ import (
 
 // hubAccess is the watcher's own way to the hub. The hub's cache would hold every Secret, and all of each.
 type hubAccess struct {
-	config *rest.Config
-	client *http.Client
-	scheme *runtime.Scheme
+	config   *rest.Config
+	client   *http.Client
+	scheme   *runtime.Scheme
+	metadata metadata.Interface
 }
 
 // watchSecrets is the watcher's life, as a runnable of the hub.
@@ -56,7 +59,7 @@ func (w *Watcher) watchSecrets(hubCtx context.Context) error {
 	}
 	// No name is given out before every claim to it is known.
 	if toolscache.WaitFor(hubCtx, "", lists...) {
-		w.registry.open(registrar{w, ctx})
+		w.registry.open(newRegistrar(ctx, w, hub, conventions))
 		w.markListed()
 	}
 	<-hubCtx.Done()
@@ -72,7 +75,16 @@ func (w *Watcher) accessHub(ctx context.Context) (hub hubAccess, err error) {
 	if hub.config, err = transport.Config(w.hub.GetConfig()); err != nil {
 		return hub, err
 	}
+	server, err := url.Parse(hub.config.Host)
+	if err != nil {
+		return hub, err
+	}
+	// This is never released: the hub's request counts stay, also when it has been a member.
+	w.fleet.Metrics.UseServer(server)
 	if hub.client, err = rest.HTTPClientFor(hub.config); err != nil {
+		return hub, err
+	}
+	if hub.metadata, err = metadata.NewForConfigAndClient(hub.config, hub.client); err != nil {
 		return hub, err
 	}
 	hub.scheme = runtime.NewScheme()
@@ -136,40 +148,23 @@ func (w *Watcher) read(secret *corev1.Secret) []kubeconfig.Cluster {
 
 func onSecret(handle func(*corev1.Secret)) func(item any) {
 	return func(item any) {
-		if tombstone, ok := item.(toolscache.DeletedFinalStateUnknown); ok {
+		tombstone, inferred := item.(toolscache.DeletedFinalStateUnknown)
+		if inferred {
 			item = tombstone.Obj
 		}
-		if secret, ok := item.(*corev1.Secret); ok {
-			handle(secret)
+		secret, ok := item.(*corev1.Secret)
+		if !ok {
+			return
 		}
+		if inferred {
+			secret = secret.DeepCopy()
+			secret.ResourceVersion = ""
+		}
+		handle(secret)
 	}
 }
 
 func (w *Watcher) admit(ctx context.Context, name string, c claim) {
 	m := w.join(ctx, name, c, w.fleet.Metrics.Cluster(name))
 	w.goroutines.Go(m.supervise)
-}
-
-// registrar carries out the registry's decisions.
-type registrar struct {
-	w   *Watcher
-	ctx context.Context
-}
-
-func (r registrar) grant(c claim) {
-	if m, err := r.w.member(c.Name); err == nil {
-		m.setClaim(c)
-		return
-	}
-	r.w.admit(r.ctx, c.Name, c)
-}
-
-func (r registrar) revoke(name string) {
-	if m, err := r.w.member(name); err == nil {
-		m.leave(ErrRemoved)
-	}
-}
-
-func (r registrar) reject(c claim, rejection Rejection) {
-	r.w.tell(logging.From(r.ctx).With(zap.String("cluster", c.Name)), &c.secret, corev1.EventTypeWarning, rejection.Reason, rejection.Message)
 }

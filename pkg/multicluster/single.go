@@ -16,7 +16,7 @@ import (
 //
 // If mgr is nil or has stopped, adding a loop to the result fails.
 func Single(mgr manager.Manager) ClusterWatcher {
-	w, err := newWatcher(mgr, Options{})
+	w, err := newWatcher(mgr, Options{Name: "single"})
 	if err == nil {
 		err = w.addToHub(w.runSingle)
 	}

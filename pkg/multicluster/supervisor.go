@@ -18,6 +18,8 @@ const (
 	expiringLimit = 30 * 24 * time.Hour
 )
 
+var errProbeFailed = errors.New("it is failing its health probes")
+
 // supervisor is the one goroutine that connects, probes and rotates a member.
 type supervisor struct {
 	*member
@@ -55,8 +57,16 @@ func (s *supervisor) tend(ctx context.Context, wanted claim) bool {
 
 	var rejected error
 	if wanted.Err == nil && !wanted.SameConfig(s.conn.inUse.Cluster) {
-		if rejected = s.adopt(ctx, wanted); rejected == nil {
+		var session *link.Session
+		switch session, rejected = s.dial(ctx, wanted); {
+		case rejected != nil:
+		case sameRoute(wanted.Config, s.conn.inUse.Config):
+			s.adopt(session, wanted)
 			s.announce(ReasonRotated, "the new credentials are in use")
+		default:
+			session.Close(ErrReplaced)
+			s.disconnect(ErrReplaced)
+			return s.establish(ctx, wanted)
 		}
 	}
 	err := s.check(ctx)
@@ -73,7 +83,8 @@ func (s *supervisor) tend(ctx context.Context, wanted claim) bool {
 		problems = append(problems, Problem{Source: sourceSecret, Reason: ReasonRotationFailed, Message: kept + "with the new one, " + rejected.Error()})
 	}
 	if err != nil {
-		s.conn.link.Drop(err)
+		// Requests do not get err itself: client-go would take some of its forms as a reason to retry for ten seconds.
+		s.conn.link.Drop(errProbeFailed)
 		s.reportFailure(s.conn.inUse, err, problems)
 		return false
 	}
@@ -106,21 +117,20 @@ func (s *supervisor) check(ctx context.Context) error {
 	if session := s.conn.link.Session(); session != nil && session.Probe(ctx, s.watcher.opts.ProbeTimeout) == nil {
 		return nil
 	}
-	return s.adopt(ctx, s.conn.inUse)
+	session, err := s.dial(ctx, s.conn.inUse)
+	if err == nil {
+		s.adopt(session, s.conn.inUse)
+	}
+	return err
 }
 
-// adopt moves the link to a new session with c's credentials, if they pass a probe.
-func (s *supervisor) adopt(ctx context.Context, c claim) error {
-	session, err := s.dial(ctx, c)
-	if err != nil {
-		return err
-	}
+func (s *supervisor) adopt(session *link.Session, c claim) {
 	s.conn.link.Use(session)
 	s.conn.inUse = c
 	s.conn.cache.Retry()
-	return nil
 }
 
+// dial returns a new session with c's credentials, if they pass a probe.
 func (s *supervisor) dial(ctx context.Context, c claim) (*link.Session, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

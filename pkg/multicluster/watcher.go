@@ -89,7 +89,7 @@ func newWatcher(hub manager.Manager, opts Options) (*Watcher, error) {
 		return nil, errors.New("the manager is nil")
 	}
 	w := &Watcher{hub: hub, opts: opts.withDefaults(hub.GetScheme()), listed: make(chan struct{}), members: map[string]*member{}}
-	series, err := metrics.New()
+	series, err := metrics.New(w.opts.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +162,8 @@ func (w *Watcher) Cluster(name string) (manager.Manager, error) {
 	return nil, fmt.Errorf("cluster %q: %w: %s", name, ErrClusterNotConnected, m.status().Message)
 }
 
-// Client returns a cluster's client, which reads from the cache, or the error that [Watcher.Cluster] gives.
+// Client returns a cluster's client, or the error that [Watcher.Cluster] gives. As in controller-runtime,
+// it reads typed and metadata-only objects from the cache, and unstructured ones from the server.
 func (w *Watcher) Client(cluster string) (client.Client, error) {
 	mgr, err := w.Cluster(cluster)
 	if err != nil {

@@ -38,6 +38,7 @@ type Hooks[T client.Object] struct {
 	// ClusterRemoved is called only when a cluster was removed from the fleet ([multicluster.ErrRemoved]), so it
 	// is safe to prune here. It runs after this loop's hooks on the cluster have stopped, and before any
 	// on a new cluster of that name. An error is retried until it succeeds or the name is back in use.
+	// If a hook ignores its cancellation for 5 s, ClusterRemoved is called then, and again when that hook has returned.
 	ClusterRemoved func(ctx context.Context, cluster string) error
 }
 

@@ -107,7 +107,13 @@ func (l *Loop[T]) add(ctx context.Context, hooks Hooks[T], predicates []predicat
 		return err
 	}
 	l.running.Add(running)
-	enqueue := func(target Target) error {
+	enqueue := func(ctx context.Context, target Target) error {
+		// A trigger on the hub may be running before the fleet is known.
+		select {
+		case <-l.clusters.Listed():
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 		if f.Member(target.Cluster) == nil {
 			return fmt.Errorf("cluster %q: %w", target.Cluster, fleet.ErrNotFound)
 		}

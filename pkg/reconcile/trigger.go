@@ -114,7 +114,7 @@ func (t Trigger) resolve(f *fleet.Fleet, parent loop.Config) (r resolvedTrigger,
 	return r, r.config.Validate()
 }
 
-func (t resolvedTrigger) start(ctx context.Context, enqueue func(Target) error) error {
+func (t resolvedTrigger) start(ctx context.Context, enqueue func(context.Context, Target) error) error {
 	_, err := loop.Start(ctx, t.fleet, t.config, func(cluster string) *loop.Backlog {
 		return loop.NewBacklog(func(ctx context.Context, change loop.Change) error {
 			return t.fire(ctx, cluster, change, enqueue)
@@ -123,7 +123,7 @@ func (t resolvedTrigger) start(ctx context.Context, enqueue func(Target) error) 
 	return err
 }
 
-func (t resolvedTrigger) fire(ctx context.Context, cluster string, change loop.Change, enqueue func(Target) error) error {
+func (t resolvedTrigger) fire(ctx context.Context, cluster string, change loop.Change, enqueue func(context.Context, Target) error) error {
 	var all []Target
 	for _, obj := range []client.Object{change.Old, change.Object} {
 		if obj == nil {
@@ -140,11 +140,11 @@ func (t resolvedTrigger) fire(ctx context.Context, cluster string, change loop.C
 	for _, target := range all {
 		if !done[target] {
 			done[target] = true
-			unknown = errors.Join(unknown, enqueue(target))
+			unknown = errors.Join(unknown, enqueue(ctx, target))
 		}
 	}
 	if unknown != nil {
-		// No retry is needed: a cluster that joins has all its objects reconciled.
+		// No retry is needed: a cluster that joins starts with all its objects.
 		return TerminalError(unknown)
 	}
 	return nil

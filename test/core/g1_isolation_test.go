@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -14,9 +16,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
+	"github.com/skein/skein/internal/proxy"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
 	"github.com/skein/skein/test/internal/await"
@@ -236,15 +240,75 @@ func TestG1ReadinessComesAfterTheBound(t *testing.T) {
 func TestG1CorrectedAddressConnectsAtOnce(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rarelyProbing)
-	r.west.Hang()
-	r.register(r.key("east"), r.kubeconfig(r.west))
+	r.register(r.key("east"), r.impostor(func(_ http.ResponseWriter, req *http.Request) {
+		r.note("asked")
+		<-req.Context().Done()
+		r.note("given up")
+	}))
 	r.watch()
 	r.start()
-	await.That(t, func(c *assert.CollectT) { assert.Positive(c, r.west.Connections()) })
+	r.await("asked")
 
 	r.join(r.east)
 	r.flush(r.east)
-	await.That(t, func(c *assert.CollectT) { assert.Zero(c, r.west.Connections()) })
+	r.await("given up")
+}
+
+// client-go answers a reset by retrying for ten seconds, and then passes a watch off as established.
+func TestG1OutageByResetIsAnOutageLikeAnother(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	balancer := r.proxyTo(r.east)
+	r.register(r.key("east"), r.kubeconfig(r.east, func(cluster *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) {
+		cluster.Server = "https://" + balancer.Addr()
+	}))
+	r.watch()
+	r.start()
+	r.flush(r.east)
+
+	balancer.Set(proxy.Reset)
+	r.awaitState("east", multicluster.StateDisconnected, multicluster.ReasonUnreachable)
+	err := r.client("east").List(r.ctx, &corev1.PodList{})
+	require.ErrorIs(t, err, multicluster.ErrClusterNotConnected)
+	require.NotContains(t, err.Error(), "reset")
+	r.awaitStatus("east", func(c *assert.CollectT, status multicluster.ClusterStatus) {
+		assert.Equal(c, []string{"maps"}, status.Pending)
+	})
+	balancer.Set(proxy.Open)
+	r.flush(r.east)
+}
+
+func TestG1HungCredentialPluginIsBounded(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(s *setup) { s.watcher.Secrets.InsecureAllowExec, s.watcher.ProbeTimeout = true, 2*time.Second })
+	hold := filepath.Join(t.TempDir(), "hold")
+	r.must(os.WriteFile(hold, nil, 0o600))
+	r.register(r.key("east"), r.kubeconfig(r.east, func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) {
+		*user = clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
+			APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+			Command: "sh", Args: []string{"-c", `while test -e "$0"; do sleep 0.1; done`, hold},
+		}}
+	}))
+	r.start()
+	r.awaitState("east", multicluster.StateDisconnected, multicluster.ReasonUnreachable)
+	r.join(r.east)
+	r.awaitSynced("east")
+}
+
+func TestG1PanicInAScopeStaysInsideTheCluster(t *testing.T) {
+	t.Parallel()
+	r := running(t, func(s *setup) {
+		s.watcher.Cache.Scopes = append(s.watcher.Cache.Scopes, multicluster.Scope{Clusters: func(cluster string) bool {
+			if cluster == "east" {
+				panic("in the scope")
+			}
+			return false
+		}})
+	})
+	r.must(r.watcher.RegisterClusterSetup("plain", r.plainController()))
+	r.watch()
+	require.Contains(t, r.awaitState("east", multicluster.StateDegraded, multicluster.ReasonWatchFailed).Message, "in the scope")
+	r.flush(r.west)
 }
 
 func TestG1HubOutageDisturbsNoMember(t *testing.T) {

@@ -74,6 +74,18 @@ func TestG2HookThatOutlivesItsClusterKeepsItsObject(t *testing.T) {
 	r.awaitExactly("held", "east reconcile held=1", "east reconcile held=2")
 }
 
+func TestG2ClusterRemovedComesAgainAfterAHookThatOutlivedIt(t *testing.T) {
+	t.Parallel()
+	r, held := running(t), newGate(t)
+	r.loop(r.holding(held), reconcile.Options{})
+	r.put(r.east, "held", "1")
+	await.Value(t, held.reached)
+	r.must(r.east.Leave(r.ctx))
+	r.await("east removed")
+	held.open()
+	r.awaitExactly("east", "east removed", "east reconcile held=1", "east removed")
+}
+
 // handlers write every event into the journal, after check has accepted its line.
 func (r *rig) handlers(check func(line string) error) events.Handlers[configMap] {
 	handle := func(line string) error {

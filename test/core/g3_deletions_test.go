@@ -4,16 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -126,6 +132,7 @@ func TestG3RemovalIsNoDeletion(t *testing.T) {
 	r.await("east removed")
 	r.delete(r.east, "a")
 	r.join(r.east)
+	r.awaitSynced("east")
 	r.flush(r.east)
 	r.stop()
 	require.Equal(t, []string{"east reconcile a=1", "east removed"}, r.about(""))
@@ -161,17 +168,71 @@ func (r *rig) watchWidgets(clusters multicluster.ClusterWatcher) {
 	}))
 }
 
+func TestG3NewServerLacksTheKind(t *testing.T) {
+	t.Parallel()
+	r := running(t)
+	r.install(r.east, r.widgetCRD())
+	r.putWidget(r.east, "a")
+	r.watchWidgets(r.watcher)
+	r.await("east widget a")
+
+	r.register(r.key("east"), r.kubeconfig(r.west))
+	r.await("east deleted a")
+	r.awaitState("east", multicluster.StateDegraded, multicluster.ReasonKindNotServed)
+	r.install(r.west, r.widgetCRD())
+	r.putWidget(r.west, "b")
+	r.await("east widget b")
+	r.awaitSynced("east")
+}
+
+func TestG3OtherClusterBehindTheSameAddress(t *testing.T) {
+	t.Parallel()
+	r := running(t)
+	r.watch()
+	r.put(r.east, "of-east", "1")
+	r.put(r.west, "of-west", "1")
+	r.await("east reconcile of-east=1")
+
+	// This HTTP proxy leads every address to west.
+	tunnel := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		server, err := (&net.Dialer{}).DialContext(req.Context(), "tcp", hostOf(r.west.Config()))
+		if !assert.NoError(t, err) {
+			return
+		}
+		conn, _, err := http.NewResponseController(w).Hijack()
+		if !assert.NoError(t, err) {
+			return
+		}
+		relay := func(to net.Conn, from io.Reader) {
+			_, _ = io.Copy(to, from) // Either side may hang up in any way.
+			_ = to.Close()
+		}
+		go relay(server, conn)
+		relay(conn, io.MultiReader(strings.NewReader("HTTP/1.1 200 OK\r\n\r\n"), server))
+	}))
+	defer tunnel.Close()
+	r.register(r.key("east"), r.kubeconfig(r.west, func(cluster *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) {
+		cluster.Server, cluster.ProxyURL = r.east.ProxyConfig().Host, tunnel.URL
+	}))
+	r.await("east deleted of-east", "east reconcile of-west=1")
+}
+
 func TestG3KindThatVanishesDuringAnOutage(t *testing.T) {
 	t.Parallel()
+	unserve := func(r *rig) {
+		crd := r.widgetCRD()
+		crd.Spec.Versions[0].Served = false
+		r.install(r.east, crd)
+	}
 	for name, c := range map[string]struct {
 		withdraw func(*rig)
 		deleted  []string
 	}{
-		"its CRD is deleted": {func(r *rig) { r.uninstallWidgets(r.east) }, []string{"east deleted a"}},
-		"its version is no longer served": {func(r *rig) {
-			crd := r.widgetCRD()
-			crd.Spec.Versions[0].Served = false
-			r.install(r.east, crd)
+		"its CRD is deleted":              {func(r *rig) { r.uninstallWidgets(r.east) }, []string{"east deleted a"}},
+		"its version is no longer served": {unserve, []string{}},
+		"that, and the CRD may not be seen": {func(r *rig) {
+			r.must(r.east.Restrict(r.ctx, rbacv1.PolicyRule{APIGroups: []string{r.widgetKind().Group}, Resources: []string{"*"}, Verbs: []string{"*"}}))
+			unserve(r)
 		}, []string{}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
@@ -131,6 +132,19 @@ func TestG4RemovingUndoesNoOtherChange(t *testing.T) {
 	require.Equal(t, "2", r.get(r.east, "a").Data["value"])
 	require.Equal(t, []string{"east reconcile a=1"}, r.about("reconcile"), "Reconcile never sees an object that is going")
 	require.Zero(t, r.logs.FilterMessageSnippet("Hook failed").Len())
+}
+
+func TestG4TransformCannotTouchFinalizers(t *testing.T) {
+	t.Parallel()
+	r := running(t, func(s *setup) {
+		s.watcher.Cache.Transforms = []multicluster.Transform{
+			multicluster.NewTransform(&corev1.ConfigMap{}, func(_ string, obj configMap) { controllerutil.RemoveFinalizer(obj, theirs) }),
+		}
+	})
+	r.put(r.east, "a", "1", bearing(theirs, "example.com/third"))
+	r.loop(r.finalizing(r.hooks(), nil), reconcile.Options{})
+	r.await("east reconcile a=1")
+	require.Equal(t, []string{theirs, "example.com/third", ours}, r.get(r.east, "a").Finalizers)
 }
 
 func TestG4FinalizeIgnoresPredicatesAndRestarts(t *testing.T) {

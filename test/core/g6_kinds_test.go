@@ -3,13 +3,16 @@ package core_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/pkg/multicluster"
@@ -84,6 +87,38 @@ func TestG6ForbiddenKindHoldsUpOnlyItsLoop(t *testing.T) {
 	r.must(r.east.Unrestrict(r.ctx))
 	r.await("east account robot")
 	r.awaitSynced("east")
+}
+
+// A server whose conversion webhook is down answers every watch with "too many requests".
+func TestG6KindThatTheServerCannotRead(t *testing.T) {
+	t.Parallel()
+	r := running(t, func(s *setup) { s.watcher.RequestTimeout = 5 * time.Second })
+	crd := r.widgetCRD()
+	old := crd.Spec.Versions[0]
+	crd.Spec.Versions[0].Name = "v1old"
+	r.install(r.east, crd)
+	stored := r.widget("a")
+	stored.SetAPIVersion(crd.Spec.Group + "/v1old")
+	await.That(t, func(c *assert.CollectT) { assert.NoError(c, r.east.Client().Create(r.ctx, stored)) })
+	crd.Spec.Versions = append(crd.Spec.Versions, old)
+	crd.Spec.Versions[0].Storage = false
+	crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.WebhookConverter, Webhook: &apiextensionsv1.WebhookConversion{
+		ConversionReviewVersions: []string{"v1"}, ClientConfig: &apiextensionsv1.WebhookClientConfig{URL: new(r.west.ProxyConfig().Host)},
+	}}
+	live := r.widgetCRD()
+	_, err := controllerutil.CreateOrPatch(r.ctx, r.east.Client(), live, func() error {
+		live.Spec.Versions, live.Spec.Conversion = crd.Spec.Versions, crd.Spec.Conversion
+		return nil
+	})
+	r.must(err)
+
+	r.watchWidgets(r.watcher)
+	r.awaitState("east", multicluster.StateDegraded, multicluster.ReasonWatchFailed)
+	r.must(r.watcher.RegisterClusterSetup("plain", r.plainController()))
+	r.put(r.east, "a", "1")
+	r.await("east plain a")
+	r.patch(r.east, live, `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`)
+	r.await("east widget a")
 }
 
 func TestG6ProblemGoesWithItsLoop(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	toolscache "k8s.io/client-go/tools/cache"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -153,6 +154,31 @@ func TestG7FailedSetUpIsShownRetriedAndUndone(t *testing.T) {
 	await.That(t, func(c *assert.CollectT) {
 		assert.EqualValues(c, 1, live.Load(), "the failed attempts' runnables must stop")
 	})
+}
+
+func TestG7FailedSetUpLeavesNoEventHandler(t *testing.T) {
+	t.Parallel()
+	r := running(t)
+	var attempts atomic.Int32
+	r.must(r.watcher.RegisterClusterSetup("mesh", multicluster.ClusterSetupFunc(func(ctx context.Context, cluster string, mgr manager.Manager) error {
+		if cluster != "east" {
+			return nil
+		}
+		informer, err := mgr.GetCache().GetInformer(ctx, &corev1.ConfigMap{})
+		if err != nil {
+			return err
+		}
+		attempt := attempts.Add(1)
+		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: func(any) { r.note("attempt %d", attempt) }})
+		if attempt < 4 {
+			return errors.New("not yet")
+		}
+		return err
+	})))
+	r.watch()
+	r.awaitSynced("east")
+	r.flush(r.east)
+	r.awaitExactly("attempt", "attempt 4")
 }
 
 func TestG7PlainControllerRunsUnderOneNameEverywhere(t *testing.T) {

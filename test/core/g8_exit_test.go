@@ -24,6 +24,7 @@ import (
 )
 
 // series returns the process's metric series that have a label with one of the values, as name{label=value,...}.
+// The default watcher's label is left out.
 func series(t require.TestingT, values ...string) map[string]float64 {
 	families, err := metrics.Registry.Gather()
 	require.NoError(t, err)
@@ -33,7 +34,9 @@ func series(t require.TestingT, values ...string) map[string]float64 {
 			var labels []string
 			matches := false
 			for _, label := range metric.GetLabel() {
-				labels = append(labels, label.GetName()+"="+label.GetValue())
+				if pair := label.GetName() + "=" + label.GetValue(); pair != "watcher=skein" {
+					labels = append(labels, pair)
+				}
 				matches = matches || slices.Contains(values, label.GetValue())
 			}
 			if matches {
@@ -117,7 +120,7 @@ func TestG8RemovalFreesEverythingAtEveryStage(t *testing.T) {
 		r.await(name + " removed")
 		await.That(t, func(c *assert.CollectT) {
 			assert.Zero(c, r.east.Connections(), name)
-			assert.Empty(c, series(c, name, strings.TrimPrefix(r.east.ProxyConfig().Host, "https://")))
+			assert.Empty(c, series(c, name, hostOf(r.east.ProxyConfig())))
 			assert.NoError(c, goleak.Find(baseline, goleak.IgnoreAnyFunction("github.com/stretchr/testify/assert.EventuallyWithT")), name)
 		})
 		r.east.Heal()

@@ -168,6 +168,49 @@ func TestG9OlderSecretKeepsTheName(t *testing.T) {
 	}
 }
 
+func TestG9NameThatNeverLacksAClaimIsNeverRemoved(t *testing.T) {
+	t.Parallel()
+	const otherLabel = "sigs.k8s.io/multicluster-runtime-kubeconfig"
+	r := newSteady(t, func(s *setup) {
+		s.watcher.Secrets.Conventions = []kubeconfig.Convention{kubeconfig.Skein, kubeconfig.MulticlusterRuntime}
+	})
+	secret := &corev1.Secret{ObjectMeta: r.meta("east")}
+	r.patch(r.fleet.Hub, secret, `{"metadata":{"annotations":{%q:"East"}}}`, kubeconfig.NameAnnotation)
+	r.awaitState("east", multicluster.StateDegraded, kubeconfig.ReasonInvalidName)
+	r.patch(r.fleet.Hub, secret, `{"metadata":{"annotations":null}}`)
+	for range 3 {
+		for _, swap := range [][]any{{kubeconfig.ClusterLabel, otherLabel}, {otherLabel, kubeconfig.ClusterLabel}} {
+			r.patch(r.fleet.Hub, secret, `{"metadata":{"labels":{%q:null,%q:"true"}}}`, swap...)
+			r.flushSecret("east")
+		}
+	}
+	r.requireUndisturbed()
+
+	r.fleet.Hub.Cut()
+	await.That(t, func(c *assert.CollectT) { assert.NotEmpty(c, r.watcher.Status().Errors) })
+	successor := &corev1.Secret{ObjectMeta: r.meta("successor"), Data: secret.Data}
+	successor.Labels, successor.Annotations = map[string]string{otherLabel: "true"}, map[string]string{kubeconfig.NameAnnotation: "east"}
+	r.must(r.fleet.Hub.Client().Create(r.ctx, successor))
+	r.must(r.east.Leave(r.ctx))
+	r.fleet.Hub.Heal()
+	r.await(ended("east", multicluster.ErrReplaced))
+	r.flush(r.east)
+	require.Empty(t, r.about("removed"))
+}
+
+func TestG9ErrorPageCannotLeakTheToken(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.register(r.key("east"), r.impostor(func(w http.ResponseWriter, req *http.Request) {
+		if req.Header.Get("Accept") != "" { // Only the probe sends none.
+			http.Error(w, "you sent "+req.Header.Get("Authorization"), http.StatusBadGateway)
+		}
+	}))
+	r.watch()
+	r.start()
+	require.Contains(t, r.awaitEvent(r.key("east"), multicluster.ReasonWatchFailed).Message, "you sent Bearer ****")
+}
+
 func TestBadSecretIsReportedAndDisturbsNothing(t *testing.T) {
 	t.Parallel()
 	r := newSteady(t)

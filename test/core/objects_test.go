@@ -2,6 +2,9 @@ package core_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
@@ -12,11 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/skein/skein/internal/proxy"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/pkg/multicluster"
@@ -96,6 +101,31 @@ func (r *rig) kubeconfig(member *fleettest.Cluster, edits ...func(*clientcmdapi.
 	data, err := clientcmd.Write(*file)
 	r.must(err)
 	return data
+}
+
+// impostor returns east's credentials with the address of a server that is no API server.
+func (r *rig) impostor(handler http.HandlerFunc) []byte {
+	r.t.Helper()
+	server := httptest.NewTLSServer(handler)
+	r.t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	return r.kubeconfig(r.east, func(cluster *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) {
+		*cluster = clientcmdapi.Cluster{Server: server.URL, InsecureSkipTLSVerify: true}
+	})
+}
+
+func hostOf(config *rest.Config) string {
+	return strings.Trim(strings.TrimPrefix(config.Host, "https://"), "/")
+}
+
+func (r *rig) proxyTo(member *fleettest.Cluster) *proxy.Proxy {
+	r.t.Helper()
+	p, err := proxy.Start(r.ctx, hostOf(member.Config()))
+	r.must(err)
+	r.t.Cleanup(func() { assert.NoError(r.t, p.Close()) })
+	return p
 }
 
 func withToken(token string) func(*clientcmdapi.Cluster, *clientcmdapi.AuthInfo) {

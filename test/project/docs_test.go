@@ -11,11 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestDocsShowTheExampleThatRuns(t *testing.T) {
+func TestDocsShowTheExamplesThatRun(t *testing.T) {
 	example := read(t, "examples/minimal/main.go")
 	firstBlock := regexp.MustCompile("(?s)```go\n(.*?)```")
 	require.Contains(t, example, firstBlock.FindStringSubmatch(read(t, "README.md"))[1])
 	require.Equal(t, example, firstBlock.FindStringSubmatch(read(t, "docs/tutorial.md"))[1])
+	require.Contains(t, read(t, "examples/service-export/export/export_test.go"), firstBlock.FindStringSubmatch(read(t, "docs/testing.md"))[1])
 }
 
 func TestDocsNameTestsThatExist(t *testing.T) {

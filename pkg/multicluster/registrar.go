@@ -1,0 +1,78 @@
+package multicluster
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/skein/skein/internal/link"
+	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/pkg/kubeconfig"
+)
+
+// registrar carries out the registry's decisions.
+type registrar struct {
+	w   *Watcher
+	ctx context.Context
+	// confirmations has one key, so that many removals share one look at the hub.
+	confirmations *queue.Queue[struct{}]
+}
+
+const maxConfirmRetry = 2 * time.Second
+
+func newRegistrar(ctx context.Context, w *Watcher, hub hubAccess, conventions []kubeconfig.Convention) registrar {
+	confirmations := queue.New(ctx, queue.Pace{Backoff: queue.Backoff{Max: maxConfirmRetry}}, func(ctx context.Context, _ struct{}) queue.Outcome {
+		confirmed, err := w.registry.confirmOrphans(func() (liveSecrets, error) {
+			return hub.listSecrets(ctx, w.opts.Namespaces, conventions)
+		})
+		if err != nil && ctx.Err() == nil {
+			logging.From(ctx).Error("Cannot confirm a cluster's removal; it runs on meanwhile", zap.Error(err))
+		}
+		return queue.Outcome{Retry: !confirmed}
+	})
+	w.goroutines.AfterFunc(ctx, func() { <-confirmations.Idle() })
+	return registrar{w: w, ctx: ctx, confirmations: confirmations}
+}
+
+func (hub hubAccess) listSecrets(ctx context.Context, namespaces []string, conventions []kubeconfig.Convention) (liveSecrets, error) {
+	found := liveSecrets{}
+	for _, convention := range conventions {
+		byLabel, byField, err := convention.Selectors()
+		if err != nil {
+			return nil, err
+		}
+		for _, namespace := range namespaces {
+			list, err := hub.metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace).
+				List(link.Bulk(ctx), metav1.ListOptions{LabelSelector: byLabel.String(), FieldSelector: byField.String()})
+			if err != nil {
+				return nil, err
+			}
+			found[convention] = append(found[convention], list.Items...)
+		}
+	}
+	return found, nil
+}
+
+func (r registrar) doubt() { r.confirmations.Add(struct{}{}) }
+
+func (r registrar) grant(c claim) {
+	if m, err := r.w.member(c.Name); err == nil {
+		m.setClaim(c)
+		return
+	}
+	r.w.admit(r.ctx, c.Name, c)
+}
+
+func (r registrar) revoke(name string) {
+	if m, err := r.w.member(name); err == nil {
+		m.leave(ErrRemoved)
+	}
+}
+
+func (r registrar) reject(c claim, rejection Rejection) {
+	r.w.tell(logging.From(r.ctx).With(zap.String("cluster", c.Name)), &c.secret, corev1.EventTypeWarning, rejection.Reason, rejection.Message)
+}
