@@ -5,6 +5,7 @@ package queue
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -39,7 +40,7 @@ type item struct {
 	wanted   bool // it is in waiting, or goes there when its run ends
 	running  bool
 	failures int
-	timer    *time.Timer
+	cancel   func() // stops the timer that will queue the key
 }
 
 // shrinkAbove is the size past which an emptied map is replaced, since maps never give memory back.
@@ -181,9 +182,25 @@ func (q *Queue[K]) finish(key K, outcome Outcome) {
 		it.wanted = true
 		q.waiting = append(q.waiting, key)
 	case outcome.After > 0:
-		it.timer = time.AfterFunc(outcome.After, func() { q.Add(key) })
+		it.cancel = q.addAfter(key, outcome.After)
 	default:
 		q.forget(key)
+	}
+}
+
+// addAfter lets go of q when it is cancelled. The runtime may keep a stopped timer until it was due,
+// and through q it would keep a whole cluster's objects for hours after the cluster has left.
+func (q *Queue[K]) addAfter(key K, delay time.Duration) (cancel func()) {
+	var target atomic.Pointer[Queue[K]]
+	target.Store(q)
+	timer := time.AfterFunc(delay, func() {
+		if q := target.Load(); q != nil {
+			q.Add(key)
+		}
+	})
+	return func() {
+		timer.Stop()
+		target.Store(nil)
 	}
 }
 
@@ -207,8 +224,8 @@ func (q *Queue[K]) drop() {
 }
 
 func (it *item) stopTimer() {
-	if it.timer != nil {
-		it.timer.Stop()
-		it.timer = nil
+	if it.cancel != nil {
+		it.cancel()
+		it.cancel = nil
 	}
 }
