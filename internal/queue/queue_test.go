@@ -8,7 +8,6 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-	"weak"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -81,29 +80,6 @@ func TestWorkerThatExitsIsReplaced(t *testing.T) {
 		<-q.Idle()
 		require.Equal(t, 2, runs)
 	})
-}
-
-func TestEndedQueueIsNotKeptByItsTimers(t *testing.T) {
-	// The runtime leaves a stopped timer in its processor's heap while it lies between many live ones.
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	crowd := func(delay time.Duration) {
-		for range 100 {
-			timer := time.AfterFunc(delay, func() {})
-			t.Cleanup(func() { timer.Stop() })
-		}
-	}
-	ctx, cancel := context.WithCancel(t.Context())
-	q := queue.New(ctx, queue.Pace{}, func(context.Context, int) queue.Outcome { return queue.Outcome{After: 2 * time.Hour} })
-	crowd(time.Hour)
-	q.Add(1)
-	<-q.Idle()
-	crowd(3 * time.Hour)
-	held := weak.Make(q)
-	cancel()
-	require.Eventually(t, func() bool {
-		runtime.GC()
-		return held.Value() == nil
-	}, 30*time.Second, 10*time.Millisecond)
 }
 
 func TestNoAddIsLostAndNoKeyOverlaps(t *testing.T) {

@@ -138,21 +138,40 @@ func TestG3RemovalIsNoDeletion(t *testing.T) {
 	require.Equal(t, []string{"east reconcile a=1", "east removed"}, r.about(""))
 }
 
-func TestG3FailedClusterRemovedIsMadeUpForWhenTheClusterReturns(t *testing.T) {
+// What was deleted while the cluster was away is reported only if the loop has not pruned for the removal.
+func TestG3ClusterReturnsWhileClusterRemovedIsFailing(t *testing.T) {
 	t.Parallel()
-	r := running(t)
-	hooks := r.hooks()
-	var attempts atomic.Int32
-	hooks.ClusterRemoved = func(context.Context, string) error { return fmt.Errorf("attempt %d", attempts.Add(1)) }
-	r.loop(hooks, reconcile.Options{})
-	r.put(r.east, "a", "1")
-	r.await("east reconcile a=1")
+	for name, c := range map[string]struct {
+		prunesInTheEnd bool
+		deleted        []string
+	}{
+		"it never succeeds":   {false, []string{"east deleted a"}},
+		"it succeeds at last": {true, []string{}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := running(t)
+			hooks := r.hooks()
+			var attempts atomic.Int32
+			hooks.ClusterRemoved = func(context.Context, string) error {
+				if c.prunesInTheEnd && slices.Contains(r.watcher.ListClusters(), "east") {
+					return nil
+				}
+				return fmt.Errorf("attempt %d", attempts.Add(1))
+			}
+			r.loop(hooks, reconcile.Options{})
+			r.put(r.east, "a", "1")
+			r.await("east reconcile a=1")
 
-	r.must(r.east.Leave(r.ctx))
-	await.That(t, func(c *assert.CollectT) { assert.Greater(c, attempts.Load(), int32(2)) })
-	r.delete(r.east, "a")
-	r.join(r.east)
-	r.await("east deleted a")
+			r.must(r.east.Leave(r.ctx))
+			r.delete(r.east, "a")
+			await.That(t, func(c *assert.CollectT) { assert.Greater(c, attempts.Load(), int32(3)) })
+			r.join(r.east)
+			r.awaitSynced("east")
+			r.flush(r.east)
+			require.Equal(t, c.deleted, r.about("deleted"))
+		})
+	}
 }
 
 // watchWidgets adds a loop that writes "<cluster> widget <name>" and "<cluster> deleted <name>".
