@@ -3,13 +3,17 @@ package cache
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/paging"
 )
 
 // notServed stands in for a 404 on a collection, which callers would take for a missing object.
@@ -40,22 +44,14 @@ func (f *feed) withdrawn(ctx context.Context) error {
 }
 
 // KindIsGone tells a kind that was removed from one that is merely not served at this version.
-// Without the permission to see its CRD, that cannot be told, and the answer is no.
+// Without the permission to see CRDs, that cannot be told, and the answer is no.
 func (i *Informer) KindIsGone(ctx context.Context) (bool, error) {
 	c, gvk := i.cache, i.kind.GVK
-	mapping, err := c.opts.Mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
-	if err != nil && !meta.IsNoMatchError(err) {
+	switch defined, err := c.hasCRD(ctx, gvk.GroupKind()); {
+	case defined || apierrors.IsForbidden(err):
+		return false, nil
+	case err != nil:
 		return false, err
-	}
-	if mapping != nil {
-		crd := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
-		err := c.live.Get(ctx, client.ObjectKey{Name: mapping.Resource.GroupResource().String()}, crd)
-		if apierrors.IsForbidden(err) {
-			return false, nil
-		}
-		if !apierrors.IsNotFound(err) {
-			return false, err
-		}
 	}
 
 	server, err := discovery.NewDiscoveryClientForConfigAndClient(c.config, c.opts.HTTPClient)
@@ -80,4 +76,23 @@ func (i *Informer) KindIsGone(ctx context.Context) (bool, error) {
 		}
 	}
 	return true, nil
+}
+
+func (c *Cache) hasCRD(ctx context.Context, kind schema.GroupKind) (found bool, err error) {
+	const apiVersion, crdKind = "apiextensions.k8s.io/v1", "CustomResourceDefinition"
+	all := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: crdKind + "List"}}
+	// A CRD is named after its plural, which a server that does not serve the kind will not tell.
+	err = paging.Each(ctx, c.live, all, func(candidate *metav1.PartialObjectMetadata) error {
+		if _, group, _ := strings.Cut(candidate.Name, "."); found || group != kind.Group {
+			return nil
+		}
+		crd := &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": crdKind}}
+		if err := c.live.Get(ctx, client.ObjectKey{Name: candidate.Name}, crd); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		defines, _, err := unstructured.NestedString(crd.Object, "spec", "names", "kind")
+		found = defines == kind.Kind
+		return err
+	})
+	return found, err
 }

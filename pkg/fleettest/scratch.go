@@ -12,7 +12,7 @@ import (
 
 // sweep waits for its input to close, which the system sees to however this process ends. envtest gives
 // each server a process group of its own and tells nobody its ID, so they are found by the folder they use.
-const sweep = `trap '' INT TERM HUP; read -r _; pkill -KILL -f -- "--(data|cert)-dir=.*/$NAME/"; rm -rf -- "$FOLDER"`
+const sweep = `read -r _; pkill -KILL -f -- "--(data|cert)-dir=.*/$NAME/"; rm -rf -- "$FOLDER"`
 
 // scratch is a folder for servers. If this process dies, as on a test's timeout, it goes and takes them along.
 type scratch struct {
@@ -24,6 +24,7 @@ type scratch struct {
 func newScratch(ctx context.Context) (*scratch, error) {
 	s := &scratch{dir: filepath.Join(os.TempDir(), uniqueName("fleettest"))}
 	s.sweeper = exec.CommandContext(context.WithoutCancel(ctx), "sh", "-c", sweep)
+	s.sweeper.SysProcAttr = ownGroup()
 	s.sweeper.Env = append(os.Environ(), "FOLDER="+s.dir, "NAME="+filepath.Base(s.dir))
 	if err := os.Mkdir(s.dir, 0o700); err != nil {
 		return nil, err

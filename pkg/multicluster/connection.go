@@ -94,9 +94,9 @@ func (conn *connection) newManager(w *Watcher) (manager.Manager, error) {
 	return mgr, nil
 }
 
-// serves reports whether c can take effect on the connection, or needs a new one.
+// serves reports whether c, from the same Secret, can take effect on the connection, or needs a new one.
 func (conn *connection) serves(c claim) bool {
-	return c.Config.Host == conn.inUse.Config.Host && c.secret.UID == conn.inUse.secret.UID && slices.Equal(c.Namespaces, conn.inUse.Namespaces)
+	return c.Config.Host == conn.inUse.Config.Host && slices.Equal(c.Namespaces, conn.inUse.Namespaces)
 }
 
 func (conn *connection) close(cause error) {

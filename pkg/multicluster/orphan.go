@@ -20,13 +20,13 @@ type orphan struct {
 	version string
 }
 
-// bridgedBy reports whether c may have stood when the last claim ended, so that the name was never unclaimed.
-func (o *orphan) bridgedBy(c claim) bool {
-	return c.secret.UID == o.holder || compareVersions(c.secret.ResourceVersion, o.version) <= 0
+// bridgedBy reports whether a claim in secret may have stood when the last claim ended, so that the name was never unclaimed.
+func (o *orphan) bridgedBy(secret *metav1.PartialObjectMetadata) bool {
+	return secret.UID == o.holder || compareVersions(secret.ResourceVersion, o.version) <= 0
 }
 
-// confirmOrphans revokes the names that are unclaimed, provided that the registry has seen all that
-// list finds on the hub. It reports whether it had.
+// confirmOrphans revokes the names that are unclaimed, provided that the registry has seen every Secret
+// that list finds on the hub and that could bridge one. It reports whether it had.
 func (r *registry) confirmOrphans(list func() (liveSecrets, error)) (bool, error) {
 	r.mu.Lock()
 	doubted := maps.Clone(r.orphans)
@@ -43,8 +43,13 @@ func (r *registry) confirmOrphans(list func() (liveSecrets, error)) (bool, error
 	defer r.mu.Unlock()
 	for convention, secrets := range live {
 		for _, secret := range secrets {
-			if f := r.secrets[secret.UID]; f == nil || !f.seenBy.Has(convention) || compareVersions(f.version, secret.ResourceVersion) < 0 {
-				return false, nil
+			if f := r.secrets[secret.UID]; f != nil && f.seenBy.Has(convention) && compareVersions(f.version, secret.ResourceVersion) >= 0 {
+				continue
+			}
+			for _, o := range doubted {
+				if o.bridgedBy(&secret) {
+					return false, nil
+				}
 			}
 		}
 	}

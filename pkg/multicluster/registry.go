@@ -96,8 +96,10 @@ func (r *registry) put(convention kubeconfig.Convention, secret *corev1.Secret, 
 	}
 	f.version = secret.ResourceVersion
 	// A slip in a cluster's name is a bad edit like any other, and no reason to remove the cluster.
-	if len(f.claims) == 1 && len(clusters) == 1 && kubeconfig.ReasonOf(clusters[0].Err) == kubeconfig.ReasonInvalidName {
-		clusters = []kubeconfig.Cluster{{Name: slices.Collect(maps.Keys(f.claims))[0], Err: clusters[0].Err}}
+	if len(f.claims) == 1 && len(f.unnamed) == 0 && len(clusters) == 1 && kubeconfig.ReasonOf(clusters[0].Err) == kubeconfig.ReasonInvalidName {
+		if name := slices.Collect(maps.Keys(f.claims))[0]; r.holders[name] == secret.UID {
+			clusters = []kubeconfig.Cluster{{Name: name, Err: clusters[0].Err}}
+		}
 	}
 	r.refile(secret, f, clusters)
 }
@@ -153,7 +155,7 @@ func (r *registry) decide(names []string, version string) {
 			}
 			continue
 		}
-		if o := r.orphans[name]; o != nil && !slices.ContainsFunc(claims, o.bridgedBy) {
+		if o := r.orphans[name]; o != nil && !slices.ContainsFunc(claims, func(c claim) bool { return o.bridgedBy(&c.secret) }) {
 			r.out.revoke(name)
 		}
 		delete(r.orphans, name)

@@ -113,6 +113,32 @@ func TestSecretOfTwoConventionsIgnoresTheSlowerWatch(t *testing.T) {
 	require.Empty(t, got)
 }
 
+func TestOnlyAHoldersSoleNameSurvivesASlip(t *testing.T) {
+	east := kubeconfig.Cluster{Name: "east"}
+	slip := kubeconfig.Cluster{Err: &kubeconfig.Error{Reason: kubeconfig.ReasonInvalidName, Message: "slip"}}
+	for name, c := range map[string]struct {
+		rival  bool
+		before []kubeconfig.Cluster
+		want   holdings
+	}{
+		"the holder":                      {before: []kubeconfig.Cluster{east}, want: holdings{"east": "2"}},
+		"the bad name was there already":  {before: []kubeconfig.Cluster{east, slip}, want: holdings{}},
+		"a Secret that had lost the name": {rival: true, before: []kubeconfig.Cluster{east}, want: holdings{}},
+	} {
+		var r registry
+		got, older := holdings{}, secretAged(1, time.Unix(1, 0), 1)
+		r.open(got)
+		if c.rival {
+			r.put(kubeconfig.Istio, older, []kubeconfig.Cluster{east})
+		}
+		r.put(kubeconfig.Istio, secretAged(2, time.Unix(2, 0), 2), c.before)
+		r.put(kubeconfig.Istio, secretAged(2, time.Unix(2, 0), 3), []kubeconfig.Cluster{slip})
+		r.remove(kubeconfig.Istio, older)
+		confirm(t, &r, nil)
+		require.Equal(t, c.want, got, name)
+	}
+}
+
 // revocations counts the removals among the decisions.
 type revocations struct {
 	holdings
@@ -145,7 +171,7 @@ func TestNameIsRemovedOnlyIfItWasEverUnclaimed(t *testing.T) {
 			}
 			r.remove(kubeconfig.Skein, gone)
 
-			require.False(t, confirm(t, &r, c.late), "the hub has a Secret that no watch has shown yet")
+			require.Equal(t, c.want > 0, confirm(t, &r, c.late), "only a Secret that could bridge the name is waited for")
 			r.put(kubeconfig.SKV2, c.late, east)
 			require.True(t, confirm(t, &r, c.late))
 			require.Equal(t, c.want, got.count)

@@ -60,7 +60,7 @@ func (s *supervisor) tend(ctx context.Context, wanted claim) bool {
 		var session *link.Session
 		switch session, rejected = s.dial(ctx, wanted); {
 		case rejected != nil:
-		case sameRoute(wanted.Config, s.conn.inUse.Config):
+		case link.SameRoute(wanted.Config, s.conn.inUse.Config):
 			s.adopt(session, wanted)
 			s.announce(ReasonRotated, "the new credentials are in use")
 		default:

@@ -20,6 +20,7 @@ import (
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
 	"github.com/skein/skein/pkg/fleettest"
+	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/test/internal/await"
 )
 
@@ -119,7 +120,7 @@ func TestJoinRefusesWithoutLeavingATrace(t *testing.T) {
 	d.east.Cut()
 	d.fails("cannot use "+d.east.ProxyConfig().Host, d.joinArgs(d.east)...)
 	d.east.Heal()
-	d.must(d.fleet.Hub.Restrict(d.ctx, rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get"}}))
+	d.must(d.fleet.Hub.Restrict(d.ctx, rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get", "list"}}))
 	reader, err := d.fleet.Hub.Kubeconfig(d.ctx)
 	d.must(err)
 	readerFile := filepath.Join(d.dir, "reader")
@@ -132,6 +133,14 @@ func TestJoinRefusesWithoutLeavingATrace(t *testing.T) {
 	d.awaitGone(d.fleet.Hub, named(d.name))
 
 	d.must(d.fleet.Hub.Client().Delete(d.ctx, unrelated))
+	alias := d.register("alias", d.west)
+	alias.Annotations = map[string]string{kubeconfig.NameAnnotation: d.name}
+	d.must(d.fleet.Hub.Client().Update(d.ctx, alias))
+	d.fails("the name belongs to Secret", d.joinArgs(d.east)...)
+	alias.Annotations[kubeconfig.NameAnnotation] = "A Slip"
+	d.must(d.fleet.Hub.Client().Update(d.ctx, alias))
+	d.fails("must be corrected or deleted first", "cluster", "leave", "alias")
+
 	d.join(d.east)
 	d.fails("the name belongs to the cluster at", d.joinArgs(d.west)...)
 	require.Empty(t, d.traces(d.west))

@@ -19,6 +19,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -202,6 +203,33 @@ func TestG3NewServerLacksTheKind(t *testing.T) {
 	r.putWidget(r.west, "b")
 	r.await("east widget b")
 	r.awaitSynced("east")
+}
+
+func TestG3KindThatIsOnlyUnservedOnANewConnection(t *testing.T) {
+	t.Parallel()
+	r := running(t)
+	crd := r.widgetCRD()
+	r.install(r.east, crd)
+	r.putWidget(r.east, "a")
+	r.watchWidgets(r.watcher)
+	r.await("east widget a")
+
+	crd.Spec.Versions[0].Served = false
+	r.install(r.east, crd)
+	r.awaitState("east", multicluster.StateDegraded, multicluster.ReasonKindNotServed)
+	direct := strings.TrimSuffix(r.east.Config().Host, "/")
+	r.register(r.key("east"), r.kubeconfig(r.east, func(cluster *clientcmdapi.Cluster, _ *clientcmdapi.AuthInfo) { cluster.Server = direct }))
+	r.awaitStatus("east", func(c *assert.CollectT, status multicluster.ClusterStatus) {
+		assert.Equal(c, direct+" "+multicluster.ReasonKindNotServed, status.Server+" "+status.Reason)
+	})
+	// Each failed attempt is followed by a check of whether the kind is gone.
+	attempts := r.logs.FilterMessage("Cannot watch").FilterField(zap.String("cluster", "east")).Len()
+	await.That(t, func(c *assert.CollectT) {
+		assert.Greater(c, r.logs.FilterMessage("Cannot watch").FilterField(zap.String("cluster", "east")).Len(), attempts+2)
+	})
+
+	r.install(r.east, r.widgetCRD())
+	r.awaitExactly("east", "east widget a", "east widget a")
 }
 
 func TestG3OtherClusterBehindTheSameAddress(t *testing.T) {

@@ -61,7 +61,7 @@ Run again, it keeps the token and changes the roles to the given ones, if any ar
 			if admin == nil {
 				return errors.New("--member-kubeconfig is required")
 			}
-			joining.Name, joining.Admin, joining.AccountNamespace = args[0], *admin, member.namespace
+			joining.Name, joining.Admin, joining.AccountNamespace, joining.Secrets = args[0], *admin, member.namespace, g.secrets
 			if joining.Roles, err = placeRoles(roles, namespaces); err != nil {
 				return err
 			}

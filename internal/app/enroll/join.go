@@ -27,6 +27,9 @@ type Joining struct {
 	// AccountNamespace defaults to the one of an earlier join, or else DefaultAccountNamespace.
 	AccountNamespace string
 
+	// Secrets says which of the hub's Secrets may hold the name already.
+	Secrets kubeconfig.Options
+
 	ClusterRoles []string
 	// Roles are bound in their namespaces. Where no Role has the name, a ClusterRole may.
 	Roles []types.NamespacedName
@@ -55,7 +58,7 @@ func (h Hub) join(ctx context.Context, j Joining) error {
 	if err != nil {
 		return err
 	}
-	secret, stored, err := h.earlierJoin(ctx, j.Name)
+	secret, stored, err := h.earlierJoin(ctx, j.Name, j.Secrets)
 	if err != nil {
 		return err
 	}
@@ -142,7 +145,14 @@ func (h Hub) conclude(ctx context.Context, m member, j Joining, t token) {
 }
 
 // earlierJoin returns the cluster's Secret, empty if there is none, and what it holds.
-func (h Hub) earlierJoin(ctx context.Context, name string) (*corev1.Secret, kubeconfig.Cluster, error) {
+func (h Hub) earlierJoin(ctx context.Context, name string, opts kubeconfig.Options) (*corev1.Secret, kubeconfig.Cluster, error) {
+	holder, _, err := h.findSecret(ctx, name, opts)
+	if err == nil && holder.Name != "" && holder.Name != name {
+		err = fmt.Errorf("the name belongs to Secret %s/%s; run skein cluster leave first, or choose another name", h.Namespace, holder.Name)
+	}
+	if err != nil {
+		return nil, kubeconfig.Cluster{}, err
+	}
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: name}}
 	if err := h.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret); err != nil {
 		return secret, kubeconfig.Cluster{}, client.IgnoreNotFound(err)
@@ -173,8 +183,11 @@ func (a account) reusableToken(ctx context.Context, stored kubeconfig.Cluster, d
 		}
 		return token{}, nil
 	}
-	file, err := kubeconfig.Parse(draft.Data["kubeconfig"])
-	if err == nil && file.Clusters[a.cluster].Server != stored.Config.Host {
+	drafted, err := kubeconfig.Read(draft, kubeconfig.Options{})
+	if err == nil {
+		err = drafted[0].Err
+	}
+	if err == nil && !sameServer(drafted[0].Config, stored.Config) {
 		err = fmt.Errorf("the name belongs to the cluster at %s; run skein cluster leave first, or choose another name", stored.Config.Host)
 	}
 	return token{}, err

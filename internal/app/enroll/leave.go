@@ -49,7 +49,7 @@ func (h Hub) leave(ctx context.Context, l Leaving) error {
 	if err := kubeconfig.ValidateName(l.Name); err != nil {
 		return err
 	}
-	secret, stored, err := h.findSecret(ctx, l)
+	secret, stored, err := h.findSecret(ctx, l.Name, l.Secrets)
 	if err != nil {
 		return err
 	}
@@ -91,60 +91,22 @@ func (h Hub) leave(ctx context.Context, l Leaving) error {
 	return nil
 }
 
-// findSecret returns the Secret that holds the name, empty if there is none, and the credentials in it if they are usable.
-func (h Hub) findSecret(ctx context.Context, l Leaving) (*corev1.Secret, *rest.Config, error) {
-	conventions, err := l.Secrets.Enabled()
-	if err != nil {
-		return nil, nil, err
-	}
-	found, config := &corev1.Secret{}, (*rest.Config)(nil)
-	for _, convention := range conventions {
-		options := &client.ListOptions{Namespace: h.Namespace}
-		if options.LabelSelector, options.FieldSelector, err = convention.Selectors(); err != nil {
-			return nil, nil, err
-		}
-		var secrets corev1.SecretList
-		if err := h.Client.List(ctx, &secrets, options); err != nil {
-			return nil, nil, fmt.Errorf("listing the hub's Secrets: %w", err)
-		}
-		for _, secret := range secrets.Items {
-			clusters, err := kubeconfig.Read(&secret, l.Secrets)
-			n := slices.IndexFunc(clusters, func(c kubeconfig.Cluster) bool { return c.Name == l.Name })
-			switch {
-			case err != nil:
-				return nil, nil, err
-			case n < 0 || secret.UID == found.UID:
-			case len(clusters) > 1:
-				return nil, nil, fmt.Errorf("its Secret %s holds other clusters too; remove the key %s from it", secret.Name, l.Name)
-			case found.Name != "":
-				return nil, nil, fmt.Errorf("both Secret %s and Secret %s claim the name; delete one of them first", found.Name, secret.Name)
-			default:
-				found, config = &secret, clusters[n].Config
-			}
-		}
-	}
-	return found, config, nil
-}
-
 var errOtherCluster = errors.New("--member-kubeconfig may lead to another cluster")
 
 // connect gives the account an administrator's access to its member, or says why there is none.
 func (a *account) connect(ctx context.Context, l Leaving, secret *corev1.Secret, stored *rest.Config) (err error) {
-	atStoredAddress := func(admin *Admin) bool {
-		return stored != nil && strings.TrimRight(admin.Config.Host, "/") == stored.Host
-	}
 	admin := l.Admin
 	if admin == nil {
 		if admin, err = l.remembered(secret); err != nil {
 			return err
 		}
 		// The hub's Secret chose this file, so its plugins and credentials are used for that Secret's server alone.
-		if !atStoredAddress(admin) {
+		if !sameServer(admin.Config, stored) {
 			return fmt.Errorf("%s, which join was given, has another address than the hub's Secret", admin.File)
 		}
 		a.say("Using %s, which join was given, for the member.", admin.File)
 	}
-	if a.member, err = reach(ctx, admin.Config); err != nil || l.Force || atStoredAddress(admin) {
+	if a.member, err = reach(ctx, admin.Config); err != nil || l.Force || sameServer(admin.Config, stored) {
 		return err
 	}
 

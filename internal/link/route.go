@@ -1,4 +1,4 @@
-package multicluster
+package link
 
 import (
 	"bytes"
@@ -10,9 +10,9 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// sameRoute reports whether two configurations of one address are sure to lead to one cluster.
+// SameRoute reports whether two configurations of one address are sure to lead to one cluster.
 // A proxy or a gateway can lead it elsewhere, and another cluster has another CA.
-func sameRoute(a, b *rest.Config) bool {
+func SameRoute(a, b *rest.Config) bool {
 	return a.ServerName == b.ServerName && proxyOf(a) == proxyOf(b) && shareCA(a.CAData, b.CAData)
 }
 

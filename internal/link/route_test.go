@@ -1,4 +1,4 @@
-package multicluster
+package link
 
 import (
 	"net/http"
@@ -34,6 +34,6 @@ func TestSameRoute(t *testing.T) {
 	} {
 		edited := rest.CopyConfig(inUse)
 		c.edit(edited)
-		require.Equal(t, c.same, sameRoute(edited, inUse), name)
+		require.Equal(t, c.same, SameRoute(edited, inUse), name)
 	}
 }
