@@ -165,8 +165,8 @@ func TestG3ClusterReturnsWhileClusterRemovedIsFailing(t *testing.T) {
 			r.await("east reconcile a=1")
 
 			r.must(r.east.Leave(r.ctx))
-			r.delete(r.east, "a")
 			await.That(t, func(c *assert.CollectT) { assert.Greater(c, attempts.Load(), int32(3)) })
+			r.delete(r.east, "a")
 			r.join(r.east)
 			r.awaitSynced("east")
 			r.flush(r.east)
