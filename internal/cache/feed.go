@@ -24,9 +24,10 @@ import (
 	"github.com/skein/skein/internal/queue"
 )
 
+// The bounds of the wait between attempts to watch a kind.
 const (
-	minRetry = 200 * time.Millisecond
-	maxRetry = 10 * time.Second
+	MinRetry = 200 * time.Millisecond
+	MaxRetry = 10 * time.Second
 )
 
 // feed keeps one namespace of an informer current. client-go's reflector lists and watches, with the
@@ -55,14 +56,14 @@ func (f *feed) run() {
 		if ctx.Err() != nil || errors.Is(err, errRedundant) {
 			return
 		}
-		if time.Since(began) > maxRetry {
+		if time.Since(began) > MaxRetry {
 			failures = 1
 		}
 		if err != nil {
 			logging.From(ctx).Debug("Cannot watch", append(guard.Fields(err), zap.String("namespace", f.namespace))...)
 		}
 		f.informer.report(f, Health{Err: err})
-		queue.Pause(ctx, queue.Backoff{Min: minRetry, Max: maxRetry}.Delay(failures), f.wake)
+		queue.Pause(ctx, queue.Backoff{Min: MinRetry, Max: MaxRetry}.Delay(failures), f.wake)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -42,6 +43,10 @@ type Fleet struct {
 	Metrics *metrics.Metrics
 	// Log returns the logger to use when a subscriber brings none.
 	Log func() *zap.Logger
+	// Fault shows a bad argument that had no error result to go to in the status, and fails readiness.
+	Fault func(error)
+	// StartTimeout is how long anyone waits for the clusters that are present at the start.
+	StartTimeout time.Duration
 
 	ctx     context.Context
 	close   context.CancelCauseFunc
@@ -59,10 +64,28 @@ func New(scheme *runtime.Scheme, m *metrics.Metrics, log func() *zap.Logger) (*F
 	return f, Handle{f}
 }
 
-// Close ends all subscriptions and waits for their work to stop. No more are accepted.
-func (f *Fleet) Close(cause error) {
-	f.close(cause)
-	f.endings.Wait()
+// Close ends all subscriptions. No more are accepted.
+func (f *Fleet) Close(cause error) { f.close(cause) }
+
+// Wait waits for the work of a closed fleet to stop.
+func (f *Fleet) Wait() { f.endings.Wait() }
+
+// Bind returns a context that also ends when the fleet closes.
+func (f *Fleet) Bind(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	unhook := context.AfterFunc(f.ctx, func() { cancel(f.Err()) }) //nolint:contextcheck // It links two contexts.
+	return ctx, func() {
+		unhook()
+		cancel(nil)
+	}
+}
+
+// AfterFunc has finish called when ctx, which is from Bind, ends. Wait waits for it. It fails if the fleet is closed.
+func (f *Fleet) AfterFunc(ctx context.Context, finish func()) error {
+	if !f.endings.AfterFunc(ctx, finish) {
+		return fmt.Errorf("it can no longer start: %w", f.Err())
+	}
+	return nil
 }
 
 // Err returns why the fleet is closed, or nil.
@@ -84,6 +107,14 @@ func (f *Fleet) Member(name string) *Member {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	return f.members[name]
+}
+
+// Check returns ErrNotFound unless the cluster is a member.
+func (f *Fleet) Check(cluster string) error {
+	if f.Member(cluster) == nil {
+		return fmt.Errorf("cluster %q: %w", cluster, ErrNotFound)
+	}
+	return nil
 }
 
 // Connection returns the cluster's connection, if it has one.

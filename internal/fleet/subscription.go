@@ -71,24 +71,22 @@ func Subscribe[T Tenant](ctx context.Context, f *Fleet, subscriber Subscriber[T]
 	}
 	// Steps go on after the subscription has ended, to detach its tenants.
 	stepping, stopStepping := context.WithCancel(context.WithoutCancel(ctx))
-	ctx, end := context.WithCancel(ctx)
-	unhook := context.AfterFunc(f.ctx, end) //nolint:contextcheck // It links two contexts.
+	ctx, end := f.Bind(ctx)
 
 	s := &Subscription[T]{Subscriber: subscriber, fleet: f, ctx: ctx}
 	s.steps = queue.New(stepping, queue.Pace{Workers: queue.Unlimited, Backoff: queue.Backoff{Min: minRetry, Max: maxRetry}}, s.step)
 	f.enrol(subscriber.Name, func(unique string) { s.Name = unique }, s.steps.Add)
 
 	finish := func() {
-		unhook()
+		end()
 		s.vacate()
 		stopStepping()
 		<-s.steps.Idle()
 		f.withdraw(s.Name)
 	}
-	if !f.endings.AfterFunc(ctx, finish) {
-		end()
+	if err := f.AfterFunc(ctx, finish); err != nil {
 		finish()
-		return nil, fmt.Errorf("it can no longer start: %w", context.Cause(f.ctx))
+		return nil, err
 	}
 	return s, nil
 }

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
+	"github.com/skein/skein/internal/cache"
 	"github.com/skein/skein/internal/fleet"
 	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/queue"
@@ -37,6 +38,18 @@ type Config struct {
 	Predicates []predicate.Predicate
 	// Removed, if set, is called after a cluster's removal.
 	Removed func(ctx context.Context, cluster string) error
+	// Passed, if set, is called after the worker has observed a change that passed the predicates. It may run users' code.
+	Passed func(ctx context.Context, cluster string, change Change)
+	// Reported, if set, is told how the loop is doing on a cluster, in order and never after Removed. It must not block.
+	Reported func(cluster string, state State)
+}
+
+// State says how well a worker knows its cluster.
+type State struct {
+	// Synced is whether it has observed the whole of this connection's first list.
+	Synced bool
+	// Health is the informer's.
+	cache.Health
 }
 
 // Validate returns what is wrong with the configuration.

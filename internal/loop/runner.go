@@ -74,7 +74,7 @@ func (r *runner[W]) Attach(a *fleet.Attachment) error {
 	inherits := len(r.seen) > 0
 	r.mu.Unlock()
 
-	r.source = &source{attachment: a, kind: r.config.Kind, synced: r.series.Synced, onLive: r.retryNow, changed: owner.NewSignal()}
+	r.source = &source{attachment: a, kind: r.config.Kind, synced: r.series.Synced, onLive: r.retryNow, onState: r.report, changed: owner.NewSignal()}
 	if r.source.sync(events, inherits) {
 		events.sweep()
 		r.startWork(a)
@@ -102,7 +102,7 @@ func (r *runner[W]) startWork(a *fleet.Attachment) {
 			outcome, err = worker.Process(ctx, a.Connection.Manager, key)
 			return err
 		})
-		return settle(ctx, series, outcome, err)
+		return Settle(ctx, series, outcome, err)
 	})
 	r.queue = q
 	for _, key := range worker.Unfinished() {
@@ -110,8 +110,8 @@ func (r *runner[W]) startWork(a *fleet.Attachment) {
 	}
 }
 
-// settle counts and logs the end of a run, and decides what follows it.
-func settle(ctx context.Context, series metrics.Loop, outcome queue.Outcome, err error) queue.Outcome {
+// Settle counts and logs the end of a run, and decides what follows it.
+func Settle(ctx context.Context, series metrics.Loop, outcome queue.Outcome, err error) queue.Outcome {
 	if err == nil {
 		series.Succeeded.Inc()
 		return outcome
@@ -131,6 +131,15 @@ func settle(ctx context.Context, series metrics.Loop, outcome queue.Outcome, err
 		return queue.Outcome{Retry: true}
 	}
 	return outcome
+}
+
+// OutcomeOf returns what a hook's results ask for. With an error, the result does not count.
+func OutcomeOf(result ctrlreconcile.Result, err error) queue.Outcome {
+	if err != nil {
+		return queue.Outcome{}
+	}
+	retry := result.Requeue && result.RequeueAfter <= 0 //nolint:staticcheck // Deprecated, but hooks may still set it.
+	return queue.Outcome{Retry: retry, After: result.RequeueAfter}
 }
 
 // IsTerminal reports whether a hook asked for its error not to be retried.
@@ -192,6 +201,12 @@ func (r *runner[W]) enqueueLocked(key client.ObjectKey) {
 	if r.queue != nil {
 		r.queue.Add(key)
 		r.series.Depth.Set(float64(r.queue.Len()))
+	}
+}
+
+func (r *runner[W]) report(state State) {
+	if r.config.Reported != nil {
+		r.config.Reported(r.cluster, state)
 	}
 }
 

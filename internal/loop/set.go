@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 
@@ -27,8 +26,8 @@ func (s *Set[W]) On(clusters fleet.Source, cluster string) ([]*Loop[W], error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.Member(cluster) == nil {
-		return nil, fmt.Errorf("cluster %q: %w", cluster, fleet.ErrNotFound)
+	if err := f.Check(cluster); err != nil {
+		return nil, err
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()

@@ -24,12 +24,8 @@ import (
 	"github.com/skein/skein/internal/queue"
 )
 
-const (
-	minRetry = 200 * time.Millisecond
-	maxRetry = 10 * time.Second
-	// diagnoseAfter is how long an informer that cannot tell its errors may take to sync before the server is asked why.
-	diagnoseAfter = 2 * time.Second
-)
+// diagnoseAfter is how long an informer that cannot tell its errors may take to sync before the server is asked why.
+const diagnoseAfter = 2 * time.Second
 
 // source connects a loop to its kind's informer on one connection, and reports how that is going.
 type source struct {
@@ -37,6 +33,7 @@ type source struct {
 	kind       kind.Kind
 	synced     prometheus.Gauge
 	onLive     func()
+	onState    func(State)
 	changed    owner.Signal
 
 	informer     ctrlcache.Informer
@@ -57,7 +54,7 @@ func (s *source) sync(handler toolscache.ResourceEventHandler, inherits bool) bo
 			break
 		}
 		s.setHealth(cache.Health{Err: err})
-		if queue.Pause(ctx, queue.Backoff{Min: minRetry, Max: maxRetry}.Delay(failures), nil); ctx.Err() != nil {
+		if queue.Pause(ctx, queue.Backoff{Min: cache.MinRetry, Max: cache.MaxRetry}.Delay(failures), nil); ctx.Err() != nil {
 			return false
 		}
 	}
@@ -101,7 +98,7 @@ func (s *source) awaitForeign(ctx context.Context) bool {
 		case <-s.registration.HasSyncedChecker().Done():
 			s.setHealth(cache.Health{Live: true})
 			return true
-		case <-time.After(queue.Backoff{Min: diagnoseAfter, Max: maxRetry}.Delay(checks)):
+		case <-time.After(queue.Backoff{Min: diagnoseAfter, Max: cache.MaxRetry}.Delay(checks)):
 			s.setHealth(cache.Health{Err: s.tryList(ctx)})
 		case <-ctx.Done():
 			return false
@@ -131,7 +128,11 @@ func (s *source) tryList(ctx context.Context) error {
 	return s.attachment.Connection.Manager.GetAPIReader().List(ctx, list, client.Limit(1))
 }
 
+// close follows the end of the attachment.
 func (s *source) close() {
+	s.mu.Lock()
+	s.onState(State{})
+	s.mu.Unlock()
 	if s.registration == nil {
 		return
 	}
@@ -159,6 +160,10 @@ func (s *source) setHealth(health cache.Health) {
 }
 
 func (s *source) report() {
+	if s.attachment.Context.Err() != nil {
+		return
+	}
+	s.onState(State{Synced: s.working, Health: s.health})
 	if s.working && s.health.Live {
 		s.synced.Set(1)
 		s.attachment.Working()

@@ -80,7 +80,12 @@ func (s *stream[W]) sweep() {
 }
 
 func (s *stream[W]) emit(change Change) {
-	s.commit(change.Judge(s.ctx, s.runner.config.Predicates))
+	config := s.runner.config
+	change = change.Judge(s.ctx, config.Predicates)
+	s.commit(change)
+	if change.Passed && config.Passed != nil {
+		config.Passed(s.ctx, s.runner.cluster, change)
+	}
 }
 
 func (s *stream[W]) commit(change Change) {

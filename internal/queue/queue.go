@@ -64,6 +64,15 @@ func (q *Queue[K]) Add(key K) {
 	q.add(key)
 }
 
+// Absorb is for the work on key to call: it will cover whatever key was added for since it began.
+func (q *Queue[K]) Absorb(key K) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if it := q.items[key]; it != nil && it.running {
+		it.wanted = false
+	}
+}
+
 // RetryNow queues every key that is waiting out a backoff.
 func (q *Queue[K]) RetryNow() {
 	q.mu.Lock()

@@ -1,6 +1,11 @@
 package multicluster
 
 import (
+	"errors"
+	"strings"
+
+	"github.com/hashicorp/go-multierror"
+
 	"github.com/skein/skein/internal/fleet"
 	"github.com/skein/skein/internal/link"
 )
@@ -24,3 +29,40 @@ var (
 	// ErrShutdown means that the hub's manager, or the loop, is stopping.
 	ErrShutdown = fleet.ErrShutdown
 )
+
+// ClusterError is one cluster's failure in an operation over many.
+type ClusterError struct {
+	Cluster string
+	Err     error
+}
+
+// Error names the cluster once.
+func (e *ClusterError) Error() string {
+	cluster := link.Describe(e.Cluster) + ": "
+	return cluster + strings.ReplaceAll(e.Err.Error(), cluster, "")
+}
+
+// Unwrap returns Err.
+func (e *ClusterError) Unwrap() error { return e.Err }
+
+// ErrorsByCluster returns the failures of each cluster in err, which an operation over many clusters returned.
+func ErrorsByCluster(err error) map[string]error {
+	byCluster := map[string]error{}
+	var visit func(errs ...error)
+	visit = func(errs ...error) {
+		for _, err := range errs {
+			switch err := err.(type) { //nolint:errorlint // This is the walk that errors.As would stop at the first match.
+			case *ClusterError:
+				byCluster[err.Cluster] = errors.Join(byCluster[err.Cluster], err)
+			case *multierror.Error:
+				visit(err.WrappedErrors()...)
+			case interface{ Unwrap() []error }:
+				visit(err.Unwrap()...)
+			case interface{ Unwrap() error }:
+				visit(err.Unwrap())
+			}
+		}
+	}
+	visit(err)
+	return byCluster
+}

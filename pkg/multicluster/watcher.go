@@ -37,6 +37,7 @@ type ClusterWatcher interface {
 	Listed() <-chan struct{}
 	ClusterStatus(name string) (ClusterStatus, error)
 	Status() Status
+	OnStatusChange(ctx context.Context, changed func(ctx context.Context, cluster string) error) error
 	Ready() error
 
 	fleet.Source
@@ -98,6 +99,7 @@ func newWatcher(hub manager.Manager, opts Options) (*Watcher, error) {
 	}
 	w.log.Store(logging.Unwrap(hub.GetLogger()))
 	w.fleet, w.fleetHandle = fleet.New(w.opts.Scheme, series, w.log.Load)
+	w.fleet.Fault, w.fleet.StartTimeout = w.fault, w.opts.ReadyTimeout
 	return w, nil
 }
 
@@ -133,12 +135,14 @@ func (w *Watcher) begin(ctx context.Context) (_ context.Context, end func()) {
 	w.readiness.start()
 	return ctx, func() {
 		w.readiness.stop()
+		// Before the members leave, so that nobody takes what is left of them for the whole fleet.
+		w.fleet.Close(ErrShutdown)
 		cancel(ErrShutdown)
 		w.registry.close()
 		for _, m := range w.allMembers() {
 			m.leave(ErrShutdown)
 		}
-		w.fleet.Close(ErrShutdown)
+		w.fleet.Wait()
 		w.observers.close()
 		w.goroutines.Wait()
 	}

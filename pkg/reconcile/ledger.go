@@ -112,11 +112,7 @@ func (l *ledger[T]) reconcile(ctx context.Context, cached client.Object) (queue.
 		return queue.Outcome{}, err
 	}
 	result, err := l.hooks.Reconcile(ctx, l.cluster, obj)
-	if err != nil {
-		return queue.Outcome{}, named("Reconcile", err)
-	}
-	retry := result.Requeue && result.RequeueAfter <= 0 //nolint:staticcheck // Deprecated, but hooks may still set it.
-	return queue.Outcome{Retry: retry, After: result.RequeueAfter}, nil
+	return loop.OutcomeOf(result, err), named("Reconcile", err)
 }
 
 func (l *ledger[T]) finalize(ctx context.Context, editor finalizer.Editor, cached client.Object) error {

@@ -18,7 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/skein/skein/internal/fleet"
 	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/loop"
 	"github.com/skein/skein/internal/queue"
@@ -114,8 +113,8 @@ func (l *Loop[T]) add(ctx context.Context, hooks Hooks[T], predicates []predicat
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-		if f.Member(target.Cluster) == nil {
-			return fmt.Errorf("cluster %q: %w", target.Cluster, fleet.ErrNotFound)
+		if err := f.Check(target.Cluster); err != nil {
+			return err
 		}
 		return request(running, target)
 	}

@@ -1,0 +1,98 @@
+package input
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/contrib/sets"
+	"github.com/skein/skein/internal/objectset"
+)
+
+// Snapshot is the objects of some kinds at one moment. No later event changes it, and nothing that
+// is done to its sets or to the copies that they hand out reaches the cache or another snapshot.
+type Snapshot struct {
+	name   string
+	groups objectset.Groups
+	// taken is groups before anyone edited them.
+	taken                    objectset.Groups
+	clusters, missing, stale []string
+}
+
+// View is what every snapshot offers, whatever its kinds. Generated snapshots embed it. It may gain methods.
+type View interface {
+	// ClusterNames returns the clusters that were registered, sorted, the missing and the stale among them.
+	ClusterNames() []string
+	// MissingClusters returns the clusters of which some kind has never been read. The snapshot
+	// has no object of that kind from them, which does not mean that there is none.
+	MissingClusters() []string
+	// StaleClusters returns the clusters that were read, but cannot be followed now. The snapshot has their last known objects.
+	StaleClusters() []string
+	// ForEachObject calls handle with a copy of each object, as sets hand them out.
+	ForEachObject(handle func(cluster string, gvk schema.GroupVersionKind, obj client.Object))
+	// MarshalJSON gives the snapshot as it was taken, without the values of Secrets.
+	MarshalJSON() ([]byte, error)
+	// Generic returns the snapshot behind a generated one.
+	Generic() *Snapshot
+}
+
+// NewSnapshot returns an empty snapshot, for a test to fill through [Get].
+func NewSnapshot(name string, kinds ...sets.Kind) *Snapshot {
+	groups := objectset.NewGroups(kinds)
+	return &Snapshot{name: name, groups: groups, taken: groups}
+}
+
+// Get returns the objects of type T. It panics if that is not one of the snapshot's kinds.
+func Get[T client.Object](s *Snapshot) *sets.Set[T] {
+	return (*sets.Set[T])(objectset.SetOf[T](s.groups))
+}
+
+// Clusters describes the fleet of a snapshot that is made by hand.
+type Clusters struct {
+	Current, Missing, Stale []string
+}
+
+// WithClusters returns s, with the same sets, as a snapshot of the given clusters.
+func (s *Snapshot) WithClusters(clusters Clusters) *Snapshot {
+	sorted := func(names ...[]string) []string {
+		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(names...))))
+	}
+	changed := *s
+	changed.missing, changed.stale = sorted(clusters.Missing), sorted(clusters.Stale)
+	changed.clusters = sorted(clusters.Current, clusters.Missing, clusters.Stale)
+	return &changed
+}
+
+// ClusterNames implements [View].
+func (s *Snapshot) ClusterNames() []string { return slices.Clone(s.clusters) }
+
+// MissingClusters implements [View].
+func (s *Snapshot) MissingClusters() []string { return slices.Clone(s.missing) }
+
+// StaleClusters implements [View].
+func (s *Snapshot) StaleClusters() []string { return slices.Clone(s.stale) }
+
+// Generic implements [View].
+func (s *Snapshot) Generic() *Snapshot { return s }
+
+// ForEachObject implements [View].
+func (s *Snapshot) ForEachObject(handle func(cluster string, gvk schema.GroupVersionKind, obj client.Object)) {
+	for _, group := range s.groups {
+		for e := range group.Set.All() {
+			handle(e.Cluster, group.Kind.GroupVersionKind(), group.Set.Lend(e))
+		}
+	}
+}
+
+// MarshalJSON implements [View].
+func (s *Snapshot) MarshalJSON() ([]byte, error) {
+	return objectset.Marshal(objectset.Dump{Name: s.name, Missing: s.missing, Stale: s.stale}, s.taken)
+}
+
+// Clone returns a snapshot with the edits made so far, and none of the later ones.
+func (s *Snapshot) Clone() *Snapshot {
+	clone := *s
+	clone.groups = s.groups.Map((*objectset.Set).Clone)
+	return &clone
+}

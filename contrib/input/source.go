@@ -1,0 +1,231 @@
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/skein/skein/contrib/sets"
+	"github.com/skein/skein/internal/fleet"
+	"github.com/skein/skein/internal/loop"
+	"github.com/skein/skein/internal/objectset"
+	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/pkg/multicluster"
+)
+
+// Source follows some kinds on a set of clusters, until their watcher stops. It is safe for concurrent use.
+type Source struct {
+	name     string
+	clusters multicluster.ClusterWatcher
+	fleet    *fleet.Fleet
+	err      error // a bad argument
+	store    store
+
+	// progress is raised whenever a cluster may have settled.
+	progress owner.Signal
+	// waiting is held by the one caller that waits for the start, and guards the two fields below it.
+	waiting  chan struct{}
+	awaited  []string
+	deadline time.Time
+
+	mu        sync.Mutex
+	followers []*follower
+}
+
+// NewSource starts following kinds, each by a loop whose name in the status and the metrics is "name/Kind".
+// With no kinds it follows the clusters alone.
+//
+// A bad argument shows in the watcher's status, fails its readiness, and is the error of every later call.
+func NewSource(name string, clusters multicluster.ClusterWatcher, kinds ...sets.Kind) *Source {
+	s := &Source{
+		name: name, clusters: clusters, progress: owner.NewSignal(), waiting: make(chan struct{}, 1),
+		store: store{groups: objectset.NewGroups(kinds), clusters: map[string][]reading{}},
+	}
+	if err := s.start(); err != nil {
+		s.err = fmt.Errorf("input %q: %w", name, err)
+		if s.fleet != nil && s.fleet.Err() == nil {
+			s.fleet.Fault(s.err)
+		}
+	}
+	return s
+}
+
+func (s *Source) start() (err error) {
+	if s.fleet, err = loop.FleetOf(s.clusters); err != nil {
+		return err
+	}
+	if s.name == "" {
+		return errors.New("the name is empty")
+	}
+	if err := s.store.groups.Validate(); err != nil {
+		return err
+	}
+	// The watcher ends all of this when it stops.
+	ctx := context.Background()
+	for n := range s.store.groups {
+		if err := s.follow(ctx, n); err != nil {
+			return err
+		}
+	}
+	return s.clusters.OnStatusChange(ctx, func(_ context.Context, cluster string) error {
+		s.clusterChanged(cluster)
+		return nil
+	})
+}
+
+func (s *Source) follow(ctx context.Context, n int) error {
+	k, err := objectset.Resolve(s.store.groups[n].Kind, s.fleet.Scheme)
+	if err != nil {
+		return err
+	}
+	example, err := k.New()
+	if err != nil {
+		return err
+	}
+	deep := holdsMessage(reflect.TypeOf(example).Elem())
+	_, err = loop.Start(ctx, s.fleet, loop.Config{
+		Name: s.name + "/" + k.GVK.Kind, Kind: k,
+		Passed: func(ctx context.Context, cluster string, change loop.Change) {
+			if s.store.standing(cluster, n).read {
+				s.objectChanged(ctx, cluster, change)
+			}
+		},
+		Reported: func(cluster string, state loop.State) {
+			if s.store.setState(cluster, n, state) {
+				s.clusterChanged(cluster)
+			}
+		},
+		Removed: func(_ context.Context, cluster string) error {
+			s.store.drop(cluster, n)
+			s.clusterChanged(cluster)
+			return nil
+		},
+	}, func(cluster string) mirror { return mirror{store: &s.store, cluster: cluster, kind: n, deep: deep} })
+	return err
+}
+
+// Snapshot returns the objects as they are now. A cluster that is down is no error: see [Snapshot.MissingClusters].
+//
+// At the start it waits until the watcher runs, and then until each cluster that it found has been read
+// or has failed, for the watcher's ReadyTimeout at most. After that it never waits.
+func (s *Source) Snapshot(ctx context.Context, name string, options ...Option) (*Snapshot, error) {
+	if s.err != nil {
+		return nil, s.err
+	}
+	snap, err := s.snapshot(ctx, name, options)
+	if err != nil {
+		return nil, fmt.Errorf("input %q: taking snapshot %q: %w", s.name, name, err)
+	}
+	return snap, nil
+}
+
+func (s *Source) snapshot(ctx context.Context, name string, options []Option) (*Snapshot, error) {
+	byKind, err := arrange(options, s.store.groups)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.awaitStart(ctx); err != nil {
+		return nil, err
+	}
+	snap := &Snapshot{name: name, clusters: s.fleet.Names()}
+	s.store.fork(snap, byKind)
+	// Checked last: the clusters of a watcher that is stopping leave without having been removed.
+	if err := s.fleet.Err(); err != nil {
+		return nil, err
+	}
+	for n, group := range snap.groups {
+		if err := byKind[n].narrow(group.Set); err != nil {
+			return nil, fmt.Errorf("%s: %w", group.Kind, err)
+		}
+	}
+	snap.taken = snap.groups.Map((*objectset.Set).Fork)
+	return snap, nil
+}
+
+// awaitStart keeps a program that has just started from translating a fleet that is half read.
+func (s *Source) awaitStart(ctx context.Context) error {
+	ctx, release := s.fleet.Bind(ctx)
+	defer release()
+	select {
+	case <-s.clusters.Listed():
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for the watcher to start: %w", context.Cause(ctx))
+	}
+	select {
+	case s.waiting <- struct{}{}:
+		defer func() { <-s.waiting }()
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for the clusters: %w", context.Cause(ctx))
+	}
+
+	if s.deadline.IsZero() {
+		s.awaited, s.deadline = s.fleet.Names(), time.Now().Add(s.fleet.StartTimeout)
+	}
+	for {
+		if s.awaited = slices.DeleteFunc(s.awaited, s.settled); len(s.awaited) == 0 {
+			return nil
+		}
+		select {
+		case <-s.progress:
+		case <-time.After(time.Until(s.deadline)):
+			s.awaited = nil
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for cluster %q: %w", s.awaited[0], context.Cause(ctx))
+		}
+	}
+}
+
+// settled reports whether waiting for the cluster would gain nothing.
+func (s *Source) settled(cluster string) bool {
+	status, err := s.clusters.ClusterStatus(cluster)
+	if err != nil || status.State == multicluster.StateDisconnected || status.State == multicluster.StateInvalid {
+		return true
+	}
+	for n := range s.store.groups {
+		if is := s.store.standing(cluster, n); !is.read && !is.refused {
+			return false
+		}
+	}
+	return status.State != multicluster.StateConnecting
+}
+
+// follower is a reconciler's interest in a source. It is told of a change only after the store has it.
+type follower struct {
+	objectChanged  func(ctx context.Context, cluster string, change loop.Change)
+	clusterChanged func(cluster string)
+}
+
+// tell has f told of changes until ctx ends.
+func (s *Source) tell(ctx context.Context, f *follower) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.followers = append(slices.Clip(s.followers), f)
+	context.AfterFunc(ctx, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.followers = slices.DeleteFunc(slices.Clone(s.followers), func(other *follower) bool { return other == f })
+	})
+}
+
+func (s *Source) currentFollowers() []*follower {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.followers
+}
+
+func (s *Source) objectChanged(ctx context.Context, cluster string, change loop.Change) {
+	for _, f := range s.currentFollowers() {
+		f.objectChanged(ctx, cluster, change)
+	}
+}
+
+func (s *Source) clusterChanged(cluster string) {
+	s.progress.Raise()
+	for _, f := range s.currentFollowers() {
+		f.clusterChanged(cluster)
+	}
+}

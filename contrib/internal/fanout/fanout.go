@@ -1,0 +1,73 @@
+// Package fanout spreads writes over clusters, so that a sick one costs the others a bounded time.
+package fanout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-multierror"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/skein/skein/internal/guard"
+	"github.com/skein/skein/pkg/multicluster"
+)
+
+// Defaults for one cluster.
+const (
+	DefaultTimeout = 10 * time.Second
+	DefaultWorkers = 8
+)
+
+// Clusters runs work on all clusters at once, each for timeout at most. The result lists a
+// *multicluster.ClusterError for each failure, in the order of clusters.
+func Clusters(ctx context.Context, clusters []string, timeout time.Duration, work func(ctx context.Context, cluster string) []error) *multierror.Error {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the cluster's %v are up: %w", timeout, context.DeadlineExceeded))
+	defer cancel()
+	failures := make([][]error, len(clusters))
+	var running sync.WaitGroup
+	for n, cluster := range clusters {
+		running.Go(func() {
+			if err := guard.Run(func() { failures[n] = work(ctx, cluster) }); err != nil {
+				failures[n] = []error{err}
+			}
+		})
+	}
+	running.Wait()
+
+	var all *multierror.Error
+	for n, cluster := range clusters {
+		for _, err := range failures[n] {
+			all = multierror.Append(all, &multicluster.ClusterError{Cluster: cluster, Err: err})
+		}
+	}
+	return all
+}
+
+// Each runs work on items of one cluster, some at a time, and returns the failures in order.
+// It starts no more once one is Fatal, and then there is always a failure to show for it.
+func Each[T any](ctx context.Context, items []T, workers int, work func(T) error) []error {
+	failures := make([]error, len(items))
+	running, live := errgroup.WithContext(ctx)
+	running.SetLimit(workers)
+	for n, item := range items {
+		if live.Err() != nil {
+			failures[n] = fmt.Errorf("%d more objects were left for the next time: %w", len(items)-n, context.Cause(live))
+			break
+		}
+		running.Go(func() error {
+			if failures[n] = guard.Call(func() error { return work(item) }); Fatal(failures[n]) {
+				return multicluster.ErrClusterNotConnected
+			}
+			return nil
+		})
+	}
+	_ = running.Wait() // Its error is among the failures.
+	return slices.DeleteFunc(failures, func(err error) bool { return err == nil })
+}
+
+// Fatal reports whether err says that further requests to the cluster would fail too.
+func Fatal(err error) bool { return errors.Is(err, multicluster.ErrClusterNotConnected) }

@@ -1,0 +1,31 @@
+package multicluster
+
+import (
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/origin"
+)
+
+// Client gives a client for each cluster. Unlike [ClusterWatcher], tests may implement it.
+type Client interface {
+	// Cluster never blocks: it fails with [ErrClusterNotFound] or [ErrClusterNotConnected].
+	Cluster(name string) (client.Client, error)
+	// ListClusters returns the sorted names of all registered clusters, connected or not.
+	ListClusters() []string
+}
+
+// NewClient returns the clients of clusters. They leave the annotation skein.dev/cluster,
+// by which an object from a snapshot names its cluster, out of what they create, update and patch.
+func NewClient(clusters ClusterWatcher) Client { return fleetClient{clusters} }
+
+type fleetClient struct{ clusters ClusterWatcher }
+
+func (c fleetClient) ListClusters() []string { return c.clusters.ListClusters() }
+
+func (c fleetClient) Cluster(name string) (client.Client, error) {
+	member, err := c.clusters.Client(name)
+	if err != nil {
+		return nil, err
+	}
+	return origin.Strip(member), nil
+}
