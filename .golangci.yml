@@ -71,6 +71,8 @@ linters:
             - {pkg: github.com/skein/skein/pkg/, desc: "a helper imports only other helpers"}
             - {pkg: github.com/skein/skein/examples/, desc: "a helper imports only other helpers"}
             - {pkg: github.com/skein/skein/test/, desc: "a helper imports only other helpers"}
+            - {pkg: github.com/skein/skein/contrib/, desc: "a helper imports only other helpers"}
+            - {pkg: github.com/skein/skein/codegen, desc: "a helper imports only other helpers"}
         app-is-private:
           files: ["!${base-path}/internal/app/**", "!${base-path}/cmd/**", "!${base-path}/test/**"]
           list-mode: lax
@@ -101,6 +103,21 @@ linters:
             - github.com/skein/skein/pkg/multicluster
             - github.com/skein/skein/pkg/reconcile
           deny: *all-of-skein
+        contrib:
+          files: ["${base-path}/contrib/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/skein/skein/contrib/
+            - github.com/skein/skein/internal/
+            - github.com/skein/skein/pkg/events
+            - github.com/skein/skein/pkg/multicluster
+            - github.com/skein/skein/pkg/reconcile
+          deny: *all-of-skein
+        codegen:
+          files: ["${base-path}/codegen/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/skein/skein/codegen/, github.com/skein/skein/internal/]
+          deny: *all-of-skein
         commands:
           files: ["${base-path}/cmd/**"]
           list-mode: strict
@@ -112,7 +129,9 @@ linters:
             - {pkg: github.com/skein/skein/internal/, desc: "an example uses public packages only"}
             - {pkg: github.com/skein/skein/test/, desc: "an example uses public packages only"}
   exclusions:
-    generated: lax
+    # What skein gen writes is linted like the rest.
+    generated: disable
+    paths: ['\.pb\.go$']
 
 issues:
   max-issues-per-linter: 0

@@ -10,9 +10,10 @@ import (
 	"go/format"
 	"go/parser"
 	"go/token"
+	"go/types"
+	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"text/template"
 
@@ -61,21 +62,29 @@ func execute[D any](name string, data D) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, spec := range slices.Clone(syntax.Imports) {
-		if path, err := strconv.Unquote(spec.Path.Value); err == nil && !astutil.UsesImport(syntax, path) {
-			astutil.DeleteNamedImport(positions, syntax, nameOf(spec), path)
-		}
-	}
+	dropUnusedImports(positions, syntax)
 	out.Reset()
 	err = format.Node(&out, positions, syntax)
 	return out.Bytes(), err
 }
 
-func nameOf(spec *ast.ImportSpec) string {
-	if spec.Name == nil {
-		return ""
+// dropUnusedImports goes by name, since one path may be there under two.
+func dropUnusedImports(positions *token.FileSet, syntax *ast.File) {
+	used := map[string]bool{}
+	for node := range ast.Preorder(syntax) {
+		if selector, ok := node.(*ast.SelectorExpr); ok {
+			used[types.ExprString(selector.X)] = true
+		}
 	}
-	return spec.Name.Name
+	for _, spec := range slices.Clone(syntax.Imports) {
+		importPath, alias := strings.Trim(spec.Path.Value, `"`), ""
+		if spec.Name != nil {
+			alias = spec.Name.Name
+		}
+		if !used[cmp.Or(alias, path.Base(importPath))] {
+			astutil.DeleteNamedImport(positions, syntax, alias, importPath)
+		}
+	}
 }
 
 // addTyped adds the output of a built-in template, which mockgen can read if it has interfaces.

@@ -62,6 +62,9 @@ func (r *run) addPackage(p Package, a *api, out string) error {
 		f := file{TemplateData: data, Doc: each.doc && !documented, Clients: clients}
 		if function := r.schemeFunction(p, a); function != "" {
 			f.AddToScheme = a.qualifier(dir) + function
+			if each.part == Providers && a.qualifier(out) == "" {
+				f.AddToScheme = "clients." + function // One import serves for both.
+			}
 		}
 		if err := r.addTyped(filepath.Join(dir, each.templateName+".go"), each.templateName+".tmpl", f); err != nil {
 			return err

@@ -39,7 +39,9 @@ type SnapshotHistory struct {
 func NewSnapshotHistory() *SnapshotHistory { return &SnapshotHistory{} }
 
 // SetInput keeps an input snapshot, or forgets id if it is nil. It is encoded only when it is asked for.
-func (h *SnapshotHistory) SetInput(id string, snapshot json.Marshaler) { h.set(&h.inputs, id, snapshot) }
+func (h *SnapshotHistory) SetInput(id string, snapshot json.Marshaler) {
+	h.set(&h.inputs, id, snapshot)
+}
 
 // SetOutput is SetInput for an output snapshot.
 func (h *SnapshotHistory) SetOutput(id string, snapshot json.Marshaler) {

@@ -34,7 +34,7 @@ type reading struct {
 
 type standing struct {
 	read     bool // its objects are in the store
-	current  bool // and follow the server
+	current  bool // and nothing has failed since, though the watch may be about to be renewed
 	refused  bool // waiting will not get it read
 	unserved bool
 	// everUnserved outlasts an outage, in which unserved is not known.
@@ -74,7 +74,7 @@ func (s *store) setState(cluster string, kind int, state loop.State) (changed bo
 	r := s.reading(cluster, kind)
 	old, unserved := r.standing, meta.IsNoMatchError(state.Err)
 	r.standing = standing{
-		read: old.read || state.Synced, current: state.Synced && state.Live,
+		read: old.read || state.Synced, current: state.Synced && state.Err == nil,
 		refused:  unserved || apierrors.IsForbidden(state.Err),
 		unserved: unserved, everUnserved: old.everUnserved || unserved,
 	}

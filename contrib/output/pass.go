@@ -57,7 +57,9 @@ func (p *pass) run(ctx context.Context, clusters multicluster.Client) (failures 
 		}
 		return []error{err}
 	}
-	hopeless := func() bool { return slices.ContainsFunc(failures, fanout.Fatal) || ctx.Err() != nil && len(failures) > 0 }
+	hopeless := func() bool {
+		return slices.ContainsFunc(failures, fanout.Fatal) || ctx.Err() != nil && len(failures) > 0
+	}
 
 	var shelves []*shelf
 	for _, group := range p.snap.groups {

@@ -15,7 +15,9 @@ func (r *ClusterObjectRef) GetName() string { return ptr.Deref(r, ClusterObjectR
 func (r *ClusterObjectRef) GetNamespace() string { return ptr.Deref(r, ClusterObjectRef{}).Namespace }
 
 // GetClusterName returns the object's cluster.
-func (r *ClusterObjectRef) GetClusterName() string { return ptr.Deref(r, ClusterObjectRef{}).ClusterName }
+func (r *ClusterObjectRef) GetClusterName() string {
+	return ptr.Deref(r, ClusterObjectRef{}).ClusterName
+}
 
 // GetName returns the object's name.
 func (r *TypedObjectRef) GetName() string { return ptr.Deref(r, TypedObjectRef{}).Name }
@@ -27,7 +29,11 @@ func (r *TypedObjectRef) GetNamespace() string { return ptr.Deref(r, TypedObject
 func (r *TypedClusterObjectRef) GetName() string { return ptr.Deref(r, TypedClusterObjectRef{}).Name }
 
 // GetNamespace returns the object's namespace.
-func (r *TypedClusterObjectRef) GetNamespace() string { return ptr.Deref(r, TypedClusterObjectRef{}).Namespace }
+func (r *TypedClusterObjectRef) GetNamespace() string {
+	return ptr.Deref(r, TypedClusterObjectRef{}).Namespace
+}
 
 // GetClusterName returns the object's cluster.
-func (r *TypedClusterObjectRef) GetClusterName() string { return ptr.Deref(r, TypedClusterObjectRef{}).ClusterName }
+func (r *TypedClusterObjectRef) GetClusterName() string {
+	return ptr.Deref(r, TypedClusterObjectRef{}).ClusterName
+}

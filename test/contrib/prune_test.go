@@ -1,0 +1,232 @@
+package contrib_test
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	"github.com/skein/skein/contrib/ezkube"
+	skoutput "github.com/skein/skein/contrib/output"
+	"github.com/skein/skein/pkg/fleettest"
+	"github.com/skein/skein/pkg/multicluster"
+	"github.com/skein/skein/pkg/reconcile"
+	"github.com/skein/skein/test/internal/fixture/input"
+	"github.com/skein/skein/test/internal/fixture/output"
+)
+
+// mirror keeps a copy on the hub of each member's ConfigMaps, as "cluster-name".
+func (r *rig) mirror() {
+	builder, applier := input.NewMultiClusterBuilder(r.watcher), skoutput.NewLocalApplier(r.hub.GetClient())
+	r.must(input.Reconcile(r.ctx, func(ctx context.Context) (reconcile.Result, error) {
+		in, err := builder.BuildSnapshot(ctx, "members", input.BuildOptions{})
+		if err != nil {
+			return reconcile.Result{}, err
+		}
+		var copies []client.Object
+		for obj := range in.ConfigMaps().All() {
+			copies = append(copies, r.configMap("", ezkube.GetClusterName(obj)+"-"+obj.Name, obj.Data["value"]))
+		}
+		report, err := r.output(copies...).ApplyLocalCluster(ctx, applier, skoutput.OutputOpts{Inputs: []skoutput.Input{in}})
+		return reconcile.Result{}, errors.Join(err, r.note("%v held %d", summary(in), report[""].Held))
+	}, input.ReconcileOptions{}, builder))
+}
+
+func (r *rig) awaitValues(on *fleettest.Cluster, want ...string) {
+	r.t.Helper()
+	r.await(func(c *assert.CollectT) { assert.Equal(c, want, r.values(on)) })
+}
+
+func TestNothingIsPrunedForAClusterThatWasNotRead(t *testing.T) {
+	r := newRig(t)
+	hub := r.fleet.Hub
+	r.put(r.east, "a", "1")
+	r.put(r.east, "gone", "1")
+	r.mirror()
+	r.start()
+	r.awaitValues(hub, "east-a=1", "east-gone=1")
+	r.stop()
+
+	r.east.Cut()
+	r.must(r.east.Client().Delete(r.ctx, r.configMap("", "gone", "")))
+	r = rigOn(t, r.fleet)
+	r.mirror()
+	r.start()
+	r.awaitNotes("[east is missing] held 2")
+
+	// What is made while the cluster is missing cannot have come from it.
+	r.put(r.west, "b", "2")
+	r.awaitValues(hub, "east-a=1", "east-gone=1", "west-b=2")
+	r.must(r.west.Client().Delete(r.ctx, r.configMap("", "b", "")))
+	r.awaitValues(hub, "east-a=1", "east-gone=1")
+
+	r.east.Heal()
+	r.awaitValues(hub, "east-a=1")
+
+	// Nor can what was there before a cluster joined.
+	r.must(r.west.Leave(r.ctx))
+	r.await(func(c *assert.CollectT) { assert.Equal(c, []string{"east"}, r.watcher.ListClusters()) })
+	r.west.Cut()
+	r.must(r.west.Join(r.ctx))
+	r.awaitNotes("[east/a=1 west is missing] held 0")
+	r.must(r.east.Client().Delete(r.ctx, r.configMap("", "a", "")))
+	r.awaitValues(hub)
+}
+
+func TestKindThatCannotBeListedIsAnErrorAndNotEmpty(t *testing.T) {
+	r := newRig(t)
+	r.must(r.west.Restrict(r.ctx, rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"configmaps", "services", "routes"}, Verbs: []string{"*"}}))
+	r.start()
+	r.awaitState("east", multicluster.StateReady)
+	r.awaitState("west", multicluster.StateReady)
+	_, err := r.output(r.configMap("west", "a", "1")).ApplyMultiCluster(r.ctx, skoutput.NewApplier(r.clients), noInput())
+	assert.True(t, apierrors.IsForbidden(multicluster.ErrorsByCluster(err)["west"]), err)
+	assert.ErrorContains(t, err, "listing v1 Secret")
+	assert.Equal(t, []string{"a=1"}, r.values(r.west))
+}
+
+// labelled creates a ConfigMap on east as someone else would.
+func (r *rig) labelled(name string, labels ...map[string]string) {
+	obj := r.configMap("", name, "theirs")
+	obj.Labels = map[string]string{}
+	for _, each := range labels {
+		maps.Copy(obj.Labels, each)
+	}
+	r.must(r.east.Client().Create(r.ctx, obj))
+	r.awaitCached(r.east, name, obj)
+}
+
+func TestOnlyOwnOutputsArePrunedOrOverwritten(t *testing.T) {
+	r := running(t)
+	applier := skoutput.NewApplier(r.clients)
+	r.labelled("by-hand")
+	r.labelled("labels-copied", r.owner(), map[string]string{skoutput.ClusterLabel: "east"})
+	r.labelled("owner-only", r.owner())
+	r.labelled("skv2-elsewhere", r.owner(), map[string]string{skv2Label: "west"})
+	r.labelled("skv2-other-owner", map[string]string{skv2Label: "east", "owner": "other"})
+	// Here the hub is also the member east.
+	r.apply(skoutput.NewLocalApplier(r.east.Client()), r.configMap("", "local", "theirs"))
+	r.awaitCached(r.east, "local", &corev1.ConfigMap{})
+	before := r.values(r.east)
+
+	snap := r.output(r.configMap("east", "by-hand", "ours"))
+	_, err := snap.ApplyMultiCluster(r.ctx, applier, noInput())
+	require.ErrorIs(t, err, skoutput.ErrNotOwned)
+	r.apply(applier)
+	assert.Equal(t, before, r.values(r.east))
+
+	opts := noInput()
+	opts.Overwrite = true
+	_, err = snap.ApplyMultiCluster(r.ctx, applier, opts)
+	r.must(err)
+	assert.Contains(t, r.values(r.east), "by-hand=ours")
+
+	opts.Clusters = func(cluster string) bool { return cluster == "west" }
+	report, err := r.output(r.configMap("north", "a", "1")).ApplyMultiCluster(r.ctx, applier, opts)
+	r.must(err)
+	assert.Equal(t, skoutput.Report{"west": {}}, report)
+	assert.Contains(t, r.values(r.east), "by-hand=ours")
+}
+
+func TestObjectThatChangedHandsIsNotPruned(t *testing.T) {
+	r := newRig(t)
+	hub := r.fleet.Hub
+	r.apply(skoutput.NewLocalApplier(hub.Client()), r.configMap("", "a", "1"))
+	released := get(r, hub, "a", &corev1.ConfigMap{})
+	cache := fake.NewClientBuilder().WithScheme(hub.Client().Scheme()).WithObjects(released.DeepCopy()).Build()
+	released.Labels = nil
+	r.must(hub.Client().Update(r.ctx, released))
+
+	_, err := r.output().ApplyLocalCluster(r.ctx, skoutput.NewLocalApplier(frozen{hub.Client(), cache}), noInput())
+	assert.True(t, apierrors.IsConflict(err), err)
+	assert.Equal(t, []string{"a=1"}, r.values(hub))
+}
+
+func TestPartitionThatBecomesEmptyIsPruned(t *testing.T) {
+	r := running(t)
+	applier, key := skoutput.NewApplier(r.clients), "tenant"
+	apply := func(tenants ...string) {
+		builder := output.NewBuilder(r.ctx, "tenants")
+		for _, tenant := range tenants {
+			obj := r.configMap("east", tenant, "1")
+			obj.Labels = map[string]string{key: tenant}
+			builder.AddConfigMaps(obj)
+		}
+		snap, err := builder.BuildLabelPartitionedSnapshot(key)
+		r.must(err)
+		require.Len(t, snap.ConfigMaps(), len(tenants))
+		_, err = snap.ApplyMultiCluster(r.ctx, applier, noInput())
+		r.must(err)
+	}
+	apply("a", "b")
+	apply("b")
+	assert.Equal(t, []string{"b=1"}, r.values(r.east))
+}
+
+func TestOutputThatIsBeingDeletedComesBack(t *testing.T) {
+	r := running(t)
+	applier, held := skoutput.NewApplier(r.clients), r.configMap("east", "a", "1")
+	held.Finalizers = []string{"example.com/theirs"}
+	r.apply(applier, held)
+	assert.Equal(t, 1, r.apply(applier)["east"].Pruned)
+	assert.Zero(t, r.apply(applier)["east"])
+
+	_, err := r.output(held).ApplyMultiCluster(r.ctx, applier, noInput())
+	require.ErrorContains(t, err, "it is being deleted")
+	going := get(r, r.east, "a", &corev1.ConfigMap{})
+	going.Finalizers = nil
+	r.must(r.east.Client().Update(r.ctx, going))
+	r.await(func(c *assert.CollectT) {
+		_, err := r.output(held).ApplyMultiCluster(r.ctx, applier, noInput())
+		assert.NoError(c, err)
+	})
+	assert.Nil(t, get(r, r.east, "a", &corev1.ConfigMap{}).DeletionTimestamp)
+}
+
+const skv2Label = "cluster.multicluster.solo.io"
+
+func TestObjectsOfSKV2AreAdopted(t *testing.T) {
+	r := running(t)
+	skv2 := client.WithFieldOwner(r.east.Client(), "my-controller")
+	write := func(obj client.Object) {
+		ezkube.SetClusterName(obj, "")
+		obj.SetLabels(map[string]string{"owner": r.fleet.Namespace, skv2Label: "east", "dropped": "x"})
+		r.must(skv2.Create(r.ctx, obj))
+	}
+	web, untracked := r.service("", "web", 80), r.configMap("", "untracked", "old")
+	untracked.Data["dropped"] = "x"
+	write(web)
+	write(untracked)
+	write(r.configMap("", "unwanted", "old"))
+	untracked.ManagedFields = []metav1.ManagedFieldsEntry{{}}
+	r.must(skv2.Update(r.ctx, untracked))
+	require.Empty(t, untracked.ManagedFields)
+	web.Annotations = map[string]string{"theirs": "kept"}
+	r.must(r.east.Client().Update(r.ctx, web, client.FieldOwner("someone-else")))
+
+	// The port keeps its name and changes its number, which is not valid while the old one is there.
+	applier, wanted := skoutput.NewApplier(r.clients), []client.Object{r.service("east", "web", 8080), r.configMap("east", "untracked", "new")}
+	assert.Equal(t, skoutput.Counts{Written: 2, Pruned: 1}, r.apply(applier, wanted...)["east"])
+
+	labels := map[string]string{"owner": r.fleet.Namespace, skoutput.ClusterLabel: "east"}
+	adopted := get(r, r.east, "web", &corev1.Service{})
+	assert.Equal(t, labels, adopted.Labels)
+	assert.Equal(t, "kept", adopted.Annotations["theirs"])
+	assert.Equal(t, web.UID, adopted.UID)
+	assert.Equal(t, web.Spec.ClusterIP, adopted.Spec.ClusterIP)
+	require.Len(t, adopted.Spec.Ports, 1)
+	assert.EqualValues(t, 8080, adopted.Spec.Ports[0].Port)
+	assert.Equal(t, labels, get(r, r.east, "untracked", &corev1.ConfigMap{}).Labels)
+	assert.Equal(t, map[string]string{"value": "new"}, get(r, r.east, "untracked", &corev1.ConfigMap{}).Data)
+	assert.Equal(t, []string{"untracked=new"}, r.values(r.east))
+	assert.Equal(t, skoutput.Counts{Unchanged: 2}, r.apply(applier, wanted...)["east"])
+}
