@@ -5,6 +5,9 @@ run:
 
 formatters:
   enable: [gofmt, goimports]
+  exclusions:
+    generated: disable
+    paths: &other-generators ['\.pb\.go$', '^(api|contrib/refs)/.*zz_generated']
   settings:
     goimports:
       local-prefixes: [github.com/skein/skein]
@@ -131,7 +134,7 @@ linters:
   exclusions:
     # What skein gen writes is linted like the rest.
     generated: disable
-    paths: ['\.pb\.go$']
+    paths: *other-generators
 
 issues:
   max-issues-per-linter: 0

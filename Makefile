@@ -2,7 +2,7 @@ GO ?= go
 TESTFLAGS ?=
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test verify lint generate check-generated check-changelog check-modules bench-connect install
+.PHONY: help demo test verify lint generate check-generated check-changelog check-modules bench-connect bench-contrib install
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -23,7 +23,7 @@ lint: ## Run go vet and golangci-lint
 	ci/golangci-lint run ./...
 	cd ci && ./golangci-lint run ./...
 
-generate: ## Write the deep copies and CRDs of api/
+generate: ## Write all generated code and CRDs
 	ci/generate
 
 check-generated: ## Fail if generated files are out of date
@@ -39,6 +39,10 @@ check-modules: ## Fail if a go.mod is not tidy
 
 bench-connect: ## Compare the time to a new cluster's first reconcile with a bare manager's
 	$(GO) test -run '^$$' -bench FirstReconcile -benchtime 30x -count 5 ./test/core
+
+bench-contrib: ## Measure taking a snapshot, applying unchanged outputs, and generating code
+	$(GO) test -run '^$$' -bench 'Snapshot|UnchangedApply' -benchtime 20x -count 3 ./test/contrib
+	$(GO) test -run '^$$' -bench TwentyKinds -benchtime 3x -count 3 ./codegen
 
 install: ## Install the skein command
 	$(GO) install ./cmd/skein

@@ -2,7 +2,10 @@ module github.com/skein/skein/ci
 
 go 1.26.0
 
-tool sigs.k8s.io/controller-tools/cmd/controller-gen
+tool (
+	go.uber.org/mock/mockgen
+	sigs.k8s.io/controller-tools/cmd/controller-gen
+)
 
 require github.com/solo-io/go-utils v0.28.6
 
@@ -46,6 +49,7 @@ require (
 	github.com/spf13/cobra v1.10.2 // indirect
 	github.com/spf13/pflag v1.0.10 // indirect
 	github.com/x448/float16 v0.8.4 // indirect
+	go.uber.org/mock v0.6.0 // indirect
 	go.uber.org/multierr v1.11.0 // indirect
 	go.uber.org/zap v1.27.1 // indirect
 	go.yaml.in/yaml/v2 v2.4.4 // indirect

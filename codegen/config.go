@@ -9,6 +9,8 @@ import (
 )
 
 // Config says what to generate. A config file has the same fields, starting in lower case.
+//
+// The files of a run name its config file, or else its first output. That is how the next run knows them.
 type Config struct {
 	// Packages are the API packages to write typed code for.
 	Packages []Package `yaml:"packages"`
@@ -25,13 +27,13 @@ type Config struct {
 
 	// Dir is the folder that relative paths start from. It must be in the user's module. The default is the current one.
 	Dir string `yaml:"-"`
-	// Owner is a path that stands for this Config in its files' first lines. The next run with the same
-	// Owner removes those that it no longer writes. The default is the first output; [ReadConfig] sets the file's path.
-	Owner string `yaml:"-"`
 	// Funcs are added to the functions that templates can call.
 	Funcs template.FuncMap `yaml:"-"`
 	// DryRun changes nothing, and only reports what would change.
 	DryRun bool `yaml:"-"`
+
+	// file is where ReadConfig read it from.
+	file string
 }
 
 // Package is one package of Kubernetes types: the user's own, or any that the module can import.
@@ -51,7 +53,7 @@ type Package struct {
 	// Skip are the parts to leave out.
 	Skip []Part `yaml:"skip"`
 
-	// Group defaults to the marker +groupName or the constant GroupName, and Version to the marker +versionName or the package's name.
+	// Group defaults to the marker +groupName or the constant GroupName, and Version to the marker +versionName or the package's name, if that is such as v1.
 	Group   string `yaml:"group"`
 	Version string `yaml:"version"`
 	// Plurals gives the plural to use in a kind's method names, where English would not do.
@@ -66,13 +68,13 @@ type Part string
 
 // The parts of a package. Providers need the clients, and are left out with them.
 const (
-	Controller Part = "controller"
-	Clients    Part = "clients"
-	Providers  Part = "providers"
-	Sets       Part = "sets"
-	DeepCopy   Part = "deepcopy"
-	Register   Part = "register"
-	CRDs       Part = "crds"
+	PartController Part = "controller"
+	PartClients    Part = "clients"
+	PartProviders  Part = "providers"
+	PartSets       Part = "sets"
+	PartDeepCopy   Part = "deepcopy"
+	PartRegister   Part = "register"
+	PartCRDs       Part = "crds"
 )
 
 // Snapshot is an input or an output snapshot.
@@ -104,7 +106,7 @@ type Template struct {
 }
 
 func (p Package) wants(part Part) bool {
-	return !slices.Contains(p.Skip, part) && (part != Providers || p.wants(Clients))
+	return !slices.Contains(p.Skip, part) && (part != PartProviders || p.wants(PartClients))
 }
 
 func (c Config) validate() error {
@@ -133,7 +135,7 @@ func (p Package) validate() error {
 	if p.Package == "" {
 		return errors.New("package is required")
 	}
-	parts := []Part{Controller, Clients, Providers, Sets, DeepCopy, Register, CRDs}
+	parts := []Part{PartController, PartClients, PartProviders, PartSets, PartDeepCopy, PartRegister, PartCRDs}
 	for _, part := range p.Skip {
 		if !slices.Contains(parts, part) {
 			return fmt.Errorf("cannot skip %q; the parts are %s", part, parts)

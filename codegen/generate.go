@@ -10,8 +10,10 @@ package codegen
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,11 +22,14 @@ import (
 
 	"github.com/skein/skein/codegen/internal/plan"
 	"github.com/skein/skein/codegen/internal/source"
+	"github.com/skein/skein/internal/guard"
 )
 
 // Result lists the files of a run, by their sorted paths from the config's Dir.
 type Result struct {
 	Written, Removed, Unchanged []string
+	// Untidy is set if go.mod lacks something that the packages need. Generate does not change it; go mod tidy now will.
+	Untidy bool
 }
 
 // Generate writes what config asks for, and removes what an earlier run of it wrote and this one does not.
@@ -37,14 +42,33 @@ func Generate(ctx context.Context, config Config) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	r := &run{Config: config, dir: plan.Resolve(dir, "."), apis: map[string]*api{}}
-	if err := r.prepare(ctx); err != nil {
+	dir = plan.Resolve(dir, ".")
+	root, _, err := source.Locate(dir)
+	if err != nil {
+		return Result{}, err
+	}
+	var r *run
+	prepare := func(toolchain source.Toolchain) error {
+		r = &run{Config: config, dir: dir, toolchain: toolchain, apis: map[string]*api{}, standIns: map[string][]byte{}}
+		// controller-tools panics at some types that it cannot handle.
+		return guard.Call(func() error { return r.prepare(ctx, root) })
+	}
+	toolchain := source.Toolchain{Dir: dir}
+	err = prepare(toolchain)
+	untidy := source.Untidy(err)
+	if untidy {
+		// The first error has the remedy, unless the second attempt got further.
+		if again := toolchain.WithScratchModule(root, prepare); again == nil || r.plan != nil {
+			err = again
+		}
+	}
+	if err != nil {
 		return Result{}, err
 	}
 
 	changed := r.plan.Changed()
 	unchanged := slices.DeleteFunc(slices.Sorted(maps.Keys(r.plan.Files)), func(path string) bool { return slices.Contains(changed, path) })
-	result := Result{Written: r.relative(changed), Removed: r.relative(r.plan.Stale), Unchanged: r.relative(unchanged)}
+	result := Result{Written: r.relative(changed), Removed: r.relative(r.plan.Stale), Unchanged: r.relative(unchanged), Untidy: untidy}
 	if config.DryRun {
 		return result, nil
 	}
@@ -57,16 +81,19 @@ func Generate(ctx context.Context, config Config) (Result, error) {
 // run is one call of Generate.
 type run struct {
 	Config
-	dir     string
-	header  string
-	program *source.Program
-	apis    map[string]*api // by the name that the config gives
-	plan    *plan.Plan
+	dir       string
+	module    string // the path of the user's
+	header    string
+	toolchain source.Toolchain
+	program   *source.Program
+	apis      map[string]*api // by the name that the config gives
+	plan      *plan.Plan
+	// standIns are what the API packages are checked with, in place of the files beside the user's types.
+	standIns map[string][]byte
 }
 
-func (r *run) prepare(ctx context.Context) error {
-	root, _, err := source.Locate(r.dir)
-	if err != nil {
+func (r *run) prepare(ctx context.Context, root string) (err error) {
+	if _, r.module, err = source.Locate(root); err != nil {
 		return err
 	}
 	if r.header, err = r.readHeader(); err != nil {
@@ -76,10 +103,13 @@ func (r *run) prepare(ctx context.Context) error {
 		return err
 	}
 	r.plan = plan.New(r.path(r.owner()))
-	for _, step := range []func() error{r.addPackages, r.addSnapshots, r.addTemplates, r.addSupport} {
+	for _, step := range []func() error{r.addPackages, r.addSnapshots, r.addTemplates, r.addSupport, r.plan.CheckReplacements} {
 		if err := step(); err != nil {
 			return err
 		}
+	}
+	if len(r.plan.Files) == 0 && !slices.ContainsFunc(r.Packages, func(p Package) bool { return source.IsOwn(r.apis[p.Package].Package) }) {
+		return errors.New("there is nothing to generate: set out for a package")
 	}
 	if err := r.plan.FindStale(root); err != nil {
 		return fmt.Errorf("looking for stale files: %w", err)
@@ -91,7 +121,7 @@ func (r *run) prepare(ctx context.Context) error {
 }
 
 func (r *run) owner() string {
-	candidates := []string{r.Owner}
+	candidates := []string{r.file}
 	for _, p := range r.Packages {
 		candidates = append(candidates, p.Out, r.apis[p.Package].Dir)
 	}
@@ -111,13 +141,11 @@ func (r *run) load(ctx context.Context) (err error) {
 	}
 	importPaths := make([]string, len(named))
 	for n, p := range named {
-		if importPaths[n] = p.Package; strings.HasPrefix(p.Package, ".") || filepath.IsAbs(p.Package) {
-			if _, importPaths[n], err = source.Locate(r.path(p.Package)); err != nil {
-				return err
-			}
+		if importPaths[n], err = r.importPath(p.Package); err != nil {
+			return err
 		}
 	}
-	if r.program, err = source.Load(ctx, r.dir, slices.Compact(slices.Sorted(slices.Values(importPaths)))); err != nil {
+	if r.program, err = r.toolchain.Load(ctx, slices.Compact(slices.Sorted(slices.Values(importPaths)))); err != nil {
 		return err
 	}
 
@@ -138,29 +166,20 @@ func (r *run) load(ctx context.Context) (err error) {
 	return nil
 }
 
-// compile builds the API packages as the plan would leave them.
-func (r *run) compile(ctx context.Context) error {
-	var importPaths []string
-	for _, a := range r.apis {
-		importPaths = append(importPaths, a.PkgPath)
+// importPath returns that of the package that the config calls name.
+func (r *run) importPath(name string) (string, error) {
+	_, absent := os.Stat(r.path(name))
+	switch isFolder := strings.HasPrefix(name, ".") || filepath.IsAbs(name); {
+	case isFolder && absent != nil && !strings.Contains(name, "..."):
+		return "", fmt.Errorf("package %s: there is no such folder", name)
+	case isFolder:
+		_, importPath, err := source.Locate(r.path(name))
+		return importPath, err
+	case absent == nil && !strings.HasPrefix(name+"/", r.module+"/"):
+		return "", fmt.Errorf("package %s: a folder starts with a dot, as in ./%[1]s", name)
+	default:
+		return name, nil
 	}
-	importPaths = slices.Compact(slices.Sorted(slices.Values(importPaths)))
-
-	// Typed code comes in only if the packages turn out to use it, since the module may not require skein yet.
-	without, with := map[string][]byte{}, map[string][]byte{}
-	for _, path := range r.plan.Stale {
-		without[path], with[path] = nil, nil
-	}
-	for path, content := range r.plan.Files {
-		if with[path], without[path] = content, nil; strings.HasPrefix(filepath.Base(path), supportPrefix) {
-			without[path] = content
-		}
-	}
-	err := source.Compile(ctx, r.dir, importPaths, without)
-	if err != nil && source.Compile(ctx, r.dir, importPaths, with) == nil {
-		return nil
-	}
-	return err
 }
 
 func (r *run) path(configured string) string { return plan.Resolve(r.dir, configured) }

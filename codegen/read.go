@@ -29,12 +29,12 @@ func ReadConfig(path string) (Config, error) {
 		err = config.validate()
 	}
 	if err == nil {
-		config.Owner, err = filepath.Abs(path)
+		config.file, err = filepath.Abs(path)
 	}
 	if err != nil {
 		return Config{}, fmt.Errorf("%s: %w", path, err)
 	}
-	config.Dir = filepath.Dir(config.Owner)
+	config.Dir = filepath.Dir(config.file)
 	return config, nil
 }
 
@@ -72,7 +72,7 @@ func explain(err error) error {
 	var known []string
 	for _, t := range []reflect.Type{reflect.TypeFor[Config](), reflect.TypeFor[Package](), reflect.TypeFor[Snapshot](), reflect.TypeFor[Selection](), reflect.TypeFor[Template]()} {
 		for field := range t.Fields() {
-			if key := field.Tag.Get("yaml"); t.Name() == found[3] && key != "-" {
+			if key := field.Tag.Get("yaml"); t.Name() == found[3] && key != "-" && key != "" {
 				known = append(known, key)
 			}
 		}

@@ -6,19 +6,15 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"go/ast"
 	"go/format"
 	"go/parser"
 	"go/token"
-	"go/types"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"text/template"
 
 	"github.com/gobuffalo/flect"
-	"golang.org/x/tools/go/ast/astutil"
 
 	"github.com/skein/skein/codegen/internal/plan"
 	"github.com/skein/skein/internal/guard"
@@ -47,44 +43,15 @@ type file struct {
 	Clients string
 }
 
-// execute runs a built-in template, and drops the imports that its output does not use.
+// execute runs a built-in template.
 func execute[D any](name string, data D) ([]byte, error) {
 	t, err := newTemplate(name).ParseFS(builtIn, "templates/"+name, "templates/imports.tmpl")
 	if err != nil {
 		return nil, err
 	}
 	var out bytes.Buffer
-	if err := t.Execute(&out, data); err != nil {
-		return nil, err
-	}
-	positions := token.NewFileSet()
-	syntax, err := parser.ParseFile(positions, name, out.Bytes(), parser.ParseComments)
-	if err != nil {
-		return nil, err
-	}
-	dropUnusedImports(positions, syntax)
-	out.Reset()
-	err = format.Node(&out, positions, syntax)
+	err = t.Execute(&out, data)
 	return out.Bytes(), err
-}
-
-// dropUnusedImports goes by name, since one path may be there under two.
-func dropUnusedImports(positions *token.FileSet, syntax *ast.File) {
-	used := map[string]bool{}
-	for node := range ast.Preorder(syntax) {
-		if selector, ok := node.(*ast.SelectorExpr); ok {
-			used[types.ExprString(selector.X)] = true
-		}
-	}
-	for _, spec := range slices.Clone(syntax.Imports) {
-		importPath, alias := strings.Trim(spec.Path.Value, `"`), ""
-		if spec.Name != nil {
-			alias = spec.Name.Name
-		}
-		if !used[cmp.Or(alias, path.Base(importPath))] {
-			astutil.DeleteNamedImport(positions, syntax, alias, importPath)
-		}
-	}
 }
 
 // addTyped adds the output of a built-in template, which mockgen can read if it has interfaces.
@@ -96,11 +63,24 @@ func (r *run) addTyped(path, templateName string, data file) error {
 	if name := filepath.Base(path); r.Mocks && bytes.Contains(code, []byte(" interface {\n")) {
 		code = fmt.Appendf(nil, "//go:generate mockgen -source ./%s -destination mocks/%[1]s\n\n%s", name, code)
 	}
-	return r.addGo(path, r.plan.Owner, code)
+	return r.addBuiltIn(path, r.plan.Owner, code)
+}
+
+// addBuiltIn adds Go code that is skein's or controller-tools', and so may have its imports tidied.
+func (r *run) addBuiltIn(path, owner string, code []byte) error {
+	code, err := tidyImports(code, r.module)
+	if err != nil {
+		return fmt.Errorf("generating %s: it is not valid Go: %w", path, err)
+	}
+	return r.addGo(path, owner, code)
 }
 
 func (r *run) addGo(path, owner string, code []byte) error {
 	formatted, err := format.Source(fmt.Appendf(nil, "// %s\n\n%s%s", plan.Marker(path, owner), r.header, code))
+	if err == nil {
+		// The formatter accepts a fragment too.
+		_, err = parser.ParseFile(token.NewFileSet(), "", formatted, parser.PackageClauseOnly)
+	}
 	if err != nil {
 		return fmt.Errorf("generating %s: it is not valid Go: %w", path, err)
 	}

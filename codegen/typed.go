@@ -1,10 +1,13 @@
 package codegen
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/gobuffalo/flect"
+	"golang.org/x/mod/module"
 
 	"github.com/skein/skein/codegen/internal/plan"
 	"github.com/skein/skein/codegen/internal/source"
@@ -34,7 +37,10 @@ func (r *run) addPackage(p Package, a *api, out string) error {
 	if err != nil {
 		return err
 	}
-	if name, _ := plan.PackageName(out, ""); name == "main" && p.wants(Providers) {
+	if err := module.CheckImportPath(clients); err != nil {
+		return fmt.Errorf("nothing could import the output %s: %w", p.Out, errors.Unwrap(err))
+	}
+	if name, _ := plan.PackageName(out, ""); name == "main" && p.wants(PartProviders) {
 		return fmt.Errorf("%s is a main package, whose clients nothing could import; choose a folder under it", out)
 	}
 	for _, each := range []struct {
@@ -43,12 +49,12 @@ func (r *run) addPackage(p Package, a *api, out string) error {
 		templateName string
 		doc          bool
 	}{
-		{Clients, "", filepath.Base(out), "clients", true},
-		{Controller, "controller", "controller", "reconcilers", true},
-		{Controller, "controller", "controller", "multicluster_reconcilers", false},
-		{Controller, "controller", "controller", "event_handlers", false},
-		{Sets, "sets", a.Version + "sets", "sets", true},
-		{Providers, "providers", "providers", "client_providers", true},
+		{PartClients, "", filepath.Base(out), "clients", true},
+		{PartController, "controller", "controller", "reconcilers", true},
+		{PartController, "controller", "controller", "multicluster_reconcilers", false},
+		{PartController, "controller", "controller", "event_handlers", false},
+		{PartSets, "sets", a.Version + "sets", "sets", true},
+		{PartProviders, "providers", "providers", "client_providers", true},
 	} {
 		if !p.wants(each.part) {
 			continue
@@ -62,7 +68,7 @@ func (r *run) addPackage(p Package, a *api, out string) error {
 		f := file{TemplateData: data, Doc: each.doc && !documented, Clients: clients}
 		if function := r.schemeFunction(p, a); function != "" {
 			f.AddToScheme = a.qualifier(dir) + function
-			if each.part == Providers && a.qualifier(out) == "" {
+			if each.part == PartProviders && a.qualifier(out) == "" {
 				f.AddToScheme = "clients." + function // One import serves for both.
 			}
 		}
@@ -78,11 +84,16 @@ func (r *run) schemeFunction(p Package, a *api) string {
 	switch {
 	case a.Declares("Install") && !source.IsOwn(a.Package):
 		return "Install" // Where there are both, the other is deprecated.
-	case a.Declares("AddToScheme"), source.IsOwn(a.Package) && p.wants(Register):
+	case a.Declares("AddToScheme"), source.IsOwn(a.Package) && p.wants(PartRegister):
 		return "AddToScheme"
 	default:
 		return ""
 	}
+}
+
+// snapshotMethods returns those that a plural could be.
+func snapshotMethods() []string {
+	return []string{"ClusterNames", "MissingClusters", "StaleClusters", "UnreadClusters", "SyncStatuses"}
 }
 
 func (r *run) addSnapshots() error {
@@ -96,6 +107,9 @@ func (r *run) addSnapshots() error {
 			data, err := r.describe(dir, filepath.Base(dir), s.From...)
 			if err != nil {
 				return err
+			}
+			if n := slices.IndexFunc(data.Kinds, func(k Kind) bool { return slices.Contains(snapshotMethods(), k.Plural) }); n >= 0 {
+				return fmt.Errorf("kind %q: every snapshot has a method %s; give the kind another plural", data.Kinds[n].Kind, data.Kinds[n].Plural)
 			}
 			_, documented := plan.PackageName(dir, "")
 			first := !visited[dir]

@@ -26,7 +26,8 @@ type TransitionFunc[T client.Object] = func(existing, desired T) error
 // Afterwards obj holds what was written, or else what is there.
 //
 // Others' finalizers are kept, and so are the owner references if obj has none. A conflict is retried.
-// A field that the server fills in counts as a change, unless a transition carries it over; package output has no such trouble.
+// A field that the server fills in counts as a change, unless a transition carries it over. "No need" goes by
+// what c reads, so a cache that lags can hide the undoing of a write just made. Package output has neither trouble.
 func Upsert[T client.Object](ctx context.Context, c client.Client, obj T, transitions ...TransitionFunc[T]) (controllerutil.OperationResult, error) {
 	c = origin.Strip(c)
 	var stored T

@@ -51,7 +51,7 @@ const (
 	minBackoff      = 100 * time.Millisecond
 )
 
-// Reconcile returns at once, with an error for bad arguments. Until ctx ends or a watcher stops, it calls run
+// Reconcile returns at once, with an error for bad arguments. Until ctx ends or a source is stopped, it calls run
 // once at the start, and again after objects of the feeds change, or a cluster joins, leaves or changes its status.
 //
 // Runs never overlap, and a snapshot that is taken in one shows every event that caused it. An error or
@@ -94,7 +94,7 @@ func startReconciler(ctx context.Context, run func(context.Context, cause) (reco
 	ctx = logging.Into(ctx, logging.Chosen(ctx, home.Log()).With(zap.String("controller", opts.Name)))
 	releases := make([]context.CancelFunc, len(sources))
 	for n, s := range sources {
-		ctx, releases[n] = s.fleet.Bind(ctx)
+		ctx, releases[n] = s.bind(ctx)
 	}
 
 	r := &reconciler{run: run, opts: opts, sources: sources, cause: cause{source: sources[0]}}
@@ -104,7 +104,7 @@ func startReconciler(ctx context.Context, run func(context.Context, cause) (reco
 		for _, release := range releases {
 			release()
 		}
-		<-r.queue.Idle()
+		loop.Drain(ctx, r.queue)
 		r.series.Delete()
 	}
 	if err := home.AfterFunc(ctx, finish); err != nil {
@@ -135,7 +135,7 @@ func (o ReconcileOptions) check(feeds []Feed) (sources []*Source, err error) {
 		if s.err != nil {
 			return nil, s.err
 		}
-		if err := s.fleet.Err(); err != nil {
+		if err := s.ended(); err != nil {
 			return nil, err
 		}
 		sources = append(sources, s)

@@ -18,17 +18,22 @@ type Snapshot struct {
 	// taken is groups before anyone edited them.
 	taken                    objectset.Groups
 	clusters, missing, stale []string
+	// registered returns the clusters of this moment. It is nil for a snapshot that was made by hand.
+	registered func() []string
 }
 
 // View is what every snapshot offers, whatever its kinds. Generated snapshots embed it. It may gain methods.
 type View interface {
 	// ClusterNames returns the clusters that were registered, sorted, the missing and the stale among them.
 	ClusterNames() []string
-	// MissingClusters returns the clusters of which some kind has never been read. The snapshot
-	// has no object of that kind from them, which does not mean that there is none.
+	// MissingClusters returns the clusters of which some kind has not been read. That the snapshot
+	// lacks one of their objects means nothing.
 	MissingClusters() []string
-	// StaleClusters returns the clusters that were read, but cannot be followed now. The snapshot has their last known objects.
+	// StaleClusters returns the clusters that were read, but cannot be followed now. The snapshot has
+	// their last known objects. The cluster of multicluster.Single is never among them, since nothing probes it.
 	StaleClusters() []string
+	// UnreadClusters returns the missing clusters, and those that have joined since the snapshot was taken. Pruning goes by this.
+	UnreadClusters() []string
 	// ForEachObject calls handle with a copy of each object, as sets hand them out.
 	ForEachObject(handle func(cluster string, gvk schema.GroupVersionKind, obj client.Object))
 	// MarshalJSON gives the snapshot as it was taken, without the values of Secrets.
@@ -59,6 +64,7 @@ func (s *Snapshot) WithClusters(clusters Clusters) *Snapshot {
 		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(names...))))
 	}
 	changed := *s
+	changed.registered = nil
 	changed.missing, changed.stale = sorted(clusters.Missing), sorted(clusters.Stale)
 	changed.clusters = sorted(clusters.Current, clusters.Missing, clusters.Stale)
 	return &changed
@@ -72,6 +78,20 @@ func (s *Snapshot) MissingClusters() []string { return slices.Clone(s.missing) }
 
 // StaleClusters implements [View].
 func (s *Snapshot) StaleClusters() []string { return slices.Clone(s.stale) }
+
+// UnreadClusters implements [View].
+func (s *Snapshot) UnreadClusters() []string {
+	unread := s.MissingClusters()
+	if s.registered != nil {
+		for _, cluster := range s.registered() {
+			if _, known := slices.BinarySearch(s.clusters, cluster); !known {
+				unread = append(unread, cluster)
+			}
+		}
+	}
+	slices.Sort(unread)
+	return unread
+}
 
 // Generic implements [View].
 func (s *Snapshot) Generic() *Snapshot { return s }

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,13 +18,16 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-// Source follows some kinds on a set of clusters, until their watcher stops. It is safe for concurrent use.
+// Source follows some kinds on a set of clusters, until it or their watcher is stopped. It is safe for concurrent use.
 type Source struct {
 	name     string
 	clusters multicluster.ClusterWatcher
 	fleet    *fleet.Fleet
 	err      error // a bad argument
 	store    store
+	// ctx ends when the source or the watcher is stopped.
+	ctx  context.Context
+	stop context.CancelFunc
 
 	// progress is raised whenever a cluster may have settled.
 	progress owner.Signal
@@ -46,6 +50,7 @@ func NewSource(name string, clusters multicluster.ClusterWatcher, kinds ...sets.
 		store: store{groups: objectset.NewGroups(kinds), clusters: map[string][]reading{}},
 	}
 	if err := s.start(); err != nil {
+		s.Stop()
 		s.err = fmt.Errorf("input %q: %w", name, err)
 		if s.fleet != nil && s.fleet.Err() == nil {
 			s.fleet.Fault(s.err)
@@ -54,24 +59,30 @@ func NewSource(name string, clusters multicluster.ClusterWatcher, kinds ...sets.
 	return s
 }
 
+// Stop ends the source and its reconcilers before the watcher does. Snapshots that were taken stay as they are.
+func (s *Source) Stop() {
+	if s.stop != nil {
+		s.stop()
+	}
+}
+
 func (s *Source) start() (err error) {
 	if s.fleet, err = loop.FleetOf(s.clusters); err != nil {
 		return err
 	}
+	s.ctx, s.stop = s.fleet.Bind(context.Background())
 	if s.name == "" {
 		return errors.New("the name is empty")
 	}
 	if err := s.store.groups.Validate(); err != nil {
 		return err
 	}
-	// The watcher ends all of this when it stops.
-	ctx := context.Background()
 	for n := range s.store.groups {
-		if err := s.follow(ctx, n); err != nil {
+		if err := s.follow(s.ctx, n); err != nil {
 			return err
 		}
 	}
-	return s.clusters.OnStatusChange(ctx, func(_ context.Context, cluster string) error {
+	return s.clusters.OnStatusChange(s.ctx, func(_ context.Context, cluster string) error {
 		s.clusterChanged(cluster)
 		return nil
 	})
@@ -90,7 +101,7 @@ func (s *Source) follow(ctx context.Context, n int) error {
 	_, err = loop.Start(ctx, s.fleet, loop.Config{
 		Name: s.name + "/" + k.GVK.Kind, Kind: k,
 		Passed: func(ctx context.Context, cluster string, change loop.Change) {
-			if s.store.standing(cluster, n).read {
+			if s.store.standing(cluster, n).loaded {
 				s.objectChanged(ctx, cluster, change)
 			}
 		},
@@ -131,10 +142,10 @@ func (s *Source) snapshot(ctx context.Context, name string, options []Option) (*
 	if err := s.awaitStart(ctx); err != nil {
 		return nil, err
 	}
-	snap := &Snapshot{name: name, clusters: s.fleet.Names()}
+	snap := &Snapshot{name: name, clusters: s.fleet.Names(), registered: s.fleet.Names}
 	s.store.fork(snap, byKind)
 	// Checked last: the clusters of a watcher that is stopping leave without having been removed.
-	if err := s.fleet.Err(); err != nil {
+	if err := s.ended(); err != nil {
 		return nil, err
 	}
 	for n, group := range snap.groups {
@@ -146,9 +157,17 @@ func (s *Source) snapshot(ctx context.Context, name string, options []Option) (*
 	return snap, nil
 }
 
+// ended returns why the source no longer follows its clusters, or nil.
+func (s *Source) ended() error { return cmp.Or(s.fleet.Err(), context.Cause(s.ctx)) }
+
+// bind returns a context that also ends with the source.
+func (s *Source) bind(ctx context.Context) (context.Context, context.CancelFunc) {
+	return owner.Bind(ctx, s.ctx)
+}
+
 // awaitStart keeps a program that has just started from translating a fleet that is half read.
 func (s *Source) awaitStart(ctx context.Context) error {
-	ctx, release := s.fleet.Bind(ctx)
+	ctx, release := s.bind(ctx)
 	defer release()
 	select {
 	case <-s.clusters.Listed():

@@ -37,7 +37,7 @@ func (s *Snapshot) SyncStatusesMultiCluster(ctx context.Context, clusters multic
 		}
 		for e := range s.groups[n].Set.All() {
 			if !e.Shared() && (e.Original == nil || !content.Same(e.Original, e.Object, content.Status)) {
-				edited[e.Cluster] = append(edited[e.Cluster], edit{k, e})
+				edited[e.Cluster] = append(edited[e.Cluster], edit{s.groups[n], e})
 			}
 		}
 	}
@@ -51,7 +51,7 @@ func (s *Snapshot) SyncStatusesMultiCluster(ctx context.Context, clusters multic
 }
 
 type edit struct {
-	kind sets.Kind
+	objectset.Group
 	*objectset.Entry
 }
 
@@ -59,7 +59,10 @@ func (e edit) write(ctx context.Context, c client.Client) (err error) {
 	if e.Original == nil {
 		_, err = controllerutils.UpdateStatusImmutable(ctx, c, e.Object)
 	} else {
-		_, err = content.WriteStatus(ctx, c, e.Original, e.Object)
+		var stored client.Object
+		if stored, err = content.WriteStatus(ctx, c, e.Original, e.Object); err == nil && stored != nil {
+			e.Set.Rebase(e.Entry, stored)
+		}
 	}
 	if apierrors.IsNotFound(err) {
 		if _, err = content.Live(ctx, c, e.Object); err == nil {
@@ -67,7 +70,7 @@ func (e edit) write(ctx context.Context, c client.Client) (err error) {
 		}
 	}
 	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("writing the status of %s %s: %w", e.kind, e.Key(), err)
+		return fmt.Errorf("writing the status of %s %s: %w", e.Kind, e.Key(), err)
 	}
 	return nil
 }

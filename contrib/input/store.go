@@ -33,7 +33,8 @@ type reading struct {
 }
 
 type standing struct {
-	read     bool // its objects are in the store
+	loaded   bool // its objects are in the store
+	read     bool // and are from the server that the name now stands for
 	current  bool // and nothing has failed since, though the watch may be about to be renewed
 	refused  bool // waiting will not get it read
 	unserved bool
@@ -54,9 +55,9 @@ func (s *store) put(cluster string, kind int, key client.ObjectKey, obj client.O
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch r, set := s.reading(cluster, kind), s.groups[kind].Set; {
-	case r.read && obj == nil:
+	case r.loaded && obj == nil:
 		set.Delete(objectset.ID{Cluster: cluster, Namespace: key.Namespace, Name: key.Name})
-	case r.read:
+	case r.loaded:
 		set.Share(obj)
 	case obj == nil:
 		delete(r.early, key)
@@ -74,11 +75,11 @@ func (s *store) setState(cluster string, kind int, state loop.State) (changed bo
 	r := s.reading(cluster, kind)
 	old, unserved := r.standing, meta.IsNoMatchError(state.Err)
 	r.standing = standing{
-		read: old.read || state.Synced, current: state.Synced && state.Err == nil,
+		loaded: old.loaded || state.Synced, read: state.Synced, current: state.Synced && state.Err == nil,
 		refused:  unserved || apierrors.IsForbidden(state.Err),
 		unserved: unserved, everUnserved: old.everUnserved || unserved,
 	}
-	if r.read {
+	if r.loaded {
 		for _, obj := range r.early {
 			s.groups[kind].Set.Share(obj)
 		}

@@ -1,13 +1,11 @@
 package output
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/hashicorp/go-multierror"
 	"go.uber.org/zap"
@@ -20,22 +18,15 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-// Applier applies snapshots. Keep one for the life of the program: it remembers what it wrote, and so
-// is not misled by a cache that lags behind. It is safe for concurrent use, and does one apply at a time.
+// Applier is what snapshots are applied through. Keep one for the life of the program: it remembers
+// what it wrote, and so is not misled by a cache that lags behind. It is safe for concurrent use.
 type Applier struct {
 	clusters multicluster.Client
-
-	mu       sync.Mutex
-	memories map[scope]memory
+	memories memories
 }
-
-// scope is one owner on one cluster.
-type scope struct{ owner, cluster string }
 
 // NewApplier returns an applier for a fleet. It reads through the clusters' caches.
-func NewApplier(clusters multicluster.Client) *Applier {
-	return &Applier{clusters: clusters, memories: map[scope]memory{}}
-}
+func NewApplier(clusters multicluster.Client) *Applier { return &Applier{clusters: clusters} }
 
 // NewLocalApplier returns an applier for objects that name no cluster. It reads as c does, which is best from a cache.
 func NewLocalApplier(c client.Client) *Applier { return NewApplier(fanout.Local{Client: c}) }
@@ -50,70 +41,64 @@ type Counts struct {
 	Held int
 }
 
-// Apply makes every registered cluster hold snap's objects for it, and no others of snap's kinds and owner.
+// ApplyMultiCluster makes every registered cluster hold s's objects for it, and no others of s's kinds and owner.
 // It works on all clusters at once. No failure stops the rest: [multicluster.ErrorsByCluster] takes the error apart.
 //
 // An object is written only if it, or the server's copy, has changed. Its status is not written.
-// An object that skv2 wrote for the cluster becomes skein's, so that a field that is left out goes.
-func (a *Applier) Apply(ctx context.Context, snap *Snapshot, opts OutputOpts) (Report, error) {
-	report, failures := a.apply(ctx, snap, opts)
-	if !kind.IsNil(opts.ErrHandler) {
-		for _, err := range failures.WrappedErrors() {
-			handle(opts.ErrHandler, err)
+// An object that skv2 wrote for the same owner and cluster becomes skein's, so that a field that is left out goes.
+func (s *Snapshot) ApplyMultiCluster(ctx context.Context, applier *Applier, opts OutputOpts) (Report, error) {
+	err := opts.validate()
+	if applier == nil || kind.IsNil(applier.clusters) {
+		err = errors.New("it needs an applier from NewApplier or NewLocalApplier")
+	}
+	if err != nil {
+		return nil, s.refuse(opts, err)
+	}
+	report, failures := applier.apply(ctx, s, opts.withDefaults())
+	return report, opts.handle(failures)
+}
+
+// ApplyLocalCluster is [Snapshot.ApplyMultiCluster] for an applier from [NewLocalApplier].
+func (s *Snapshot) ApplyLocalCluster(ctx context.Context, applier *Applier, opts OutputOpts) (Report, error) {
+	if applier != nil {
+		if _, local := applier.clusters.(fanout.Local); !local {
+			return nil, s.refuse(opts, errors.New("the applier is a fleet's; use NewLocalApplier, or ApplyMultiCluster"))
 		}
 	}
-	return report, failures.ErrorOrNil()
+	return s.ApplyMultiCluster(ctx, applier, opts)
+}
+
+func (s *Snapshot) refuse(opts OutputOpts, cause error) error {
+	return opts.handle(multierror.Append(nil, fmt.Errorf("applying output %q: %w", s.name, cause)))
 }
 
 func (a *Applier) apply(ctx context.Context, snap *Snapshot, opts OutputOpts) (Report, *multierror.Error) {
-	err := opts.validate()
-	if a == nil || kind.IsNil(a.clusters) || snap == nil {
-		err = errors.New("it needs a snapshot, and an applier from NewApplier or NewLocalApplier")
-	}
-	if err != nil {
-		return nil, multierror.Append(nil, fmt.Errorf("applying an output: %w", err))
-	}
-	opts.FieldManager, opts.Workers = cmp.Or(opts.FieldManager, defaultFieldManager), cmp.Or(opts.Workers, fanout.DefaultWorkers)
 	log := logging.Chosen(ctx, logging.Unwrap(ctrllog.Log)).With(zap.String("output", snap.name))
-	missing := opts.missingClusters()
-
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	// In this order, a cluster that joins now is either left alone or known to be unread.
 	registered := a.clusters.ListClusters()
+	seen := coverageOf(opts.Inputs)
+
 	passes := map[string]*pass{}
 	for _, cluster := range slices.Concat(registered, snap.clusters) {
-		if passes[cluster] == nil && (opts.Clusters == nil || opts.Clusters(cluster)) {
-			passes[cluster] = &pass{
-				snap: snap, opts: opts, cluster: cluster, complete: len(missing) == 0,
-				memory: a.memoryOf(scope{snap.owner.String(), cluster}), log: log.With(zap.String("cluster", cluster)),
-			}
+		if opts.Clusters == nil || opts.Clusters(cluster) {
+			passes[cluster] = &pass{snap: snap, opts: opts, cluster: cluster, coverage: seen, log: log.With(zap.String("cluster", cluster))}
 		}
 	}
-	failures := fanout.Clusters(ctx, slices.Sorted(maps.Keys(passes)), cmp.Or(opts.Timeout, fanout.DefaultTimeout),
-		func(ctx context.Context, cluster string) []error { return passes[cluster].run(ctx, a.clusters) })
+	failures := fanout.Clusters(ctx, slices.Sorted(maps.Keys(passes)), opts.Timeout, func(ctx context.Context, cluster string) []error {
+		memory, release, err := a.memories.acquire(ctx, scope{snap.owner.String(), cluster})
+		if err != nil {
+			return []error{err}
+		}
+		defer release()
+		return passes[cluster].run(ctx, a.clusters, memory)
+	})
+	a.memories.keep(registered)
 
 	report := Report{}
 	for cluster, p := range passes {
 		if report[cluster] = p.counts; p.counts.Held > 0 {
-			p.log.Info("Not pruning until every cluster has been read", zap.Int("objects", p.counts.Held), zap.Strings("missing", missing))
+			p.log.Info("Not pruning until these clusters have been read", zap.Int("objects", p.counts.Held), zap.Strings("unread", seen.unread))
 		}
 	}
-	a.tidy(snap.owner.String(), registered)
 	return report, failures
-}
-
-func (a *Applier) memoryOf(s scope) memory {
-	if a.memories[s] == nil {
-		a.memories[s] = memory{}
-	}
-	return a.memories[s]
-}
-
-// tidy forgets the clusters that have left, and those on which an owner has nothing.
-func (a *Applier) tidy(owner string, registered []string) {
-	registered = slices.Sorted(slices.Values(registered))
-	maps.DeleteFunc(a.memories, func(s scope, m memory) bool {
-		_, present := slices.BinarySearch(registered, s.cluster)
-		return !present || s.owner == owner && m.empty()
-	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/skein/skein/contrib/sets"
 	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/origin"
 	"github.com/skein/skein/pkg/multicluster"
 )
@@ -62,7 +63,17 @@ func (e *objectError) Error() string {
 
 func (e *objectError) Unwrap() error { return e.err }
 
-func handle(handler ErrorHandler, err error) {
+// handle tells the ErrHandler of the failures, and returns them.
+func (o OutputOpts) handle(failures *multierror.Error) error {
+	if !kind.IsNil(o.ErrHandler) {
+		for _, err := range failures.WrappedErrors() {
+			tell(o.ErrHandler, err)
+		}
+	}
+	return failures.ErrorOrNil()
+}
+
+func tell(handler ErrorHandler, err error) {
 	failure, ofObject := errors.AsType[*objectError](err)
 	where, ofCluster := errors.AsType[*multicluster.ClusterError](err)
 	if !ofObject || !ofCluster {

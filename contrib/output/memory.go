@@ -1,51 +1,125 @@
 package output
 
 import (
+	"context"
+	"fmt"
+	"maps"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	k8ssets "k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// memory is what an applier knows of one owner's objects on one cluster, beyond what the cache says.
-type memory map[schema.GroupVersionKind]records
+// scope is one owner on one cluster.
+type scope struct{ owner, cluster string }
 
-type records map[client.ObjectKey]*record
-
-func (m memory) of(gvk schema.GroupVersionKind) records {
-	if m[gvk] == nil {
-		m[gvk] = records{}
-	}
-	return m[gvk]
+// memories are an applier's. The zero value is empty.
+type memories struct {
+	mu      sync.Mutex
+	byScope map[scope]*memory
 }
 
-func (m memory) empty() bool {
-	for _, each := range m {
+// memory is what an applier knows of a scope, beyond what the cache says.
+type memory struct {
+	users int           // guarded by memories.mu
+	turn  chan struct{} // held by the pass that uses the fields below
+
+	kinds map[schema.GroupVersionKind]records
+	// stalled is when a pass with all its time last ran out of it, and got nothing done.
+	stalled time.Time
+}
+
+// acquire returns a scope's memory, once no other pass is using it.
+func (all *memories) acquire(ctx context.Context, s scope) (m *memory, release func(), err error) {
+	all.mu.Lock()
+	if all.byScope == nil {
+		all.byScope = map[scope]*memory{}
+	}
+	if m = all.byScope[s]; m == nil {
+		m = &memory{turn: make(chan struct{}, 1), kinds: map[schema.GroupVersionKind]records{}}
+		all.byScope[s] = m
+	}
+	m.users++
+	all.mu.Unlock()
+
+	leave := func() {
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		if m.users--; m.users == 0 && m.empty() {
+			delete(all.byScope, s)
+		}
+	}
+	select {
+	case m.turn <- struct{}{}:
+		return m, func() { <-m.turn; leave() }, nil
+	case <-ctx.Done():
+		leave()
+		return nil, nil, fmt.Errorf("waiting for another apply: %w", context.Cause(ctx))
+	}
+}
+
+// keep forgets the clusters that are not among these.
+func (all *memories) keep(clusters []string) {
+	registered := k8ssets.New(clusters...)
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	maps.DeleteFunc(all.byScope, func(s scope, m *memory) bool { return m.users == 0 && !registered.Has(s.cluster) })
+}
+
+func (m *memory) of(gvk schema.GroupVersionKind) records {
+	if m.kinds[gvk] == nil {
+		m.kinds[gvk] = records{}
+	}
+	return m.kinds[gvk]
+}
+
+func (m *memory) empty() bool {
+	for _, each := range m.kinds {
 		if len(each) > 0 {
 			return false
 		}
 	}
-	return true
+	return m.stalled.IsZero()
+}
+
+type records map[client.ObjectKey]*record
+
+func (all records) of(key client.ObjectKey) *record {
+	if all[key] == nil {
+		all[key] = &record{}
+	}
+	return all[key]
 }
 
 // record is the last that was done about one object.
 type record struct {
-	// touched is set once the applier has compared or written the object.
-	touched bool
-	// wanted is the digest of the output that the server has. It is zero if that is not known, as after a failed write.
-	wanted digest
-	// uid, version and body are the server's copy, when it was last known to match.
+	state state
+	// manifest and body are the digests of what was applied, and of what the server made of it.
+	manifest, body digest
+	// uid and version are of the server's copy, when it was last known to match or was pruned.
 	uid     types.UID
 	version string
-	body    digest
 
 	created time.Time // by this applier
-	pruned  bool      // the object of that uid
-	// accounted means that no unread cluster can be the reason for the object: it was made without one, or wanted when there was none.
-	accounted bool
+	// basis is the latest coverage under which the object was wanted. It stays nil until all
+	// the reasons for the object are known: until it is made anew, or wanted with no cluster unread.
+	basis *coverage
 }
+
+type state int
+
+const (
+	// untouched is for an object that this applier has neither compared nor written.
+	untouched state = iota
+	applied
+	// unsure follows a request that failed, and may yet have taken effect.
+	unsure
+	pruned
+)
 
 // knows reports whether the record is of obj, and at least as recent.
 func (r *record) knows(obj client.Object) bool {
@@ -57,6 +131,4 @@ func (r *record) knows(obj client.Object) bool {
 }
 
 // buried reports whether obj has been pruned, and only lingers in the cache.
-func (r *record) buried(obj client.Object) bool {
-	return r.pruned && r.knows(obj)
-}
+func (r *record) buried(obj client.Object) bool { return r.state == pruned && r.knows(obj) }

@@ -1,26 +1,16 @@
 package output
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
 
+	"github.com/skein/skein/contrib/internal/fanout"
 	"github.com/skein/skein/internal/kind"
 )
 
-// Input is something that an output was translated from. Every input snapshot is one.
-type Input interface {
-	// MissingClusters returns the clusters whose objects the translation should have seen, and has not.
-	MissingClusters() []string
-}
-
-// NoInput is the [Input] of an output that depends on no cluster's objects.
-type NoInput struct{}
-
-// MissingClusters returns none.
-func (NoInput) MissingClusters() []string { return nil }
-
-// OutputOpts configure one [Applier.Apply]. Only Inputs is required.
+// OutputOpts configure one apply. Only Inputs is required.
 type OutputOpts struct { //nolint:revive // The name is skv2's.
 	// Inputs are the snapshots that the output was translated from, or else [NoInput].
 	// While one of them lacks a cluster, nothing is pruned that this cluster might have asked for.
@@ -36,7 +26,8 @@ type OutputOpts struct { //nolint:revive // The name is skv2's.
 	// A field that was applied under another name stays when it is left out.
 	FieldManager string
 
-	// Timeout bounds the work on each cluster. What is left is an error, and the next apply goes on from there. The default is 10 s.
+	// Timeout bounds the work on each cluster. One kind gets half of what is left, and a cluster that stalled in the last
+	// minute a tenth. What is left undone is an error, and the next apply goes on from there. The default is 10 s.
 	Timeout time.Duration
 
 	// Workers is how many objects of one cluster are written at once. The default is 8.
@@ -60,9 +51,8 @@ func (o OutputOpts) validate() error {
 	return nil
 }
 
-func (o OutputOpts) missingClusters() (missing []string) {
-	for _, input := range o.Inputs {
-		missing = append(missing, input.MissingClusters()...)
-	}
-	return missing
+func (o OutputOpts) withDefaults() OutputOpts {
+	o.FieldManager = cmp.Or(o.FieldManager, defaultFieldManager)
+	o.Timeout, o.Workers = cmp.Or(o.Timeout, fanout.DefaultTimeout), cmp.Or(o.Workers, fanout.DefaultWorkers)
+	return o
 }

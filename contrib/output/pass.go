@@ -9,47 +9,35 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/internal/fanout"
-	"github.com/skein/skein/contrib/sets"
-	"github.com/skein/skein/internal/content"
-	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/objectset"
-	"github.com/skein/skein/internal/queue"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
 // pass is one apply on one cluster.
 type pass struct {
-	snap    *Snapshot
-	opts    OutputOpts
-	cluster string
-	// complete is whether the inputs lacked no cluster.
-	complete bool
-	memory   memory
+	snap     *Snapshot
+	opts     OutputOpts
+	cluster  string
+	coverage *coverage
 	log      *zap.Logger
 	client   client.Client
+	memory   *memory
 
 	mu     sync.Mutex
 	counts Counts
 }
 
-// shelf is one kind in a pass.
-type shelf struct {
-	*pass
-	kind    sets.Kind
-	form    kind.Kind
-	records records
-	wanted  map[client.ObjectKey]client.Object
-	// existing are the objects that match the owner, whichever cluster they were written for.
-	existing map[client.ObjectKey]client.Object
-}
+// A cluster that used up its time and got nothing done has a fraction of it for a while, since the caller's next run waits for it.
+const (
+	probation         = time.Minute
+	probationFraction = 10
+)
 
-func (p *pass) run(ctx context.Context, clusters multicluster.Client) (failures []error) {
+func (p *pass) run(ctx context.Context, clusters multicluster.Client, m *memory) (failures []error) {
 	var err error
 	if p.client, err = clusters.Cluster(p.cluster); err != nil {
 		if p.cluster == multicluster.LocalCluster && errors.Is(err, multicluster.ErrClusterNotFound) {
@@ -57,27 +45,53 @@ func (p *pass) run(ctx context.Context, clusters multicluster.Client) (failures 
 		}
 		return []error{err}
 	}
-	hopeless := func() bool {
-		return slices.ContainsFunc(failures, fanout.Fatal) || ctx.Err() != nil && len(failures) > 0
+	p.memory = m
+	onProbation := time.Since(m.stalled) < probation
+	if onProbation {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, p.opts.Timeout/probationFraction)
+		defer cancel()
+	}
+
+	failures = p.writeAndPrune(ctx)
+	timedOut := slices.ContainsFunc(failures, func(err error) bool { return errors.Is(err, context.DeadlineExceeded) })
+	if !timedOut {
+		m.stalled = time.Time{}
+	} else if !onProbation && p.counts.Written+p.counts.Pruned == 0 {
+		m.stalled = time.Now()
+	}
+	return failures
+}
+
+func (p *pass) writeAndPrune(ctx context.Context) (failures []error) {
+	// step gives work half of the time that is left, so that a kind that hangs, as behind a dead webhook, starves no other.
+	step := func(work func(context.Context) []error) (goOn bool) {
+		deadline, _ := ctx.Deadline()
+		half, cancel := context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+		failed := work(half)
+		failures = append(failures, failed...)
+		return !slices.ContainsFunc(failed, fanout.Fatal)
 	}
 
 	var shelves []*shelf
 	for _, group := range p.snap.groups {
-		switch s, err := p.read(ctx, group); {
-		case meta.IsNoMatchError(err) && !hasAny(group.Set, p.cluster):
-			// There is nothing to write, and nothing can be there to prune.
-		case err != nil:
-			failures = append(failures, fmt.Errorf("listing %s: %w", group.Kind, err))
-		default:
+		if !step(func(ctx context.Context) []error {
+			s, err := p.read(ctx, group)
+			switch {
+			case meta.IsNoMatchError(err) && !hasAny(group.Set, p.cluster):
+				return nil // There is nothing to write, and nothing can be there to prune.
+			case err != nil:
+				return []error{fmt.Errorf("listing %s: %w", group.Kind, err)}
+			}
 			shelves = append(shelves, s)
-			failures = append(failures, s.write(ctx)...)
-		}
-		if hopeless() {
+			return s.write(ctx)
+		}) {
 			return failures
 		}
 	}
 	for _, s := range slices.Backward(shelves) {
-		if failures = append(failures, s.prune(ctx)...); hopeless() {
+		if !step(s.prune) {
 			break
 		}
 	}
@@ -95,89 +109,4 @@ func (p *pass) count(tally *int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	*tally++
-}
-
-func (p *pass) read(ctx context.Context, group objectset.Group) (s *shelf, err error) {
-	s = &shelf{
-		pass: p, kind: group.Kind, records: p.memory.of(group.Kind.GroupVersionKind()),
-		wanted: map[client.ObjectKey]client.Object{}, existing: map[client.ObjectKey]client.Object{},
-	}
-	if s.form, err = objectset.Resolve(group.Kind, p.client.Scheme()); err != nil {
-		return nil, err
-	}
-	if err := s.list(ctx); err != nil {
-		return nil, err
-	}
-	mapping, err := p.client.RESTMapper().RESTMapping(s.form.GVK.GroupKind(), s.form.GVK.Version)
-	if err != nil {
-		return nil, err
-	}
-	for e := range group.Set.In(p.cluster) {
-		obj := e.Object
-		// The server would drop the namespace, and then the object would look unwanted.
-		if e.Namespace != "" && mapping.Scope.Name() == meta.RESTScopeNameRoot {
-			obj = content.Copy(obj)
-			obj.SetNamespace("")
-		}
-		s.wanted[client.ObjectKeyFromObject(obj)] = obj
-	}
-	return s, nil
-}
-
-const (
-	// cacheLag is how long after its creation an object that the cache lacks is taken to be on its way there.
-	cacheLag  = 2 * time.Second
-	cachePoll = 5 * time.Millisecond
-)
-
-func (s *shelf) list(ctx context.Context) error {
-	list, err := s.form.NewList()
-	if err != nil {
-		return err
-	}
-	if err := s.client.List(ctx, list, client.MatchingLabelsSelector{Selector: s.snap.owner}); err != nil {
-		return err
-	}
-	if err := meta.EachListItem(list, func(item runtime.Object) error {
-		if obj, ok := item.(client.Object); ok {
-			s.existing[client.ObjectKeyFromObject(obj)] = obj
-		}
-		return nil
-	}); err != nil {
-		return err
-	}
-
-	for key, r := range s.records {
-		for s.existing[key] == nil && time.Since(r.created) < cacheLag && !r.pruned && ctx.Err() == nil {
-			obj, err := s.get(ctx, key)
-			if err != nil || obj != nil && !s.matchesOwner(obj) {
-				break // Writing the object reads it again, and reports what is wrong.
-			}
-			if obj == nil {
-				queue.Pause(ctx, cachePoll, nil)
-			} else {
-				s.existing[key] = obj
-			}
-		}
-	}
-	return nil
-}
-
-// get returns the object of key, or nil.
-func (s *shelf) get(ctx context.Context, key client.ObjectKey) (client.Object, error) {
-	obj, err := s.form.New()
-	if err == nil {
-		err = s.client.Get(ctx, key, obj)
-	}
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
-	return obj, err
-}
-
-func (s *shelf) failure(v verb, obj client.Object, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &objectError{verb: v, kind: s.kind, obj: obj, err: err}
 }

@@ -7,8 +7,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/skein/skein/contrib/internal/fanout"
 )
 
 func (s *shelf) prune(ctx context.Context) []error {
@@ -16,32 +14,28 @@ func (s *shelf) prune(ctx context.Context) []error {
 	if err != nil {
 		return []error{err}
 	}
-	var doomed []client.Object
-	for _, key := range sortedKeys(unwanted) {
-		if s.records[key] == nil {
-			s.records[key] = &record{}
-		}
-		if s.complete || s.records[key].accounted {
-			doomed = append(doomed, unwanted[key])
-		} else {
+	for key := range unwanted {
+		// An unread cluster may be the reason for the object, unless the object was wanted without it.
+		if basis := s.records.of(key).basis; !s.coverage.complete() && (basis == nil || s.coverage.lacksAnyOf(basis)) {
 			s.count(&s.counts.Held)
+			delete(unwanted, key)
 		}
 	}
-	return fanout.Each(ctx, doomed, s.opts.Workers, func(obj client.Object) error { return s.failure(pruning, obj, s.pruneOne(ctx, obj)) })
+	return s.each(ctx, pruning, unwanted, s.pruneOne)
 }
 
 // unwanted returns the objects to prune, and forgets those that are done with.
-func (s *shelf) unwanted() (map[client.ObjectKey]client.Object, error) {
-	unwanted := map[client.ObjectKey]client.Object{}
-	for key, obj := range s.existing {
+func (s *shelf) unwanted() (objects, error) {
+	unwanted := objects{}
+	for key, obj := range s.cached {
 		if r := s.records[key]; s.wanted[key] == nil && s.wrote(obj) && obj.GetDeletionTimestamp() == nil && (r == nil || !r.buried(obj)) {
 			unwanted[key] = obj
 		}
 	}
 	for key, r := range s.records {
 		switch {
-		case s.wanted[key] != nil || s.existing[key] != nil:
-		case r.pruned || r.uid == "":
+		case s.wanted[key] != nil || s.cached[key] != nil:
+		case r.state == pruned || r.uid == "":
 			delete(s.records, key)
 		default:
 			// The cache may not have it yet.
@@ -69,25 +63,24 @@ func (s *shelf) wrote(obj client.Object) bool {
 }
 
 // pruneOne deletes obj only in the state in which it was judged, since it may have changed hands since.
-func (s *shelf) pruneOne(ctx context.Context, obj client.Object) error {
+func (s *shelf) pruneOne(ctx context.Context, obj client.Object, r *record) error {
 	key := client.ObjectKeyFromObject(obj)
-	r := s.records[key]
 	if !r.knows(obj) {
 		r.uid, r.version = obj.GetUID(), obj.GetResourceVersion()
 	}
-	r.touched, r.wanted = true, digest{}
+	r.state = unsure
 	err := s.client.Delete(ctx, obj, client.Preconditions{UID: new(r.uid), ResourceVersion: new(r.version)}, client.PropagationPolicy(metav1.DeletePropagationBackground))
 	switch {
 	case err == nil:
 		s.count(&s.counts.Pruned)
 		s.log.Debug("Pruned", zap.Stringer("kind", s.kind), zap.Stringer("object", key))
-	case apierrors.IsConflict(err) && s.existing[key] == nil:
+	case apierrors.IsConflict(err) && s.cached[key] == nil:
 		// If it is still the owner's, the retry finds it in the cache.
 		r.uid = ""
 		return err
 	case !apierrors.IsNotFound(err):
 		return err
 	}
-	r.pruned = true
+	r.state = pruned
 	return nil
 }

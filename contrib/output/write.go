@@ -3,69 +3,50 @@ package output
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
-	"strings"
+	"fmt"
 	"time"
 
 	"go.uber.org/zap"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/contrib/internal/fanout"
 	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/link"
 )
 
 // write compares every wanted object before it writes any, so that the cluster's time goes to those that need it.
-func (s *shelf) write(ctx context.Context) (failures []error) {
-	var changed []client.ObjectKey
-	for _, key := range sortedKeys(s.wanted) {
-		if s.records[key] == nil {
-			s.records[key] = &record{}
+func (s *shelf) write(ctx context.Context) []error {
+	changed := objects{}
+	for key, wanted := range s.wanted {
+		r := s.records.of(key)
+		if r.basis != nil && !s.coverage.lacksAnyOf(r.basis) || s.coverage.complete() {
+			r.basis = s.coverage
 		}
-		r := s.records[key]
-		r.accounted = r.accounted || s.complete
-		switch same, err := s.unchanged(r, s.wanted[key], s.existing[key]); {
-		case err != nil:
-			failures = append(failures, s.failure(applying, s.wanted[key], err))
-		case same:
+		// An object that cannot be encoded fails again in writeOne, which reports it.
+		if same, err := s.unchanged(r, wanted, s.cached[key]); err == nil && same {
 			s.count(&s.counts.Unchanged)
-		default:
-			changed = append(changed, key)
+		} else {
+			changed[key] = wanted
 		}
 	}
-	return append(failures, fanout.Each(ctx, changed, s.opts.Workers, func(key client.ObjectKey) error {
-		return s.failure(applying, s.wanted[key], s.writeOne(ctx, key))
-	})...)
-}
-
-func sortedKeys[V any](byKey map[client.ObjectKey]V) []client.ObjectKey {
-	return slices.SortedFunc(maps.Keys(byKey), func(a, b client.ObjectKey) int {
-		if a.Namespace != b.Namespace {
-			return strings.Compare(a.Namespace, b.Namespace)
-		}
-		return strings.Compare(a.Name, b.Name)
-	})
+	return s.each(ctx, applying, changed, s.writeOne)
 }
 
 // unchanged reports whether applying wanted would leave existing, which may be nil, as it is.
 func (s *shelf) unchanged(r *record, wanted, existing client.Object) (bool, error) {
-	if existing == nil || r.pruned || existing.GetDeletionTimestamp() != nil {
+	if existing == nil || existing.GetDeletionTimestamp() != nil || r.state != untouched && (r.state != applied || r.uid != existing.GetUID()) {
 		return false, nil
 	}
-	sum, err := digestOf(wanted)
-	if err != nil || r.touched && (r.wanted != sum || r.uid != existing.GetUID()) {
-		return false, err
-	}
-	if r.touched && r.knows(existing) {
-		return true, nil
-	}
-
 	manifest, err := manifestOf(wanted, s.form.GVK, s.cluster)
 	if err != nil {
 		return false, err
 	}
+	sum, err := digestOf(manifest.Object)
+	if err != nil || r.state == applied && (r.manifest != sum || r.knows(existing)) {
+		return r.manifest == sum, err
+	}
+
 	stored, err := content.Unstructured(existing, s.form.GVK)
 	if err != nil {
 		return false, err
@@ -74,59 +55,72 @@ func (s *shelf) unchanged(r *record, wanted, existing client.Object) (bool, erro
 	if err != nil {
 		return false, err
 	}
-	same := coversMetadata(stored, manifest)
-	if r.touched {
-		// This holds whatever the server and its webhooks made of the manifest.
-		same = same && body == r.body
-	} else {
-		same = same && covers(content.Body(stored.Object), content.Body(manifest.Object))
-	}
-	if same {
-		r.touched, r.wanted, r.uid, r.version, r.body = true, sum, existing.GetUID(), existing.GetResourceVersion(), body
+	// The digest holds whatever the server and its webhooks made of the manifest. After a restart there is none to go by.
+	same := r.state == applied && body == r.body || r.state == untouched && covers(content.Body(stored.Object), content.Body(manifest.Object))
+	if same = same && coversMetadata(stored, manifest); same {
+		r.state, r.manifest, r.body, r.uid, r.version = applied, sum, body, existing.GetUID(), existing.GetResourceVersion()
 	}
 	return same, nil
 }
 
-var errTerminating = errors.New("it is being deleted, and will be made again once it is gone")
+var (
+	errTerminating = errors.New("it is being deleted, and will be made again once it is gone")
+	errUncached    = errors.New("the server has it and the cache does not, so it could not be pruned after a restart; widen the cache's scope to the outputs")
+)
 
-func (s *shelf) writeOne(ctx context.Context, key client.ObjectKey) (err error) {
-	r, wanted, existing := s.records[key], s.wanted[key], s.existing[key]
-	if existing == nil {
-		if existing, err = s.get(ctx, key); err != nil {
+func (s *shelf) writeOne(ctx context.Context, wanted client.Object, r *record) error {
+	key := client.ObjectKeyFromObject(wanted)
+	existing := s.cached[key]
+	if existing == nil || r.buried(existing) {
+		// A cache that lags, or that a scope has narrowed, does not show that the name is free.
+		var err error
+		if existing, err = content.Live(ctx, s.client, wanted); apierrors.IsNotFound(err) {
+			existing = nil
+		} else if err != nil {
+			return err
+		} else if same, err := s.unchanged(r, wanted, existing); err == nil && same {
+			return errUncached
+		}
+	}
+	if existing != nil {
+		if err := s.mayReplace(existing, r); err != nil {
 			return err
 		}
 	}
-	switch {
-	case existing == nil || r.buried(existing):
-		existing = nil
-	case existing.GetDeletionTimestamp() != nil:
-		return errTerminating
-	case !s.opts.Overwrite && !s.matchesOwner(existing) && !s.writtenBySKV2(existing) && r.uid != existing.GetUID():
-		return ErrNotOwned
-	}
 
-	r.touched, r.wanted, r.pruned = true, digest{}, false
 	manifest, err := manifestOf(wanted, s.form.GVK, s.cluster)
 	if err != nil {
 		return err
 	}
+	r.state = unsure
 	stored, err := s.applyOver(ctx, manifest, existing)
 	if err != nil {
 		return err
 	}
-	if existing == nil {
-		r.created, r.accounted = time.Now(), true
-	}
 	if stored.GetDeletionTimestamp() != nil {
 		return errTerminating
 	}
+	if existing == nil {
+		r.created, r.basis = time.Now(), s.coverage
+	}
 	s.count(&s.counts.Written)
 	s.log.Debug("Applied", zap.Stringer("kind", s.kind), zap.Stringer("object", key))
-	return r.remember(wanted, stored)
+	return r.remember(wanted, manifest, stored)
 }
 
-func (s *shelf) matchesOwner(obj client.Object) bool {
-	return s.snap.owner.Matches(labels.Set(obj.GetLabels()))
+func (s *shelf) mayReplace(existing client.Object, r *record) error {
+	known := r.uid == existing.GetUID()
+	switch cluster, labelled := existing.GetLabels()[ClusterLabel]; {
+	case existing.GetDeletionTimestamp() != nil:
+		return errTerminating
+	case known && labelled && cluster != s.cluster && !r.knows(existing):
+		// Taking it back would never end.
+		return fmt.Errorf("it is also an output for %s, which is the same server", link.Describe(cluster))
+	case !known && !s.opts.Overwrite && !s.matchesOwner(existing):
+		return ErrNotOwned
+	default:
+		return nil
+	}
 }
 
 // apply returns the server's copy afterwards.
@@ -135,7 +129,7 @@ func (s *shelf) apply(ctx context.Context, manifest *unstructured.Unstructured) 
 	return stored, s.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(stored), client.FieldOwner(s.opts.FieldManager), client.ForceOwnership)
 }
 
-func (r *record) remember(wanted client.Object, stored *unstructured.Unstructured) error {
+func (r *record) remember(wanted client.Object, manifest, stored *unstructured.Unstructured) error {
 	r.uid, r.version = stored.GetUID(), stored.GetResourceVersion()
 	// The cache holds the Go type, which may know fewer fields than the server or write them another way.
 	typed, err := content.As(wanted, stored.Object)
@@ -149,6 +143,8 @@ func (r *record) remember(wanted client.Object, stored *unstructured.Unstructure
 	if r.body, err = digestOf(content.Body(fields)); err != nil {
 		return err
 	}
-	r.wanted, err = digestOf(wanted)
+	if r.manifest, err = digestOf(manifest.Object); err == nil {
+		r.state = applied
+	}
 	return err
 }

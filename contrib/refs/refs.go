@@ -54,3 +54,22 @@ type TypedClusterObjectRef struct {
 	// ClusterName is the object's cluster, or empty for the hub.
 	ClusterName string `json:"clusterName,omitempty"`
 }
+
+// PolicyTargetReference refers to what a policy is attached to, as in the Gateway API.
+type PolicyTargetReference struct {
+	// Group is the group of the target's kind.
+	Group string `json:"group,omitempty"`
+	// Kind is the target's kind.
+	Kind string `json:"kind,omitempty"`
+	// Name is the target's name.
+	Name string `json:"name,omitempty"`
+	// Namespace is the target's namespace. The default is the policy's.
+	Namespace *string `json:"namespace,omitempty"`
+}
+
+// PolicyTargetReferenceWithSectionName refers to a part of what a policy is attached to.
+type PolicyTargetReferenceWithSectionName struct {
+	PolicyTargetReference `json:",inline"`
+	// SectionName is the part, such as a listener or a port. The default is the whole.
+	SectionName *string `json:"sectionName,omitempty"`
+}

@@ -3,13 +3,13 @@ package typed
 import (
 	"context"
 	"fmt"
-	"reflect"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/controllerutils"
+	"github.com/skein/skein/internal/content"
 	"github.com/skein/skein/internal/origin"
 	"github.com/skein/skein/pkg/multicluster"
 )
@@ -24,7 +24,7 @@ func NewClient[T client.Object, L client.ObjectList](c client.Client) Client[T, 
 
 // Get returns the object of key, or nil and an error.
 func (c Client[T, L]) Get(ctx context.Context, key client.ObjectKey) (none T, err error) {
-	obj := empty[T]()
+	obj := content.Empty(none)
 	if err := c.client.Get(ctx, key, obj); err != nil {
 		return none, err
 	}
@@ -33,7 +33,7 @@ func (c Client[T, L]) Get(ctx context.Context, key client.ObjectKey) (none T, er
 
 // List returns the objects that opts select, or nil and an error.
 func (c Client[T, L]) List(ctx context.Context, opts ...client.ListOption) (none L, err error) {
-	list := empty[L]()
+	list := content.Empty(none)
 	if err := c.client.List(ctx, list, opts...); err != nil {
 		return none, err
 	}
@@ -57,7 +57,8 @@ func (c Client[T, L]) Patch(ctx context.Context, obj T, patch client.Patch, opts
 
 // Delete deletes the object of key.
 func (c Client[T, L]) Delete(ctx context.Context, key client.ObjectKey, opts ...client.DeleteOption) error {
-	obj := empty[T]()
+	var none T
+	obj := content.Empty(none)
 	obj.SetNamespace(key.Namespace)
 	obj.SetName(key.Name)
 	return c.client.Delete(ctx, obj, opts...)
@@ -65,7 +66,8 @@ func (c Client[T, L]) Delete(ctx context.Context, key client.ObjectKey, opts ...
 
 // DeleteAllOf deletes the objects that opts select.
 func (c Client[T, L]) DeleteAllOf(ctx context.Context, opts ...client.DeleteAllOfOption) error {
-	return c.client.DeleteAllOf(ctx, empty[T](), opts...)
+	var none T
+	return c.client.DeleteAllOf(ctx, content.Empty(none), opts...)
 }
 
 // Upsert is [controllerutils.Upsert].
@@ -82,11 +84,6 @@ func (c Client[T, L]) UpdateStatus(ctx context.Context, obj T, opts ...client.Su
 // PatchStatus patches obj's status.
 func (c Client[T, L]) PatchStatus(ctx context.Context, obj T, patch client.Patch, opts ...client.SubResourcePatchOption) error {
 	return c.client.Status().Patch(ctx, obj, patch, opts...)
-}
-
-func empty[P runtime.Object]() P {
-	made, _ := reflect.TypeAssert[P](reflect.New(reflect.TypeFor[P]().Elem()))
-	return made
 }
 
 // FromConfig returns what wrap makes of an uncached client with a scheme of its own.

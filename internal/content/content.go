@@ -26,7 +26,7 @@ func Copy[T runtime.Object](obj T) T {
 	return obj.DeepCopyObject().(T) //nolint:forcetypeassert // That is the contract of DeepCopyObject.
 }
 
-// Empty returns a new object of like's Go type.
+// Empty returns a new object of like's Go type. like may be a nil pointer.
 func Empty[T runtime.Object](like T) T {
 	empty, _ := reflect.TypeAssert[T](reflect.New(reflect.TypeOf(like).Elem()))
 	return empty

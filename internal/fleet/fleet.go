@@ -72,12 +72,7 @@ func (f *Fleet) Wait() { f.endings.Wait() }
 
 // Bind returns a context that also ends when the fleet closes.
 func (f *Fleet) Bind(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	unhook := context.AfterFunc(f.ctx, func() { cancel(f.Err()) }) //nolint:contextcheck // It links two contexts.
-	return ctx, func() {
-		unhook()
-		cancel(nil)
-	}
+	return owner.Bind(ctx, f.ctx)
 }
 
 // AfterFunc has finish called when ctx, which is from Bind, ends. Wait waits for it. It fails if the fleet is closed.

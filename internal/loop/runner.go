@@ -153,16 +153,22 @@ func (r *runner[W]) Detach() {
 	r.queue = nil
 	r.mu.Unlock()
 
-	if q != nil {
-		select {
-		case <-q.Idle():
-		case <-time.After(drainGrace):
-			logging.From(r.source.attachment.Context).Warn("A hook is ignoring its cancelled context; going on without it")
-			r.stragglers = append(r.stragglers, q)
-		}
+	if q != nil && !Drain(r.source.attachment.Context, q) {
+		r.stragglers = append(r.stragglers, q)
 	}
 	r.series.Delete()
 	r.source = nil
+}
+
+// Drain waits for the hooks of a queue whose context, ctx, has ended. It reports false if one outstays its grace.
+func Drain[K comparable](ctx context.Context, q *queue.Queue[K]) bool {
+	select {
+	case <-q.Idle():
+		return true
+	case <-time.After(drainGrace):
+		logging.From(ctx).Warn("A hook is ignoring its cancelled context; going on without it")
+		return false
+	}
 }
 
 // Remove implements fleet.Tenant. If it fails and the cluster comes back, the loop still knows

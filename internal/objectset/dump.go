@@ -32,7 +32,7 @@ func Marshal(dump Dump, groups Groups) ([]byte, error) {
 			if err != nil {
 				return nil, fmt.Errorf("snapshot %q: %s %s in cluster %q: %w", dump.Name, group.Kind, e.Key(), e.Cluster, err)
 			}
-			if group.Kind.gvk == corev1.SchemeGroupVersion.WithKind("Secret") {
+			if _, secret := e.Object.(*corev1.Secret); secret {
 				redact(obj)
 			}
 			dump.Objects = append(dump.Objects, obj)

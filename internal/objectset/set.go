@@ -131,6 +131,15 @@ func (s *Set) Lend(e *Entry) client.Object {
 	return lent.Object
 }
 
+// Rebase says that e's object, which is lent, is from now on an edit of original.
+func (s *Set) Rebase(e *Entry, original client.Object) {
+	s.with(func(tree *btree.BTree[*Entry]) {
+		if current, _ := tree.Get(e); current == e {
+			tree.ReplaceOrInsert(&Entry{ID: e.ID, Object: e.Object, Original: original})
+		}
+	})
+}
+
 // All yields the entries of this moment, in order of ID. The set may be changed meanwhile.
 func (s *Set) All() iter.Seq[*Entry] {
 	return func(yield func(*Entry) bool) { s.Fork().tree.Ascend(yield) }

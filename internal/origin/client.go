@@ -1,9 +1,8 @@
 package origin
 
 import (
-	"bytes"
 	"context"
-	"fmt"
+	"encoding/json"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -35,6 +34,14 @@ func (s stripper) Patch(ctx context.Context, obj client.Object, patch client.Pat
 
 func (s stripper) Status() client.SubResourceWriter { return subresourceStripper{s.Client.Status()} }
 
+func (s stripper) SubResource(name string) client.SubResourceClient {
+	subresource := s.Client.SubResource(name)
+	return struct {
+		client.SubResourceReader
+		client.SubResourceWriter
+	}{subresource, subresourceStripper{subresource}}
+}
+
 // subresourceStripper is needed because the status endpoints of Kubernetes' own kinds accept changes to annotations.
 type subresourceStripper struct{ client.SubResourceWriter }
 
@@ -60,7 +67,11 @@ type strippedPatch struct{ client.Patch }
 // hiding it could turn the patch into "annotations": null, which deletes everyone's.
 func (p strippedPatch) Data(obj client.Object) ([]byte, error) {
 	data, err := p.Patch.Data(obj)
-	if err != nil || !bytes.Contains(data, fmt.Appendf(nil, "%q:", Annotation)) {
+	// A patch of another form is the caller's own text, and is sent as it is.
+	var merged struct {
+		Metadata struct{ Annotations map[string]*string }
+	}
+	if err != nil || json.Unmarshal(data, &merged) != nil || merged.Metadata.Annotations[Annotation] == nil {
 		return data, err
 	}
 	defer hide(obj)()

@@ -53,6 +53,16 @@ func (g *Group) run(fn func()) {
 	fn()
 }
 
+// Bind returns a context with ctx's values that ends with ctx or with other, for the same cause.
+func Bind(ctx, other context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	unhook := context.AfterFunc(other, func() { cancel(context.Cause(other)) })
+	return ctx, func() {
+		unhook()
+		cancel(nil)
+	}
+}
+
 // Signal wakes one waiting goroutine. Raising it several times before it is received counts once.
 type Signal chan struct{}
 

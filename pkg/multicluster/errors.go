@@ -47,13 +47,13 @@ func (e *ClusterError) Unwrap() error { return e.Err }
 
 // ErrorsByCluster returns the failures of each cluster in err, which an operation over many clusters returned.
 func ErrorsByCluster(err error) map[string]error {
-	byCluster := map[string]error{}
+	found := map[string][]error{}
 	var visit func(errs ...error)
 	visit = func(errs ...error) {
 		for _, err := range errs {
 			switch err := err.(type) { //nolint:errorlint // This is the walk that errors.As would stop at the first match.
 			case *ClusterError:
-				byCluster[err.Cluster] = errors.Join(byCluster[err.Cluster], err)
+				found[err.Cluster] = append(found[err.Cluster], err)
 			case *multierror.Error:
 				visit(err.WrappedErrors()...)
 			case interface{ Unwrap() []error }:
@@ -64,5 +64,9 @@ func ErrorsByCluster(err error) map[string]error {
 		}
 	}
 	visit(err)
+	byCluster := make(map[string]error, len(found))
+	for cluster, failures := range found {
+		byCluster[cluster] = errors.Join(failures...)
+	}
 	return byCluster
 }

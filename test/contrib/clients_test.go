@@ -56,6 +56,8 @@ func TestClusterAnnotationIsNeverStored(t *testing.T) {
 	require.ErrorIs(t, err, multicluster.ErrClusterNotFound)
 	services, err := core.NewMulticlusterServiceClient(r.clients).Cluster("west")
 	r.must(err)
+	untyped, err := r.clients.Cluster("west")
+	r.must(err)
 
 	obj := &corev1.Service{ObjectMeta: r.meta("west", "web"), Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}}}
 	unnamed := func() client.Patch {
@@ -73,6 +75,7 @@ func TestClusterAnnotationIsNeverStored(t *testing.T) {
 		{"merge", func() error { return services.PatchService(r.ctx, obj, client.Merge) }},
 		{"update status", func() error { return services.UpdateServiceStatus(r.ctx, obj) }},
 		{"patch status", func() error { return services.PatchServiceStatus(r.ctx, obj, unnamed()) }},
+		{"subresource", func() error { return untyped.SubResource("status").Update(r.ctx, obj) }},
 		{"upsert", func() error { obj.Spec.Ports[0].Port = 81; return services.UpsertService(r.ctx, obj) }},
 	} {
 		require.NoError(t, write.do(), write.name)
@@ -85,7 +88,7 @@ func TestClusterAnnotationIsNeverStored(t *testing.T) {
 	annotated.Annotations = map[string]string{"theirs": "kept"}
 	r.must(r.west.Client().Update(r.ctx, annotated))
 	patch := client.MergeFrom(obj.DeepCopy())
-	obj.Spec.Ports[0].Port = 82
+	obj.Labels = map[string]string{ezkube.ClusterAnnotation: "true"}
 	r.must(services.PatchService(r.ctx, obj, patch))
 	assert.Equal(t, annotated.Annotations, get(r, r.west, "web", &corev1.Service{}).Annotations)
 }

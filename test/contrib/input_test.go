@@ -17,6 +17,7 @@ import (
 	"github.com/skein/skein/contrib/ezkube"
 	skinput "github.com/skein/skein/contrib/input"
 	"github.com/skein/skein/contrib/sets"
+	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/pkg/multicluster"
 	testv1 "github.com/skein/skein/test/internal/fixture/api/v1"
 	"github.com/skein/skein/test/internal/fixture/input"
@@ -129,6 +130,30 @@ func TestOneForbiddenKindMakesAClusterMissing(t *testing.T) {
 	r.awaitSnapshot(builder, "west/a=1")
 }
 
+func TestNameThatStandsForAnotherServerIsMissingUntilThatIsRead(t *testing.T) {
+	r := running(t)
+	r.put(r.east, "a", "1")
+	r.put(r.west, "b", "2")
+	builder := input.NewMultiClusterBuilder(r.watcher)
+	r.awaitSnapshot(builder, "east/a=1", "west/b=2")
+
+	other := r.fleet.Fork(t, "west").Member("west")
+	r.must(other.Restrict(r.ctx))
+	file, err := other.Kubeconfig(r.ctx)
+	r.must(err)
+	secret, err := kubeconfig.ToSecret(kubeconfig.Skein, r.fleet.Namespace, "east", file)
+	r.must(err)
+	r.must(r.fleet.Hub.Client().Update(r.ctx, secret))
+	r.awaitState("east", multicluster.StateDegraded)
+	r.awaitSnapshot(builder, "east/a=1", "west/b=2", "east is missing")
+	r.must(other.Unrestrict(r.ctx))
+	r.awaitSnapshot(builder, "east/b=2", "west/b=2")
+
+	builder.Stop()
+	_, err = builder.BuildSnapshot(r.ctx, "late", input.BuildOptions{})
+	require.ErrorIs(t, err, context.Canceled)
+}
+
 func TestHungClusterHoldsUpTheStartForABoundedTime(t *testing.T) {
 	r := newRig(t, func(o *multicluster.Options) { o.ProbeTimeout, o.ReadyTimeout = time.Hour, time.Second })
 	r.west.Hang()
@@ -204,6 +229,9 @@ func (r *rig) routes(names ...string) (snap input.Snapshot) {
 		snap = r.snapshot(builder)
 		assert.Equal(c, 2*len(names), snap.Routes().Length())
 		assert.Empty(c, summary(snap))
+		status, err := r.watcher.ClusterStatus("east")
+		require.NoError(c, err)
+		assert.Empty(c, status.Pending, "a watch that has yet to start would count as a request")
 	})
 	return snap
 }
@@ -230,8 +258,10 @@ func TestOnlyChangedStatusesAreWritten(t *testing.T) {
 	assert.Equal(t, routepb.RouteStatus_ACCEPTED, stored.Status.State)
 	assert.Equal(t, r.fullRoute("", "a").Spec.Budget, stored.Spec.Budget)
 	assert.Equal(t, routepb.RouteStatus_PENDING, get(r, r.west, "a", &testv1.Route{}).Status.State)
-	sync(input.SyncStatusOptions{Route: true})
-	assert.Equal(t, stored.ResourceVersion, get(r, r.east, "a", &testv1.Route{}).ResourceVersion)
+	assert.Empty(t, sync(input.SyncStatusOptions{Route: true}))
+	a.Status.State = routepb.RouteStatus_PENDING
+	assert.Equal(t, map[string]int{"PUT": 1}, sync(input.SyncStatusOptions{Route: true}))
+	assert.Equal(t, routepb.RouteStatus_PENDING, get(r, r.east, "a", &testv1.Route{}).Status.State)
 }
 
 func TestStatusFromAStaleSnapshotLosesNoUpdate(t *testing.T) {

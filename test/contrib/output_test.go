@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
@@ -54,9 +55,9 @@ func (r *rig) apply(applier *skoutput.Applier, objects ...client.Object) skoutpu
 	return report
 }
 
-func (r *rig) service(cluster, name string, port int32) *corev1.Service {
-	return &corev1.Service{ObjectMeta: r.meta(cluster, name), Spec: corev1.ServiceSpec{
-		Selector: map[string]string{"app": name}, Ports: []corev1.ServicePort{{Name: "http", Port: port}},
+func (r *rig) web(cluster string, port int32) *corev1.Service {
+	return &corev1.Service{ObjectMeta: r.meta(cluster, "web"), Spec: corev1.ServiceSpec{
+		Selector: map[string]string{"app": "web"}, Ports: []corev1.ServicePort{{Name: "http", Port: port}},
 	}}
 }
 
@@ -64,7 +65,7 @@ func TestApplyWritesAndPrunesKindsAndClustersThatBecomeEmpty(t *testing.T) {
 	r := running(t)
 	applier := skoutput.NewApplier(r.clients)
 	r.put(r.east, "theirs", "0")
-	report := r.apply(applier, r.configMap("east", "a", "1"), r.configMap("east", "b", "2"), r.configMap("west", "a", "3"), r.service("east", "web", 80))
+	report := r.apply(applier, r.configMap("east", "a", "1"), r.configMap("east", "b", "2"), r.configMap("west", "a", "3"), r.web("east", 80))
 	assert.Equal(t, skoutput.Report{"east": {Written: 3}, "west": {Written: 1}}, report)
 	assert.Equal(t, []string{"a=3"}, r.values(r.west))
 	stored := get(r, r.east, "a", &corev1.ConfigMap{})
@@ -85,8 +86,14 @@ func TestApplyWritesAndPrunesKindsAndClustersThatBecomeEmpty(t *testing.T) {
 func TestUnchangedOutputsCostNoRequest(t *testing.T) {
 	r := running(t, rarelyProbing)
 	secret := &corev1.Secret{ObjectMeta: r.meta("east", "s"), StringData: map[string]string{"password": "hunter2"}}
-	objects := []client.Object{r.configMap("east", "a", "1"), secret, r.service("east", "web", 80), r.fullRoute("east", "route")}
+	objects := []client.Object{r.configMap("east", "a", "1"), secret, r.web("east", 80), r.fullRoute("east", "route")}
 	applier := skoutput.NewApplier(r.clients)
+	// Once each kind has delivered an event, the start of its watch cannot be taken for a read.
+	r.apply(applier, objects...)
+	for _, obj := range objects {
+		r.awaitCached(r.east, obj.GetName(), obj.DeepCopyObject().(client.Object)) //nolint:forcetypeassert // It is a copy of one.
+	}
+	r.apply(applier)
 	r.apply(applier, objects...)
 	unchanged := func(applier *skoutput.Applier, why string) {
 		t.Helper()
@@ -95,6 +102,8 @@ func TestUnchangedOutputsCostNoRequest(t *testing.T) {
 		}), why)
 	}
 	unchanged(applier, "at once")
+	objects[0].SetResourceVersion("7")
+	unchanged(applier, "after a change to what is not sent")
 	unchanged(skoutput.NewApplier(r.clients), "after a restart, with no managed fields in the cache")
 
 	route := get(r, r.east, "route", &testv1.Route{})
@@ -136,7 +145,7 @@ func TestFieldThatIsLeftOutGoesAndOthersFieldsStay(t *testing.T) {
 
 func TestEditsAndDeletionsByOthersAreUndone(t *testing.T) {
 	r := running(t)
-	applier, web := skoutput.NewApplier(r.clients), r.service("east", "web", 80)
+	applier, web := skoutput.NewApplier(r.clients), r.web("east", 80)
 	r.apply(applier, web)
 	for name, edit := range map[string]func(*corev1.Service){
 		"a value":              func(s *corev1.Service) { s.Spec.Selector["app"] = "other" },
@@ -232,7 +241,7 @@ func TestClusterScopedKindsAndKindsThatAreNotServed(t *testing.T) {
 		skoutput.Get[*testv1.Gadget](builder).Insert(&testv1.Gadget{ObjectMeta: r.meta(gadgetCluster, "a")})
 		snap, err := builder.Build(r.owner())
 		r.must(err)
-		return applier.Apply(r.ctx, snap, noInput())
+		return snap.ApplyMultiCluster(r.ctx, applier, noInput())
 	}
 	_, err := apply("east")
 	r.must(err)
@@ -245,5 +254,41 @@ func TestApplyNeedsToKnowItsInputs(t *testing.T) {
 	r := newRig(t)
 	_, err := r.output(r.configMap("", "a", "1")).ApplyLocalCluster(r.ctx, skoutput.NewLocalApplier(r.fleet.Hub.Client()), skoutput.OutputOpts{})
 	require.ErrorContains(t, err, "option Inputs is required")
+	_, err = r.output().ApplyLocalCluster(r.ctx, skoutput.NewApplier(r.clients), noInput())
+	require.ErrorContains(t, err, "the applier is a fleet's")
 	assert.Empty(t, r.values(r.fleet.Hub))
+}
+
+// deadWebhook never answers an apply of the ConfigMap "a".
+type deadWebhook struct {
+	client.Client
+	patience *time.Duration
+}
+
+func (d deadWebhook) Apply(ctx context.Context, obj runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
+	if named, ok := obj.(client.Object); !ok || named.GetName() != "a" {
+		return d.Client.Apply(ctx, obj, opts...)
+	}
+	deadline, _ := ctx.Deadline()
+	*d.patience = time.Until(deadline)
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func TestWriteThatHangsStarvesNoOtherAndSoonCostsLittle(t *testing.T) {
+	r := newRig(t)
+	hub, opts := r.fleet.Hub, noInput()
+	opts.Timeout, opts.Workers = 6*time.Second, 1
+	var patience time.Duration
+	applier := skoutput.NewLocalApplier(deadWebhook{hub.Client(), &patience})
+	r.apply(applier, r.configMap("", "old", "0"))
+	snap := r.output(r.configMap("", "a", "1"), r.configMap("", "b", "1"), r.web("", 80))
+
+	r.await(func(c *assert.CollectT) {
+		_, err := snap.ApplyLocalCluster(r.ctx, applier, opts)
+		require.ErrorIs(c, err, context.DeadlineExceeded)
+		assert.Equal(c, []string{"b=1"}, r.values(hub))
+		assert.LessOrEqual(c, patience, opts.Timeout/10)
+	})
+	get(r, hub, "web", &corev1.Service{})
 }

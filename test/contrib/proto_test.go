@@ -91,3 +91,20 @@ func TestCRDAdmitsWhatDecodesAndNothingElse(t *testing.T) {
 		require.True(t, apierrors.IsInvalid(err), "%s: %v", bad, err)
 	}
 }
+
+func TestProtobufJSON(t *testing.T) {
+	for stored, want := range map[string]string{
+		`{"timeout": "1m", "extension": {"timeout": "1m"}, "host": "1m"}`: `{"extension":{"timeout":"1m"},"host":"1m","timeout":"60s"}`,
+		`{"load_balancing": 1, "budget": "9007199254740993"}`:             `{"budget":9007199254740993,"loadBalancing":"LEAST_REQUEST"}`,
+		`{"seed": 18446744073709551615, "timeout": "1h"}`:                 `{"seed":"18446744073709551615","timeout":"3600s"}`,
+		`{"newer": {"field": 1}, "loadBalancing": "NEWER"}`:               `{}`,
+	} {
+		spec := &routepb.RouteSpec{Ratio: 1}
+		require.NoError(t, spec.UnmarshalJSON([]byte(stored)), stored)
+		written, err := spec.MarshalJSON()
+		require.NoError(t, err)
+		assert.Equal(t, want, string(written))
+	}
+	require.ErrorContains(t, new(routepb.RouteSpec).UnmarshalJSON([]byte(`{"timeout": "soon"}`)), "decoding skein.test.RouteSpec: ")
+	assert.Nil(t, (*routepb.RouteSpec)(nil).DeepCopy())
+}

@@ -12,10 +12,12 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/skein/skein/contrib/ezkube"
+	skinput "github.com/skein/skein/contrib/input"
 	skoutput "github.com/skein/skein/contrib/output"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/multicluster"
@@ -37,7 +39,7 @@ func (r *rig) mirror() {
 			copies = append(copies, r.configMap("", ezkube.GetClusterName(obj)+"-"+obj.Name, obj.Data["value"]))
 		}
 		report, err := r.output(copies...).ApplyLocalCluster(ctx, applier, skoutput.OutputOpts{Inputs: []skoutput.Input{in}})
-		return reconcile.Result{}, errors.Join(err, r.note("%v held %d", summary(in), report[""].Held))
+		return reconcile.Result{}, errors.Join(err, r.note("%v %v held %d", in.ClusterNames(), summary(in), report[""].Held))
 	}, input.ReconcileOptions{}, builder))
 }
 
@@ -61,7 +63,7 @@ func TestNothingIsPrunedForAClusterThatWasNotRead(t *testing.T) {
 	r = rigOn(t, r.fleet)
 	r.mirror()
 	r.start()
-	r.awaitNotes("[east is missing] held 2")
+	r.awaitNotes("[east west] [east is missing] held 2")
 
 	// What is made while the cluster is missing cannot have come from it.
 	r.put(r.west, "b", "2")
@@ -74,10 +76,10 @@ func TestNothingIsPrunedForAClusterThatWasNotRead(t *testing.T) {
 
 	// Nor can what was there before a cluster joined.
 	r.must(r.west.Leave(r.ctx))
-	r.await(func(c *assert.CollectT) { assert.Equal(c, []string{"east"}, r.watcher.ListClusters()) })
+	r.awaitNotes("[east] [east/a=1] held 0")
 	r.west.Cut()
 	r.must(r.west.Join(r.ctx))
-	r.awaitNotes("[east/a=1 west is missing] held 0")
+	r.awaitNotes("[east west] [east/a=1 west is missing] held 0")
 	r.must(r.east.Client().Delete(r.ctx, r.configMap("", "a", "")))
 	r.awaitValues(hub)
 }
@@ -95,10 +97,10 @@ func TestKindThatCannotBeListedIsAnErrorAndNotEmpty(t *testing.T) {
 }
 
 // labelled creates a ConfigMap on east as someone else would.
-func (r *rig) labelled(name string, labels ...map[string]string) {
+func (r *rig) labelled(name string, sets ...map[string]string) {
 	obj := r.configMap("", name, "theirs")
 	obj.Labels = map[string]string{}
-	for _, each := range labels {
+	for _, each := range sets {
 		maps.Copy(obj.Labels, each)
 	}
 	r.must(r.east.Client().Create(r.ctx, obj))
@@ -120,6 +122,8 @@ func TestOnlyOwnOutputsArePrunedOrOverwritten(t *testing.T) {
 
 	snap := r.output(r.configMap("east", "by-hand", "ours"))
 	_, err := snap.ApplyMultiCluster(r.ctx, applier, noInput())
+	require.ErrorIs(t, err, skoutput.ErrNotOwned)
+	_, err = r.output(r.configMap("east", "skv2-other-owner", "ours")).ApplyMultiCluster(r.ctx, applier, noInput())
 	require.ErrorIs(t, err, skoutput.ErrNotOwned)
 	r.apply(applier)
 	assert.Equal(t, before, r.values(r.east))
@@ -202,7 +206,7 @@ func TestObjectsOfSKV2AreAdopted(t *testing.T) {
 		obj.SetLabels(map[string]string{"owner": r.fleet.Namespace, skv2Label: "east", "dropped": "x"})
 		r.must(skv2.Create(r.ctx, obj))
 	}
-	web, untracked := r.service("", "web", 80), r.configMap("", "untracked", "old")
+	web, untracked := r.web("", 80), r.configMap("", "untracked", "old")
 	untracked.Data["dropped"] = "x"
 	write(web)
 	write(untracked)
@@ -214,19 +218,84 @@ func TestObjectsOfSKV2AreAdopted(t *testing.T) {
 	r.must(r.east.Client().Update(r.ctx, web, client.FieldOwner("someone-else")))
 
 	// The port keeps its name and changes its number, which is not valid while the old one is there.
-	applier, wanted := skoutput.NewApplier(r.clients), []client.Object{r.service("east", "web", 8080), r.configMap("east", "untracked", "new")}
+	applier, wanted := skoutput.NewApplier(r.clients), []client.Object{r.web("east", 8080), r.configMap("east", "untracked", "new")}
 	assert.Equal(t, skoutput.Counts{Written: 2, Pruned: 1}, r.apply(applier, wanted...)["east"])
 
-	labels := map[string]string{"owner": r.fleet.Namespace, skoutput.ClusterLabel: "east"}
+	own := map[string]string{"owner": r.fleet.Namespace, skoutput.ClusterLabel: "east"}
 	adopted := get(r, r.east, "web", &corev1.Service{})
-	assert.Equal(t, labels, adopted.Labels)
+	assert.Equal(t, own, adopted.Labels)
 	assert.Equal(t, "kept", adopted.Annotations["theirs"])
 	assert.Equal(t, web.UID, adopted.UID)
 	assert.Equal(t, web.Spec.ClusterIP, adopted.Spec.ClusterIP)
 	require.Len(t, adopted.Spec.Ports, 1)
 	assert.EqualValues(t, 8080, adopted.Spec.Ports[0].Port)
-	assert.Equal(t, labels, get(r, r.east, "untracked", &corev1.ConfigMap{}).Labels)
+	assert.Equal(t, own, get(r, r.east, "untracked", &corev1.ConfigMap{}).Labels)
 	assert.Equal(t, map[string]string{"value": "new"}, get(r, r.east, "untracked", &corev1.ConfigMap{}).Data)
 	assert.Equal(t, []string{"untracked=new"}, r.values(r.east))
 	assert.Equal(t, skoutput.Counts{Unchanged: 2}, r.apply(applier, wanted...)["east"])
+}
+
+func (r *rig) applyFrom(in skoutput.Input, applier *skoutput.Applier, objects ...client.Object) skoutput.Report {
+	r.t.Helper()
+	opts := noInput()
+	opts.Inputs = []skoutput.Input{in}
+	report, err := r.output(objects...).ApplyMultiCluster(r.ctx, applier, opts)
+	r.must(err)
+	return report
+}
+
+func TestClusterThatJoinsDuringATranslationIsNotPruned(t *testing.T) {
+	r := running(t)
+	r.apply(skoutput.NewApplier(r.clients), r.configMap("east", "a", "1"))
+	r.must(r.east.Leave(r.ctx))
+	builder := input.NewMultiClusterBuilder(r.watcher)
+	var without input.Snapshot
+	r.await(func(c *assert.CollectT) {
+		without = r.snapshot(builder)
+		assert.Equal(c, []string{"west"}, without.ClusterNames())
+	})
+	r.must(r.east.Join(r.ctx))
+	r.awaitState("east", multicluster.StateReady)
+
+	assert.Equal(t, skoutput.Counts{Held: 1}, r.applyFrom(without, skoutput.NewApplier(r.clients))["east"])
+	assert.Equal(t, []string{"a=1"}, r.values(r.east))
+}
+
+func TestClusterThatWasReadAndIsMissingAgainHoldsPruning(t *testing.T) {
+	r := running(t)
+	applier := skoutput.NewApplier(r.clients)
+	of := func(clusters skinput.Clusters) input.Snapshot {
+		return input.NewInputSnapshotManualBuilder("test").WithClusters(clusters).Build()
+	}
+	whole, partial := of(skinput.Clusters{Current: []string{"east", "west"}}), of(skinput.Clusters{Current: []string{"west"}, Missing: []string{"east"}})
+	r.applyFrom(whole, applier, r.configMap("west", "a", "1"))
+	r.applyFrom(partial, applier, r.configMap("west", "a", "1"))
+	assert.Equal(t, skoutput.Counts{Held: 1}, r.applyFrom(partial, applier)["west"])
+	assert.Equal(t, skoutput.Counts{Pruned: 1}, r.applyFrom(whole, applier)["west"])
+}
+
+func TestCacheThatHidesTheOutputsIsAnError(t *testing.T) {
+	r := running(t, func(o *multicluster.Options) {
+		o.Cache.Scopes[0].Labels = labels.SelectorFromSet(labels.Set{"input": "yes"})
+	})
+	r.put(r.east, "theirs", "0")
+	applier, snap := skoutput.NewApplier(r.clients), r.output(r.configMap("east", "theirs", "1"), r.configMap("west", "a", "1"))
+	_, err := snap.ApplyMultiCluster(r.ctx, applier, noInput())
+	require.ErrorIs(t, err, skoutput.ErrNotOwned)
+	assert.Equal(t, []string{"theirs=0"}, r.values(r.east))
+
+	report, err := snap.ApplyMultiCluster(r.ctx, applier, noInput())
+	require.ErrorContains(t, multicluster.ErrorsByCluster(err)["west"], "widen the cache's scope")
+	assert.Zero(t, report["west"])
+}
+
+func TestTwoNamesForOneServerDoNotFightOverAnObject(t *testing.T) {
+	r := running(t)
+	fleet, local := skoutput.NewApplier(r.clients), skoutput.NewLocalApplier(r.east.Client())
+	r.apply(fleet, r.configMap("east", "a", "1"))
+	r.apply(local, r.configMap("", "a", "2"))
+	r.awaitCached(r.east, "a", &corev1.ConfigMap{})
+	_, err := r.output(r.configMap("east", "a", "1")).ApplyMultiCluster(r.ctx, fleet, noInput())
+	require.ErrorContains(t, err, "it is also an output for the hub")
+	assert.Equal(t, []string{"a=2"}, r.values(r.east))
 }

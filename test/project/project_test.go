@@ -79,6 +79,10 @@ func TestExamplesRunOverThreeClusters(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(outside, name), []byte(content), 0o600))
 	}
 	goTool(t, outside, "mod", "edit", "-require", module+"@v0.0.0", "-replace", module+"="+checkout)
+	skein := filepath.Join(t.TempDir(), "skein")
+	require.NoError(t, os.Rename(build(t, root, "./cmd/skein"), skein))
+	t.Setenv("PATH", filepath.Dir(skein)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	goTool(t, outside, "generate", "generated.go")
 	minimal, exporter := build(t, outside, "."), build(t, root, "./examples/service-export")
 
 	fleet := fleettest.New(t, fleettest.Options{Members: []string{"east", "west", "north"}})
@@ -113,7 +117,7 @@ func TestExamplesRunOverThreeClusters(t *testing.T) {
 }
 
 func TestCoreLinksNothingHeavy(t *testing.T) {
-	linked := goTool(t, root, "list", "-deps", "./pkg/kubeconfig", "./pkg/multicluster", "./pkg/reconcile", "./pkg/events")
+	linked := goTool(t, root, "list", "-deps", "./pkg/kubeconfig", "./pkg/multicluster", "./pkg/reconcile", "./pkg/events", "./contrib/...")
 	require.Contains(t, linked, "sigs.k8s.io/controller-runtime/pkg/manager\n")
 	heavy := regexp.MustCompile(`(?m)^(k8s\.io/apiserver/|sigs\.k8s\.io/controller-tools/|database/sql$|.*(cobra|opensearch|terraform|envtest|testify|/internal/app/)).*`)
 	require.Empty(t, heavy.FindAllString(linked, -1))
@@ -121,7 +125,10 @@ func TestCoreLinksNothingHeavy(t *testing.T) {
 }
 
 func TestEveryPublicPackageHasAnExample(t *testing.T) {
-	for dir := range strings.Lines(goTool(t, root, "list", "-f", "{{.Dir}}", "./pkg/...", "./api/...")) {
+	for dir := range strings.Lines(goTool(t, root, "list", "-f", "{{.Dir}}", "./pkg/...", "./api/...", "./codegen", "./contrib/...")) {
+		if strings.Contains(dir, "/contrib/k8s/") || strings.Contains(dir, "/contrib/internal/") {
+			continue
+		}
 		example, err := os.ReadFile(filepath.Join(strings.TrimSpace(dir), "example_test.go"))
 		require.NoError(t, err)
 		require.Contains(t, string(example), "\nfunc Example(")

@@ -29,7 +29,7 @@ func (p *Plan) CheckDeclarations() error {
 		for _, path := range append(kept, byDir[dir]...) {
 			for _, name := range p.declarations(path) {
 				if other, twice := declared[name]; twice && p.Files[path] != nil {
-					return fmt.Errorf("%s would declare %s, and so would %s; leave a kind out, set its plural, or choose another output", path, name, filepath.Base(other))
+					return fmt.Errorf("%s would be declared twice, in %s and %s; generate the kinds that it may be named after into different folders", name, path, filepath.Base(other))
 				}
 				declared[name] = path
 			}

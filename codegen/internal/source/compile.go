@@ -8,12 +8,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // Compile builds packages as if the files of overlay were on disk, and those whose content is nil were not.
-func Compile(ctx context.Context, dir string, importPaths []string, overlay map[string][]byte) (err error) {
+func (t Toolchain) Compile(ctx context.Context, importPaths []string, overlay map[string][]byte) (err error) {
 	scratch, err := os.MkdirTemp("", "skein-gen-")
 	if err != nil {
 		return err
@@ -39,8 +40,8 @@ func Compile(ctx context.Context, dir string, importPaths []string, overlay map[
 	}
 
 	// Unlike go build, this leaves nothing behind for a main package.
-	cmd := exec.CommandContext(ctx, "go", append([]string{"list", "-export", "-overlay", filepath.Join(scratch, "overlay.json"), "--"}, importPaths...)...)
-	cmd.Dir = dir
+	cmd := exec.CommandContext(ctx, "go", slices.Concat([]string{"list", "-export", "-overlay", filepath.Join(scratch, "overlay.json")}, t.Flags, []string{"--"}, importPaths)...)
+	cmd.Dir = t.Dir
 	_, err = cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
 		return compileError(strings.NewReplacer(restore...).Replace(string(failed.Stderr)), importPaths)

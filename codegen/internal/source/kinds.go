@@ -28,6 +28,16 @@ func kindsIn(pkg *loader.Package) (kinds []Kind) {
 	return kinds
 }
 
+// checkLists fails if one of the user's types looks meant to be a kind, and would be passed over for its list.
+func (a *API) checkLists() error {
+	for _, name := range a.Types.Scope().Names() {
+		if _, err := kindOf(a.Package, name); IsOwn(a.Package) && errors.Is(err, errNoList) && a.Declares(name+"List") {
+			return fmt.Errorf("kind %q of package %s: %w", name, a.PkgPath, err)
+		}
+	}
+	return nil
+}
+
 // Select returns the named kinds, or all for none.
 func (a *API) Select(names []string) ([]Kind, error) {
 	if len(names) == 0 && len(a.Kinds) == 0 {
@@ -67,7 +77,10 @@ func (a *API) suggest(name string) string {
 	return "; its kinds are " + strings.Join(names, ", ")
 }
 
-var errNoType = errors.New("the package has no such type")
+var (
+	errNoType = errors.New("the package has no such type")
+	errNoList = errors.New("it cannot be listed")
+)
 
 func kindOf(pkg *loader.Package, name string) (Kind, error) {
 	declared, ok := pkg.Types.Scope().Lookup(name).(*types.TypeName)
@@ -82,7 +95,7 @@ func kindOf(pkg *loader.Package, name string) (Kind, error) {
 		return Kind{}, errors.New("it is not a Kubernetes object, which embeds metav1.TypeMeta and metav1.ObjectMeta")
 	}
 
-	noList := fmt.Errorf("it cannot be listed: that takes a type %sList that embeds metav1.TypeMeta and metav1.ListMeta, with Items []%[1]s", name)
+	noList := fmt.Errorf("%w: that takes a type %sList that embeds metav1.TypeMeta and metav1.ListMeta, with Items []%[2]s", errNoList, name)
 	found := pkg.Types.Scope().Lookup(name + "List")
 	if found == nil {
 		return Kind{}, noList

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,32 +33,44 @@ type Program struct {
 	Collector *markers.Collector
 	Checker   *loader.TypeChecker
 
+	// naming knows only the markers that name an API. Others' packages may have some that this controller-tools cannot read.
+	naming *markers.Collector
 	roots  []*packages.Package
 	byPath map[string]*loader.Package
 }
 
 // Load loads the packages as the module in dir sees them, without the files that earlier runs wrote into the user's own.
-func Load(ctx context.Context, dir string, importPaths []string) (*Program, error) {
+func (t Toolchain) Load(ctx context.Context, importPaths []string) (*Program, error) {
 	for _, importPath := range importPaths {
 		if err := module.CheckImportPath(importPath); err != nil || strings.Contains(importPath, "...") {
 			return nil, fmt.Errorf("package %q: name one package, by its import path or by a folder such as ./api/v1", importPath)
 		}
 	}
-	roots, err := loader.LoadRootsWithConfig(&packages.Config{Context: ctx, Dir: dir, Mode: packages.NeedDeps | packages.NeedModule}, importPaths...)
+	roots, err := loader.LoadRootsWithConfig(&packages.Config{Context: ctx, Dir: t.Dir, BuildFlags: t.Flags, Mode: packages.NeedDeps | packages.NeedModule}, importPaths...)
 	if err != nil {
 		return nil, fmt.Errorf("loading %s: %w", strings.Join(importPaths, ", "), cmp.Or(errors.Unwrap(err), err))
 	}
 	p := &Program{
 		Collector: &markers.Collector{Registry: &markers.Registry{}},
 		Checker:   &loader.TypeChecker{NodeFilters: []loader.NodeFilter{deepcopy.Generator{}.CheckFilter()}},
+		naming:    &markers.Collector{Registry: &markers.Registry{}},
 		byPath:    map[string]*loader.Package{},
 	}
 	for _, root := range roots {
 		p.roots = append(p.roots, root.Package)
 		p.index(root)
 	}
-	return p, errors.Join(deepcopy.Generator{}.RegisterMarkers(p.Collector.Registry), crd.Generator{}.RegisterMarkers(p.Collector.Registry))
+	return p, errors.Join(
+		deepcopy.Generator{}.RegisterMarkers(p.Collector.Registry),
+		crd.Generator{}.RegisterMarkers(p.Collector.Registry),
+		p.Collector.Define(ClusterScopedMarker, markers.DescribesType, struct{}{}),
+		p.naming.Register(p.Collector.Lookup("+groupName", markers.DescribesPackage)),
+		p.naming.Register(p.Collector.Lookup("+versionName", markers.DescribesPackage)),
+	)
 }
+
+// ClusterScopedMarker is client-gen's.
+const ClusterScopedMarker = "genclient:nonNamespaced"
 
 func (p *Program) index(pkg *loader.Package) {
 	if p.byPath[pkg.PkgPath] != nil {
@@ -87,19 +100,16 @@ func (p *Program) PackageOf(t *types.Named) *loader.Package {
 }
 
 // Err returns the first fault that the loader or a generator has found. Type errors do not count, since the check is partial.
-func (p *Program) Err() error {
-	for pkg := range packages.Postorder(p.roots) {
-		if err := firstFault(pkg); err != nil {
-			return fmt.Errorf("package %s: %w", pkg.PkgPath, err)
-		}
-	}
-	return nil
+func (p *Program) Err() error { return p.firstFault(func(*packages.Package) bool { return true }) }
+
+// Findings is Err for the packages that were read. One that cannot be found may be imported by an earlier run's files alone.
+func (p *Program) Findings() error {
+	return p.firstFault(func(pkg *packages.Package) bool { return len(pkg.Syntax) > 0 })
 }
 
-// Findings is Err without the imports that cannot be found, which only an earlier run's files may be asking for.
-func (p *Program) Findings() error {
+func (p *Program) firstFault(counts func(*packages.Package) bool) error {
 	for pkg := range packages.Postorder(p.roots) {
-		if err := firstFault(pkg); err != nil && pkg.Syntax != nil && len(pkg.GoFiles) > 0 {
+		if err := firstFault(pkg); err != nil && counts(pkg) {
 			return fmt.Errorf("package %s: %w", pkg.PkgPath, err)
 		}
 	}
@@ -138,6 +148,9 @@ func (p *Program) API(importPath string, given schema.GroupVersion) (*API, error
 	}
 	p.Checker.Check(pkg)
 	api := &API{Package: pkg, Kinds: kindsIn(pkg)}
+	if err := api.checkLists(); err != nil {
+		return nil, err
+	}
 	err := p.identify(api, given)
 	if len(api.Kinds) == 0 {
 		// The kinds go unseen if apimachinery cannot be loaded.
@@ -150,7 +163,7 @@ func (p *Program) API(importPath string, given schema.GroupVersion) (*API, error
 }
 
 func (p *Program) identify(api *API, given schema.GroupVersion) error {
-	found, err := markers.PackageMarkers(p.Collector, api.Package)
+	found, err := markers.PackageMarkers(p.naming, api.Package)
 	if err != nil {
 		api.AddError(err)
 		return firstFault(api.Package.Package)
@@ -163,9 +176,15 @@ func (p *Program) identify(api *API, given schema.GroupVersion) error {
 		return errors.New("its API group is unknown; put the comment // +groupName=example.com above a package clause, or set group")
 	}
 	version, _ := found.Get("versionName").(string)
-	api.GroupVersion = schema.GroupVersion{Group: cmp.Or(given.Group, group), Version: cmp.Or(given.Version, version, api.Name)}
+	version = cmp.Or(given.Version, version, kubeVersion.FindString(api.Name), kubeVersion.FindString(path.Base(api.PkgPath)))
+	if version == "" {
+		return errors.New("its API version is unknown; put the comment // +versionName=v1 above a package clause, or set version")
+	}
+	api.GroupVersion = schema.GroupVersion{Group: cmp.Or(given.Group, group), Version: version}
 	return nil
 }
+
+var kubeVersion = regexp.MustCompile(`^v\d[a-z\d]*$`)
 
 // Declares reports whether the package has something of that name.
 func (a *API) Declares(name string) bool { return a.Types.Scope().Lookup(name) != nil }
@@ -197,7 +216,7 @@ func Locate(dir string) (root, importPath string, err error) {
 			return root, path.Join(modfile.ModulePath(content), filepath.ToSlash(relative)), err
 		}
 		if root == filepath.Dir(root) {
-			return "", "", fmt.Errorf("%s is not in a Go module; run go mod init", dir)
+			return "", "", fmt.Errorf("%s is not in a Go module; run this inside one", dir)
 		}
 	}
 }

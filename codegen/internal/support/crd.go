@@ -7,10 +7,16 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
+	"sigs.k8s.io/controller-tools/pkg/loader"
 	"sigs.k8s.io/yaml"
 
 	"github.com/skein/skein/codegen/internal/source"
@@ -37,44 +43,86 @@ func (s *Survey) CRDs(apis []*source.API) ([]CRD, error) {
 		}
 	}
 	if len(apis) > 0 {
-		schemas := newMessageSchemas(s.program)
-		for _, message := range s.messages {
-			parser.Schemata[crd.TypeIdent{Package: s.program.PackageOf(message), Name: message.Obj().Name()}] = schemas.of(message)
-		}
+		s.addMessagesToParser(parser)
 	}
 
 	var all []CRD
 	for _, api := range apis {
 		for _, k := range api.Kinds {
-			name := api.WithKind(k.Name).GroupKind()
-			if _, done := parser.CustomResourceDefinitions[name]; done {
+			if _, done := parser.CustomResourceDefinitions[api.WithKind(k.Name).GroupKind()]; done {
 				continue
 			}
-			parser.NeedCRDFor(name, nil)
-			if err := s.program.Findings(); err != nil {
-				return nil, fmt.Errorf("making the CRD of %s: %w", k.Name, err)
-			}
-			definition, ok := parser.CustomResourceDefinitions[name]
-			if !ok {
-				continue // A marker says to skip it.
-			}
-			crd.FixTopLevelMetadata(definition)
-			fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&definition)
+			made, err := s.crdOf(parser, api, k)
 			if err != nil {
 				return nil, fmt.Errorf("making the CRD of %s: %w", k.Name, err)
 			}
-			delete(fields, "status")
-			manifest, err := yaml.Marshal(fields)
-			if err != nil {
-				return nil, fmt.Errorf("making the CRD of %s: %w", k.Name, err)
-			}
-			if faults := validation.IsDNS1123Subdomain(definition.Name); len(faults) > 0 {
-				return nil, fmt.Errorf("making the CRD of %s: %q is not a valid name: %s", k.Name, definition.Name, faults[0])
-			}
-			all = append(all, CRD{api, api.Group + "_" + definition.Spec.Names.Plural + ".yaml", manifest})
+			all = append(all, made...)
 		}
 	}
 	return all, nil
+}
+
+// crdOf returns none for a kind that a marker says to skip.
+func (s *Survey) crdOf(parser *crd.Parser, api *source.API, k source.Kind) ([]CRD, error) {
+	name := api.WithKind(k.Name).GroupKind()
+	parser.NeedCRDFor(name, nil)
+	definition, ok := parser.CustomResourceDefinitions[name]
+	if err := s.program.Findings(); err != nil || !ok {
+		return nil, err
+	}
+	crd.FixTopLevelMetadata(definition)
+	if info := parser.LookupType(api.Package, k.Name); info != nil && info.Markers.Get(source.ClusterScopedMarker) != nil {
+		definition.Spec.Scope = apiextensionsv1.ClusterScoped
+	}
+	if err := checkCRD(&definition); err != nil {
+		return nil, fmt.Errorf("a server would refuse it: %w", err)
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&definition)
+	if err != nil {
+		return nil, err
+	}
+	delete(fields, "status")
+	manifest, err := yaml.Marshal(fields)
+	return []CRD{{api, api.Group + "_" + definition.Spec.Names.Plural + ".yaml", manifest}}, err
+}
+
+// checkCRD has those of a server's checks that Go types can fail by themselves.
+func checkCRD(definition *apiextensionsv1.CustomResourceDefinition) error {
+	if faults := validation.IsDNS1123Subdomain(definition.Name); len(faults) > 0 {
+		return fmt.Errorf("%q is not a valid name: %s", definition.Name, faults[0])
+	}
+	if _, approved := definition.Annotations[apiextensionsv1.KubeAPIApprovedAnnotation]; !approved && apihelpers.IsProtectedCommunityGroup(definition.Spec.Group) {
+		return fmt.Errorf("the group %s is reserved for Kubernetes, unless the CRD has the annotation %s", definition.Spec.Group, apiextensionsv1.KubeAPIApprovedAnnotation)
+	}
+	for _, version := range definition.Spec.Versions {
+		var internal apiextensions.JSONSchemaProps
+		if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, &internal, nil); err != nil {
+			return err
+		}
+		shape, err := structural.NewStructural(&internal)
+		if err != nil {
+			return err
+		}
+		if faults := structural.ValidateStructural(field.NewPath(version.Name), shape); len(faults) > 0 {
+			return fmt.Errorf("%w; a field whose type contains itself needs the markers +kubebuilder:validation:Schemaless and +kubebuilder:pruning:PreserveUnknownFields", faults[0])
+		}
+	}
+	return nil
+}
+
+func (s *Survey) addMessagesToParser(parser *crd.Parser) {
+	schemas := newMessageSchemas(s.program)
+	for _, message := range s.messages {
+		pkg := s.program.PackageOf(message)
+		parser.Schemata[crd.TypeIdent{Package: pkg, Name: message.Obj().Name()}] = schemas.of(message)
+		parser.PackageOverrides[pkg.PkgPath] = func(*crd.Parser, *loader.Package) {}
+	}
+	// A package of messages goes unread, markers that may not parse and all, unless another of its types is needed.
+	for t := range s.seen {
+		if pkg := s.program.PackageOf(t); !isMessage(t) && slices.ContainsFunc(s.messages, func(m *types.Named) bool { return m.Obj().Pkg() == pkg.Types }) {
+			delete(parser.PackageOverrides, pkg.PkgPath)
+		}
+	}
 }
 
 func (s *Survey) addToParser(parser *crd.Parser, api *source.API) error {

@@ -22,6 +22,11 @@ func (s *Survey) DeepCopies(pkg *loader.Package) ([]byte, error) {
 	if err := s.markForCopying(pkg); err != nil {
 		return nil, err
 	}
+	for _, t := range s.plain[pkg] {
+		if err := checkCopyable(pkg, t); err != nil {
+			return nil, err
+		}
+	}
 	var out capture
 	if err := (deepcopy.Generator{}).Generate(&genall.GenerationContext{
 		Collector: s.program.Collector, Checker: s.program.Checker, Roots: []*loader.Package{pkg}, OutputRule: &out,
@@ -84,6 +89,24 @@ func (s *Survey) mark(pkg *loader.Package, choose func(file *ast.File, t *types.
 				byNode[spec][marker] = []any{value}
 			}
 		})
+	}
+	return nil
+}
+
+// checkCopyable names a field that holds an interface, at which controller-tools would panic.
+func checkCopyable(pkg *loader.Package, t *types.Named) error {
+	fields, ok := t.Underlying().(*types.Struct)
+	if !ok || source.HasMethod(t, "DeepCopyInto") {
+		return nil
+	}
+	for field := range fields.Fields() {
+		held := types.Unalias(field.Type())
+		for container, ok := held.(interface{ Elem() types.Type }); ok; container, ok = held.(interface{ Elem() types.Type }) {
+			held = types.Unalias(container.Elem())
+		}
+		if types.IsInterface(held) {
+			return fmt.Errorf("%s: field %s holds an interface, which cannot be copied; use runtime.RawExtension for any JSON", pkg.Fset.Position(field.Pos()), field.Name())
+		}
 	}
 	return nil
 }

@@ -44,7 +44,20 @@ func Clusters(ctx context.Context, clusters []string, timeout time.Duration, wor
 			all = multierror.Append(all, &multicluster.ClusterError{Cluster: cluster, Err: err})
 		}
 	}
+	if all != nil {
+		all.ErrorFormat = abridge
+	}
 	return all
+}
+
+// abridge keeps a log line short when every object of a cluster fails.
+func abridge(failures []error) string {
+	const shown = 10
+	text := multierror.ListFormatFunc(failures[:min(len(failures), shown)])
+	if len(failures) > shown {
+		text += fmt.Sprintf("and %d more", len(failures)-shown)
+	}
+	return text
 }
 
 // Each runs work on items of one cluster, some at a time, and returns the failures in order.

@@ -73,7 +73,14 @@ func (f *genFlags) run(cmd *cobra.Command) error {
 	if outdated := slices.Concat(result.Written, result.Removed); f.check && len(outdated) > 0 {
 		return fmt.Errorf("out of date; run this without --check:\n  %s", strings.Join(outdated, "\n  "))
 	}
-	sayTo(cmd.ErrOrStderr())("skein gen: %d written, %d removed, %d unchanged", len(result.Written), len(result.Removed), len(result.Unchanged))
+	say := sayTo(cmd.ErrOrStderr())
+	for _, path := range result.Removed {
+		say("removed %s", path)
+	}
+	say("skein gen: %d written, %d removed, %d unchanged", len(result.Written), len(result.Removed), len(result.Unchanged))
+	if result.Untidy {
+		say("go.mod lacks something that the code needs; run go mod tidy")
+	}
 	return nil
 }
 

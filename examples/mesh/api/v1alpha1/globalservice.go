@@ -9,7 +9,7 @@ import (
 	"github.com/skein/skein/contrib/refs"
 )
 
-// GlobalService, on the hub, makes the Services of its namespace and name in all clusters reachable from each.
+// GlobalService makes the Services of its namespace and name in all clusters reachable from each. It lives on the hub.
 //
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`

@@ -1,0 +1,128 @@
+package output
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/contrib/internal/fanout"
+	"github.com/skein/skein/contrib/sets"
+	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/objectset"
+	"github.com/skein/skein/internal/queue"
+)
+
+// shelf is one kind in a pass.
+type shelf struct {
+	*pass
+	kind    sets.Kind
+	form    kind.Kind
+	records records
+	wanted  objects
+	// cached are the objects that match the owner, whichever cluster they were written for.
+	cached objects
+}
+
+type objects map[client.ObjectKey]client.Object
+
+func (p *pass) read(ctx context.Context, group objectset.Group) (s *shelf, err error) {
+	s = &shelf{pass: p, kind: group.Kind, records: p.memory.of(group.Kind.GroupVersionKind()), wanted: objects{}, cached: objects{}}
+	if s.form, err = objectset.Resolve(group.Kind, p.client.Scheme()); err != nil {
+		return nil, err
+	}
+	if err := s.list(ctx); err != nil {
+		return nil, err
+	}
+	s.awaitCreated(ctx)
+	mapping, err := p.client.RESTMapper().RESTMapping(s.form.GVK.GroupKind(), s.form.GVK.Version)
+	if err != nil {
+		return nil, err
+	}
+	for e := range group.Set.In(p.cluster) {
+		obj := e.Object
+		// The server would drop the namespace, and then the object would look unwanted.
+		if e.Namespace != "" && mapping.Scope.Name() == meta.RESTScopeNameRoot {
+			obj = content.Copy(obj)
+			obj.SetNamespace("")
+		}
+		s.wanted[client.ObjectKeyFromObject(obj)] = obj
+	}
+	return s, nil
+}
+
+func (s *shelf) list(ctx context.Context) error {
+	list, err := s.form.NewList()
+	if err != nil {
+		return err
+	}
+	if err := s.client.List(ctx, list, client.MatchingLabelsSelector{Selector: s.snap.owner}); err != nil {
+		return err
+	}
+	return meta.EachListItem(list, func(item runtime.Object) error {
+		if obj, ok := item.(client.Object); ok {
+			s.cached[client.ObjectKeyFromObject(obj)] = obj
+		}
+		return nil
+	})
+}
+
+const (
+	// cacheLag is how long after its creation an object that the cache lacks is taken to be on its way there.
+	cacheLag  = 2 * time.Second
+	cachePoll = 5 * time.Millisecond
+)
+
+// awaitCreated spares an apply that follows another at once from asking the server about each new object.
+func (s *shelf) awaitCreated(ctx context.Context) {
+	deadline, _ := ctx.Deadline()
+	ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)/2)
+	defer cancel()
+	for key, r := range s.records {
+		for s.cached[key] == nil && r.state == applied && time.Since(r.created) < cacheLag && ctx.Err() == nil {
+			obj, err := s.form.New()
+			if err == nil {
+				err = s.client.Get(ctx, key, obj)
+			}
+			if apierrors.IsNotFound(err) {
+				queue.Pause(ctx, cachePoll, nil)
+			} else if err == nil && s.matchesOwner(obj) {
+				s.cached[key] = obj
+			} else {
+				break // Writing the object reads it again, and reports what is wrong.
+			}
+		}
+	}
+}
+
+func (s *shelf) matchesOwner(obj client.Object) bool {
+	return s.snap.owner.Matches(labels.Set(obj.GetLabels()))
+}
+
+// each runs work on the objects in order of name. Those that failed last time come last, so that they hold up no others.
+func (s *shelf) each(ctx context.Context, v verb, todo objects, work func(context.Context, client.Object, *record) error) []error {
+	lateness := func(key client.ObjectKey) int {
+		if s.records[key].state == unsure {
+			return 1
+		}
+		return 0
+	}
+	keys := slices.SortedFunc(maps.Keys(todo), func(a, b client.ObjectKey) int {
+		return cmp.Or(lateness(a)-lateness(b), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
+	})
+	return fanout.Each(ctx, keys, s.opts.Workers, func(key client.ObjectKey) error {
+		if err := work(ctx, todo[key], s.records[key]); err != nil {
+			return &objectError{verb: v, kind: s.kind, obj: todo[key], err: err}
+		}
+		return nil
+	})
+}
