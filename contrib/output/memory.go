@@ -100,6 +100,8 @@ type record struct {
 	state state
 	// manifest and body are the digests of what was applied, and of what the server made of it.
 	manifest, body digest
+	// output is that of an object that gives manifest. It is several times cheaper to work out.
+	output digest
 	// uid and version are of the server's copy, when it was last known to match or was pruned.
 	uid     types.UID
 	version string

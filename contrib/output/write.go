@@ -38,15 +38,30 @@ func (s *shelf) unchanged(r *record, wanted, existing client.Object) (bool, erro
 	if existing == nil || existing.GetDeletionTimestamp() != nil || r.state != untouched && (r.state != applied || r.uid != existing.GetUID()) {
 		return false, nil
 	}
+	output, err := digestOf(wanted)
+	if err != nil || r.state == applied && r.output == output && r.knows(existing) {
+		return err == nil, err
+	}
+
 	manifest, err := manifestOf(wanted, s.form.GVK, s.cluster)
 	if err != nil {
 		return false, err
 	}
 	sum, err := digestOf(manifest.Object)
-	if err != nil || r.state == applied && (r.manifest != sum || r.knows(existing)) {
-		return r.manifest == sum, err
+	if err != nil || r.state == applied && r.manifest != sum {
+		return false, err
 	}
+	if r.state != applied || !r.knows(existing) {
+		if same, err := s.stillHolds(r, manifest, existing); err != nil || !same {
+			return false, err
+		}
+	}
+	r.state, r.manifest, r.output = applied, sum, output
+	return true, nil
+}
 
+// stillHolds reports whether existing, which is newer than r, is as manifest left it. If so, it brings r up to date.
+func (s *shelf) stillHolds(r *record, manifest *unstructured.Unstructured, existing client.Object) (bool, error) {
 	stored, err := content.Unstructured(existing, s.form.GVK)
 	if err != nil {
 		return false, err
@@ -58,7 +73,7 @@ func (s *shelf) unchanged(r *record, wanted, existing client.Object) (bool, erro
 	// The digest holds whatever the server and its webhooks made of the manifest. After a restart there is none to go by.
 	same := r.state == applied && body == r.body || r.state == untouched && covers(content.Body(stored.Object), content.Body(manifest.Object))
 	if same = same && coversMetadata(stored, manifest); same {
-		r.state, r.manifest, r.body, r.uid, r.version = applied, sum, body, existing.GetUID(), existing.GetResourceVersion()
+		r.body, r.uid, r.version = body, existing.GetUID(), existing.GetResourceVersion()
 	}
 	return same, nil
 }
@@ -92,7 +107,7 @@ func (s *shelf) writeOne(ctx context.Context, wanted client.Object, r *record) e
 	if err != nil {
 		return err
 	}
-	r.state = unsure
+	r.state, r.output = unsure, digest{}
 	stored, err := s.applyOver(ctx, manifest, existing)
 	if err != nil {
 		return err

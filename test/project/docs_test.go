@@ -17,13 +17,14 @@ func TestDocsShowTheExamplesThatRun(t *testing.T) {
 	require.Contains(t, example, firstBlock.FindStringSubmatch(read(t, "README.md"))[1])
 	require.Equal(t, example, firstBlock.FindStringSubmatch(read(t, "docs/tutorial.md"))[1])
 	require.Contains(t, read(t, "examples/service-export/export/export_test.go"), firstBlock.FindStringSubmatch(read(t, "docs/testing.md"))[1])
+	require.Contains(t, read(t, "test/project/testdata/outside/addresses/main.go"), firstBlock.FindStringSubmatch(read(t, "docs/snapshots.md"))[1])
 }
 
 func TestDocsNameTestsThatExist(t *testing.T) {
 	files, err := fs.Glob(os.DirFS(root), "test/*/*_test.go")
 	require.NoError(t, err)
 	var source strings.Builder
-	for _, file := range files {
+	for _, file := range append(files, "codegen/generate_test.go") {
 		source.WriteString(read(t, file))
 	}
 	names := regexp.MustCompile("`(Test\\w+)`").FindAllStringSubmatch(read(t, "docs/guarantees.md"), -1)
@@ -37,7 +38,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	pages, err := fs.Glob(os.DirFS(root), "docs/*.md")
 	require.NoError(t, err)
 	link := regexp.MustCompile(`(?:^|\s)\[[^]]+\]\(([^)#:]+)(?:#([^)]+))?\)`)
-	for _, page := range append(pages, "README.md") {
+	for _, page := range append(pages, "README.md", "examples/mesh/README.md") {
 		for _, found := range link.FindAllStringSubmatch(read(t, page), -1) {
 			target := path.Join(path.Dir(page), found[1])
 			_, err := fs.Stat(os.DirFS(root), target)

@@ -83,6 +83,8 @@ func TestExamplesRunOverThreeClusters(t *testing.T) {
 	require.NoError(t, os.Rename(build(t, root, "./cmd/skein"), skein))
 	t.Setenv("PATH", filepath.Dir(skein)+string(os.PathListSeparator)+os.Getenv("PATH"))
 	goTool(t, outside, "generate", "generated.go")
+	goTool(t, outside, "generate", "addresses/main.go")
+	addresses := build(t, outside, "./addresses")
 	minimal, exporter := build(t, outside, "."), build(t, root, "./examples/service-export")
 
 	fleet := fleettest.New(t, fleettest.Options{Members: []string{"east", "west", "north"}})
@@ -91,6 +93,7 @@ func TestExamplesRunOverThreeClusters(t *testing.T) {
 	hub := filepath.Join(t.TempDir(), "hub")
 	require.NoError(t, clientcmd.WriteToFile(*file, hub))
 	printing, exporting := process.Start(t, []string{"KUBECONFIG=" + hub}, minimal), process.Start(t, []string{"KUBECONFIG=" + hub}, exporter)
+	copying := process.Start(t, []string{"KUBECONFIG=" + hub}, addresses)
 
 	web := func() *corev1.Service {
 		return &corev1.Service{
@@ -111,7 +114,16 @@ func TestExamplesRunOverThreeClusters(t *testing.T) {
 		require.NoError(c, fleet.Hub.Client().List(t.Context(), &exports, client.HasLabels{export.ClusterLabel}))
 		require.Len(c, exports.Items, 1)
 		assert.Equal(c, "web.default.north", exports.Items[0].Name)
+
+		var copies corev1.ConfigMapList
+		require.NoError(c, fleet.Hub.Client().List(t.Context(), &copies, client.HasLabels{"example.com/owner"}))
+		var names []string
+		for _, each := range copies.Items {
+			names = append(names, each.Name)
+		}
+		assert.Equal(c, []string{"kubernetes.default.east", "kubernetes.default.north", "web.default.north"}, names)
 	})
+	copying.Interrupt()
 	printing.Interrupt()
 	exporting.Interrupt()
 }
