@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
@@ -29,7 +30,7 @@ import (
 // /input and /output. Its zero value is empty, and it is safe for concurrent use.
 //
 // The query parameters clusters, namespaces and resourceTypes each take a list, separated by commas or by "::".
-// A resource type is a kind, or a kind and its group as in Deployment.apps. The parameter format is json or yaml.
+// A resource type is a kind or its plural, with its group or without, as in Deployment.apps. The parameter format is json or yaml.
 type SnapshotHistory struct {
 	mu              sync.Mutex
 	inputs, outputs map[string]json.Marshaler
@@ -153,6 +154,11 @@ func (q query) excludes(obj *unstructured.Unstructured) bool {
 			return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(item, name) })
 		})
 	}
-	return obj == nil || lacks(q.clusters, origin.Of(obj)) || lacks(q.namespaces, obj.GetNamespace()) ||
-		lacks(q.kinds, obj.GetKind(), obj.GroupVersionKind().GroupKind().String())
+	if obj == nil {
+		return true
+	}
+	gvk := obj.GroupVersionKind()
+	plural, _ := meta.UnsafeGuessKindToResource(gvk)
+	return lacks(q.clusters, origin.Of(obj)) || lacks(q.namespaces, obj.GetNamespace()) ||
+		lacks(q.kinds, gvk.Kind, gvk.GroupKind().String(), plural.Resource, plural.GroupResource().String())
 }

@@ -76,6 +76,7 @@ func TestQuery(t *testing.T) {
 		"clusters=":                        {"obj-deployment"},
 		"namespaces=a::b&format=yaml":      {"obj-secret", "obj-deployment"},
 		"namespaces=c,b":                   {"obj-deployment"},
+		"resourceTypes=deployments":        {"obj-deployment"},
 		"resourceTypes=secret":             {"obj-secret"},
 		"resourceTypes=Deployment.apps":    {"obj-deployment"},
 		"resourceTypes=Secret&clusters=no": nil,

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -41,7 +42,9 @@ func (s *Snapshot) SyncStatusesMultiCluster(ctx context.Context, clusters multic
 			}
 		}
 	}
-	return fanout.Clusters(ctx, slices.Sorted(maps.Keys(edited)), fanout.DefaultTimeout, func(ctx context.Context, cluster string) []error {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	return fanout.Clusters(ctx, slices.Sorted(maps.Keys(edited)), func(ctx context.Context, cluster string) []error {
 		c, err := clusters.Cluster(cluster)
 		if err != nil {
 			return []error{fmt.Errorf("writing statuses: %w", err)}
@@ -49,6 +52,8 @@ func (s *Snapshot) SyncStatusesMultiCluster(ctx context.Context, clusters multic
 		return fanout.Each(ctx, edited[cluster], fanout.DefaultWorkers, func(e edit) error { return e.write(ctx, c) })
 	}).ErrorOrNil()
 }
+
+const statusTimeout = 10 * time.Second
 
 type edit struct {
 	objectset.Group

@@ -26,44 +26,52 @@ func (s *shelf) writtenBySKV2(obj metav1.Object) bool {
 
 // applyOver applies manifest over existing, which may be nil, and returns the server's copy afterwards.
 func (s *shelf) applyOver(ctx context.Context, manifest *unstructured.Unstructured, existing client.Object) (*unstructured.Unstructured, error) {
-	if existing == nil || !s.writtenBySKV2(existing) {
+	if existing == nil {
 		return s.apply(ctx, manifest)
 	}
-	// This comes first: old and new fields together may not be valid, as with two ports of one name.
-	if _, err := s.adopt(ctx, manifest); err != nil {
-		return nil, err
+	if s.writtenBySKV2(existing) {
+		if _, err := s.takeOver(ctx, manifest, skv2Managers); err != nil {
+			return nil, err
+		}
 	}
 	stored, err := s.apply(ctx, manifest)
+	if err != nil && s.repair(ctx, manifest, existing, err) {
+		stored, err = s.apply(ctx, manifest)
+	}
 	if err != nil || !s.writtenBySKV2(stored) {
 		return stored, err
 	}
 	// An object with no managed fields gets them at its first apply, and only then can they be taken over.
-	if adopted, err := s.adopt(ctx, manifest); err != nil || !adopted {
+	if taken, err := s.takeOver(ctx, manifest, skv2Managers); err != nil || !taken {
 		return stored, err
 	}
 	return s.apply(ctx, manifest)
 }
 
-// adopt takes over the fields of whoever wrote skv2's label. That manager is named after the user's program, so the label is the only way to find it.
-func (s *shelf) adopt(ctx context.Context, like *unstructured.Unstructured) (adopted bool, err error) {
+// skv2Managers returns whoever wrote skv2's label. That manager is named after the user's program, so the label is the only way to find it.
+func skv2Managers(entries []metav1.ManagedFieldsEntry) (managers []string) {
 	label := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "labels", skv2ClusterLabel))
+	for _, entry := range csaupgrade.FindFieldsOwners(entries, metav1.ManagedFieldsOperationUpdate, label) {
+		managers = append(managers, entry.Manager)
+	}
+	return managers
+}
+
+// takeOver makes the fields that some managers have updated count as applied, so that they go when they are left out.
+func (s *shelf) takeOver(ctx context.Context, like *unstructured.Unstructured, from func([]metav1.ManagedFieldsEntry) []string) (taken bool, err error) {
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		live, err := content.Live(ctx, s.client, like)
 		if err != nil {
 			return err
 		}
-		managers := k8ssets.New[string]()
-		for _, entry := range csaupgrade.FindFieldsOwners(live.GetManagedFields(), metav1.ManagedFieldsOperationUpdate, label) {
-			managers.Insert(entry.Manager)
-		}
-		patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, managers, s.opts.FieldManager)
-		if adopted = patch != nil; err != nil || !adopted {
+		patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, k8ssets.New(from(live.GetManagedFields())...), s.opts.FieldManager)
+		if taken = patch != nil; err != nil || !taken {
 			return err
 		}
 		return s.client.Patch(ctx, live, client.RawPatch(types.JSONPatchType, patch))
 	})
 	if client.IgnoreNotFound(err) != nil {
-		return false, fmt.Errorf("taking over skv2's fields: %w", err)
+		return false, fmt.Errorf("taking over its fields: %w", err)
 	}
-	return adopted, nil
+	return taken, nil
 }

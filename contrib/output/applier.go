@@ -37,7 +37,7 @@ type Report map[string]Counts
 // Counts are numbers of objects. Those that failed are in none of them.
 type Counts struct {
 	Written, Unchanged, Pruned int
-	// Held are no longer wanted, but were kept because an input lacks a cluster.
+	// Held are no longer wanted, but were kept because an input lacks a cluster, or an output of their kind names none.
 	Held int
 }
 
@@ -77,26 +77,28 @@ func (a *Applier) apply(ctx context.Context, snap *Snapshot, opts OutputOpts) (R
 	// In this order, a cluster that joins now is either left alone or known to be unread.
 	registered := a.clusters.ListClusters()
 	seen := coverageOf(opts.Inputs)
+	selected := func(cluster string) bool { return opts.Clusters == nil || opts.Clusters(cluster) }
+	noHub := selected(multicluster.LocalCluster) && !slices.Contains(registered, multicluster.LocalCluster)
 
 	passes := map[string]*pass{}
 	for _, cluster := range slices.Concat(registered, snap.clusters) {
-		if opts.Clusters == nil || opts.Clusters(cluster) {
-			passes[cluster] = &pass{snap: snap, opts: opts, cluster: cluster, coverage: seen, log: log.With(zap.String("cluster", cluster))}
+		if selected(cluster) {
+			passes[cluster] = &pass{snap: snap, opts: opts, cluster: cluster, clusters: a.clusters, coverage: seen, noHub: noHub, log: log.With(zap.String("cluster", cluster))}
 		}
 	}
-	failures := fanout.Clusters(ctx, slices.Sorted(maps.Keys(passes)), opts.Timeout, func(ctx context.Context, cluster string) []error {
+	failures := fanout.Clusters(ctx, slices.Sorted(maps.Keys(passes)), func(ctx context.Context, cluster string) []error {
 		memory, release, err := a.memories.acquire(ctx, scope{snap.owner.String(), cluster})
 		if err != nil {
 			return []error{err}
 		}
 		defer release()
-		return passes[cluster].run(ctx, a.clusters, memory)
+		return passes[cluster].run(ctx, memory)
 	})
 	a.memories.keep(registered)
 
 	report := Report{}
 	for cluster, p := range passes {
-		if report[cluster] = p.counts; p.counts.Held > 0 {
+		if report[cluster] = p.counts; p.counts.Held > 0 && !seen.complete() {
 			p.log.Info("Not pruning until these clusters have been read", zap.Int("objects", p.counts.Held), zap.Strings("unread", seen.unread))
 		}
 	}

@@ -45,6 +45,7 @@ func (h *AppendingErrHandler) Errors() error { return h.failures.ErrorOrNil() }
 type verb string
 
 const (
+	listing  verb = "listing"
 	applying verb = "applying"
 	pruning  verb = "pruning"
 )

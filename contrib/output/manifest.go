@@ -69,15 +69,15 @@ func ownerUIDs(obj client.Object) (uids []string) {
 func asStored(wanted client.Object) client.Object {
 	switch wanted := wanted.(type) {
 	case *corev1.Secret:
-		// A key that was applied as stringData would stay when it is left out.
+		// A key that was applied as stringData would stay when it is left out, and one whose value is nil would not be sent.
 		secret := wanted.DeepCopy()
+		secret.Data, secret.StringData = map[string][]byte{}, nil
+		for key, value := range wanted.Data {
+			secret.Data[key] = append([]byte{}, value...)
+		}
 		for key, value := range wanted.StringData {
-			if secret.Data == nil {
-				secret.Data = map[string][]byte{}
-			}
 			secret.Data[key] = []byte(value)
 		}
-		secret.StringData = nil
 		return secret
 	case *corev1.Service:
 		// Go cannot leave this field out, and the server replaces its zero.
@@ -130,13 +130,13 @@ func writeShape(to hash.Hash, value any) {
 func covers(stored, wanted any) bool {
 	switch wanted := wanted.(type) {
 	case content.Fields:
-		fields, _ := stored.(content.Fields)
+		fields, present := stored.(content.Fields)
 		for key, field := range wanted {
 			if !covers(fields[key], field) {
 				return false
 			}
 		}
-		return true
+		return present
 	case []any:
 		items, _ := stored.([]any)
 		return slices.EqualFunc(items, wanted, covers)

@@ -29,8 +29,8 @@ type memory struct {
 	turn  chan struct{} // held by the pass that uses the fields below
 
 	kinds map[schema.GroupVersionKind]records
-	// stalled is when a pass with all its time last ran out of it, and got nothing done.
-	stalled time.Time
+	// stalled is when each step last went for a whole timeout without an answer.
+	stalled map[step]time.Time
 }
 
 // acquire returns a scope's memory, once no other pass is using it.
@@ -40,7 +40,7 @@ func (all *memories) acquire(ctx context.Context, s scope) (m *memory, release f
 		all.byScope = map[scope]*memory{}
 	}
 	if m = all.byScope[s]; m == nil {
-		m = &memory{turn: make(chan struct{}, 1), kinds: map[schema.GroupVersionKind]records{}}
+		m = &memory{turn: make(chan struct{}, 1), kinds: map[schema.GroupVersionKind]records{}, stalled: map[step]time.Time{}}
 		all.byScope[s] = m
 	}
 	m.users++
@@ -83,7 +83,7 @@ func (m *memory) empty() bool {
 			return false
 		}
 	}
-	return m.stalled.IsZero()
+	return len(m.stalled) == 0
 }
 
 type records map[client.ObjectKey]*record
@@ -107,8 +107,8 @@ type record struct {
 	version string
 
 	created time.Time // by this applier
-	// basis is the latest coverage under which the object was wanted. It stays nil until all
-	// the reasons for the object are known: until it is made anew, or wanted with no cluster unread.
+	// basis has, as read, the clusters that may be the reason for the object. It stays nil until
+	// those are known: until the object is made anew, or wanted with no cluster unread.
 	basis *coverage
 }
 

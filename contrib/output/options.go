@@ -26,8 +26,8 @@ type OutputOpts struct { //nolint:revive // The name is skv2's.
 	// A field that was applied under another name stays when it is left out.
 	FieldManager string
 
-	// Timeout bounds the work on each cluster. One kind gets half of what is left, and a cluster that stalled in the last
-	// minute a tenth. What is left undone is an error, and the next apply goes on from there. The default is 10 s.
+	// Timeout is how long the work on one kind of one cluster may go without an answer. Where that has happened in the
+	// last minute, it is a tenth. The default is 10 s. To bound a whole apply, give its context a deadline.
 	Timeout time.Duration
 
 	// Workers is how many objects of one cluster are written at once. The default is 8.
@@ -37,7 +37,10 @@ type OutputOpts struct { //nolint:revive // The name is skv2's.
 	ErrHandler ErrorHandler
 }
 
-const defaultFieldManager = "skein"
+const (
+	defaultFieldManager = "skein"
+	defaultTimeout      = 10 * time.Second
+)
 
 func (o OutputOpts) validate() error {
 	switch {
@@ -53,6 +56,6 @@ func (o OutputOpts) validate() error {
 
 func (o OutputOpts) withDefaults() OutputOpts {
 	o.FieldManager = cmp.Or(o.FieldManager, defaultFieldManager)
-	o.Timeout, o.Workers = cmp.Or(o.Timeout, fanout.DefaultTimeout), cmp.Or(o.Workers, fanout.DefaultWorkers)
+	o.Timeout, o.Workers = cmp.Or(o.Timeout, defaultTimeout), cmp.Or(o.Workers, fanout.DefaultWorkers)
 	return o
 }

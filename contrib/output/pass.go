@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/api/meta"
+	k8ssets "k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/internal/fanout"
@@ -23,79 +23,73 @@ type pass struct {
 	opts     OutputOpts
 	cluster  string
 	coverage *coverage
+	// noHub means that an output which names no cluster is a mistake.
+	noHub    bool
 	log      *zap.Logger
+	clusters multicluster.Client
 	client   client.Client
 	memory   *memory
+	// stalled is set once the cluster as a whole seems hung.
+	stalled bool
+	// bases are what each earlier basis becomes in this pass.
+	bases map[*coverage]*coverage
 
 	mu     sync.Mutex
 	counts Counts
 }
 
-// A cluster that used up its time and got nothing done has a fraction of it for a while, since the caller's next run waits for it.
-const (
-	probation         = time.Minute
-	probationFraction = 10
-)
-
-func (p *pass) run(ctx context.Context, clusters multicluster.Client, m *memory) (failures []error) {
+func (p *pass) run(ctx context.Context, m *memory) (failures []error) {
 	var err error
-	if p.client, err = clusters.Cluster(p.cluster); err != nil {
+	if p.client, err = p.clusters.Cluster(p.cluster); err != nil {
 		if p.cluster == multicluster.LocalCluster && errors.Is(err, multicluster.ErrClusterNotFound) {
 			err = fmt.Errorf("an output names no cluster, and the hub is not a member; name one with ezkube.SetClusterName: %w", multicluster.ErrClusterNotFound)
 		}
 		return []error{err}
 	}
-	p.memory = m
-	onProbation := time.Since(m.stalled) < probation
-	if onProbation {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, p.opts.Timeout/probationFraction)
-		defer cancel()
+	p.memory, p.bases = m, map[*coverage]*coverage{}
+	hopeless := func() bool {
+		return slices.ContainsFunc(failures, fanout.Fatal) || ctx.Err() != nil && len(failures) > 0
 	}
 
-	failures = p.writeAndPrune(ctx)
-	timedOut := slices.ContainsFunc(failures, func(err error) bool { return errors.Is(err, context.DeadlineExceeded) })
-	if !timedOut {
-		m.stalled = time.Time{}
-	} else if !onProbation && p.counts.Written+p.counts.Pruned == 0 {
-		m.stalled = time.Now()
-	}
-	return failures
-}
-
-func (p *pass) writeAndPrune(ctx context.Context) (failures []error) {
-	// step gives work half of the time that is left, so that a kind that hangs, as behind a dead webhook, starves no other.
-	step := func(work func(context.Context) []error) (goOn bool) {
-		deadline, _ := ctx.Deadline()
-		half, cancel := context.WithTimeout(ctx, time.Until(deadline)/2)
-		defer cancel()
-		failed := work(half)
-		failures = append(failures, failed...)
-		return !slices.ContainsFunc(failed, fanout.Fatal)
-	}
-
-	var shelves []*shelf
+	var prunable []*shelf
 	for _, group := range p.snap.groups {
-		if !step(func(ctx context.Context) []error {
-			s, err := p.read(ctx, group)
-			switch {
-			case meta.IsNoMatchError(err) && !hasAny(group.Set, p.cluster):
-				return nil // There is nothing to write, and nothing can be there to prune.
-			case err != nil:
-				return []error{fmt.Errorf("listing %s: %w", group.Kind, err)}
+		switch s, err := p.read(ctx, group); {
+		case meta.IsNoMatchError(err) && !hasAny(group.Set, p.cluster):
+			// There is nothing to write, and nothing can be there to prune.
+		case err != nil:
+			failures = append(failures, fmt.Errorf("listing %s: %w", group.Kind, err))
+		default:
+			failed := s.write(ctx)
+			failures = append(failures, failed...)
+			// An object that has not been tried may be the successor of one that would be pruned.
+			if !slices.ContainsFunc(failed, func(err error) bool { return errors.Is(err, fanout.ErrUntried) }) {
+				prunable = append(prunable, s)
 			}
-			shelves = append(shelves, s)
-			return s.write(ctx)
-		}) {
+		}
+		if hopeless() {
 			return failures
 		}
 	}
-	for _, s := range slices.Backward(shelves) {
-		if !step(s.prune) {
+	for _, s := range slices.Backward(prunable) {
+		if failures = append(failures, s.prune(ctx)...); hopeless() {
 			break
 		}
 	}
 	return failures
+}
+
+// rebase returns the basis of an object that is wanted now, given its earlier one.
+func (p *pass) rebase(earlier *coverage) *coverage {
+	switch {
+	case p.coverage.complete():
+		return p.coverage
+	case earlier == nil:
+		return nil
+	case p.bases[earlier] == nil:
+		// A cluster that is unread now may still be a reason.
+		p.bases[earlier] = &coverage{read: p.coverage.read.Union(earlier.read.Intersection(k8ssets.New(p.coverage.unread...)))}
+	}
+	return p.bases[earlier]
 }
 
 func hasAny(set *objectset.Set, cluster string) bool {

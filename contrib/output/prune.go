@@ -2,8 +2,10 @@ package output
 
 import (
 	"context"
+	"strings"
 
 	"go.uber.org/zap"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,8 +17,9 @@ func (s *shelf) prune(ctx context.Context) []error {
 		return []error{err}
 	}
 	for key := range unwanted {
-		// An unread cluster may be the reason for the object, unless the object was wanted without it.
-		if basis := s.records.of(key).basis; !s.coverage.complete() && (basis == nil || s.coverage.lacksAnyOf(basis)) {
+		// An unread cluster may be the reason for the object, unless the object was wanted without it. A stray output may be meant for this one.
+		basis := s.records.of(key).basis
+		if s.strays || !s.coverage.complete() && (basis == nil || s.coverage.lacksAnyOf(basis)) {
 			s.count(&s.counts.Held)
 			delete(unwanted, key)
 		}
@@ -53,9 +56,12 @@ func (s *shelf) unwanted() (objects, error) {
 	return unwanted, nil
 }
 
-// wrote reports whether obj was written for this cluster. Labels alone do not show that:
-// Kubernetes copies a Service's to its EndpointSlices.
+// wrote reports whether obj was written for this cluster. Labels alone do not show that, since
+// controllers copy them, as Kubernetes does a Service's to its EndpointSlices.
 func (s *shelf) wrote(obj client.Object) bool {
+	if strings.HasSuffix(obj.GetLabels()[discoveryv1.LabelManagedBy], "-controller.k8s.io") {
+		return false
+	}
 	if cluster, ok := obj.GetLabels()[ClusterLabel]; ok {
 		return cluster == s.cluster && obj.GetAnnotations()[FieldsAnnotation] != ""
 	}

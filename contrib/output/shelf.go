@@ -20,6 +20,7 @@ import (
 	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/objectset"
 	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/pkg/multicluster"
 )
 
 // shelf is one kind in a pass.
@@ -31,16 +32,20 @@ type shelf struct {
 	wanted  objects
 	// cached are the objects that match the owner, whichever cluster they were written for.
 	cached objects
+	// strays is set if an output of the kind should name a cluster, and does not.
+	strays bool
 }
 
 type objects map[client.ObjectKey]client.Object
 
 func (p *pass) read(ctx context.Context, group objectset.Group) (s *shelf, err error) {
 	s = &shelf{pass: p, kind: group.Kind, records: p.memory.of(group.Kind.GroupVersionKind()), wanted: objects{}, cached: objects{}}
+	s.strays = p.noHub && hasAny(group.Set, multicluster.LocalCluster)
 	if s.form, err = objectset.Resolve(group.Kind, p.client.Scheme()); err != nil {
 		return nil, err
 	}
-	if err := s.list(ctx); err != nil {
+	p.patiently(ctx, step{listing, s.form.GVK}, func(ctx context.Context, _ func()) { err = explain(ctx, s.list(ctx)) })
+	if err != nil {
 		return nil, err
 	}
 	s.awaitCreated(ctx)
@@ -84,8 +89,7 @@ const (
 
 // awaitCreated spares an apply that follows another at once from asking the server about each new object.
 func (s *shelf) awaitCreated(ctx context.Context) {
-	deadline, _ := ctx.Deadline()
-	ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)/2)
+	ctx, cancel := context.WithTimeout(ctx, cacheLag)
 	defer cancel()
 	for key, r := range s.records {
 		for s.cached[key] == nil && r.state == applied && time.Since(r.created) < cacheLag && ctx.Err() == nil {
@@ -95,11 +99,13 @@ func (s *shelf) awaitCreated(ctx context.Context) {
 			}
 			if apierrors.IsNotFound(err) {
 				queue.Pause(ctx, cachePoll, nil)
-			} else if err == nil && s.matchesOwner(obj) {
-				s.cached[key] = obj
-			} else {
-				break // Writing the object reads it again, and reports what is wrong.
+				continue
 			}
+			// Otherwise, writing the object reads it again and reports what is wrong.
+			if err == nil && s.matchesOwner(obj) {
+				s.cached[key] = obj
+			}
+			break
 		}
 	}
 }
@@ -109,7 +115,7 @@ func (s *shelf) matchesOwner(obj client.Object) bool {
 }
 
 // each runs work on the objects in order of name. Those that failed last time come last, so that they hold up no others.
-func (s *shelf) each(ctx context.Context, v verb, todo objects, work func(context.Context, client.Object, *record) error) []error {
+func (s *shelf) each(ctx context.Context, v verb, todo objects, work func(context.Context, client.Object, *record) error) (failures []error) {
 	lateness := func(key client.ObjectKey) int {
 		if s.records[key].state == unsure {
 			return 1
@@ -119,10 +125,17 @@ func (s *shelf) each(ctx context.Context, v verb, todo objects, work func(contex
 	keys := slices.SortedFunc(maps.Keys(todo), func(a, b client.ObjectKey) int {
 		return cmp.Or(lateness(a)-lateness(b), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 	})
-	return fanout.Each(ctx, keys, s.opts.Workers, func(key client.ObjectKey) error {
-		if err := work(ctx, todo[key], s.records[key]); err != nil {
-			return &objectError{verb: v, kind: s.kind, obj: todo[key], err: err}
-		}
+	if len(keys) == 0 {
 		return nil
+	}
+	s.patiently(ctx, step{v, s.form.GVK}, func(ctx context.Context, progress func()) {
+		failures = fanout.Each(ctx, keys, s.opts.Workers, func(key client.ObjectKey) error {
+			defer progress()
+			if err := explain(ctx, work(ctx, todo[key], s.records[key])); err != nil {
+				return &objectError{verb: v, kind: s.kind, obj: todo[key], err: err}
+			}
+			return nil
+		})
 	})
+	return failures
 }

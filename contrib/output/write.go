@@ -13,16 +13,14 @@ import (
 
 	"github.com/skein/skein/internal/content"
 	"github.com/skein/skein/internal/link"
+	"github.com/skein/skein/pkg/multicluster"
 )
 
-// write compares every wanted object before it writes any, so that the cluster's time goes to those that need it.
 func (s *shelf) write(ctx context.Context) []error {
 	changed := objects{}
 	for key, wanted := range s.wanted {
 		r := s.records.of(key)
-		if r.basis != nil && !s.coverage.lacksAnyOf(r.basis) || s.coverage.complete() {
-			r.basis = s.coverage
-		}
+		r.basis = s.rebase(r.basis)
 		// An object that cannot be encoded fails again in writeOne, which reports it.
 		if same, err := s.unchanged(r, wanted, s.cached[key]); err == nil && same {
 			s.count(&s.counts.Unchanged)
@@ -33,14 +31,21 @@ func (s *shelf) write(ctx context.Context) []error {
 	return s.each(ctx, applying, changed, s.writeOne)
 }
 
-// unchanged reports whether applying wanted would leave existing, which may be nil, as it is.
+// unchanged reports whether applying wanted would leave existing, which may be nil, as it is. If so, it notes that in r.
 func (s *shelf) unchanged(r *record, wanted, existing client.Object) (bool, error) {
-	if existing == nil || existing.GetDeletionTimestamp() != nil || r.state != untouched && (r.state != applied || r.uid != existing.GetUID()) {
+	if existing == nil || existing.GetDeletionTimestamp() != nil {
+		return false, nil
+	}
+	remembered := r.state == applied && r.uid == existing.GetUID()
+	if !remembered && r.state != untouched {
 		return false, nil
 	}
 	output, err := digestOf(wanted)
-	if err != nil || r.state == applied && r.output == output && r.knows(existing) {
-		return err == nil, err
+	if err != nil {
+		return false, err
+	}
+	if remembered && r.output == output && r.knows(existing) {
+		return true, nil
 	}
 
 	manifest, err := manifestOf(wanted, s.form.GVK, s.cluster)
@@ -48,10 +53,10 @@ func (s *shelf) unchanged(r *record, wanted, existing client.Object) (bool, erro
 		return false, err
 	}
 	sum, err := digestOf(manifest.Object)
-	if err != nil || r.state == applied && r.manifest != sum {
+	if err != nil || (remembered && r.manifest != sum) {
 		return false, err
 	}
-	if r.state != applied || !r.knows(existing) {
+	if !remembered || !r.knows(existing) {
 		if same, err := s.stillHolds(r, manifest, existing); err != nil || !same {
 			return false, err
 		}
@@ -71,7 +76,10 @@ func (s *shelf) stillHolds(r *record, manifest *unstructured.Unstructured, exist
 		return false, err
 	}
 	// The digest holds whatever the server and its webhooks made of the manifest. After a restart there is none to go by.
-	same := r.state == applied && body == r.body || r.state == untouched && covers(content.Body(stored.Object), content.Body(manifest.Object))
+	same := body == r.body
+	if r.state == untouched {
+		same = covers(content.Body(stored.Object), content.Body(manifest.Object))
+	}
 	if same = same && coversMetadata(stored, manifest); same {
 		r.body, r.uid, r.version = body, existing.GetUID(), existing.GetResourceVersion()
 	}
@@ -107,7 +115,7 @@ func (s *shelf) writeOne(ctx context.Context, wanted client.Object, r *record) e
 	if err != nil {
 		return err
 	}
-	r.state, r.output = unsure, digest{}
+	r.state = unsure
 	stored, err := s.applyOver(ctx, manifest, existing)
 	if err != nil {
 		return err
@@ -124,18 +132,25 @@ func (s *shelf) writeOne(ctx context.Context, wanted client.Object, r *record) e
 }
 
 func (s *shelf) mayReplace(existing client.Object, r *record) error {
-	known := r.uid == existing.GetUID()
 	switch cluster, labelled := existing.GetLabels()[ClusterLabel]; {
 	case existing.GetDeletionTimestamp() != nil:
 		return errTerminating
-	case known && labelled && cluster != s.cluster && !r.knows(existing):
+	case r.knows(existing):
+		return nil // The cache is behind this applier's own write.
+	case !s.opts.Overwrite && !s.matchesOwner(existing):
+		return ErrNotOwned
+	case r.uid == existing.GetUID() && labelled && cluster != s.cluster && !s.hasLeft(cluster):
 		// Taking it back would never end.
 		return fmt.Errorf("it is also an output for %s, which is the same server", link.Describe(cluster))
-	case !known && !s.opts.Overwrite && !s.matchesOwner(existing):
-		return ErrNotOwned
 	default:
 		return nil
 	}
+}
+
+// hasLeft reports whether other is known to be no member. Between the hub and a member, one applier cannot tell.
+func (s *shelf) hasLeft(other string) bool {
+	_, err := s.clusters.Cluster(other)
+	return other != multicluster.LocalCluster && s.cluster != multicluster.LocalCluster && errors.Is(err, multicluster.ErrClusterNotFound)
 }
 
 // apply returns the server's copy afterwards.
@@ -155,10 +170,11 @@ func (r *record) remember(wanted client.Object, manifest, stored *unstructured.U
 	if err != nil {
 		return err
 	}
-	if r.body, err = digestOf(content.Body(fields)); err != nil {
-		return err
-	}
-	if r.manifest, err = digestOf(manifest.Object); err == nil {
+	var errs [3]error
+	r.body, errs[0] = digestOf(content.Body(fields))
+	r.manifest, errs[1] = digestOf(manifest.Object)
+	r.output, errs[2] = digestOf(wanted)
+	if err = errors.Join(errs[:]...); err == nil {
 		r.state = applied
 	}
 	return err

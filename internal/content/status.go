@@ -31,7 +31,7 @@ func WriteStatus(ctx context.Context, c client.Client, base, wanted client.Objec
 		if current, err = Live(ctx, c, base); err != nil {
 			return nil, err
 		}
-		overtaken := current.GetUID() != base.GetUID() || current.GetGeneration() != base.GetGeneration() || !Same(current, base, Status)
+		overtaken := current.GetUID() != base.GetUID() || !Same(current, base, Body) || !Same(current, base, Status)
 		if err = conflict; overtaken && !Same(current, wanted, Status) {
 			break
 		}

@@ -289,3 +289,20 @@ func TestStatusFromAStaleSnapshotLosesNoUpdate(t *testing.T) {
 	err = snap.SyncStatuses(r.ctx, r.fleet.Hub.Client(), input.SyncStatusOptions{Route: true})
 	require.ErrorIs(t, err, multicluster.ErrClusterNotFound, "a member's status must not go to the hub")
 }
+
+func TestStatusOfAKindWithNoGenerationLosesNoUpdate(t *testing.T) {
+	r := running(t)
+	c, web := r.east.Client(), r.web("", 80)
+	web.Spec.Type = corev1.ServiceTypeLoadBalancer
+	r.must(c.Create(r.ctx, web))
+	services := sets.KindOf[*corev1.Service](corev1.SchemeGroupVersion)
+	r.awaitCached(r.east, "web", &corev1.Service{})
+	snap, err := skinput.NewSource("services", r.watcher, services).Snapshot(r.ctx, "test")
+	r.must(err)
+	skinput.Get[*corev1.Service](snap).List()[0].Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{Hostname: "for-port-80"}}
+	web.Spec.Ports[0].Port = 81
+	r.must(c.Update(r.ctx, web))
+
+	err = snap.SyncStatusesMultiCluster(r.ctx, r.clients, services)
+	assert.True(t, apierrors.IsConflict(err), err)
+}

@@ -7,9 +7,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
@@ -85,7 +87,7 @@ func TestApplyWritesAndPrunesKindsAndClustersThatBecomeEmpty(t *testing.T) {
 
 func TestUnchangedOutputsCostNoRequest(t *testing.T) {
 	r := running(t, rarelyProbing)
-	secret := &corev1.Secret{ObjectMeta: r.meta("east", "s"), StringData: map[string]string{"password": "hunter2"}}
+	secret := &corev1.Secret{ObjectMeta: r.meta("east", "s"), StringData: map[string]string{"password": "hunter2"}, Data: map[string][]byte{"empty": nil}}
 	objects := []client.Object{r.configMap("east", "a", "1"), secret, r.web("east", 80), r.fullRoute("east", "route")}
 	applier := skoutput.NewApplier(r.clients)
 	// Once each kind has delivered an event, the start of its watch cannot be taken for a read.
@@ -102,6 +104,7 @@ func TestUnchangedOutputsCostNoRequest(t *testing.T) {
 		}), why)
 	}
 	unchanged(applier, "at once")
+	assert.Len(t, get(r, r.east, "s", &corev1.Secret{}).Data, 2)
 	objects[0].SetResourceVersion("7")
 	unchanged(applier, "after a change to what is not sent")
 	unchanged(skoutput.NewApplier(r.clients), "after a restart, with no managed fields in the cache")
@@ -148,9 +151,9 @@ func TestEditsAndDeletionsByOthersAreUndone(t *testing.T) {
 	applier, web := skoutput.NewApplier(r.clients), r.web("east", 80)
 	r.apply(applier, web)
 	for name, edit := range map[string]func(*corev1.Service){
-		"a value":              func(s *corev1.Service) { s.Spec.Selector["app"] = "other" },
-		"a key in a whole map": func(s *corev1.Service) { s.Spec.Selector["more"] = "x" },
-		"the owner label":      func(s *corev1.Service) { delete(s.Labels, "owner") },
+		"a value":                  func(s *corev1.Service) { s.Spec.Selector["app"] = "other" },
+		"a key in a whole map":     func(s *corev1.Service) { s.Spec.Selector["more"] = "x" },
+		"the key of a list's item": func(s *corev1.Service) { s.Spec.Ports[0].Port = 81 },
 	} {
 		edited := get(r, r.east, "web", &corev1.Service{})
 		edit(edited)
@@ -159,7 +162,8 @@ func TestEditsAndDeletionsByOthersAreUndone(t *testing.T) {
 		r.apply(applier, web)
 		stored := get(r, r.east, "web", &corev1.Service{})
 		assert.Equal(t, web.Spec.Selector, stored.Spec.Selector, name)
-		assert.Contains(t, stored.Labels, "owner", name)
+		require.Len(t, stored.Spec.Ports, 1, name)
+		assert.EqualValues(t, 80, stored.Spec.Ports[0].Port, name)
 	}
 
 	r.must(r.east.Client().Delete(r.ctx, web.DeepCopy()))
@@ -170,6 +174,63 @@ func TestEditsAndDeletionsByOthersAreUndone(t *testing.T) {
 	r.must(r.east.Client().Update(r.ctx, edited))
 	r.awaitCached(r.east, "web", &corev1.Service{})
 	assert.Equal(t, 1, r.apply(skoutput.NewApplier(r.clients), web)["east"].Written, "an edit made while the program was down")
+
+	r.apply(applier, r.web("east", 8080))
+	assert.Len(t, get(r, r.east, "web", &corev1.Service{}).Spec.Ports, 1, "a port that was put back still goes when it is left out")
+
+	released := get(r, r.east, "web", &corev1.Service{})
+	released.Labels["owner"] = "other"
+	r.must(r.east.Client().Update(r.ctx, released))
+	r.awaitCached(r.east, "web", &corev1.Service{})
+	_, err := r.output(web).ApplyMultiCluster(r.ctx, applier, noInput())
+	require.ErrorIs(t, err, skoutput.ErrNotOwned)
+}
+
+func TestDeploymentIsQuietAndShedsDefaultsThatNoLongerFit(t *testing.T) {
+	r := running(t)
+	labels := map[string]string{"app": "web"}
+	web := &appsv1.Deployment{ObjectMeta: r.meta("east", "web"), Spec: appsv1.DeploymentSpec{
+		Selector: &metav1.LabelSelector{MatchLabels: labels},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{
+			Containers: []corev1.Container{{Name: "web", Image: "web"}},
+			Volumes:    []corev1.Volume{{Name: "scratch", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
+		}},
+	}}
+	// Each apply is a new applier's, as after a restart.
+	apply := func() (skoutput.Counts, error) {
+		builder := skoutput.NewBuilder("test", sets.KindOf[*appsv1.Deployment](appsv1.SchemeGroupVersion))
+		skoutput.Get[*appsv1.Deployment](builder).Insert(web)
+		snap, err := builder.Build(r.owner())
+		r.must(err)
+		report, err := snap.ApplyMultiCluster(r.ctx, skoutput.NewApplier(r.clients), noInput())
+		r.awaitCached(r.east, "web", &appsv1.Deployment{})
+		return report["east"], err
+	}
+	gives := func(want skoutput.Counts) *appsv1.Deployment {
+		t.Helper()
+		counts, err := apply()
+		r.must(err)
+		assert.Equal(t, want, counts)
+		return get(r, r.east, "web", &appsv1.Deployment{})
+	}
+	require.NotNil(t, gives(skoutput.Counts{Written: 1}).Spec.Strategy.RollingUpdate)
+	gives(skoutput.Counts{Unchanged: 1})
+
+	web.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
+	edited := gives(skoutput.Counts{Written: 1})
+	assert.Equal(t, web.Spec.Strategy, edited.Spec.Strategy)
+
+	edited.Spec.Template.Spec.Volumes[0].VolumeSource = corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/"}}
+	r.must(r.east.Client().Update(r.ctx, edited))
+	r.awaitCached(r.east, "web", &appsv1.Deployment{})
+	before := gives(skoutput.Counts{Written: 1})
+	assert.Equal(t, web.Spec.Template.Spec.Volumes, before.Spec.Template.Spec.Volumes)
+
+	web.Spec.Template.Spec.Volumes = append(web.Spec.Template.Spec.Volumes, corev1.Volume{Name: "both", VolumeSource: edited.Spec.Template.Spec.Volumes[0].VolumeSource})
+	web.Spec.Template.Spec.Volumes[1].EmptyDir = &corev1.EmptyDirVolumeSource{}
+	_, err := apply()
+	require.ErrorContains(t, err, "more than 1 volume type")
+	assert.Equal(t, before, get(r, r.east, "web", &appsv1.Deployment{}), "an output that is wrong by itself changes nothing")
 }
 
 // frozen writes to a real server, and reads from a cache that has stopped.
@@ -260,17 +321,12 @@ func TestApplyNeedsToKnowItsInputs(t *testing.T) {
 }
 
 // deadWebhook never answers an apply of the ConfigMap "a".
-type deadWebhook struct {
-	client.Client
-	patience *time.Duration
-}
+type deadWebhook struct{ client.Client }
 
 func (d deadWebhook) Apply(ctx context.Context, obj runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
 	if named, ok := obj.(client.Object); !ok || named.GetName() != "a" {
 		return d.Client.Apply(ctx, obj, opts...)
 	}
-	deadline, _ := ctx.Deadline()
-	*d.patience = time.Until(deadline)
 	<-ctx.Done()
 	return ctx.Err()
 }
@@ -278,17 +334,19 @@ func (d deadWebhook) Apply(ctx context.Context, obj runtime.ApplyConfiguration, 
 func TestWriteThatHangsStarvesNoOtherAndSoonCostsLittle(t *testing.T) {
 	r := newRig(t)
 	hub, opts := r.fleet.Hub, noInput()
-	opts.Timeout, opts.Workers = 6*time.Second, 1
-	var patience time.Duration
-	applier := skoutput.NewLocalApplier(deadWebhook{hub.Client(), &patience})
+	applier := skoutput.NewLocalApplier(deadWebhook{hub.Client()})
 	r.apply(applier, r.configMap("", "old", "0"))
-	snap := r.output(r.configMap("", "a", "1"), r.configMap("", "b", "1"), r.web("", 80))
+	opts.Timeout, opts.Workers = 3*time.Second, 1
+	snap := r.output(r.configMap("", "a", "1"), r.configMap("", "b", "1"), r.configMap("", "c", "1"), r.web("", 80))
 
+	_, err := snap.ApplyLocalCluster(r.ctx, applier, opts)
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	require.ErrorContains(t, err, "no answer within 3s")
+	assert.Equal(t, []string{"old=0"}, r.values(hub), "nothing goes while its successor may be untried")
 	r.await(func(c *assert.CollectT) {
 		_, err := snap.ApplyLocalCluster(r.ctx, applier, opts)
-		require.ErrorIs(c, err, context.DeadlineExceeded)
-		assert.Equal(c, []string{"b=1"}, r.values(hub))
-		assert.LessOrEqual(c, patience, opts.Timeout/10)
+		require.ErrorContains(c, err, "no answer within 300ms")
+		assert.Equal(c, []string{"b=1", "c=1"}, r.values(hub))
+		assert.NoError(c, hub.Client().Get(r.ctx, r.key("web"), &corev1.Service{}))
 	})
-	get(r, hub, "web", &corev1.Service{})
 }

@@ -112,6 +112,7 @@ func TestOnlyOwnOutputsArePrunedOrOverwritten(t *testing.T) {
 	applier := skoutput.NewApplier(r.clients)
 	r.labelled("by-hand")
 	r.labelled("labels-copied", r.owner(), map[string]string{skoutput.ClusterLabel: "east"})
+	r.labelled("slice", r.owner(), map[string]string{skv2Label: "east", "endpointslice.kubernetes.io/managed-by": "endpointslice-controller.k8s.io"})
 	r.labelled("owner-only", r.owner())
 	r.labelled("skv2-elsewhere", r.owner(), map[string]string{skv2Label: "west"})
 	r.labelled("skv2-other-owner", map[string]string{skv2Label: "east", "owner": "other"})
@@ -271,7 +272,23 @@ func TestClusterThatWasReadAndIsMissingAgainHoldsPruning(t *testing.T) {
 	r.applyFrom(whole, applier, r.configMap("west", "a", "1"))
 	r.applyFrom(partial, applier, r.configMap("west", "a", "1"))
 	assert.Equal(t, skoutput.Counts{Held: 1}, r.applyFrom(partial, applier)["west"])
+
+	// north was read while the object was wanted, so it may have become the reason.
+	r.applyFrom(of(skinput.Clusters{Current: []string{"north"}, Missing: []string{"east"}}), applier, r.configMap("west", "a", "1"))
+	assert.Equal(t, skoutput.Counts{Held: 1}, r.applyFrom(of(skinput.Clusters{Current: []string{"east"}, Missing: []string{"north"}}), applier)["west"])
 	assert.Equal(t, skoutput.Counts{Pruned: 1}, r.applyFrom(whole, applier)["west"])
+}
+
+func TestOutputThatNamesNoClusterPrunesNothingOfItsKind(t *testing.T) {
+	r := running(t)
+	applier := skoutput.NewApplier(r.clients)
+	r.apply(applier, r.configMap("east", "a", "1"), r.web("east", 80))
+	asInSKV2 := r.configMap("", "a", "1")
+	asInSKV2.GenerateName = "east"
+	report, err := r.output(asInSKV2).ApplyMultiCluster(r.ctx, applier, noInput())
+	require.ErrorContains(t, err, "name one with ezkube.SetClusterName")
+	assert.Equal(t, skoutput.Counts{Held: 1, Pruned: 1}, report["east"])
+	assert.Equal(t, []string{"a=1"}, r.values(r.east))
 }
 
 func TestCacheThatHidesTheOutputsIsAnError(t *testing.T) {
@@ -298,4 +315,11 @@ func TestTwoNamesForOneServerDoNotFightOverAnObject(t *testing.T) {
 	_, err := r.output(r.configMap("east", "a", "1")).ApplyMultiCluster(r.ctx, fleet, noInput())
 	require.ErrorContains(t, err, "it is also an output for the hub")
 	assert.Equal(t, []string{"a=2"}, r.values(r.east))
+
+	taken := get(r, r.east, "a", &corev1.ConfigMap{})
+	taken.Labels[skoutput.ClusterLabel] = "one-that-has-left"
+	r.must(r.east.Client().Update(r.ctx, taken))
+	r.awaitCached(r.east, "a", taken)
+	r.apply(fleet, r.configMap("east", "a", "1"))
+	assert.Equal(t, []string{"a=1"}, r.values(r.east))
 }

@@ -1,4 +1,4 @@
-// Package fanout spreads writes over clusters, so that a sick one costs the others a bounded time.
+// Package fanout spreads writes over clusters, so that none waits for another.
 package fanout
 
 import (
@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/go-multierror"
 	"golang.org/x/sync/errgroup"
@@ -16,17 +15,14 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-// Defaults for one cluster.
-const (
-	DefaultTimeout = 10 * time.Second
-	DefaultWorkers = 8
-)
+// DefaultWorkers is how many requests one cluster is sent at once.
+const DefaultWorkers = 8
 
-// Clusters runs work on all clusters at once, each for timeout at most. The result lists a
-// *multicluster.ClusterError for each failure, in the order of clusters.
-func Clusters(ctx context.Context, clusters []string, timeout time.Duration, work func(ctx context.Context, cluster string) []error) *multierror.Error {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the cluster's %v are up: %w", timeout, context.DeadlineExceeded))
-	defer cancel()
+// ErrUntried is among the failures of Each if it did not get to every item.
+var ErrUntried = errors.New("left for the next time")
+
+// Clusters runs work on all clusters at once. The result lists a *multicluster.ClusterError for each failure, in the order of clusters.
+func Clusters(ctx context.Context, clusters []string, work func(ctx context.Context, cluster string) []error) *multierror.Error {
 	failures := make([][]error, len(clusters))
 	var running sync.WaitGroup
 	for n, cluster := range clusters {
@@ -68,7 +64,7 @@ func Each[T any](ctx context.Context, items []T, workers int, work func(T) error
 	running.SetLimit(workers)
 	for n, item := range items {
 		if live.Err() != nil {
-			failures[n] = fmt.Errorf("%d more objects were left for the next time: %w", len(items)-n, context.Cause(live))
+			failures[n] = fmt.Errorf("%d more objects were %w: %w", len(items)-n, ErrUntried, context.Cause(live))
 			break
 		}
 		running.Go(func() error {

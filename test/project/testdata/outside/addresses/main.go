@@ -21,7 +21,7 @@ import (
 
 func run(ctx context.Context, hub ctrl.Manager, clusters multicluster.ClusterWatcher) error {
 	inputs, applier := input.NewMultiClusterBuilder(clusters), skoutput.NewLocalApplier(hub.GetClient())
-	return input.Reconcile(ctx, func(ctx context.Context) (reconcile.Result, error) {
+	err := input.Reconcile(ctx, func(ctx context.Context) (reconcile.Result, error) {
 		in, err := inputs.BuildSnapshot(ctx, "members", input.BuildOptions{})
 		if err != nil {
 			return reconcile.Result{}, err
@@ -40,6 +40,10 @@ func run(ctx context.Context, hub ctrl.Manager, clusters multicluster.ClusterWat
 		_, err = out.ApplyLocalCluster(ctx, applier, skoutput.OutputOpts{Inputs: []skoutput.Input{in}})
 		return reconcile.Result{}, err
 	}, input.ReconcileOptions{}, inputs)
+	if err != nil {
+		return err
+	}
+	return hub.Start(ctx)
 }
 
 func main() {
@@ -53,9 +57,6 @@ func main() {
 	clusters, err := multicluster.NewWatcher(hub, multicluster.Options{Namespaces: []string{"skein-system"}})
 	if err == nil {
 		err = run(ctx, hub, clusters)
-	}
-	if err == nil {
-		err = hub.Start(ctx)
 	}
 	if err != nil {
 		log.Fatal(err)
