@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/constant"
+	"go/token"
 	"go/types"
 	"os"
 	"path"
@@ -37,6 +38,9 @@ type Program struct {
 	naming *markers.Collector
 	roots  []*packages.Package
 	byPath map[string]*loader.Package
+
+	positions *token.FileSet
+	ownFiles  map[string]bool
 }
 
 // Load loads the packages as the module in dir sees them, without the files that earlier runs wrote into the user's own.
@@ -46,16 +50,18 @@ func (t Toolchain) Load(ctx context.Context, importPaths []string) (*Program, er
 			return nil, fmt.Errorf("package %q: name one package, by its import path or by a folder such as ./api/v1", importPath)
 		}
 	}
-	roots, err := loader.LoadRootsWithConfig(&packages.Config{Context: ctx, Dir: t.Dir, BuildFlags: t.Flags, Mode: packages.NeedDeps | packages.NeedModule}, importPaths...)
+	positions := token.NewFileSet()
+	roots, err := loader.LoadRootsWithConfig(&packages.Config{Context: ctx, Fset: positions, Dir: t.Dir, BuildFlags: t.Flags, Mode: packages.NeedDeps | packages.NeedModule}, importPaths...)
 	if err != nil {
 		return nil, fmt.Errorf("loading %s: %w", strings.Join(importPaths, ", "), cmp.Or(errors.Unwrap(err), err))
 	}
 	p := &Program{
 		Collector: &markers.Collector{Registry: &markers.Registry{}},
-		Checker:   &loader.TypeChecker{NodeFilters: []loader.NodeFilter{deepcopy.Generator{}.CheckFilter()}},
-		naming:    &markers.Collector{Registry: &markers.Registry{}},
-		byPath:    map[string]*loader.Package{},
+		positions: positions, ownFiles: map[string]bool{},
+		naming: &markers.Collector{Registry: &markers.Registry{}},
+		byPath: map[string]*loader.Package{},
 	}
+	p.Checker = &loader.TypeChecker{NodeFilters: []loader.NodeFilter{p.matters}}
 	for _, root := range roots {
 		p.roots = append(p.roots, root.Package)
 		p.index(root)
@@ -82,9 +88,26 @@ func (p *Program) index(pkg *loader.Package) {
 			generated, _, _ := plan.Inspect(path) // The loader reports a file that it cannot read.
 			return generated
 		})
+		for _, path := range pkg.CompiledGoFiles {
+			p.ownFiles[path] = true
+		}
 	}
 	for _, imported := range pkg.Imports() {
 		p.index(imported)
+	}
+}
+
+// matters says which parts of a type's declaration are followed into other packages. Others' private fields
+// are not: they are never copied or encoded from here, and they lead to most of the standard library.
+func (p *Program) matters(node ast.Node) bool {
+	switch node := node.(type) {
+	case *ast.InterfaceType, *ast.FuncType:
+		return false
+	case *ast.Field:
+		private := node.Tag == nil && len(node.Names) > 0 && !node.Names[0].IsExported()
+		return !private || p.ownFiles[p.positions.File(node.Pos()).Name()]
+	default:
+		return true
 	}
 }
 
