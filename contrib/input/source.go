@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
@@ -163,88 +162,4 @@ func (s *Source) ended() error { return cmp.Or(s.fleet.Err(), context.Cause(s.ct
 // bind returns a context that also ends with the source.
 func (s *Source) bind(ctx context.Context) (context.Context, context.CancelFunc) {
 	return owner.Bind(ctx, s.ctx)
-}
-
-// awaitStart keeps a program that has just started from translating a fleet that is half read.
-func (s *Source) awaitStart(ctx context.Context) error {
-	ctx, release := s.bind(ctx)
-	defer release()
-	select {
-	case <-s.clusters.Listed():
-	case <-ctx.Done():
-		return fmt.Errorf("waiting for the watcher to start: %w", context.Cause(ctx))
-	}
-	select {
-	case s.waiting <- struct{}{}:
-		defer func() { <-s.waiting }()
-	case <-ctx.Done():
-		return fmt.Errorf("waiting for the clusters: %w", context.Cause(ctx))
-	}
-
-	if s.deadline.IsZero() {
-		s.awaited, s.deadline = s.fleet.Names(), time.Now().Add(s.fleet.StartTimeout)
-	}
-	for {
-		if s.awaited = slices.DeleteFunc(s.awaited, s.settled); len(s.awaited) == 0 {
-			return nil
-		}
-		select {
-		case <-s.progress:
-		case <-time.After(time.Until(s.deadline)):
-			s.awaited = nil
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for cluster %q: %w", s.awaited[0], context.Cause(ctx))
-		}
-	}
-}
-
-// settled reports whether waiting for the cluster would gain nothing.
-func (s *Source) settled(cluster string) bool {
-	status, err := s.clusters.ClusterStatus(cluster)
-	if err != nil || status.State == multicluster.StateDisconnected || status.State == multicluster.StateInvalid {
-		return true
-	}
-	for n := range s.store.groups {
-		if is := s.store.standing(cluster, n); !is.read && !is.refused {
-			return false
-		}
-	}
-	return status.State != multicluster.StateConnecting
-}
-
-// follower is a reconciler's interest in a source. It is told of a change only after the store has it.
-type follower struct {
-	objectChanged  func(ctx context.Context, cluster string, change loop.Change)
-	clusterChanged func(cluster string)
-}
-
-// tell has f told of changes until ctx ends.
-func (s *Source) tell(ctx context.Context, f *follower) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.followers = append(slices.Clip(s.followers), f)
-	context.AfterFunc(ctx, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.followers = slices.DeleteFunc(slices.Clone(s.followers), func(other *follower) bool { return other == f })
-	})
-}
-
-func (s *Source) currentFollowers() []*follower {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.followers
-}
-
-func (s *Source) objectChanged(ctx context.Context, cluster string, change loop.Change) {
-	for _, f := range s.currentFollowers() {
-		f.objectChanged(ctx, cluster, change)
-	}
-}
-
-func (s *Source) clusterChanged(cluster string) {
-	s.progress.Raise()
-	for _, f := range s.currentFollowers() {
-		f.clusterChanged(cluster)
-	}
 }

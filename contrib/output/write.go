@@ -31,61 +31,6 @@ func (s *shelf) write(ctx context.Context) []error {
 	return s.each(ctx, applying, changed, s.writeOne)
 }
 
-// unchanged reports whether applying wanted would leave existing, which may be nil, as it is. If so, it notes that in r.
-func (s *shelf) unchanged(r *record, wanted, existing client.Object) (bool, error) {
-	if existing == nil || existing.GetDeletionTimestamp() != nil {
-		return false, nil
-	}
-	remembered := r.state == applied && r.uid == existing.GetUID()
-	if !remembered && r.state != untouched {
-		return false, nil
-	}
-	output, err := digestOf(wanted)
-	if err != nil {
-		return false, err
-	}
-	if remembered && r.output == output && r.knows(existing) {
-		return true, nil
-	}
-
-	manifest, err := manifestOf(wanted, s.form.GVK, s.cluster)
-	if err != nil {
-		return false, err
-	}
-	sum, err := digestOf(manifest.Object)
-	if err != nil || (remembered && r.manifest != sum) {
-		return false, err
-	}
-	if !remembered || !r.knows(existing) {
-		if same, err := s.stillHolds(r, manifest, existing); err != nil || !same {
-			return false, err
-		}
-	}
-	r.state, r.manifest, r.output = applied, sum, output
-	return true, nil
-}
-
-// stillHolds reports whether existing, which is newer than r, is as manifest left it. If so, it brings r up to date.
-func (s *shelf) stillHolds(r *record, manifest *unstructured.Unstructured, existing client.Object) (bool, error) {
-	stored, err := content.Unstructured(existing, s.form.GVK)
-	if err != nil {
-		return false, err
-	}
-	body, err := digestOf(content.Body(stored.Object))
-	if err != nil {
-		return false, err
-	}
-	// The digest holds whatever the server and its webhooks made of the manifest. After a restart there is none to go by.
-	same := body == r.body
-	if r.state == untouched {
-		same = covers(content.Body(stored.Object), content.Body(manifest.Object))
-	}
-	if same = same && coversMetadata(stored, manifest); same {
-		r.body, r.uid, r.version = body, existing.GetUID(), existing.GetResourceVersion()
-	}
-	return same, nil
-}
-
 var (
 	errTerminating = errors.New("it is being deleted, and will be made again once it is gone")
 	errUncached    = errors.New("the server has it and the cache does not, so it could not be pruned after a restart; widen the cache's scope to the outputs")

@@ -139,11 +139,21 @@ func TestFieldThatIsLeftOutGoesAndOthersFieldsStay(t *testing.T) {
 	r.must(r.east.Client().Update(r.ctx, shared))
 
 	r.apply(applier, secret("a", "b"))
-	r.awaitCached(r.east, "s", &corev1.Secret{})
-	r.apply(skoutput.NewApplier(r.clients), secret("a"))
-	stored := get(r, r.east, "s", &corev1.Secret{})
-	assert.Equal(t, map[string][]byte{"a": []byte("x"), "theirs": []byte("x")}, stored.Data)
-	assert.Equal(t, []string{"example.com/a"}, stored.Finalizers)
+	afterARestart := func(wanted *corev1.Secret) *corev1.Secret {
+		r.awaitCached(r.east, "s", &corev1.Secret{})
+		r.apply(skoutput.NewApplier(r.clients), wanted)
+		return get(r, r.east, "s", &corev1.Secret{})
+	}
+	wanted := secret("a", "b")
+	delete(wanted.StringData, "b")
+	assert.Equal(t, map[string][]byte{"a": []byte("x"), "theirs": []byte("x")}, afterARestart(wanted).Data)
+
+	// The new finalizer is there already, as someone else's, and the list keeps its length.
+	shared = get(r, r.east, "s", &corev1.Secret{})
+	shared.Finalizers = append(shared.Finalizers, "example.com/theirs")
+	r.must(r.east.Client().Update(r.ctx, shared))
+	wanted.Finalizers[1] = "example.com/theirs"
+	assert.Equal(t, wanted.Finalizers, afterARestart(wanted).Finalizers)
 }
 
 func TestEditsAndDeletionsByOthersAreUndone(t *testing.T) {
@@ -175,7 +185,9 @@ func TestEditsAndDeletionsByOthersAreUndone(t *testing.T) {
 	r.awaitCached(r.east, "web", &corev1.Service{})
 	assert.Equal(t, 1, r.apply(skoutput.NewApplier(r.clients), web)["east"].Written, "an edit made while the program was down")
 
-	r.apply(applier, r.web("east", 8080))
+	other := r.web("east", 8080)
+	other.Spec.Ports[0].Name = "other"
+	r.apply(applier, other)
 	assert.Len(t, get(r, r.east, "web", &corev1.Service{}).Spec.Ports, 1, "a port that was put back still goes when it is left out")
 
 	released := get(r, r.east, "web", &corev1.Service{})

@@ -22,8 +22,10 @@ import (
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
+	testv1 "github.com/skein/skein/test/internal/fixture/api/v1"
 	"github.com/skein/skein/test/internal/fixture/input"
 	"github.com/skein/skein/test/internal/fixture/output"
+	"github.com/skein/skein/test/internal/fixture/routepb"
 )
 
 // mirror keeps a copy on the hub of each member's ConfigMaps, as "cluster-name".
@@ -211,6 +213,7 @@ func TestObjectsOfSKV2AreAdopted(t *testing.T) {
 	untracked.Data["dropped"] = "x"
 	write(web)
 	write(untracked)
+	write(&testv1.Route{ObjectMeta: r.meta("", "route"), Spec: routepb.RouteSpec{Action: &routepb.RouteSpec_Deny{Deny: true}}})
 	write(r.configMap("", "unwanted", "old"))
 	untracked.ManagedFields = []metav1.ManagedFieldsEntry{{}}
 	r.must(skv2.Update(r.ctx, untracked))
@@ -218,9 +221,9 @@ func TestObjectsOfSKV2AreAdopted(t *testing.T) {
 	web.Annotations = map[string]string{"theirs": "kept"}
 	r.must(r.east.Client().Update(r.ctx, web, client.FieldOwner("someone-else")))
 
-	// The port keeps its name and changes its number, which is not valid while the old one is there.
-	applier, wanted := skoutput.NewApplier(r.clients), []client.Object{r.web("east", 8080), r.configMap("east", "untracked", "new")}
-	assert.Equal(t, skoutput.Counts{Written: 2, Pruned: 1}, r.apply(applier, wanted...)["east"])
+	// The port's new number and the route's new action are not valid while the old ones are there.
+	applier, wanted := skoutput.NewApplier(r.clients), []client.Object{r.web("east", 8080), r.configMap("east", "untracked", "new"), r.fullRoute("east", "route")}
+	assert.Equal(t, skoutput.Counts{Written: 3, Pruned: 1}, r.apply(applier, wanted...)["east"])
 
 	own := map[string]string{"owner": r.fleet.Namespace, skoutput.ClusterLabel: "east"}
 	adopted := get(r, r.east, "web", &corev1.Service{})
@@ -233,7 +236,7 @@ func TestObjectsOfSKV2AreAdopted(t *testing.T) {
 	assert.Equal(t, own, get(r, r.east, "untracked", &corev1.ConfigMap{}).Labels)
 	assert.Equal(t, map[string]string{"value": "new"}, get(r, r.east, "untracked", &corev1.ConfigMap{}).Data)
 	assert.Equal(t, []string{"untracked=new"}, r.values(r.east))
-	assert.Equal(t, skoutput.Counts{Unchanged: 2}, r.apply(applier, wanted...)["east"])
+	assert.Equal(t, skoutput.Counts{Unchanged: 3}, r.apply(applier, wanted...)["east"])
 }
 
 func (r *rig) applyFrom(in skoutput.Input, applier *skoutput.Applier, objects ...client.Object) skoutput.Report {

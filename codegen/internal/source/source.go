@@ -7,20 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
-	"go/constant"
 	"go/token"
 	"go/types"
-	"os"
-	"path"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 	"golang.org/x/tools/go/packages"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	"sigs.k8s.io/controller-tools/pkg/deepcopy"
 	"sigs.k8s.io/controller-tools/pkg/loader"
@@ -152,66 +145,6 @@ func firstFault(pkg *packages.Package) error {
 	return nil
 }
 
-// API is a package of Kubernetes types.
-type API struct {
-	*loader.Package
-	schema.GroupVersion
-	// Kinds are all that it has, sorted.
-	Kinds []Kind
-}
-
-// API returns one of the loaded packages. What given leaves empty comes from the package.
-func (p *Program) API(importPath string, given schema.GroupVersion) (*API, error) {
-	pkg := p.byPath[importPath]
-	if pkg == nil {
-		return nil, fmt.Errorf("package %s: there is no such package", importPath)
-	}
-	if pkg.NeedSyntax(); firstFault(pkg.Package) != nil {
-		return nil, fmt.Errorf("package %s: %w", importPath, firstFault(pkg.Package))
-	}
-	p.Checker.Check(pkg)
-	api := &API{Package: pkg, Kinds: kindsIn(pkg)}
-	if err := api.checkLists(); err != nil {
-		return nil, err
-	}
-	err := p.identify(api, given)
-	if len(api.Kinds) == 0 {
-		// The kinds go unseen if apimachinery cannot be loaded.
-		return api, p.Err()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("package %s: %w", importPath, err)
-	}
-	return api, nil
-}
-
-func (p *Program) identify(api *API, given schema.GroupVersion) error {
-	found, err := markers.PackageMarkers(p.naming, api.Package)
-	if err != nil {
-		api.AddError(err)
-		return firstFault(api.Package.Package)
-	}
-	group, known := found.Get("groupName").(string)
-	if name, ok := api.Types.Scope().Lookup("GroupName").(*types.Const); ok && !known && name.Val().Kind() == constant.String {
-		group, known = constant.StringVal(name.Val()), true
-	}
-	if !known && given.Group == "" {
-		return errors.New("its API group is unknown; put the comment // +groupName=example.com above a package clause, or set group")
-	}
-	version, _ := found.Get("versionName").(string)
-	version = cmp.Or(given.Version, version, kubeVersion.FindString(api.Name), kubeVersion.FindString(path.Base(api.PkgPath)))
-	if version == "" {
-		return errors.New("its API version is unknown; put the comment // +versionName=v1 above a package clause, or set version")
-	}
-	api.GroupVersion = schema.GroupVersion{Group: cmp.Or(given.Group, group), Version: version}
-	return nil
-}
-
-var kubeVersion = regexp.MustCompile(`^v\d[a-z\d]*$`)
-
-// Declares reports whether the package has something of that name.
-func (a *API) Declares(name string) bool { return a.Types.Scope().Lookup(name) != nil }
-
 // Declarations yields the nodes of type N at the top of pkg's files, each with its file.
 func Declarations[N ast.Node](pkg *loader.Package) func(yield func(*ast.File, N) bool) {
 	return func(yield func(*ast.File, N) bool) {
@@ -227,19 +160,6 @@ func Declarations[N ast.Node](pkg *loader.Package) func(yield func(*ast.File, N)
 					}
 				}
 			}
-		}
-	}
-}
-
-// Locate returns the root of the module that holds dir, and the import path that dir has or would have.
-func Locate(dir string) (root, importPath string, err error) {
-	for root = dir; ; root = filepath.Dir(root) {
-		if content, err := os.ReadFile(filepath.Join(root, "go.mod")); err == nil {
-			relative, err := filepath.Rel(root, dir)
-			return root, path.Join(modfile.ModulePath(content), filepath.ToSlash(relative)), err
-		}
-		if root == filepath.Dir(root) {
-			return "", "", fmt.Errorf("%s is not in a Go module; run this inside one", dir)
 		}
 	}
 }

@@ -1,0 +1,57 @@
+package input
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/skein/skein/pkg/multicluster"
+)
+
+// awaitStart keeps a program that has just started from translating a fleet that is half read.
+func (s *Source) awaitStart(ctx context.Context) error {
+	ctx, release := s.bind(ctx)
+	defer release()
+	select {
+	case <-s.clusters.Listed():
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for the watcher to start: %w", context.Cause(ctx))
+	}
+	select {
+	case s.waiting <- struct{}{}:
+		defer func() { <-s.waiting }()
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for the clusters: %w", context.Cause(ctx))
+	}
+
+	if s.deadline.IsZero() {
+		s.awaited, s.deadline = s.fleet.Names(), time.Now().Add(s.fleet.StartTimeout)
+	}
+	for {
+		if s.awaited = slices.DeleteFunc(s.awaited, s.settled); len(s.awaited) == 0 {
+			return nil
+		}
+		select {
+		case <-s.progress:
+		case <-time.After(time.Until(s.deadline)):
+			s.awaited = nil
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for cluster %q: %w", s.awaited[0], context.Cause(ctx))
+		}
+	}
+}
+
+// settled reports whether waiting for the cluster would gain nothing.
+func (s *Source) settled(cluster string) bool {
+	status, err := s.clusters.ClusterStatus(cluster)
+	if err != nil || status.State == multicluster.StateDisconnected || status.State == multicluster.StateInvalid {
+		return true
+	}
+	for n := range s.store.groups {
+		if is := s.store.standing(cluster, n); !is.read && !is.refused {
+			return false
+		}
+	}
+	return status.State != multicluster.StateConnecting
+}

@@ -1,0 +1,63 @@
+package output
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/content"
+)
+
+// unchanged reports whether applying wanted would leave existing, which may be nil, as it is. If so, it notes that in r.
+func (s *shelf) unchanged(r *record, wanted, existing client.Object) (bool, error) {
+	if existing == nil || existing.GetDeletionTimestamp() != nil {
+		return false, nil
+	}
+	remembered := r.state == applied && r.uid == existing.GetUID()
+	if !remembered && r.state != untouched {
+		return false, nil
+	}
+	output, err := digestOf(wanted)
+	if err != nil {
+		return false, err
+	}
+	if remembered && r.output == output && r.knows(existing) {
+		return true, nil
+	}
+
+	manifest, err := manifestOf(wanted, s.form.GVK, s.cluster)
+	if err != nil {
+		return false, err
+	}
+	sum, err := digestOf(manifest.Object)
+	if err != nil || (remembered && r.manifest != sum) {
+		return false, err
+	}
+	if !remembered || !r.knows(existing) {
+		if same, err := s.stillHolds(r, manifest, existing); err != nil || !same {
+			return false, err
+		}
+	}
+	r.state, r.manifest, r.output = applied, sum, output
+	return true, nil
+}
+
+// stillHolds reports whether existing, which is newer than r, is as manifest left it. If so, it brings r up to date.
+func (s *shelf) stillHolds(r *record, manifest *unstructured.Unstructured, existing client.Object) (bool, error) {
+	stored, err := content.Unstructured(existing, s.form.GVK)
+	if err != nil {
+		return false, err
+	}
+	body, err := digestOf(content.Body(stored.Object))
+	if err != nil {
+		return false, err
+	}
+	// The digest holds whatever the server and its webhooks made of the manifest. After a restart there is none to go by.
+	same := body == r.body
+	if r.state == untouched {
+		same = covers(content.Body(stored.Object), content.Body(manifest.Object))
+	}
+	if same = same && coversMetadata(stored, manifest); same {
+		r.body, r.uid, r.version = body, existing.GetUID(), existing.GetResourceVersion()
+	}
+	return same, nil
+}
