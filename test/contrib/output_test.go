@@ -176,6 +176,12 @@ func TestEditsAndDeletionsByOthersAreUndone(t *testing.T) {
 		assert.EqualValues(t, 80, stored.Spec.Ports[0].Port, name)
 	}
 
+	other := r.web("east", 8080)
+	other.Spec.Ports[0].Name = "other"
+	r.apply(applier, other)
+	assert.Len(t, get(r, r.east, "web", &corev1.Service{}).Spec.Ports, 1, "a port that was put back still goes when it is left out")
+
+	r.apply(applier, web)
 	r.must(r.east.Client().Delete(r.ctx, web.DeepCopy()))
 	r.await(func(c *assert.CollectT) { assert.Equal(c, 1, r.apply(applier, web)["east"].Written) })
 
@@ -184,11 +190,6 @@ func TestEditsAndDeletionsByOthersAreUndone(t *testing.T) {
 	r.must(r.east.Client().Update(r.ctx, edited))
 	r.awaitCached(r.east, "web", &corev1.Service{})
 	assert.Equal(t, 1, r.apply(skoutput.NewApplier(r.clients), web)["east"].Written, "an edit made while the program was down")
-
-	other := r.web("east", 8080)
-	other.Spec.Ports[0].Name = "other"
-	r.apply(applier, other)
-	assert.Len(t, get(r, r.east, "web", &corev1.Service{}).Spec.Ports, 1, "a port that was put back still goes when it is left out")
 
 	released := get(r, r.east, "web", &corev1.Service{})
 	released.Labels["owner"] = "other"
