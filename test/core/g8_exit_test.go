@@ -129,6 +129,8 @@ func TestG8RemovalFreesEverythingAtEveryStage(t *testing.T) {
 	require.ErrorIs(t, await.Value(t, causes), multicluster.ErrRemoved)
 	require.Empty(t, r.about("began queued"))
 	require.NotEmpty(t, cached)
+	// The rig keeps each log line's values, and a controller that is stopped while it starts logs its source, cache and all.
+	r.logs.TakeAll()
 	for len(cached) > 0 {
 		obj := <-cached
 		await.That(t, func(c *assert.CollectT) {
