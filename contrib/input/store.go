@@ -155,7 +155,7 @@ type mirror struct {
 func (m mirror) Observe(change loop.Change) bool {
 	var obj client.Object
 	if change.Type != loop.Delete {
-		obj = m.tagged(change.Object)
+		obj = m.tagged(change.Object.Pin())
 	}
 	m.store.put(m.cluster, m.kind, change.Key(), obj)
 	return false

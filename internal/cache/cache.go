@@ -5,6 +5,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ import (
 	"github.com/skein/skein/internal/owner"
 )
 
-// Options configure a Cache. Only Settings may be left out.
+// Options configure a Cache. Only Settings and Count may be left out.
 type Options struct {
 	// Cluster names the cluster in errors.
 	Cluster    string
@@ -40,6 +41,8 @@ type Options struct {
 	ReadTimeout time.Duration
 	// Settings is asked once for each kind, when it is first used.
 	Settings func(kind.Kind) Settings
+	// Count is told by how much the number of a kind's objects has changed. It must not block.
+	Count func(k kind.Kind, change int)
 }
 
 // Settings say which objects of a kind are cached, and what is kept of them.
@@ -50,6 +53,7 @@ type Settings struct {
 	Fields     fields.Selector
 
 	KeepManagedFields bool
+	KeepDecoded       bool
 	Transforms        []func(client.Object)
 }
 
@@ -108,7 +112,8 @@ func (c *Cache) Informer(k kind.Kind) (*Informer, error) {
 	if informer != nil {
 		return informer, nil
 	}
-	if err := k.Check(); err != nil {
+	example, err := k.New()
+	if err := cmp.Or(err, k.Check()); err != nil {
 		return nil, err
 	}
 	var settings Settings
@@ -121,7 +126,7 @@ func (c *Cache) Informer(k kind.Kind) (*Informer, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.informers[k] == nil {
-		c.informers[k] = startInformer(c, k, settings, c.indexes[k])
+		c.informers[k] = startInformer(c, k, example, settings, c.indexes[k])
 	}
 	return c.informers[k], nil
 }
@@ -175,6 +180,7 @@ func (c *Cache) RemoveInformer(_ context.Context, obj client.Object) error {
 		return informer.named(errors.New("the informer cannot be removed while a loop uses it"))
 	}
 	informer.stop(errors.New("the informer was removed"))
+	informer.uncount()
 	delete(c.informers, k)
 	return nil
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/owner"
 	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/stored"
 )
 
 // The bounds of the wait between attempts to watch a kind.
@@ -186,7 +187,7 @@ func (*feed) Resync() error { return nil }
 
 // Replace implements cache.ReflectorStore.
 func (f *feed) Replace(received []any, _ string) error {
-	listed := make([]client.Object, len(received))
+	listed := make([]*stored.Object, len(received))
 	for n, item := range received {
 		var err error
 		if listed[n], err = f.informer.admit(item); err != nil {
@@ -201,7 +202,7 @@ func (f *feed) Replace(received []any, _ string) error {
 }
 
 // apply ends the attempt on a failure, since the reflector would log it and go on without the change.
-func (f *feed) apply(received any, change func(client.Object) error) error {
+func (f *feed) apply(received any, change func(*stored.Object) error) error {
 	obj, err := f.informer.admit(received)
 	if err == nil {
 		err = change(obj)

@@ -43,7 +43,7 @@ func (c *Cache) AddIndex(k kind.Kind, field string, values client.IndexerFunc) e
 	if known || informer == nil {
 		return nil
 	}
-	return informer.AddIndexers(toolscache.Indexers{fieldIndex(field): informer.fieldIndexer(field, values)})
+	return informer.addIndexers(toolscache.Indexers{fieldIndex(field): informer.fieldIndexer(field, values)})
 }
 
 func fieldIndex(field string) string { return "field:" + field }
@@ -53,7 +53,7 @@ func indexValue(namespace, value string) string { return namespace + "/" + value
 
 func (i *Informer) fieldIndexer(field string, values client.IndexerFunc) toolscache.IndexFunc {
 	return func(item any) ([]string, error) {
-		obj := restore(item)
+		obj := held(item).Shared()
 		var plain []string
 		// An error from here would make client-go's store panic.
 		if err := guard.Run(func() { plain = values(obj) }); err != nil {
@@ -91,9 +91,9 @@ func (i *Informer) lookup(namespace string, selector fields.Selector) ([]any, er
 		if n > 0 {
 			earlier := make(map[client.ObjectKey]bool, len(matches))
 			for _, item := range matches {
-				earlier[client.ObjectKeyFromObject(restore(item))] = true
+				earlier[held(item).Key] = true
 			}
-			items = slices.DeleteFunc(items, func(item any) bool { return !earlier[client.ObjectKeyFromObject(restore(item))] })
+			items = slices.DeleteFunc(items, func(item any) bool { return !earlier[held(item).Key] })
 		}
 		matches = items
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/skein/skein/internal/link"
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/stored"
 )
 
 // Informer holds the objects of one kind and tells its listeners how they change.
@@ -31,12 +32,14 @@ type Informer struct {
 	started  time.Time
 
 	store         toolscache.Indexer
+	codec         *stored.Codec
 	synced        milestone
 	clusterScoped atomic.Bool
 
 	// changes puts writes to the store, and what listeners are told of them, in one order.
 	changes   sync.Mutex
 	listeners map[*listener]struct{}
+	counted   int // objects that Options.Count was told of
 
 	healthMu  sync.Mutex
 	health    Health
@@ -46,7 +49,7 @@ type Informer struct {
 
 var _ ctrlcache.Informer = (*Informer)(nil)
 
-func startInformer(c *Cache, k kind.Kind, settings Settings, indexes map[string]client.IndexerFunc) *Informer {
+func startInformer(c *Cache, k kind.Kind, example client.Object, settings Settings, indexes map[string]client.IndexerFunc) *Informer {
 	i := &Informer{
 		cache: c, kind: k, settings: settings, started: time.Now(),
 		synced:    newMilestone(k.String()),
@@ -56,11 +59,14 @@ func startInformer(c *Cache, k kind.Kind, settings Settings, indexes map[string]
 	}
 	i.ctx, i.stop = context.WithCancelCause(logging.With(c.ctx, zap.Stringer("kind", k)))
 
-	indexers := toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}
+	if !settings.KeepDecoded {
+		i.codec = stored.NewCodec(example, k.GVK)
+	}
+	indexers := toolscache.Indexers{}
 	for field, values := range indexes {
 		indexers[fieldIndex(field)] = i.fieldIndexer(field, values)
 	}
-	i.store = toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, indexers)
+	i.store = newStore(indexers)
 
 	namespaces := settings.Namespaces
 	if len(namespaces) == 0 {
@@ -77,6 +83,14 @@ func startInformer(c *Cache, k kind.Kind, settings Settings, indexes map[string]
 
 // AddIndexers implements cache.Informer.
 func (i *Informer) AddIndexers(indexers toolscache.Indexers) error {
+	decoding := make(toolscache.Indexers, len(indexers))
+	for name, values := range indexers {
+		decoding[name] = func(item any) ([]string, error) { return values(held(item).Shared()) }
+	}
+	return i.addIndexers(decoding)
+}
+
+func (i *Informer) addIndexers(indexers toolscache.Indexers) error {
 	if err := i.store.AddIndexers(indexers); err != nil {
 		return i.named(err)
 	}
@@ -92,25 +106,24 @@ func (i *Informer) HasSyncedChecker() toolscache.DoneChecker { return i.synced }
 // IsStopped implements cache.Informer.
 func (i *Informer) IsStopped() bool { return i.ctx.Err() != nil }
 
-func (i *Informer) put(obj client.Object) error {
+func (i *Informer) put(obj *stored.Object) error {
 	i.changes.Lock()
 	defer i.changes.Unlock()
 	return i.putLocked(obj)
 }
 
-func (i *Informer) putLocked(obj client.Object) error {
-	old, err := i.stored(obj)
+func (i *Informer) putLocked(obj *stored.Object) error {
+	old, err := i.get(obj.Key)
 	if err != nil {
 		return err
 	}
-	recreated := old != nil && old.GetUID() != obj.GetUID()
-	if old != nil && !recreated && obj.GetResourceVersion() != "" && old.GetResourceVersion() == obj.GetResourceVersion() {
+	if old != nil && old.SameState(obj) {
 		return nil
 	}
 	if err := i.store.Update(obj); err != nil {
 		return err
 	}
-	if recreated {
+	if old != nil && old.UID != obj.UID {
 		i.announce(notice{old: old, inferred: true})
 		old = nil
 	}
@@ -118,10 +131,10 @@ func (i *Informer) putLocked(obj client.Object) error {
 	return nil
 }
 
-func (i *Informer) remove(last client.Object) error {
+func (i *Informer) remove(last *stored.Object) error {
 	i.changes.Lock()
 	defer i.changes.Unlock()
-	if old, err := i.stored(last); old == nil {
+	if old, err := i.get(last.Key); old == nil {
 		return err
 	}
 	if err := i.store.Delete(last); err != nil {
@@ -132,19 +145,19 @@ func (i *Informer) remove(last client.Object) error {
 }
 
 // replace makes listed the whole content of f's namespace.
-func (i *Informer) replace(f *feed, listed []client.Object) error {
+func (i *Informer) replace(f *feed, listed []*stored.Object) error {
 	i.changes.Lock()
 	defer i.changes.Unlock()
-	held, err := i.lookup(f.namespace, nil)
+	before, err := i.lookup(f.namespace, nil)
 	if err != nil {
 		return err
 	}
 	present := make(map[client.ObjectKey]bool, len(listed))
 	for _, obj := range listed {
-		present[client.ObjectKeyFromObject(obj)] = true
+		present[obj.Key] = true
 	}
-	for _, item := range held {
-		if old := restore(item); !present[client.ObjectKeyFromObject(old)] {
+	for _, item := range before {
+		if old := held(item); !present[old.Key] {
 			if err := i.store.Delete(item); err != nil {
 				return err
 			}
@@ -173,12 +186,28 @@ func (i *Informer) markListedLocked(f *feed) {
 	}
 }
 
-func (i *Informer) stored(like client.Object) (client.Object, error) {
-	item, found, err := i.store.Get(like)
+// get returns nil if there is no such object.
+func (i *Informer) get(key client.ObjectKey) (*stored.Object, error) {
+	item, found, err := i.store.GetByKey(storeKey(key))
 	if !found {
 		return nil, err
 	}
-	return restore(item), nil
+	return held(item), nil
+}
+
+// count needs i.changes.
+func (i *Informer) count(change int) {
+	if tell := i.cache.opts.Count; tell != nil && change != 0 {
+		i.counted += change
+		tell(i.kind, change)
+	}
+}
+
+// uncount takes the objects of an informer that has stopped out of the count.
+func (i *Informer) uncount() {
+	i.changes.Lock()
+	defer i.changes.Unlock()
+	i.count(-i.counted)
 }
 
 func (i *Informer) named(err error) error {

@@ -8,11 +8,11 @@ import (
 
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/guard"
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/stored"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 
 // notice is an addition (no old), an update, a deletion (no current), or the end of the first list (neither).
 type notice struct {
-	old, current client.Object
+	old, current *stored.Object
 	initial      bool
 	inferred     bool // a deletion that a list revealed, so old may not be the final state
 }
@@ -37,6 +37,12 @@ type listener struct {
 
 	mu      sync.Mutex
 	pending []notice
+}
+
+// StoredHandler is an event handler whose items are of type *stored.Object, so that nothing is decoded for it.
+type StoredHandler interface {
+	toolscache.ResourceEventHandler
+	TakesStored()
 }
 
 type chore int
@@ -97,7 +103,7 @@ func (i *Informer) listen(until context.Context, handler toolscache.ResourceEven
 	}
 	i.listeners[l] = struct{}{}
 	for _, item := range i.store.List() {
-		l.tell(notice{current: restore(item), initial: true})
+		l.tell(notice{current: held(item), initial: true})
 	}
 	if i.HasSynced() {
 		l.tell(notice{})
@@ -117,6 +123,13 @@ func (i *Informer) RemoveEventHandler(registration toolscache.ResourceEventHandl
 
 // announce needs i.changes.
 func (i *Informer) announce(n notice) {
+	switch {
+	case i.IsStopped():
+	case n.old == nil && n.current != nil:
+		i.count(1)
+	case n.old != nil && n.current == nil:
+		i.count(-1)
+	}
 	for l := range i.listeners {
 		l.tell(n)
 	}
@@ -126,7 +139,7 @@ func (i *Informer) resync(l *listener) {
 	i.changes.Lock()
 	defer i.changes.Unlock()
 	for _, item := range i.store.List() {
-		l.tell(notice{old: restore(item), current: restore(item)})
+		l.tell(notice{old: held(item), current: held(item)})
 	}
 }
 
@@ -157,12 +170,22 @@ func (l *listener) handle(n notice) {
 	case n.old == nil && n.current == nil:
 		close(l.done)
 	case n.old == nil:
-		l.handler.OnAdd(n.current, n.initial)
+		l.handler.OnAdd(l.item(n.current), n.initial)
+	case n.current == n.old:
+		unchanged := l.item(n.current)
+		l.handler.OnUpdate(unchanged, unchanged)
 	case n.current != nil:
-		l.handler.OnUpdate(n.old, n.current)
+		l.handler.OnUpdate(l.item(n.old), l.item(n.current))
 	case n.inferred:
-		l.handler.OnDelete(toolscache.DeletedFinalStateUnknown{Key: toolscache.MetaObjectToName(n.old).String(), Obj: n.old})
+		l.handler.OnDelete(toolscache.DeletedFinalStateUnknown{Key: storeKey(n.old.Key), Obj: l.item(n.old)})
 	default:
-		l.handler.OnDelete(n.old)
+		l.handler.OnDelete(l.item(n.old))
 	}
+}
+
+func (l *listener) item(obj *stored.Object) any {
+	if _, ok := l.handler.(StoredHandler); ok {
+		return obj
+	}
+	return obj.Shared()
 }

@@ -9,14 +9,13 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/stored"
 )
 
 // Get implements client.Reader.
@@ -29,15 +28,15 @@ func (c *Cache) Get(ctx context.Context, key client.ObjectKey, out client.Object
 	if err != nil {
 		return err
 	}
-	item, found, err := informer.store.GetByKey(toolscache.NewObjectName(namespace, key.Name).String())
+	obj, err := informer.get(client.ObjectKey{Namespace: namespace, Name: key.Name})
 	if err != nil {
 		return informer.named(err)
 	}
-	if !found {
+	if obj == nil {
 		return apierrors.NewNotFound(schema.GroupResource{Group: k.GVK.Group, Resource: k.GVK.Kind}, key.Name)
 	}
 	options := (&client.GetOptions{}).ApplyOptions(opts)
-	from, to := reflect.ValueOf(handOut(restore(item), options.UnsafeDisableDeepCopy)), reflect.ValueOf(out)
+	from, to := reflect.ValueOf(handOut(obj, options.UnsafeDisableDeepCopy)), reflect.ValueOf(out)
 	if from.Type() != to.Type() {
 		return informer.named(fmt.Errorf("the cache holds %v, not %v", from.Type(), to.Type()))
 	}
@@ -68,7 +67,7 @@ func (c *Cache) List(ctx context.Context, out client.ObjectList, opts ...client.
 		if options.Limit > 0 && int64(len(objects)) == options.Limit {
 			break
 		}
-		if obj := restore(item); options.LabelSelector == nil || options.LabelSelector.Matches(labels.Set(obj.GetLabels())) {
+		if obj := held(item); options.LabelSelector == nil || options.LabelSelector.Matches(obj.Labels()) {
 			objects = append(objects, handOut(obj, options.UnsafeDisableDeepCopy))
 		}
 	}
@@ -95,9 +94,9 @@ func (c *Cache) readable(ctx context.Context, k kind.Kind, namespace string) (*I
 	return informer, namespace, nil
 }
 
-func handOut(obj client.Object, shared *bool) runtime.Object {
+func handOut(obj *stored.Object, shared *bool) runtime.Object {
 	if ptr.Deref(shared, false) {
-		return obj
+		return obj.Shared()
 	}
-	return obj.DeepCopyObject()
+	return obj.Copy()
 }

@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"slices"
 
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/guard"
+	"github.com/skein/skein/internal/stored"
 )
 
 // admit turns an object from the server into the form that is stored. Nothing changes it afterwards.
-func (i *Informer) admit(received any) (client.Object, error) {
+func (i *Informer) admit(received any) (*stored.Object, error) {
 	obj, ok := received.(client.Object)
 	if !ok {
 		return nil, fmt.Errorf("the server sent a %T, which has no Kubernetes metadata", received)
@@ -19,15 +21,21 @@ func (i *Informer) admit(received any) (client.Object, error) {
 	if !i.settings.KeepManagedFields {
 		obj.SetManagedFields(nil)
 	}
-	if len(i.settings.Transforms) == 0 {
-		return obj, nil
+	if err := i.transform(obj); err != nil {
+		return nil, err
 	}
+	return i.codec.Store(obj)
+}
 
+func (i *Informer) transform(obj client.Object) error {
+	if len(i.settings.Transforms) == 0 {
+		return nil
+	}
 	key, uid, version := client.ObjectKeyFromObject(obj), obj.GetUID(), obj.GetResourceVersion()
 	finalizers, deleted := slices.Clone(obj.GetFinalizers()), obj.GetDeletionTimestamp().DeepCopy()
 	for _, transform := range i.settings.Transforms {
 		if err := guard.Run(func() { transform(obj) }); err != nil {
-			return nil, fmt.Errorf("transforming %s: %w", key, err)
+			return fmt.Errorf("transforming %s: %w", key, err)
 		}
 	}
 	// Deletions and finalizers are tracked by these, so no transform may change them.
@@ -37,10 +45,19 @@ func (i *Informer) admit(received any) (client.Object, error) {
 	obj.SetResourceVersion(version)
 	obj.SetFinalizers(finalizers)
 	obj.SetDeletionTimestamp(deleted)
-	return obj, nil
+	return nil
 }
 
-// restore returns the object that a stored item stands for. It is shared, and must not be changed.
-func restore(item any) client.Object {
-	return item.(client.Object) //nolint:forcetypeassert // Only admit's results enter client-go's untyped store.
+// held returns an item of the store as what it is.
+func held(item any) *stored.Object {
+	return item.(*stored.Object) //nolint:forcetypeassert // Only admit's results enter client-go's untyped store.
+}
+
+func storeKey(key client.ObjectKey) string {
+	return toolscache.NamespacedNameAsObjectName(key).String()
+}
+
+func newStore(indexers toolscache.Indexers) toolscache.Indexer {
+	indexers[toolscache.NamespaceIndex] = func(item any) ([]string, error) { return []string{held(item).Key.Namespace}, nil }
+	return toolscache.NewIndexer(func(item any) (string, error) { return storeKey(held(item).Key), nil }, indexers)
 }

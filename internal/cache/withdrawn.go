@@ -25,11 +25,11 @@ func notServed(gvk schema.GroupVersionKind) error {
 // A CRD that was deleted while nobody watched took its objects with it, and no list will ever show that.
 func (f *feed) withdrawn(ctx context.Context) error {
 	i := f.informer
-	held, err := i.lookup(f.namespace, nil)
+	remaining, err := i.lookup(f.namespace, nil)
 	if err != nil {
 		return err
 	}
-	if len(held) > 0 {
+	if len(remaining) > 0 {
 		gone, err := i.KindIsGone(ctx)
 		if err != nil {
 			return fmt.Errorf("%w; checking whether its objects remain: %s", notServed(i.kind.GVK), err.Error())

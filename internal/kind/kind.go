@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"github.com/skein/skein/internal/stored"
 )
 
 type form int
@@ -140,11 +142,12 @@ func instance[T runtime.Object](k Kind, gvk schema.GroupVersionKind, ifUntyped, 
 	return obj, nil
 }
 
-// Copy returns a deep copy of obj, a cached object of kind k, as its Go type and with its kind filled in.
-func Copy[T client.Object](k Kind, obj client.Object) (T, error) {
-	own, ok := obj.DeepCopyObject().(T)
+// Copy returns a copy of obj, an object of kind k, as its Go type and with its kind filled in.
+func Copy[T client.Object](k Kind, obj *stored.Object) (T, error) {
+	copied := obj.Copy()
+	own, ok := copied.(T)
 	if !ok {
-		return own, fmt.Errorf("the cache holds %s as %T, not as %T", k, obj, own)
+		return own, fmt.Errorf("the cache holds %s as %T, not as %T", k, copied, own)
 	}
 	own.GetObjectKind().SetGroupVersionKind(k.GVK)
 	return own, nil

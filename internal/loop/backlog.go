@@ -39,7 +39,7 @@ func (b *Backlog) Observe(change Change) bool {
 	defer b.mu.Unlock()
 	line := b.lines[change.Key()]
 	if len(line) >= MaxBacklog && change.Type == Update {
-		if last := &line[len(line)-1]; last.Type == Update && last.Object.GetUID() == change.Object.GetUID() {
+		if last := &line[len(line)-1]; last.Type == Update && last.Object.UID == change.Object.UID {
 			last.Object = change.Object
 			return true
 		}

@@ -13,10 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/skein/skein/internal/loop"
+	"github.com/skein/skein/internal/stored"
 )
 
-func version(n int) client.Object {
-	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a", ResourceVersion: strconv.Itoa(n)}}
+func version(n int) *stored.Object {
+	return stored.Whole(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a", ResourceVersion: strconv.Itoa(n)}})
 }
 
 func TestFullBacklogMergesUpdatesAndKeepsDeletions(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/skein/skein/internal/guard"
 	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/stored"
 )
 
 // Type says what happened to an object.
@@ -23,13 +24,13 @@ const (
 	Generic
 )
 
-// Change is one event. Its objects are shared with the cache, and must not be changed.
+// Change is one event. Its objects are shared with the cache.
 type Change struct {
 	Type Type
 	// Object is the new state or, for a Delete, the last known one.
-	Object client.Object
+	Object *stored.Object
 	// Old is set for an Update.
-	Old client.Object
+	Old *stored.Object
 	// Passed is whether the predicates accepted the change.
 	Passed bool
 
@@ -38,7 +39,7 @@ type Change struct {
 }
 
 // Key names the object.
-func (c Change) Key() client.ObjectKey { return client.ObjectKeyFromObject(c.Object) }
+func (c Change) Key() client.ObjectKey { return c.Object.Key }
 
 // Judge sets Passed. A predicate that panics lets the change through: extra work is better than lost work.
 func (c Change) Judge(ctx context.Context, predicates []predicate.Predicate) Change {
@@ -57,12 +58,12 @@ func (c Change) Judge(ctx context.Context, predicates []predicate.Predicate) Cha
 func (c Change) passes(p predicate.Predicate) bool {
 	switch c.Type {
 	case Create:
-		return p.Create(event.CreateEvent{Object: c.Object, IsInInitialList: c.initial})
+		return p.Create(event.CreateEvent{Object: c.Object.Shared(), IsInInitialList: c.initial})
 	case Update:
-		return p.Update(event.UpdateEvent{ObjectOld: c.Old, ObjectNew: c.Object})
+		return p.Update(event.UpdateEvent{ObjectOld: c.Old.Shared(), ObjectNew: c.Object.Shared()})
 	case Delete:
-		return p.Delete(event.DeleteEvent{Object: c.Object, DeleteStateUnknown: c.inferred})
+		return p.Delete(event.DeleteEvent{Object: c.Object.Shared(), DeleteStateUnknown: c.inferred})
 	default:
-		return p.Generic(event.GenericEvent{Object: c.Object})
+		return p.Generic(event.GenericEvent{Object: c.Object.Shared()})
 	}
 }

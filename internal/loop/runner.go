@@ -17,6 +17,7 @@ import (
 	"github.com/skein/skein/internal/metrics"
 	"github.com/skein/skein/internal/owner"
 	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/stored"
 )
 
 const (
@@ -49,7 +50,7 @@ type runner[W Worker] struct {
 
 // sighting is the last state of an object that the worker was told of, and on which connection.
 type sighting struct {
-	object client.Object
+	object *stored.Object
 	epoch  int
 }
 

@@ -6,6 +6,8 @@ import (
 
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/stored"
 )
 
 // stream turns one connection's informer events into changes. It compares them with what the runner
@@ -18,9 +20,24 @@ type stream[W Worker] struct {
 	order sync.Mutex // held while predicates run, which the runner's lock must not be
 }
 
+// TakesStored implements cache.StoredHandler.
+func (*stream[W]) TakesStored() {}
+
+// storedForm takes an item from skein's cache or, under Single, from controller-runtime's.
+func storedForm(item any) *stored.Object {
+	switch item := item.(type) {
+	case *stored.Object:
+		return item
+	case client.Object:
+		return stored.Whole(item)
+	default:
+		return nil
+	}
+}
+
 // OnAdd implements cache.ResourceEventHandler.
 func (s *stream[W]) OnAdd(item any, initial bool) {
-	if obj, ok := item.(client.Object); ok {
+	if obj := storedForm(item); obj != nil {
 		s.present(obj, initial)
 	}
 }
@@ -34,27 +51,27 @@ func (s *stream[W]) OnDelete(item any) {
 	if inferred {
 		item = tombstone.Obj
 	}
-	if obj, ok := item.(client.Object); ok {
+	if obj := storedForm(item); obj != nil {
 		s.order.Lock()
 		defer s.order.Unlock()
 		s.emit(Change{Type: Delete, Object: obj, inferred: inferred})
 	}
 }
 
-func (s *stream[W]) present(obj client.Object, initial bool) {
+func (s *stream[W]) present(obj *stored.Object, initial bool) {
 	s.order.Lock()
 	defer s.order.Unlock()
 	s.runner.mu.Lock()
-	old := s.runner.seen[client.ObjectKeyFromObject(obj)].object
+	old := s.runner.seen[obj.Key].object
 	s.runner.mu.Unlock()
 
 	switch {
 	case old == nil:
 		s.emit(Change{Type: Create, Object: obj, initial: initial})
-	case old.GetUID() != obj.GetUID():
+	case old.UID != obj.UID:
 		s.emit(Change{Type: Delete, Object: old, inferred: true})
 		s.emit(Change{Type: Create, Object: obj, initial: initial})
-	case obj.GetResourceVersion() != "" && old.GetResourceVersion() == obj.GetResourceVersion():
+	case old.SameState(obj):
 		// Nothing has happened, but the worker should hold this connection's copy.
 		s.commit(Change{Type: Update, Old: old, Object: obj})
 	default:
@@ -66,7 +83,7 @@ func (s *stream[W]) present(obj client.Object, initial bool) {
 func (s *stream[W]) sweep() {
 	s.order.Lock()
 	defer s.order.Unlock()
-	var gone []client.Object
+	var gone []*stored.Object
 	s.runner.mu.Lock()
 	for _, seen := range s.runner.seen {
 		if seen.epoch != s.epoch {

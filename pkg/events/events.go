@@ -20,6 +20,7 @@ import (
 	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/loop"
 	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/stored"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -111,7 +112,7 @@ func (w *Watcher[T]) send(ctx context.Context, cluster string, obj T) error {
 	}
 	loops, err := w.running.On(w.clusters, cluster)
 	for _, running := range loops {
-		change := loop.Change{Type: loop.Generic, Object: own}.Judge(ctx, running.Predicates)
+		change := loop.Change{Type: loop.Generic, Object: stored.Whole(own)}.Judge(ctx, running.Predicates)
 		err = errors.Join(err, running.Poke(cluster, change.Key(), func(b *loop.Backlog) error { return b.Offer(change) }))
 	}
 	return err

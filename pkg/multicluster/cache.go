@@ -28,6 +28,9 @@ type CacheOptions struct {
 	Indexes []Index
 	// KeepManagedFields keeps metadata.managedFields in the cache. An update without them leaves them as they are on the server.
 	KeepManagedFields bool
+	// KeepDecoded caches Kubernetes' own kinds as Go structs, like all others, and not as protobuf.
+	// That takes more memory and makes reads faster, for a program that keeps listing thousands of objects.
+	KeepDecoded bool
 }
 
 // Scope narrows the cache on the server's side. To a loop, an object that leaves the scope is deleted.
@@ -106,6 +109,7 @@ type cachePolicy struct {
 	scopes            []forKind[Scope]
 	transforms        []forKind[Transform]
 	keepManagedFields bool
+	keepDecoded       bool
 
 	mu      sync.Mutex
 	indexes []forKind[Index]
@@ -113,7 +117,7 @@ type cachePolicy struct {
 }
 
 func newCachePolicy(opts CacheOptions, scheme *runtime.Scheme) (*cachePolicy, error) {
-	p := &cachePolicy{scheme: scheme, keepManagedFields: opts.KeepManagedFields, caches: map[*cache.Cache]struct{}{}}
+	p := &cachePolicy{scheme: scheme, keepManagedFields: opts.KeepManagedFields, keepDecoded: opts.KeepDecoded, caches: map[*cache.Cache]struct{}{}}
 	for n, scope := range opts.Scopes {
 		resolved, err := resolve(scope, scope.Kind, scheme)
 		if err := errors.Join(err, validateNamespaces(scope.Namespaces)); err != nil {
@@ -140,7 +144,7 @@ func newCachePolicy(opts CacheOptions, scheme *runtime.Scheme) (*cachePolicy, er
 }
 
 func (p *cachePolicy) settings(cluster string, namespaces []string, k kind.Kind) cache.Settings {
-	s := cache.Settings{Namespaces: namespaces, KeepManagedFields: p.keepManagedFields}
+	s := cache.Settings{Namespaces: namespaces, KeepManagedFields: p.keepManagedFields, KeepDecoded: p.keepDecoded}
 	for _, each := range p.scopes {
 		scope := each.option
 		if scope.Kind != nil && each.kind.GVK.GroupKind() != k.GVK.GroupKind() || scope.Clusters != nil && !scope.Clusters(cluster) {

@@ -19,6 +19,7 @@ import (
 	"github.com/skein/skein/internal/fleet"
 	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/link"
+	"github.com/skein/skein/internal/mapper"
 	"github.com/skein/skein/internal/owner"
 )
 
@@ -62,6 +63,7 @@ func (conn *connection) newManager(w *Watcher) (manager.Manager, error) {
 
 	inner, err := cluster.New(config, func(o *cluster.Options) {
 		o.Scheme, o.Logger = w.opts.Scheme, logr.FromContextOrDiscard(ctx)
+		o.MapperProvider = mapper.New
 		o.NewCache = func(config *rest.Config, given ctrlcache.Options) (_ ctrlcache.Cache, err error) {
 			conn.cache, err = cache.New(ctx, config, cache.Options{
 				Cluster: conn.Cluster, Scheme: given.Scheme, Mapper: given.Mapper, HTTPClient: given.HTTPClient,

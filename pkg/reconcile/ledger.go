@@ -6,13 +6,13 @@ import (
 	"sync"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/finalizer"
 	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/loop"
 	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/stored"
 )
 
 // ledger is the loop.Worker behind Hooks: it records which calls each object of one cluster is owed, and makes them.
@@ -29,9 +29,9 @@ type ledger[T client.Object] struct {
 }
 
 type entry struct {
-	object    client.Object // nil if there is none
-	wanted    bool          // the predicates or a trigger have asked for this object
-	deletions int32         // not yet delivered
+	object    *stored.Object // nil if there is none
+	wanted    bool           // the predicates or a trigger have asked for this object
+	deletions int32          // not yet delivered
 }
 
 func newLedger[T client.Object](hooks *Hooks[T], k kind.Kind, cluster string) *ledger[T] {
@@ -82,11 +82,11 @@ func (l *ledger[T]) Process(ctx context.Context, mgr manager.Manager, key client
 	switch {
 	case l.needsFinalize(e.object):
 		return queue.Outcome{}, l.finalize(ctx, editor, e.object)
-	case !e.wanted, l.hooks.Finalize != nil && e.object.GetDeletionTimestamp() != nil:
+	case !e.wanted, l.hooks.Finalize != nil && e.object.Deleting:
 		return queue.Outcome{}, nil
 	case l.lacksFinalizer(e.object):
 		// The patch's own event brings the object back, as the cache has it.
-		return queue.Outcome{}, editor.Add(ctx, e.object, l.hooks.FinalizerName)
+		return queue.Outcome{}, editor.Add(ctx, e.object.Shared(), l.hooks.FinalizerName)
 	default:
 		return l.reconcile(ctx, e.object)
 	}
@@ -103,7 +103,7 @@ func (l *ledger[T]) deliverDeletion(ctx context.Context, key client.ObjectKey, d
 	return outcome, err
 }
 
-func (l *ledger[T]) reconcile(ctx context.Context, cached client.Object) (queue.Outcome, error) {
+func (l *ledger[T]) reconcile(ctx context.Context, cached *stored.Object) (queue.Outcome, error) {
 	if l.hooks.Reconcile == nil {
 		return queue.Outcome{}, nil
 	}
@@ -115,7 +115,7 @@ func (l *ledger[T]) reconcile(ctx context.Context, cached client.Object) (queue.
 	return loop.OutcomeOf(result, err), named("Reconcile", err)
 }
 
-func (l *ledger[T]) finalize(ctx context.Context, editor finalizer.Editor, cached client.Object) error {
+func (l *ledger[T]) finalize(ctx context.Context, editor finalizer.Editor, cached *stored.Object) error {
 	obj, err := kind.Copy[T](l.kind, cached)
 	if err != nil {
 		return err
@@ -123,15 +123,15 @@ func (l *ledger[T]) finalize(ctx context.Context, editor finalizer.Editor, cache
 	if err := l.hooks.Finalize(ctx, l.cluster, obj); err != nil {
 		return named("Finalize", err)
 	}
-	return editor.Remove(ctx, cached, l.hooks.FinalizerName)
+	return editor.Remove(ctx, cached.Shared(), l.hooks.FinalizerName)
 }
 
-func (l *ledger[T]) lacksFinalizer(obj client.Object) bool {
-	return l.hooks.Finalize != nil && !controllerutil.ContainsFinalizer(obj, l.hooks.FinalizerName)
+func (l *ledger[T]) lacksFinalizer(obj *stored.Object) bool {
+	return l.hooks.Finalize != nil && !obj.HasFinalizer(l.hooks.FinalizerName)
 }
 
-func (l *ledger[T]) needsFinalize(obj client.Object) bool {
-	return obj != nil && l.hooks.Finalize != nil && obj.GetDeletionTimestamp() != nil && !l.lacksFinalizer(obj)
+func (l *ledger[T]) needsFinalize(obj *stored.Object) bool {
+	return obj != nil && l.hooks.Finalize != nil && obj.Deleting && !l.lacksFinalizer(obj)
 }
 
 // update edits an entry and returns the result. An entry with nothing in it is not kept.

@@ -15,6 +15,7 @@ import (
 	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/loop"
 	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/stored"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -30,8 +31,8 @@ func (t Target) key() client.ObjectKey { return client.ObjectKey{Namespace: t.Na
 type Trigger struct {
 	watched    client.Object
 	predicates []predicate.Predicate
-	// targets is given the loop's kind and the watched one, and an object that it must not change.
-	targets func(ctx context.Context, reconciled, watched kind.Kind, cluster string, obj client.Object) ([]Target, error)
+	// targets is given the loop's kind and the watched one.
+	targets func(ctx context.Context, reconciled, watched kind.Kind, cluster string, obj *stored.Object) ([]Target, error)
 
 	elsewhere bool
 	clusters  multicluster.ClusterWatcher
@@ -44,13 +45,13 @@ func Owns(owned client.Object, predicates ...predicate.Predicate) Trigger {
 	return Trigger{watched: owned, predicates: predicates, targets: controllerOf}
 }
 
-func controllerOf(_ context.Context, reconciled, _ kind.Kind, cluster string, obj client.Object) ([]Target, error) {
-	ref := metav1.GetControllerOfNoCopy(obj)
+func controllerOf(_ context.Context, reconciled, _ kind.Kind, cluster string, obj *stored.Object) ([]Target, error) {
+	ref := metav1.GetControllerOfNoCopy(obj.Shared())
 	if ref == nil || schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind() != reconciled.GVK.GroupKind() {
 		return nil, nil
 	}
 	// A reference does not say whether the owner has a namespace. Only one of these can exist.
-	return []Target{{Cluster: cluster, Namespace: obj.GetNamespace(), Name: ref.Name}, {Cluster: cluster, Name: ref.Name}}, nil
+	return []Target{{Cluster: cluster, Namespace: obj.Key.Namespace, Name: ref.Name}, {Cluster: cluster, Name: ref.Name}}, nil
 }
 
 // Watches reconciles the objects that targets returns, in any cluster, when an object of watched's kind changes.
@@ -58,7 +59,7 @@ func controllerOf(_ context.Context, reconciled, _ kind.Kind, cluster string, ob
 func Watches[W client.Object](watched W, targets func(ctx context.Context, cluster string, obj W) ([]Target, error), predicates ...predicate.Predicate) Trigger {
 	t := Trigger{watched: watched, predicates: predicates}
 	if targets != nil {
-		t.targets = func(ctx context.Context, _, watched kind.Kind, cluster string, cached client.Object) ([]Target, error) {
+		t.targets = func(ctx context.Context, _, watched kind.Kind, cluster string, cached *stored.Object) ([]Target, error) {
 			obj, err := kind.Copy[W](watched, cached)
 			if err != nil {
 				return nil, err
@@ -125,7 +126,7 @@ func (t resolvedTrigger) start(ctx context.Context, enqueue func(context.Context
 
 func (t resolvedTrigger) fire(ctx context.Context, cluster string, change loop.Change, enqueue func(context.Context, Target) error) error {
 	var all []Target
-	for _, obj := range []client.Object{change.Old, change.Object} {
+	for _, obj := range []*stored.Object{change.Old, change.Object} {
 		if obj == nil {
 			continue
 		}

@@ -1,0 +1,91 @@
+// Package mapper tells which resource serves a kind, without loading all that a cluster serves.
+package mapper
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+)
+
+// lean answers the one question that clients and caches ask, from the one page of discovery that has the answer.
+// The others go to controller-runtime's mapper, which then loads and keeps every group: some 250 KB for each cluster.
+type lean struct {
+	meta.RESTMapper
+	server discovery.ServerResourcesInterface
+
+	mu    sync.RWMutex
+	known map[schema.GroupVersionKind]meta.RESTMapping
+}
+
+// New returns a mapper that sends nothing until it is asked.
+func New(config *rest.Config, httpClient *http.Client) (meta.RESTMapper, error) {
+	full, err := apiutil.NewDynamicRESTMapper(config, httpClient)
+	if err != nil {
+		return nil, err
+	}
+	server, err := discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
+	if err != nil {
+		return nil, err
+	}
+	return &lean{RESTMapper: full, server: server, known: map[schema.GroupVersionKind]meta.RESTMapping{}}, nil
+}
+
+func (l *lean) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
+	if len(versions) != 1 || versions[0] == "" {
+		return l.RESTMapper.RESTMapping(kind, versions...)
+	}
+	gvk := kind.WithVersion(versions[0])
+	l.mu.RLock()
+	mapping, found := l.known[gvk]
+	l.mu.RUnlock()
+	if found {
+		return &mapping, nil
+	}
+
+	mapping, err := l.discover(gvk)
+	if err != nil {
+		return nil, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.known[gvk] = mapping
+	return &mapping, nil
+}
+
+func (l *lean) discover(gvk schema.GroupVersionKind) (meta.RESTMapping, error) {
+	notServed := &meta.NoKindMatchError{GroupKind: gvk.GroupKind(), SearchedVersions: []string{gvk.Version}}
+	page, err := l.server.ServerResourcesForGroupVersion(gvk.GroupVersion().String())
+	if apierrors.IsNotFound(err) {
+		return meta.RESTMapping{}, notServed
+	}
+	if err != nil {
+		return meta.RESTMapping{}, fmt.Errorf("discovering the resources of %s: %w", gvk.GroupVersion(), err)
+	}
+	for _, resource := range page.APIResources {
+		if subresource := strings.Contains(resource.Name, "/"); subresource || resource.Kind != gvk.Kind {
+			continue
+		}
+		mapping := meta.RESTMapping{Resource: gvk.GroupVersion().WithResource(resource.Name), GroupVersionKind: gvk, Scope: meta.RESTScopeRoot}
+		if resource.Namespaced {
+			mapping.Scope = meta.RESTScopeNamespace
+		}
+		return mapping, nil
+	}
+	// controller-runtime's mapper also knows a kind in lower case, and as a list.
+	if kind := strings.TrimSuffix(gvk.Kind, "List"); kind != gvk.Kind || kind == strings.ToLower(kind) {
+		mapping, err := l.RESTMapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+		if err != nil {
+			return meta.RESTMapping{}, err
+		}
+		return *mapping, nil
+	}
+	return meta.RESTMapping{}, notServed
+}
