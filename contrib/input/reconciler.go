@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/skein/skein/contrib/refs"
-	"github.com/skein/skein/internal/guard"
 	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/loop"
@@ -178,13 +177,11 @@ func (r *reconciler) work(ctx context.Context, _ struct{}) queue.Outcome {
 		}
 	}
 
-	var result reconcile.Result
-	err := guard.Call(func() (err error) {
-		result, err = r.run(ctx, c)
-		return err
+	defer func() { r.ended = time.Now() }()
+	return loop.Run(ctx, r.series, func() (queue.Outcome, error) {
+		result, err := r.run(ctx, c)
+		return loop.OutcomeOf(result, err), err
 	})
-	r.ended = time.Now()
-	return loop.Settle(ctx, r.series, loop.OutcomeOf(result, err), err)
 }
 
 // take returns the cause of a run that may start now, or else how long to wait.

@@ -100,7 +100,7 @@ func (c *Cache) Start(context.Context) error {
 // Retry has every kind that is failing try again now.
 func (c *Cache) Retry() {
 	for _, informer := range c.running() {
-		informer.retry()
+		informer.Retry()
 	}
 }
 

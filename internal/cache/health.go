@@ -63,7 +63,8 @@ func (i *Informer) failure() (next <-chan struct{}, err error) {
 	return i.reported, i.health.Err
 }
 
-func (i *Informer) retry() {
+// Retry has a feed that is failing try again now.
+func (i *Informer) Retry() {
 	for _, f := range i.feeds {
 		f.wake.Raise()
 	}
@@ -83,7 +84,7 @@ func (i *Informer) awaitReadable(ctx context.Context) error {
 			return i.named(err)
 		case err != nil:
 			// The failure may be seconds old. A kind that was installed since then should be readable at once.
-			i.retry()
+			i.Retry()
 		}
 		if first {
 			timeout := i.cache.opts.ReadTimeout

@@ -20,6 +20,7 @@ import (
 // Errors that package multicluster exports and explains.
 var (
 	ErrNotFound   = errors.New("no such cluster")
+	ErrNotOwned   = errors.New("this replica does not serve the cluster")
 	ErrRemoved    = errors.New("the cluster was removed")
 	ErrReplaced   = errors.New("the cluster's connection was replaced")
 	ErrHandedOver = errors.New("the cluster was handed to another replica")
@@ -37,6 +38,20 @@ func (h Handle) fleet() *Fleet { return h.f }
 // Of returns the fleet behind source.
 func Of(source Source) *Fleet { return source.fleet() }
 
+// Sharing is the part of a watcher that shares its clusters with other replicas.
+type Sharing interface {
+	// Registered is true of the other replicas' clusters too.
+	Registered(cluster string) bool
+	// Vacated is told when no work on a cluster is left. It must not block.
+	Vacated(cluster string)
+}
+
+// subscriber is a Subscription of any type.
+type subscriber interface {
+	notify(cluster string)
+	tellRemoved(ctx context.Context, cluster string) bool
+}
+
 // Fleet is a set of members and the subscriptions to them.
 type Fleet struct {
 	Scheme  *runtime.Scheme
@@ -47,19 +62,23 @@ type Fleet struct {
 	Fault func(error)
 	// StartTimeout is how long anyone waits for the clusters that are present at the start.
 	StartTimeout time.Duration
+	// Sharing is nil unless the members are only this replica's share of the clusters.
+	Sharing Sharing
 
-	ctx     context.Context
-	close   context.CancelCauseFunc
-	endings owner.Group
+	ctx       context.Context
+	close     context.CancelCauseFunc
+	endings   owner.Group
+	occupancy occupancy
 
 	mu          sync.RWMutex
 	members     map[string]*Member
-	subscribers map[string]func(cluster string)
+	subscribers map[string]subscriber
 }
 
 // New returns an empty fleet. It has no goroutine until a member joins.
 func New(scheme *runtime.Scheme, m *metrics.Metrics, log func() *zap.Logger) (*Fleet, Handle) {
-	f := &Fleet{Scheme: scheme, Metrics: m, Log: log, members: map[string]*Member{}, subscribers: map[string]func(string){}}
+	f := &Fleet{Scheme: scheme, Metrics: m, Log: log, members: map[string]*Member{}, subscribers: map[string]subscriber{}}
+	f.occupancy.occupants, f.occupancy.kept = map[string]int{}, map[string]bool{}
 	f.ctx, f.close = context.WithCancelCause(context.Background())
 	return f, Handle{f}
 }
@@ -104,12 +123,20 @@ func (f *Fleet) Member(name string) *Member {
 	return f.members[name]
 }
 
-// Check returns ErrNotFound unless the cluster is a member.
+// Check returns Absent's error unless the cluster is a member.
 func (f *Fleet) Check(cluster string) error {
 	if f.Member(cluster) == nil {
-		return fmt.Errorf("cluster %q: %w", cluster, ErrNotFound)
+		return f.Absent(cluster)
 	}
 	return nil
+}
+
+// Absent returns why a cluster is not a member: ErrNotFound or ErrNotOwned.
+func (f *Fleet) Absent(cluster string) error {
+	if f.Sharing != nil && f.Sharing.Registered(cluster) {
+		return fmt.Errorf("cluster %q: %w", cluster, ErrNotOwned)
+	}
+	return fmt.Errorf("cluster %q: %w", cluster, ErrNotFound)
 }
 
 // Connection returns the cluster's connection, if it has one.
@@ -136,13 +163,13 @@ func (f *Fleet) subscriberNames() []string {
 func (f *Fleet) notify(cluster string) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	for _, notify := range f.subscribers {
-		notify(cluster)
+	for _, s := range f.subscribers {
+		s.notify(cluster)
 	}
 }
 
-// enrol adds a subscriber under name or, if that is taken, name#2 and so on. It calls named before notify.
-func (f *Fleet) enrol(name string, named func(unique string), notify func(cluster string)) {
+// enrol adds a subscriber under name or, if that is taken, name#2 and so on. It calls named before it notifies s.
+func (f *Fleet) enrol(name string, named func(unique string), s subscriber) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	unique := name
@@ -150,9 +177,9 @@ func (f *Fleet) enrol(name string, named func(unique string), notify func(cluste
 		unique = fmt.Sprintf("%s#%d", name, n)
 	}
 	named(unique)
-	f.subscribers[unique] = notify
+	f.subscribers[unique] = s
 	for cluster := range f.members {
-		notify(cluster)
+		s.notify(cluster)
 	}
 }
 

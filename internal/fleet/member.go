@@ -22,7 +22,11 @@ type Member struct {
 	cancel     context.CancelCauseFunc
 	onProblems func()
 	connection atomic.Pointer[Connection]
+	seats      atomic.Int64 // subscriptions that know of the member
 }
+
+// Seated reports whether every subscriber knows of the member, and so will be told if it is removed.
+func (m *Member) Seated() bool { return int(m.seats.Load()) >= len(m.fleet.subscriberNames()) }
 
 // Leave ends the member and its connection.
 func (m *Member) Leave(cause error) {

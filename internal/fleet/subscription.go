@@ -12,6 +12,7 @@ import (
 	"github.com/skein/skein/internal/guard"
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/term"
 )
 
 // Tenant is a subscriber's presence on one cluster name. It outlives connections, and its
@@ -56,6 +57,7 @@ type seat[T Tenant] struct {
 	attachment    *Attachment
 	attached      bool
 	toldWhileBusy bool
+	vacate        func()
 }
 
 const (
@@ -75,7 +77,7 @@ func Subscribe[T Tenant](ctx context.Context, f *Fleet, subscriber Subscriber[T]
 
 	s := &Subscription[T]{Subscriber: subscriber, fleet: f, ctx: ctx}
 	s.steps = queue.New(stepping, queue.Pace{Workers: queue.Unlimited, Backoff: queue.Backoff{Min: minRetry, Max: maxRetry}}, s.step)
-	f.enrol(subscriber.Name, func(unique string) { s.Name = unique }, s.steps.Add)
+	f.enrol(subscriber.Name, func(unique string) { s.Name = unique }, s)
 
 	finish := func() {
 		end()
@@ -106,6 +108,8 @@ func (s *Subscription[T]) Tenant(cluster string) (tenant T, ok bool) {
 
 // Ended reports whether the subscription is over.
 func (s *Subscription[T]) Ended() bool { return s.ctx.Err() != nil }
+
+func (s *Subscription[T]) notify(cluster string) { s.steps.Add(cluster) }
 
 func (s *Subscription[T]) seat(cluster string) *seat[T] {
 	value, _ := s.seats.Load(cluster)
@@ -153,7 +157,7 @@ func (s *Subscription[T]) step(_ context.Context, cluster string) queue.Outcome 
 	}
 	busy := st.selected && st.tenant.Busy()
 	if st.member != nil && st.member != member && (!busy || !st.toldWhileBusy) {
-		if !s.removed(st, log) && member == nil {
+		if !s.removed(st) && member == nil {
 			return queue.Outcome{Retry: true}
 		}
 		st.toldWhileBusy = busy
@@ -162,13 +166,17 @@ func (s *Subscription[T]) step(_ context.Context, cluster string) queue.Outcome 
 		// Work that is still running may undo the tenant's clean-up, so the tenant is told again after it.
 		return queue.Outcome{After: busyInterval}
 	}
+	if member != nil && member != st.member {
+		member.seats.Add(1)
+	}
 	st.member, st.toldWhileBusy = member, false
 
 	switch {
-	case member == nil:
+	case member == nil && (s.Ended() || !s.fleet.kept(cluster)):
 		s.seats.Delete(cluster)
+		st.vacate()
 		s.occupied.Done()
-	case connection != nil && !st.attached:
+	case connection != nil && !st.attached && term.Check(connection.Context) == nil:
 		if st.attachment == nil {
 			st.attachment = newAttachment(s.ctx, s.Name, connection, log)
 		}
@@ -179,10 +187,7 @@ func (s *Subscription[T]) step(_ context.Context, cluster string) queue.Outcome 
 
 // takeSeat returns the cluster's seat, or nil if the subscription has ended.
 func (s *Subscription[T]) takeSeat(cluster string) *seat[T] {
-	st := &seat[T]{}
-	if err := guard.Run(func() { st.selected = s.Clusters == nil || s.Clusters(cluster) }); err != nil {
-		s.log(cluster).Error("Cluster filter failed; leaving the cluster out", guard.Fields(err)...)
-	}
+	st := &seat[T]{selected: s.selects(cluster)}
 	if st.selected {
 		st.tenant = s.NewTenant(cluster)
 	}
@@ -192,16 +197,39 @@ func (s *Subscription[T]) takeSeat(cluster string) *seat[T] {
 		return taken
 	}
 	s.occupied.Add(1)
+	st.vacate = s.fleet.Occupy(cluster)
 	s.seats.Store(cluster, st)
 	return st
 }
 
+func (s *Subscription[T]) selects(cluster string) (selected bool) {
+	if err := guard.Run(func() { selected = s.Clusters == nil || s.Clusters(cluster) }); err != nil {
+		s.log(cluster).Error("Cluster filter failed; leaving the cluster out", guard.Fields(err)...)
+	}
+	return selected
+}
+
 // removed tells the tenant if its member was removed, and reports whether that is done with.
-func (s *Subscription[T]) removed(st *seat[T], log *zap.Logger) bool {
-	if !st.selected || s.Ended() || !errors.Is(context.Cause(st.member.Context), ErrRemoved) {
+func (s *Subscription[T]) removed(st *seat[T]) bool {
+	if !st.selected || !errors.Is(context.Cause(st.member.Context), ErrRemoved) {
 		return true
 	}
-	err := guard.Call(func() error { return st.tenant.Remove(logging.Into(s.ctx, log)) })
+	return s.remove(st.member.Context, st.member.Name, st.tenant)
+}
+
+func (s *Subscription[T]) tellRemoved(ctx context.Context, cluster string) bool {
+	return !s.selects(cluster) || s.remove(ctx, cluster, s.NewTenant(cluster))
+}
+
+// remove reports false for a failure that should be retried. Past the term that within is part of, the removal is not its to tell.
+func (s *Subscription[T]) remove(within context.Context, cluster string, tenant T) bool {
+	log := s.log(cluster)
+	ctx, cancel := term.Bind(logging.Into(s.ctx, log), within)
+	defer cancel()
+	if term.Check(ctx) != nil {
+		return true
+	}
+	err := guard.Call(func() error { return tenant.Remove(ctx) })
 	if err != nil {
 		log.Error("ClusterRemoved failed", guard.Fields(err)...)
 	}

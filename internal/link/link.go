@@ -4,7 +4,6 @@ package link
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,6 +11,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/skein/skein/internal/term"
 )
 
 // ErrNotConnected is what a request fails with during an outage.
@@ -82,7 +83,7 @@ func (l *Link) acquire() (*Session, error) {
 	if l.session == nil {
 		return nil, l.outage
 	}
-	if cause := context.Cause(l.session.open); cause != nil {
+	if cause := term.Check(l.session.open); cause != nil {
 		return nil, cause
 	}
 	l.session.count(1)

@@ -2,22 +2,20 @@ package loop
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/skein/skein/internal/fleet"
-	"github.com/skein/skein/internal/guard"
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/metrics"
 	"github.com/skein/skein/internal/owner"
 	"github.com/skein/skein/internal/queue"
 	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/term"
 )
 
 const (
@@ -94,57 +92,20 @@ func (r *runner[W]) startWork(a *fleet.Attachment) {
 	var q *workQueue
 	q = queue.New(a.Context, r.config.Pace, func(ctx context.Context, key client.ObjectKey) queue.Outcome {
 		series.Depth.Set(float64(q.Len()))
+		if term.Check(a.Connection.Context) != nil {
+			return queue.Outcome{} // The queue is about to end, and the worker keeps what is unfinished.
+		}
 		if slices.ContainsFunc(stragglers, func(old *workQueue) bool { return old.Running(key) }) {
 			return queue.Outcome{After: stragglerInterval}
 		}
 		ctx = logging.With(ctx, zap.String("namespace", key.Namespace), zap.String("name", key.Name))
-		var outcome queue.Outcome
-		err := guard.Call(func() (err error) {
-			outcome, err = worker.Process(ctx, a.Connection.Manager, key)
-			return err
-		})
-		return Settle(ctx, series, outcome, err)
+		return Run(ctx, series, func() (queue.Outcome, error) { return worker.Process(ctx, a.Connection.Manager, key) })
 	})
 	r.queue = q
 	for _, key := range worker.Unfinished() {
 		r.enqueueLocked(key)
 	}
 }
-
-// Settle counts and logs the end of a run, and decides what follows it.
-func Settle(ctx context.Context, series metrics.Loop, outcome queue.Outcome, err error) queue.Outcome {
-	if err == nil {
-		series.Succeeded.Inc()
-		return outcome
-	}
-	if _, panicked := errors.AsType[*guard.PanicError](err); panicked {
-		series.Panicked.Inc()
-	} else {
-		series.Failed.Inc()
-	}
-	switch {
-	case ctx.Err() != nil:
-		logging.From(ctx).Debug("Hook was cancelled", guard.Fields(err)...)
-	case IsTerminal(err):
-		logging.From(ctx).Error("Hook failed for good", guard.Fields(err)...)
-	default:
-		logging.From(ctx).Error("Hook failed; it will be retried", guard.Fields(err)...)
-		return queue.Outcome{Retry: true}
-	}
-	return outcome
-}
-
-// OutcomeOf returns what a hook's results ask for. With an error, the result does not count.
-func OutcomeOf(result ctrlreconcile.Result, err error) queue.Outcome {
-	if err != nil {
-		return queue.Outcome{}
-	}
-	retry := result.Requeue && result.RequeueAfter <= 0 //nolint:staticcheck // Deprecated, but hooks may still set it.
-	return queue.Outcome{Retry: retry, After: result.RequeueAfter}
-}
-
-// IsTerminal reports whether a hook asked for its error not to be retried.
-func IsTerminal(err error) bool { return errors.Is(err, ctrlreconcile.TerminalError(nil)) }
 
 // Detach implements fleet.Tenant.
 func (r *runner[W]) Detach() {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -14,13 +13,15 @@ import (
 
 // Metrics hands out the series of one watcher's clusters and loops.
 type Metrics struct {
-	state, since *prometheus.GaugeVec
-	ready, depth *prometheus.GaugeVec
-	calls        *prometheus.CounterVec
-	requests     *prometheus.CounterVec
+	state, since, cached           *prometheus.GaugeVec
+	ready, depth, running          *prometheus.GaugeVec
+	hubUp, rejected                *prometheus.GaugeVec
+	leaseHeld, replicas, ownership *prometheus.GaugeVec
+	calls, acquisitions, requests  *prometheus.CounterVec
+	duration                       *prometheus.HistogramVec
 
-	mu      sync.Mutex
-	servers map[string]int
+	servers, loops users[string]
+	cachedKinds    users[[2]string]
 }
 
 // New registers the vectors, or finds the ones that are registered already.
@@ -34,12 +35,25 @@ func New(watcher string) (*Metrics, error) {
 		return register(prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help, ConstLabels: constant}, labels), &failure)
 	}
 	m := &Metrics{
-		servers: map[string]int{},
 		state:   gauges("skein_cluster_state", "1 for the state that a cluster is in, and its reason.", "cluster", "state", "reason"),
 		since:   gauges("skein_cluster_state_since_timestamp_seconds", "When the cluster entered its state.", "cluster"),
 		ready:   gauges("skein_loop_synced", "1 if the loop is receiving events from the cluster.", "cluster", "loop"),
 		depth:   gauges("skein_loop_queue_depth", "Objects that are waiting for a worker.", "cluster", "loop"),
 		calls:   counters("skein_loop_runs_total", "Runs of a loop's hooks for one object, by result.", own, "cluster", "loop", "result"),
+		running: gauges("skein_loop_running", "Hooks that are running now.", "cluster", "loop"),
+		// Its buckets would outnumber all of a cluster's other series, so it has no cluster.
+		duration: register(prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "skein_loop_run_duration_seconds", Help: "How long a run of a loop's hooks took, on any cluster.", ConstLabels: own,
+			Buckets: prometheus.ExponentialBuckets(0.001, 4, 9),
+		}, []string{"loop"}), &failure),
+		cached:   gauges("skein_cache_objects", "Objects in the cluster's cache.", "cluster", "kind"),
+		hubUp:    gauges("skein_hub_watch_up", "1 while the watch on the hub's Secrets works."),
+		rejected: gauges("skein_secrets_rejected", "Clusters in Secrets that got no name."),
+
+		leaseHeld:    gauges("skein_shard_lease_held", "1 while this replica's Lease is valid."),
+		replicas:     gauges("skein_shard_replicas", "Replicas that share the fleet, as this one sees it."),
+		ownership:    gauges("skein_shard_clusters", "Clusters of the whole fleet, by who serves them.", "ownership"),
+		acquisitions: counters("skein_shard_acquisitions_total", "Clusters that this replica has taken.", own),
 	}
 	if failure != nil {
 		return nil, fmt.Errorf("registering metrics: %w", failure)
@@ -63,16 +77,20 @@ func register[C prometheus.Collector](collector C, failure *error) C {
 
 // UseServer notes a user of a server's request counts. They are dropped when the last one has called release.
 func (m *Metrics) UseServer(server *url.URL) (release func()) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.servers[server.Host]++
-	return func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		if m.servers[server.Host]--; m.servers[server.Host] == 0 {
-			delete(m.servers, server.Host)
-			m.requests.DeletePartialMatch(prometheus.Labels{"host": server.Host})
-		}
+	return m.servers.add(server.Host, func() { m.requests.DeletePartialMatch(prometheus.Labels{"host": server.Host}) })
+}
+
+// SetHubWatchUp says whether the watch on the hub's Secrets works.
+func (m *Metrics) SetHubWatchUp(up bool) { setTruth(m.hubUp.WithLabelValues(), up) }
+
+// SetRejected says how many clusters got no name.
+func (m *Metrics) SetRejected(count int) { m.rejected.WithLabelValues().Set(float64(count)) }
+
+func setTruth(gauge prometheus.Gauge, truth bool) {
+	if truth {
+		gauge.Set(1)
+	} else {
+		gauge.Set(0)
 	}
 }
 
@@ -103,8 +121,9 @@ func (c *Cluster) Delete() {
 
 // Loop is the series of one loop on one cluster.
 type Loop struct {
-	Synced, Depth               prometheus.Gauge
+	Synced, Depth, Running      prometheus.Gauge
 	Succeeded, Failed, Panicked prometheus.Counter
+	Duration                    prometheus.Observer
 	// Delete removes the series.
 	Delete func()
 }
@@ -112,13 +131,18 @@ type Loop struct {
 // Loop creates the series of a loop on a cluster.
 func (m *Metrics) Loop(cluster, loop string) Loop {
 	const succeeded, failed, panicked = "success", "error", "panic"
+	leave := m.loops.add(loop, func() { m.duration.DeleteLabelValues(loop) })
 	return Loop{
+		Running:   m.running.WithLabelValues(cluster, loop),
+		Duration:  m.duration.WithLabelValues(loop),
 		Synced:    m.ready.WithLabelValues(cluster, loop),
 		Depth:     m.depth.WithLabelValues(cluster, loop),
 		Succeeded: m.calls.WithLabelValues(cluster, loop, succeeded),
 		Failed:    m.calls.WithLabelValues(cluster, loop, failed),
 		Panicked:  m.calls.WithLabelValues(cluster, loop, panicked),
 		Delete: func() {
+			leave()
+			m.running.DeleteLabelValues(cluster, loop)
 			m.ready.DeleteLabelValues(cluster, loop)
 			m.depth.DeleteLabelValues(cluster, loop)
 			for _, result := range []string{succeeded, failed, panicked} {

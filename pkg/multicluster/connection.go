@@ -2,6 +2,7 @@ package multicluster
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"net/url"
@@ -61,6 +62,8 @@ func (conn *connection) newManager(w *Watcher) (manager.Manager, error) {
 		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(config.QPS, config.Burst)
 	}
 
+	cached := w.fleet.Metrics.Cache(conn.Cluster)
+	context.AfterFunc(ctx, cached.Delete)
 	inner, err := cluster.New(config, func(o *cluster.Options) {
 		o.Scheme, o.Logger = w.opts.Scheme, logr.FromContextOrDiscard(ctx)
 		o.MapperProvider = mapper.New
@@ -69,6 +72,7 @@ func (conn *connection) newManager(w *Watcher) (manager.Manager, error) {
 				Cluster: conn.Cluster, Scheme: given.Scheme, Mapper: given.Mapper, HTTPClient: given.HTTPClient,
 				ReadTimeout: w.opts.RequestTimeout,
 				Settings:    func(k kind.Kind) cache.Settings { return w.policy.settings(conn.Cluster, namespaces, k) },
+				Count:       func(k kind.Kind, change int) { cached.Add(k.GVK.GroupKind().String(), change) },
 			})
 			if err != nil {
 				return nil, err
@@ -84,10 +88,11 @@ func (conn *connection) newManager(w *Watcher) (manager.Manager, error) {
 		Cluster: inner, hub: w.hub, connection: conn.Connection, cache: conn.cache, view: conn.cache,
 		ctx: ctx, goroutines: &owner.Group{}, added: &atomic.Int64{},
 	}
-	forget := w.fleet.Metrics.UseServer(server)
+	forget, vacate := w.fleet.Metrics.UseServer(server), w.fleet.Occupy(conn.Cluster)
 	// Until the end, starting the cluster would only wait: its cache runs by itself. What is left is its clean-up.
 	w.goroutines.AfterFunc(ctx, func() {
 		mgr.goroutines.Wait()
+		vacate()
 		if err := inner.Start(ctx); err != nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Cannot stop the manager")
 		}

@@ -6,7 +6,8 @@
 // # Connections
 //
 // A connection lasts from a cluster's first successful probe until the cluster is removed, pointed at
-// another server, or shut down. It survives outages and new credentials, and so does its manager:
+// another server, handed to another replica (see [Sharding]) or shut down.
+// It survives outages and new credentials, and so does its manager:
 //
 //   - During an outage, requests fail at once with [ErrClusterNotConnected], and cached reads give the last known state.
 //   - A kind that has never synced, or that the cluster refuses, reads as an error and never as empty.

@@ -16,6 +16,8 @@ var (
 	ErrClusterNotFound = fleet.ErrNotFound
 	// ErrClusterNotConnected means that the cluster has not answered yet, or is not answering now.
 	ErrClusterNotConnected = link.ErrNotConnected
+	// ErrClusterNotOwned means that the cluster is registered, and that this replica does not serve it. See [Sharding].
+	ErrClusterNotOwned = fleet.ErrNotOwned
 )
 
 // Why a cluster's context ended, from context.Cause.
@@ -24,7 +26,7 @@ var (
 	ErrRemoved = fleet.ErrRemoved
 	// ErrReplaced means that the name now stands for another server, Secret or set of namespaces. A new connection follows.
 	ErrReplaced = fleet.ErrReplaced
-	// ErrHandedOver means that another replica has taken the cluster. A watcher that runs by itself never gives it.
+	// ErrHandedOver means that the cluster goes to another replica, or that this replica's Lease has lapsed. See [Sharding].
 	ErrHandedOver = fleet.ErrHandedOver
 	// ErrShutdown means that the hub's manager, or the loop, is stopping.
 	ErrShutdown = fleet.ErrShutdown

@@ -35,6 +35,15 @@ type member struct {
 	left      bool
 }
 
+// admit makes a member that connects by itself.
+func (w *Watcher) admit(ctx context.Context, name string, c claim) {
+	vacate := w.fleet.Occupy(name)
+	m := w.join(ctx, name, c, w.fleet.Metrics.Cluster(name))
+	if !w.goroutines.Go(func() { defer vacate(); m.supervise() }) {
+		vacate()
+	}
+}
+
 func (w *Watcher) join(ctx context.Context, name string, c claim, series *metrics.Cluster) *member {
 	ctx = logging.With(ctx, zap.String("cluster", name))
 	m := &member{watcher: w, log: logging.From(ctx), series: series, suspect: owner.NewSignal(), claim: c}
@@ -139,6 +148,9 @@ func (m *member) compose() ClusterStatus {
 	secret := &m.claim.secret
 	status.Name, status.Secret, status.Labels, status.Created = m.Name, client.ObjectKeyFromObject(secret), secret.Labels, secret.CreationTimestamp.Time
 	status.Problems = slices.Clone(status.Problems)
+	if share := m.watcher.share; share != nil {
+		status.Owner = share.Identity
+	}
 	if connection := m.Connection(); connection != nil {
 		for _, problem := range connection.Problems() {
 			status.Problems = append(status.Problems, Problem(problem))
@@ -171,7 +183,7 @@ func (m *member) publish() {
 			m.event(corev1.EventTypeNormal, status.Reason, status.Message)
 		case StateDisconnected, StateInvalid:
 			m.event(corev1.EventTypeWarning, status.Reason, status.Message)
-		case StateConnecting, StateDegraded: // The first says nothing yet, and each problem has its own Event.
+		default: // Connecting says nothing yet, and each problem has its own Event.
 		}
 	}
 	for _, problem := range status.Problems {

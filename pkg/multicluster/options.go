@@ -32,9 +32,12 @@ type Options struct {
 	// Cache narrows and shapes what is cached of each member.
 	Cache CacheOptions
 
-	// Name is the source of the watcher's Events, the label "watcher" of its metrics and the name of its readiness check.
+	// Name is the source of the watcher's Events, the label "watcher" of its metrics and the name of its health checks.
 	// The default is "skein". Watchers that share a process need different names.
 	Name string
+
+	// Sharding, if set, shares the clusters among the program's replicas. The watcher then runs on all of them.
+	Sharding *Sharding
 
 	// WithoutLeaderElection runs the watcher on every replica. By default it runs on the hub's leader only.
 	WithoutLeaderElection bool

@@ -15,11 +15,19 @@ import (
 // handler has started on them, or Options.ReadyTimeout has passed. What happens to a cluster later does not change it.
 //
 // It fails for good after a bad argument. On a replica that is waiting to become the leader, it passes.
+// With [Sharding] it waits for this replica's share, and fails while the replica has no valid Lease.
 func (w *Watcher) Ready() error {
-	if err := errors.Join(w.allFaults()...); err != nil {
+	if err := errors.Join(append(w.allFaults(), w.shareFailure())...); err != nil {
 		return err
 	}
-	return w.readiness.check(w.opts.ReadyTimeout)
+	return w.readiness.check(w)
+}
+
+// Healthy is for a liveness probe. It fails once the watcher has stopped, and reads the status of
+// every cluster, so it hangs if the watcher does. No outage fails it, since a restart would cure none.
+func (w *Watcher) Healthy() error {
+	w.Status()
+	return w.fleet.Err()
 }
 
 // readiness follows the watcher from its start until the first clusters have settled.
@@ -28,7 +36,7 @@ type readiness struct {
 	phase    phase
 	hubStart time.Time
 	listed   time.Time
-	awaited  []*member
+	awaited  []string
 	failures map[kubeconfig.Convention]error // to watch the hub's Secrets
 }
 
@@ -60,11 +68,11 @@ func (r *readiness) enter(p phase) {
 	r.phase, r.awaited = p, nil
 }
 
-// expect records the members that the first list of Secrets gave.
-func (r *readiness) expect(members []*member) {
+// expect records the clusters that the first list of Secrets gave.
+func (r *readiness) expect(clusters []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.phase, r.listed, r.awaited = listed, time.Now(), members
+	r.phase, r.listed, r.awaited = listed, time.Now(), clusters
 }
 
 func (r *readiness) setHubFailure(convention kubeconfig.Convention, err error) (changed bool) {
@@ -93,7 +101,7 @@ func (r *readiness) hubFailureLocked() error {
 	return nil
 }
 
-func (r *readiness) check(timeout time.Duration) error {
+func (r *readiness) check(w *Watcher) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch r.phase {
@@ -109,23 +117,29 @@ func (r *readiness) check(timeout time.Duration) error {
 	case listed:
 	}
 
-	if time.Since(r.listed) >= timeout {
+	if time.Since(r.listed) >= w.opts.ReadyTimeout {
 		r.awaited = nil
 	}
-	r.awaited = slices.DeleteFunc(r.awaited, (*member).settled)
+	r.awaited = slices.DeleteFunc(r.awaited, w.settled)
 	if len(r.awaited) == 0 {
 		return nil
 	}
 	const shown = 10
 	var names []string
-	for _, m := range r.awaited[:min(shown, len(r.awaited))] {
-		names = append(names, fmt.Sprintf("%q (%s)", m.Name, m.status().State))
+	for _, name := range r.awaited[:min(shown, len(r.awaited))] {
+		if status, err := w.ClusterStatus(name); err == nil {
+			names = append(names, fmt.Sprintf("%q (%s)", name, status.State))
+		}
 	}
 	return fmt.Errorf("%d of the clusters have not synced yet: %s", len(r.awaited), strings.Join(names, ", "))
 }
 
-// settled reports whether waiting for the member would gain nothing.
-func (m *member) settled() bool {
+// settled reports whether waiting for the cluster would gain nothing.
+func (w *Watcher) settled(name string) bool {
+	m := w.lookUp(name)
+	if m == nil {
+		return w.share == nil || !w.share.replica.Load().Wants(name)
+	}
 	connected := m.Connection() != nil
 	status := m.status()
 	return m.Context.Err() != nil || status.State == StateInvalid || connected && len(status.Pending) == 0

@@ -16,6 +16,7 @@ import (
 
 // registrar carries out the registry's decisions.
 type registrar struct {
+	roster
 	w   *Watcher
 	ctx context.Context
 	// confirmations has one key, so that many removals share one look at the hub.
@@ -24,7 +25,7 @@ type registrar struct {
 
 const maxConfirmRetry = 2 * time.Second
 
-func newRegistrar(ctx context.Context, w *Watcher, hub hubAccess, conventions []kubeconfig.Convention) registrar {
+func newRegistrar(ctx context.Context, w *Watcher, clusters roster, hub hubAccess, conventions []kubeconfig.Convention) registrar {
 	confirmations := queue.New(ctx, queue.Pace{Backoff: queue.Backoff{Max: maxConfirmRetry}}, func(ctx context.Context, _ struct{}) queue.Outcome {
 		confirmed, err := w.registry.confirmOrphans(func() (liveSecrets, error) {
 			return hub.listSecrets(ctx, w.opts.Namespaces, conventions)
@@ -35,7 +36,7 @@ func newRegistrar(ctx context.Context, w *Watcher, hub hubAccess, conventions []
 		return queue.Outcome{Retry: !confirmed}
 	})
 	w.goroutines.AfterFunc(ctx, func() { <-confirmations.Idle() })
-	return registrar{w: w, ctx: ctx, confirmations: confirmations}
+	return registrar{roster: clusters, w: w, ctx: ctx, confirmations: confirmations}
 }
 
 func (hub hubAccess) listSecrets(ctx context.Context, namespaces []string, conventions []kubeconfig.Convention) (liveSecrets, error) {
@@ -59,20 +60,32 @@ func (hub hubAccess) listSecrets(ctx context.Context, namespaces []string, conve
 
 func (r registrar) doubt() { r.confirmations.Add(struct{}{}) }
 
-func (r registrar) grant(c claim) {
-	if m, err := r.w.member(c.Name); err == nil {
+func (r registrar) reject(c claim, rejection Rejection) {
+	r.w.tell(logging.From(r.ctx).With(zap.String("cluster", c.Name)), &c.secret, corev1.EventTypeWarning, rejection.Reason, rejection.Message)
+}
+
+// roster is told which clusters are registered.
+type roster interface {
+	grant(c claim)
+	revoke(name string)
+}
+
+// wholeFleet makes a member of every cluster.
+type wholeFleet struct {
+	w   *Watcher
+	ctx context.Context
+}
+
+func (f wholeFleet) grant(c claim) {
+	if m := f.w.lookUp(c.Name); m != nil {
 		m.setClaim(c)
 		return
 	}
-	r.w.admit(r.ctx, c.Name, c)
+	f.w.admit(f.ctx, c.Name, c)
 }
 
-func (r registrar) revoke(name string) {
-	if m, err := r.w.member(name); err == nil {
+func (f wholeFleet) revoke(name string) {
+	if m := f.w.lookUp(name); m != nil {
 		m.leave(ErrRemoved)
 	}
-}
-
-func (r registrar) reject(c claim, rejection Rejection) {
-	r.w.tell(logging.From(r.ctx).With(zap.String("cluster", c.Name)), &c.secret, corev1.EventTypeWarning, rejection.Reason, rejection.Message)
 }

@@ -47,6 +47,8 @@ type registry struct {
 	bidders map[string]sets.Set[types.UID]
 	holders map[string]types.UID
 	orphans map[string]*orphan
+	// suspects has every Secret with a rejection, so that counting those does not walk the fleet.
+	suspects sets.Set[types.UID]
 }
 
 // filing is what the registry has on one Secret.
@@ -82,7 +84,7 @@ func (r *registry) put(convention kubeconfig.Convention, secret *corev1.Secret, 
 	defer r.mu.Unlock()
 	if r.secrets == nil {
 		r.secrets, r.bidders = map[types.UID]*filing{}, map[string]sets.Set[types.UID]{}
-		r.holders, r.orphans = map[string]types.UID{}, map[string]*orphan{}
+		r.holders, r.orphans, r.suspects = map[string]types.UID{}, map[string]*orphan{}, sets.New[types.UID]()
 	}
 	f := r.secrets[secret.UID]
 	if f == nil {
@@ -205,8 +207,22 @@ func (r *registry) reject(c claim, key, reason, message string) {
 	f := r.secrets[c.secret.UID]
 	if f.rejected[key].Message != message {
 		f.rejected[key] = Rejection{Secret: client.ObjectKeyFromObject(&c.secret), Cluster: c.Name, Reason: reason, Message: message, Since: time.Now()}
+		r.suspects.Insert(c.secret.UID)
 		r.out.reject(c, f.rejected[key])
 	}
+}
+
+func (r *registry) countRejections() (count int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for uid := range r.suspects {
+		if f := r.secrets[uid]; f != nil && len(f.rejected) > 0 {
+			count += len(f.rejected)
+		} else {
+			r.suspects.Delete(uid)
+		}
+	}
+	return count
 }
 
 func (r *registry) rejections() []Rejection {

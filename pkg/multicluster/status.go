@@ -1,6 +1,7 @@
 package multicluster
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -25,6 +26,8 @@ const (
 	StateDisconnected State = "Disconnected"
 	// StateInvalid means that the Secret holds no usable kubeconfig, and no earlier one is in use. The reason is one of package kubeconfig's.
 	StateInvalid State = "Invalid"
+	// StateNotOwned means that this replica does not serve the cluster. The one that does knows its state.
+	StateNotOwned State = "NotOwned"
 )
 
 // Reasons of a state, a [Problem] or an Event. Those of package kubeconfig occur too.
@@ -36,6 +39,10 @@ const (
 	ReasonRemoved      = "Removed"
 	// ReasonNameConflict means that an older Secret has the cluster's name.
 	ReasonNameConflict = "NameConflict"
+
+	// ReasonOtherReplica and ReasonNoOwner say who serves a cluster that is [StateNotOwned].
+	ReasonOtherReplica = "OtherReplica"
+	ReasonNoOwner      = "NoOwner"
 
 	// ReasonRotated means that new credentials have taken effect.
 	ReasonRotated = "CredentialsRotated"
@@ -65,7 +72,7 @@ type Status struct {
 	Clusters []ClusterStatus
 	// Rejected are the Secrets that describe a cluster but got no name for it, sorted by Secret.
 	Rejected []Rejection
-	// Errors are the watcher's own: bad arguments, and a failure to watch the hub's Secrets.
+	// Errors are the watcher's own: bad arguments, and a failure to watch the hub's Secrets or to hold a Lease.
 	Errors []error
 }
 
@@ -78,6 +85,8 @@ type ClusterStatus struct {
 	Created time.Time
 	// Server is the address that the watcher connects to.
 	Server string
+	// Owner is the [Sharding.Identity] of the replica that serves the cluster, if one is known to.
+	Owner string
 
 	State  State
 	Reason string
@@ -123,8 +132,14 @@ func (w *Watcher) Status() Status {
 	if err := w.readiness.hubFailure(); err != nil {
 		status.Errors = append(status.Errors, err)
 	}
-	for _, m := range w.allMembers() {
-		status.Clusters = append(status.Clusters, m.status())
+	if err := w.shareFailure(); err != nil {
+		status.Errors = append(status.Errors, err)
+	}
+	for _, name := range w.ListClusters() {
+		// An error means that it has left since.
+		if cluster, err := w.ClusterStatus(name); err == nil {
+			status.Clusters = append(status.Clusters, cluster)
+		}
 	}
 	return status
 }
@@ -132,10 +147,22 @@ func (w *Watcher) Status() Status {
 // ClusterStatus returns the state of one cluster, or [ErrClusterNotFound].
 func (w *Watcher) ClusterStatus(name string) (ClusterStatus, error) {
 	m, err := w.member(name)
-	if err != nil {
-		return ClusterStatus{}, err
+	if err == nil {
+		return m.status(), nil
 	}
-	return m.status(), nil
+	if w.share != nil {
+		if status, listed := w.share.status(name); listed {
+			return status, nil
+		}
+	}
+	return ClusterStatus{}, fmt.Errorf("cluster %q: %w", name, ErrClusterNotFound)
+}
+
+func (w *Watcher) shareFailure() error {
+	if w.share == nil {
+		return nil
+	}
+	return w.share.err()
 }
 
 func (w *Watcher) allFaults() []error {

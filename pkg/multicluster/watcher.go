@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -21,6 +20,7 @@ import (
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/metrics"
 	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/term"
 )
 
 // LocalCluster names the hub.
@@ -52,6 +52,7 @@ type Watcher struct {
 	opts   Options
 	policy *cachePolicy
 	fleet  *fleet.Fleet
+	share  *share // nil without sharding
 	// onFirstFault is set for Single only.
 	onFirstFault func()
 
@@ -69,11 +70,14 @@ type Watcher struct {
 }
 
 // NewWatcher adds the watcher to hub: it starts and stops with hub.Start. If hub has not started yet,
-// it also adds [Watcher.Ready] to hub's readiness checks.
+// it also adds [Watcher.Ready] and [Watcher.Healthy] to hub's checks.
 func NewWatcher(hub manager.Manager, opts Options) (*Watcher, error) {
 	w, err := newWatcher(hub, opts)
 	if err == nil {
 		err = w.opts.validate()
+	}
+	if err == nil && opts.Sharding != nil {
+		err = w.shard(*opts.Sharding)
 	}
 	if err == nil {
 		err = w.addToHub(w.watchSecrets)
@@ -82,7 +86,19 @@ func NewWatcher(hub manager.Manager, opts Options) (*Watcher, error) {
 		return nil, fmt.Errorf("making the cluster watcher: %w", err)
 	}
 	w.addReadyCheck(w.opts.Name)
+	if err := hub.AddHealthzCheck(w.opts.Name, func(*http.Request) error { return w.Healthy() }); err != nil {
+		w.log.Load().Info("The hub's liveness will not include the watcher", zap.Error(err))
+	}
 	return w, nil
+}
+
+func (w *Watcher) shard(sharding Sharding) error {
+	sharding, err := sharding.resolve(w.opts)
+	if err == nil {
+		w.share = newShare(w, sharding)
+		w.fleet.Sharing = w.share
+	}
+	return err
 }
 
 func newWatcher(hub manager.Manager, opts Options) (*Watcher, error) {
@@ -111,7 +127,7 @@ func (w *Watcher) addToHub(run manager.RunnableFunc) error {
 	if err := w.hub.Add(runnable{noteStart, false}); err != nil {
 		return err
 	}
-	return w.hub.Add(runnable{run, !w.opts.WithoutLeaderElection})
+	return w.hub.Add(runnable{run, !w.opts.WithoutLeaderElection && w.share == nil})
 }
 
 func (w *Watcher) addReadyCheck(name string) {
@@ -135,6 +151,9 @@ func (w *Watcher) begin(ctx context.Context) (_ context.Context, end func()) {
 	w.readiness.start()
 	return ctx, func() {
 		w.readiness.stop()
+		if w.share != nil {
+			w.share.close()
+		}
 		// Before the members leave, so that nobody takes what is left of them for the whole fleet.
 		w.fleet.Close(ErrShutdown)
 		cancel(ErrShutdown)
@@ -149,12 +168,13 @@ func (w *Watcher) begin(ctx context.Context) (_ context.Context, end func()) {
 }
 
 func (w *Watcher) markListed() {
-	w.readiness.expect(w.allMembers())
+	w.readiness.expect(w.ListClusters())
 	close(w.listed)
 }
 
-// Cluster returns a cluster's manager. It never blocks: it fails with [ErrClusterNotFound], or with
-// [ErrClusterNotConnected] until the cluster has answered once. The manager lasts through outages.
+// Cluster returns a cluster's manager. It never blocks: it fails with [ErrClusterNotFound], with
+// [ErrClusterNotOwned] for another replica's cluster, or with [ErrClusterNotConnected] until the cluster has answered once.
+// The manager lasts through outages.
 func (w *Watcher) Cluster(name string) (manager.Manager, error) {
 	m, err := w.member(name)
 	if err != nil {
@@ -176,9 +196,14 @@ func (w *Watcher) Client(cluster string) (client.Client, error) {
 	return mgr.GetClient(), nil
 }
 
-// ListClusters returns the sorted names of all registered clusters, connected or not.
+// ListClusters returns the sorted names of all registered clusters, connected or not, and whichever replica serves them.
 // It is incomplete until [Watcher.Listed] is closed.
-func (w *Watcher) ListClusters() []string { return w.fleet.Names() }
+func (w *Watcher) ListClusters() []string {
+	if w.share != nil {
+		return w.share.names()
+	}
+	return w.fleet.Names()
+}
 
 // Listed is closed once the hub's Secrets have been read. Until then, that a cluster is not found means nothing.
 func (w *Watcher) Listed() <-chan struct{} { return w.listed }
@@ -186,21 +211,25 @@ func (w *Watcher) Listed() <-chan struct{} { return w.listed }
 // AddIndex adds a field index to the caches of all present and future clusters.
 func (w *Watcher) AddIndex(index Index) error { return w.policy.addIndex(index) }
 
+// member returns the member of that name, or why there is none to use.
 func (w *Watcher) member(name string) (*member, error) {
+	m := w.lookUp(name)
+	if m == nil || w.share != nil && term.Check(m.Context) != nil {
+		return nil, w.fleet.Absent(name)
+	}
+	return m, nil
+}
+
+func (w *Watcher) lookUp(name string) *member {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
-	if m := w.members[name]; m != nil {
-		return m, nil
-	}
-	return nil, fmt.Errorf("cluster %q: %w", name, ErrClusterNotFound)
+	return w.members[name]
 }
 
 func (w *Watcher) allMembers() []*member {
 	w.mu.RLock()
-	members := slices.Collect(maps.Values(w.members))
-	w.mu.RUnlock()
-	slices.SortFunc(members, func(a, b *member) int { return strings.Compare(a.Name, b.Name) })
-	return members
+	defer w.mu.RUnlock()
+	return slices.Collect(maps.Values(w.members))
 }
 
 // fault records a programming error that had no error result to go to.

@@ -127,7 +127,8 @@ func (l *Loop[T]) add(ctx context.Context, hooks Hooks[T], predicates []predicat
 }
 
 // Enqueue asks for a Reconcile of one object, whatever the predicates say, for a cause outside Kubernetes.
-// Nothing is called for an object that does not exist. It fails with [multicluster.ErrClusterNotFound] for an unknown cluster.
+// Nothing is called for an object that does not exist. It fails with [multicluster.ErrClusterNotFound] for an unknown cluster,
+// and with [multicluster.ErrClusterNotOwned] for another replica's.
 func (l *Loop[T]) Enqueue(target Target) error {
 	loops, err := l.running.On(l.clusters, target.Cluster)
 	for _, running := range loops {

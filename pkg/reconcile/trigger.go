@@ -141,7 +141,10 @@ func (t resolvedTrigger) fire(ctx context.Context, cluster string, change loop.C
 	for _, target := range all {
 		if !done[target] {
 			done[target] = true
-			unknown = errors.Join(unknown, enqueue(ctx, target))
+			// Clusters that are not shared out are watched by the target's own replica too.
+			if err := enqueue(ctx, target); t.fleet.Sharing != nil || !errors.Is(err, fleet.ErrNotOwned) {
+				unknown = errors.Join(unknown, err)
+			}
 		}
 	}
 	if unknown != nil {
