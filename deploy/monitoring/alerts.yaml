@@ -84,11 +84,9 @@ groups:
         annotations:
           summary: No replica of {{ $labels.job }} reports watcher {{ $labels.watcher }}. Check its Pods and their scraping.
 
-      # Without sharding one replica watches, and the others stand by. With it, each must watch.
+      # A standby does not have the series.
       - alert: SkeinHubWatchDown
-        expr: |
-          skein_hub_watch_up == 0
-          unless on (namespace, job, watcher) (skein_hub_watch_up == 1 unless skein_shard_lease_held)
+        expr: skein_hub_watch_up == 0
         for: 5m
         labels:
           severity: critical

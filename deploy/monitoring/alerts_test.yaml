@@ -199,24 +199,16 @@ tests:
               summary: No replica of j reports watcher w. Check its Pods and their scraping.
       - {eval_time: 90m, alertname: SkeinAbsent, exp_alerts: []}
 
-  - name: a sole replica, or one shard, does not see the hub
+  - name: one replica does not see the hub
     interval: 1m
     input_series:
       - series: skein_hub_watch_up{job="j", instance="a", watcher="w"}
         values: 0x5 1
-      - series: skein_hub_watch_up{namespace="sharded", job="j", instance="b", watcher="w"}
-        values: 0x5 1
-      - series: skein_shard_lease_held{namespace="sharded", job="j", instance="b", watcher="w"}
+      # One that does, and one that had a short outage.
+      - series: skein_hub_watch_up{job="j", instance="b", watcher="w"}
         values: 1x6
-      - series: skein_hub_watch_up{namespace="sharded", job="j", instance="c", watcher="w"}
-        values: 1x6
-      - series: skein_shard_lease_held{namespace="sharded", job="j", instance="c", watcher="w"}
-        values: 1x6
-      # A leader and its standby.
-      - series: skein_hub_watch_up{namespace="elected", job="j", instance="d", watcher="w"}
-        values: 1x6
-      - series: skein_hub_watch_up{namespace="elected", job="j", instance="e", watcher="w"}
-        values: 0x6
+      - series: skein_hub_watch_up{job="j", instance="c", watcher="w"}
+        values: 1 0 0 1x3
     alert_rule_test:
       - {eval_time: 4m, alertname: SkeinHubWatchDown, exp_alerts: []}
       - eval_time: 5m
@@ -225,9 +217,6 @@ tests:
           - exp_labels: {job: j, watcher: w, instance: a, severity: critical}
             exp_annotations:
               summary: Replica a does not see the hub's Secrets. Check the hub and the permission to list and watch them.
-          - exp_labels: {job: j, watcher: w, namespace: sharded, instance: b, severity: critical}
-            exp_annotations:
-              summary: Replica b does not see the hub's Secrets. Check the hub and the permission to list and watch them.
       - {eval_time: 6m, alertname: SkeinHubWatchDown, exp_alerts: []}
 
   - name: a replica has no Lease

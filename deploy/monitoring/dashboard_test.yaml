@@ -10,8 +10,6 @@ tests:
       - series: skein_hub_watch_up{job="j", instance="b", watcher="w"}
         values: 1x10
       - series: skein_hub_watch_up{namespace="other", job="j", instance="c", watcher="w"}
-        values: 1x10
-      - series: skein_hub_watch_up{namespace="other", job="j", instance="standby", watcher="w"}
         values: 0x10
       - series: skein_secrets_rejected{job="j", instance="a", watcher="w"}
         values: 2x10
@@ -33,6 +31,8 @@ tests:
         values: 0x10
       - series: go_goroutines{job="j", instance="a"}
         values: 50x10
+      - series: go_goroutines{job="j", instance="standby"}
+        values: 20x10
       - series: go_goroutines{job="unrelated", instance="a"}
         values: 70x10
     promql_expr_test:
@@ -55,11 +55,11 @@ tests:
       - expr: hub_watches_down:A
         eval_time: 10m
         exp_samples:
-          - {labels: 'hub_watches_down:A', value: 0}
+          - {labels: 'hub_watches_down:A', value: 1}
       - expr: replicas:A
         eval_time: 10m
         exp_samples:
-          - {labels: 'replicas:A', value: 4}
+          - {labels: 'replicas:A', value: 3}
       - expr: unhealthy_clusters:A
         eval_time: 10m
         exp_samples:
@@ -68,6 +68,7 @@ tests:
         eval_time: 10m
         exp_samples:
           - {labels: 'goroutines:A{job="j", instance="a"}', value: 50}
+          - {labels: 'goroutines:A{job="j", instance="standby"}', value: 20}
 
   - name: every shard counts the whole fleet
     interval: 1m
