@@ -27,6 +27,9 @@ type lean struct {
 
 // New returns a mapper that sends nothing until it is asked.
 func New(config *rest.Config, httpClient *http.Client) (meta.RESTMapper, error) {
+	// A mapper's methods take no context, so nothing could end their wait for a rate limiter.
+	config = rest.CopyConfig(config)
+	config.RateLimiter, config.QPS = nil, -1
 	full, err := apiutil.NewDynamicRESTMapper(config, httpClient)
 	if err != nil {
 		return nil, err

@@ -52,7 +52,12 @@ func (r *Replica) editCluster(name string, edit func(*cluster)) {
 	if r.clusters[name] == nil {
 		r.clusters[name] = &cluster{}
 	}
-	edit(r.clusters[name])
+	c := r.clusters[name]
+	before := holderOf(c.lease).id
+	edit(c)
+	if p := r.peers[before]; p != nil && p.dead {
+		r.peerSteps.Add(before) // This may have been its last cluster.
+	}
 	r.clusterSteps.Add(name)
 }
 

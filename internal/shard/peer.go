@@ -78,8 +78,7 @@ func (r *Replica) stepPeer(ctx context.Context, id string) queue.Outcome {
 	left := p.duration - min(time.Since(p.heard), time.Since(t.Began))
 	var err error
 	switch {
-	case named:
-	case p.dead && p.lease == nil:
+	case named, p.dead && p.lease == nil:
 		return queue.Outcome{}
 	case p.dead:
 		err = r.Leases.Delete(t.Context, p.lease.Name, unchanged(p.lease))

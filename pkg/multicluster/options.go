@@ -61,7 +61,7 @@ type Options struct {
 	ReadyTimeout time.Duration
 
 	// QPS limits the requests a second to each member, after a Burst, which defaults to the same number.
-	// The default is no limit, which leaves it to the API server's own fairness.
+	// The default is no limit, which leaves it to the API server's own fairness. Probes and discovery do not count.
 	QPS   float32
 	Burst int
 }

@@ -217,6 +217,15 @@ func TestBadSourceFailsReadinessAndEveryCall(t *testing.T) {
 	require.ErrorContains(t, err, "waiting for the watcher to start")
 }
 
+func TestSourceRefusesAShardedWatcher(t *testing.T) {
+	r := running(t)
+	sharded, err := multicluster.NewWatcher(r.hub, multicluster.Options{Name: "sharded", Namespaces: []string{r.fleet.Namespace}, Sharding: &multicluster.Sharding{}})
+	r.must(err)
+	_, err = skinput.NewSource("whole", sharded).Snapshot(r.ctx, "any")
+	require.ErrorContains(t, err, "this watcher is sharded")
+	require.ErrorContains(t, sharded.Ready(), "this watcher is sharded")
+}
+
 // routes returns a snapshot of the named Routes on each member.
 func (r *rig) routes(names ...string) (snap input.Snapshot) {
 	for _, member := range r.fleet.Members() {
