@@ -1,0 +1,91 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Bounds are the highest ratios of skein to the peer that pass. Zero is no bound.
+type Bounds struct{ Default, Tuned float64 }
+
+func (b Bounds) against(peer Subject) float64 {
+	if peer == Tuned {
+		return b.Tuned
+	}
+	return b.Default
+}
+
+// Row compares the subjects on one metric of one scenario.
+type Row struct {
+	Label    string
+	Scenario string
+	Metric   Metric
+	Bounds   Bounds
+}
+
+// Step compares a scenario with a larger one.
+type Step struct {
+	Label    string
+	From, To string
+	Metric   Metric
+	// Bound is the highest factor that passes for skein. Zero is no bound.
+	Bound float64
+}
+
+// Layout says what to report. What was not run is left out.
+type Layout struct {
+	// Headline has the rows with bounds, which are also those of the chart.
+	Headline []Row
+	Details  []Row
+	Scaling  []Step
+}
+
+// WithoutBounds returns a layout that cannot fail.
+func (l Layout) WithoutBounds() Layout {
+	l.Headline, l.Scaling = slices.Clone(l.Headline), slices.Clone(l.Scaling)
+	for n := range l.Headline {
+		l.Headline[n].Bounds = Bounds{}
+	}
+	for n := range l.Scaling {
+		l.Scaling[n].Bound = 0
+	}
+	return l
+}
+
+// Report is the outcome of a run.
+type Report struct {
+	Layout  Layout
+	Results Results
+	Machine string
+}
+
+// Missed describes each bound that the median does not keep.
+func (r Report) Missed() []string {
+	var missed []string
+	for _, row := range r.measured(r.Layout.Headline) {
+		for _, peer := range peers() {
+			if ratio, bound := r.Results.ratio(row, peer).median, row.Bounds.against(peer); !keeps(ratio, bound) {
+				missed = append(missed, fmt.Sprintf("%s, against %s: %s > %v", row.Label, peer, significant(ratio, 3), bound))
+			}
+		}
+	}
+	for _, step := range r.measuredSteps() {
+		if factor := r.Results.factor(step, Skein); !keeps(factor, step.Bound) {
+			missed = append(missed, fmt.Sprintf("%s, %s: %s > %v", step.Label, step.Metric, significant(factor, 3), step.Bound))
+		}
+	}
+	return missed
+}
+
+// keeps fails a value that no sound measurement gives, such as NaN.
+func keeps(value, bound float64) bool { return bound == 0 || value > 0 && value <= bound }
+
+func (r Report) measured(rows []Row) []Row {
+	return slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return len(r.Results[row.Scenario]) == 0 })
+}
+
+func (r Report) measuredSteps() []Step {
+	return slices.DeleteFunc(slices.Clone(r.Layout.Scaling), func(step Step) bool {
+		return len(r.Results[step.From]) == 0 || len(r.Results[step.To]) == 0
+	})
+}

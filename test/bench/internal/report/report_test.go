@@ -1,0 +1,76 @@
+package report
+
+import (
+	"encoding/xml"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func heaps(skein, byDefault, tuned float64) Round {
+	return Round{Skein: {Heap: skein}, Default: {Heap: byDefault}, Tuned: {Heap: tuned}}
+}
+
+func example() Report {
+	return Report{
+		Layout: Layout{
+			Headline: []Row{
+				{Label: "Heap <large>", Scenario: "large", Metric: Heap, Bounds: Bounds{Default: 0.5, Tuned: 0.8}},
+				{Label: "Not run", Scenario: "absent", Metric: Heap, Bounds: Bounds{Default: 0.5, Tuned: 0.8}},
+			},
+			Scaling: []Step{
+				{Label: "Tenfold", From: "small", To: "large", Metric: Heap, Bound: 11},
+				{Label: "Not run", From: "large", To: "absent", Metric: Heap, Bound: 11},
+			},
+		},
+		Results: Results{
+			"small": {heaps(4e6, 10e6, 5e6)},
+			"large": {heaps(60e6, 100e6, 50e6), heaps(40e6, 100e6, 50e6), heaps(50e6, 100e6, 50e6)},
+		},
+	}
+}
+
+func TestPercentileTakesTheNearestRank(t *testing.T) {
+	var values []int
+	for n := 250; n > 0; n-- {
+		values = append(values, n)
+	}
+	require.Equal(t, 248, Percentile(values, 99))
+	require.Equal(t, 125, Percentile(values, 50))
+	require.Equal(t, 7, Percentile([]int{7}, 99))
+}
+
+func TestTheMedianOfAnEvenNumberOfRoundsLiesBetweenTheMiddleTwo(t *testing.T) {
+	results := Results{"s": {heaps(9, 1, 1), heaps(1, 1, 1), heaps(2, 1, 1), heaps(4, 1, 1)}}
+	require.Equal(t, 3.0, results.median("s", Skein, Heap))
+}
+
+func TestTablesShowMediansSpreadsAndVerdicts(t *testing.T) {
+	text := example().Markdown()
+	require.Contains(t, text, "| Heap <large> | 50.0 MB | 100 MB | 50.0 MB | 0.50 (0.40–0.60) | ≤ 0.5, met | 1.00 (0.80–1.20) | ≤ 0.8, **missed** |")
+	require.Contains(t, text, "| Tenfold | live heap | 12.5 | 10.0 | 10.0 | ≤ 11, **missed** |")
+	require.NotContains(t, text, "Not run")
+}
+
+func TestMissedNamesEachBrokenBound(t *testing.T) {
+	r := example()
+	require.Equal(t, []string{"Heap <large>, against tuned: 1.00 > 0.8", "Tenfold, live heap: 12.5 > 11"}, r.Missed())
+	r.Layout = r.Layout.WithoutBounds()
+	require.Empty(t, r.Missed())
+}
+
+func TestAMissingFigureKeepsNoBound(t *testing.T) {
+	r := example()
+	r.Results = Results{"large": {heaps(0, 0, 1)}}
+	require.Len(t, r.Missed(), 2)
+}
+
+func TestTheChartIsWellFormed(t *testing.T) {
+	svg, err := example().Chart()
+	require.NoError(t, err)
+	var parsed struct {
+		Texts []string `xml:"text"`
+	}
+	require.NoError(t, xml.Unmarshal(svg, &parsed))
+	require.Contains(t, parsed.Texts, "Heap <large>")
+}

@@ -1,0 +1,56 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Percentile returns the value of the nearest rank. There must be at least one value.
+func Percentile[T cmp.Ordered](values []T, percent int) T {
+	rank := (len(values)*percent + 99) / 100
+	return slices.Sorted(slices.Values(values))[max(1, rank)-1]
+}
+
+// spread sums up the rounds.
+type spread struct {
+	median, low, high float64
+	rounds            int
+}
+
+func spreadOf(rounds []Round, value func(Round) float64) spread {
+	var values []float64
+	for _, round := range rounds {
+		values = append(values, value(round))
+	}
+	slices.Sort(values)
+	n := len(values)
+	return spread{median: (values[(n-1)/2] + values[n/2]) / 2, low: values[0], high: values[n-1], rounds: n}
+}
+
+func (s spread) String() string {
+	if s.rounds == 1 {
+		return formatRatio(s.median)
+	}
+	return fmt.Sprintf("%s (%s–%s)", formatRatio(s.median), formatRatio(s.low), formatRatio(s.high))
+}
+
+func formatRatio(ratio float64) string {
+	if ratio >= 1 {
+		return significant(ratio, 3)
+	}
+	return significant(ratio, 2)
+}
+
+func (r Results) median(scenario string, subject Subject, metric Metric) float64 {
+	return spreadOf(r[scenario], func(round Round) float64 { return round[subject][metric] }).median
+}
+
+// ratio divides within each round, so that a slow spell of the machine weighs on both sides.
+func (r Results) ratio(row Row, peer Subject) spread {
+	return spreadOf(r[row.Scenario], func(round Round) float64 { return round[Skein][row.Metric] / round[peer][row.Metric] })
+}
+
+func (r Results) factor(step Step, subject Subject) float64 {
+	return r.median(step.To, subject, step.Metric) / r.median(step.From, subject, step.Metric)
+}

@@ -1,0 +1,138 @@
+// Command bench measures skein beside multicluster-runtime, on real API servers. It needs Linux.
+//
+// It prints Markdown tables, and fails if skein misses a bound. Progress and raw results go to standard error.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/skein/skein/test/bench/internal/report"
+)
+
+type options struct {
+	rounds          int
+	only            regexp.Regexp
+	quick           bool
+	chart, profiles string
+}
+
+func main() {
+	var opts options
+	flag.IntVar(&opts.rounds, "rounds", 3, "how often each subject runs each scenario; the slow ones without a bound run once")
+	flag.TextVar(&opts.only, "only", regexp.MustCompile(""), "run only the scenarios that match this `regexp`")
+	flag.BoolVar(&opts.quick, "quick", false, "check the benchmark itself: tiny sizes, one round and no bounds")
+	flag.StringVar(&opts.chart, "chart", "", "write an SVG chart of the ratios to this `path`")
+	flag.StringVar(&opts.profiles, "profiles", "", "write skein's CPU and heap profiles to this `folder`, which costs it time and memory")
+	flag.Parse()
+	log.SetFlags(log.Ltime)
+	ctrllog.SetLogger(logr.Discard())
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, opts)
+	stop()
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(ctx context.Context, opts options) error {
+	if flag.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
+	}
+	if opts.rounds < 1 {
+		return errors.New("-rounds must be at least 1")
+	}
+	z := fullSizes()
+	if opts.quick {
+		z, opts.rounds = quickSizes(), 1
+	}
+	p := newPlan(z)
+	if opts.quick {
+		p.layout = p.layout.WithoutBounds()
+	}
+	scenarios, err := selectScenarios(p.scenarios, &opts.only)
+	if err != nil {
+		return err
+	}
+	if err := makeOutputFolders(opts); err != nil {
+		return err
+	}
+
+	outcome := report.Report{Layout: p.layout, Results: report.Results{}}
+	err = measure(ctx, &runner{profiles: opts.profiles, rounds: opts.rounds, window: z.window}, scenarios, &outcome)
+	if len(outcome.Results) > 0 {
+		_, printErr := fmt.Print(outcome.Markdown())
+		err = errors.Join(err, printErr)
+	}
+	if err != nil {
+		return err
+	}
+	if opts.chart != "" {
+		err = writeChart(opts.chart, outcome)
+	}
+	if missed := outcome.Missed(); len(missed) > 0 {
+		err = errors.Join(err, fmt.Errorf("bounds missed:\n  %s", strings.Join(missed, "\n  ")))
+	}
+	return err
+}
+
+func selectScenarios(all []scenario, only *regexp.Regexp) ([]scenario, error) {
+	selected := slices.DeleteFunc(slices.Clone(all), func(s scenario) bool { return !only.MatchString(s.name) })
+	if len(selected) > 0 {
+		return selected, nil
+	}
+	var names []string
+	for _, s := range all {
+		names = append(names, s.name)
+	}
+	return nil, fmt.Errorf("-only %q matches none of %s", only, strings.Join(names, ", "))
+}
+
+// makeOutputFolders finds a bad path before the run, not after it.
+func makeOutputFolders(opts options) error {
+	return errors.Join(os.MkdirAll(filepath.Dir(opts.chart), 0o755), os.MkdirAll(filepath.Clean(opts.profiles), 0o755))
+}
+
+// measure gives r its binaries and servers, and removes them afterwards.
+func measure(ctx context.Context, r *runner, scenarios []scenario, outcome *report.Report) (err error) {
+	if r.binaries, err = os.MkdirTemp("", "skein-bench"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(r.binaries)) }()
+	log.Print("building the subjects")
+	if err := buildSubjects(ctx, r.binaries); err != nil {
+		return err
+	}
+	r.env = os.Environ()
+	log.Print("starting the servers")
+	if r.servers, err = startServers(ctx); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.servers.Stop()) }()
+	if outcome.Machine, err = describeMachine(r.servers.Hub.Config()); err != nil {
+		return err
+	}
+	return r.run(ctx, scenarios, outcome.Results)
+}
+
+func writeChart(path string, outcome report.Report) error {
+	chart, err := outcome.Chart()
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, chart, 0o644)
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/skein/skein/test/bench/internal/report"
+	"github.com/skein/skein/test/bench/internal/workload"
+)
+
+const (
+	// growth is the step between sizes, and growthBound the most that it may multiply a cost by.
+	growth      = 10
+	growthBound = 11
+)
+
+// sizes are all that differs between the full run and the quick one.
+type sizes struct {
+	// clusters is the middle number of clusters, and objects the larger number in each.
+	clusters, objects int
+	// step divides and multiplies them.
+	step int
+	// writtenObjects is how many each of the two clusters has that are written to.
+	writtenObjects int
+	window         time.Duration
+}
+
+func fullSizes() sizes {
+	return sizes{clusters: 100, objects: 1000, step: growth, writtenObjects: 1250, window: 5 * time.Second}
+}
+
+func quickSizes() sizes {
+	return sizes{clusters: 2, objects: 20, step: 2, writtenObjects: 100, window: time.Second / 4}
+}
+
+// scenario is one way to measure on one fleet.
+type scenario struct {
+	name    string
+	fleet   fleet
+	measure func(context.Context, trial) (report.Sample, error)
+	// oneRound is for those that are slow and have no bound against the peer.
+	oneRound bool
+}
+
+func startOf(f fleet) scenario { return scenario{name: f.name(), fleet: f, measure: measureStart} }
+
+func (s scenario) once() scenario {
+	s.oneRound = true
+	return s
+}
+
+// plan is what is run, and what is reported of it.
+type plan struct {
+	scenarios []scenario
+	layout    report.Layout
+}
+
+func newPlan(z sizes) plan {
+	written := fleet{family: "written", clusters: 2, objects: z.writtenObjects}
+	fewFleet := fleet{family: "few", clusters: z.clusters, objects: workload.ObjectsPerApp}
+	differentFleet := fleet{family: "different", clusters: z.clusters, objects: z.objects}
+	var (
+		idle           = scenario{name: "idle", fleet: fleet{family: "idle", clusters: z.clusters}, measure: measureIdle}
+		cpu            = scenario{name: "cpu", fleet: written, measure: measureCPU}
+		flooded        = scenario{name: "flooded", fleet: written, measure: measureFlooded}
+		blocked        = scenario{name: "blocked", fleet: written, measure: measureBlocked}
+		fewSmall       = startOf(fewFleet.withClusters(z.clusters / z.step))
+		few            = startOf(fewFleet)
+		fewLarge       = startOf(fewFleet.withClusters(z.clusters * z.step)).once()
+		similarSmall   = startOf(fleet{family: "similar", clusters: z.clusters, objects: z.objects / z.step, similar: true}).once()
+		similar        = startOf(fleet{family: "similar", clusters: z.clusters, objects: z.objects, similar: true}).once()
+		differentSmall = startOf(differentFleet.withClusters(z.clusters / z.step)).once()
+		different      = startOf(differentFleet)
+	)
+	// The large fleets come last, when the servers' own garbage can no longer disturb the fine measurements.
+	p := plan{scenarios: []scenario{idle, cpu, flooded, blocked, fewSmall, few, fewLarge, similarSmall, similar, differentSmall, different}}
+
+	row := func(label string, s scenario, metric report.Metric, againstDefault, againstTuned float64) report.Row {
+		return report.Row{Label: label, Scenario: s.name, Metric: metric, Bounds: report.Bounds{Default: againstDefault, Tuned: againstTuned}}
+	}
+	p.layout.Headline = []report.Row{
+		row("Live heap, "+different.fleet.describe(), different, report.Heap, 0.5, 0.8),
+		row("Heap per idle cluster", idle, report.Heap, 1.25, 1.25),
+		row("Goroutines per idle cluster", idle, report.Goroutines, 2, 2),
+		row("Time to reconcile "+few.fleet.describe(), few, report.Time, 0.33, 0.33),
+		row("CPU per event", cpu, report.CPU, 1.25, 1.25),
+		row("p99 to hook while another cluster floods", flooded, report.P99, 0.1, 0.5),
+		row("p99 to hook while another cluster's hooks block", blocked, report.P99, 0.1, 0.5),
+	}
+	p.layout.Details = []report.Row{{Label: "The flood's rate", Scenario: flooded.name, Metric: report.FloodRate}}
+	for _, s := range []scenario{differentSmall, different, similarSmall, similar, fewSmall, few, fewLarge} {
+		for _, metric := range []report.Metric{report.Heap, report.PeakRSS, report.Time} {
+			p.layout.Details = append(p.layout.Details, report.Row{Label: fmt.Sprintf("%s: %s", s.fleet.describe(), metric), Scenario: s.name, Metric: metric})
+		}
+	}
+	for _, pair := range [][2]scenario{{fewSmall, few}, {few, fewLarge}, {differentSmall, different}, {similarSmall, similar}} {
+		for _, metric := range []report.Metric{report.Heap, report.Time} {
+			p.layout.Scaling = append(p.layout.Scaling, report.Step{
+				Label: fmt.Sprintf("From %s to %s", pair[0].fleet.describe(), pair[1].fleet.describe()),
+				From:  pair[0].name, To: pair[1].name, Metric: metric, Bound: growthBound,
+			})
+		}
+	}
+	return p
+}
+
+func (f fleet) describe() string {
+	kind := "different"
+	if f.similar {
+		kind = "similar"
+	}
+	return fmt.Sprintf("%s × %s %s objects", humanize.Comma(int64(f.clusters)), humanize.Comma(int64(f.objects)), kind)
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/skein/skein/test/bench/internal/report"
+)
+
+// runner gives the subjects their turns.
+type runner struct {
+	servers *servers
+	// binaries and profiles are folders.
+	binaries, profiles string
+	// env is for the subjects. It lacks what was set for the servers.
+	env    []string
+	rounds int
+	// window is how long a noisy cluster's hooks stay slow while the quiet one is written to.
+	window time.Duration
+}
+
+// run adds to results as they come, so that a failure does not lose the earlier scenarios.
+func (r *runner) run(ctx context.Context, scenarios []scenario, results report.Results) error {
+	for _, s := range scenarios {
+		if err := r.servers.prepare(ctx, s.fleet); err != nil {
+			return fmt.Errorf("preparing %s: %w", s.name, err)
+		}
+		rounds := r.rounds
+		if s.oneRound {
+			rounds = 1
+		}
+		for number := range rounds {
+			round, err := r.runRound(ctx, s, number)
+			if err != nil {
+				return err
+			}
+			results[s.name] = append(results[s.name], round)
+		}
+	}
+	return nil
+}
+
+// runRound begins each round with another subject, so that none always meets the coldest server.
+func (r *runner) runRound(ctx context.Context, s scenario, number int) (report.Round, error) {
+	round := report.Round{}
+	subjects := report.Subjects()
+	for turn := range subjects {
+		subject := subjects[(number+turn)%len(subjects)]
+		sample, err := s.measure(ctx, trial{runner: r, scenario: s, subject: subject})
+		if err != nil {
+			return nil, fmt.Errorf("%s, round %d, %s: %w", s.name, number+1, subject, err)
+		}
+		log.Printf("%s, round %d, %s: %s", s.name, number+1, subject, sample)
+		round[subject] = sample
+	}
+	return round, nil
+}

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	peerprovider "sigs.k8s.io/multicluster-runtime/providers/kubeconfig"
+
+	"github.com/skein/skein/pkg/fleettest"
+	"github.com/skein/skein/pkg/kubeconfig"
+	"github.com/skein/skein/test/bench/internal/protocol"
+	"github.com/skein/skein/test/bench/internal/workload"
+)
+
+const parallelWriters = 16
+
+// servers are the hub and the members that stand in for every cluster.
+type servers struct {
+	*fleettest.Fleet
+	hubKubeconfig []byte
+	// filled has the namespaces that were written, since fleets share them.
+	filled map[string]bool
+}
+
+// startServers changes this process's environment, which is the only way to reach that of the servers.
+func startServers(ctx context.Context) (*servers, error) {
+	err := errors.Join(
+		os.Setenv("ETCD_QUOTA_BACKEND_BYTES", fmt.Sprint(int64(8<<30))),
+		// Rare collections make the filling faster and disturb fewer measurements.
+		os.Setenv("GOGC", "400"),
+		os.Setenv("GOMEMLIMIT", "4GiB"),
+	)
+	if err != nil {
+		return nil, err
+	}
+	started, err := fleettest.Start(ctx, fleettest.Options{
+		Members: []string{"even", "odd"}, Unjoined: true,
+		APIServerFlags: map[string]string{
+			"enable-priority-and-fairness":   "false",
+			"max-requests-inflight":          "0",
+			"max-mutating-requests-inflight": "0",
+			"disable-admission-plugins":      "ServiceAccount,PodSecurity,LimitRanger,ResourceQuota",
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := &servers{Fleet: started, filled: map[string]bool{}}
+	file, err := kubeconfig.FromRESTConfig(fleettest.HubName, s.Hub.Config())
+	if err == nil {
+		s.hubKubeconfig, err = clientcmd.Write(*file)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	return s, nil
+}
+
+// serverOf spreads a fleet's namespaces over the members.
+func (s *servers) serverOf(f fleet, cluster int) *fleettest.Cluster {
+	members := s.Members()
+	return members[f.namespaceNumber(cluster)%len(members)]
+}
+
+// prepare writes a fleet's objects and Secrets, unless an earlier scenario has.
+func (s *servers) prepare(ctx context.Context, f fleet) error {
+	if s.filled[f.name()] {
+		return nil
+	}
+	if err := s.fill(ctx, f); err != nil {
+		return err
+	}
+	if err := s.createNamespace(ctx, s.Hub, f.name()); err != nil {
+		return err
+	}
+	return inParallel(ctx, parallelWriters, f.clusters, func(ctx context.Context, cluster int) error { return s.join(ctx, f, cluster) })
+}
+
+func (s *servers) fill(ctx context.Context, f fleet) error {
+	var empty []int
+	for cluster := range f.clusters {
+		if namespace := f.namespace(cluster); !s.filled[namespace] {
+			if err := s.createNamespace(ctx, s.serverOf(f, cluster), namespace); err != nil {
+				return err
+			}
+			empty = append(empty, cluster)
+		}
+	}
+	objects, apps := len(empty)*f.objects, f.objects/workload.ObjectsPerApp
+	if objects == 0 {
+		return nil
+	}
+	log.Printf("%s: writing %d objects", f.name(), objects)
+	started := time.Now()
+	return inParallel(ctx, parallelWriters, len(empty)*apps, func(ctx context.Context, n int) error {
+		cluster := empty[n%len(empty)]
+		if err := workload.NewApp(f.namespace(cluster), n/len(empty)).Write(ctx, s.serverOf(f, cluster).Client()); err != nil {
+			return err
+		}
+		const progressStep = 10_000
+		if done := (n + 1) * workload.ObjectsPerApp; done%progressStep == 0 || done == objects {
+			log.Printf("%s: %d objects after %s", f.name(), done, time.Since(started).Round(time.Second/10))
+		}
+		return nil
+	})
+}
+
+func (s *servers) createNamespace(ctx context.Context, server *fleettest.Cluster, name string) error {
+	s.filled[name] = true
+	return server.Client().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+}
+
+// join writes one Secret that both frameworks read.
+func (s *servers) join(ctx context.Context, f fleet, cluster int) error {
+	name, namespace := clusterName(cluster), f.namespace(cluster)
+	config := s.serverOf(f, cluster).Config()
+	config.CAData = protocol.MarkCA(config.CAData, name, namespace)
+	file, err := kubeconfig.FromRESTConfig(name, config)
+	if err != nil {
+		return err
+	}
+	secret, err := kubeconfig.ToSecret(kubeconfig.Skein, f.name(), name, file)
+	if err != nil {
+		return err
+	}
+	metav1.SetMetaDataLabel(&secret.ObjectMeta, peerprovider.DefaultKubeconfigSecretLabel, "true")
+	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, kubeconfig.NamespacesAnnotation, namespace)
+	return s.Hub.Client().Create(ctx, secret, client.FieldOwner("kubectl-create"))
+}
+
+// inParallel calls do for each number below count, and stops at the first error.
+func inParallel(ctx context.Context, limit, count int, do func(ctx context.Context, n int) error) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for n := 0; n < count && groupCtx.Err() == nil; n++ {
+		group.Go(func() error { return do(groupCtx, n) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
