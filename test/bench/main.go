@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/go-logr/logr"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -26,7 +27,8 @@ import (
 type options struct {
 	rounds          int
 	only            regexp.Regexp
-	quick           bool
+	quick, patient  bool
+	hookTime        time.Duration
 	chart, profiles string
 }
 
@@ -35,6 +37,8 @@ func main() {
 	flag.IntVar(&opts.rounds, "rounds", 3, "how often each subject runs each scenario; the slow ones without a bound run once")
 	flag.TextVar(&opts.only, "only", regexp.MustCompile(""), "run only the scenarios that match this `regexp`")
 	flag.BoolVar(&opts.quick, "quick", false, "check the benchmark itself: tiny sizes, one round and no bounds")
+	flag.BoolVar(&opts.patient, "patient", false, "also run the default peer on 1,000 clusters, which takes it five minutes")
+	flag.DurationVar(&opts.hookTime, "hook-time", 50*time.Millisecond, "how long a hook takes on the flooded cluster")
 	flag.StringVar(&opts.chart, "chart", "", "write an SVG chart of the ratios to this `path`")
 	flag.StringVar(&opts.profiles, "profiles", "", "write skein's CPU and heap profiles to this `folder`, which costs it time and memory")
 	flag.Parse()
@@ -53,14 +57,14 @@ func run(ctx context.Context, opts options) error {
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	}
-	if opts.rounds < 1 {
-		return errors.New("-rounds must be at least 1")
+	if opts.rounds < 1 || opts.hookTime <= 0 {
+		return errors.New("-rounds and -hook-time must be positive")
 	}
 	z := fullSizes()
 	if opts.quick {
 		z, opts.rounds = quickSizes(), 1
 	}
-	p := newPlan(z)
+	p := newPlan(z, opts.hookTime)
 	if opts.quick {
 		p.layout = p.layout.WithoutBounds()
 	}
@@ -73,7 +77,8 @@ func run(ctx context.Context, opts options) error {
 	}
 
 	outcome := report.Report{Layout: p.layout, Results: report.Results{}}
-	err = measure(ctx, &runner{profiles: opts.profiles, rounds: opts.rounds, window: z.window}, scenarios, &outcome)
+	r := &runner{profiles: opts.profiles, rounds: opts.rounds, window: z.window, hookTime: opts.hookTime, patient: opts.patient}
+	err = measure(ctx, r, scenarios, &outcome)
 	if len(outcome.Results) > 0 {
 		_, printErr := fmt.Print(outcome.Markdown())
 		err = errors.Join(err, printErr)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/skein/skein/test/bench/internal/protocol"
 	"github.com/skein/skein/test/bench/internal/report"
 	"github.com/skein/skein/test/bench/internal/workload"
 )
@@ -33,7 +34,7 @@ func fullSizes() sizes {
 }
 
 func quickSizes() sizes {
-	return sizes{clusters: 2, objects: 20, step: 2, writtenObjects: 100, window: time.Second / 4}
+	return sizes{clusters: 2, objects: 20, step: 2, writtenObjects: 50, window: time.Second / 5}
 }
 
 // scenario is one way to measure on one fleet.
@@ -43,6 +44,8 @@ type scenario struct {
 	measure func(context.Context, trial) (report.Sample, error)
 	// oneRound is for those that are slow and have no bound against the peer.
 	oneRound bool
+	// slowByDefault marks a fleet on which the default peer, which engages one cluster at a time, takes minutes.
+	slowByDefault bool
 }
 
 func startOf(f fleet) scenario { return scenario{name: f.name(), fleet: f, measure: measureStart} }
@@ -58,7 +61,7 @@ type plan struct {
 	layout    report.Layout
 }
 
-func newPlan(z sizes) plan {
+func newPlan(z sizes, hookTime time.Duration) plan {
 	written := fleet{family: "written", clusters: 2, objects: z.writtenObjects}
 	fewFleet := fleet{family: "few", clusters: z.clusters, objects: workload.ObjectsPerApp}
 	differentFleet := fleet{family: "different", clusters: z.clusters, objects: z.objects}
@@ -75,6 +78,7 @@ func newPlan(z sizes) plan {
 		differentSmall = startOf(differentFleet.withClusters(z.clusters / z.step)).once()
 		different      = startOf(differentFleet)
 	)
+	fewLarge.slowByDefault = true
 	// The large fleets come last, when the servers' own garbage can no longer disturb the fine measurements.
 	p := plan{scenarios: []scenario{idle, cpu, flooded, blocked, fewSmall, few, fewLarge, similarSmall, similar, differentSmall, different}}
 
@@ -90,7 +94,8 @@ func newPlan(z sizes) plan {
 		row("p99 to hook while another cluster floods", flooded, report.P99, 0.1, 0.5),
 		row("p99 to hook while another cluster's hooks block", blocked, report.P99, 0.1, 0.5),
 	}
-	p.layout.Details = []report.Row{{Label: "The flood's rate", Scenario: flooded.name, Metric: report.FloodRate}}
+	floodLabel := fmt.Sprintf("The flood's rate; with hooks of %s, the tuned peer keeps up with %.0f/s", hookTime, protocol.TunedWorkers/hookTime.Seconds())
+	p.layout.Details = []report.Row{{Label: floodLabel, Scenario: flooded.name, Metric: report.FloodRate}}
 	for _, s := range []scenario{differentSmall, different, similarSmall, similar, fewSmall, few, fewLarge} {
 		for _, metric := range []report.Metric{report.Heap, report.PeakRSS, report.Time} {
 			p.layout.Details = append(p.layout.Details, report.Row{Label: fmt.Sprintf("%s: %s", s.fleet.describe(), metric), Scenario: s.name, Metric: metric})

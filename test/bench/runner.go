@@ -19,6 +19,10 @@ type runner struct {
 	rounds int
 	// window is how long a noisy cluster's hooks stay slow while the quiet one is written to.
 	window time.Duration
+	// hookTime is how long a hook takes on the flooded cluster.
+	hookTime time.Duration
+	// patient runs the default peer even where that takes minutes.
+	patient bool
 }
 
 // run adds to results as they come, so that a failure does not lose the earlier scenarios.
@@ -48,6 +52,9 @@ func (r *runner) runRound(ctx context.Context, s scenario, number int) (report.R
 	subjects := report.Subjects()
 	for turn := range subjects {
 		subject := subjects[(number+turn)%len(subjects)]
+		if subject == report.Default && s.slowByDefault && !r.patient {
+			continue
+		}
 		sample, err := s.measure(ctx, trial{runner: r, scenario: s, subject: subject})
 		if err != nil {
 			return nil, fmt.Errorf("%s, round %d, %s: %w", s.name, number+1, subject, err)

@@ -23,9 +23,8 @@ import (
 const (
 	noisyCluster, quietCluster = 0, 1
 
-	updateWriters   = 4
-	quietInterval   = 20 * time.Millisecond
-	floodedHookTime = 50 * time.Millisecond
+	updateWriters = 4
+	quietInterval = 20 * time.Millisecond
 	// blockedHookTime outlasts the process, so that only the driver's word ends a hook.
 	blockedHookTime = processTimeout
 )
@@ -113,7 +112,7 @@ func measureBlocked(ctx context.Context, t trial) (report.Sample, error) {
 // measureFlooded writes to the quiet cluster while the noisy one is written to as fast as its server allows.
 func measureFlooded(ctx context.Context, t trial) (report.Sample, error) {
 	var rate float64
-	sample, err := t.measureQuiet(ctx, floodedHookTime, func(ctx context.Context, noisy, quiet []target) (int, error) {
+	sample, err := t.measureQuiet(ctx, t.hookTime, func(ctx context.Context, noisy, quiet []target) (int, error) {
 		began := time.Now()
 		f := startFlood(ctx, noisy)
 		writes, err := stampSteadily(ctx, quiet, t.window)

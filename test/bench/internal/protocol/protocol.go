@@ -13,6 +13,9 @@ import (
 // WrittenAnnotation holds the time at which the driver began a write, in Unix nanoseconds.
 const WrittenAnnotation = "bench.skein.dev/written"
 
+// TunedWorkers is how many each controller of the tuned peer has.
+const TunedWorkers = 16
+
 // Setup starts the controllers. Its reply comes when every object was reconciled, and sets [Reply.Elapsed].
 type Setup struct {
 	HubKubeconfig []byte

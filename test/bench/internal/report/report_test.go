@@ -65,6 +65,12 @@ func TestAMissingFigureKeepsNoBound(t *testing.T) {
 	require.Len(t, r.Missed(), 2)
 }
 
+func TestASubjectThatWasLeftOutHasNoFigure(t *testing.T) {
+	r := example()
+	delete(r.Results["small"][0], Default)
+	require.Contains(t, r.Markdown(), "| Tenfold | live heap | 12.5 | not run | 10.0 |")
+}
+
 func TestTheChartIsWellFormed(t *testing.T) {
 	svg, err := example().Chart()
 	require.NoError(t, err)

@@ -44,8 +44,18 @@ const (
 // Sample is what one subject gave in one round.
 type Sample map[Metric]float64
 
-// Round has a sample of every subject.
+// Round has a sample of each subject that took part.
 type Round map[Subject]Sample
+
+// notRun is shown for the NaN that [Round.value] gives for a subject that took no part.
+const notRun = "not run"
+
+func (r Round) value(subject Subject, metric Metric) float64 {
+	if value, ok := r[subject][metric]; ok {
+		return value
+	}
+	return math.NaN()
+}
 
 // Results are the rounds of each scenario that was run, by its name.
 type Results map[string][]Round
@@ -59,6 +69,9 @@ func (s Sample) String() string {
 }
 
 func (m Metric) format(value float64) string {
+	if math.IsNaN(value) {
+		return notRun
+	}
 	switch m {
 	case Heap, PeakRSS:
 		return withUnit(value, "B", "KB", "MB", "GB")
@@ -81,8 +94,8 @@ func withUnit(value float64, units ...string) string {
 
 // significant never uses an exponent, and so keeps every digit before the point.
 func significant(value float64, digits int) string {
-	if value == 0 {
-		return "0"
+	if value == 0 || math.IsNaN(value) || math.IsInf(value, 0) {
+		return fmt.Sprint(value)
 	}
 	decimals := digits - 1 - int(math.Floor(math.Log10(math.Abs(value))))
 	return strconv.FormatFloat(value, 'f', max(0, decimals), 64)

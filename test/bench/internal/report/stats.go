@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -36,6 +37,9 @@ func (s spread) String() string {
 }
 
 func formatRatio(ratio float64) string {
+	if math.IsNaN(ratio) {
+		return notRun
+	}
 	if ratio >= 1 {
 		return significant(ratio, 3)
 	}
@@ -43,12 +47,12 @@ func formatRatio(ratio float64) string {
 }
 
 func (r Results) median(scenario string, subject Subject, metric Metric) float64 {
-	return spreadOf(r[scenario], func(round Round) float64 { return round[subject][metric] }).median
+	return spreadOf(r[scenario], func(round Round) float64 { return round.value(subject, metric) }).median
 }
 
 // ratio divides within each round, so that a slow spell of the machine weighs on both sides.
 func (r Results) ratio(row Row, peer Subject) spread {
-	return spreadOf(r[row.Scenario], func(round Round) float64 { return round[Skein][row.Metric] / round[peer][row.Metric] })
+	return spreadOf(r[row.Scenario], func(round Round) float64 { return round.value(Skein, row.Metric) / round.value(peer, row.Metric) })
 }
 
 func (r Results) factor(step Step, subject Subject) float64 {

@@ -27,9 +27,8 @@ import (
 )
 
 const (
-	tunedWorkers = 16
-	tunedQPS     = 500
-	tunedBurst   = 1000
+	tunedQPS   = 500
+	tunedBurst = 1000
 )
 
 func main() {
@@ -57,8 +56,8 @@ func defaults(namespace string) settings {
 func (s *settings) tune() {
 	// The manager's setting reaches the provider's controller, which then engages clusters
 	// in parallel. It does not reach multi-cluster controllers, so those need their own.
-	s.manager.Controller.MaxConcurrentReconciles = tunedWorkers
-	s.controller.MaxConcurrentReconciles = tunedWorkers
+	s.manager.Controller.MaxConcurrentReconciles = protocol.TunedWorkers
+	s.controller.MaxConcurrentReconciles = protocol.TunedWorkers
 	s.manager.Cache.DefaultTransform = cache.TransformStripManagedFields()
 	s.provider.ClusterOptions = append(s.provider.ClusterOptions, func(o *cluster.Options) {
 		o.Cache.DefaultTransform = cache.TransformStripManagedFields()
