@@ -1,4 +1,4 @@
-// Package cache is a member's controller-runtime cache, and the one place that decides how objects are stored.
+// Package cache is a member's controller-runtime cache.
 //
 // It differs from controller-runtime's own where a fleet needs it to: each kind fails, reports and recovers
 // by itself, a read never waits without a bound, and a panic in users' code stays inside the cluster.

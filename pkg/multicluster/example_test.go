@@ -44,3 +44,28 @@ func Example() {
 		log.Fatal(err)
 	}
 }
+
+// Every replica of a Deployment that runs this serves its share of the clusters.
+func ExampleSharding() {
+	hub, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	clusters, err := multicluster.NewWatcher(hub, multicluster.Options{Name: "mesh", Namespaces: []string{"skein-system"}, Sharding: &multicluster.Sharding{}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	ctx := ctrl.SetupSignalHandler()
+	err = clusters.OnStatusChange(ctx, func(_ context.Context, cluster string) error {
+		if status, err := clusters.ClusterStatus(cluster); err == nil {
+			log.Printf("%s is with %q", cluster, status.Owner)
+		}
+		return nil
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := hub.Start(ctx); err != nil {
+		log.Fatal(err)
+	}
+}

@@ -14,7 +14,7 @@ import (
 )
 
 // OnStatusChange calls changed for every cluster that is registered now, and again whenever one joins or
-// is removed, or its state, reason, problems, server or labels change, until ctx ends. It returns at once.
+// is removed, or its state, reason, problems, server, owner or labels change, until ctx ends. It returns at once.
 //
 // changed should ask [Watcher.ClusterStatus] for the present state: changes that come faster than it runs
 // are folded into one call. Calls for different clusters run at once. An error is logged and retried.
