@@ -115,7 +115,7 @@ func NewClients[C any](clusters multicluster.Client, wrap func(client.Client) C)
 	return Clients[C]{clusters, wrap}
 }
 
-// Cluster never blocks: it fails with multicluster.ErrClusterNotFound or multicluster.ErrClusterNotConnected.
+// Cluster never blocks: it fails with multicluster's ErrClusterNotFound, ErrClusterNotOwned or ErrClusterNotConnected.
 func (c Clients[C]) Cluster(cluster string) (none C, err error) {
 	member, err := c.clusters.Cluster(cluster)
 	if err != nil {

@@ -4,6 +4,7 @@ package mapper
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -72,7 +73,8 @@ func (l *lean) discover(gvk schema.GroupVersionKind) (meta.RESTMapping, error) {
 	if err != nil {
 		return meta.RESTMapping{}, fmt.Errorf("discovering the resources of %s: %w", gvk.GroupVersion(), err)
 	}
-	for _, resource := range page.APIResources {
+	// Where two resources serve one kind, the last counts, as in client-go.
+	for _, resource := range slices.Backward(page.APIResources) {
 		if subresource := strings.Contains(resource.Name, "/"); subresource || resource.Kind != gvk.Kind {
 			continue
 		}

@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
@@ -26,8 +24,9 @@ type cluster struct {
 	deleted types.UID // of the last Lease that went, which neither may bring back
 	held    bool
 
-	unusedSince time.Time
-	counted     metrics.Ownership
+	next    action
+	decided time.Time // when next last changed
+	counted metrics.Ownership
 }
 
 func (c *cluster) learn(l *lease, deleted bool) {
@@ -64,17 +63,18 @@ func (r *Replica) editCluster(name string, edit func(*cluster)) {
 // view is one cluster at one moment.
 type view struct {
 	situation
-	id     string
-	term   *term.Term
-	lease  *lease
-	owner  string
-	unused time.Duration
+	next    action
+	decided time.Time
+	id      string
+	term    *term.Term
+	lease   *lease
+	owner   string
 }
 
 // stepCluster takes a cluster one step towards the replica that should have it.
 func (r *Replica) stepCluster(ctx context.Context, name string) queue.Outcome {
 	// This is read first: a clean-up counts as done only if its term outlasted it.
-	v := r.look(name, r.Workload.Stopped(name))
+	v := r.assess(name, r.Workload.Stopped(name))
 	r.Workload.Owned(name, v.owner)
 	if !v.held || !v.wanted {
 		r.Workload.Stop(name)
@@ -83,7 +83,7 @@ func (r *Replica) stepCluster(ctx context.Context, name string) queue.Outcome {
 	}
 
 	var err error
-	switch next := decide(v.situation); next {
+	switch v.next {
 	case wait:
 	case serve:
 		r.Workload.Start(v.term, name)
@@ -92,14 +92,13 @@ func (r *Replica) stepCluster(ctx context.Context, name string) queue.Outcome {
 			return queue.Outcome{Retry: true} // The workload has logged it.
 		}
 		r.editCluster(name, func(c *cluster) { c.removed = false })
-	case collect:
-		// A replica that saw the removal may be about to take the Lease.
-		if v.unused < r.Duration {
-			return queue.Outcome{After: r.Duration - v.unused}
+	case discard, collect:
+		if left := r.graceBefore(v.next) - time.Since(v.decided); left > 0 {
+			return queue.Outcome{After: left}
 		}
 		err = r.write(name, v, discard)
-	case acquire, release, discard:
-		err = r.write(name, v, next)
+	case acquire, release:
+		err = r.write(name, v, v.next)
 	}
 	if err != nil && !isStale(err) && v.term.Valid() {
 		logging.From(ctx).Error("Cannot write a cluster's Lease; it will be retried", zap.String("cluster", name), zap.Error(err))
@@ -107,7 +106,17 @@ func (r *Replica) stepCluster(ctx context.Context, name string) queue.Outcome {
 	return queue.Outcome{Retry: err != nil}
 }
 
-func (r *Replica) look(name string, stopped bool) view {
+// graceBefore is how long a Lease is left standing as the sign of a clean-up that may not be done.
+func (r *Replica) graceBefore(deletion action) time.Duration {
+	if deletion == collect {
+		return r.Duration // A replica that saw the removal may be about to take it.
+	}
+	// A signal ends the loops' contexts a moment before the watcher's. If that is what ended the clean-up, Leave is on its way.
+	return time.Second
+}
+
+// assess draws the conclusions from what has changed, and decides on the next step.
+func (r *Replica) assess(name string, stopped bool) view {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	c := r.clusters[name]
@@ -122,15 +131,15 @@ func (r *Replica) look(name string, stopped bool) view {
 	}
 	v := view{id: r.id, term: r.term, lease: c.lease, situation: situation{
 		inTerm: r.term.Valid(), leaving: r.leaving, registered: c.registered, wanted: r.wantsLocked(name), removalDue: c.removed,
-		leased: c.lease != nil, named: named, held: c.held, taken: !named && r.holdsLocked(c.lease), stopped: stopped,
+		leased: c.lease != nil, named: named, held: c.held, taken: !named && r.holderLocked(c.lease).working(), stopped: stopped,
 	}}
 	if v.inTerm && (v.held || v.taken) {
 		v.owner = holder.identity
 	}
-	if decide(v.situation) != collect || c.unusedSince.IsZero() {
-		c.unusedSince = time.Now()
+	if next := decide(v.situation); next != c.next {
+		c.next, c.decided = next, time.Now()
 	}
-	v.unused = time.Since(c.unusedSince)
+	v.next, v.decided = c.next, c.decided
 
 	r.countLocked(c, v.ownership())
 	if !c.registered && c.lease == nil {
@@ -157,66 +166,4 @@ func (v view) ownership() metrics.Ownership {
 func (r *Replica) countLocked(c *cluster, ownership metrics.Ownership) {
 	r.Series.Move(c.counted, ownership)
 	c.counted = ownership
-}
-
-// write changes a cluster's Lease, provided that it is still as v has it.
-func (r *Replica) write(name string, v view, what action) error {
-	ctx := v.term.Context
-	select {
-	case r.writers <- struct{}{}:
-		defer func() { <-r.writers }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	// A write that fails may have landed all the same.
-	r.mu.Lock()
-	if c := r.clusters[name]; c != nil {
-		c.held = false
-	}
-	r.mu.Unlock()
-
-	written, err := v.lease, error(nil)
-	switch {
-	case what == discard:
-		err = r.Leases.Delete(ctx, v.lease.Name, unchanged(v.lease))
-	case what == release:
-		written, err = r.Leases.Update(ctx, emptied(v.lease), metav1.UpdateOptions{})
-	case v.lease == nil:
-		written, err = r.Leases.Create(ctx, r.claimed(r.newLease(r.clusterLeaseName(name)), v.id), metav1.CreateOptions{})
-	default:
-		written, err = r.Leases.Update(ctx, r.claimed(v.lease, v.id), metav1.UpdateOptions{})
-	}
-	if isStale(err) {
-		return r.reread(ctx, name, v.lease, err)
-	}
-	if err != nil {
-		return err
-	}
-	if what == acquire {
-		r.Series.Acquisitions.Inc()
-	}
-	r.editCluster(name, func(c *cluster) {
-		c.learn(written, what == discard)
-		c.held = what == acquire
-	})
-	return nil
-}
-
-// reread follows a refused write, so that a watch that is behind holds nobody up. It returns the refusal if it learns nothing.
-func (r *Replica) reread(ctx context.Context, name string, known *lease, refusal error) error {
-	current, err := r.Leases.Get(ctx, r.clusterLeaseName(name), metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err) && known == nil:
-		return refusal
-	case apierrors.IsNotFound(err):
-		current = nil
-	case err != nil:
-		return err
-	}
-	r.editCluster(name, func(c *cluster) {
-		if c.lease == known {
-			c.lease = current
-		}
-	})
-	return nil
 }

@@ -3,6 +3,7 @@ package shard
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -29,6 +30,10 @@ func (r *Replica) Run(ctx context.Context) {
 		id, leaving := r.id, r.leaving
 		r.mu.Unlock()
 
+		if leaving && created != id {
+			return // A new Lease would only draw clusters away from the others.
+		}
+
 		sent := time.Now()
 		var err error
 		if created == id {
@@ -47,6 +52,9 @@ func (r *Replica) Run(ctx context.Context) {
 			r.lost(ctx)
 		default:
 			r.failed(ctx, err)
+		}
+		if errors.Is(err, context.DeadlineExceeded) {
+			r.Reconnect()
 		}
 		queue.Pause(ctx, pause, r.renew)
 	}
@@ -96,13 +104,15 @@ func isLost(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsIn
 func (r *Replica) renewed(ctx context.Context, sent time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.failure = nil
+	if r.failure != nil {
+		r.failure = nil
+		r.Refresh()
+	}
 	if r.term.Extend(sent.Add(r.termLength())) {
 		return
 	}
 	r.term = term.Begin(ctx, sent.Add(r.termLength()), r.Lapsed)
 	logging.From(ctx).Info("This replica holds its Lease", zap.String("lease", r.replicaLeaseName(r.id)))
-	r.Refresh()
 	r.termChangedLocked()
 	context.AfterFunc(r.term.Context, func() {
 		if ctx.Err() == nil {

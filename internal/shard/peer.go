@@ -18,13 +18,16 @@ type peer struct {
 	lease    *lease // nil if it is gone
 	duration time.Duration
 	heard    time.Time // when its Lease was last seen to change
-	leaving  bool
+	leaving  bool      // as its Lease says
 	// dead is set once it is sure that the peer does no work, and never will under this id.
 	dead bool
 }
 
 // standing reports whether the peer gets a share of the clusters.
-func (p *peer) standing() bool { return p != nil && !p.dead && !p.leaving }
+func (p *peer) standing() bool { return p.working() && p.lease != nil && !p.leaving }
+
+// working reports whether the peer may be at work on the clusters that name it.
+func (p *peer) working() bool { return p != nil && !p.dead }
 
 func (r *Replica) observePeer(id string, l *lease, deleted bool) {
 	r.mu.Lock()
@@ -45,18 +48,18 @@ func (r *Replica) observePeer(id string, l *lease, deleted bool) {
 	}
 }
 
-// holdsLocked reports whether the replica that a cluster's Lease names may be at work.
-func (r *Replica) holdsLocked(l *lease) bool {
+// holderLocked returns the peer that a cluster's Lease names, if any, and begins to time one that it had not heard of.
+func (r *Replica) holderLocked(l *lease) *peer {
 	holder := holderOf(l)
 	if holder.id == "" {
-		return false
+		return nil
 	}
 	if r.peers[holder.id] == nil {
 		// Its own Lease is gone, or comes later in the list.
-		r.peers[holder.id] = &peer{identity: holder.identity, duration: r.durationOf(l), heard: time.Now(), leaving: true}
+		r.peers[holder.id] = &peer{identity: holder.identity, duration: r.durationOf(l), heard: time.Now()}
 		r.peerSteps.Add(holder.id)
 	}
-	return !r.peers[holder.id].dead
+	return r.peers[holder.id]
 }
 
 // stepPeer declares a peer dead when its time is up, and forgets it when no cluster names it any more.

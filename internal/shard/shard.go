@@ -51,6 +51,8 @@ type Config struct {
 	Lapsed error
 	// Refresh has the watch on the Leases try again now, if it is failing.
 	Refresh func()
+	// Reconnect moves to a new network connection. HTTP/2 takes longer than a term to give up a dead one.
+	Reconnect func()
 }
 
 // Replica is one process's part in a group. It is safe for concurrent use.

@@ -8,7 +8,7 @@ import (
 
 // Client gives a client for each cluster. Unlike [ClusterWatcher], tests may implement it.
 type Client interface {
-	// Cluster never blocks: it fails with [ErrClusterNotFound] or [ErrClusterNotConnected].
+	// Cluster never blocks: it fails with [ErrClusterNotFound], [ErrClusterNotOwned] or [ErrClusterNotConnected].
 	Cluster(name string) (client.Client, error)
 	// ListClusters returns the sorted names of all registered clusters, connected or not.
 	ListClusters() []string

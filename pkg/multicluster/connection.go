@@ -92,10 +92,10 @@ func (conn *connection) newManager(w *Watcher) (manager.Manager, error) {
 	// Until the end, starting the cluster would only wait: its cache runs by itself. What is left is its clean-up.
 	w.goroutines.AfterFunc(ctx, func() {
 		mgr.goroutines.Wait()
-		vacate()
 		if err := inner.Start(ctx); err != nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Cannot stop the manager")
 		}
+		vacate()
 		forget()
 	})
 	return mgr, nil

@@ -28,6 +28,7 @@ type hubAccess struct {
 	client   *http.Client
 	scheme   *runtime.Scheme
 	metadata metadata.Interface
+	link     *link.Link
 }
 
 func (w *Watcher) accessHub(ctx context.Context) (hub hubAccess, err error) {
@@ -35,8 +36,8 @@ func (w *Watcher) accessHub(ctx context.Context) (hub hubAccess, err error) {
 	if err != nil {
 		return hub, err
 	}
-	transport := link.New(LocalCluster, session, w.opts.RequestTimeout, func() {})
-	if hub.config, err = transport.Config(w.hub.GetConfig()); err != nil {
+	hub.link = link.New(LocalCluster, session, w.opts.RequestTimeout, func() {})
+	if hub.config, err = hub.link.Config(w.hub.GetConfig()); err != nil {
 		return hub, err
 	}
 	server, err := url.Parse(hub.config.Host)

@@ -11,6 +11,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/skein/skein/internal/cache"
+	"github.com/skein/skein/internal/link"
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/owner"
 	"github.com/skein/skein/internal/shard"
@@ -55,6 +56,13 @@ func (s *share) join(ctx context.Context) (resign func(), err error) {
 	replica := shard.New(working, shard.Config{
 		Group: group, Identity: s.Identity, Duration: s.LeaseDuration, Leases: leases.Leases(s.Namespace),
 		Workload: s, Series: s.w.fleet.Metrics.Shard(), Lapsed: ErrHandedOver, Refresh: informer.Retry,
+		Reconnect: func() {
+			if session, err := link.NewSession(connected, s.w.hub.GetConfig()); err != nil {
+				log.Error("Cannot reconnect to the hub", zap.Error(err))
+			} else {
+				hub.link.Use(session)
+			}
+		},
 	})
 	s.replica.Store(replica)
 	listed, err := handle(informer,

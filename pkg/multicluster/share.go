@@ -47,11 +47,11 @@ func (s *share) grant(c claim) {
 	s.admitting.Lock()
 	defer s.admitting.Unlock()
 	s.mu.Lock()
-	l, known := s.entries[c.Name]
-	if l.claim = c; !known {
-		l.since = time.Now()
+	e, known := s.entries[c.Name]
+	if e.claim = c; !known {
+		e.since = time.Now()
 	}
-	s.entries[c.Name] = l
+	s.entries[c.Name] = e
 	s.mu.Unlock()
 
 	if m := s.w.lookUp(c.Name); m != nil {
@@ -82,9 +82,9 @@ func (s *share) dismiss(name string, cause error) {
 	if m := s.w.lookUp(name); m != nil {
 		m.leave(cause)
 		s.mu.Lock()
-		if l, listed := s.entries[name]; listed {
-			l.since = time.Now()
-			s.entries[name] = l
+		if e, listed := s.entries[name]; listed {
+			e.since = time.Now()
+			s.entries[name] = e
 		}
 		s.mu.Unlock()
 		s.w.observers.notify(name)
@@ -106,14 +106,14 @@ func (s *share) close() {
 func (s *share) Start(t *term.Term, name string) {
 	s.admitting.Lock()
 	defer s.admitting.Unlock()
-	l, listed := s.entry(name)
+	e, listed := s.entry(name)
 	if s.closed || !listed || s.terms[name] == t {
 		return
 	}
 	s.dismiss(name, ErrHandedOver)
 	s.terms[name] = t
 	s.w.fleet.Keep(name, true)
-	s.w.admit(t.Context, name, l.claim)
+	s.w.admit(t.Context, name, e.claim)
 }
 
 // Pause implements shard.Workload.
@@ -143,9 +143,9 @@ func (s *share) Remove(ctx context.Context, name string) error {
 func (s *share) Owned(name, identity string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if l, listed := s.entries[name]; listed && l.owner != identity {
-		l.owner = identity
-		s.entries[name] = l
+	if e, listed := s.entries[name]; listed && e.owner != identity {
+		e.owner = identity
+		s.entries[name] = e
 		s.w.observers.notify(name)
 	}
 }
@@ -162,8 +162,8 @@ func (s *share) Registered(name string) bool {
 func (s *share) entry(name string) (entry, bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	l, listed := s.entries[name]
-	return l, listed
+	e, listed := s.entries[name]
+	return e, listed
 }
 
 func (s *share) names() []string {
@@ -174,14 +174,14 @@ func (s *share) names() []string {
 
 // status is that of a cluster which is not a member here.
 func (s *share) status(name string) (ClusterStatus, bool) {
-	l, listed := s.entry(name)
-	secret := &l.claim.secret
+	e, listed := s.entry(name)
+	secret := &e.claim.secret
 	status := ClusterStatus{
 		Name: name, Secret: client.ObjectKeyFromObject(secret), Labels: maps.Clone(secret.Labels), Created: secret.CreationTimestamp.Time,
-		State: StateNotOwned, Reason: ReasonNoOwner, Message: "no replica is known to serve it", Since: l.since,
+		State: StateNotOwned, Reason: ReasonNoOwner, Message: "no replica is known to serve it", Since: e.since,
 	}
-	if l.owner != "" && l.owner != s.Identity {
-		status.Owner, status.Reason, status.Message = l.owner, ReasonOtherReplica, fmt.Sprintf("replica %q serves it", l.owner)
+	if e.owner != "" && e.owner != s.Identity {
+		status.Owner, status.Reason, status.Message = e.owner, ReasonOtherReplica, fmt.Sprintf("replica %q serves it", e.owner)
 	}
 	return status, listed
 }

@@ -141,8 +141,9 @@ func (t resolvedTrigger) fire(ctx context.Context, cluster string, change loop.C
 	for _, target := range all {
 		if !done[target] {
 			done[target] = true
-			// Clusters that are not shared out are watched by the target's own replica too.
-			if err := enqueue(ctx, target); t.fleet.Sharing != nil || !errors.Is(err, fleet.ErrNotOwned) {
+			err := enqueue(ctx, target)
+			// Every replica sees the events of a watcher that is not sharded, the target's own among them.
+			if seenByOwner := t.fleet.Sharing == nil && errors.Is(err, fleet.ErrNotOwned); !seenByOwner {
 				unknown = errors.Join(unknown, err)
 			}
 		}

@@ -256,6 +256,32 @@ func TestShardingRemovalOutlivesItsOwner(t *testing.T) {
 	require.Empty(t, b.about("removed"))
 }
 
+func TestShardingStopPassesOnAnUnfinishedRemoval(t *testing.T) {
+	t.Parallel()
+	r := sharedFleet(t)
+	a, b := r.serving(identityA, longLease), r.replica(identityB, longLease)
+	hooks := b.hooks()
+	hooks.ClusterRemoved = func(ctx context.Context, _ string) error {
+		b.note("cleaning up")
+		<-ctx.Done()
+		b.note("cut short")
+		return ctx.Err()
+	}
+	// As on a signal, the loop's context ends before the watcher's.
+	ctx, interrupt := context.WithCancel(r.ctx)
+	defer interrupt()
+	r.must(reconcile.NewLoop[configMap]("maps", b.watcher, reconcile.Options{}).Add(ctx, hooks))
+	b.start()
+	b.await("east reconcile x=1")
+	r.must(r.east.Leave(r.ctx))
+	b.await("cleaning up")
+	a.awaitClusters("west")
+	interrupt()
+	b.await("cut short")
+	b.stop()
+	a.awaitExactly("removed", "east removed")
+}
+
 func TestShardingRecoversFromDeletedLeases(t *testing.T) {
 	t.Parallel()
 	r := sharedFleet(t)
