@@ -25,11 +25,11 @@ import (
 )
 
 type options struct {
-	rounds          int
-	only            regexp.Regexp
-	quick, patient  bool
-	hookTime        time.Duration
-	chart, profiles string
+	rounds                int
+	only                  regexp.Regexp
+	quick, patient, eager bool
+	hookTime              time.Duration
+	chart, profiles       string
 }
 
 func main() {
@@ -38,7 +38,8 @@ func main() {
 	flag.TextVar(&opts.only, "only", regexp.MustCompile(""), "run only the scenarios that match this `regexp`")
 	flag.BoolVar(&opts.quick, "quick", false, "check the benchmark itself: tiny sizes, one round and no bounds")
 	flag.BoolVar(&opts.patient, "patient", false, "also run the default peer on 1,000 clusters, which takes it five minutes")
-	flag.DurationVar(&opts.hookTime, "hook-time", 50*time.Millisecond, "how long a hook takes on the flooded cluster")
+	flag.BoolVar(&opts.eager, "eager", false, "tune the peer further, by making each cluster's informers before its cache starts")
+	flag.DurationVar(&opts.hookTime, "hook-time", 250*time.Millisecond, "how long a hook takes on the flooded cluster; it is a flood only if the tuned peer cannot keep up")
 	flag.StringVar(&opts.chart, "chart", "", "write an SVG chart of the ratios to this `path`")
 	flag.StringVar(&opts.profiles, "profiles", "", "write skein's CPU and heap profiles to this `folder`, which costs it time and memory")
 	flag.Parse()
@@ -77,7 +78,7 @@ func run(ctx context.Context, opts options) error {
 	}
 
 	outcome := report.Report{Layout: p.layout, Results: report.Results{}}
-	r := &runner{profiles: opts.profiles, rounds: opts.rounds, window: z.window, hookTime: opts.hookTime, patient: opts.patient}
+	r := &runner{profiles: opts.profiles, rounds: opts.rounds, window: z.window, hookTime: opts.hookTime, patient: opts.patient, eager: opts.eager}
 	err = measure(ctx, r, scenarios, &outcome)
 	if len(outcome.Results) > 0 {
 		_, printErr := fmt.Print(outcome.Markdown())

@@ -23,6 +23,7 @@ type runner struct {
 	hookTime time.Duration
 	// patient runs the default peer even where that takes minutes.
 	patient bool
+	eager   bool
 }
 
 // run adds to results as they come, so that a failure does not lose the earlier scenarios.

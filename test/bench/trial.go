@@ -29,7 +29,7 @@ func (t trial) withSubject(ctx context.Context, f fleet, use func(context.Contex
 	}
 	setup := protocol.Setup{
 		HubKubeconfig: t.servers.hubKubeconfig, Namespace: f.name(),
-		Clusters: f.clusters, Objects: f.clusters * f.objects, Tuned: t.subject == report.Tuned,
+		Clusters: f.clusters, Objects: f.clusters * f.objects, Tuned: t.subject == report.Tuned, Eager: t.eager,
 	}
 	binary := "peer"
 	if t.subject == report.Skein {

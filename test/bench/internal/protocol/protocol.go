@@ -26,6 +26,8 @@ type Setup struct {
 	Objects int
 	// Tuned applies to the peer only.
 	Tuned bool
+	// Eager has the tuned peer start a cluster's informers together.
+	Eager bool
 	// ProfilePrefix, if set, begins the path of each profile.
 	ProfilePrefix string
 }

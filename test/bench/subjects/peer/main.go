@@ -78,10 +78,33 @@ func newNarrowCache(config *rest.Config, options cache.Options) (cache.Cache, er
 	return cache.New(config, options)
 }
 
+// eagerCaches spares the peer its wait for one kind after another, which it polls for.
+func eagerCaches(ctx context.Context) cache.NewCacheFunc {
+	return func(config *rest.Config, options cache.Options) (cache.Cache, error) {
+		c, err := newNarrowCache(config, options)
+		if err != nil {
+			return nil, err
+		}
+		for _, kind := range kinds() {
+			if _, err := c.GetInformer(ctx, kind); err != nil {
+				return nil, err
+			}
+		}
+		return c, nil
+	}
+}
+
+func kinds() []client.Object {
+	return []client.Object{&appsv1.Deployment{}, &corev1.Service{}, &corev1.Pod{}}
+}
+
 func build(ctx context.Context, hub *rest.Config, setup protocol.Setup, hook subject.Hook) (subject.Controllers, error) {
 	s := defaults(setup.Namespace)
 	if setup.Tuned {
 		s.tune()
+	}
+	if setup.Tuned && setup.Eager {
+		s.provider.ClusterOptions = append(s.provider.ClusterOptions, func(o *cluster.Options) { o.NewCache = eagerCaches(ctx) })
 	}
 	provider := kubeconfig.New(s.provider)
 	mgr, err := mcmanager.New(hub, provider, s.manager)
@@ -135,7 +158,7 @@ func allSynced(ctx context.Context, provider *kubeconfig.Provider, clusters int)
 		if err != nil {
 			return false, err
 		}
-		for _, kind := range []client.Object{&appsv1.Deployment{}, &corev1.Service{}, &corev1.Pod{}} {
+		for _, kind := range kinds() {
 			// This waits for the informer's first list.
 			if _, err := member.GetCache().GetInformer(ctx, kind); err != nil {
 				return false, err
