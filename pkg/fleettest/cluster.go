@@ -68,6 +68,11 @@ func (c *Cluster) Hang() { c.proxy.Set(proxy.Hung) }
 // Heal ends a [Cluster.Cut] or a [Cluster.Hang].
 func (c *Cluster) Heal() { c.proxy.Set(proxy.Open) }
 
+// Restart stops the API server, and returns when it is healthy again. Its address, certificates, objects and
+// tokens stay as they were. Forks share the server, so all of them see the outage.
+// A restart that has begun is finished even if ctx ends.
+func (c *Cluster) Restart(ctx context.Context) error { return c.named(c.server.restart(ctx)) }
+
 // Connections returns how many network connections go through the proxy.
 func (c *Cluster) Connections() int { return c.proxy.Connections() }
 

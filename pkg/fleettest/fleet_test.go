@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/tools/clientcmd"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -88,7 +89,56 @@ var _ = Describe("A fleet", func() {
 		Expect(shared.RemoveMember(ctx, "north")).To(Succeed())
 		Expect(secretOf(ctx, shared, "north")).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
 		Expect(north.Client().List(ctx, &corev1.NamespaceList{})).To(MatchError(ContainSubstring("connection refused")))
+		Expect(north.Restart(ctx)).To(MatchError(ContainSubstring("stopped for good")))
 		Expect(func() { shared.Member("north") }).To(PanicWith(ContainSubstring(`no member "north"`)))
+	})
+
+	It("restarts a server, which keeps its objects and accepts the same credentials", func(ctx SpecContext) {
+		fork := shared.Fork(GinkgoT())
+		east := fork.Member("east")
+		file, err := east.Kubeconfig(ctx)
+		Expect(err).NotTo(HaveOccurred())
+		config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
+		Expect(err).NotTo(HaveOccurred())
+		member, err := client.NewWithWatch(config, client.Options{})
+		Expect(err).NotTo(HaveOccurred())
+		kept := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: fork.Namespace, Name: "kept"}}
+		Expect(member.Create(ctx, kept)).To(Succeed())
+		running, err := member.Watch(ctx, &corev1.SecretList{}, client.InNamespace(fork.Namespace))
+		Expect(err).NotTo(HaveOccurred())
+		defer running.Stop()
+
+		Expect(east.Restart(ctx)).To(Succeed())
+		Eventually(running.ResultChan(), time.Minute).Should(BeClosed())
+		Expect(east.Client().Get(ctx, client.ObjectKeyFromObject(kept), kept)).To(Succeed())
+		Eventually(func() error { return member.Get(ctx, client.ObjectKeyFromObject(kept), kept) }, time.Minute).Should(Succeed())
+	})
+
+	It("compacts etcd, which forgets old versions and keeps the current", func(ctx SpecContext) {
+		fork := shared.Fork(GinkgoT())
+		east := fork.Member("east").Client()
+		// A page after the first is read at the first's version. Events have no watch cache to answer in etcd's place.
+		create := func(name string) {
+			Expect(east.Create(ctx, &corev1.Event{
+				ObjectMeta:     metav1.ObjectMeta{Namespace: fork.Namespace, Name: name},
+				InvolvedObject: corev1.ObjectReference{Namespace: fork.Namespace},
+			})).To(Succeed())
+		}
+		create("a")
+		create("b")
+		var first, all corev1.EventList
+		Expect(east.List(ctx, &first, client.InNamespace(fork.Namespace), client.Limit(1))).To(Succeed())
+		secondPage := func() error {
+			return east.List(ctx, &corev1.EventList{}, client.InNamespace(fork.Namespace), client.Continue(first.Continue))
+		}
+		create("c")
+		Expect(secondPage()).To(Succeed())
+
+		Expect(fork.Compact(ctx)).To(Succeed())
+		Expect(fork.Compact(ctx)).To(Succeed(), "with nothing left to compact")
+		Expect(secondPage()).To(MatchError(apierrors.IsResourceExpired, "IsResourceExpired"))
+		Expect(east.List(ctx, &all, client.InNamespace(fork.Namespace))).To(Succeed())
+		Expect(all.Items).To(HaveLen(3))
 	})
 
 	It("names what is wrong", func(ctx SpecContext) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"path/filepath"
 	"sync"
 	"time"
@@ -36,7 +37,13 @@ type servers struct {
 type server struct {
 	config *rest.Config
 	client client.WithWatch
-	stop   func() error
+	etcd   *url.URL
+	dialer *connrotation.Dialer // of client
+	output tail
+
+	mu      sync.Mutex // held while the process stops or restarts
+	process *envtest.APIServer
+	stopped bool
 }
 
 func startServers(ctx context.Context, binaries string, opts Options) (*servers, error) {
@@ -58,17 +65,17 @@ func startServers(ctx context.Context, binaries string, opts Options) (*servers,
 }
 
 func (s *servers) add() (*server, error) {
-	var output tail
 	id := uniqueName("cluster")
 	dir, err := s.scratch.subfolder(id)
 	if err != nil {
 		return nil, err
 	}
-	process := &envtest.APIServer{
+	added := &server{etcd: s.etcd.URL, dialer: connrotation.NewDialer((&net.Dialer{}).DialContext)}
+	added.process = &envtest.APIServer{
 		Path: filepath.Join(s.binaries, "kube-apiserver"), EtcdURL: s.etcd.URL, CertDir: dir,
-		StartTimeout: patience, StopTimeout: patience, Err: &output,
+		StartTimeout: patience, StopTimeout: patience, Err: &added.output,
 	}
-	flags := process.Configure().
+	flags := added.process.Configure().
 		Set("etcd-prefix", "/"+id).
 		Set("service-cluster-ip-range", "10.96.0.0/16").
 		// These let the server start on a machine with no network, and stop while watches are open.
@@ -79,30 +86,60 @@ func (s *servers) add() (*server, error) {
 		flags.Set(name, value)
 	}
 
-	dialer := connrotation.NewDialer((&net.Dialer{}).DialContext)
-	added := &server{stop: sync.OnceValue(func() error {
-		dialer.CloseAll()
-		return process.Stop()
-	})}
 	s.mu.Lock()
 	s.running = append(s.running, added)
 	s.mu.Unlock()
 
-	if err := process.Start(); err != nil {
-		return nil, fmt.Errorf("starting kube-apiserver: %w\n%s", err, output.String())
+	if err := added.start(); err != nil {
+		return nil, err
 	}
-	plane := envtest.ControlPlane{APIServer: process}
+	plane := envtest.ControlPlane{APIServer: added.process}
 	admin, err := plane.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, &rest.Config{QPS: -1})
 	if err != nil {
 		return nil, fmt.Errorf("making an administrator: %w", err)
 	}
 	added.config = admin.Config()
 	own := rest.CopyConfig(added.config)
-	own.Dial = dialer.DialContext
+	own.Dial = added.dialer.DialContext
 	if added.client, err = client.NewWithWatch(own, client.Options{Scheme: s.opts.Scheme}); err != nil {
 		return nil, err
 	}
 	return added, s.opts.CRDs.install(added.config)
+}
+
+func (s *server) start() error {
+	if err := s.process.Start(); err != nil {
+		return fmt.Errorf("starting kube-apiserver: %w\n%s", err, s.output.String())
+	}
+	return nil
+}
+
+func (s *server) stop() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stopped {
+		return nil
+	}
+	s.stopped = true
+	s.dialer.CloseAll()
+	return s.process.Stop()
+}
+
+// restart relies on envtest, which keeps the port, and the certificates and keys that it finds in the folder.
+func (s *server) restart(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stopped {
+		return errors.New("its API server was stopped for good")
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	s.dialer.CloseAll()
+	if err := s.process.Stop(); err != nil {
+		return fmt.Errorf("stopping kube-apiserver: %w", err)
+	}
+	return s.start()
 }
 
 func (s *servers) stopAll() error {
