@@ -1,0 +1,140 @@
+package chaos_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"runtime"
+	runtimemetrics "runtime/metrics"
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-logr/zapr"
+	"go.uber.org/zap"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/skein/skein/pkg/multicluster"
+)
+
+// leaseDuration leaves a replica that has lost the hub 2 s to stop its hooks, which a busy machine needs.
+const leaseDuration = 6 * time.Second
+
+// runController is the program under test. It stops cleanly when in ends.
+func runController(in io.Reader, out io.Writer) error {
+	runtime.MemProfileRate = 8 << 10 // The default is too coarse for a heap of a few MiB.
+	commands := json.NewDecoder(in)
+	var cfg config
+	if err := commands.Decode(&cfg); err != nil {
+		return err
+	}
+	hub, watcher, err := newWatcher(cfg)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	h := newHooks(out)
+	if err := h.addTo(ctx, watcher, cfg.Identity != ""); err != nil {
+		return err
+	}
+
+	// The goroutine ends with the process if the manager fails, since a read from in cannot be cancelled.
+	obeyed := make(chan error, 1)
+	go func() {
+		defer stop()
+		obeyed <- obey(commands, h, watcher)
+	}()
+	if err := hub.Start(ctx); err != nil {
+		return err
+	}
+	return <-obeyed
+}
+
+func newWatcher(cfg config) (manager.Manager, *multicluster.Watcher, error) {
+	logging := zap.NewDevelopmentConfig()
+	logging.Level, logging.DisableStacktrace = zap.NewAtomicLevelAt(zap.InfoLevel), true
+	logger, err := logging.Build()
+	if err != nil {
+		return nil, nil, err
+	}
+	ctrl.SetLogger(zapr.NewLogger(logger))
+	klog.SetLogger(zapr.NewLogger(logger))
+
+	hub, err := manager.New(&rest.Config{Host: cfg.Hub, TLSClientConfig: cfg.TLS, QPS: -1}, manager.Options{Metrics: metricsserver.Options{BindAddress: "0"}})
+	if err != nil {
+		return nil, nil, err
+	}
+	// Short enough for a hang of a few seconds to count as an outage.
+	opts := multicluster.Options{Namespaces: cfg.Namespaces, ProbeInterval: time.Second, ProbeTimeout: 1500 * time.Millisecond, RequestTimeout: 5 * time.Second}
+	// client-go remembers thousands of Events. That is bounded, but fills too slowly to tell from a leak.
+	opts.WithoutEvents = !slices.Contains(mortalReplicas, cfg.Identity)
+	if cfg.Identity != "" {
+		opts.Sharding = &multicluster.Sharding{Identity: cfg.Identity, LeaseDuration: leaseDuration}
+	}
+	watcher, err := multicluster.NewWatcher(hub, opts)
+	return hub, watcher, err
+}
+
+func obey(commands *json.Decoder, h *hooks, watcher *multicluster.Watcher) error {
+	for {
+		var next command
+		err := commands.Decode(&next)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if next.Cluster != "" {
+			h.setSabotage(next.Cluster, next.Sabotage)
+		}
+		answer := report{Ready: watcher.Ready() == nil, Clusters: map[string]clusterReport{}}
+		for _, status := range watcher.Status().Clusters {
+			answer.Clusters[status.Name] = clusterReport{Status: statusText(status.State, status.Reason), Registration: status.Labels[registrationKey]}
+		}
+		if next.Measure {
+			if answer.Usage, err = measure(); err != nil {
+				return err
+			}
+		}
+		h.send(message{Report: &answer})
+	}
+}
+
+func statusText(state multicluster.State, reason string) string { return string(state) + "/" + reason }
+
+func measure() (usage, error) {
+	// The second collection empties the sync.Pools.
+	runtime.GC()
+	runtime.GC()
+	heap := []runtimemetrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	runtimemetrics.Read(heap)
+	u := usage{Goroutines: runtime.NumGoroutine(), LiveHeap: heap[0].Value.Uint64()}
+
+	var stacks, profile bytes.Buffer
+	if err := errors.Join(pprof.Lookup("goroutine").WriteTo(&stacks, 1), pprof.WriteHeapProfile(&profile)); err != nil {
+		return u, err
+	}
+	u.Stacks, u.HeapProfile = stacks.String(), profile.Bytes()
+
+	families, err := metrics.Registry.Gather()
+	for _, family := range families {
+		for _, series := range family.GetMetric() {
+			for _, label := range series.GetLabel() {
+				if strings.HasPrefix(family.GetName(), "skein_") && label.GetName() == "cluster" {
+					u.ClusterSeries++
+				}
+			}
+		}
+	}
+	return u, err
+}

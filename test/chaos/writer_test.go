@@ -1,0 +1,169 @@
+package chaos_test
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"strconv"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	namesPerKind  = 5
+	writeInterval = 120 * time.Millisecond
+	writeTimeout  = 10 * time.Second
+)
+
+type outcome string
+
+const (
+	created   outcome = "created"
+	updated   outcome = "updated"
+	deleted   outcome = "deleted"
+	recreated outcome = "recreated"
+	refused   outcome = "refused" // by a conflict, or while a server restarts
+)
+
+// writer keeps changing a few objects of one cluster, whether or not that is joined.
+type writer struct {
+	cluster *cluster
+	checker *checker
+	random  *rand.Rand
+
+	mu       sync.Mutex // held for each write
+	paused   bool
+	kinds    []kind
+	serial   uint64 // gives incarnations and values
+	outcomes map[outcome]int
+	refusal  error // the latest
+}
+
+func newWriter(c *cluster, check *checker, random *rand.Rand) *writer {
+	return &writer{cluster: c, checker: check, random: random, paused: true, kinds: []kind{configMaps, secrets}, outcomes: map[outcome]int{}}
+}
+
+func (w *writer) run(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(writeInterval):
+			w.step(ctx)
+		}
+	}
+}
+
+func (w *writer) step(ctx context.Context) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.paused {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	result, err := w.write(ctx, w.kinds[w.random.IntN(len(w.kinds))], objectName(w.random.IntN(namesPerKind)))
+	if err != nil {
+		result, w.refusal = refused, err
+	}
+	w.outcomes[result]++
+}
+
+func objectName(n int) string { return "object-" + strconv.Itoa(n) }
+
+func (w *writer) write(ctx context.Context, k kind, name string) (outcome, error) {
+	obj := k.named(w.cluster.namespace, name)
+	err := w.cluster.Client().Get(ctx, client.ObjectKeyFromObject(obj), obj)
+	switch choice := w.random.IntN(5); {
+	case apierrors.IsNotFound(err):
+		return created, w.create(ctx, k, name)
+	case err != nil:
+		return refused, err
+	case choice < 3:
+		_, err := w.update(ctx, obj)
+		return updated, err
+	case choice == 3:
+		return deleted, w.delete(ctx, k, obj)
+	}
+	if err := w.delete(ctx, k, obj); err != nil {
+		return refused, err
+	}
+	if err = w.create(ctx, k, name); apierrors.IsAlreadyExists(err) {
+		return deleted, nil // The finalizer still holds the old one.
+	}
+	return recreated, err
+}
+
+func (w *writer) nextSerial() string {
+	w.serial++
+	return strconv.FormatUint(w.serial, 10)
+}
+
+func (w *writer) create(ctx context.Context, k kind, name string) error {
+	obj, serial := k.named(w.cluster.namespace, name), w.nextSerial()
+	obj.SetAnnotations(map[string]string{incarnationKey: serial, valueKey: serial})
+	return w.cluster.Client().Create(ctx, obj)
+}
+
+func (w *writer) update(ctx context.Context, obj client.Object) (value string, err error) {
+	value = w.nextSerial()
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, valueKey, value)
+	return value, w.cluster.Client().Patch(ctx, obj, client.RawPatch(types.MergePatchType, patch))
+}
+
+func (w *writer) delete(ctx context.Context, k kind, obj *unstructured.Unstructured) error {
+	s, err := stateOf(obj)
+	if err != nil {
+		return err
+	}
+	w.checker.willDelete(object{w.cluster.name, k, obj.GetName()}, s.Incarnation)
+	// Without the version, an API server ignores a finalizer that is added while it handles the request.
+	return w.cluster.Client().Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())})
+}
+
+func (w *writer) createAnchor(ctx context.Context) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.create(ctx, configMaps, anchorName)
+}
+
+func (w *writer) updateAnchor(ctx context.Context) (value string, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.update(ctx, configMaps.named(w.cluster.namespace, anchorName))
+}
+
+// setPaused returns after any write that is under way.
+func (w *writer) setPaused(paused bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.paused = paused
+}
+
+func (w *writer) startWidgets() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.kinds = kinds
+}
+
+// abandonWidgets comes before their CRD is deleted, which takes them all along.
+func (w *writer) abandonWidgets() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.kinds = []kind{configMaps, secrets}
+	for n := range namesPerKind {
+		w.checker.willDelete(object{w.cluster.name, widgets, objectName(n)}, w.serial)
+	}
+}
+
+func (w *writer) results() (outcomes map[outcome]int, lastRefusal error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return maps.Clone(w.outcomes), w.refusal
+}
