@@ -52,7 +52,7 @@ func NewSession(ctx context.Context, config *rest.Config) (*Session, error) {
 	if config.Dial == nil {
 		config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: keepAlive}).DialContext
 	}
-	config.Dial = s.own(config.Dial)
+	config.Dial = own(s.open, config.Dial)
 	if s.transport, err = rest.TransportFor(config); err != nil {
 		s.Close(err)
 		return nil, fmt.Errorf("preparing the transport: %w", err)
@@ -113,16 +113,18 @@ func (s *Session) count(requests int) {
 type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
 
 // own ties dials and their connections to the session. net/http lets both outlive the request that began them.
-func (s *Session) own(dial dialFunc) dialFunc {
+//
+// The result must not refer to the session: client-go keeps it in a global cache for as long as the transport is reachable.
+func own(open context.Context, dial dialFunc) dialFunc {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(s.open, cancel)()
+		defer context.AfterFunc(open, cancel)()
 		conn, err := dial(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
-		release := context.AfterFunc(s.open, func() {
+		release := context.AfterFunc(open, func() {
 			_ = conn.Close() // Its readers and writers get the error that matters.
 		})
 		return &ownedConn{Conn: conn, release: release}, nil
