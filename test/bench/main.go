@@ -34,7 +34,7 @@ type options struct {
 
 func main() {
 	var opts options
-	flag.IntVar(&opts.rounds, "rounds", 3, "how often each subject runs each scenario; the slow ones without a bound run once")
+	flag.IntVar(&opts.rounds, "rounds", 3, "how often each subject runs each scenario; those with no bound against the peer may run once")
 	flag.TextVar(&opts.only, "only", regexp.MustCompile(""), "run only the scenarios that match this `regexp`")
 	flag.BoolVar(&opts.quick, "quick", false, "check the benchmark itself: tiny sizes, one round and no bounds")
 	flag.BoolVar(&opts.patient, "patient", false, "also run the default peer on 1,000 clusters, which takes it five minutes")

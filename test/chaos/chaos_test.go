@@ -92,7 +92,7 @@ func (r *rig) wreak(seed uint64) map[faultKind]int {
 func (r *rig) checkpoint() {
 	r.setPaused(true)
 	r.await(func() error {
-		problems, held := []error{r.registrationsAreKnown()}, contents{}
+		problems, held := []error{r.registrationsAreKnown(), r.allAreReady()}, contents{}
 		for _, c := range r.clusters {
 			status := lacksWidgets
 			if c.onEast() {
@@ -117,16 +117,21 @@ func (r *rig) hasStatus(c *cluster, want string) error {
 	return nil
 }
 
+func (r *rig) allAreReady() error {
+	for name := range r.controllers {
+		if !r.ask(name, command{}).Ready {
+			return fmt.Errorf("%s is not ready", name)
+		}
+	}
+	return nil
+}
+
+// steadyPolls is how often a count of goroutines must repeat before others are compared with it.
+const steadyPolls = 4
+
 // awaitBaseline returns the usage of the long-lived processes when they are ready and have had no cluster.
 func (r *rig) awaitBaseline() map[string]usage {
-	for name := range r.controllers {
-		r.await(func() error {
-			if !r.ask(name, command{}).Ready {
-				return fmt.Errorf("%s is not ready", name)
-			}
-			return nil
-		})
-	}
+	r.await(r.allAreReady)
 	baseline := r.awaitUsage(nil, nil)
 	r.logUsage("with no cluster yet", baseline)
 	return baseline
@@ -136,10 +141,15 @@ func (r *rig) awaitBaseline() map[string]usage {
 func (r *rig) awaitUsage(earlier map[string]usage, check func(now, earlier usage) error) map[string]usage {
 	now, stamp := map[string]usage{}, time.Now().Format("150405")
 	for _, name := range longLived {
+		repeats := 0
 		r.await(func() error {
+			before := now[name].Goroutines
 			now[name] = r.ask(name, command{Measure: true}).Usage
 			r.must(os.WriteFile(filepath.Join(r.artifacts, name+"-"+stamp+".heap"), now[name].HeapProfile, 0o600))
 			if earlier == nil {
+				if repeats = either(now[name].Goroutines == before, repeats+1, 0); repeats < steadyPolls {
+					return fmt.Errorf("the goroutines of %s do not settle", name)
+				}
 				return nil
 			}
 			if err := check(now[name], earlier[name]); err != nil {

@@ -25,8 +25,8 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-// leaseDuration leaves a replica that has lost the hub 2 s to stop its hooks, which a busy machine needs.
-const leaseDuration = 6 * time.Second
+// leaseDuration leaves a replica that has lost the hub 3 s to stop its hooks, which a busy machine needs.
+const leaseDuration = 9 * time.Second
 
 // runController is the program under test. It stops cleanly when in ends.
 func runController(in io.Reader, out io.Writer) error {
