@@ -23,7 +23,8 @@ func (r *Replica) write(name string, v view, what action) error {
 	}
 	r.mu.Unlock()
 
-	written, err := v.lease, error(nil)
+	written := v.lease
+	var err error
 	switch {
 	case what == discard:
 		err = r.Leases.Delete(ctx, v.lease.Name, unchanged(v.lease))
