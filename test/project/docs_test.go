@@ -44,7 +44,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			_, err := fs.Stat(os.DirFS(root), target)
 			require.NoError(t, err, page)
 			if anchor := found[2]; anchor != "" {
-				require.Regexp(t, "(?im)^#+ "+strings.ReplaceAll(anchor, "-", " ")+"$", read(t, target), page)
+				require.Regexp(t, "(?im)^#+ "+strings.ReplaceAll(anchor, "-", ":? ")+"$", read(t, target), page)
 			}
 		}
 	}
