@@ -6,11 +6,11 @@ import (
 
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/metrics"
 	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/revision"
 	"github.com/skein/skein/internal/term"
 )
 
@@ -35,14 +35,9 @@ func (c *cluster) learn(l *lease, deleted bool) {
 		if c.deleted = l.UID; c.lease != nil && c.lease.UID == l.UID {
 			c.lease = nil
 		}
-	case l.UID != c.deleted && (c.lease == nil || !older(l, c.lease)):
+	case l.UID != c.deleted && (c.lease == nil || revision.Compare(l.ResourceVersion, c.lease.ResourceVersion) >= 0):
 		c.lease = l
 	}
-}
-
-func older(a, b *lease) bool {
-	order, err := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
-	return err == nil && order < 0
 }
 
 func (r *Replica) editCluster(name string, edit func(*cluster)) {

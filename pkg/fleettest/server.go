@@ -16,10 +16,15 @@ import (
 	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/skein/skein/internal/tail"
 )
 
 // patience is long because a suite may start a dozen servers at once on a small machine.
 const patience = 3 * time.Minute
+
+// outputKept is how much of a server's output explains a failure to start.
+const outputKept = 2 << 10
 
 // servers are API servers that share one etcd, each under its own prefix.
 type servers struct {
@@ -39,7 +44,7 @@ type server struct {
 	client client.WithWatch
 	etcd   *url.URL
 	dialer *connrotation.Dialer // of client
-	output tail
+	output tail.Buffer
 
 	mu      sync.Mutex // held while the process stops or restarts
 	process *envtest.APIServer
@@ -51,7 +56,7 @@ func startServers(ctx context.Context, binaries string, opts Options) (*servers,
 	if err != nil {
 		return nil, err
 	}
-	var output tail
+	output := tail.Buffer{Size: outputKept}
 	s := &servers{binaries: binaries, opts: opts, scratch: folder}
 	s.etcd = &envtest.Etcd{Path: filepath.Join(binaries, "etcd"), StartTimeout: patience, StopTimeout: patience, Err: &output}
 	s.stop = sync.OnceValue(s.stopAll)
@@ -70,7 +75,7 @@ func (s *servers) add() (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	added := &server{etcd: s.etcd.URL, dialer: connrotation.NewDialer((&net.Dialer{}).DialContext)}
+	added := &server{etcd: s.etcd.URL, output: tail.Buffer{Size: outputKept}, dialer: connrotation.NewDialer((&net.Dialer{}).DialContext)}
 	added.process = &envtest.APIServer{
 		Path: filepath.Join(s.binaries, "kube-apiserver"), EtcdURL: s.etcd.URL, CertDir: dir,
 		StartTimeout: patience, StopTimeout: patience, Err: &added.output,
@@ -154,24 +159,3 @@ func (s *servers) stopAll() error {
 }
 
 func uniqueName(prefix string) string { return prefix + "-" + rand.String(10) }
-
-// tail keeps the end of a process's output, to explain a failure to start.
-type tail struct {
-	mu   sync.Mutex
-	data []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	const size = 2 << 10
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.data = append(t.data, p...)
-	t.data = t.data[max(0, len(t.data)-size):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return string(t.data)
-}

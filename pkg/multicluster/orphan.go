@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/skein/skein/internal/revision"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
@@ -22,7 +23,7 @@ type orphan struct {
 
 // bridgedBy reports whether a claim in secret may have stood when the last claim ended, so that the name was never unclaimed.
 func (o *orphan) bridgedBy(secret *metav1.PartialObjectMetadata) bool {
-	return secret.UID == o.holder || compareVersions(secret.ResourceVersion, o.version) <= 0
+	return secret.UID == o.holder || revision.Compare(secret.ResourceVersion, o.version) <= 0
 }
 
 // confirmOrphans revokes the names that are unclaimed, provided that the registry has seen every Secret
@@ -43,7 +44,7 @@ func (r *registry) confirmOrphans(list func() (liveSecrets, error)) (bool, error
 	defer r.mu.Unlock()
 	for convention, secrets := range live {
 		for _, secret := range secrets {
-			if f := r.secrets[secret.UID]; f != nil && f.seenBy.Has(convention) && compareVersions(f.version, secret.ResourceVersion) >= 0 {
+			if f := r.secrets[secret.UID]; f != nil && f.seenBy.Has(convention) && revision.Compare(f.version, secret.ResourceVersion) >= 0 {
 				continue
 			}
 			for _, o := range doubted {

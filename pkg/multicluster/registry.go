@@ -11,10 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/internal/revision"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
@@ -93,7 +93,7 @@ func (r *registry) put(convention kubeconfig.Convention, secret *corev1.Secret, 
 	}
 	f.seenBy.Insert(convention)
 	// Two conventions' watches deliver the same edits, each at its own pace.
-	if len(f.seenBy) > 1 && compareVersions(secret.ResourceVersion, f.version) < 0 {
+	if len(f.seenBy) > 1 && revision.Compare(secret.ResourceVersion, f.version) < 0 {
 		return
 	}
 	f.version = secret.ResourceVersion
@@ -185,16 +185,7 @@ func seniority(a, b *metav1.PartialObjectMetadata, holder types.UID) int {
 	case b.UID:
 		return 1
 	}
-	return cmp.Or(compareVersions(a.ResourceVersion, b.ResourceVersion), cmp.Compare(a.UID, b.UID))
-}
-
-// compareVersions returns 0 for versions that have no order.
-func compareVersions(a, b string) int {
-	order, err := resourceversion.CompareResourceVersion(a, b)
-	if err != nil {
-		return 0
-	}
-	return order
+	return cmp.Or(revision.Compare(a.ResourceVersion, b.ResourceVersion), cmp.Compare(a.UID, b.UID))
 }
 
 func (r *registry) rejectUnnamed(f *filing) {

@@ -146,8 +146,7 @@ func (w *Watcher) Status() Status {
 
 // ClusterStatus returns the state of one cluster, or [ErrClusterNotFound].
 func (w *Watcher) ClusterStatus(name string) (ClusterStatus, error) {
-	m, err := w.member(name)
-	if err == nil {
+	if m := w.serving(name); m != nil {
 		return m.status(), nil
 	}
 	if w.share != nil {

@@ -176,9 +176,9 @@ func (w *Watcher) markListed() {
 // [ErrClusterNotOwned] for another replica's cluster, or with [ErrClusterNotConnected] until the cluster has answered once.
 // The manager lasts through outages.
 func (w *Watcher) Cluster(name string) (manager.Manager, error) {
-	m, err := w.member(name)
-	if err != nil {
-		return nil, err
+	m := w.serving(name)
+	if m == nil {
+		return nil, w.fleet.Absent(name)
 	}
 	if connection := m.Connection(); connection != nil {
 		return connection.Manager, nil
@@ -211,13 +211,13 @@ func (w *Watcher) Listed() <-chan struct{} { return w.listed }
 // AddIndex adds a field index to the caches of all present and future clusters.
 func (w *Watcher) AddIndex(index Index) error { return w.policy.addIndex(index) }
 
-// member returns the member of that name, or why there is none to use.
-func (w *Watcher) member(name string) (*member, error) {
+// serving returns nil unless the cluster is a member that this process may work on now.
+func (w *Watcher) serving(name string) *member {
 	m := w.lookUp(name)
 	if m == nil || w.share != nil && term.Check(m.Context) != nil {
-		return nil, w.fleet.Absent(name)
+		return nil
 	}
-	return m, nil
+	return m
 }
 
 func (w *Watcher) lookUp(name string) *member {

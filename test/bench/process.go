@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/skein/skein/internal/tail"
 	"github.com/skein/skein/test/bench/internal/protocol"
 )
 
@@ -20,6 +21,7 @@ const (
 	processTimeout = 10 * time.Minute
 	// exitPatience is how long an interrupted subject has to say how far it got.
 	exitPatience = 10 * time.Second
+	logKept      = 4 << 10
 )
 
 // buildSubjects makes a binary for each framework, so that neither holds the other's code.
@@ -42,7 +44,7 @@ type process struct {
 func withProcess(ctx context.Context, binary string, env []string, use func(context.Context, process) error) error {
 	ctx, cancel := context.WithTimeout(ctx, processTimeout)
 	defer cancel()
-	var logged logTail
+	logged := tail.Buffer{Size: logKept}
 	cmd := exec.CommandContext(ctx, binary)
 	cmd.Env, cmd.Stderr, cmd.WaitDelay = env, &logged, exitPatience
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
@@ -56,7 +58,7 @@ func withProcess(ctx context.Context, binary string, env []string, use func(cont
 	}
 	err := use(ctx, process{in: json.NewEncoder(in), out: json.NewDecoder(out)})
 	if err := errors.Join(err, in.Close(), cmd.Wait()); err != nil {
-		return fmt.Errorf("%w\n%s", err, logged)
+		return fmt.Errorf("%w\n%s", err, logged.String())
 	}
 	return nil
 }
@@ -80,14 +82,4 @@ func (p process) reply() (reply protocol.Reply, err error) {
 		err = errors.New("the subject ended without a reply")
 	}
 	return reply, err
-}
-
-// logTail keeps the end of what is written to it.
-type logTail []byte
-
-func (t *logTail) Write(p []byte) (int, error) {
-	const size = 4 << 10
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-size):]
-	return len(p), nil
 }
