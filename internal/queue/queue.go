@@ -32,12 +32,14 @@ type Queue[K comparable] struct {
 	items   map[K]*item
 	peak    int // the most that items has held
 	waiting []K
+	backlog []K // taken only when nothing is waiting; a key that Add has promoted is skipped
 	workers int
 	idle    chan struct{} // closed while there is no worker
 }
 
 type item struct {
 	wanted   bool // it is in waiting, or goes there when its run ends
+	deferred bool // it is in backlog
 	running  bool
 	failures int
 	cancel   func() // stops the timer that will queue the key
@@ -64,6 +66,21 @@ func (q *Queue[K]) Add(key K) {
 	q.add(key)
 }
 
+// Defer queues key behind whatever Add queues, now or later. A key that is waiting or under a delay keeps its turn.
+func (q *Queue[K]) Defer(key K) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	switch it := q.items[key]; {
+	case q.ctx.Err() != nil:
+	case it == nil:
+		q.item(key).deferred = true
+		q.backlog = append(q.backlog, key)
+		q.hire()
+	case it.running:
+		it.wanted = true
+	}
+}
+
 // Absorb is for the work on key to call: it will cover whatever key was added for since it began.
 func (q *Queue[K]) Absorb(key K) {
 	q.mu.Lock()
@@ -84,7 +101,7 @@ func (q *Queue[K]) RetryNow() {
 	}
 }
 
-// Len returns the number of keys that are waiting for a worker.
+// Len returns the number of keys that are waiting for a worker, besides the deferred ones.
 func (q *Queue[K]) Len() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -110,21 +127,26 @@ func (q *Queue[K]) add(key K) {
 	if q.ctx.Err() != nil {
 		return
 	}
+	it := q.item(key)
+	it.stopTimer()
+	if it.wanted {
+		return
+	}
+	it.wanted, it.deferred = true, false
+	if !it.running {
+		q.waiting = append(q.waiting, key)
+		q.hire()
+	}
+}
+
+func (q *Queue[K]) item(key K) *item {
 	it := q.items[key]
 	if it == nil {
 		it = &item{}
 		q.items[key] = it
 		q.peak = max(q.peak, len(q.items))
 	}
-	it.stopTimer()
-	if it.wanted {
-		return
-	}
-	it.wanted = true
-	if !it.running {
-		q.waiting = append(q.waiting, key)
-		q.hire()
-	}
+	return it
 }
 
 func (q *Queue[K]) hire() {
@@ -160,8 +182,13 @@ func (q *Queue[K]) serve() {
 func (q *Queue[K]) take() (key K, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	for ; len(q.waiting) == 0 && len(q.backlog) > 0; q.backlog = q.backlog[1:] {
+		if it := q.items[q.backlog[0]]; it != nil && it.deferred {
+			q.waiting = append(q.waiting, q.backlog[0])
+		}
+	}
 	if len(q.waiting) == 0 || q.ctx.Err() != nil {
-		q.waiting = nil
+		q.waiting, q.backlog = nil, nil
 		if q.workers--; q.workers == 0 {
 			close(q.idle)
 		}
@@ -169,7 +196,7 @@ func (q *Queue[K]) take() (key K, ok bool) {
 	}
 	key, q.waiting = q.waiting[0], q.waiting[1:]
 	it := q.items[key]
-	it.wanted, it.running = false, true
+	it.wanted, it.deferred, it.running = false, false, true
 	return key, true
 }
 
@@ -223,7 +250,7 @@ func (q *Queue[K]) forget(key K) {
 func (q *Queue[K]) drop() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.waiting = nil
+	q.waiting, q.backlog = nil, nil
 	for key, it := range q.items {
 		it.stopTimer()
 		if !it.running {
