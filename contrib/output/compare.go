@@ -16,7 +16,7 @@ func (s *shelf) unchanged(r *record, wanted, existing client.Object) (bool, erro
 	if !remembered && r.state != untouched {
 		return false, nil
 	}
-	output, err := digestOf(wanted)
+	output, err := content.DigestOf(wanted)
 	if err != nil {
 		return false, err
 	}
@@ -28,7 +28,7 @@ func (s *shelf) unchanged(r *record, wanted, existing client.Object) (bool, erro
 	if err != nil {
 		return false, err
 	}
-	sum, err := digestOf(manifest.Object)
+	sum, err := content.DigestOf(manifest.Object)
 	if err != nil || (remembered && r.manifest != sum) {
 		return false, err
 	}
@@ -47,7 +47,7 @@ func (s *shelf) stillHolds(r *record, manifest *unstructured.Unstructured, exist
 	if err != nil {
 		return false, err
 	}
-	body, err := digestOf(content.Body(stored.Object))
+	body, err := content.DigestOf(content.Body(stored.Object))
 	if err != nil {
 		return false, err
 	}

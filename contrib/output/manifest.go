@@ -3,7 +3,6 @@ package output
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"hash"
 	"maps"
@@ -19,13 +18,6 @@ import (
 	"github.com/skein/skein/internal/content"
 	"github.com/skein/skein/internal/origin"
 )
-
-type digest [sha256.Size]byte
-
-func digestOf[T any](value T) (digest, error) {
-	encoded, err := json.Marshal(value)
-	return sha256.Sum256(encoded), err
-}
 
 // manifestOf returns what is sent to apply wanted on cluster.
 func manifestOf(wanted client.Object, gvk schema.GroupVersionKind, cluster string) (*unstructured.Unstructured, error) {

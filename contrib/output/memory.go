@@ -9,9 +9,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	k8ssets "k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/revision"
 )
 
 // scope is one owner on one cluster.
@@ -99,9 +101,9 @@ func (all records) of(key client.ObjectKey) *record {
 type record struct {
 	state state
 	// manifest and body are the digests of what was applied, and of what the server made of it.
-	manifest, body digest
+	manifest, body content.Digest
 	// output is that of an object that gives manifest. It is several times cheaper to work out.
-	output digest
+	output content.Digest
 	// uid and version are of the server's copy, when it was last known to match or was pruned.
 	uid     types.UID
 	version string
@@ -125,11 +127,7 @@ const (
 
 // knows reports whether the record is of obj, and at least as recent.
 func (r *record) knows(obj client.Object) bool {
-	if r.uid != obj.GetUID() {
-		return false
-	}
-	order, err := resourceversion.CompareResourceVersion(r.version, obj.GetResourceVersion())
-	return r.version == obj.GetResourceVersion() || err == nil && order > 0
+	return r.uid == obj.GetUID() && (r.version == obj.GetResourceVersion() || revision.Compare(r.version, obj.GetResourceVersion()) > 0)
 }
 
 // buried reports whether obj has been pruned, and only lingers in the cache.

@@ -116,9 +116,9 @@ func (r *record) remember(wanted client.Object, manifest, stored *unstructured.U
 		return err
 	}
 	var errs [3]error
-	r.body, errs[0] = digestOf(content.Body(fields))
-	r.manifest, errs[1] = digestOf(manifest.Object)
-	r.output, errs[2] = digestOf(wanted)
+	r.body, errs[0] = content.DigestOf(content.Body(fields))
+	r.manifest, errs[1] = content.DigestOf(manifest.Object)
+	r.output, errs[2] = content.DigestOf(wanted)
 	if err = errors.Join(errs[:]...); err == nil {
 		r.state = applied
 	}
