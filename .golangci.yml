@@ -106,6 +106,11 @@ linters:
             - github.com/skein/skein/pkg/multicluster
             - github.com/skein/skein/pkg/reconcile
           deny: *all-of-skein
+        broker:
+          files: ["${base-path}/pkg/broker/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/skein/skein/internal/, github.com/skein/skein/pkg/broker/]
+          deny: *all-of-skein
         contrib:
           files: ["${base-path}/contrib/**", "!$test"]
           list-mode: lax

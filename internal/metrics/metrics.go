@@ -29,10 +29,10 @@ func New(watcher string) (*Metrics, error) {
 	var failure error
 	own := prometheus.Labels{"watcher": watcher}
 	gauges := func(name, help string, labels ...string) *prometheus.GaugeVec {
-		return register(prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: own}, labels), &failure)
+		return register(ctrlmetrics.Registry, prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: own}, labels), &failure)
 	}
 	counters := func(name, help string, constant prometheus.Labels, labels ...string) *prometheus.CounterVec {
-		return register(prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help, ConstLabels: constant}, labels), &failure)
+		return register(ctrlmetrics.Registry, prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help, ConstLabels: constant}, labels), &failure)
 	}
 	m := &Metrics{
 		state:   gauges("skein_cluster_state", "1 for the state that a cluster is in, and its reason.", "cluster", "state", "reason"),
@@ -42,7 +42,7 @@ func New(watcher string) (*Metrics, error) {
 		calls:   counters("skein_loop_runs_total", "Runs of a loop's hooks for one object, by result.", own, "cluster", "loop", "result"),
 		running: gauges("skein_loop_running", "Hooks that are running now.", "cluster", "loop"),
 		// Its buckets would outnumber all of a cluster's other series, so it has no cluster.
-		duration: register(prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		duration: register(ctrlmetrics.Registry, prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "skein_loop_run_duration_seconds", Help: "How long a run of a loop's hooks took, on any cluster.", ConstLabels: own,
 			Buckets: prometheus.ExponentialBuckets(0.001, 4, 9),
 		}, []string{"loop"}), &failure),
@@ -64,8 +64,8 @@ func New(watcher string) (*Metrics, error) {
 	return m, nil
 }
 
-func register[C prometheus.Collector](collector C, failure *error) C {
-	err := ctrlmetrics.Registry.Register(collector)
+func register[C prometheus.Collector](registry prometheus.Registerer, collector C, failure *error) C {
+	err := registry.Register(collector)
 	if taken, ok := errors.AsType[prometheus.AlreadyRegisteredError](err); ok {
 		if existing, ok := taken.ExistingCollector.(C); ok {
 			return existing

@@ -1,0 +1,177 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/link"
+	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/mapper"
+	"github.com/skein/skein/pkg/broker/internal/endpoint"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	probeTimeout   = 3 * time.Second
+)
+
+// connection is a client that the syncer has made. Its link bounds each request but a watch, and keeps the token out of errors.
+type connection struct {
+	config *rest.Config
+	link   *link.Link
+	client dynamic.Interface
+	mapper meta.RESTMapper
+}
+
+// dial sends nothing.
+func dial(name string, config *rest.Config, timeout time.Duration) (*connection, error) {
+	session, err := link.NewSession(context.Background(), config)
+	if err != nil {
+		return nil, err
+	}
+	c := &connection{config: config, link: link.New(name, session, timeout, func() {})}
+	linked, err := c.link.Config(config)
+	if err != nil {
+		return nil, err
+	}
+	linked.QPS, linked.Burst, linked.RateLimiter = cmp.Or(config.QPS, linked.QPS), config.Burst, config.RateLimiter
+	linked.WarningHandler, linked.WarningHandlerWithContext = config.WarningHandler, config.WarningHandlerWithContext
+	httpClient, err := rest.HTTPClientFor(linked)
+	if err != nil {
+		return nil, err
+	}
+	if c.client, err = dynamic.NewForConfigAndClient(linked, httpClient); err != nil {
+		return nil, err
+	}
+	c.mapper, err = mapper.New(linked, httpClient)
+	return c, err
+}
+
+func (c *connection) close() {
+	c.link.Drop(errStopped)
+	utilnet.CloseIdleConnectionsFor(c.config.Transport)
+}
+
+// hangUp ends the requests and network connections that there are. The client stays usable, since callers may hold it.
+func (c *connection) hangUp(ctx context.Context) {
+	c.close()
+	if session, err := link.NewSession(context.Background(), c.config); err != nil {
+		logging.From(ctx).Warn("The client ends with the syncer", zap.Error(err))
+	} else {
+		c.link.Use(session)
+	}
+}
+
+// connect gives both endpoints a client and a mapper.
+func (s *Syncer) connect(config SyncerConfig) (err error) {
+	if kind.IsNil(config.LocalClient) && config.LocalRestConfig == nil {
+		return errors.New("LocalRestConfig and LocalClient are both nil")
+	}
+	if err := s.open(s.local, cmp.Or(s.clusterID, "local"), config.LocalClient, config.LocalRestConfig); err != nil {
+		return inField("LocalRestConfig", err)
+	}
+	if kind.IsNil(config.BrokerClient) {
+		if config.BrokerRestConfig, err = s.findBroker(config); err != nil {
+			return err
+		}
+	}
+	if err := s.open(s.broker, "broker", config.BrokerClient, config.BrokerRestConfig); err != nil {
+		return inField("BrokerRestConfig", err)
+	}
+	s.local.Mapper, s.broker.Mapper = cmp.Or(s.local.Mapper, s.broker.Mapper), cmp.Or(s.broker.Mapper, s.local.Mapper)
+	if !kind.IsNil(config.RestMapper) {
+		s.local.Mapper, s.broker.Mapper = config.RestMapper, config.RestMapper
+	}
+	if s.local.Mapper == nil {
+		return errors.New("RestMapper is nil, and there is no rest.Config through which to ask a server")
+	}
+	return nil
+}
+
+func (s *Syncer) open(e *endpoint.Endpoint, name string, client dynamic.Interface, config *rest.Config) error {
+	if config != nil {
+		c, err := dial(name, config, cmp.Or(config.Timeout, requestTimeout))
+		if err != nil {
+			return err
+		}
+		s.connections, e.Client, e.Mapper = append(s.connections, c), c.client, c.mapper
+	}
+	if !kind.IsNil(client) {
+		e.Client = client
+	}
+	return nil
+}
+
+// findBroker returns the configuration for the broker, once it has been probed.
+func (s *Syncer) findBroker(config SyncerConfig) (*rest.Config, error) {
+	log := s.log(context.Background())
+	gvk, err := kindOf(config.ResourceConfigs[0].BrokerResourceType, s.scheme)
+	if err != nil {
+		return nil, err
+	}
+	try := func(candidate *rest.Config, invalid error) (refused bool, err error) {
+		if invalid != nil {
+			return false, invalid
+		}
+		answer, err := s.probe(candidate, config.RestMapper, gvk)
+		if answer != nil {
+			log.Error("Cannot use the broker yet", zap.Error(answer), zap.String("reason", reasonOf(answer)))
+		}
+		return isRefusal(answer), err
+	}
+	if config.BrokerRestConfig != nil {
+		_, err := try(config.BrokerRestConfig, nil)
+		return config.BrokerRestConfig, inField("BrokerRestConfig", err)
+	}
+
+	env, err := readEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	if env.secret != "" {
+		mounted, err := env.fromSecret()
+		refused, err := try(mounted, err)
+		if err = inField("$"+secretVariable, err); env.token == "" || err == nil && !refused {
+			return mounted, err
+		}
+		log.Warn("The broker's Secret does not work, so the token in the environment is used", zap.Error(err))
+	}
+	plain, err := env.fromVariables()
+	_, err = try(plain, err)
+	return plain, err
+}
+
+// probe asks for an object that need not exist. fatal is what no retry would mend, and answer any other failure.
+func (s *Syncer) probe(config *rest.Config, given meta.RESTMapper, gvk schema.GroupVersionKind) (answer, fatal error) {
+	c, err := dial("broker", config, probeTimeout)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	broker := endpoint.Endpoint{Client: c.client, Mapper: c.mapper}
+	if !kind.IsNil(given) {
+		broker.Mapper = given
+	}
+	objects, err := broker.Collection(gvk, s.brokerNamespace)
+	if err == nil {
+		ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+		defer cancel()
+		_, err = objects.Get(ctx, "any")
+	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return nil, fmt.Errorf("the broker's certificate is not trusted; check its CA: %w", err)
+	}
+	return err, nil
+}

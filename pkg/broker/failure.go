@@ -1,0 +1,130 @@
+package broker
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.uber.org/zap"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/skein/skein/internal/guard"
+	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/pkg/broker/internal/endpoint"
+	"github.com/skein/skein/pkg/broker/internal/wire"
+)
+
+// The reasons of a failure, as metrics give them.
+const (
+	reasonOtherOrigin  = "other_origin"
+	reasonHook         = "hook"
+	reasonUnauthorized = "unauthorized"
+	reasonForbidden    = "forbidden"
+	reasonNoNamespace  = "no_namespace"
+	reasonNotServed    = "not_served"
+	reasonInvalid      = "invalid"
+	reasonUnavailable  = "unavailable"
+)
+
+// Failures returns an error for each object whose last attempt failed, and which is being retried.
+// Each names the cluster, the object and the cause, and wraps ErrOtherOrigin or the server's error.
+func (s *Syncer) Failures() []error {
+	var failures []error
+	for _, p := range s.pipelines {
+		p.mu.Lock()
+		for key, r := range p.failing {
+			failures = append(failures, p.named(key, r.failure))
+		}
+		p.mu.Unlock()
+	}
+	slices.SortFunc(failures, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+	return failures
+}
+
+type hookFailure struct{ error }
+
+func (f hookFailure) Unwrap() error { return f.error }
+
+func hookError(hook string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return hookFailure{fmt.Errorf("the %s hook: %w", hook, err)}
+}
+
+func reasonOf(err error) string {
+	_, hook := errors.AsType[hookFailure](err)
+	switch {
+	case hook:
+		return reasonHook
+	case errors.Is(err, ErrOtherOrigin):
+		return reasonOtherOrigin
+	case apierrors.IsUnauthorized(err):
+		return reasonUnauthorized
+	case missingNamespace(err) != "":
+		return reasonNoNamespace
+	case apierrors.IsForbidden(err):
+		return reasonForbidden
+	case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
+		return reasonNotServed
+	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) || errors.Is(err, endpoint.ErrNoNamespace):
+		return reasonInvalid
+	default:
+		return reasonUnavailable
+	}
+}
+
+func isRefusal(err error) bool { return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) }
+
+func missingNamespace(err error) string {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) {
+		if details := status.Status().Details; details != nil && details.Kind == "namespaces" {
+			return details.Name
+		}
+	}
+	return ""
+}
+
+func (p *pipeline) setFailureLocked(key wire.Key, r *record, err error) {
+	if r.failure != nil {
+		p.series.Failing.WithLabelValues(reasonOf(r.failure)).Dec()
+		delete(p.failing, key)
+	}
+	if r.failure = err; err != nil {
+		p.failing[key] = r
+		p.series.Failing.WithLabelValues(reasonOf(err)).Inc()
+	}
+}
+
+// report counts an attempt. A failure is an error in the log when it is new, unless the watch has told of an outage.
+func (p *pipeline) report(key wire.Key, err, before error) {
+	if err == nil {
+		p.series.Runs.WithLabelValues("success").Inc()
+		return
+	}
+	if p.ctx.Err() != nil {
+		return
+	}
+	reason, level := reasonOf(err), zap.ErrorLevel
+	p.series.Runs.WithLabelValues(reason).Inc()
+	if before != nil && reasonOf(before) == reason || reason == reasonUnavailable && p.syncer.watches.failing(p.to) {
+		level = zap.DebugLevel
+	}
+	logging.From(p.ctx).Log(level, "Cannot sync; it will be retried", append(guard.Fields(err), zap.Stringer("object", key), zap.String("reason", reason))...)
+}
+
+// wakeFor retries the objects that wait for a namespace.
+func (p *pipeline) wakeFor(namespace string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for key, r := range p.failing {
+		if missingNamespace(r.failure) == namespace {
+			p.queue.Add(key)
+		}
+	}
+}
+
+func objectName(key wire.Key) string { return cache.NamespacedNameAsObjectName(key).String() }

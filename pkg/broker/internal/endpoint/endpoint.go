@@ -1,0 +1,171 @@
+// Package endpoint reads, watches and writes one of a syncer's two API servers.
+package endpoint
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/skein/skein/internal/link"
+	"github.com/skein/skein/pkg/broker/internal/wire"
+)
+
+// patience bounds a request on a client that may have no timeout. It is above the minute after which an API server gives up.
+const patience = 90 * time.Second
+
+// Endpoint is the local cluster or the broker.
+type Endpoint struct {
+	// Name is for messages.
+	Name   string
+	Client dynamic.Interface
+	Mapper meta.RESTMapper
+	// Annotation holds a copy's wire.Source here.
+	Annotation string
+}
+
+// Collection is the objects of one kind in one namespace, or in all.
+type Collection struct {
+	// Namespace is empty for a kind that has none, whatever was asked for.
+	Namespace  string
+	Namespaced bool
+	// Wrote, if set, is told the verb of each write that is sent.
+	Wrote func(verb string)
+
+	client     dynamic.ResourceInterface
+	annotation string
+}
+
+// Collection may ask the server, the first time that it gets a kind.
+func (e *Endpoint) Collection(gvk schema.GroupVersionKind, namespace string) (Collection, error) {
+	mapping, err := e.Mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+	if err != nil {
+		return Collection{}, err
+	}
+	c := Collection{Namespaced: mapping.Scope.Name() == meta.RESTScopeNameNamespace, annotation: e.Annotation}
+	if c.Namespaced {
+		c.Namespace = namespace
+	}
+	c.client = e.Client.Resource(mapping.Resource).Namespace(c.Namespace)
+	return c, nil
+}
+
+// ErrNoNamespace is the failure to Place an object.
+var ErrNoNamespace = errors.New("the copy has no namespace, and none is configured")
+
+// Place moves draft to namespace, unless that is empty, and returns where it is to be written.
+func (e *Endpoint) Place(draft *unstructured.Unstructured, namespace string) (Collection, error) {
+	c, err := e.Collection(draft.GroupVersionKind(), cmp.Or(namespace, draft.GetNamespace()))
+	if err == nil && c.Namespaced && c.Namespace == "" {
+		err = ErrNoNamespace
+	}
+	draft.SetNamespace(c.Namespace)
+	return c, err
+}
+
+// Get returns nil if there is no such object.
+func (c Collection) Get(ctx context.Context, name string) (*wire.Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	obj, err := c.client.Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return c.pack(obj, err)
+}
+
+// Find is Get for an object that the selectors must match.
+func (c Collection) Find(ctx context.Context, name string, selectors Selectors) (*wire.Object, error) {
+	named := fields.OneTermEqualSelector("metadata.name", name).String()
+	if selectors.Fields != "" {
+		named += "," + selectors.Fields
+	}
+	found, _, err := c.list(ctx, Selectors{Labels: selectors.Labels, Fields: named})
+	return found[wire.Key{Namespace: c.Namespace, Name: name}], err
+}
+
+// Selectors are in the form that a server takes.
+type Selectors struct{ Labels, Fields string }
+
+// list reads the server's present state, never an older one from its cache: what is missing from it gets deleted.
+func (c Collection) list(ctx context.Context, selectors Selectors) (objects map[wire.Key]*wire.Object, version string, err error) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		ctx, cancel := context.WithTimeout(link.Bulk(ctx), patience)
+		defer cancel()
+		page, err := c.client.List(ctx, options)
+		if err == nil {
+			version = page.GetResourceVersion()
+		}
+		return page, err
+	})
+	pages.PageBufferSize = 0
+	objects = map[wire.Key]*wire.Object{}
+	err = pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: selectors.Labels, FieldSelector: selectors.Fields}, func(item runtime.Object) error {
+		untyped, ok := item.(*unstructured.Unstructured)
+		if !ok {
+			return fmt.Errorf("the list holds a %T", item)
+		}
+		obj, err := wire.Pack(untyped, c.annotation)
+		if err == nil {
+			objects[obj.Key] = obj
+		}
+		return err
+	})
+	if err != nil {
+		return nil, "", err
+	}
+	return objects, version, nil
+}
+
+// locate returns the object that has m's name or, if that is to be generated, the one it got before or else all of m's labels.
+func (c Collection) locate(ctx context.Context, m *wire.Manifest, generated string) (*wire.Object, error) {
+	draft := m.Draft()
+	if draft.GetName() != "" {
+		return c.Get(ctx, draft.GetName())
+	}
+	if generated != "" {
+		if obj, err := c.Get(ctx, generated); obj != nil || err != nil {
+			return obj, err
+		}
+	}
+	selector, err := labels.ValidatedSelectorFromSet(draft.GetLabels())
+	if err != nil {
+		return nil, err
+	}
+	candidates, _, err := c.list(ctx, Selectors{Labels: selector.String()})
+	var found []*wire.Object
+	for _, candidate := range candidates {
+		prefix := candidate.Unpack().GetGenerateName()
+		otherSource := m.Source.Known() && candidate.Source.Known() && !candidate.Source.Is(m.Source)
+		if !otherSource && (prefix == draft.GetGenerateName() || prefix == "" && !selector.Empty()) {
+			found = append(found, candidate)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return nil, err
+	case 1:
+		return found[0], nil
+	default:
+		return nil, fmt.Errorf("%d objects have the labels %q, which must single out one whose name is generated", len(found), selector)
+	}
+}
+
+func (c Collection) pack(obj *unstructured.Unstructured, err error) (*wire.Object, error) {
+	if err != nil {
+		return nil, err
+	}
+	return wire.Pack(obj, c.annotation)
+}

@@ -1,0 +1,185 @@
+package endpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	goruntime "runtime"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/skein/skein/pkg/broker/internal/wire"
+)
+
+// attempts bounds how often a write that has lost a race is made again at once.
+const attempts = 5
+
+// Prior is what a writer knows of its target without asking.
+type Prior struct {
+	// Trusted is whether Copy, or its absence, may be acted on. A write that rests on a wrong belief is refused by the server.
+	Trusted bool
+	// Name is the copy's, if the server has generated one.
+	Name    string
+	Copy    *wire.Object
+	Receipt *wire.Receipt
+}
+
+// errGone is a copy's disappearance between its read and its update.
+var errGone = errors.New("it was deleted meanwhile")
+
+// Put makes the copy what m says, with no write if it is so already.
+func (c Collection) Put(ctx context.Context, m *wire.Manifest, prior Prior) (*wire.Receipt, error) {
+	var stored *wire.Object
+	err := c.withCopy(ctx, m, prior, func(existing *wire.Object) (err error) {
+		if existing == nil {
+			stored, err = c.create(ctx, m)
+		} else {
+			stored, err = c.update(ctx, m, existing, m.Changes(existing, prior.Receipt))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return m.Receipt(stored), nil
+}
+
+// Remove deletes m's copy, and reports whether there was one.
+func (c Collection) Remove(ctx context.Context, m *wire.Manifest, prior Prior) (found bool, err error) {
+	// Nothing would show that a belief in its absence is wrong.
+	prior.Trusted = prior.Trusted && prior.Copy != nil
+	err = c.withCopy(ctx, m, prior, func(existing *wire.Object) (err error) {
+		if existing != nil {
+			found, err = c.Delete(ctx, existing)
+		}
+		return err
+	})
+	return found, err
+}
+
+// withCopy calls write with m's copy, or nil, unless that is of another origin. If it proves out of date, it is read again.
+func (c Collection) withCopy(ctx context.Context, m *wire.Manifest, prior Prior, write func(existing *wire.Object) error) (err error) {
+	existing, believed := prior.Copy, prior.Trusted
+	for range attempts {
+		if !believed {
+			if existing, err = c.locate(ctx, m, prior.Name); err != nil {
+				return err
+			}
+		}
+		if err = nil; existing != nil {
+			err = m.Check(existing)
+		}
+		if err == nil {
+			err = write(existing)
+		}
+		raced := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, errGone)
+		if !raced && (!believed || !errors.Is(err, wire.ErrOtherOrigin)) {
+			break
+		}
+		believed = false
+	}
+	return err
+}
+
+// Delete deletes obj if it has not changed since it was read, and reports whether it was still there.
+func (c Collection) Delete(ctx context.Context, obj *wire.Object) (found bool, err error) {
+	var options metav1.DeleteOptions
+	if obj.UID != "" {
+		// The version too, since admiral takes an object over in place.
+		options.Preconditions = &metav1.Preconditions{UID: &obj.UID, ResourceVersion: &obj.Version}
+	}
+	ctx, done := c.begin(ctx, "delete")
+	defer done()
+	if err = c.client.Delete(ctx, obj.Key.Name, options); apierrors.IsNotFound(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (c Collection) create(ctx context.Context, m *wire.Manifest) (*wire.Object, error) {
+	obj, err := m.Over(nil, c.annotation)
+	if err != nil {
+		return nil, err
+	}
+	request, done := c.begin(ctx, "create")
+	created, err := c.pack(c.client.Create(request, obj, metav1.CreateOptions{FieldManager: wire.FieldManager}))
+	if done(); err != nil || !m.Changes(created, nil).Status {
+		return created, err
+	}
+	stored, err := c.writeStatus(ctx, m, created)
+	if apierrors.IsNotFound(err) {
+		return created, nil
+	}
+	return stored, err
+}
+
+func (c Collection) update(ctx context.Context, m *wire.Manifest, existing *wire.Object, changes wire.Changes) (*wire.Object, error) {
+	var statusErr error
+	if changes.Status {
+		switch stored, err := c.writeStatus(ctx, m, existing); {
+		case err == nil:
+			existing, changes.Status = stored, false
+		case apierrors.IsNotFound(err): // There is no subresource, so the status goes with the rest.
+			changes.Body = true
+		case apierrors.IsConflict(err):
+			return nil, err
+		default: // The rest need not wait, and may be what the status needs to be valid.
+			statusErr = err
+		}
+	}
+	if !changes.Body {
+		return existing, statusErr
+	}
+
+	obj, err := m.Over(existing, c.annotation)
+	if err != nil {
+		return nil, err
+	}
+	if status, has := existing.Unpack().Object["status"]; has && !changes.Status {
+		obj.Object["status"] = status
+	}
+	request, done := c.begin(ctx, "update")
+	stored, err := c.pack(c.client.Update(request, obj, metav1.UpdateOptions{FieldManager: wire.FieldManager}))
+	done()
+	switch recreated := existing.Source.UID != "" && m.Source.UID != "" && existing.Source.UID != m.Source.UID; {
+	case apierrors.IsNotFound(err):
+		return nil, errGone
+	case apierrors.IsInvalid(err) && recreated && !existing.Deleting:
+		// The source was deleted unseen, and its successor differs in a field that cannot change.
+		if _, err := c.Delete(ctx, existing); err != nil {
+			return nil, err
+		}
+		return nil, errGone
+	case err != nil:
+		return nil, err
+	default:
+		return stored, statusErr
+	}
+}
+
+func (c Collection) writeStatus(ctx context.Context, m *wire.Manifest, existing *wire.Object) (*wire.Object, error) {
+	obj, err := m.StatusOver(existing, c.annotation)
+	if err != nil {
+		return nil, err
+	}
+	ctx, done := c.begin(ctx, "status")
+	defer done()
+	stored, err := c.pack(c.client.UpdateStatus(ctx, obj, metav1.UpdateOptions{FieldManager: wire.FieldManager}))
+	if err != nil {
+		return nil, fmt.Errorf("writing the status: %w", err)
+	}
+	return stored, nil
+}
+
+func (c Collection) begin(ctx context.Context, verb string) (request context.Context, done func()) {
+	if c.Wrote != nil {
+		c.Wrote(verb)
+	}
+	request, cancel := context.WithTimeout(ctx, patience)
+	return request, func() {
+		cancel()
+		// A write to a fake client never blocks, and its watches panic when 100 events are unread.
+		goruntime.Gosched()
+	}
+}

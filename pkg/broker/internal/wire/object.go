@@ -1,0 +1,111 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/skein/skein/internal/content"
+)
+
+// Object is one state of an object on a server. It never changes. It is held as JSON, which takes
+// a fraction of the memory of nested maps, beside the fields that most decisions need.
+type Object struct {
+	Key     Key
+	UID     types.UID
+	Version string
+	// Stamped is whether it has the ClusterLabel, whose value is Origin.
+	Stamped, Deleting       bool
+	Origin, OriginNamespace string
+	Source                  Source
+
+	authors authors
+	encoded []byte // without managed fields and sources, so hooks see neither
+}
+
+// authors is what an object's managed fields tell.
+type authors struct {
+	// alone is whether skein wrote the body, the labels and the annotations, and nobody has added to them.
+	alone bool
+	// status is whether skein wrote a status.
+	status bool
+}
+
+// Pack leaves obj as it is. annotation is the one that holds a Source on obj's side.
+func Pack(obj *unstructured.Unstructured, annotation string) (*Object, error) {
+	labels := obj.GetLabels()
+	o := &Object{
+		Key: Key{Namespace: obj.GetNamespace(), Name: obj.GetName()}, UID: obj.GetUID(), Version: obj.GetResourceVersion(),
+		Deleting: obj.GetDeletionTimestamp() != nil, OriginNamespace: labels[NamespaceLabel],
+		Source: parseSource(obj.GetAnnotations()[annotation]), authors: authorsOf(obj),
+	}
+	o.Origin, o.Stamped = labels[ClusterLabel]
+
+	bare := &unstructured.Unstructured{Object: maps.Clone(obj.Object)}
+	bare.Object["metadata"] = maps.Clone(content.Map(obj.Object, "metadata"))
+	bare.SetManagedFields(nil)
+	dropSources(bare)
+	var err error
+	if o.encoded, err = json.Marshal(bare.Object); err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", o.Key, err)
+	}
+	return o, nil
+}
+
+func dropSources(obj *unstructured.Unstructured) {
+	annotations := obj.GetAnnotations()
+	delete(annotations, LocalSourceAnnotation)
+	delete(annotations, BrokerSourceAnnotation)
+	if len(annotations) == 0 {
+		annotations = nil
+	}
+	obj.SetAnnotations(annotations)
+}
+
+func authorsOf(obj *unstructured.Unstructured) (a authors) {
+	entries, _ := content.Map(obj.Object, "metadata")["managedFields"].([]any)
+	ours, others := false, false
+	for _, item := range entries {
+		entry, _ := item.(content.Fields)
+		fields := content.Map(entry, "fieldsV1")
+		if entry["manager"] == FieldManager {
+			ours, a.status = true, a.status || fields["f:status"] != nil
+			continue
+		}
+		for name := range fields {
+			others = others || name != "f:status" && name != "f:metadata"
+		}
+		others = others || content.Map(fields, "f:metadata", "f:labels") != nil || content.Map(fields, "f:metadata", "f:annotations") != nil
+	}
+	a.alone = ours && !others
+	return a
+}
+
+// Unpack returns the object, for the caller to keep and change.
+func (o *Object) Unpack() *unstructured.Unstructured {
+	obj := &unstructured.Unstructured{}
+	if err := utiljson.Unmarshal(o.encoded, &obj.Object); err != nil {
+		panic(fmt.Sprintf("%s cannot read its own encoding: %v", o.Key, err))
+	}
+	return obj
+}
+
+// As is Unpack for like's Go type.
+func (o *Object) As(like runtime.Object) (runtime.Object, error) {
+	obj := content.Empty(like)
+	if err := utiljson.Unmarshal(o.encoded, obj); err != nil {
+		return nil, fmt.Errorf("converting %s to %T: %w", o.Key, like, err)
+	}
+	return obj, nil
+}
+
+// Equal reports whether o and other are one state. It does not go by versions, which fake clients lack.
+func (o *Object) Equal(other *Object) bool {
+	return o == other || o.Source == other.Source && bytes.Equal(o.encoded, other.encoded)
+}

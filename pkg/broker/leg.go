@@ -1,0 +1,208 @@
+package broker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/pkg/broker/internal/endpoint"
+	"github.com/skein/skein/pkg/broker/internal/wire"
+)
+
+// leg is one direction of a ResourceConfig, checked and with its defaults filled in.
+type leg struct {
+	up        bool
+	config    int // the index in ResourceConfigs
+	clusterID string
+
+	sourceType runtime.Object
+	from       endpoint.Scope
+	to         *endpoint.Endpoint
+	// toKinds are those that a copy may have. The first is the expected one.
+	toKinds []schema.GroupVersionKind
+	// toNamespace is empty if the transform chooses.
+	toNamespace string
+
+	transform     TransformFunc
+	onSuccess     OnSuccessfulSyncFunc
+	equivalent    ResourceEquivalenceFunc
+	shouldProcess ShouldProcessFunc
+	awaited       bool
+	resync        time.Duration
+}
+
+// legs checks all of c that needs no server. Its error names every field that is wrong.
+func (c *SyncerConfig) legs(local, broker *endpoint.Endpoint) ([]leg, error) {
+	errs := []error{
+		checkText("LocalClusterID", c.LocalClusterID, "label value", validation.IsValidLabelValue),
+		checkText("Name", c.Name, "label value", validation.IsValidLabelValue),
+		checkNamespace("LocalNamespace", c.LocalNamespace), checkNamespace("BrokerNamespace", c.BrokerNamespace),
+	}
+	if c.BrokerNamespace == "" {
+		errs = append(errs, fmt.Errorf("BrokerNamespace is empty, and so is $%s", namespaceVariable))
+	}
+	if c.Workers < 0 {
+		errs = append(errs, fmt.Errorf("Workers is %d: it cannot be negative", c.Workers)) //nolint:staticcheck // A field's name.
+	}
+	if len(c.ResourceConfigs) == 0 {
+		errs = append(errs, errors.New("ResourceConfigs is empty: there is nothing to sync"))
+	}
+	var legs []leg
+	for n, r := range c.ResourceConfigs {
+		up, down, faults := c.legsOf(r, local, broker)
+		up.config, down.config = n, n
+		for _, fault := range faults {
+			if fault != nil {
+				errs = append(errs, fmt.Errorf("ResourceConfigs[%d].%w", n, fault))
+			}
+		}
+		if !r.DisableExport {
+			legs = append(legs, up)
+		}
+		if !r.DisableImport {
+			legs = append(legs, down)
+		}
+	}
+	return legs, errors.Join(errs...)
+}
+
+func (c *SyncerConfig) legsOf(r ResourceConfig, local, broker *endpoint.Endpoint) (up, down leg, faults []error) {
+	localKind, localErr := kindOf(r.LocalResourceType, c.Scheme)
+	brokerKind, brokerErr := kindOf(r.BrokerResourceType, c.Scheme)
+	faults = append(faults,
+		inField("LocalResourceType", localErr), inField("BrokerResourceType", brokerErr),
+		checkNamespace("LocalSourceNamespace", r.LocalSourceNamespace),
+		checkSelector("LocalSourceLabelSelector", &r.LocalSourceLabelSelector, parseLabels),
+		checkSelector("LocalSourceFieldSelector", &r.LocalSourceFieldSelector, fields.ParseSelector),
+		checkSelector("BrokerSourceLabelSelector", r.BrokerSourceLabelSelector, parseLabels),
+		checkSelector("BrokerSourceFieldSelector", r.BrokerSourceFieldSelector, fields.ParseSelector),
+		checkPeriod("LocalResyncPeriod", r.LocalResyncPeriod), checkPeriod("BrokerResyncPeriod", r.BrokerResyncPeriod),
+	)
+	if r.DisableExport && r.DisableImport {
+		faults = append(faults, errors.New("DisableExport and DisableImport are both set: there is nothing to sync"))
+	}
+
+	up = leg{
+		up: true, clusterID: c.LocalClusterID, sourceType: r.LocalResourceType,
+		from: endpoint.Scope{
+			Endpoint: local, GVK: localKind, Namespace: r.LocalSourceNamespace,
+			Selectors: endpoint.Selectors{Labels: r.LocalSourceLabelSelector, Fields: r.LocalSourceFieldSelector},
+		},
+		to: broker, toKinds: []schema.GroupVersionKind{localKind}, toNamespace: c.BrokerNamespace,
+		transform:  either(&faults, "LocalTransform and TransformLocalToBroker", r.LocalTransform, r.TransformLocalToBroker),
+		onSuccess:  either(&faults, "LocalOnSuccessfulSync and OnSuccessfulSyncToBroker", r.LocalOnSuccessfulSync, r.OnSuccessfulSyncToBroker),
+		equivalent: r.LocalResourcesEquivalent, shouldProcess: r.LocalShouldProcess,
+		awaited: ptr.Deref(r.LocalWaitForCacheSync, true), resync: r.LocalResyncPeriod,
+	}
+	if up.transform != nil {
+		up.toKinds = []schema.GroupVersionKind{brokerKind}
+	}
+
+	down = leg{
+		clusterID: c.LocalClusterID, sourceType: r.BrokerResourceType,
+		from: endpoint.Scope{Endpoint: broker, GVK: brokerKind, Namespace: c.BrokerNamespace, Selectors: endpoint.Selectors{
+			Labels: ptr.Deref(r.BrokerSourceLabelSelector, r.LocalSourceLabelSelector),
+			Fields: ptr.Deref(r.BrokerSourceFieldSelector, r.LocalSourceFieldSelector),
+		}},
+		to: local, toKinds: []schema.GroupVersionKind{localKind, brokerKind}, toNamespace: c.LocalNamespace,
+		transform:  either(&faults, "BrokerTransform and TransformBrokerToLocal", r.BrokerTransform, r.TransformBrokerToLocal),
+		onSuccess:  either(&faults, "BrokerOnSuccessfulSync and OnSuccessfulSyncFromBroker", r.BrokerOnSuccessfulSync, r.OnSuccessfulSyncFromBroker),
+		equivalent: r.BrokerResourcesEquivalent,
+		awaited:    ptr.Deref(r.BrokerWaitForCacheSync, false), resync: r.BrokerResyncPeriod,
+	}
+	if down.transform == nil {
+		down.toKinds, down.toNamespace = down.toKinds[1:], cmp.Or(c.LocalNamespace, c.BrokerNamespace)
+	}
+	return up, down, faults
+}
+
+// passes is the loop filter.
+func (l *leg) passes(source *wire.Object) bool {
+	switch {
+	case l.up: // Without cluster IDs, only its annotation shows that an object was imported.
+		return !source.Stamped && (l.clusterID != "" || !source.Source.Known())
+	case l.clusterID == "":
+		return true
+	default:
+		return source.Stamped && source.Origin != l.clusterID
+	}
+}
+
+// direction is the value of that label in metrics.
+func (l *leg) direction() string {
+	if l.up {
+		return "localToRemote"
+	}
+	return "remoteToLocal"
+}
+
+func kindOf(example runtime.Object, scheme *runtime.Scheme) (schema.GroupVersionKind, error) {
+	if kind.IsNil(example) {
+		return schema.GroupVersionKind{}, errors.New("it is nil")
+	}
+	if untyped, ok := example.(*unstructured.Unstructured); ok && (untyped.GetKind() == "" || untyped.GroupVersionKind().Version == "") {
+		return schema.GroupVersionKind{}, errors.New("an Unstructured needs its apiVersion and kind")
+	}
+	obj, ok := example.(client.Object)
+	if !ok {
+		return schema.GroupVersionKind{}, fmt.Errorf("a %T has no Kubernetes metadata", example)
+	}
+	k, err := kind.Of(obj, scheme)
+	return k.GVK, err
+}
+
+func kindName(gvk schema.GroupVersionKind) string { return kind.Kind{GVK: gvk}.String() }
+
+func either[F TransformFunc | OnSuccessfulSyncFunc](faults *[]error, names string, older, newer F) F {
+	if older == nil {
+		return newer
+	}
+	if newer != nil {
+		*faults = append(*faults, fmt.Errorf("%s are two names of one hook: set only one", names))
+	}
+	return older
+}
+
+func inField(field string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", field, err)
+}
+
+func checkText(field, value, what string, check func(string) []string) error {
+	if faults := check(value); value != "" && len(faults) > 0 {
+		return fmt.Errorf("%s: %q is no %s: %s", field, value, what, strings.Join(faults, "; "))
+	}
+	return nil
+}
+
+func checkNamespace(field, name string) error {
+	return checkText(field, name, "namespace's name", validation.IsDNS1123Label)
+}
+
+func parseLabels(selector string) (labels.Selector, error) { return labels.Parse(selector) }
+
+func checkSelector[S any](field string, selector *string, parse func(string) (S, error)) error {
+	_, err := parse(ptr.Deref(selector, ""))
+	return inField(field, err)
+}
+
+func checkPeriod(field string, period time.Duration) error {
+	if period < 0 {
+		return fmt.Errorf("%s is %v: it cannot be negative", field, period)
+	}
+	return nil
+}

@@ -1,0 +1,230 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/skein/skein/internal/guard"
+	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/pkg/broker/internal/endpoint"
+	"github.com/skein/skein/pkg/broker/internal/wire"
+)
+
+// plan is what the transform has made of a source.
+type plan struct {
+	source *wire.Object
+	op     Operation
+	retry  bool
+	// result is nil without a transform.
+	result runtime.Object
+
+	// manifest is nil if nothing is to be written. The name in place is empty if the server is to generate it.
+	manifest *wire.Manifest
+	place    place
+	target   endpoint.Collection
+}
+
+func (j *job) handle(ctx context.Context, e event) error {
+	if e.unjudged && !e.dropped {
+		accepted, err := j.accepts(e)
+		if err != nil || !accepted && e.op != Delete {
+			return err
+		}
+		e.dropped = !accepted
+	}
+	if e.dropped || !j.passes(e.source) {
+		j.locked(func(r *record) { j.abandonLocked(j.key, r) })
+		return nil
+	}
+	return j.sync(ctx, e.source, e.op)
+}
+
+// repair asks the server whether the copy has drifted, and only then troubles the hooks.
+func (j *job) repair(ctx context.Context) error {
+	var was record
+	j.locked(func(r *record) { was = *r })
+	if was.synced == nil {
+		return nil
+	}
+	target, err := was.place.collection()
+	if err != nil {
+		return err
+	}
+	current, err := target.Get(ctx, was.place.key.Name)
+	if err != nil {
+		return err
+	}
+	// After a failed attempt the copy may be whole, and a hook still owed its call.
+	if current != nil && was.receipt.Holds(current) && j.attempts == 0 {
+		j.locked(func(r *record) { r.receipt.Copy = current })
+		return nil
+	}
+	j.locked(func(r *record) {
+		if time.Since(r.repaired) > calmAfter {
+			r.repairs = 0
+		}
+		if r.doubt = true; j.attempts == 0 {
+			r.repairs, r.repaired = r.repairs+1, time.Now()
+			logging.From(ctx).Info("Repairing a copy", zap.Stringer("object", j.key), zap.Bool("missing", current == nil))
+		}
+	})
+	if current == nil {
+		return j.sync(ctx, was.synced, Create)
+	}
+	return j.sync(ctx, was.synced, Update)
+}
+
+func (j *job) sync(ctx context.Context, source *wire.Object, op Operation) error {
+	p, err := j.plan(source, op)
+	switch {
+	case err != nil:
+		return err
+	case p.manifest == nil && p.retry:
+		return errRequeued
+	case p.manifest == nil:
+		j.locked(func(r *record) { j.abandonLocked(j.key, r) })
+		return nil
+	}
+
+	write := j.put
+	if op == Delete {
+		write = j.remove
+	}
+	counts, err := write(ctx, p)
+	if err != nil {
+		return fmt.Errorf("%s: %w", p.place, err)
+	}
+	return j.conclude(p, counts)
+}
+
+func (j *job) put(ctx context.Context, p plan) (counts bool, err error) {
+	receipt, err := p.target.Put(ctx, p.manifest, j.aim(p))
+	if err != nil {
+		return false, err
+	}
+	j.locked(func(r *record) {
+		j.moveLocked(j.key, r, place{p.place.shelf, receipt.Copy.Key}, p.manifest)
+		r.synced, r.receipt, r.doubt = p.source, receipt, false
+		// The event for a generated name may have come before the name was known.
+		r.stirred = r.stirred || p.place.key.Name == "" && p.place.shelf.copies.Get(receipt.Copy.Key) != nil
+	})
+	return true, nil
+}
+
+// remove takes an object of another origin for no copy, and so for nothing to do.
+func (j *job) remove(ctx context.Context, p plan) (found bool, err error) {
+	if found, err = p.target.Remove(ctx, p.manifest, j.aim(p)); err != nil && !errors.Is(err, ErrOtherOrigin) {
+		return false, err
+	}
+	j.locked(func(r *record) {
+		if p.place.key.Name == "" {
+			j.moveLocked(j.key, r, place{}, p.manifest) // Its labels may not have led to the copy.
+		}
+		j.releaseLocked(j.key, r)
+	})
+	return found, nil
+}
+
+// aim claims p's place before anything is written there, and returns what is known of it.
+func (j *job) aim(p plan) endpoint.Prior {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	r := j.record
+	if p.place.key.Name != "" {
+		j.moveLocked(j.key, r, p.place, p.manifest)
+	} else if r.receipt == nil || r.place.shelf != p.place.shelf || r.place.key.Namespace != p.place.key.Namespace {
+		return endpoint.Prior{}
+	}
+	prior := endpoint.Prior{Name: r.place.key.Name, Trusted: !r.doubt && p.place.shelf.copies.Err() == nil}
+	if r.receipt == nil {
+		prior.Copy = p.place.shelf.lookUp(r.place.key)
+	} else {
+		prior.Copy, prior.Receipt = r.receipt.Copy, new(*r.receipt)
+	}
+	return prior
+}
+
+// conclude follows a write that has succeeded.
+func (j *job) conclude(p plan, counts bool) (err error) {
+	if j.onSuccess != nil {
+		if p.result == nil {
+			if p.result, err = p.source.As(j.sourceType); err != nil {
+				return hookError("on-success", err)
+			}
+		}
+		repeat := false
+		if err := guard.Run(func() { repeat = j.onSuccess(p.result, p.op) }); err != nil {
+			return hookError("on-success", err)
+		}
+		if repeat {
+			return errRequeued
+		}
+	}
+	if counts && j.counter != nil {
+		j.counter.WithLabelValues(p.op.String()).Inc()
+	}
+	if p.retry {
+		return errRequeued
+	}
+	return nil
+}
+
+// plan runs the transform, and labels and places its result.
+func (j *job) plan(source *wire.Object, op Operation) (p plan, err error) {
+	p = plan{source: source, op: op}
+	result, gvk := runtime.Object(nil), j.toKinds[0]
+	if j.transform == nil {
+		result = source.Unpack()
+	} else {
+		from, err := source.As(j.sourceType)
+		if err == nil {
+			err = guard.Run(func() { result, p.retry = j.transform(from, j.attempts, op) })
+		}
+		if err != nil || kind.IsNil(result) {
+			return p, hookError("transform", err)
+		}
+		if gvk, err = kindOf(result, j.syncer.scheme); err == nil && !slices.Contains(j.toKinds, gvk) {
+			err = fmt.Errorf("it returned a %s, not a %s", kindName(gvk), kindName(j.toKinds[0]))
+		}
+		if p.result = result; err != nil {
+			return p, hookError("transform", err)
+		}
+	}
+	draft, err := wire.Draft(result, gvk)
+	if err != nil {
+		return p, hookError("transform", err)
+	}
+
+	if j.up {
+		wire.SetLabel(draft, wire.ClusterLabel, j.clusterID)
+	} else {
+		wire.SetLabel(draft, wire.ClusterLabel, source.Origin)
+	}
+	if j.from.Namespace == "" {
+		wire.SetLabel(draft, wire.NamespaceLabel, draft.GetNamespace())
+	}
+	if p.target, err = j.to.Place(draft, j.toNamespace); err != nil {
+		return p, fmt.Errorf("%s: %w", j.to.Name, err)
+	}
+	p.target.Wrote = j.countWrite
+	p.place = place{j.shelfFor(gvk), wire.Key{Namespace: draft.GetNamespace(), Name: draft.GetName()}}
+
+	signature := j.signature
+	signature.Namespace, signature.Name, signature.UID = source.Key.Namespace, source.Key.Name, source.UID
+	if p.manifest, err = wire.NewManifest(draft, signature); err != nil {
+		return p, err
+	}
+	implied, known := j.impliedSource(p.place.key.Name, p.manifest.OriginNamespace)
+	p.manifest.Implied = known && implied == source.Key
+	p.manifest.Follows, p.manifest.Shared = !j.up && op != Delete, j.up
+	return p, nil
+}
+
+func (p *pipeline) countWrite(verb string) { p.series.Writes.WithLabelValues(verb).Inc() }
