@@ -138,3 +138,27 @@ func TestBackoff(t *testing.T) {
 		require.GreaterOrEqual(t, got, c.want/10*9, "%+v", c)
 	}
 }
+
+func TestDeferredKeysWaitForAddedOnesAndRunOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var order []string
+		gate := make(chan struct{})
+		q := queue.New(t.Context(), queue.Pace{}, func(_ context.Context, key string) queue.Outcome {
+			order = append(order, key)
+			<-gate
+			return queue.Outcome{}
+		})
+		q.Defer("running")
+		synctest.Wait()
+		for _, key := range []string{"first", "promoted", "last", "first"} {
+			q.Defer(key)
+		}
+		q.Add("live")
+		q.Defer("live")
+		q.Add("promoted")
+		q.Defer("running")
+		close(gate)
+		<-q.Idle()
+		assert.Equal(t, []string{"running", "live", "promoted", "running", "first", "last"}, order)
+	})
+}
