@@ -6,6 +6,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
@@ -51,14 +52,17 @@ func All() ([]*apiextensionsv1.CustomResourceDefinition, error) {
 	return all, nil
 }
 
-// InstallMissing creates the CRDs of the kinds that the hub does not serve, and returns their names.
+// InstallMissing creates the CRDs of the groups' kinds that the hub does not serve, and returns their names.
 // It changes no CRD that exists, and needs no permission when none is missing.
-func InstallMissing(ctx context.Context, hub client.Client) (installed []string, err error) {
+func InstallMissing(ctx context.Context, hub client.Client, groups ...string) (installed []string, err error) {
 	all, err := All()
 	if err != nil {
 		return nil, err
 	}
 	for _, crd := range all {
+		if !slices.Contains(groups, crd.Spec.Group) {
+			continue
+		}
 		ok, err := served(hub, crd)
 		if err == nil && !ok {
 			err = install(ctx, hub, crd)

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/api/multicluster/v1alpha1"
 	"github.com/skein/skein/internal/app/crds"
 	"github.com/skein/skein/internal/link"
 )
@@ -74,12 +75,12 @@ func Probe(ctx context.Context, config *rest.Config) error {
 	return nil
 }
 
-// Prepare gives the hub its namespace and skein's CRDs, where it lacks them.
-func (h Hub) Prepare(ctx context.Context) error {
+// Prepare gives the hub its namespace, and the CRDs of KubernetesCluster and of the groups, where it lacks them.
+func (h Hub) Prepare(ctx context.Context, groups ...string) error {
 	if err := ensureNamespace(ctx, h.Client, h.Namespace); err != nil {
 		return fmt.Errorf("on the hub: %w", err)
 	}
-	installed, err := crds.InstallMissing(ctx, h.Client)
+	installed, err := crds.InstallMissing(ctx, h.Client, append(groups, v1alpha1.SchemeGroupVersion.Group)...)
 	for _, name := range installed {
 		h.Say("Installed the CRD %s on the hub.", name)
 	}

@@ -1,0 +1,237 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+)
+
+// RescheduleAnnotation, on a template or its policy, asks for a fresh placement whenever it gets a new value.
+const RescheduleAnnotation = "skein.dev/reschedule"
+
+// The conditions of a Placement.
+const (
+	// ConditionScheduled is False while the policy cannot be met, or is not in force. The copies then stay.
+	ConditionScheduled = "Scheduled"
+	// ConditionApplied is True while every copy is as it should be, and none is left to remove.
+	ConditionApplied = "Applied"
+	// ConditionHealthy is True while every placed copy is healthy.
+	ConditionHealthy = "Healthy"
+)
+
+// Placement is skein's record of one template. skein alone writes it, and needs it to remove the copies.
+// It is in the template's namespace or, if that has none, in the one of the cluster Secrets.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=plc,categories=skein
+// +kubebuilder:printcolumn:name=Policy,type=string,JSONPath=`.status.policy.name`
+// +kubebuilder:printcolumn:name=Clusters,type=string,JSONPath=`.status.summary`
+// +kubebuilder:printcolumn:name=Scheduled,type=string,JSONPath=`.status.conditions[?(@.type=="Scheduled")].reason`
+// +kubebuilder:printcolumn:name=Applied,type=string,JSONPath=`.status.conditions[?(@.type=="Applied")].reason`
+// +kubebuilder:printcolumn:name=Healthy,type=string,JSONPath=`.status.conditions[?(@.type=="Healthy")].status`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.status=="False")].message`,priority=1
+type Placement struct {
+	metav1.TypeMeta `json:",inline"`
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitzero"`
+
+	Spec PlacementSpec `json:"spec"`
+	// +optional
+	Status PlacementStatus `json:"status,omitzero"`
+}
+
+// PlacementList is a list of Placement.
+//
+// +kubebuilder:object:root=true
+type PlacementList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+
+	Items []Placement `json:"items"`
+}
+
+// PlacementSpec names the template.
+type PlacementSpec struct {
+	// APIVersion is the one in which the template is read and copied.
+	APIVersion string `json:"apiVersion"`
+	// Kind is the template's.
+	Kind string `json:"kind"`
+	// Name is the template's.
+	Name string `json:"name"`
+}
+
+// PlacementStatus is the decision about a template, and its outcome.
+type PlacementStatus struct {
+	// Conditions are Scheduled, Applied and Healthy.
+	// +optional
+	// +listType=atomic
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Policy has claimed the template, or is the quota that it stands for. It is unset for an orphan and a mere dependency.
+	// +optional
+	Policy *Reference `json:"policy,omitempty"`
+	// Affinity is the term of clusterAffinities that is in use.
+	// +optional
+	Affinity string `json:"affinity,omitempty"`
+	// Summary lists the first clusters, with their replicas.
+	// +optional
+	Summary string `json:"summary,omitempty"`
+	// Clusters have a copy, are to get one or had one, and are sorted by name.
+	// +optional
+	// +listType=atomic
+	Clusters []Copy `json:"clusters,omitempty"`
+	// Rejected says why other clusters were left out.
+	// +optional
+	// +listType=atomic
+	Rejected []Rejection `json:"rejected,omitempty"`
+	// Overrides have a rule for one of the clusters.
+	// +optional
+	// +listType=atomic
+	Overrides []Reference `json:"overrides,omitempty"`
+	// Dependencies, in the template's namespace, go where it goes.
+	// +optional
+	// +listType=atomic
+	Dependencies []Reference `json:"dependencies,omitempty"`
+	// Notes tell of what may surprise, such as an override that changes nothing.
+	// +optional
+	// +listType=atomic
+	Notes []string `json:"notes,omitempty"`
+	// Basis is what the decision rests on, so that the next can tell what has changed.
+	// +optional
+	Basis Basis `json:"basis,omitzero"`
+}
+
+// Reference names a policy or a dependency.
+type Reference struct {
+	// Kind is the object's.
+	Kind string `json:"kind"`
+	// Name is the object's.
+	Name string `json:"name"`
+}
+
+// Role says why a cluster is listed.
+type Role string
+
+// The roles.
+const (
+	// RolePlaced is for a cluster that the policy has chosen.
+	RolePlaced Role = "Placed"
+	// RoleDependency is for one on which only another template needs this one.
+	RoleDependency Role = "Dependency"
+	// RoleEvicted is for one whose copy stays for now, as it is.
+	RoleEvicted Role = "Evicted"
+	// RoleRemoving is for one whose copy is to go.
+	RoleRemoving Role = "Removing"
+	// RoleAvoided is for one on which the workload has failed. It has no copy, and is chosen only as a last resort.
+	RoleAvoided Role = "Avoided"
+)
+
+// State says how far a copy has come.
+type State string
+
+// The states. All but Applied come with a message.
+const (
+	StatePending        State = "Pending"
+	StateApplied        State = "Applied"
+	StateWaiting        State = "Waiting"
+	StateSuspended      State = "Suspended"
+	StateHeld           State = "Held"
+	StateConflict       State = "Conflict"
+	StateForbidden      State = "Forbidden"
+	StateOverrideFailed State = "OverrideFailed"
+	StateFailed         State = "Failed"
+	StateUnreachable    State = "Unreachable"
+)
+
+// Copy is the template on one cluster.
+type Copy struct {
+	// Name is the cluster's.
+	Name string `json:"name"`
+	// Role is Placed, Dependency, Evicted, Removing or Avoided.
+	Role Role `json:"role"`
+	// Replicas is the cluster's share, for a kind that has replicas.
+	// +optional
+	Replicas *int32 `json:"replicas,omitempty"`
+	// State is Pending, Applied, Waiting, Suspended, Held, Conflict, Forbidden, OverrideFailed, Failed or Unreachable.
+	// +optional
+	State State `json:"state,omitempty"`
+	// Message explains the state.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// Healthy is unset while that is not known.
+	// +optional
+	Healthy *bool `json:"healthy,omitempty"`
+	// UnhealthySince starts the clock of application failover.
+	// +optional
+	UnhealthySince *metav1.Time `json:"unhealthySince,omitempty"`
+	// TaintedSince stands in for the timeAdded of NoExecute taints that have none.
+	// +optional
+	TaintedSince *metav1.Time `json:"taintedSince,omitempty"`
+	// LeftAt is when the cluster left the fleet. The copy is removed if it comes back within a week.
+	// +optional
+	LeftAt *metav1.Time `json:"leftAt,omitempty"`
+	// Eviction is set from a copy's eviction until it has gone.
+	// +optional
+	Eviction *Eviction `json:"eviction,omitempty"`
+}
+
+// Eviction is a failover that is under way.
+type Eviction struct {
+	// Reason says what has failed.
+	Reason string `json:"reason"`
+	// Application is whether that was the workload, and not the cluster.
+	// +optional
+	Application bool `json:"application,omitempty"`
+	// PurgeMode is Gracefully, Directly or Never.
+	PurgeMode string `json:"purgeMode"`
+	// Deadline is the end of the grace period.
+	// +optional
+	Deadline *metav1.Time `json:"deadline,omitempty"`
+}
+
+// Rejection is the clusters that were left out for one reason.
+type Rejection struct {
+	// Reason is the reason.
+	Reason string `json:"reason"`
+	// Count is the number of clusters.
+	Count int32 `json:"count"`
+	// Clusters are the first few.
+	// +listType=atomic
+	Clusters []string `json:"clusters"`
+}
+
+// Basis is for skein's own use.
+type Basis struct {
+	// UID is the template's.
+	// +optional
+	UID types.UID `json:"uid,omitempty"`
+	// Edit changes with each edit of the template.
+	// +optional
+	Edit string `json:"edit,omitempty"`
+	// Spec is the policy in force, without its selectors. A lazy or invalid edit of the policy leaves it as it is.
+	// +optional
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Spec *policy.PropagationSpec `json:"spec,omitempty"`
+	// Placement is a digest of the placement rules that were last met.
+	// +optional
+	Placement string `json:"placement,omitempty"`
+	// Reschedule is a digest of the annotations that ask for a fresh placement.
+	// +optional
+	Reschedule string `json:"reschedule,omitempty"`
+	// Replicas is the total that was last placed.
+	// +optional
+	Replicas *int32 `json:"replicas,omitempty"`
+	// Request is that of one replica.
+	// +optional
+	Request corev1.ResourceList `json:"request,omitempty"`
+	// Overwrite is whether an object that skein did not make is taken over.
+	// +optional
+	Overwrite bool `json:"overwrite,omitempty"`
+	// Preserve is whether a copy stays when it would be deleted.
+	// +optional
+	Preserve bool `json:"preserve,omitempty"`
+}

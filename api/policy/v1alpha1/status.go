@@ -1,0 +1,30 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// The conditions of a policy or a quota.
+const (
+	// ConditionValid is False for one that has no effect, since a field is wrong.
+	ConditionValid = "Valid"
+	// ConditionEffective is False if a field that it sets has no effect.
+	ConditionEffective = "Effective"
+	// ConditionMatched is False if a policy selects no template, or names a kind that the hub cannot watch.
+	ConditionMatched = "Matched"
+	// ConditionSatisfied is False if it cannot be carried out for a template, or on a cluster.
+	ConditionSatisfied = "Satisfied"
+)
+
+// PolicyStatus says whether a policy takes effect. Each template's Placement has the details.
+type PolicyStatus struct {
+	// Conditions are Valid, Effective, Matched and Satisfied.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Matched counts the templates that it selects. An override policy counts only those that are placed.
+	// +optional
+	Matched int32 `json:"matched"`
+	// Applied counts those that a propagation policy has claimed, or that an override policy has a rule for on one of their clusters.
+	// +optional
+	Applied int32 `json:"applied"`
+}
