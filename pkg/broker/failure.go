@@ -93,7 +93,8 @@ func (p *pipeline) setFailureLocked(key wire.Key, r *record, err error) {
 		p.series.Failing.WithLabelValues(reasonOf(r.failure)).Dec()
 		delete(p.failing, key)
 	}
-	if r.failure = err; err != nil {
+	r.failure = err
+	if err != nil {
 		p.failing[key] = r
 		p.series.Failing.WithLabelValues(reasonOf(err)).Inc()
 	}

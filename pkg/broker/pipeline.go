@@ -46,6 +46,8 @@ type pipeline struct {
 	// unplaced counts those records, and the first list itself until it has been seen. placed is closed at 0.
 	unplaced int
 	placed   chan struct{}
+	// placeless is whether a source in the first list has not said where its copy would go, since a hook has left it out.
+	placeless bool
 }
 
 // prepare comes before any mirror runs.
@@ -91,20 +93,21 @@ func (p *pipeline) observe(change endpoint.Change) {
 	}
 	accepted, err := p.accepts(e)
 	e.unjudged = err != nil
-	skipped := !accepted && !e.unjudged || e.op == Update && p.isEquivalent(change)
-	if e.dropped = !p.passes(e.source) || skipped && e.op == Delete; skipped && !e.dropped {
-		return
-	}
+	refused := !accepted && !e.unjudged
+	skipped := refused || e.op == Update && p.isEquivalent(change)
+	e.dropped = !p.passes(e.source) || refused && e.op == Delete
+	first := change.Backlog && e.op == Create
 
 	key := change.Key()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if e.dropped && p.records[key] == nil {
+	p.placeless = p.placeless || first && refused && !e.dropped
+	if skipped && !e.dropped || e.dropped && p.records[key] == nil {
 		return
 	}
 	r := p.recordLocked(key)
 	r.add(e)
-	if change.Backlog && e.op == Create {
+	if first {
 		r.unplaced = true
 		p.unplaced++
 	}
@@ -149,7 +152,8 @@ func (p *pipeline) settleLocked(key wire.Key, r *record) {
 	} else if !pending && r.counted {
 		p.series.Pending.Dec()
 	}
-	if r.counted = pending; pending {
+	r.counted = pending
+	if pending {
 		return
 	}
 	p.setFailureLocked(key, r, nil)

@@ -20,14 +20,11 @@ import (
 func (s *Syncer) GetLocalResource(name, namespace string, ofType runtime.Object) (runtime.Object, bool, error) {
 	mirrors, err := s.localSources(ofType)
 	for _, m := range mirrors {
-		if obj := m.Get(wire.Key{Namespace: namespace, Name: name}); obj != nil {
+		if unsynced := watchError(m); !isFilled(m) {
+			err = unsynced
+		} else if obj := m.Get(wire.Key{Namespace: namespace, Name: name}); obj != nil {
 			typed, err := obj.As(ofType)
 			return typed, err == nil, err
-		}
-		select {
-		case <-m.Filled():
-		default:
-			err = watchError(m)
 		}
 	}
 	return nil, false, err
@@ -59,9 +56,7 @@ func (s *Syncer) listLocal(ofType runtime.Object, selector labels.Selector) ([]r
 		case <-m.Filled():
 		case <-s.stopped:
 		}
-		select {
-		case <-m.Filled():
-		default:
+		if !isFilled(m) {
 			return nil, fmt.Errorf("%w: %w", errStopped, watchError(m))
 		}
 		for _, obj := range m.List() {
@@ -80,6 +75,15 @@ func (s *Syncer) listLocal(ofType runtime.Object, selector labels.Selector) ([]r
 		list = append(list, typed)
 	}
 	return list, nil
+}
+
+func isFilled(m *endpoint.Mirror) bool {
+	select {
+	case <-m.Filled():
+		return true
+	default:
+		return false
+	}
 }
 
 func (s *Syncer) localSources(ofType runtime.Object) (mirrors []*endpoint.Mirror, err error) {

@@ -33,8 +33,10 @@ type place struct {
 // chore is a copy to remove, once the source's events are done.
 type chore struct {
 	place
-	// superseded is set if the source has its copy elsewhere now. Otherwise the source seems to be gone.
+	// superseded is set if the source may have its copy elsewhere now. Otherwise the source seems to be gone.
 	superseded *wire.Claim
+	// moved is whether that is known.
+	moved bool
 }
 
 // record is what a pipeline knows of one source name. The pipeline's lock guards it.
@@ -44,6 +46,8 @@ type record struct {
 
 	// place is that of the copy, if the source has one or is trying to.
 	place place
+	// originNamespace is the label that it gives the copy.
+	originNamespace string
 	// synced is the state of the source that receipt is for. A repair starts from it, so it lets no dropped update through.
 	synced  *wire.Object
 	receipt *wire.Receipt
@@ -77,6 +81,9 @@ func (r *record) add(e event) {
 			return
 		case e.ends() && last.op == Update:
 			*last = e
+			if len(r.events) == 1 {
+				r.attempts = 0
+			}
 			return
 		case e.ends() && len(waiting) >= maxEvents:
 			r.events = r.events[:len(r.events)-1]

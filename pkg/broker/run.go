@@ -15,13 +15,13 @@ import (
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 )
 
-// refusalGrace is how long Start bears with a server that refuses it. A role that is installed with the program takes a moment to count.
+// refusalGrace is how long Start bears with a server that refuses it. A role or CRD that is installed with the program takes a moment to count.
 const refusalGrace = 10 * time.Second
 
 var errStopped = errors.New("the syncer has stopped")
 
 // Start runs the syncer until stopCh is closed, and returns once the caches that the configuration awaits have synced.
-// It fails, and the syncer stops, if stopCh is closed before that or a server refuses one of those watches for 10 s.
+// It fails, and the syncer stops, if stopCh is closed before that or a server refuses one of those watches, or lacks its kind, for 10 s.
 func (s *Syncer) Start(stopCh <-chan struct{}) error {
 	if _, err := s.start(wait.ContextForChannel(stopCh)); err != nil {
 		return err
@@ -63,7 +63,8 @@ func (s *Syncer) start(parent context.Context) (ended <-chan struct{}, err error
 	for _, fn := range s.launches {
 		s.goroutines.Go(fn)
 	}
-	if s.launches = nil; s.namespaces != nil {
+	s.launches = nil
+	if s.namespaces != nil {
 		s.goroutines.Go(s.followNamespaces)
 	}
 
@@ -120,7 +121,7 @@ func (s *Syncer) awaitSync(m *endpoint.Mirror) error {
 			return errors.Join(errors.New("stopped before the caches had synced"), watchError(m))
 		case <-checks:
 		}
-		if err := watchError(m); !isRefusal(err) {
+		if err := watchError(m); !isRefusal(err) && reasonOf(err) != reasonNotServed {
 			tolerated = time.Now()
 		} else if time.Since(tolerated) >= refusalGrace {
 			return err

@@ -25,8 +25,18 @@ type shelf struct {
 	claims map[wire.Key][]wire.Key
 	// spared are copies that are meant to outlive their sources, and that the mirror has yet to show.
 	spared sets.Set[wire.Key]
+	// generated finds a copy with a generated name by its source. Any of the unrecorded ones may be such a copy too.
+	generated  map[wire.Key]generatedName
+	unrecorded sets.Set[wire.Key]
+	// indexed is whether those two are whole, for which the shelf must have been there fromStart.
+	indexed, fromStart bool
 	// sweeping is whether enough has synced to tell that a copy has no source.
 	sweeping bool
+}
+
+type generatedName struct {
+	key    wire.Key
+	prefix string
 }
 
 func (p place) String() string {
@@ -50,6 +60,19 @@ func (p *pipeline) shelfFor(gvk schema.GroupVersionKind) *shelf {
 	if s := p.shelves[gvk]; s != nil {
 		return s
 	}
+	scope := p.copiesScope(gvk)
+	s := &shelf{
+		pipeline: p, claims: map[wire.Key][]wire.Key{}, spared: sets.New[wire.Key](),
+		generated: map[wire.Key]generatedName{}, unrecorded: sets.New[wire.Key](), fromStart: len(p.shelves) == 0,
+	}
+	s.copies, s.neighbours = p.syncer.watches.covering(scope), p.syncer.watches.of(p.to, gvk)
+	s.copies.Listen(endpoint.Listener{Changed: s.changed, Listed: s.listed})
+	p.shelves[gvk] = s
+	p.syncer.launch(s.sweep)
+	return s
+}
+
+func (p *pipeline) copiesScope(gvk schema.GroupVersionKind) endpoint.Scope {
 	scope := endpoint.Scope{Endpoint: p.to, GVK: gvk, Namespace: p.toNamespace}
 	switch {
 	case p.clusterID == "":
@@ -58,33 +81,28 @@ func (p *pipeline) shelfFor(gvk schema.GroupVersionKind) *shelf {
 	default:
 		scope.Labels = wire.ClusterLabel
 	}
-	s := &shelf{pipeline: p, claims: map[wire.Key][]wire.Key{}, spared: sets.New[wire.Key]()}
-	s.copies, s.neighbours = p.syncer.watches.covering(scope), p.syncer.watches.of(p.to, gvk)
-	s.copies.Listen(endpoint.Listener{Changed: s.changed, Listed: s.listed})
-	p.shelves[gvk] = s
-	p.syncer.launch(s.sweep)
-	return s
+	return scope
 }
 
-func (s *shelf) lookUp(key wire.Key) *wire.Object {
-	obj := s.copies.Get(key)
-	for _, neighbour := range s.neighbours {
-		if obj == nil && !neighbour.Covers(s.copies.Scope) {
-			obj = neighbour.Get(key)
-		}
-	}
-	return obj
+// seemsTaken spares a write that would fail. A neighbour's word is not enough to act on, since nothing tells when it changes.
+func (s *shelf) seemsTaken(key wire.Key) bool {
+	return slices.ContainsFunc(s.neighbours, func(neighbour *endpoint.Mirror) bool { return neighbour.Get(key) != nil })
 }
 
 func (s *shelf) changed(change endpoint.Change) {
 	p, key := s.pipeline, change.Key()
 	p.mu.Lock()
+	s.indexLocked(change)
 	for _, source := range s.claims[key] {
 		r := p.records[source]
 		if r.running {
 			r.stirred = true
-		} else if p.inspectLocked(r, false); r.suspect || r.failure != nil && change.New == nil {
-			p.settleLocked(source, r)
+			continue
+		}
+		p.inspectLocked(r, false)
+		p.settleLocked(source, r)
+		// What is being retried keeps its backoff, or its own partial writes would drive it. A freed name is worth a try.
+		if retrying := r.attempts > 0; r.suspect && !retrying || retrying && change.New == nil {
 			p.queue.Add(source)
 		}
 	}
@@ -92,9 +110,26 @@ func (s *shelf) changed(change endpoint.Change) {
 	s.spared.Delete(key)
 	p.mu.Unlock()
 
-	// A create that timed out may land after all, and a restored backup brings copies back.
-	if stranger && change.New.Source.Known() {
-		s.consider(change.New)
+	// A create that timed out may land after all, a restored backup brings copies back, and so does an older replica.
+	if stranger && change.New.Source.Known() && !s.consider(change.New) {
+		s.supersede(change.New)
+	}
+}
+
+func (s *shelf) indexLocked(change endpoint.Change) {
+	p := s.pipeline
+	if old := change.Old; old != nil {
+		s.unrecorded.Delete(old.Key)
+		if s.generated[old.Source.Key()].key == old.Key {
+			delete(s.generated, old.Source.Key())
+		}
+	}
+	switch obj := change.New; {
+	case obj == nil || p.transform == nil || p.up && obj.Origin != p.clusterID:
+	case !obj.Source.Known():
+		s.unrecorded.Insert(obj.Key)
+	case obj.Source.Kind == p.signature.Kind && obj.GenerateName != "":
+		s.generated[obj.Source.Key()] = generatedName{key: obj.Key, prefix: obj.GenerateName}
 	}
 }
 
@@ -108,12 +143,15 @@ func (s *shelf) listed() {
 			continue
 		}
 		if r.running {
-			r.stirred = true
-		} else if p.inspectLocked(r, true); r.suspect {
+			r.suspect = true
+			continue
+		}
+		if p.inspectLocked(r, true); r.suspect {
 			p.settleLocked(key, r)
 			p.queue.Add(key)
 		}
 	}
+	s.indexed = s.fromStart
 	p.queue.RetryNow()
 }
 
@@ -138,14 +176,16 @@ func (p *pipeline) inspectLocked(r *record, listed bool) {
 // moveLocked has the source claim another place, or none. What it may have left at the old one is to be removed.
 func (p *pipeline) moveLocked(source wire.Key, r *record, to place, m *wire.Manifest) {
 	p.markPlacedLocked(r)
+	r.originNamespace = m.OriginNamespace
 	if r.place == to {
 		return
 	}
 	if r.place != (place{}) {
-		r.addChore(chore{place: r.place, superseded: &m.Claim})
+		r.addChore(chore{place: r.place, superseded: new(m.Claim), moved: true})
 	}
 	p.releaseLocked(source, r)
-	if r.place = to; to != (place{}) {
+	r.place = to
+	if to != (place{}) {
 		to.shelf.claims[to.key] = append(to.shelf.claims[to.key], source)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/skein/skein/pkg/broker"
@@ -97,8 +98,13 @@ func TestW3TheKindsMayDiffer(t *testing.T) {
 				r.stop()
 				r.local.remove("app/gone")
 				r.start()
-				r.launch(west)
+				_, stopWest = r.launch(west)
 				assert.Equal(r, []string{"kept"}, imports())
+
+				stopWest()
+				r.local.remove("app/kept")
+				r.launch(west)
+				assert.Empty(r, imports(), "with no source left to show which kind the copies have")
 			})
 		})
 	}
@@ -213,10 +219,11 @@ func TestSyncersOfOneClusterLeaveEachOthersCopiesAlone(t *testing.T) {
 	for name, c := range map[string]struct {
 		names     [2]string
 		resources [2]broker.ResourceConfig
+		more      []string
 	}{
 		"by selector":  {resources: [2]broker.ResourceConfig{selecting("tier=a"), selecting("tier=b")}},
-		"by namespace": {resources: [2]broker.ResourceConfig{selecting("tier"), configMaps("other")}},
-		"with names":   {[2]string{"first", "second"}, [2]broker.ResourceConfig{selecting("tier=a"), selecting("tier=b")}},
+		"by namespace": {resources: [2]broker.ResourceConfig{selecting("tier"), configMaps("other")}, more: []string{"hub/c=1"}},
+		"with names":   {names: [2]string{"first", "second"}, resources: [2]broker.ResourceConfig{selecting("tier=a"), selecting("tier=b")}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, func(r *rig) {
@@ -232,7 +239,8 @@ func TestSyncersOfOneClusterLeaveEachOthersCopiesAlone(t *testing.T) {
 				}
 				passRetries()
 				assert.NotContains(r, r.hub.requests(), "delete")
-				assert.InDelta(r, 2.5, r.metric("skein_broker_writes_total", nil), 0.5)
+				r.hub.holds(append(c.more, "hub/a=1", "hub/b=1")...)
+				assert.InDelta(r, 2+len(c.more), r.metric("skein_broker_writes_total", nil), 0)
 			})
 		})
 	}
@@ -269,5 +277,55 @@ func TestACopyThatComesBackWithoutItsSourceIsDeletedAgain(t *testing.T) {
 		r.hub.store(backup)
 		synctest.Wait()
 		r.hub.holds()
+	})
+}
+
+func TestW4ACopyFromAdmiralStaysIfASourceThatIsLeftOutMayBeItsOwn(t *testing.T) {
+	for _, byTransform := range []bool{true, false} {
+		run(t, func(r *rig) {
+			r.resource.LocalShouldProcess = func(*unstructured.Unstructured, broker.Operation) bool { return byTransform }
+			r.resource.LocalTransform = func(from runtime.Object, numRequeues int, op broker.Operation) (runtime.Object, bool) {
+				if op != broker.Delete {
+					return nil, false
+				}
+				return namedByValue(from, numRequeues, op)
+			}
+			r.local.put("app/source", "copy")
+			r.hub.put("hub/copy", "copy", fromEast)
+			r.start()
+			r.hub.holds("hub/copy=copy")
+		})
+	}
+}
+
+func TestASourceThatWaitsHoldsUpNoCleanUpOfRecordedCopies(t *testing.T) {
+	run(t, func(r *rig) {
+		r.resource.LocalTransform = broker.Transform(func(from *corev1.ConfigMap, _ int, _ broker.Operation) (*corev1.ConfigMap, bool) {
+			if from.Name = from.Data["value"]; from.Name == "waits" {
+				return nil, true
+			}
+			return from, false
+		})
+		for _, name := range []string{"renamed", "gone", "waiting"} {
+			r.local.put("app/"+name, name)
+		}
+		r.start()
+		r.stop()
+		r.local.put("app/renamed", "second")
+		r.local.remove("app/gone")
+		r.local.put("app/waiting", "waits")
+		r.start()
+		r.hub.holds("hub/second=second", "hub/waiting=waiting")
+	})
+}
+
+func TestAStaleCopyFromAdmiralMakesWayForAnotherNamespaces(t *testing.T) {
+	run(t, func(r *rig) {
+		r.resource.LocalSourceNamespace = ""
+		r.hub.put("hub/a", "old", fromEast, broker.OrigNamespaceLabelKey+"=one")
+		r.local.put("two/a", "new")
+		r.start()
+		passRetries()
+		r.hub.holds("hub/a=new")
 	})
 }

@@ -70,7 +70,8 @@ func (j *job) repair(ctx context.Context) error {
 		if time.Since(r.repaired) > calmAfter {
 			r.repairs = 0
 		}
-		if r.doubt = true; j.attempts == 0 {
+		r.doubt = true
+		if j.attempts == 0 {
 			r.repairs, r.repaired = r.repairs+1, time.Now()
 			logging.From(ctx).Info("Repairing a copy", zap.Stringer("object", j.key), zap.Bool("missing", current == nil))
 		}
@@ -120,33 +121,53 @@ func (j *job) put(ctx context.Context, p plan) (counts bool, err error) {
 
 // remove takes an object of another origin for no copy, and so for nothing to do.
 func (j *job) remove(ctx context.Context, p plan) (found bool, err error) {
-	if found, err = p.target.Remove(ctx, p.manifest, j.aim(p)); err != nil && !errors.Is(err, ErrOtherOrigin) {
+	if prior := j.aim(p); !j.wantedBySibling(p.place) {
+		found, err = p.target.Remove(ctx, p.manifest, prior)
+	}
+	foreign := errors.Is(err, ErrOtherOrigin)
+	if err != nil && !foreign {
 		return false, err
 	}
 	j.locked(func(r *record) {
-		if p.place.key.Name == "" {
+		switch {
+		case p.place.key.Name == "":
 			j.moveLocked(j.key, r, place{}, p.manifest) // Its labels may not have led to the copy.
+		case foreign && r.receipt != nil:
+			r.addChore(chore{place: p.place}) // It may be the copy from before the source changed hands.
 		}
 		j.releaseLocked(j.key, r)
 	})
 	return found, nil
 }
 
+// wantedBySibling reports whether the source has only left this pipeline's selectors, and another makes the same copy.
+func (j *job) wantedBySibling(at place) bool {
+	return at.shelf.anySibling(func(sibling *pipeline) bool {
+		r := sibling.records[j.key]
+		return sibling != j.pipeline && sibling.signature.Kind == j.signature.Kind && r != nil && r.place.key == at.key && sibling.sources.Get(j.key) != nil
+	})
+}
+
 // aim claims p's place before anything is written there, and returns what is known of it.
 func (j *job) aim(p plan) endpoint.Prior {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	r := j.record
+	r, s := j.record, p.place.shelf
+	watched := s.copies.Err() == nil
+	prior := endpoint.Prior{Alone: watched && s.indexed && len(s.unrecorded) == 0}
 	if p.place.key.Name != "" {
 		j.moveLocked(j.key, r, p.place, p.manifest)
-	} else if r.receipt == nil || r.place.shelf != p.place.shelf || r.place.key.Namespace != p.place.key.Namespace {
-		return endpoint.Prior{}
+	} else if r.receipt == nil || r.place.shelf != s || r.place.key.Namespace != p.place.key.Namespace {
+		if copied := s.generated[j.key]; copied.prefix == p.manifest.Draft().GetGenerateName() {
+			prior.Name = copied.key.Name
+		}
+		return prior
 	}
-	prior := endpoint.Prior{Name: r.place.key.Name, Trusted: !r.doubt && p.place.shelf.copies.Err() == nil}
-	if r.receipt == nil {
-		prior.Copy = p.place.shelf.lookUp(r.place.key)
-	} else {
+	prior.Name, prior.Trusted = r.place.key.Name, watched && !r.doubt
+	if r.receipt != nil {
 		prior.Copy, prior.Receipt = r.receipt.Copy, new(*r.receipt)
+	} else if prior.Copy = s.copies.Get(r.place.key); prior.Copy == nil && s.seemsTaken(r.place.key) {
+		prior.Trusted = false
 	}
 	return prior
 }
@@ -193,9 +214,10 @@ func (j *job) plan(source *wire.Object, op Operation) (p plan, err error) {
 		if gvk, err = kindOf(result, j.syncer.scheme); err == nil && !slices.Contains(j.toKinds, gvk) {
 			err = fmt.Errorf("it returned a %s, not a %s", kindName(gvk), kindName(j.toKinds[0]))
 		}
-		if p.result = result; err != nil {
+		if err != nil {
 			return p, hookError("transform", err)
 		}
+		p.result = result
 	}
 	draft, err := wire.Draft(result, gvk)
 	if err != nil {

@@ -107,7 +107,10 @@ func (s *Syncer) assemble(legs []leg, name string) (err error) {
 	}
 	for _, p := range s.pipelines {
 		p.siblings = slices.DeleteFunc(slices.Clone(s.pipelines), func(other *pipeline) bool { return other.up != p.up })
-		p.shelfFor(p.toKinds[0])
+		first := p.shelfFor(p.toKinds[0])
+		if len(p.toKinds) > 1 && p.toKinds[1] != p.toKinds[0] {
+			s.launch(func() { p.openSecondShelf(first) })
+		}
 	}
 	return nil
 }

@@ -87,6 +87,7 @@ func TestW12StartWaitsForTheCachesItIsToldTo(t *testing.T) {
 		"not for the local":      {local: errOutage, awaitLocal: new(false)},
 		"for the local":          {local: errOutage, took: time.Hour, want: `stopped before the caches had synced\nwatching v1 ConfigMap in cluster "east": connection refused`},
 		"for the broker":         {hub: errOutage, await: new(true), took: time.Hour, want: "in the broker: connection refused"},
+		"not long for a kind":    {local: apierrors.NewNotFound(corev1.Resource("configmaps"), ""), took: 10 * time.Second, want: "not found"},
 		"not long for a refusal": {hub: unauthorized, await: new(true), took: 10 * time.Second, want: "in the broker: bad token"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -144,6 +145,14 @@ func TestW12ReadinessAndMetricsTellOfARefusal(t *testing.T) {
 		for _, gauge := range []string{"watches_down", "pending_objects", "failing_objects"} {
 			assert.Zero(r, r.metric("skein_broker_"+gauge, nil), gauge)
 		}
+	})
+}
+
+func TestAFakeThatLacksTheKindIsAnErrorAndNoCrash(t *testing.T) {
+	run(t, func(r *rig) {
+		r.config.BrokerClient = newServer(r.T, runtime.NewScheme())
+		r.start()
+		assert.ErrorContains(r, r.Ready(), "must register resource to list kind")
 	})
 }
 
@@ -207,12 +216,13 @@ func TestW7CacheReadsGoByKindAndNeverPanic(t *testing.T) {
 func TestFederators(t *testing.T) {
 	run(t, func(r *rig) {
 		r.start()
+		r.hub.put("hub/up", "1", fromEast)
 		up, down := r.GetBrokerFederator(), r.GetLocalFederator()
 		for _, value := range []string{"1", "2", "2"} {
 			require.NoError(r, up.Distribute(r.Context(), configMap("any/up", value)))
 			require.NoError(r, down.Distribute(r.Context(), configMap("any/down", value, fromWest)))
 		}
-		assert.Equal(r, []string{"get", "create", "get", "update", "get"}, r.hub.requests())
+		assert.Equal(r, []string{"get", "update", "get", "update", "get"}, r.hub.requests())
 		assert.Equal(r, "east", r.hub.get("hub/up").Labels[broker.ClusterIDLabelKey])
 		r.start()
 		r.hub.holds("hub/up=2")

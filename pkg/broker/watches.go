@@ -64,7 +64,8 @@ func (w *watches) run(ctx context.Context, m *endpoint.Mirror) {
 	defer setDown(false)
 	m.Run(ctx, func(err error) {
 		reason := ""
-		if setDown(err != nil); err != nil {
+		setDown(err != nil)
+		if err != nil {
 			reason = reasonOf(err)
 			series.Errors.WithLabelValues(reason).Inc()
 		}

@@ -78,12 +78,15 @@ func (j *job) takeEventLocked() {
 	j.run = func(ctx context.Context) error { return j.handle(ctx, e) }
 	j.finish = func(succeeded bool) bool {
 		// What cannot be written must not hold up its own deletion.
-		if r.taken = false; !succeeded && !r.overtaken() {
+		r.taken = false
+		if !succeeded && !r.overtaken() {
 			return false
 		}
-		if r.pop(); succeeded && !e.dropped {
+		r.pop()
+		if succeeded && !e.dropped {
 			j.series.Lag.Observe(time.Since(e.at).Seconds())
 		}
+		j.placeless = j.placeless || r.unplaced
 		j.markPlacedLocked(r)
 		return true
 	}
@@ -121,7 +124,8 @@ func (j *job) end(err error) (outcome queue.Outcome) {
 	if errors.Is(err, errRequeued) {
 		err = nil
 	}
-	if j.setFailureLocked(j.key, r, err); over {
+	j.setFailureLocked(j.key, r, err)
+	if over {
 		r.attempts = 0
 	} else {
 		r.attempts++

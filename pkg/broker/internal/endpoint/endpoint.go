@@ -14,10 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/skein/skein/internal/link"
 	"github.com/skein/skein/pkg/broker/internal/wire"
@@ -25,6 +23,8 @@ import (
 
 // patience bounds a request on a client that may have no timeout. It is above the minute after which an API server gives up.
 const patience = 90 * time.Second
+
+const pageSize = 500
 
 // Endpoint is the local cluster or the broker.
 type Endpoint struct {
@@ -92,59 +92,61 @@ func (c Collection) Find(ctx context.Context, name string, selectors Selectors) 
 	if selectors.Fields != "" {
 		named += "," + selectors.Fields
 	}
-	found, _, err := c.list(ctx, Selectors{Labels: selectors.Labels, Fields: named})
+	found, _, err := c.List(ctx, Selectors{Labels: selectors.Labels, Fields: named})
 	return found[wire.Key{Namespace: c.Namespace, Name: name}], err
 }
 
 // Selectors are in the form that a server takes.
 type Selectors struct{ Labels, Fields string }
 
-// list reads the server's present state, never an older one from its cache: what is missing from it gets deleted.
-func (c Collection) list(ctx context.Context, selectors Selectors) (objects map[wire.Key]*wire.Object, version string, err error) {
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		ctx, cancel := context.WithTimeout(link.Bulk(ctx), patience)
-		defer cancel()
-		page, err := c.client.List(ctx, options)
-		if err == nil {
-			version = page.GetResourceVersion()
-		}
-		return page, err
-	})
-	pages.PageBufferSize = 0
+// List reads the server's present state, never an older one from its cache: what is missing from it gets deleted.
+func (c Collection) List(ctx context.Context, selectors Selectors) (objects map[wire.Key]*wire.Object, version string, err error) {
 	objects = map[wire.Key]*wire.Object{}
-	err = pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: selectors.Labels, FieldSelector: selectors.Fields}, func(item runtime.Object) error {
-		untyped, ok := item.(*unstructured.Unstructured)
-		if !ok {
-			return fmt.Errorf("the list holds a %T", item)
+	// client-go's pager would ask on a goroutine of its own, where the panic of a fake client cannot be caught.
+	options := metav1.ListOptions{LabelSelector: selectors.Labels, FieldSelector: selectors.Fields, Limit: pageSize}
+	for {
+		page, err := c.page(ctx, options)
+		if err != nil {
+			return nil, "", err
 		}
-		obj, err := wire.Pack(untyped, c.annotation)
-		if err == nil {
+		for _, item := range page.Items {
+			obj, err := wire.Pack(&item, c.annotation)
+			if err != nil {
+				return nil, "", err
+			}
 			objects[obj.Key] = obj
 		}
-		return err
-	})
-	if err != nil {
-		return nil, "", err
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			return objects, page.GetResourceVersion(), nil
+		}
 	}
-	return objects, version, nil
+}
+
+func (c Collection) page(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	ctx, cancel := context.WithTimeout(link.Bulk(ctx), patience)
+	defer cancel()
+	return c.client.List(ctx, options)
 }
 
 // locate returns the object that has m's name or, if that is to be generated, the one it got before or else all of m's labels.
-func (c Collection) locate(ctx context.Context, m *wire.Manifest, generated string) (*wire.Object, error) {
+func (c Collection) locate(ctx context.Context, m *wire.Manifest, prior Prior) (*wire.Object, error) {
 	draft := m.Draft()
 	if draft.GetName() != "" {
 		return c.Get(ctx, draft.GetName())
 	}
-	if generated != "" {
-		if obj, err := c.Get(ctx, generated); obj != nil || err != nil {
+	if prior.Name != "" {
+		if obj, err := c.Get(ctx, prior.Name); obj != nil || err != nil {
 			return obj, err
 		}
+	}
+	if prior.Alone {
+		return nil, nil
 	}
 	selector, err := labels.ValidatedSelectorFromSet(draft.GetLabels())
 	if err != nil {
 		return nil, err
 	}
-	candidates, _, err := c.list(ctx, Selectors{Labels: selector.String()})
+	candidates, _, err := c.List(ctx, Selectors{Labels: selector.String()})
 	var found []*wire.Object
 	for _, candidate := range candidates {
 		prefix := candidate.Unpack().GetGenerateName()

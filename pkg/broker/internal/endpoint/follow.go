@@ -58,7 +58,7 @@ func (m *Mirror) listAndWatch(ctx context.Context, report func(error)) error {
 	if err != nil {
 		return err
 	}
-	listed, version, err := from.list(ctx, m.Selectors)
+	listed, version, err := from.List(ctx, m.Selectors)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,9 @@ type Prior struct {
 	// Trusted is whether Copy, or its absence, may be acted on. A write that rests on a wrong belief is refused by the server.
 	Trusted bool
 	// Name is the copy's, if the server has generated one.
-	Name    string
+	Name string
+	// Alone is whether no other object can be the copy, so that none need be looked for by its labels.
+	Alone   bool
 	Copy    *wire.Object
 	Receipt *wire.Receipt
 }
@@ -63,11 +65,12 @@ func (c Collection) withCopy(ctx context.Context, m *wire.Manifest, prior Prior,
 	existing, believed := prior.Copy, prior.Trusted
 	for range attempts {
 		if !believed {
-			if existing, err = c.locate(ctx, m, prior.Name); err != nil {
+			if existing, err = c.locate(ctx, m, prior); err != nil {
 				return err
 			}
 		}
-		if err = nil; existing != nil {
+		err = nil
+		if existing != nil {
 			err = m.Check(existing)
 		}
 		if err == nil {
@@ -104,7 +107,8 @@ func (c Collection) create(ctx context.Context, m *wire.Manifest) (*wire.Object,
 	}
 	request, done := c.begin(ctx, "create")
 	created, err := c.pack(c.client.Create(request, obj, metav1.CreateOptions{FieldManager: wire.FieldManager}))
-	if done(); err != nil || !m.Changes(created, nil).Status {
+	done()
+	if err != nil || !m.Changes(created, nil).Status {
 		return created, err
 	}
 	stored, err := c.writeStatus(ctx, m, created)

@@ -55,7 +55,10 @@ func (m *Manifest) Changes(existing *Object, receipt *Receipt) Changes {
 
 // recordedIn reports whether existing says enough of its source.
 func (m *Manifest) recordedIn(existing *Object) bool {
-	return !m.Source.Known() || existing.Source == m.Source || existing.Source == Source{} && m.Implied
+	if existing.Source == (Source{}) {
+		return m.Implied || m.Source == Source{}
+	}
+	return !m.Source.Known() || existing.Source == m.Source
 }
 
 // defaultedTo reports whether stored differs from m only by the server's doing: m is what was

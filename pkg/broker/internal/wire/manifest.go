@@ -97,7 +97,8 @@ func (m *Manifest) Over(existing *Object, annotation string) (*unstructured.Unst
 // StatusOver returns existing with m's status. The rest stays, since for some kinds a status update also writes the metadata.
 func (m *Manifest) StatusOver(existing *Object, annotation string) (*unstructured.Unstructured, error) {
 	obj := existing.Unpack()
-	if delete(obj.Object, "status"); hasStatus(m.draft) {
+	delete(obj.Object, "status")
+	if hasStatus(m.draft) {
 		obj.Object["status"] = runtime.DeepCopyJSONValue(m.draft.Object["status"])
 	}
 	return obj, annotate(obj, annotation, existing.Source)

@@ -17,9 +17,10 @@ import (
 // Object is one state of an object on a server. It never changes. It is held as JSON, which takes
 // a fraction of the memory of nested maps, beside the fields that most decisions need.
 type Object struct {
-	Key     Key
-	UID     types.UID
-	Version string
+	Key          Key
+	UID          types.UID
+	Version      string
+	GenerateName string
 	// Stamped is whether it has the ClusterLabel, whose value is Origin.
 	Stamped, Deleting       bool
 	Origin, OriginNamespace string
@@ -42,7 +43,7 @@ func Pack(obj *unstructured.Unstructured, annotation string) (*Object, error) {
 	labels := obj.GetLabels()
 	o := &Object{
 		Key: Key{Namespace: obj.GetNamespace(), Name: obj.GetName()}, UID: obj.GetUID(), Version: obj.GetResourceVersion(),
-		Deleting: obj.GetDeletionTimestamp() != nil, OriginNamespace: labels[NamespaceLabel],
+		GenerateName: obj.GetGenerateName(), Deleting: obj.GetDeletionTimestamp() != nil, OriginNamespace: labels[NamespaceLabel],
 		Source: parseSource(obj.GetAnnotations()[annotation]), authors: authorsOf(obj),
 	}
 	o.Origin, o.Stamped = labels[ClusterLabel]
