@@ -17,6 +17,7 @@ import (
 	"github.com/gobuffalo/flect"
 
 	"github.com/skein/skein/codegen/internal/plan"
+	"github.com/skein/skein/internal/configfile"
 	"github.com/skein/skein/internal/guard"
 )
 
@@ -92,7 +93,7 @@ func (r *run) readHeader() (string, error) {
 	if r.Header == "" {
 		return "", nil
 	}
-	text, err := readText(r.path(r.Header))
+	text, err := configfile.Text(r.path(r.Header))
 	if err != nil {
 		return "", fmt.Errorf("header: %w", err)
 	}
@@ -125,7 +126,7 @@ func (r *run) addTemplates() error {
 
 func (r *run) addTemplate(t Template, selections ...Selection) (err error) {
 	if t.File != "" {
-		if t.Text, err = readText(r.path(t.File)); err != nil {
+		if t.Text, err = configfile.Text(r.path(t.File)); err != nil {
 			return err
 		}
 	}
