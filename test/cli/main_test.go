@@ -66,7 +66,7 @@ func startSkein(t *testing.T, env []string, args ...string) *process.Process {
 	self, err := os.Executable()
 	require.NoError(t, err)
 	// With no home, a test cannot come upon the developer's own clusters.
-	return process.Start(t, append([]string{beSkein + "=1", "KUBECONFIG=", "HOME=" + t.TempDir(), "KUBERNETES_SERVICE_HOST=", "GORACE=atexit_sleep_ms=0"}, env...), self, args...)
+	return process.Start(t, append([]string{beSkein + "=1", "KUBECONFIG=", "HOME=" + t.TempDir(), "KUBERNETES_SERVICE_HOST=", "BROKER_K8S_APISERVER=", "BROKER_K8S_SECRET=", "GORACE=atexit_sleep_ms=0"}, env...), self, args...)
 }
 
 // desk is an operator with kubeconfigs for a fork of the servers.

@@ -36,8 +36,10 @@ func newScheme() (*runtime.Scheme, error) {
 	return scheme, errors.Join(builtin.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }
 
-// hubConfig finds the hub as kubectl would.
-func (g *globals) hubConfig() (*rest.Config, error) {
+func (g *globals) hubConfig() (*rest.Config, error) { return g.findCluster("hub") }
+
+// findCluster finds a cluster as kubectl would. role is what messages call it.
+func (g *globals) findCluster(role string) (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	path := g.kubeconfig
 	if named := filepath.SplitList(os.Getenv(clientcmd.RecommendedConfigPathEnvVar)); path == "" && len(named) == 1 {
@@ -47,19 +49,19 @@ func (g *globals) hubConfig() (*rest.Config, error) {
 	var err error
 	if path != "" {
 		var admin enroll.Admin
-		admin, err = loadKubeconfig(path, g.context)
+		admin, err = loadKubeconfig(path, g.context, "--context")
 		config = admin.Config
 	} else {
 		config, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: g.context}).ClientConfig()
 	}
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no hub is configured; pass --kubeconfig or set KUBECONFIG")
+		return nil, fmt.Errorf("no %s is configured; pass --kubeconfig or set KUBECONFIG", role)
 	}
 	if err == nil {
 		err = checkAddress(config)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("finding the hub: %w", err)
+		return nil, fmt.Errorf("finding the %s: %w", role, err)
 	}
 	config.QPS = -1
 	return config, nil
@@ -83,19 +85,23 @@ func (g *globals) hub(cmd *cobra.Command) (enroll.Hub, error) {
 	return enroll.Hub{Client: c, Namespace: g.namespace, Say: sayTo(cmd.ErrOrStderr())}, err
 }
 
-// loadKubeconfig reads a file of the user's own, which may run plugins and name other files.
-func loadKubeconfig(path, context string) (enroll.Admin, error) {
+// loadKubeconfig reads a file of the user's own, which may run plugins and name other files. contextOption is how the user chooses a context.
+func loadKubeconfig(path, context, contextOption string) (enroll.Admin, error) {
 	if strings.Contains(path, "\n") {
 		return enroll.Admin{}, errors.New("a kubeconfig's content was given where its path belongs; write it to a file")
 	}
-	admin, err := readKubeconfig(path, context)
+	admin, err := readKubeconfig(path, context, contextOption)
 	if err != nil {
 		return admin, fmt.Errorf("kubeconfig %s: %w", path, err)
 	}
 	return admin, nil
 }
 
-func readKubeconfig(path, context string) (admin enroll.Admin, err error) {
+func loadMemberKubeconfig(path, context string) (enroll.Admin, error) {
+	return loadKubeconfig(path, context, "--member-context")
+}
+
+func readKubeconfig(path, context, contextOption string) (admin enroll.Admin, err error) {
 	if admin.File, err = filepath.Abs(path); err != nil {
 		return admin, err
 	}
@@ -117,7 +123,7 @@ func readKubeconfig(path, context string) (admin enroll.Admin, err error) {
 	admin.Context = cmp.Or(context, file.CurrentContext)
 	chosen := file.Contexts[admin.Context]
 	if chosen == nil {
-		return admin, fmt.Errorf("it has no context %q; choose one of %q with --context or --member-context", admin.Context, slices.Sorted(maps.Keys(file.Contexts)))
+		return admin, fmt.Errorf("it has no context %q; choose one of %q with %s", admin.Context, slices.Sorted(maps.Keys(file.Contexts)), contextOption)
 	}
 	if chosen.AuthInfo != "" && file.AuthInfos[chosen.AuthInfo] == nil {
 		return admin, fmt.Errorf("context %q names the user %q, which the file lacks", admin.Context, chosen.AuthInfo)

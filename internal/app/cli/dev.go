@@ -115,7 +115,7 @@ func (c *devCommand) furnish(ctx context.Context, fleet *fleettest.Fleet) error 
 		if !c.join {
 			continue
 		}
-		admin, err := loadKubeconfig(c.path(member.Name), "")
+		admin, err := loadKubeconfig(c.path(member.Name), "", "--context")
 		if err != nil {
 			return err
 		}
@@ -142,7 +142,7 @@ func (c *devCommand) writeKubeconfig(cluster *fleettest.Cluster) error {
 // removeKubeconfigs deletes those of a fleet that has stopped, and refuses to touch any other.
 func (c *devCommand) removeKubeconfigs(ctx context.Context) error {
 	for _, name := range c.clusters() {
-		admin, err := loadKubeconfig(c.path(name), "")
+		admin, err := loadKubeconfig(c.path(name), "", "--context")
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			continue

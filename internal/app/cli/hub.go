@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +8,8 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"go.uber.org/zap/zapcore"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
-	ctrlzap "sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/skein/skein/internal/app/inventory"
 	"github.com/skein/skein/pkg/multicluster"
@@ -23,11 +19,9 @@ const clusterController = "cluster"
 
 type hubCommand struct {
 	*globals
-	controllers                   []string
-	metricsAddress, healthAddress string
-	leaderElect                   bool
-	surveyInterval                time.Duration
-	logLevel                      string
+	daemon
+	controllers    []string
+	surveyInterval time.Duration
 }
 
 func newHub(g *globals) *cobra.Command {
@@ -38,17 +32,13 @@ func newHub(g *globals) *cobra.Command {
 		Long: `Hub runs controllers against the hub until it is interrupted.
 
 The cluster controller keeps a KubernetesCluster, and its status, for every cluster Secret.`,
-		Args:        cobra.NoArgs,
-		Annotations: map[string]string{ownLogger: "true"},
-		RunE:        func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&c.controllers, "controllers", []string{clusterController}, "the controllers to run, out of: "+clusterController)
-	flags.StringVar(&c.metricsAddress, "metrics-bind-address", "", "where to serve /metrics, such as :8080 (default: nowhere)")
-	flags.StringVar(&c.healthAddress, "health-probe-bind-address", "", "where to serve /healthz and /readyz, such as :8081 (default: nowhere)")
-	flags.BoolVar(&c.leaderElect, "leader-elect", false, "act only while holding the Lease skein-hub; needed for more than one replica")
 	flags.DurationVar(&c.surveyInterval, "survey-interval", time.Minute, "how often to read each cluster's version, kinds and capacity")
-	flags.StringVar(&c.logLevel, "log-level", "info", "debug, info, warn or error")
+	c.addTo(cmd)
 	return cmd
 }
 
@@ -68,15 +58,13 @@ func (c *hubCommand) validate() error {
 }
 
 func (c *hubCommand) run(cmd *cobra.Command) error {
-	level, err := zapcore.ParseLevel(c.logLevel)
+	logger, err := c.startLogging(cmd.ErrOrStderr())
 	if err != nil {
-		return fmt.Errorf("--log-level: %w", err)
+		return err
 	}
 	if err := c.validate(); err != nil {
 		return err
 	}
-	logger := ctrlzap.New(ctrlzap.WriteTo(cmd.ErrOrStderr()), ctrlzap.Level(level), ctrlzap.StacktraceLevel(zapcore.PanicLevel))
-	setLogger(logger)
 
 	direct, err := c.hub(cmd)
 	if err != nil {
@@ -98,16 +86,11 @@ func (c *hubCommand) newManager(ctx context.Context, logger logr.Logger) (manage
 	if err != nil {
 		return nil, err
 	}
-	scheme, err := newScheme()
-	if err != nil {
+	options := c.managerOptions(logger, c.namespace, "skein-hub")
+	if options.Scheme, err = newScheme(); err != nil {
 		return nil, err
 	}
-	hub, err := manager.New(config, manager.Options{
-		Scheme: scheme, Logger: logger,
-		Metrics:                metricsserver.Options{BindAddress: cmp.Or(c.metricsAddress, "0")},
-		HealthProbeBindAddress: c.healthAddress,
-		LeaderElection:         c.leaderElect, LeaderElectionID: "skein-hub", LeaderElectionNamespace: c.namespace, LeaderElectionReleaseOnCancel: true,
-	})
+	hub, err := manager.New(config, options)
 	if err != nil {
 		return nil, err
 	}

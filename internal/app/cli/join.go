@@ -33,7 +33,7 @@ func (m *memberFlags) load() (*enroll.Admin, error) {
 		}
 		return nil, nil
 	}
-	admin, err := loadKubeconfig(m.kubeconfig, m.context)
+	admin, err := loadMemberKubeconfig(m.kubeconfig, m.context)
 	return &admin, err
 }
 

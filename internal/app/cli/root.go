@@ -60,8 +60,8 @@ func newRoot() *cobra.Command {
 	})
 
 	flags := root.PersistentFlags()
-	flags.StringVar(&g.kubeconfig, "kubeconfig", "", "the hub's kubeconfig (default: $KUBECONFIG, ~/.kube/config, or the pod's account)")
-	flags.StringVar(&g.context, "context", "", "the context of the hub's kubeconfig")
+	flags.StringVar(&g.kubeconfig, "kubeconfig", "", "the hub's kubeconfig, or for sync the member's (default: $KUBECONFIG, ~/.kube/config, or the pod's account)")
+	flags.StringVar(&g.context, "context", "", "the context of that kubeconfig")
 	flags.StringVar(&g.namespace, "cluster-namespace", "skein-system", "the hub's namespace for cluster Secrets")
 	flags.StringSliceVar(&g.conventions, "secret-conventions", []string{string(kubeconfig.Skein), string(kubeconfig.SKV2)},
 		fmt.Sprintf("the forms of cluster Secret to read, out of %s", kubeconfig.Conventions()))
@@ -71,7 +71,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		group("dev", "Run clusters on this machine", newDevUp(g)),
 		group("cluster", "Join, list and remove the hub's clusters", newJoin(g), newList(g), newLeave(g)),
-		newWatch(g), newHub(g), newCRDs(), newGen(),
+		newWatch(g), newHub(g), newSync(g), newCRDs(), newGen(),
 	)
 	return root
 }

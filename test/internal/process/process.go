@@ -58,7 +58,13 @@ func (p *Process) Wait() int {
 // Interrupt does what Ctrl-C does, and requires the program to end with success.
 func (p *Process) Interrupt() {
 	p.t.Helper()
-	require.NoError(p.t, p.cmd.Process.Signal(os.Interrupt))
+	p.Stop(os.Interrupt)
+}
+
+// Stop sends a signal, and requires the program to end with success.
+func (p *Process) Stop(signal os.Signal) {
+	p.t.Helper()
+	require.NoError(p.t, p.cmd.Process.Signal(signal))
 	require.Zero(p.t, p.Wait())
 }
 
