@@ -38,7 +38,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	pages, err := fs.Glob(os.DirFS(root), "docs/*.md")
 	require.NoError(t, err)
 	link := regexp.MustCompile(`(?:^|\s)\[[^]]+\]\(([^)#:]+)(?:#([^)]+))?\)`)
-	for _, page := range append(pages, "README.md", "examples/mesh/README.md") {
+	for _, page := range append(pages, "README.md", "examples/mesh/README.md", "examples/endpoint-slices/README.md") {
 		for _, found := range link.FindAllStringSubmatch(read(t, page), -1) {
 			target := path.Join(path.Dir(page), found[1])
 			_, err := fs.Stat(os.DirFS(root), target)
