@@ -4,6 +4,7 @@ package share
 import (
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -63,6 +64,7 @@ func exported(slice *discoveryv1.EndpointSlice, clusterID string) *discoveryv1.E
 	metav1.SetMetaDataLabel(&slice.ObjectMeta, discoveryv1.LabelManagedBy, manager)
 	metav1.SetMetaDataLabel(&slice.ObjectMeta, ClusterLabel, clusterID)
 
+	delete(slice.Annotations, corev1.LastAppliedConfigAnnotation)
 	for n := range slice.Endpoints {
 		endpoint := &slice.Endpoints[n]
 		endpoint.NodeName, endpoint.TargetRef, endpoint.Hints = nil, nil, nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -23,6 +24,10 @@ func (r resource) exporter(clusterID string) broker.TransformFunc {
 		obj.SetLabels(labels)
 		for _, path := range r.DropFields {
 			drop(obj.Object, strings.Split(path, "."))
+		}
+		if len(r.DropFields) > 0 {
+			// kubectl apply repeats the whole object there.
+			drop(obj.Object, []string{"metadata", "annotations", corev1.LastAppliedConfigAnnotation})
 		}
 		if r.UniqueNames {
 			obj.SetName(uniqueName(obj, clusterID))

@@ -45,6 +45,11 @@ func TestExport(t *testing.T) {
 		{"renameLabels: {a: b, b: a, c: d, e: f}", "metadata: {labels: {a: one, b: two, c: three}}", "metadata: {labels: {b: one, a: two, d: three}}"},
 		{"renameLabels: {a: b}, setLabels: {b: set, c: true}", "metadata: {labels: {a: one}}", `metadata: {labels: {b: set, c: "true"}}`},
 		{
+			"setLabels: {a: b}, dropFields: [data.key]",
+			"{metadata: {annotations: {a: b, kubectl.kubernetes.io/last-applied-configuration: secret}}, data: {key: secret}}",
+			"{metadata: {annotations: {a: b}, labels: {a: b}}, data: {}}",
+		},
+		{
 			"setLabels: {a: b}, dropFields: [status, spec.ports.nodePort, spec.type.inner, spec.absent.inner]",
 			"{spec: {type: NodePort, ports: [{port: 1, nodePort: 2}, {port: 3}]}, status: {a: b}}",
 			"{metadata: {labels: {a: b}}, spec: {type: NodePort, ports: [{port: 1}, {port: 3}]}}",
