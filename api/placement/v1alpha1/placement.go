@@ -124,7 +124,7 @@ const (
 	RoleEvicted Role = "Evicted"
 	// RoleRemoving is for one whose copy is to go.
 	RoleRemoving Role = "Removing"
-	// RoleAvoided is for one on which the workload has failed. It has no copy, and is chosen only as a last resort.
+	// RoleAvoided is for one that it was evicted from, which has no copy. After a failure of the workload, it is chosen only as a last resort.
 	RoleAvoided Role = "Avoided"
 )
 

@@ -2,6 +2,8 @@ package match
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -81,10 +83,10 @@ func (s Selector) Match(subject Subject) Precision {
 	}
 }
 
-// Index finds the owners whose selectors match a subject, without trying those of other kinds, namespaces or names.
+// Index finds the owners whose selectors may match a subject, without trying those of other kinds, namespaces or names.
 // Its zero value is empty.
 type Index[T comparable] struct {
-	buckets map[bucket]map[T][]Selector
+	buckets map[bucket]map[T]bool
 }
 
 type bucket struct {
@@ -95,14 +97,14 @@ type bucket struct {
 // Add makes owner found by the selectors.
 func (i *Index[T]) Add(owner T, selectors []Selector) {
 	if i.buckets == nil {
-		i.buckets = map[bucket]map[T][]Selector{}
+		i.buckets = map[bucket]map[T]bool{}
 	}
 	for _, s := range selectors {
 		b := bucket{s.GVK, s.Namespace, s.Name}
 		if i.buckets[b] == nil {
-			i.buckets[b] = map[T][]Selector{}
+			i.buckets[b] = map[T]bool{}
 		}
-		i.buckets[b][owner] = append(i.buckets[b][owner], s)
+		i.buckets[b][owner] = true
 	}
 }
 
@@ -116,19 +118,26 @@ func (i *Index[T]) Remove(owner T, selectors []Selector) {
 	}
 }
 
-// Find returns each owner that selects the subject, with the precision of its best selector.
-func (i *Index[T]) Find(subject Subject) map[T]Precision {
-	found := map[T]Precision{}
-	for _, namespace := range []string{subject.Namespace, ""} {
-		for _, b := range []bucket{{subject.GVK, namespace, subject.Name}, {subject.GVK, namespace, ""}, {namespace: namespace}} {
-			for owner, selectors := range i.buckets[b] {
-				for _, s := range selectors {
-					if precision := s.Match(subject); precision > found[owner] {
-						found[owner] = precision
-					}
-				}
-			}
+// Candidates returns the owners that may select an object of the subject's kind and name, whatever its labels.
+func (i *Index[T]) Candidates(subject Subject) []T {
+	found := map[T]bool{}
+	for _, b := range bucketsOf(subject) {
+		for owner := range i.buckets[b] {
+			found[owner] = true
 		}
 	}
-	return found
+	return slices.Collect(maps.Keys(found))
+}
+
+func bucketsOf(subject Subject) [6]bucket {
+	gvk, namespace, name := subject.GVK, subject.Namespace, subject.Name
+	return [6]bucket{{gvk, namespace, name}, {gvk, namespace, ""}, {namespace: namespace}, {gvk, "", name}, {gvk: gvk}, {}}
+}
+
+// Best returns the precision of the closest of the selectors.
+func Best(selectors []Selector, subject Subject) (best Precision) {
+	for _, s := range selectors {
+		best = max(best, s.Match(subject))
+	}
+	return best
 }

@@ -1,0 +1,137 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/match"
+	"github.com/skein/skein/internal/revision"
+)
+
+const skipNamespaceLabel = "namespace.karmada.io/skip-auto-propagation"
+
+var namespaceKind = schema.GroupKind{Kind: "Namespace"}
+
+// Contender is a propagation policy that selects a template.
+type Contender struct {
+	*Policy
+	Precision match.Precision
+}
+
+// contenders returns the best first.
+func (w *World) contenders(subject match.Subject) (all []Contender) {
+	for _, p := range w.propagations.Candidates(subject) {
+		if precision := match.Best(p.Selectors, subject); precision != match.None {
+			all = append(all, Contender{p, precision})
+		}
+	}
+	slices.SortFunc(all, func(a, b Contender) int {
+		order, _ := a.compare(b)
+		return order
+	})
+	return all
+}
+
+// compare is negative if c comes first, and says why the other does not.
+func (c Contender) compare(other Contender) (order int, why string) {
+	switch {
+	case c.ID.Kind != other.ID.Kind:
+		return cmp.Compare(other.ID.Namespace, c.ID.Namespace), "a namespaced policy comes first"
+	case c.propagation.Priority != other.propagation.Priority:
+		return cmp.Compare(other.propagation.Priority, c.propagation.Priority), "its priority is lower"
+	case c.Precision != other.Precision:
+		return cmp.Compare(other.Precision, c.Precision), "its selector is looser"
+	default:
+		return cmp.Compare(c.ID.Name, other.ID.Name), "its name sorts later"
+	}
+}
+
+// LostTo says why c does not have the template that winner has.
+func (c Contender) LostTo(winner ID, all []Contender) string {
+	if n := slices.IndexFunc(all, func(other Contender) bool { return other.ID == winner }); n >= 0 {
+		if order, why := all[n].compare(c); order < 0 {
+			return why
+		}
+	}
+	return "the template was claimed before, and it does not preempt"
+}
+
+func (c Contender) preempts(holder *Policy) bool {
+	if c.propagation.Preemption != policy.PreemptAlways {
+		return false
+	}
+	if c.ID.Kind != holder.ID.Kind {
+		return c.ID.Kind == policy.KindPropagationPolicy
+	}
+	return c.propagation.Priority > holder.propagation.Priority
+}
+
+// claim returns the policy that has the template, or nil. One that was made invalid keeps it, or a typo would hand it to another.
+func (d *decider) claim() *Policy {
+	d.Contenders = d.contenders(d.subject)
+	var holder *Policy
+	if ref := d.previous.Policy; ref != nil {
+		holder = d.policies[PolicyID(ref.Kind, d.id.Namespace, ref.Name)]
+	}
+	switch {
+	case holder != nil && holder.propagation == nil:
+		return holder
+	case slices.ContainsFunc(d.Contenders, func(c Contender) bool { return c.Policy == holder }):
+		if n := slices.IndexFunc(d.Contenders, func(c Contender) bool { return c.preempts(holder) }); n >= 0 {
+			return d.Contenders[n].Policy
+		}
+		return holder
+	case len(d.Contenders) > 0:
+		return d.Contenders[0].Policy
+	default:
+		return nil
+	}
+}
+
+// inForce returns the spec that holds for the template, or nil if none does yet.
+func (d *decider) inForce(p *Policy) (*propagation, error) {
+	last := d.previous.Basis.Spec
+	switch {
+	case p.propagation == nil:
+		d.note("%s is not valid, so its last valid form holds", p.ID)
+	case p.propagation.ActivationPreference != policy.LazyActivation, d.editedSince(p), equality.Semantic.DeepEqual(last, p.propagation.PropagationSpec):
+		return p.propagation, nil
+	case last != nil:
+		d.note("%s is lazy: its change takes effect at the template's next edit", p.ID)
+	}
+	if last == nil {
+		return nil, nil
+	}
+	restored, err := newPropagation(last)
+	if err != nil {
+		return nil, fmt.Errorf("the policy in its Placement: %w", err)
+	}
+	return restored, nil
+}
+
+// editedSince reports whether the template was made or edited after the policy was.
+func (d *decider) editedSince(p *Policy) bool {
+	if last := d.previous.Basis.Edit; last != "" {
+		return last != d.Status.Basis.Edit
+	}
+	// Creation times are in whole seconds.
+	created := d.template.GetCreationTimestamp()
+	return d.template.Version == "" || p.created.Before(&created) || revision.Compare(d.template.Version, p.version) > 0
+}
+
+// everywhere returns the spec for a Namespace that goes to all clusters with no policy, or nil.
+func (d *decider) everywhere() (*propagation, error) {
+	if !d.opts.AllNamespaces || d.id.GroupKind != namespaceKind || d.id.Name == corev1.NamespaceDefault || d.subject.Labels[skipNamespaceLabel] == "true" {
+		return nil, nil
+	}
+	return newPropagation(&policy.PropagationSpec{
+		SchedulerName: policy.DefaultScheduler,
+		Placement:     policy.Placement{ClusterTolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}},
+	})
+}

@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/match"
+)
+
+// A cluster that is not ready bears one of these taints.
+const (
+	taintNotReady    = "cluster.karmada.io/not-ready"
+	taintUnreachable = "cluster.karmada.io/unreachable"
+)
+
+// outageToleration is how long a cluster may be down before a policy with failover.cluster leaves it.
+const outageToleration = 300 * time.Second
+
+// Cluster is what decisions know of one. It never changes.
+type Cluster struct {
+	match.Traits
+	taints   []corev1.Taint
+	deleting bool
+	// outage is the key of the taint of a cluster that is not ready, and downSince when that began, if it is known.
+	outage    string
+	downSince time.Time
+	// serves is nil for everything, and free for a cluster that reports no capacity.
+	serves sets.Set[schema.GroupVersionKind]
+	free   amounts
+	// blank marks one that is in the fleet, and of which nothing else is known.
+	blank bool
+}
+
+// NewCluster reads a record. Offline, one with no status is ready and serves everything.
+func NewCluster(record *multicluster.KubernetesCluster, offline bool) *Cluster {
+	spec, status := record.Spec, record.Status
+	c := &Cluster{
+		Traits: match.Traits{Name: record.Name, Labels: record.Labels, Provider: spec.Provider, Region: spec.Region, Zones: sets.List(sets.New(spec.Zones...))},
+		taints: spec.Taints, deleting: record.DeletionTimestamp != nil,
+	}
+	if offline && equality.Semantic.DeepEqual(status, multicluster.KubernetesClusterStatus{}) {
+		return c
+	}
+	c.serves = sets.New[schema.GroupVersionKind]()
+	for _, enablement := range status.APIEnablements {
+		for _, resource := range enablement.Resources {
+			c.serves.Insert(schema.FromAPIVersionAndKind(enablement.GroupVersion, resource.Kind))
+		}
+	}
+	switch ready := meta.FindStatusCondition(status.Conditions, multicluster.ConditionReady); {
+	case ready == nil, ready.Status == metav1.ConditionTrue && len(c.serves) == 0 && !offline: // It has yet to be surveyed.
+		c.outage = taintNotReady
+	case ready.Status == metav1.ConditionUnknown:
+		c.outage, c.downSince = taintUnreachable, ready.LastTransitionTime.Time
+	case ready.Status != metav1.ConditionTrue:
+		c.outage, c.downSince = taintNotReady, ready.LastTransitionTime.Time
+	}
+	if summary := status.ResourceSummary; summary != nil && len(summary.Allocatable) > 0 {
+		c.free = amountsOf(summary.Allocatable)
+		c.free.add(amountsOf(summary.Allocated), -1)
+		c.free.add(amountsOf(summary.Allocating), -1)
+	}
+	return c
+}
+
+// BlankCluster stands in for a cluster whose record is missing. It keeps what it has, and gets nothing new.
+func BlankCluster(name string) *Cluster {
+	return &Cluster{Traits: match.Traits{Name: name}, outage: taintNotReady, blank: true}
+}
+
+// Ready reports whether the cluster answers, and is known well enough to take or give up a copy.
+func (c *Cluster) Ready() bool { return c.outage == "" }
+
+// sameButForCapacity takes nil for no cluster.
+func (c *Cluster) sameButForCapacity(other *Cluster) bool {
+	return other != nil && equality.Semantic.DeepEqual(c.Traits, other.Traits) && equality.Semantic.DeepEqual(c.taints, other.taints) &&
+		c.deleting == other.deleting && c.outage == other.outage && c.downSince.Equal(other.downSince) && c.blank == other.blank && c.serves.Equal(other.serves)
+}
+
+// barredBy returns a taint that keeps a new copy away.
+func (c *Cluster) barredBy(tolerations []corev1.Toleration) (taint corev1.Taint, barred bool) {
+	taints := c.taints
+	if c.outage != "" {
+		taints = append(slices.Clip(taints), corev1.Taint{Key: c.outage, Effect: corev1.TaintEffectNoSchedule})
+	}
+	for _, taint := range taints {
+		if _, tolerated := toleration(taint, tolerations); !tolerated && taint.Effect != corev1.TaintEffectPreferNoSchedule {
+			return taint, true
+		}
+	}
+	return taint, false
+}
+
+// expulsion returns when a copy must leave the cluster and which taint says so, or the zero time.
+// firstSeen stands in for the time of a taint that has none.
+func (c *Cluster) expulsion(tolerations []corev1.Toleration, failsOver bool, firstSeen time.Time) (at time.Time, because string) {
+	consider := func(taint corev1.Taint, since time.Time, untolerated time.Duration) {
+		period, tolerated := toleration(taint, tolerations)
+		if !tolerated {
+			period = untolerated
+		}
+		if deadline := since.Add(period); period != forever && (at.IsZero() || deadline.Before(at)) {
+			at, because = deadline, "the taint "+taint.ToString()
+		}
+	}
+	for _, taint := range c.taints {
+		if _, tolerated := toleration(taint, tolerations); taint.Effect != corev1.TaintEffectNoExecute {
+			continue
+		} else if tolerated && taint.TimeAdded != nil {
+			consider(taint, taint.TimeAdded.Time, 0)
+		} else {
+			consider(taint, firstSeen, 0)
+		}
+	}
+	if untolerated := forever; !c.downSince.IsZero() {
+		if failsOver {
+			untolerated = outageToleration
+		}
+		consider(corev1.Taint{Key: c.outage, Effect: corev1.TaintEffectNoExecute}, c.downSince, untolerated)
+	}
+	return at, because
+}
+
+func (c *Cluster) hasUntimedTaint() bool {
+	return slices.ContainsFunc(c.taints, func(taint corev1.Taint) bool {
+		return taint.Effect == corev1.TaintEffectNoExecute && taint.TimeAdded == nil
+	})
+}
+
+const forever = time.Duration(math.MaxInt64)
+
+// toleration returns the shortest time for which the taint is tolerated.
+func toleration(taint corev1.Taint, tolerations []corev1.Toleration) (period time.Duration, tolerated bool) {
+	period = forever
+	for _, t := range tolerations {
+		if !t.ToleratesTaint(logr.Discard(), &taint, false) {
+			continue
+		}
+		tolerated = true
+		if seconds := t.TolerationSeconds; seconds != nil && *seconds < int64(period/time.Second) {
+			period = time.Duration(max(*seconds, 0)) * time.Second
+		}
+	}
+	return period, tolerated
+}

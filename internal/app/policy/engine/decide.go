@@ -1,0 +1,260 @@
+package engine
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/kinds"
+	"github.com/skein/skein/internal/app/policy/match"
+)
+
+// The reasons of the condition Scheduled. It is True for the first two.
+const (
+	ReasonScheduled       = "Scheduled"
+	ReasonDependency      = "Dependency"
+	ReasonNoClusterFit    = "NoClusterFit"
+	ReasonUnschedulable   = "Unschedulable"
+	ReasonQuotaExceeded   = "QuotaExceeded"
+	ReasonMissingOverride = "MissingOverride"
+	ReasonInvalidTemplate = "InvalidTemplate"
+	ReasonInvalidPolicy   = "InvalidPolicy"
+	ReasonOrphaned        = "Orphaned"
+	ReasonLazy            = "AwaitingEdit"
+	ReasonOtherScheduler  = "OtherScheduler"
+	ReasonTemplateGone    = "TemplateGone"
+)
+
+// IsFailure reports whether a reason means that a policy cannot be met, as opposed to not being in force.
+func IsFailure(reason string) bool {
+	return slices.Contains([]string{ReasonNoClusterFit, ReasonUnschedulable, ReasonQuotaExceeded, ReasonMissingOverride, ReasonInvalidTemplate}, reason)
+}
+
+const conflictAnnotation = "work.karmada.io/conflict-resolution"
+
+// Observation is what is known of a copy since its last order. The zero value is nothing.
+type Observation struct {
+	// Exists and Gone say that the cluster has a copy, or has none. Current is whether it is the one that was asked for.
+	Exists, Gone, Current bool
+	Healthy               *bool
+}
+
+// Decision is what is to be, for one template. The caller must not change it.
+type Decision struct {
+	// Status is nil if there is nothing to remember. It has no states, overrides or conditions but Scheduled.
+	Status *placement.PlacementStatus
+	// Orders has one for each cluster in the fleet that Status lists with a copy, by name.
+	Orders []Order
+	// Contenders are the policies that select the template, the best first.
+	Contenders []Contender
+	// Rejected says why each other cluster was left out, if the clusters were chosen anew.
+	Rejected map[string]string
+	// ExceededQuota is the quota that has refused the placement, if one has.
+	ExceededQuota ID
+	// Recheck, unless zero, is when time alone may change the decision.
+	Recheck time.Time
+
+	template  *unstructured.Unstructured
+	overrides []*Policy
+	divided   bool
+	// given holds copies that need no rendering.
+	given map[string]*unstructured.Unstructured
+}
+
+// Scheduled returns that condition.
+func (d *Decision) Scheduled() metav1.Condition {
+	if d.Status == nil {
+		return metav1.Condition{}
+	}
+	return d.Status.Conditions[0]
+}
+
+// decider makes one decision.
+type decider struct {
+	*World
+	Decision
+	id       ID
+	template *Template
+	subject  match.Subject
+	previous *placement.PlacementStatus
+	observed func(cluster string) Observation
+	now      time.Time
+
+	spec *propagation
+	// copies are the entries of Status.Clusters while they are worked on.
+	copies map[string]*placement.Copy
+	needs  map[string]need
+	// frozen says why the placed copies are left as they are.
+	frozen string
+	// moved is whether a share has changed, which makes the observations old.
+	moved bool
+}
+
+// Decide works out what is to become of a template, which is nil if there is none, and remembers that for the next decisions.
+func (w *World) Decide(id ID, template *Template, observed func(cluster string) Observation, now time.Time) *Decision {
+	d := &decider{
+		World: w, id: id, template: template, observed: observed, now: now.Truncate(time.Second),
+		previous: cmp.Or(w.decisions[id], &placement.PlacementStatus{}), copies: map[string]*placement.Copy{},
+	}
+	last := d.previous
+	d.Status = &placement.PlacementStatus{Affinity: last.Affinity, Rejected: last.Rejected, Dependencies: last.Dependencies, Basis: last.Basis}
+	for _, c := range last.Clusters {
+		d.copies[c.Name] = &placement.Copy{
+			Name: c.Name, Role: c.Role, Replicas: c.Replicas, UnhealthySince: c.UnhealthySince, TaintedSince: c.TaintedSince, LeftAt: c.LeftAt, Eviction: c.Eviction,
+		}
+	}
+	d.followFleet()
+
+	wasQuota := last.Policy != nil && last.Policy.Kind == policy.KindFederatedResourceQuota
+	switch quota := w.QuotaOf(id); {
+	case quota != nil:
+		d.placeQuota(quota)
+	case template == nil || wasQuota || template.GetDeletionTimestamp() != nil || w.Excludes(id) || kinds.Derived(template.Unstructured):
+		d.withdraw()
+	default:
+		d.place()
+		d.serveReferrers()
+	}
+	d.finishEvictions()
+	d.forgetRemoved()
+	d.record()
+	return &d.Decision
+}
+
+// withdraw keeps the dependencies, which go after their referrer.
+func (d *decider) withdraw() {
+	d.template = nil
+	d.Status.Affinity, d.Status.Rejected, d.Status.Basis = "", nil, placement.Basis{Preserve: d.previous.Basis.Preserve}
+	for name, c := range d.copies {
+		if c.Role == placement.RoleAvoided {
+			delete(d.copies, name)
+		}
+		*c = placement.Copy{Name: name, Role: placement.RoleRemoving, LeftAt: c.LeftAt}
+	}
+	d.conclude(false, ReasonTemplateGone, "the template is gone, and its copies are being removed")
+}
+
+func (d *decider) place() {
+	d.subject = match.SubjectOf(d.template.Unstructured)
+	d.Decision.template, d.Decision.overrides = d.template.Unstructured, d.World.overrides.Candidates(d.subject)
+	d.Status.Basis.UID = d.template.GetUID()
+	p := d.claim()
+	var err error
+	if p == nil {
+		d.spec, err = d.everywhere()
+	} else if d.Status.Basis.Edit, err = EditOf(d.template.Unstructured); err == nil {
+		d.Status.Policy = new(p.ID.reference())
+		d.spec, err = d.inForce(p)
+	}
+	if d.spec == nil {
+		d.Status.Basis.Spec = nil
+	}
+	switch {
+	case err != nil:
+		d.freeze(ReasonInvalidTemplate, err.Error())
+	case d.spec == nil && p == nil:
+		d.freeze(ReasonOrphaned, "no policy selects the template, so its copies stay as they are until it is deleted")
+	case d.spec == nil:
+		d.freeze(ReasonLazy, fmt.Sprintf("%s takes effect at the template's next edit", p.ID))
+	case d.spec.SchedulerName != policy.DefaultScheduler:
+		d.freeze(ReasonOtherScheduler, fmt.Sprintf("it is left to the scheduler %q", d.spec.SchedulerName))
+	default:
+		d.carryOut(cmp.Or(p, &Policy{}))
+	}
+}
+
+func (d *decider) carryOut(p *Policy) {
+	basis := &d.Status.Basis
+	basis.Spec, basis.Preserve, basis.Overwrite = d.spec.PropagationSpec, d.spec.PreserveResourcesOnDeletion, d.overwrites(d.spec.ConflictResolution == policy.ConflictOverwrite)
+	d.divided = d.spec.rules.Divides()
+	workload, err := kinds.WorkloadOf(d.template.Unstructured)
+	var dependencies []kinds.Dependency
+	if err == nil && d.spec.PropagateDeps {
+		dependencies, err = kinds.Dependencies(d.template.Unstructured)
+	}
+	if err != nil {
+		d.freeze(ReasonInvalidTemplate, err.Error())
+		return
+	}
+
+	d.schedule(workload, rescheduleToken(p.reschedule, d.template.GetAnnotations()[placement.RescheduleAnnotation]))
+	if missing := d.missingOverride(p); missing != "" {
+		d.freeze(ReasonMissingOverride, missing)
+	}
+	if d.frozen == "" {
+		d.Status.Dependencies = nil
+		for _, dependency := range dependencies {
+			d.Status.Dependencies = append(d.Status.Dependencies, placement.Reference(dependency))
+		}
+	}
+}
+
+func rescheduleToken(ofPolicy, ofTemplate string) string {
+	if ofPolicy+ofTemplate == "" {
+		return ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(ofPolicy+"\x00"+ofTemplate)))[:16]
+}
+
+// overwrites lets the template's annotation beat the policy.
+func (d *decider) overwrites(byPolicy bool) bool {
+	switch value := d.template.GetAnnotations()[conflictAnnotation]; strings.ToLower(value) {
+	case "":
+		return byPolicy
+	case "overwrite":
+		return true
+	case "abort":
+	default:
+		d.note("the annotation %s is neither abort nor overwrite, and counts as abort", conflictAnnotation)
+	}
+	return false
+}
+
+func (d *decider) missingOverride(p *Policy) string {
+	kind := policy.KindClusterOverridePolicy
+	if p.ID.Namespace != "" {
+		kind = policy.KindOverridePolicy
+	}
+	for _, name := range d.spec.DependentOverrides {
+		if id := PolicyID(kind, p.ID.Namespace, name); d.policies[id] == nil || d.policies[id].rules == nil {
+			return fmt.Sprintf("nothing is written until there is a valid %s", id)
+		}
+	}
+	return ""
+}
+
+// freeze leaves the placed copies as they are.
+func (d *decider) freeze(reason, message string) {
+	d.frozen = message
+	d.conclude(false, reason, message)
+}
+
+func (d *decider) conclude(scheduled bool, reason, message string) {
+	condition := metav1.Condition{Type: placement.ConditionScheduled, Status: metav1.ConditionFalse, Reason: reason, Message: message, LastTransitionTime: metav1.NewTime(d.now)}
+	if scheduled {
+		condition.Status = metav1.ConditionTrue
+	}
+	if last := meta.FindStatusCondition(d.previous.Conditions, condition.Type); last != nil && last.Status == condition.Status {
+		condition.LastTransitionTime = last.LastTransitionTime
+	}
+	d.Status.Conditions = []metav1.Condition{condition}
+}
+
+func (d *decider) note(format string, args ...any) {
+	d.Status.Notes = append(d.Status.Notes, fmt.Sprintf(format, args...))
+}
+
+func (d *decider) recheckAt(at time.Time) {
+	if at.After(d.now) && (d.Recheck.IsZero() || at.Before(d.Recheck)) {
+		d.Recheck = at
+	}
+}

@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"slices"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+)
+
+// need is how much the templates that refer to this one need it on a cluster.
+type need int
+
+const (
+	// kept is for a referrer whose copy is on its way out.
+	kept need = iota + 1
+	// paused is for one that is suspended there.
+	paused
+	wanted
+)
+
+// serveReferrers adds the clusters of the templates that have this one as a dependency.
+func (d *decider) serveReferrers() {
+	d.needs = map[string]need{}
+	var overwrite, preserve bool
+	for referrer := range d.referrers[d.id] {
+		status := d.decisions[referrer]
+		overwrite, preserve = overwrite || status.Basis.Overwrite, preserve || status.Basis.Preserve
+		for _, c := range status.Clusters {
+			switch {
+			case c.Role == placement.RoleAvoided || d.Cluster(c.Name) == nil:
+			case c.Role != placement.RolePlaced:
+				d.needs[c.Name] = max(d.needs[c.Name], kept)
+			case suspended(status.Basis.Spec, c.Name):
+				d.needs[c.Name] = max(d.needs[c.Name], paused)
+			default:
+				d.needs[c.Name] = wanted
+			}
+		}
+	}
+
+	for name, c := range d.copies {
+		if c.Role == placement.RoleDependency && d.needs[name] == 0 {
+			c.Role = placement.RoleRemoving
+		}
+	}
+	for name, n := range d.needs {
+		if c := d.copies[name]; c == nil && n != kept || c != nil && c.Role != placement.RolePlaced && (n != kept || c.Role != placement.RoleAvoided) {
+			d.copies[name] = &placement.Copy{Name: name, Role: placement.RoleDependency}
+		}
+	}
+	if d.spec == nil && len(d.needs) > 0 {
+		d.Status.Basis.Overwrite, d.Status.Basis.Preserve = d.overwrites(overwrite), preserve
+	}
+	if d.Status.Policy == nil && d.spec == nil && len(d.holders()) == 0 {
+		d.conclude(true, ReasonDependency, "")
+	}
+}
+
+func suspended(spec *policy.PropagationSpec, cluster string) bool {
+	if spec == nil || spec.Suspension == nil {
+		return false
+	}
+	some := spec.Suspension.DispatchingOnClusters
+	return spec.Suspension.Dispatching || some != nil && slices.Contains(some.ClusterNames, cluster)
+}

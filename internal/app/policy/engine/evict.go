@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+)
+
+const (
+	// clusterGrace is the longest that a copy stays after its eviction from a cluster.
+	clusterGrace = 600 * time.Second
+	// rememberLeft is how long the copy on a cluster that has left is remembered, in case that comes back.
+	rememberLeft = 7 * 24 * time.Hour
+)
+
+// followFleet gives up the copies on clusters that have left.
+func (d *decider) followFleet() {
+	for name, c := range d.copies {
+		switch {
+		case d.Cluster(name) != nil:
+			c.LeftAt = nil
+		case c.Role == placement.RoleAvoided || c.LeftAt != nil && d.now.Sub(c.LeftAt.Time) > rememberLeft:
+			delete(d.copies, name)
+		case c.LeftAt == nil:
+			*c = placement.Copy{Name: name, Role: placement.RoleRemoving, LeftAt: &metav1.Time{Time: d.now}}
+		}
+	}
+}
+
+func (d *decider) failover() policy.Failover { return ptr.Deref(d.spec.Failover, policy.Failover{}) }
+
+func (d *decider) expulsion(cluster *Cluster) (at time.Time, because string) {
+	firstSeen := d.now
+	if c := d.copies[cluster.Name]; c != nil && c.TaintedSince != nil {
+		firstSeen = c.TaintedSince.Time
+	}
+	return cluster.expulsion(d.spec.Placement.ClusterTolerations, d.failover().Cluster != nil, firstSeen)
+}
+
+// dueEvictions runs the holders' clocks, and returns the evictions of those whose time is up.
+func (d *decider) dueEvictions() map[string]*placement.Eviction {
+	due := map[string]*placement.Eviction{}
+	for name, c := range d.copies {
+		if cluster := d.Cluster(name); cluster != nil && !cluster.blank && (c.Role == placement.RolePlaced || c.TaintedSince != nil) {
+			c.TaintedSince = d.since(c.TaintedSince, cluster.hasUntimedTaint())
+			if c.Role == placement.RoleAvoided && c.TaintedSince == nil {
+				delete(d.copies, name)
+			}
+		}
+		if c.Role != placement.RolePlaced {
+			continue
+		}
+		if eviction := d.applicationFailure(c); eviction != nil {
+			due[name] = eviction
+		}
+		if at, because := d.expulsion(d.Cluster(name)); at.After(d.now) {
+			d.recheckAt(at)
+		} else if !at.IsZero() {
+			due[name] = d.eviction(because, ptr.Deref(d.failover().Cluster, policy.ClusterFailover{PurgeMode: policy.PurgeGracefully}).PurgeMode, clusterGrace)
+		}
+	}
+	return due
+}
+
+func (d *decider) applicationFailure(c *placement.Copy) *placement.Eviction {
+	rules, seen := d.failover().Application, d.observed(c.Name)
+	if rules == nil {
+		c.UnhealthySince = nil
+		return nil
+	}
+	if seen.Healthy == nil {
+		return nil
+	}
+	if c.UnhealthySince = d.since(c.UnhealthySince, !*seen.Healthy); c.UnhealthySince == nil {
+		return nil
+	}
+	tolerated := seconds(rules.DecisionConditions.TolerationSeconds)
+	if at := c.UnhealthySince.Add(tolerated); at.After(d.now) {
+		d.recheckAt(at)
+		return nil
+	}
+	eviction := d.eviction(fmt.Sprintf("being unhealthy for %v", tolerated), rules.PurgeMode, seconds(rules.GracePeriodSeconds))
+	eviction.Application = true
+	return eviction
+}
+
+func seconds(count *int32) time.Duration { return time.Duration(ptr.Deref(count, 0)) * time.Second }
+
+// since returns when something began that holds now, or nil if it does not.
+func (d *decider) since(began *metav1.Time, holds bool) *metav1.Time {
+	switch {
+	case !holds:
+		return nil
+	case began == nil:
+		return &metav1.Time{Time: d.now}
+	default:
+		return began
+	}
+}
+
+func (d *decider) eviction(reason string, mode policy.PurgeMode, grace time.Duration) *placement.Eviction {
+	e := &placement.Eviction{Reason: reason, PurgeMode: string(mode)}
+	if mode == policy.PurgeGracefully {
+		e.Deadline = &metav1.Time{Time: d.now.Add(grace)}
+	}
+	return e
+}
+
+// evict comes only once the rest of the fleet is known to do without these clusters.
+func (d *decider) evict(evictions map[string]*placement.Eviction) {
+	for name, eviction := range evictions {
+		c := d.copies[name]
+		c.Role, c.Eviction, c.UnhealthySince, d.moved = placement.RoleEvicted, eviction, nil, true
+	}
+}
+
+// finishEvictions lets the evicted copies go whose time has come.
+func (d *decider) finishEvictions() {
+	replaced := !d.moved && d.frozen == ""
+	for name, c := range d.copies {
+		if seen := d.observed(name); c.Role == placement.RolePlaced {
+			replaced = replaced && seen.Current && ptr.Deref(seen.Healthy, false)
+		}
+	}
+	for _, c := range d.copies {
+		if c.Role != placement.RoleEvicted || c.Eviction == nil {
+			continue
+		}
+		switch deadline := c.Eviction.Deadline; {
+		case c.Eviction.PurgeMode == string(policy.PurgeNever):
+		case deadline == nil || replaced || !deadline.After(d.now):
+			c.Role, c.Replicas = placement.RoleRemoving, nil
+		default:
+			d.recheckAt(deadline.Time)
+		}
+	}
+}
+
+// failedThere tells a cluster that is avoided for the workload's failure from one that only keeps the clock of a taint.
+func failedThere(c *placement.Copy) bool {
+	return c.Role == placement.RoleAvoided && c.TaintedSince == nil
+}
+
+// forgetRemoved drops the copies that were to go and have gone. It remembers the clusters that the template must not rush back to.
+func (d *decider) forgetRemoved() {
+	for _, last := range d.previous.Clusters {
+		c := d.copies[last.Name]
+		// An observation is of the last order, so it counts only if the role is the same.
+		if c == nil || c.Role != last.Role || c.Role != placement.RoleRemoving && c.Role != placement.RoleEvicted || !d.observed(c.Name).Gone {
+			continue
+		}
+		if c.Eviction != nil && (c.Eviction.Application || c.TaintedSince != nil) {
+			*c = placement.Copy{Name: c.Name, Role: placement.RoleAvoided, TaintedSince: c.TaintedSince}
+		} else {
+			delete(d.copies, c.Name)
+		}
+	}
+}

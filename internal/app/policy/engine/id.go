@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/cache"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+)
+
+// ID names a template or a policy, in any version.
+type ID struct {
+	schema.GroupKind
+	Namespace, Name string
+}
+
+// IDOf names obj.
+func IDOf(obj *unstructured.Unstructured) ID {
+	return ID{obj.GroupVersionKind().GroupKind(), obj.GetNamespace(), obj.GetName()}
+}
+
+// PolicyID names a policy or a quota. A kind that has no namespace ignores it.
+func PolicyID(kind, namespace, name string) ID {
+	if kind == policy.KindClusterPropagationPolicy || kind == policy.KindClusterOverridePolicy {
+		namespace = ""
+	}
+	return ID{schema.GroupKind{Group: policy.SchemeGroupVersion.Group, Kind: kind}, namespace, name}
+}
+
+// Dependency names one of the template's.
+func (id ID) Dependency(ref placement.Reference) ID {
+	return ID{schema.GroupKind{Kind: ref.Kind}, id.Namespace, ref.Name}
+}
+
+// String has the form "Deployment shop/till".
+func (id ID) String() string {
+	return id.Kind + " " + cache.NewObjectName(id.Namespace, id.Name).String()
+}
+
+// Compare orders by namespace, kind and name.
+func (id ID) Compare(other ID) int {
+	return cmp.Or(cmp.Compare(id.Namespace, other.Namespace), cmp.Compare(id.Kind, other.Kind), cmp.Compare(id.Group, other.Group), cmp.Compare(id.Name, other.Name))
+}
+
+func (id ID) reference() placement.Reference {
+	return placement.Reference{Kind: id.Kind, Name: id.Name}
+}

@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"time"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+)
+
+const (
+	// startUpTime is how long after a placement its Pods are taken to show in the cluster's capacity, when that changes.
+	startUpTime = 15 * time.Second
+	// ReservationTime is how long they count in any case.
+	ReservationTime = 5 * time.Minute
+)
+
+// ledger adds up what has been placed.
+type ledger struct {
+	// placed is by namespace.
+	placed map[string]amounts
+	// reserved is, by cluster, what has been placed there since its capacity was read.
+	reserved map[string]*reservations
+}
+
+type reservations struct {
+	total amounts
+	by    map[ID]reservation
+}
+
+type reservation struct {
+	each     amounts
+	replicas int64
+	at       time.Time
+}
+
+func newLedger() ledger {
+	return ledger{placed: map[string]amounts{}, reserved: map[string]*reservations{}}
+}
+
+func placedReplicas(status *placement.PlacementStatus) (replicas int64) {
+	for _, c := range status.Clusters {
+		if c.Role == placement.RolePlaced && c.Replicas != nil {
+			replicas += int64(*c.Replicas)
+		}
+	}
+	return replicas
+}
+
+func (l *ledger) count(id ID, status *placement.PlacementStatus, sign float64) {
+	replicas := placedReplicas(status)
+	if replicas == 0 {
+		return
+	}
+	if l.placed[id.Namespace] == nil {
+		l.placed[id.Namespace] = amounts{}
+	}
+	used := l.placed[id.Namespace]
+	if used.add(perReplica(status.Basis.Request), sign*float64(replicas)); used["pods"] == 0 {
+		delete(l.placed, id.Namespace)
+	}
+}
+
+// reserve notes that a template has more replicas on a cluster, or fewer.
+func (l *ledger) reserve(cluster string, id ID, each amounts, change int64, now time.Time) {
+	all := l.reserved[cluster]
+	if all == nil && change > 0 {
+		all = &reservations{total: amounts{}, by: map[ID]reservation{}}
+		l.reserved[cluster] = all
+	}
+	if all == nil || change == 0 {
+		return
+	}
+	r := all.by[id]
+	all.release(id)
+	if change > 0 {
+		r.each, r.at = each, now
+	}
+	if r.replicas += change; r.replicas > 0 {
+		all.by[id] = r
+		all.total.add(r.each, float64(r.replicas))
+	}
+}
+
+func (all *reservations) release(id ID) {
+	all.total.add(all.by[id].each, -float64(all.by[id].replicas))
+	delete(all.by, id)
+}
+
+func (l *ledger) taken(cluster string) amounts {
+	if all := l.reserved[cluster]; all != nil {
+		return all.total
+	}
+	return nil
+}
+
+// expire drops a cluster's reservations from before a time, and reports whether there was one.
+func (l *ledger) expire(cluster string, before time.Time) (dropped bool) {
+	all := l.reserved[cluster]
+	if all == nil {
+		return false
+	}
+	for id, r := range all.by {
+		if r.at.Before(before) {
+			all.release(id)
+			dropped = true
+		}
+	}
+	if len(all.by) == 0 {
+		delete(l.reserved, cluster)
+	}
+	return dropped
+}
+
+// ExpireReservations stops counting old placements against the clusters' capacity.
+func (w *World) ExpireReservations(now time.Time) (change Change) {
+	for cluster := range w.ledger.reserved {
+		if w.ledger.expire(cluster, now.Add(-ReservationTime)) {
+			change = Capacity
+		}
+	}
+	return change
+}

@@ -1,0 +1,196 @@
+// Package engine decides, for each template, which policy has it, which clusters get it and what each copy looks like.
+// It does no I/O and reads no clock, so the hub and skein plan come to the same result.
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/match"
+)
+
+// Options hold for all templates.
+type Options struct {
+	// ClusterNamespace holds the cluster Secrets, and no template.
+	ClusterNamespace string
+	// AllNamespaces sends every Namespace to every cluster, with no policy.
+	AllNamespaces bool
+}
+
+// World is the clusters, the policies and the decisions that have been made. It is not safe for concurrent use.
+type World struct {
+	opts     Options
+	clusters []*Cluster // by name
+
+	policies                map[ID]*Policy
+	propagations, overrides match.Index[*Policy]
+	quotas                  map[string]map[ID]*Policy // the valid ones, by namespace
+
+	decisions map[ID]*placement.PlacementStatus
+	referrers map[ID]sets.Set[ID]
+	ledger    ledger
+}
+
+// NewWorld returns an empty one.
+func NewWorld(opts Options) *World {
+	return &World{
+		opts: opts, policies: map[ID]*Policy{}, quotas: map[string]map[ID]*Policy{},
+		decisions: map[ID]*placement.PlacementStatus{}, referrers: map[ID]sets.Set[ID]{}, ledger: newLedger(),
+	}
+}
+
+// Change says which decisions a change to a cluster may affect.
+type Change int
+
+// The changes.
+const (
+	Nothing Change = iota
+	// Capacity affects only the decisions that have failed.
+	Capacity
+	Anything
+)
+
+// SetCluster adds or replaces a cluster.
+func (w *World) SetCluster(c *Cluster, now time.Time) Change {
+	n, found := w.findCluster(c.Name)
+	if !found {
+		w.clusters = slices.Insert(w.clusters, n, c)
+		return Anything
+	}
+	old := w.clusters[n]
+	w.clusters[n] = c
+	change := Nothing
+	if !maps.Equal(old.free, c.free) {
+		w.ledger.expire(c.Name, now.Add(-startUpTime))
+		change = Capacity
+	}
+	if !c.sameButForCapacity(old) {
+		change = Anything
+	}
+	return change
+}
+
+// RemoveCluster is for one that has left the fleet.
+func (w *World) RemoveCluster(name string) Change {
+	n, found := w.findCluster(name)
+	if !found {
+		return Nothing
+	}
+	w.clusters = slices.Delete(w.clusters, n, n+1)
+	delete(w.ledger.reserved, name)
+	return Anything
+}
+
+// Cluster returns nil for one that is not in the fleet.
+func (w *World) Cluster(name string) *Cluster {
+	if n, found := w.findCluster(name); found {
+		return w.clusters[n]
+	}
+	return nil
+}
+
+func (w *World) findCluster(name string) (int, bool) {
+	return slices.BinarySearchFunc(w.clusters, name, func(c *Cluster, name string) int { return cmp.Compare(c.Name, name) })
+}
+
+// Policy returns nil if there is none.
+func (w *World) Policy(id ID) *Policy { return w.policies[id] }
+
+// SetPolicy adds or replaces a policy, valid or not.
+func (w *World) SetPolicy(p *Policy) {
+	w.RemovePolicy(p.ID)
+	w.policies[p.ID] = p
+	switch {
+	case p.propagation != nil:
+		w.propagations.Add(p, p.Selectors)
+	case p.rules != nil:
+		w.overrides.Add(p, p.Selectors)
+	case p.quota != nil:
+		if w.quotas[p.ID.Namespace] == nil {
+			w.quotas[p.ID.Namespace] = map[ID]*Policy{}
+		}
+		w.quotas[p.ID.Namespace][p.ID] = p
+	}
+}
+
+// RemovePolicy does nothing if there is none.
+func (w *World) RemovePolicy(id ID) {
+	p := w.policies[id]
+	if p == nil {
+		return
+	}
+	delete(w.policies, id)
+	w.propagations.Remove(p, p.Selectors)
+	w.overrides.Remove(p, p.Selectors)
+	if delete(w.quotas[id.Namespace], id); len(w.quotas[id.Namespace]) == 0 {
+		delete(w.quotas, id.Namespace)
+	}
+}
+
+// Selects reports whether a propagation policy selects the subject.
+func (w *World) Selects(subject match.Subject) bool { return len(w.contenders(subject)) > 0 }
+
+// Decided returns the last decision about a template, which the caller must not change, or nil.
+func (w *World) Decided(id ID) *placement.PlacementStatus { return w.decisions[id] }
+
+// Referrers returns the templates that have id as a dependency.
+func (w *World) Referrers(id ID) []ID { return w.referrers[id].UnsortedList() }
+
+// Restore takes over a decision that was made earlier, or forgets the last if status is nil.
+func (w *World) Restore(id ID, status *placement.PlacementStatus) {
+	if old := w.decisions[id]; old != nil {
+		w.ledger.count(id, old, -1)
+		for _, ref := range old.Dependencies {
+			if dependency := id.Dependency(ref); w.referrers[dependency].Delete(id).Len() == 0 {
+				delete(w.referrers, dependency)
+			}
+		}
+		delete(w.decisions, id)
+	}
+	if status == nil {
+		return
+	}
+	w.decisions[id] = status
+	w.ledger.count(id, status, 1)
+	for _, ref := range status.Dependencies {
+		dependency := id.Dependency(ref)
+		if w.referrers[dependency] == nil {
+			w.referrers[dependency] = sets.New[ID]()
+		}
+		w.referrers[dependency].Insert(id)
+	}
+}
+
+// Excludes reports whether an object of this name can never be a template.
+func (w *World) Excludes(id ID) bool {
+	namespace := id.Namespace
+	if id.GroupKind == namespaceKind {
+		namespace = id.Name
+	}
+	switch {
+	case namespace != "" && namespace == w.opts.ClusterNamespace, namespace == "karmada-system", namespace == "karmada-cluster":
+		return true
+	case strings.HasPrefix(namespace, "kube-"), strings.HasPrefix(namespace, "karmada-es-"):
+		return true
+	default:
+		return ExcludesKind(id.GroupKind)
+	}
+}
+
+// ExcludesKind reports whether no object of a kind can be a template.
+func ExcludesKind(kind schema.GroupKind) bool {
+	switch kind.Group {
+	case "events.k8s.io", "coordination.k8s.io", placement.SchemeGroupVersion.Group, "multicluster.skein.dev", policy.SchemeGroupVersion.Group:
+		return true
+	default:
+		return strings.HasSuffix(kind.Group, ".karmada.io") || kind == schema.GroupKind{Kind: "Event"}
+	}
+}

@@ -1,0 +1,104 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+func held(c Candidate) int64 { return c.Held }
+func free(c Candidate) int64 { return c.Free }
+
+// divide takes the chosen clusters in order of rank.
+func (r *Rules) divide(chosen []Candidate, total int64, uid types.UID) ([]Share, error) {
+	chosen = slices.Clone(chosen)
+	kept := sum(chosen, held)
+	switch {
+	case total == 0:
+		return r.idle(chosen), nil
+	case r.strategy == byStaticWeight:
+		return shareOut(chosen, total, r.staticWeights(chosen), uid, false), nil
+	case total <= kept:
+		if r.strategy == aggregated {
+			slices.SortFunc(chosen, func(a, b Candidate) int { return cmp.Or(cmp.Compare(b.Held, a.Held), cmp.Compare(a.Name, b.Name)) })
+			chosen = shortestPrefix(chosen, held, total)
+		}
+		return shareOut(chosen, total, held, uid, false), nil
+	}
+
+	missing := total - kept
+	if room := sum(chosen, free); room < missing {
+		return nil, fmt.Errorf("%d more replicas are wanted, and the chosen clusters have room for %d", missing, room)
+	}
+	var bystanders []Share
+	if r.strategy == aggregated {
+		slices.SortFunc(chosen, func(a, b Candidate) int {
+			return cmp.Or(trueFirst(a.Held > 0, b.Held > 0), cmp.Compare(b.Free, a.Free), cmp.Compare(a.Name, b.Name))
+		})
+		takers := shortestPrefix(chosen, free, missing)
+		chosen, bystanders = takers, shareOut(chosen[len(takers):], 0, free, uid, true)
+	}
+	return append(shareOut(chosen, missing, free, uid, true), bystanders...), nil
+}
+
+// idle says where a workload that is scaled to nothing has its copies: where it was, or else where it would go.
+func (r *Rules) idle(chosen []Candidate) (shares []Share) {
+	switch weigh := r.staticWeights(chosen); {
+	case chosen[0].Holder:
+		chosen = slices.DeleteFunc(chosen, func(c Candidate) bool { return !c.Holder })
+	case r.strategy == aggregated:
+		chosen = chosen[:1]
+	default:
+		chosen = slices.DeleteFunc(chosen, func(c Candidate) bool { return weigh(c) == 0 })
+	}
+	for _, c := range chosen {
+		shares = append(shares, Share{Cluster: c.Name})
+	}
+	return shares
+}
+
+// staticWeights weighs all alike if the list matches none of the chosen.
+func (r *Rules) staticWeights(chosen []Candidate) func(Candidate) int64 {
+	listed := func(c Candidate) (largest int64) {
+		for _, w := range r.weights {
+			if w.value > largest && w.clusters.Matches(c.Traits) {
+				largest = w.value
+			}
+		}
+		return largest
+	}
+	if slices.ContainsFunc(chosen, func(c Candidate) bool { return listed(c) > 0 }) {
+		return listed
+	}
+	return func(Candidate) int64 { return 1 }
+}
+
+func shortestPrefix(candidates []Candidate, of func(Candidate) int64, wanted int64) []Candidate {
+	for n, c := range candidates {
+		if wanted -= of(c); wanted <= 0 {
+			return candidates[:n+1]
+		}
+	}
+	return candidates
+}
+
+// shareOut apportions replicas, on top of those that are held if onTop is set, and leaves out who gets none.
+func shareOut(candidates []Candidate, replicas int64, weigh func(Candidate) int64, uid types.UID, onTop bool) (shares []Share) {
+	weights := make(map[string]int64, len(candidates))
+	for _, c := range candidates {
+		weights[c.Name] = weigh(c)
+	}
+	given := Apportion(replicas, weights, uid)
+	for _, c := range candidates {
+		share := given[c.Name]
+		if onTop {
+			share += c.Held
+		}
+		if share > 0 {
+			shares = append(shares, Share{Cluster: c.Name, Replicas: int32(share)})
+		}
+	}
+	return shares
+}
