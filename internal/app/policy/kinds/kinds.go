@@ -1,0 +1,78 @@
+// Package kinds holds all that skein knows of particular kinds: their replicas, dependencies, health and status,
+// and which of their fields belong to one cluster.
+//
+// Objects may have any shape. A function with no error result leaves alone what it cannot read.
+package kinds
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+var (
+	clusterRole    = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}
+	configMap      = schema.GroupKind{Kind: "ConfigMap"}
+	cronJob        = schema.GroupKind{Group: "batch", Kind: "CronJob"}
+	daemonSet      = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
+	deployment     = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+	endpoints      = schema.GroupKind{Kind: "Endpoints"}
+	endpointSlice  = schema.GroupKind{Group: "discovery.k8s.io", Kind: "EndpointSlice"}
+	autoscaler     = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
+	ingress        = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
+	job            = schema.GroupKind{Group: "batch", Kind: "Job"}
+	namespace      = schema.GroupKind{Kind: "Namespace"}
+	volume         = schema.GroupKind{Kind: "PersistentVolume"}
+	volumeClaim    = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	pod            = schema.GroupKind{Kind: "Pod"}
+	budget         = schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}
+	replicaSet     = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	secret         = schema.GroupKind{Kind: "Secret"}
+	service        = schema.GroupKind{Kind: "Service"}
+	serviceAccount = schema.GroupKind{Kind: "ServiceAccount"}
+	statefulSet    = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+)
+
+// rootCA names the ConfigMap that a cluster puts in each of its namespaces.
+const rootCA = "kube-root-ca.crt"
+
+var containerLists = []string{"containers", "initContainers", "ephemeralContainers"}
+
+func kindOf(obj *unstructured.Unstructured) schema.GroupKind {
+	return obj.GroupVersionKind().GroupKind()
+}
+
+// podSpecPath returns nil for a kind that makes no Pods.
+func podSpecPath(gk schema.GroupKind) []string {
+	switch gk {
+	case pod:
+		return []string{"spec"}
+	case deployment, replicaSet, statefulSet, daemonSet, job:
+		return []string{"spec", "template", "spec"}
+	case cronJob:
+		return []string{"spec", "jobTemplate", "spec", "template", "spec"}
+	}
+	return nil
+}
+
+// Derived reports whether a cluster's own controllers made obj, which must then never be a template.
+func Derived(obj *unstructured.Unstructured) bool {
+	switch kindOf(obj) {
+	case configMap:
+		if obj.GetName() == rootCA {
+			return true
+		}
+	case service, endpoints, endpointSlice:
+		if obj.GetNamespace() == "default" && obj.GetName() == "kubernetes" {
+			return true
+		}
+	}
+	return slices.ContainsFunc(read(obj).at("metadata", "ownerReferences").items(), func(owner field) bool {
+		switch schema.FromAPIVersionAndKind(owner.at("apiVersion").text(), owner.at("kind").text()).GroupKind() {
+		case deployment, replicaSet, statefulSet, daemonSet, job, cronJob, service:
+			return owner.at("controller").isTrue()
+		}
+		return false
+	})
+}

@@ -1,0 +1,111 @@
+package kinds
+
+import (
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+const retainReplicasLabel = "resourcetemplate.karmada.io/retain-replicas"
+
+// Retains reports whether Retain may change an object of the kind.
+func Retains(gk schema.GroupKind) bool { return retainer(gk) != nil }
+
+// Retain changes desired so that a forced server-side apply of it keeps what the member has decided in live.
+// Most of that needs no help: an apply keeps the fields that it has never set, unless they are inside an atomic value.
+func Retain(desired, live *unstructured.Unstructured) {
+	if retain := retainer(kindOf(desired)); retain != nil && live != nil {
+		retain(read(desired), read(live))
+	}
+}
+
+func retainer(gk schema.GroupKind) func(desired, live field) {
+	switch gk {
+	case deployment:
+		return retainReplicas
+	case service:
+		return func(desired, live field) {
+			overrule(desired.at("spec"), live.at("spec"), "clusterIP", "clusterIPs", "healthCheckNodePort")
+		}
+	case job:
+		return retainSelector
+	case serviceAccount:
+		// This list is atomic, unlike "secrets".
+		return func(desired, live field) { addExtras(desired, live, "imagePullSecrets") }
+	case volumeClaim:
+		return func(desired, live field) { take(desired.at("spec"), live.at("spec"), "volumeName") }
+	case volume:
+		return func(desired, live field) { take(desired.at("spec"), live.at("spec"), "claimRef") }
+	case pod:
+		return func(desired, live field) { retainPod(desired.at("spec"), live.at("spec")) }
+	}
+	return nil
+}
+
+func retainReplicas(desired, live field) {
+	if desired.at("metadata", "labels", retainReplicasLabel).text() == "true" {
+		take(desired.at("spec"), live.at("spec"), "replicas")
+	}
+}
+
+// A selector is atomic, and the member has added its Job's UID to it.
+func retainSelector(desired, live field) {
+	if !desired.at("spec", "manualSelector").isTrue() {
+		overrule(desired.at("spec"), live.at("spec"), "selector")
+	}
+}
+
+// A Pod's spec is all but immutable, down to the order of what admission has added to it.
+func retainPod(desired, live field) {
+	take(desired, live, "nodeName", "serviceAccountName", "serviceAccount", "volumes")
+	addExtras(desired, live, "tolerations")
+	// A gate that the member has lifted cannot be put back.
+	drop(desired.object(), "schedulingGates")
+	take(desired, live, "schedulingGates")
+	for _, list := range []string{"containers", "initContainers"} {
+		for _, container := range desired.at(list).items() {
+			for _, running := range live.at(list).items() {
+				if running.at("name").text() == container.at("name").text() {
+					take(container, running, "volumeMounts")
+				}
+			}
+		}
+	}
+}
+
+// take copies those of the keys that live has.
+func take(desired, live field, keys ...string) {
+	for _, key := range keys {
+		if into, kept := desired.object(), live.at(key); into != nil && kept.present() {
+			into[key] = runtime.DeepCopyJSONValue(kept.value)
+		}
+	}
+}
+
+// overrule copies those of the keys that both have.
+func overrule(desired, live field, keys ...string) {
+	for _, key := range keys {
+		if desired.at(key).present() {
+			take(desired, live, key)
+		}
+	}
+}
+
+// addExtras makes desired's list, if it has one, the live list followed by what that lacks.
+func addExtras(desired, live field, key string) {
+	wanted := desired.at(key).list()
+	if wanted == nil {
+		return
+	}
+	take(desired, live, key)
+	merged := desired.at(key).list()
+	for _, item := range wanted {
+		if !slices.ContainsFunc(merged, func(other any) bool { return reflect.DeepEqual(item, other) }) {
+			merged = append(merged, item)
+		}
+	}
+	desired.object()[key] = merged
+}

@@ -1,0 +1,98 @@
+package override
+
+import (
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/content"
+)
+
+type container struct {
+	fields content.Fields
+	path   string
+}
+
+// containers returns the wanted containers that are within an overrider's reach, and notes those that are not.
+func (r *rule) containers(wanted func(content.Fields) bool) ([]container, error) {
+	var podSpec []string
+	switch r.obj.GroupVersionKind().GroupKind() {
+	case schema.GroupKind{Kind: "Pod"}:
+		podSpec = []string{"spec"}
+	case schema.GroupKind{Group: "apps", Kind: "Deployment"}, schema.GroupKind{Group: "apps", Kind: "ReplicaSet"},
+		schema.GroupKind{Group: "apps", Kind: "DaemonSet"}, schema.GroupKind{Group: "apps", Kind: "StatefulSet"},
+		schema.GroupKind{Group: "batch", Kind: "Job"}:
+		podSpec = []string{"spec", "template", "spec"}
+	case schema.GroupKind{Group: "batch", Kind: "CronJob"}:
+		r.note("skipped the containers of a CronJob, which only a path reaches: /spec/jobTemplate/spec/template/spec")
+		return nil, nil
+	default:
+		return nil, nil
+	}
+	skipped, err := r.containersIn(podSpec, "initContainers", wanted)
+	if err != nil {
+		return nil, err
+	}
+	if len(skipped) > 0 {
+		r.note("skipped init containers, which only a path reaches: " + pointer(podSpec...) + "/initContainers")
+	}
+	return r.containersIn(podSpec, "containers", wanted)
+}
+
+func (r *rule) containersIn(podSpec []string, key string, wanted func(content.Fields) bool) ([]container, error) {
+	spec, err := objectAt(r.obj.Object, podSpec...)
+	if err != nil || spec[key] == nil {
+		return nil, err
+	}
+	specPath := pointer(podSpec...)
+	list, err := listIn(spec, specPath, key)
+	if err != nil {
+		return nil, err
+	}
+	var found []container
+	for i, item := range list {
+		path := specPath + "/" + key + "/" + strconv.Itoa(i)
+		fields, ok := item.(content.Fields)
+		if !ok {
+			return nil, mustBe(path, "an object")
+		}
+		if wanted(fields) {
+			found = append(found, container{fields: fields, path: path})
+		}
+	}
+	return found, nil
+}
+
+// words overrides a container's command or args.
+func (r *rule) words(key string, o policy.CommandArgsOverrider) error {
+	containers, err := r.containers(func(fields content.Fields) bool { return fields["name"] == o.ContainerName })
+	if err != nil {
+		return err
+	}
+	for _, c := range containers {
+		words, err := listIn(c.fields, c.path, key)
+		if err != nil {
+			return err
+		}
+		before := len(words)
+		for _, value := range o.Value {
+			if o.Operator == policy.OperatorAdd {
+				words = append(words, value)
+			} else {
+				words = slices.DeleteFunc(words, func(word any) bool { return word == value })
+			}
+		}
+		switch len(words) {
+		case before:
+			continue
+		case 0:
+			delete(c.fields, key) // As a server would store it.
+		default:
+			c.fields[key] = words
+		}
+		r.changed(c.path + "/" + key)
+	}
+	return nil
+}

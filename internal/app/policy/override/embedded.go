@@ -1,0 +1,32 @@
+package override
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+)
+
+// embedded patches the document in the string at path.
+func (r *rule) embedded(path string, p policy.FieldPatch, patchText func(string, policy.FieldPatch) (string, error)) error {
+	return r.editString(path, func(text string) (string, error) { return patchText(text, p) })
+}
+
+func patchJSON(text string, p policy.FieldPatch) (string, error) {
+	var compact bytes.Buffer
+	if json.Compact(&compact, []byte(text)) != nil {
+		return "", errors.New("is not one valid JSON document")
+	}
+	patched, err := patchDocument(compact.Bytes(), p, rawValue(p.Value))
+	return string(patched), err
+}
+
+func patchDocument(document []byte, p policy.FieldPatch, value []byte) ([]byte, error) {
+	patched, err := patch(document, p.Operator, p.SubPath, value)
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w", p.Operator, p.SubPath, err)
+	}
+	return patched, nil
+}

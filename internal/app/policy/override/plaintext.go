@@ -1,0 +1,77 @@
+package override
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/json"
+
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/content"
+)
+
+func (r *rule) plaintext(o policy.PlaintextOverrider) error {
+	last := strings.LastIndexByte(o.Path, '/')
+	if last < 0 {
+		return mustBe(fmt.Sprintf("%q", o.Path), "a JSON pointer to a field")
+	}
+	parent, err := find(r.obj.Object, o.Path[:last])
+	changed := false
+	if err == nil {
+		changed, err = patchChild(parent, o.Path[last+1:], o)
+	}
+	if err != nil {
+		return fmt.Errorf("%s %s: %w", o.Operator, o.Path, err)
+	}
+	if changed {
+		r.changed(o.Path)
+	}
+	return nil
+}
+
+// patchChild sends through JSON no more than the operation can touch: a list, or one entry of an object.
+func patchChild(parent place, token string, o policy.PlaintextOverrider) (changed bool, err error) {
+	switch before := parent.value.(type) {
+	case []any:
+		after, err := patchValue(before, "/"+token, o)
+		if err != nil {
+			return false, err
+		}
+		parent.set(after)
+		return !reflect.DeepEqual(before, after), nil
+	case content.Fields:
+		// Under a plain name, since the library takes an empty key for the object itself.
+		const standIn = "entry"
+		key, entry := unescaper.Replace(token), content.Fields{}
+		if value, exists := before[key]; exists {
+			entry[standIn] = value
+		}
+		after, err := patchValue(entry, "/"+standIn, o)
+		if err != nil {
+			return false, err
+		}
+		if value, exists := after[standIn]; exists {
+			before[key] = value
+		} else {
+			delete(before, key)
+		}
+		return !reflect.DeepEqual(entry, after), nil
+	}
+	if o.Operator == policy.OperatorAdd {
+		return false, errNoParent
+	}
+	return false, errMissing
+}
+
+func patchValue[T []any | content.Fields](before T, path string, o policy.PlaintextOverrider) (after T, err error) {
+	document, err := json.Marshal(before)
+	if err != nil {
+		return after, err
+	}
+	if document, err = patch(document, o.Operator, path, rawValue(o.Value)); err != nil {
+		return after, err
+	}
+	err = json.Unmarshal(document, &after)
+	return after, err
+}

@@ -1,0 +1,261 @@
+package override
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/content"
+)
+
+const (
+	// maxAliasGrowth is how many bytes aliases may add: as much as a whole ConfigMap holds.
+	maxAliasGrowth = 1 << 20
+	maxYAMLDepth   = 200
+	// originKey holds, in an outline's object, the number of the mapping that it stands for.
+	originKey = "\x00"
+)
+
+var yamlErrorLine = regexp.MustCompile(`^yaml: (line \d+):`)
+
+func patchYAML(text string, p policy.FieldPatch) (string, error) {
+	root, err := parseYAML(text)
+	if err != nil {
+		return "", err
+	}
+	o := &outliner{room: 4*len(text) + maxAliasGrowth}
+	document, err := o.outline(root, 0)
+	if err != nil {
+		return "", err
+	}
+	var value any
+	if err := decodeExactly(rawValue(p.Value), &value); err != nil {
+		return "", errors.New("the value is not JSON")
+	}
+	if document, err = patchOutline(document, p, o.outlineValue(value)); err != nil {
+		return "", err
+	}
+
+	var out strings.Builder
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	if errors.Join(encoder.Encode(o.restore(document)), encoder.Close()) != nil {
+		return "", errors.New("the result cannot be written as YAML")
+	}
+	return out.String(), nil
+}
+
+// parseYAML keeps only the line of the parser's errors, since they quote the text.
+func parseYAML(text string) (*yaml.Node, error) {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	var root *yaml.Node
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, errScalar
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			if line := yamlErrorLine.FindStringSubmatch(err.Error()); line != nil {
+				return nil, fmt.Errorf("is not valid YAML (%s)", line[1])
+			}
+			return nil, errors.New("is not valid YAML")
+		case len(document.Content) == 0 || document.Content[0].Tag == "!!null" && document.Content[0].Value == "":
+			// A stray "---" holds nothing to lose.
+		case root != nil:
+			return nil, errors.New("holds more than one YAML document")
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+func patchOutline(document any, p policy.FieldPatch, value any) (any, error) {
+	before, errDocument := json.Marshal(document)
+	encodedValue, errValue := json.Marshal(value)
+	if err := errors.Join(errDocument, errValue); err != nil {
+		return nil, err
+	}
+	after, err := patchDocument(before, p, encodedValue)
+	if err != nil {
+		return nil, err
+	}
+	var patched any
+	err = json.Unmarshal(after, &patched)
+	return patched, err
+}
+
+func decodeExactly(data []byte, into *any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
+
+// outliner turns YAML into JSON with a number in place of each scalar, and back. So scalars keep their spelling:
+// readers disagree on what 0755, 1.10, on or a 30-digit number mean, and a patch elsewhere must not decide it.
+type outliner struct {
+	nodes []*yaml.Node
+	room  int
+}
+
+func (o *outliner) number(node *yaml.Node) int {
+	o.nodes = append(o.nodes, node)
+	return len(o.nodes) - 1
+}
+
+func (o *outliner) outline(node *yaml.Node, depth int) (any, error) {
+	// Depth counts, since it is written as indentation.
+	if o.room -= 1 + len(node.Value) + depth; o.room < 0 || depth > maxYAMLDepth {
+		return nil, errors.New("is nested too deeply, or its YAML aliases expand too far")
+	}
+	switch node.Kind {
+	case yaml.AliasNode:
+		return o.outline(node.Alias, depth+1)
+	case yaml.MappingNode:
+		return o.outlineMapping(node, depth+1)
+	case yaml.SequenceNode:
+		list := make([]any, len(node.Content))
+		for i, item := range node.Content {
+			var err error
+			if list[i], err = o.outline(item, depth+1); err != nil {
+				return nil, err
+			}
+		}
+		if node.Style&yaml.TaggedStyle != 0 && node.Tag != "!!seq" {
+			return nil, fmt.Errorf("has a tag on a list, which would be lost (line %d)", node.Line)
+		}
+		return list, nil
+	default:
+		return o.number(bare(node)), nil
+	}
+}
+
+func (o *outliner) outlineMapping(node *yaml.Node, depth int) (content.Fields, error) {
+	origin := &yaml.Node{Tag: node.Tag}
+	fields := content.Fields{originKey: o.number(origin)}
+	var merged []any
+	for pair := range slices.Chunk(node.Content, 2) {
+		key := pair[0]
+		if key.Kind == yaml.AliasNode {
+			key = key.Alias
+		}
+		if _, repeated := fields[key.Value]; repeated || key.Kind != yaml.ScalarNode {
+			return nil, fmt.Errorf("has a key that is repeated or no scalar (line %d)", pair[0].Line)
+		}
+		o.room -= len(key.Value)
+		value, err := o.outline(pair[1], depth)
+		if err != nil {
+			return nil, err
+		}
+		if key.Tag != "!!merge" {
+			fields[key.Value] = value
+			origin.Content = append(origin.Content, bare(key))
+		} else if several, ok := value.([]any); ok {
+			merged = append(merged, several...)
+		} else {
+			merged = append(merged, value)
+		}
+	}
+	for _, source := range merged {
+		inherited, _ := source.(content.Fields)
+		number, ok := inherited[originKey].(int)
+		if !ok {
+			return nil, fmt.Errorf("merges something other than a mapping (line %d)", node.Line)
+		}
+		for _, key := range o.nodes[number].Content {
+			if _, own := fields[key.Value]; !own {
+				fields[key.Value] = inherited[key.Value]
+				origin.Content = append(origin.Content, key)
+			}
+		}
+	}
+	return fields, nil
+}
+
+// outlineValue is outline for decoded JSON.
+func (o *outliner) outlineValue(value any) any {
+	switch value := value.(type) {
+	case content.Fields:
+		for key, item := range value {
+			value[key] = o.outlineValue(item)
+		}
+		return value
+	case []any:
+		for i, item := range value {
+			value[i] = o.outlineValue(item)
+		}
+		return value
+	case string:
+		return o.number(stringNode(value))
+	case nil:
+		return o.number(&yaml.Node{Kind: yaml.ScalarNode, Value: "null"})
+	default:
+		return o.number(&yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)})
+	}
+}
+
+func (o *outliner) restore(outline any) *yaml.Node {
+	switch outline := outline.(type) {
+	case content.Fields:
+		mapping := &yaml.Node{Kind: yaml.MappingNode}
+		spelled := map[string]*yaml.Node{}
+		if number, ok := outline[originKey].(float64); ok {
+			origin := o.nodes[int(number)]
+			mapping.Tag = origin.Tag
+			for _, key := range origin.Content {
+				spelled[key.Value] = key
+			}
+		}
+		delete(outline, originKey)
+		for _, name := range slices.Sorted(maps.Keys(outline)) {
+			key := spelled[name]
+			if key == nil {
+				key = stringNode(name)
+			}
+			mapping.Content = append(mapping.Content, key, o.restore(outline[name]))
+		}
+		return mapping
+	case []any:
+		sequence := &yaml.Node{Kind: yaml.SequenceNode}
+		for _, item := range outline {
+			sequence.Content = append(sequence.Content, o.restore(item))
+		}
+		return sequence
+	default:
+		number, _ := outline.(float64)
+		return o.nodes[int(number)]
+	}
+}
+
+// bare returns a scalar without its comments and anchor.
+func bare(scalar *yaml.Node) *yaml.Node {
+	// The encoder adds line breaks to some folded text.
+	style := scalar.Style
+	if style&yaml.FoldedStyle != 0 {
+		style = style&^yaml.FoldedStyle | yaml.LiteralStyle
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Style: style, Tag: scalar.Tag, Value: scalar.Value}
+}
+
+// The encoder quotes what YAML 1.2 would take for another type. This is what YAML 1.1 would, too.
+var ambiguous = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|<<|=|[-+]?\d[\d_]*(:[0-5]?\d)+(\.[\d_]*)?)$`)
+
+func stringNode(text string) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+	if ambiguous.MatchString(text) {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	return node
+}
