@@ -1,0 +1,103 @@
+package manifests
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	strictjson "sigs.k8s.io/json"
+)
+
+// Decode returns the document as a T. A misspelt, wrongly cased or wrongly typed field is an error that names its path.
+func Decode[T any](doc Document) (*T, error) {
+	typed, unknown, err := decodeAs[T](doc.Object.Object)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", doc.Source, findMisfit(nil, doc.Object.Object, func(value any) error {
+			_, _, err := decodeAs[T](value)
+			return err
+		}))
+	}
+	if len(unknown) > 0 {
+		return nil, fmt.Errorf("%s: %w", doc.Source, joinOnOneLine(unknown))
+	}
+	return typed, nil
+}
+
+func decodeAs[T any](value any) (typed *T, unknown []error, err error) {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return nil, nil, err
+	}
+	typed = new(T)
+	unknown, err = strictjson.UnmarshalStrict(encoded, typed, strictjson.DisallowUnknownFields)
+	return typed, unknown, err
+}
+
+// findMisfit narrows down a value that does not decode, by trying each of its children alone. The decoder's own errors
+// have no indexes or map keys, and no path at all for a quantity or a time.
+func findMisfit(path *field.Path, value any, try func(any) error) error {
+	switch parent := value.(type) {
+	case map[string]any:
+		if try(map[string]any{}) != nil {
+			break
+		}
+		for _, key := range slices.Sorted(maps.Keys(parent)) {
+			tryChild := func(child any) error { return try(map[string]any{key: child}) }
+			if tryChild(parent[key]) != nil {
+				return findMisfit(path.Child(key), parent[key], tryChild)
+			}
+		}
+	case []any:
+		if try([]any{}) != nil {
+			break
+		}
+		tryItem := func(item any) error { return try([]any{item}) }
+		for n, item := range parent {
+			if tryItem(item) != nil {
+				return findMisfit(path.Index(n), item, tryItem)
+			}
+		}
+	}
+	return fmt.Errorf("%s: %s", path, explainMisfit(value, try(value)))
+}
+
+// explainMisfit does not pass on the decoder's message, which may quote the value.
+func explainMisfit(value any, err error) string {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Sprintf("must be %s, but is %s", describeType(mismatch.Type), describe(value))
+	}
+	if _, ok := errors.AsType[*time.ParseError](err); ok {
+		return "must be a time, such as 2006-01-02T15:04:05Z"
+	}
+	if _, ok := errors.AsType[base64.CorruptInputError](err); ok {
+		return "must be base64"
+	}
+	if errors.Is(err, resource.ErrFormatWrong) || errors.Is(err, resource.ErrSuffix) || errors.Is(err, resource.ErrNumeric) {
+		return "must be a quantity, such as 500m or 2Gi"
+	}
+	return "is not a valid value of this field"
+}
+
+func describeType(wanted reflect.Type) string {
+	switch wanted.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice, reflect.Array:
+		return "a list"
+	case reflect.Map, reflect.Struct:
+		return "an object"
+	case reflect.Int, reflect.Int32, reflect.Int64:
+		return fmt.Sprintf("a whole number of %d bits", wanted.Bits())
+	default:
+		return "of type " + wanted.String()
+	}
+}

@@ -1,0 +1,104 @@
+// Package manifests reads Kubernetes documents from files, folders and standard input, as kubectl's -f does.
+package manifests
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+const (
+	mebibyte = 1 << 20
+	// maxObjectBytes is the largest request that an API server takes.
+	maxObjectBytes = 3 * mebibyte
+	// maxListBytes is for a document with items, such as kubectl get prints.
+	maxListBytes  = 64 * mebibyte
+	maxTotalBytes = 512 * mebibyte
+)
+
+// Document is one object. A list gives a Document for each of its items.
+type Document struct {
+	// Source says where it is, such as "shop.yaml: document 3 (line 41)" or "all.json: document 1 (line 1), items[2]".
+	Source string
+	Object *unstructured.Unstructured
+}
+
+// Read returns the objects of the paths, in order. A path is a YAML or JSON file, a folder of such files, or "-" for stdin.
+// A file that is named twice is read once. It refuses an object over 3 MiB, a list over 64 MiB, and more than 512 MiB in all.
+func Read(paths []string, recursive bool, stdin io.Reader) ([]Document, error) {
+	files, err := findFiles(paths, recursive)
+	if err != nil {
+		return nil, err
+	}
+	r := reader{bytesLeft: maxTotalBytes}
+	for _, file := range files {
+		if file == stdinPath {
+			err = r.readStream("stdin", stdin)
+		} else {
+			err = r.readFile(file)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return r.documents, nil
+}
+
+type reader struct {
+	documents []Document
+	bytesLeft int
+}
+
+func (r *reader) readFile(name string) (err error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	return r.readStream(name, file)
+}
+
+func (r *reader) readStream(name string, stream io.Reader) error {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(stream, unicode.BOMOverride(transform.Nop)), int64(r.bytesLeft)+1))
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	if err := r.spend(len(text)); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	number := 0
+	for part := range split(text) {
+		number++
+		source := fmt.Sprintf("%s: document %d (line %d)", name, number, part.line)
+		value, growth, err := part.parse()
+		if err == nil {
+			err = r.spend(growth)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", source, err)
+		}
+		if value == nil {
+			continue
+		}
+		if r.documents, err = appendObjects(r.documents, source, value, len(part.text)+growth); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) spend(size int) error {
+	if r.bytesLeft -= size; r.bytesLeft < 0 {
+		return errTooMuchInput()
+	}
+	return nil
+}
+
+func errTooMuchInput() error {
+	return fmt.Errorf("the input is larger than %d MiB in all", maxTotalBytes/mebibyte)
+}
