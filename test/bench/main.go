@@ -21,8 +21,11 @@ import (
 	"github.com/go-logr/logr"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/skein/skein/test/bench/internal/harness"
 	"github.com/skein/skein/test/bench/internal/report"
 )
+
+const subjectPackages = "github.com/skein/skein/test/bench/subjects/..."
 
 type options struct {
 	rounds                int
@@ -77,7 +80,7 @@ func run(ctx context.Context, opts options) error {
 		return err
 	}
 
-	outcome := report.Report{Layout: p.layout, Results: report.Results{}}
+	outcome := report.Report{Layout: p.layout, Results: report.Results{}, Note: "A fleet is given as clusters × objects in each."}
 	r := &runner{profiles: opts.profiles, rounds: opts.rounds, window: z.window, hookTime: opts.hookTime, patient: opts.patient, eager: opts.eager}
 	err = measure(ctx, r, scenarios, &outcome)
 	if len(outcome.Results) > 0 {
@@ -90,10 +93,7 @@ func run(ctx context.Context, opts options) error {
 	if opts.chart != "" {
 		err = writeChart(opts.chart, outcome)
 	}
-	if missed := outcome.Missed(); len(missed) > 0 {
-		err = errors.Join(err, fmt.Errorf("bounds missed:\n  %s", strings.Join(missed, "\n  ")))
-	}
-	return err
+	return errors.Join(err, outcome.Verdict())
 }
 
 func selectScenarios(all []scenario, only *regexp.Regexp) ([]scenario, error) {
@@ -120,7 +120,7 @@ func measure(ctx context.Context, r *runner, scenarios []scenario, outcome *repo
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(r.binaries)) }()
 	log.Print("building the subjects")
-	if err := buildSubjects(ctx, r.binaries); err != nil {
+	if err := harness.Build(ctx, r.binaries, subjectPackages); err != nil {
 		return err
 	}
 	r.env = os.Environ()
@@ -129,7 +129,7 @@ func measure(ctx context.Context, r *runner, scenarios []scenario, outcome *repo
 		return err
 	}
 	defer func() { err = errors.Join(err, r.servers.Stop()) }()
-	if outcome.Machine, err = describeMachine(r.servers.Hub.Config()); err != nil {
+	if outcome.Machine, err = harness.DescribeMachine(ctx, r.servers.Hub.Config(), "sigs.k8s.io/controller-runtime", "sigs.k8s.io/multicluster-runtime"); err != nil {
 		return err
 	}
 	return r.run(ctx, scenarios, outcome.Results)

@@ -47,12 +47,9 @@ func (r *runner) run(ctx context.Context, scenarios []scenario, results report.R
 	return nil
 }
 
-// runRound begins each round with another subject, so that none always meets the coldest server.
 func (r *runner) runRound(ctx context.Context, s scenario, number int) (report.Round, error) {
 	round := report.Round{}
-	subjects := report.Subjects()
-	for turn := range subjects {
-		subject := subjects[(number+turn)%len(subjects)]
+	for _, subject := range report.InTurn(number) {
 		if subject == report.Default && s.slowByDefault && !r.patient {
 			continue
 		}

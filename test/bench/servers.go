@@ -3,20 +3,17 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log"
-	"os"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	peerprovider "sigs.k8s.io/multicluster-runtime/providers/kubeconfig"
 
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
+	"github.com/skein/skein/test/bench/internal/harness"
 	"github.com/skein/skein/test/bench/internal/protocol"
 	"github.com/skein/skein/test/bench/internal/workload"
 )
@@ -31,35 +28,13 @@ type servers struct {
 	filled map[string]bool
 }
 
-// startServers changes this process's environment, which is the only way to reach that of the servers.
 func startServers(ctx context.Context) (*servers, error) {
-	err := errors.Join(
-		os.Setenv("ETCD_QUOTA_BACKEND_BYTES", fmt.Sprint(int64(8<<30))),
-		// Rare collections make the filling faster and disturb fewer measurements.
-		os.Setenv("GOGC", "400"),
-		os.Setenv("GOMEMLIMIT", "4GiB"),
-	)
-	if err != nil {
-		return nil, err
-	}
-	started, err := fleettest.Start(ctx, fleettest.Options{
-		Members: []string{"even", "odd"}, Unjoined: true,
-		APIServerFlags: map[string]string{
-			"enable-priority-and-fairness":   "false",
-			"max-requests-inflight":          "0",
-			"max-mutating-requests-inflight": "0",
-			"disable-admission-plugins":      "ServiceAccount,PodSecurity,LimitRanger,ResourceQuota",
-		},
-	})
+	started, err := harness.StartServers(ctx, "even", "odd")
 	if err != nil {
 		return nil, err
 	}
 	s := &servers{Fleet: started, filled: map[string]bool{}}
-	file, err := kubeconfig.FromRESTConfig(fleettest.HubName, s.Hub.Config())
-	if err == nil {
-		s.hubKubeconfig, err = clientcmd.Write(*file)
-	}
-	if err != nil {
+	if s.hubKubeconfig, err = harness.Kubeconfig(s.Hub); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
 	return s, nil
@@ -82,7 +57,7 @@ func (s *servers) prepare(ctx context.Context, f fleet) error {
 	if err := s.createNamespace(ctx, s.Hub, f.name()); err != nil {
 		return err
 	}
-	return inParallel(ctx, parallelWriters, f.clusters, func(ctx context.Context, cluster int) error { return s.join(ctx, f, cluster) })
+	return harness.InParallel(ctx, parallelWriters, f.clusters, func(ctx context.Context, cluster int) error { return s.join(ctx, f, cluster) })
 }
 
 func (s *servers) fill(ctx context.Context, f fleet) error {
@@ -101,7 +76,7 @@ func (s *servers) fill(ctx context.Context, f fleet) error {
 	}
 	log.Printf("%s: writing %d objects", f.name(), objects)
 	started := time.Now()
-	return inParallel(ctx, parallelWriters, len(empty)*apps, func(ctx context.Context, n int) error {
+	return harness.InParallel(ctx, parallelWriters, len(empty)*apps, func(ctx context.Context, n int) error {
 		cluster := empty[n%len(empty)]
 		if err := workload.NewApp(f.namespace(cluster), n/len(empty)).Write(ctx, s.serverOf(f, cluster).Client()); err != nil {
 			return err
@@ -135,17 +110,4 @@ func (s *servers) join(ctx context.Context, f fleet, cluster int) error {
 	metav1.SetMetaDataLabel(&secret.ObjectMeta, peerprovider.DefaultKubeconfigSecretLabel, "true")
 	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, kubeconfig.NamespacesAnnotation, namespace)
 	return s.Hub.Client().Create(ctx, secret, client.FieldOwner("kubectl-create"))
-}
-
-// inParallel calls do for each number below count, and stops at the first error.
-func inParallel(ctx context.Context, limit, count int, do func(ctx context.Context, n int) error) error {
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(limit)
-	for n := 0; n < count && groupCtx.Err() == nil; n++ {
-		group.Go(func() error { return do(groupCtx, n) })
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
 }

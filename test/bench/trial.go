@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/skein/skein/test/bench/internal/harness"
 	"github.com/skein/skein/test/bench/internal/protocol"
 	"github.com/skein/skein/test/bench/internal/report"
 )
+
+type process = harness.Process[protocol.Setup, protocol.Request, protocol.Reply]
 
 // trial is one subject's turn in one round of a scenario.
 type trial struct {
@@ -38,12 +41,12 @@ func (t trial) withSubject(ctx context.Context, f fleet, use func(context.Contex
 			setup.ProfilePrefix = filepath.Join(t.profiles, t.scenario.name)
 		}
 	}
-	return withProcess(ctx, filepath.Join(t.binaries, binary), t.env, func(ctx context.Context, p process) error {
-		ready, err := p.setUp(setup)
+	return harness.WithProcess(ctx, filepath.Join(t.binaries, binary), t.env, func(ctx context.Context, p process) error {
+		ready, err := p.SetUp(setup)
 		if err != nil {
 			return err
 		}
-		weighed, err := p.ask(protocol.Request{Verb: protocol.Weigh})
+		weighed, err := p.Ask(protocol.Request{Verb: protocol.Weigh})
 		if err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/test/bench/internal/harness"
 	"github.com/skein/skein/test/bench/internal/protocol"
 	"github.com/skein/skein/test/bench/internal/report"
 )
@@ -26,7 +27,7 @@ const (
 	updateWriters = 4
 	quietInterval = 20 * time.Millisecond
 	// blockedHookTime outlasts the process, so that only the driver's word ends a hook.
-	blockedHookTime = processTimeout
+	blockedHookTime = harness.ProcessTimeout
 )
 
 // target is an object with a client for its server.
@@ -45,7 +46,7 @@ func (t target) stamp(ctx context.Context) error {
 }
 
 func stampAll(ctx context.Context, targets []target) error {
-	return inParallel(ctx, updateWriters, len(targets), func(ctx context.Context, n int) error { return targets[n].stamp(ctx) })
+	return harness.InParallel(ctx, updateWriters, len(targets), func(ctx context.Context, n int) error { return targets[n].stamp(ctx) })
 }
 
 func (t trial) targets(ctx context.Context, cluster int, lists ...client.ObjectList) ([]target, error) {
@@ -75,14 +76,14 @@ func (t trial) targets(ctx context.Context, cluster int, lists ...client.ObjectL
 func (t trial) record(ctx context.Context, request protocol.Request, write func(context.Context) (int, error)) (reply protocol.Reply, err error) {
 	request.Verb = protocol.Record
 	err = t.withSubject(ctx, t.scenario.fleet, func(ctx context.Context, s started) error {
-		if _, err := s.ask(request); err != nil {
+		if _, err := s.Ask(request); err != nil {
 			return err
 		}
 		writes, err := write(ctx)
 		if err != nil {
 			return err
 		}
-		reply, err = s.ask(protocol.Request{Verb: protocol.Collect, Writes: writes})
+		reply, err = s.Ask(protocol.Request{Verb: protocol.Collect, Writes: writes})
 		return err
 	})
 	return reply, err

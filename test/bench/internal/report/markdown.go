@@ -10,9 +10,10 @@ import (
 func (r Report) Markdown() string {
 	return table([]string{"Measure", "skein", "Default", "Tuned", "Against default", "Bound", "Against tuned", "Bound"}, r.headline()) +
 		table([]string{"Measure", "skein", "Default", "Tuned", "Against default", "Against tuned"}, r.details()) +
+		table([]string{"Count", "skein", "Default", "Tuned", "Bound"}, r.counts()) +
 		table([]string{"Growth", "Factor of", "skein", "Default", "Tuned", "Bound"}, r.scaling()) +
 		"Figures are medians. A ratio is skein's figure over the peer's in the same round, with its lowest and\n" +
-		"highest in brackets unless there was one round. A fleet is given as clusters × objects in each.\n\n" +
+		"highest in brackets unless there was one round. " + r.Note + "\n\n" +
 		"Machine: " + r.Machine + ".\n"
 }
 
@@ -31,6 +32,19 @@ func (r Report) headline() (lines [][]string) {
 func (r Report) details() (lines [][]string) {
 	for _, row := range r.measured(r.Layout.Details) {
 		lines = append(lines, append(r.medians(row), r.Results.ratio(row, Default).String(), r.Results.ratio(row, Tuned).String()))
+	}
+	return lines
+}
+
+func (r Report) counts() (lines [][]string) {
+	for _, count := range r.measuredCounts() {
+		bound := "none"
+		if count.Forbidden {
+			if bound = "0, met"; r.highest(count) != 0 {
+				bound = "0, **missed**"
+			}
+		}
+		lines = append(lines, append(r.medians(Row{Label: count.Label, Scenario: count.Scenario, Metric: count.Metric}), bound))
 	}
 	return lines
 }

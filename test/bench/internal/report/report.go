@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Bounds are the highest ratios of skein to the peer that pass. Zero is no bound.
@@ -32,15 +33,25 @@ type Step struct {
 	Bound float64
 }
 
+// Count shows a number that may be zero, and so has no ratio.
+type Count struct {
+	Label    string
+	Scenario string
+	Metric   Metric
+	// Forbidden fails skein unless the number is zero in every round.
+	Forbidden bool
+}
+
 // Layout says what to report. What was not run is left out.
 type Layout struct {
 	// Headline has the rows with bounds, which are also those of the chart.
 	Headline []Row
 	Details  []Row
+	Counts   []Count
 	Scaling  []Step
 }
 
-// WithoutBounds returns a layout that cannot fail.
+// WithoutBounds returns a layout that no ratio or factor can fail.
 func (l Layout) WithoutBounds() Layout {
 	l.Headline, l.Scaling = slices.Clone(l.Headline), slices.Clone(l.Scaling)
 	for n := range l.Headline {
@@ -56,7 +67,17 @@ func (l Layout) WithoutBounds() Layout {
 type Report struct {
 	Layout  Layout
 	Results Results
+	// Note follows the tables.
+	Note    string
 	Machine string
+}
+
+// Verdict returns an error that names every bound that was missed.
+func (r Report) Verdict() error {
+	if missed := r.Missed(); len(missed) > 0 {
+		return fmt.Errorf("bounds missed:\n  %s", strings.Join(missed, "\n  "))
+	}
+	return nil
 }
 
 // Missed describes each bound that the median does not keep.
@@ -67,6 +88,11 @@ func (r Report) Missed() []string {
 			if ratio, bound := r.Results.ratio(row, peer).median, row.Bounds.against(peer); !keeps(ratio, bound) {
 				missed = append(missed, fmt.Sprintf("%s, against %s: %s > %v", row.Label, peer, significant(ratio, 3), bound))
 			}
+		}
+	}
+	for _, count := range r.measuredCounts() {
+		if highest := r.highest(count); count.Forbidden && highest != 0 {
+			missed = append(missed, fmt.Sprintf("%s: %s > 0", count.Label, count.Metric.format(highest)))
 		}
 	}
 	for _, step := range r.measuredSteps() {
@@ -82,6 +108,14 @@ func keeps(value, bound float64) bool { return bound == 0 || value > 0 && value 
 
 func (r Report) measured(rows []Row) []Row {
 	return slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return len(r.Results[row.Scenario]) == 0 })
+}
+
+func (r Report) measuredCounts() []Count {
+	return slices.DeleteFunc(slices.Clone(r.Layout.Counts), func(count Count) bool { return len(r.Results[count.Scenario]) == 0 })
+}
+
+func (r Report) highest(count Count) float64 {
+	return r.Results.figures(count.Scenario, Skein, count.Metric).high
 }
 
 func (r Report) measuredSteps() []Step {

@@ -71,6 +71,27 @@ func TestASubjectThatWasLeftOutHasNoFigure(t *testing.T) {
 	require.Contains(t, r.Markdown(), "| Tenfold | live heap | 12.5 | not run | 10.0 |")
 }
 
+func TestASubjectThatRanOnceIsComparedInThatRound(t *testing.T) {
+	r := example()
+	delete(r.Results["large"][1], Default)
+	delete(r.Results["large"][2], Default)
+	require.Contains(t, r.Markdown(), "| Heap <large> | 50.0 MB | 100 MB | 50.0 MB | 0.60 | ≤ 0.5, **missed** |")
+}
+
+func TestAForbiddenCountMustBeZeroInEveryRound(t *testing.T) {
+	quiet := Round{Skein: {Writes: 0}, Default: {Writes: 2000}, Tuned: {Writes: 0}}
+	r := Report{
+		Layout:  Layout{Counts: []Count{{Label: "At rest", Scenario: "s", Metric: Writes, Forbidden: true}}},
+		Results: Results{"s": {quiet, quiet}},
+	}
+	require.NoError(t, r.Verdict())
+	require.Contains(t, r.Markdown(), "| At rest | 0 | 2,000 | 0 | 0, met |")
+
+	r.Results["s"] = append(r.Results["s"], Round{Skein: {Writes: 1}})
+	require.ErrorContains(t, r.Verdict(), "At rest: 1 > 0")
+	require.Contains(t, r.Markdown(), "| 0, **missed** |")
+}
+
 func TestTheChartIsWellFormed(t *testing.T) {
 	svg, err := example().Chart()
 	require.NoError(t, err)

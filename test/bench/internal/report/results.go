@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Subject is a framework with its settings.
@@ -22,6 +24,13 @@ const (
 
 // Subjects returns them in the order of the tables' columns.
 func Subjects() []Subject { return []Subject{Skein, Default, Tuned} }
+
+// InTurn returns the subjects, beginning with another for each number, so that none always meets the coldest server.
+func InTurn(number int) []Subject {
+	subjects := Subjects()
+	first := number % len(subjects)
+	return slices.Concat(subjects[first:], subjects[:first])
+}
 
 func peers() []Subject { return []Subject{Default, Tuned} }
 
@@ -38,6 +47,7 @@ const (
 	P50        Metric = "p50"
 	P99        Metric = "p99"
 	Writes     Metric = "writes"
+	Reads      Metric = "reads"
 	FloodRate  Metric = "flood"
 )
 
@@ -77,6 +87,8 @@ func (m Metric) format(value float64) string {
 		return withUnit(value, "B", "KB", "MB", "GB")
 	case Time, CPU, P50, P99:
 		return withUnit(value*1e6, "µs", "ms", "s")
+	case Writes, Reads:
+		return humanize.Commaf(value)
 	case FloodRate:
 		return fmt.Sprintf("%.0f writes/s", value)
 	default:

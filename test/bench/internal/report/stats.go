@@ -19,10 +19,14 @@ type spread struct {
 	rounds            int
 }
 
+// spreadOf leaves out the rounds in which a subject took no part.
 func spreadOf(rounds []Round, value func(Round) float64) spread {
 	var values []float64
 	for _, round := range rounds {
 		values = append(values, value(round))
+	}
+	if values = slices.DeleteFunc(values, math.IsNaN); len(values) == 0 {
+		values = []float64{math.NaN()}
 	}
 	slices.Sort(values)
 	n := len(values)
@@ -46,8 +50,12 @@ func formatRatio(ratio float64) string {
 	return significant(ratio, 2)
 }
 
+func (r Results) figures(scenario string, subject Subject, metric Metric) spread {
+	return spreadOf(r[scenario], func(round Round) float64 { return round.value(subject, metric) })
+}
+
 func (r Results) median(scenario string, subject Subject, metric Metric) float64 {
-	return spreadOf(r[scenario], func(round Round) float64 { return round.value(subject, metric) }).median
+	return r.figures(scenario, subject, metric).median
 }
 
 // ratio divides within each round, so that a slow spell of the machine weighs on both sides.

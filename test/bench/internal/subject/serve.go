@@ -20,7 +20,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"github.com/skein/skein/test/bench/internal/protocol"
+	"github.com/skein/skein/test/bench/internal/usage"
 )
+
+const pollInterval = 50 * time.Millisecond
 
 // Hook is what every controller calls with its own copy of an object.
 type Hook func(ctx context.Context, cluster string, obj metav1.Object)
@@ -124,13 +127,13 @@ func (s *server) answer(ctx context.Context, request protocol.Request) (protocol
 }
 
 func (s *server) weigh(ctx context.Context) (protocol.Reply, error) {
-	goroutines, err := settledGoroutines(ctx)
+	goroutines, err := usage.SettledGoroutines(ctx)
 	if err != nil {
 		return protocol.Reply{}, err
 	}
 	footprint := protocol.Footprint{Goroutines: goroutines, Reconciled: s.recorder.forgetObjects()}
-	footprint.LiveHeap = liveHeap()
-	footprint.PeakRSS, err = peakRSS()
+	footprint.LiveHeap = usage.LiveHeap()
+	footprint.PeakRSS, err = usage.PeakRSS()
 	return protocol.Reply{Footprint: footprint}, errors.Join(err, s.profiler.writeHeap())
 }
 
@@ -139,7 +142,7 @@ func (s *server) record(request protocol.Request) (err error) {
 		return err
 	}
 	s.recorder.record(request.SlowCluster, request.HookTime)
-	s.cpuBefore, err = cpuTime()
+	s.cpuBefore, err = usage.CPUTime()
 	return err
 }
 
@@ -148,6 +151,6 @@ func (s *server) collect(ctx context.Context, writes int) (protocol.Reply, error
 	if err != nil {
 		return protocol.Reply{}, err
 	}
-	cpu, err := cpuTime()
+	cpu, err := usage.CPUTime()
 	return protocol.Reply{CPU: cpu - s.cpuBefore, Latencies: latencies}, errors.Join(err, s.profiler.stopCPU())
 }

@@ -1,4 +1,5 @@
-package subject
+// Package usage tells what this process holds and has spent. It needs Linux.
+package usage
 
 import (
 	"context"
@@ -18,8 +19,8 @@ const (
 	steadyPolls = 4
 )
 
-// settledGoroutines waits for the goroutines of the start to end.
-func settledGoroutines(ctx context.Context) (int, error) {
+// SettledGoroutines waits for the goroutines of the start to end.
+func SettledGoroutines(ctx context.Context) (int, error) {
 	var count, steady int
 	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) {
 		steady++
@@ -31,7 +32,8 @@ func settledGoroutines(ctx context.Context) (int, error) {
 	return count, err
 }
 
-func liveHeap() uint64 {
+// LiveHeap returns the bytes that survive a collection.
+func LiveHeap() uint64 {
 	// What a sync.Pool holds survives one collection.
 	runtime.GC()
 	runtime.GC()
@@ -40,8 +42,8 @@ func liveHeap() uint64 {
 	return stats.HeapAlloc
 }
 
-// peakRSS reads /proc because getrusage's figure starts at the parent's.
-func peakRSS() (uint64, error) {
+// PeakRSS reads /proc because getrusage's figure starts at the parent's.
+func PeakRSS() (uint64, error) {
 	status, err := os.ReadFile("/proc/self/status")
 	if err != nil {
 		return 0, err
@@ -54,7 +56,8 @@ func peakRSS() (uint64, error) {
 	return kibibytes << 10, nil
 }
 
-func cpuTime() (time.Duration, error) {
+// CPUTime returns the user and system time so far.
+func CPUTime() (time.Duration, error) {
 	var usage syscall.Rusage
 	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
 		return 0, err
