@@ -4,7 +4,7 @@ BENCHFLAGS ?=
 SOAK ?= 30m
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test verify lint generate check-generated check-changelog check-modules check-monitoring bench soak bench-reads bench-connect bench-contrib install
+.PHONY: help demo test verify lint generate check-generated check-changelog check-modules check-monitoring bench soak bench-broker bench-reads bench-connect bench-contrib install
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -51,6 +51,9 @@ soak: ## Run the chaos suite for 30 minutes, or for SOAK; SEED repeats a run
 
 bench: ## Compare skein with multicluster-runtime, and draw the chart
 	$(GO) -C test/bench run . -chart ../../docs/bench.svg $(BENCHFLAGS)
+
+bench-broker: ## Compare the broker syncer with admiral
+	$(GO) -C test/bench run ./broker $(BENCHFLAGS)
 
 bench-reads: ## Compare reads from the encoded cache with reads from the decoded one
 	$(GO) test -run '^$$' -bench CachedRead -count 3 ./test/core
