@@ -36,6 +36,8 @@ type Config struct {
 	Clusters   func(cluster string) bool
 	Pace       queue.Pace
 	Predicates []predicate.Predicate
+	// OnDemand puts off watching a cluster until the first Poke there, for a kind that most clusters need not serve or allow.
+	OnDemand bool
 	// Removed, if set, is called after a cluster's removal.
 	Removed func(ctx context.Context, cluster string) error
 	// Passed, if set, is called after the worker has observed a change that passed the predicates. It may run users' code.

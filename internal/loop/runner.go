@@ -33,6 +33,7 @@ type runner[W Worker] struct {
 	metrics   *metrics.Metrics
 	cluster   string
 	newWorker func(cluster string) W
+	demanded  chan struct{} // nil unless the loop is OnDemand; closed by the first poke
 
 	// Only the Tenant methods use these.
 	source     *source
@@ -44,6 +45,7 @@ type runner[W Worker] struct {
 	epoch  int        // counts connections
 	queue  *workQueue // nil until the connection has synced
 	series metrics.Loop
+	poked  bool
 }
 
 // sighting is the last state of an object that the worker was told of, and on which connection.
@@ -54,6 +56,9 @@ type sighting struct {
 
 func newRunner[W Worker](config *Config, m *metrics.Metrics, cluster string, newWorker func(string) W) *runner[W] {
 	r := &runner[W]{config: config, metrics: m, cluster: cluster, newWorker: newWorker}
+	if config.OnDemand {
+		r.demanded = make(chan struct{})
+	}
 	r.forget()
 	return r
 }
@@ -66,6 +71,14 @@ func (r *runner[W]) forget() {
 
 // Attach implements fleet.Tenant. It returns when the kind has synced, however long that takes.
 func (r *runner[W]) Attach(a *fleet.Attachment) error {
+	if r.demanded != nil {
+		a.Working()
+		select {
+		case <-r.demanded:
+		case <-a.Context.Done():
+			return nil
+		}
+	}
 	r.mu.Lock()
 	r.epoch++
 	r.series = r.metrics.Loop(r.cluster, a.Name)
@@ -109,6 +122,9 @@ func (r *runner[W]) startWork(a *fleet.Attachment) {
 
 // Detach implements fleet.Tenant.
 func (r *runner[W]) Detach() {
+	if r.source == nil {
+		return
+	}
 	r.source.close()
 	r.mu.Lock()
 	q := r.queue
@@ -158,6 +174,10 @@ func (r *runner[W]) Busy() bool {
 func (r *runner[W]) poke(key client.ObjectKey, note func(W) error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.demanded != nil && !r.poked {
+		close(r.demanded)
+	}
+	r.poked = true
 	err := note(r.worker)
 	if err == nil {
 		r.enqueueLocked(key)
