@@ -54,9 +54,9 @@ func (s *shelf) stillHolds(r *record, manifest *unstructured.Unstructured, exist
 	// The digest holds whatever the server and its webhooks made of the manifest. After a restart there is none to go by.
 	same := body == r.body
 	if r.state == untouched {
-		same = covers(content.Body(stored.Object), content.Body(manifest.Object))
+		same = content.Covers(content.Body(stored.Object), content.Body(manifest.Object))
 	}
-	if same = same && coversMetadata(stored, manifest); same {
+	if same = same && content.CoversMetadata(stored, manifest); same {
 		r.body, r.uid, r.version = body, existing.GetUID(), existing.GetResourceVersion()
 	}
 	return same, nil

@@ -1,12 +1,7 @@
 package output
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"hash"
-	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -41,11 +36,8 @@ func manifestOf(wanted client.Object, gvk schema.GroupVersionKind, cluster strin
 	annotations := labels.Merge(wanted.GetAnnotations(), labels.Set{FieldsAnnotation: ""})
 	delete(annotations, origin.Annotation)
 	manifest.SetAnnotations(annotations)
-	shape := sha256.New()
-	writeShape(shape, manifest.Object)
 	// Lists of the metadata are compared as sets, so their lengths would not show that an item was swapped.
-	_, _ = fmt.Fprint(shape, wanted.GetFinalizers(), ownerUIDs(wanted)) // A hash never fails.
-	annotations[FieldsAnnotation] = hex.EncodeToString(shape.Sum(nil)[:16])
+	annotations[FieldsAnnotation] = content.Shape(manifest.Object, fmt.Sprint(wanted.GetFinalizers(), ownerUIDs(wanted)))
 	manifest.SetAnnotations(annotations)
 	return manifest, nil
 }
@@ -98,59 +90,4 @@ func dropNulls(value any) {
 			dropNulls(item)
 		}
 	}
-}
-
-// writeShape writes the names of the fields in value, and none of their values: those of a Secret could be guessed from a digest.
-func writeShape(to hash.Hash, value any) {
-	write := func(text string) { _, _ = fmt.Fprintf(to, "%q", text) } // A hash never fails.
-	switch value := value.(type) {
-	case content.Fields:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			write("." + key)
-			writeShape(to, value[key])
-		}
-	case []any:
-		for _, item := range value {
-			write("-")
-			writeShape(to, item)
-		}
-	}
-	write(";")
-}
-
-// covers reports whether stored has every field of wanted, with the same value. A list must have the same items, in order.
-func covers(stored, wanted any) bool {
-	switch wanted := wanted.(type) {
-	case content.Fields:
-		fields, present := stored.(content.Fields)
-		for key, field := range wanted {
-			if !covers(fields[key], field) {
-				return false
-			}
-		}
-		return present
-	case []any:
-		items, _ := stored.([]any)
-		return slices.EqualFunc(items, wanted, covers)
-	default:
-		return stored == wanted
-	}
-}
-
-// coversMetadata is covers for the metadata, to whose lists others add. It takes in FieldsAnnotation, and so fails if a field was left out.
-func coversMetadata(stored, manifest *unstructured.Unstructured) bool {
-	has := content.Map(stored.Object, "metadata")
-	for key, field := range content.Map(manifest.Object, "metadata") {
-		items, isList := field.([]any)
-		if !isList && !covers(has[key], field) {
-			return false
-		}
-		present, _ := has[key].([]any)
-		for _, item := range items {
-			if !slices.ContainsFunc(present, func(candidate any) bool { return covers(candidate, item) }) {
-				return false
-			}
-		}
-	}
-	return true
 }
