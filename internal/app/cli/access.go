@@ -21,6 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/enroll"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
@@ -33,7 +35,8 @@ const (
 
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(builtin.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+	return scheme, errors.Join(builtin.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme),
+		policy.AddToScheme(scheme), placement.AddToScheme(scheme))
 }
 
 func (g *globals) hubConfig() (*rest.Config, error) { return g.findCluster("hub") }

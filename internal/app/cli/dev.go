@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/skein/skein/internal/app/enroll"
+	"github.com/skein/skein/internal/app/policy/live"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
@@ -105,7 +106,7 @@ func (c *devCommand) serve(ctx context.Context, say func(string, ...any)) (err e
 
 func (c *devCommand) furnish(ctx context.Context, fleet *fleettest.Fleet) error {
 	hub := enroll.Hub{Client: fleet.Hub.Client(), Namespace: c.namespace, Say: func(string, ...any) {}}
-	if err := hub.Prepare(ctx); err != nil {
+	if err := hub.Prepare(ctx, live.Groups()...); err != nil {
 		return err
 	}
 	for _, member := range fleet.Members() {

@@ -40,12 +40,12 @@ type controller struct {
 	surveys *surveyor
 }
 
-// Add runs the controller with hub, until ctx ends.
-func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher, opts Options) error {
+// Add runs the controller with hub, until ctx ends. resurvey brings a cluster's next survey forward.
+func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher, opts Options) (resurvey func(cluster string), err error) {
 	c := &controller{opts: opts, hub: hub, watcher: watcher}
 	c.surveys = &surveyor{interval: opts.Interval, changed: c.enqueue, clusters: map[string]*surveyed{}}
 	c.loop = reconcile.NewLoop[*v1alpha1.KubernetesCluster]("inventory", multicluster.Single(hub), reconcile.Options{Workers: workers})
-	return errors.Join(
+	return c.surveys.hurry, errors.Join(
 		c.loop.Add(ctx, reconcile.Hooks[*v1alpha1.KubernetesCluster]{
 			Reconcile: c.reconcile,
 			Deleted:   func(ctx context.Context, _ string, req reconcile.Request) error { return c.ensureRecord(ctx, req.Name) },

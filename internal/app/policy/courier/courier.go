@@ -1,0 +1,252 @@
+// Package courier carries the policy controller's orders out on the members, and tells how they fare.
+// Each kind is a loop of the core, so each cluster has its own queue and a sick one delays no other.
+package courier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/fleet"
+	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/loop"
+	"github.com/skein/skein/internal/queue"
+)
+
+const (
+	workers    = 8
+	minBackoff = 50 * time.Millisecond
+	// lull is how long after a write the couriers count as busy.
+	lull = 200 * time.Millisecond
+)
+
+// Options configure the couriers.
+type Options struct {
+	// Hub is the value of HubLabel. The members' caches must hold no object with another.
+	Hub string
+	// Reported is told that a template's outcome on some cluster has changed. It is called with no lock held.
+	Reported func(id engine.ID)
+	// InUse reports whether a namespace on a cluster has copies, or is to get one.
+	InUse func(cluster, namespace string) bool
+	// Resurvey is told when a cluster may serve other kinds.
+	Resurvey func(cluster string)
+}
+
+// Couriers is safe for concurrent use.
+type Couriers struct {
+	ctx       context.Context
+	members   *fleet.Fleet
+	opts      Options
+	lastWrite atomic.Pointer[time.Time]
+
+	mu      sync.Mutex
+	loops   map[schema.GroupVersionKind]kindLoop
+	routes  map[address]*route
+	errands map[engine.ID]map[string]*errand // by cluster
+}
+
+type kindLoop struct {
+	*loop.Loop[courier]
+	stop context.CancelFunc
+}
+
+// address is one kind on one cluster.
+type address struct {
+	cluster string
+	gvk     schema.GroupVersionKind
+}
+
+type route struct {
+	state   loop.State
+	errands map[client.ObjectKey]*errand
+	copies  map[client.ObjectKey]*unstructured.Unstructured
+}
+
+// errand is an order and what has come of it. A new order is a new errand.
+type errand struct {
+	Order
+	id      engine.ID
+	outcome Outcome // guarded by Couriers.mu
+
+	// Only the courier uses these.
+	receipt  *receipt
+	repairs  int
+	repaired time.Time
+}
+
+// New returns couriers that work until ctx ends.
+func New(ctx context.Context, members *fleet.Fleet, opts Options) *Couriers {
+	return &Couriers{
+		ctx: ctx, members: members, opts: opts,
+		loops: map[schema.GroupVersionKind]kindLoop{}, routes: map[address]*route{}, errands: map[engine.ID]map[string]*errand{},
+	}
+}
+
+func keyOf(id engine.ID) client.ObjectKey {
+	return client.ObjectKey{Namespace: id.Namespace, Name: id.Name}
+}
+
+// Send replaces a template's orders, which are by cluster. One that is as before goes on as it was.
+func (c *Couriers) Send(id engine.ID, orders map[string]Order) error {
+	changed, err := c.enter(id, orders)
+	for cluster, l := range changed {
+		err = errors.Join(err, l.Poke(cluster, keyOf(id), func(courier) error { return nil }))
+	}
+	return err
+}
+
+func (c *Couriers) enter(id engine.ID, orders map[string]Order) (changed map[string]kindLoop, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	old, errands := c.errands[id], make(map[string]*errand, len(orders))
+	changed = map[string]kindLoop{}
+	for cluster, order := range orders {
+		if e := old[cluster]; e != nil && e.equal(order) {
+			errands[cluster] = e
+			continue
+		}
+		if changed[cluster], err = c.loopLocked(order.GVK); err != nil {
+			return nil, err
+		}
+		errands[cluster] = &errand{Order: order, id: id, outcome: Outcome{State: placement.StatePending}}
+	}
+	for cluster, e := range old {
+		delete(c.routeLocked(address{cluster, e.GVK}).errands, keyOf(id))
+	}
+	for cluster, e := range errands {
+		c.routeLocked(address{cluster, e.GVK}).errands[keyOf(id)] = e
+	}
+	c.errands[id] = errands
+	if len(errands) == 0 {
+		delete(c.errands, id)
+	}
+	return changed, nil
+}
+
+func (c *Couriers) routeLocked(at address) *route {
+	if c.routes[at] == nil {
+		c.routes[at] = &route{errands: map[client.ObjectKey]*errand{}, copies: map[client.ObjectKey]*unstructured.Unstructured{}}
+	}
+	return c.routes[at]
+}
+
+func (c *Couriers) loopLocked(gvk schema.GroupVersionKind) (kindLoop, error) {
+	if l, running := c.loops[gvk]; running {
+		return l, nil
+	}
+	k, err := kind.For[*unstructured.Unstructured](c.members.Scheme, gvk)
+	if err != nil {
+		return kindLoop{}, err
+	}
+	ctx, stop := context.WithCancel(c.ctx)
+	at := func(cluster string) courier { return courier{Couriers: c, address: address{cluster, gvk}, loop: ctx} }
+	running, err := loop.Start(ctx, c.members, loop.Config{
+		Name: "copies/" + gvk.GroupKind().String(), Kind: k, OnDemand: true,
+		Pace:     queue.Pace{Workers: workers, Backoff: queue.Backoff{Min: minBackoff}},
+		Reported: func(cluster string, state loop.State) { at(cluster).setState(state) },
+		Removed: func(_ context.Context, cluster string) error {
+			at(cluster).onRoute(func(r *route) { clear(r.copies) })
+			return nil
+		},
+	}, at)
+	if err != nil {
+		stop()
+		return kindLoop{}, fmt.Errorf("watching the copies of %s: %w", k, err)
+	}
+	c.loops[gvk] = kindLoop{running, stop}
+	return c.loops[gvk], nil
+}
+
+// Wake has a cluster that has joined take up the orders that were sent while it was away.
+func (c *Couriers) Wake(cluster string) (err error) {
+	c.mu.Lock()
+	waiting := map[*loop.Loop[courier]]client.ObjectKey{}
+	for gvk, l := range c.loops {
+		if r := c.routes[address{cluster, gvk}]; r != nil && !r.state.Synced {
+			for key := range r.errands {
+				waiting[l.Loop] = key
+				break
+			}
+		}
+	}
+	c.mu.Unlock()
+	for l, key := range waiting {
+		err = errors.Join(err, l.Poke(cluster, key, func(courier) error { return nil }))
+	}
+	return err
+}
+
+// Tidy stops the loops of the kinds that have no order, and forgets the clusters that have left.
+func (c *Couriers) Tidy() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	used := map[schema.GroupVersionKind]bool{}
+	for at, r := range c.routes {
+		used[at.gvk] = used[at.gvk] || len(r.errands) > 0
+	}
+	maps.DeleteFunc(c.routes, func(at address, r *route) bool {
+		return !used[at.gvk] || len(r.errands) == 0 && c.members.Member(at.cluster) == nil
+	})
+	for _, gvk := range slices.Collect(maps.Keys(c.loops)) {
+		if !used[gvk] {
+			c.loops[gvk].stop()
+			delete(c.loops, gvk)
+		}
+	}
+}
+
+// Busy reports whether a member has just been written to.
+func (c *Couriers) Busy() bool {
+	last := c.lastWrite.Load()
+	return last != nil && time.Since(*last) < lull
+}
+
+// Outcomes returns how a template's orders have fared, by cluster.
+func (c *Couriers) Outcomes(id engine.ID) map[string]Outcome {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	outcomes := make(map[string]Outcome, len(c.errands[id]))
+	for cluster, e := range c.errands[id] {
+		outcomes[cluster] = c.outcomeLocked(cluster, e)
+	}
+	return outcomes
+}
+
+// Outcome returns how a template's order on a cluster has fared. If wanted is set, any other order counts as none, which is Pending.
+func (c *Couriers) Outcome(id engine.ID, cluster string, wanted *Order) Outcome {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.errands[id][cluster]
+	if e == nil || wanted != nil && !e.equal(*wanted) {
+		return Outcome{State: placement.StatePending}
+	}
+	return c.outcomeLocked(cluster, e)
+}
+
+// outcomeLocked puts the failure of the kind's watch before what was known until then.
+func (c *Couriers) outcomeLocked(cluster string, e *errand) Outcome {
+	r := c.routeLocked(address{cluster, e.GVK})
+	err, outcome := r.state.Err, e.outcome
+	outcome.Copy = r.copies[keyOf(e.id)]
+	switch {
+	case err == nil || outcome.Gone:
+	case meta.IsNoMatchError(err) && (e.Action == engine.Delete || e.Action == engine.Release):
+		outcome = gone()
+	default:
+		outcome.State, outcome.Message = explain(err, "list and watch", e.GVK, "")
+		outcome.Current, outcome.Healthy = false, nil
+	}
+	return outcome
+}

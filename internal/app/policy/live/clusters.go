@@ -1,0 +1,81 @@
+package live
+
+import (
+	"context"
+	"time"
+
+	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/pkg/multicluster"
+)
+
+func (c *controller) clusterChanged(record *inventory.KubernetesCluster, deleted bool) {
+	c.clusters[record.Name] = record
+	if deleted {
+		delete(c.clusters, record.Name)
+	}
+	c.considerCluster(record.Name)
+}
+
+func (c *controller) memberChanged(_ context.Context, name string) error {
+	c.update(func() { c.considerCluster(name) })
+	return c.couriers.Wake(name)
+}
+
+func (c *controller) considerCluster(name string) {
+	if c.started {
+		c.fleetChanged(c.refreshCluster(name))
+	} else {
+		c.progress.Raise()
+	}
+}
+
+// refreshCluster goes by the Secrets for who is in the fleet, and by the records for the rest.
+func (c *controller) refreshCluster(name string) engine.Change {
+	_, absent := c.watcher.ClusterStatus(name)
+	switch record := c.clusters[name]; {
+	case c.members.Err() != nil: // The clusters of a watcher that is stopping leave without having been removed.
+		return engine.Nothing
+	case absent != nil:
+		return c.world.RemoveCluster(name)
+	case record == nil:
+		return c.world.SetCluster(engine.BlankCluster(name), time.Now())
+	default:
+		return c.world.SetCluster(engine.NewCluster(record, false), time.Now())
+	}
+}
+
+func (c *controller) fleetChanged(change engine.Change) {
+	switch change {
+	case engine.Anything:
+		c.touchAll()
+	case engine.Capacity:
+		c.touchFailing()
+	case engine.Nothing:
+	}
+}
+
+// fleetIsKnown reports whether every member has been tried, and its record tells how that went.
+func (c *controller) fleetIsKnown() bool {
+	for _, status := range c.watcher.Status().Clusters {
+		answers := status.State == multicluster.StateReady || status.State == multicluster.StateDegraded
+		if record := c.clusters[status.Name]; record == nil || status.State == multicluster.StateConnecting || engine.NewCluster(record, false).Ready() != answers {
+			return false
+		}
+	}
+	return true
+}
+
+// inUse goes by the decisions, since orders are sent only after a start has got to them.
+func (c *controller) inUse(cluster, namespace string) (used bool) {
+	c.update(func() {
+		for _, r := range c.records {
+			if status := c.world.Decided(r.id); r.id.Namespace == namespace && status != nil {
+				held := copyOn(status, cluster)
+				used = used || held != nil && held.Role != placement.RoleAvoided
+			}
+		}
+	})
+	return used
+}

@@ -1,0 +1,194 @@
+// Package live is the policy controller. It feeds the hub's objects to the engine, keeps each decision
+// in a Placement, and only then hands it to the couriers. All of its work runs on loops of the core.
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/courier"
+	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/fleet"
+	"github.com/skein/skein/internal/loop"
+	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/pkg/multicluster"
+)
+
+// tidyInterval is how often reservations expire, and kinds that nothing needs stop being watched.
+const tidyInterval = time.Minute
+
+// Options configure the controller.
+type Options struct {
+	engine.Options
+	// HubID marks this hub's copies.
+	HubID string
+}
+
+// Groups returns the API groups whose CRDs the controller needs, besides that of KubernetesCluster.
+func Groups() []string {
+	return []string{policy.SchemeGroupVersion.Group, placement.SchemeGroupVersion.Group}
+}
+
+// DefaultHubID returns the UID of the cluster Secrets' namespace, which no other hub has.
+func DefaultHubID(ctx context.Context, hub client.Reader, namespace string) (string, error) {
+	var found corev1.Namespace
+	if err := hub.Get(ctx, client.ObjectKey{Name: namespace}, &found); err != nil {
+		return "", fmt.Errorf("reading the UID of the hub's namespace %s, which is the default of --hub-id: %w", namespace, err)
+	}
+	return string(found.UID), nil
+}
+
+// MemberCache is what the watcher must be given. It keeps all but this hub's copies out of memory.
+func (o Options) MemberCache() multicluster.CacheOptions {
+	return multicluster.CacheOptions{Scopes: []multicluster.Scope{{Labels: labels.SelectorFromSet(labels.Set{courier.HubLabel: o.HubID})}}}
+}
+
+type controller struct {
+	ctx      context.Context
+	opts     Options
+	hub      manager.Manager
+	watcher  *multicluster.Watcher
+	own      *fleet.Fleet // the hub alone
+	members  *fleet.Fleet
+	couriers *courier.Couriers
+	events   events.EventRecorder
+
+	planning  *loop.Loop[worker]
+	reporting map[string]*loop.Loop[worker] // by the kind of policy
+	// progress is raised whenever the start may be over.
+	progress owner.Signal
+
+	// mu guards the rest. It is never held during a request, and update is the only way to take it.
+	mu sync.Mutex
+	// unsynced counts the hub's own kinds that have not been listed. Nothing is decided until started.
+	unsynced int
+	started  bool
+	world    *engine.World
+	clusters map[string]*inventory.KubernetesCluster
+	kinds    map[schema.GroupVersionKind]*watchedKind
+	policies map[engine.ID]*standing
+	records  map[client.ObjectKey]*record // by the key of the Placement
+	// failing are the records whose policy cannot be met, and undecided counts those with a change that has not been looked at.
+	failing   map[*record]bool
+	undecided int
+	// passes counts those that are under way, whose votes are still to come.
+	passes int
+	// pokes are sent when the lock is released.
+	pokes []poke
+}
+
+type poke struct {
+	loop *loop.Loop[worker]
+	key  client.ObjectKey
+}
+
+// Add runs the controller with hub, until ctx ends. resurvey is told when a member may serve other kinds.
+func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher, resurvey func(cluster string), opts Options) (err error) {
+	c := &controller{
+		ctx: ctx, opts: opts, hub: hub, watcher: watcher, events: hub.GetEventRecorder(courier.FieldManager),
+		reporting: map[string]*loop.Loop[worker]{}, progress: owner.NewSignal(),
+		world: engine.NewWorld(opts.Options), clusters: map[string]*inventory.KubernetesCluster{},
+		kinds: map[schema.GroupVersionKind]*watchedKind{}, policies: map[engine.ID]*standing{},
+		records: map[client.ObjectKey]*record{}, failing: map[*record]bool{},
+	}
+	if c.own, err = loop.FleetOf(multicluster.Single(hub)); err != nil {
+		return err
+	}
+	if c.members, err = loop.FleetOf(watcher); err != nil {
+		return err
+	}
+	if c.members.Sharing != nil {
+		return errors.New("placement needs the whole fleet, and the watcher is sharded")
+	}
+	c.couriers = courier.New(ctx, c.members, courier.Options{Hub: opts.HubID, Reported: c.reported, InUse: c.inUse, Resurvey: resurvey})
+	c.update(func() { err = c.followHub() })
+	return errors.Join(err, watcher.OnStatusChange(ctx, c.memberChanged), hub.Add(manager.RunnableFunc(c.run)))
+}
+
+// update runs change under the lock, and then queues the work that it has asked for.
+func (c *controller) update(change func()) {
+	var pokes []poke
+	func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		change()
+		pokes, c.pokes = c.pokes, nil
+	}()
+	for _, p := range pokes {
+		_ = p.loop.Poke(multicluster.LocalCluster, p.key, func(worker) error { return nil }) // It fails only if the function does.
+	}
+}
+
+func (c *controller) run(ctx context.Context) error {
+	if !c.awaitStart(ctx) {
+		return nil
+	}
+	c.update(c.start)
+	for ticks := time.Tick(tidyInterval); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticks:
+		}
+		c.couriers.Tidy()
+		c.update(func() {
+			c.fleetChanged(c.world.ExpireReservations(time.Now()))
+			c.dropUnusedKinds()
+		})
+	}
+}
+
+// awaitStart waits until the hub has been read and, for a while, until the members' records are up to date.
+// Otherwise the first cluster to answer would get all replicas, or an outage that is over would evict.
+func (c *controller) awaitStart(ctx context.Context) bool {
+	select {
+	case <-c.watcher.Listed():
+	case <-ctx.Done():
+		return false
+	}
+	for deadline, overdue := time.After(c.members.StartTimeout), false; ; {
+		ready := false
+		c.update(func() { ready = c.unsynced == 0 && (overdue || c.fleetIsKnown()) })
+		if ready {
+			return true
+		}
+		select {
+		case <-c.progress:
+		case <-deadline:
+			overdue = true
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+func (c *controller) start() {
+	for _, name := range c.watcher.ListClusters() {
+		c.refreshCluster(name)
+	}
+	c.started = true
+	if c.opts.AllNamespaces {
+		c.watch(namespaceKind)
+	}
+	for _, w := range c.kinds {
+		c.touchTemplatesOf(w)
+	}
+	for id := range c.policies {
+		c.touchQuota(id)
+		c.reportOn(id)
+	}
+	c.touchAll()
+}

@@ -1,0 +1,64 @@
+package live
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/engine"
+)
+
+// maxNote is the most bytes that an Event takes.
+const maxNote = 1024
+
+// failed reports whether a Placement's condition tells of a policy that cannot be carried out.
+func failed(condition metav1.Condition) bool {
+	return engine.IsFailure(condition.Reason) || isFailure(placement.State(condition.Reason))
+}
+
+// announce records an Event for each failure and each eviction that before, which may be nil, did not have.
+func (p *pass) announce(before *placement.Placement) {
+	if p.status == nil {
+		return
+	}
+	last := &placement.PlacementStatus{}
+	if before != nil {
+		last = &before.Status
+	}
+	for _, condition := range p.status.Conditions {
+		if had := meta.FindStatusCondition(last.Conditions, condition.Type); failed(condition) && (had == nil || had.Reason != condition.Reason) {
+			p.warn(condition.Reason, condition.Message)
+		}
+	}
+	for _, c := range p.status.Clusters {
+		if had := copyOn(last, c.Name); c.Eviction != nil && (had == nil || had.Eviction == nil) {
+			p.warn("Evicted", "it is evicted from "+c.Name+" for "+c.Eviction.Reason)
+		}
+	}
+}
+
+// warn records an Event on the template, and on its policy.
+func (p *pass) warn(reason, message string) {
+	template := &corev1.ObjectReference{APIVersion: p.gvk.GroupVersion().String(), Kind: p.id.Kind, Namespace: p.id.Namespace, Name: p.id.Name, UID: p.status.Basis.UID}
+	if p.template != nil {
+		p.event(template, nil, reason, message)
+	}
+	var holder client.Object
+	p.update(func() {
+		if id, claimed := p.holder(); claimed && p.policies[id] != nil {
+			holder = p.policies[id].object
+		}
+	})
+	if holder != nil {
+		p.event(holder, template, reason, p.id.String()+": "+message)
+	}
+}
+
+func (c *controller) event(regarding, related runtime.Object, reason, note string) {
+	c.events.Eventf(regarding, related, corev1.EventTypeWarning, reason, "Propagate", "%s", strings.ToValidUTF8(note[:min(len(note), maxNote)], ""))
+}

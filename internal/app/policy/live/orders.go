@@ -1,0 +1,85 @@
+package live
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/courier"
+	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/kinds"
+)
+
+// makeOrders holds back the copies that cannot be rendered, and those whose dependencies have not arrived.
+func (p *pass) makeOrders() {
+	p.orders, p.held, p.waiting = map[string]courier.Order{}, map[string]courier.Outcome{}, false
+	for _, o := range p.decision.Orders {
+		cluster := o.Cluster.Name
+		state, message := o.State, o.Message
+		if o.Action == engine.Apply {
+			state, message = p.obstacle(cluster)
+		}
+		order := courier.Order{Action: o.Action, GVK: p.gvk}
+		switch {
+		case state != "":
+			order.Action, order.AwaitGone = engine.Hold, o.Role == placement.RoleEvicted
+			p.held[cluster] = courier.Outcome{State: state, Message: message}
+		case o.Action == engine.Apply:
+			basis := p.decision.Status.Basis
+			order.Object, order.Template, order.Replaces, order.Overwrite = p.rendering.Copies[cluster].Object, basis.UID, p.replaced, basis.Overwrite
+		}
+		p.orders[cluster] = order
+	}
+}
+
+func (p *pass) obstacle(cluster string) (placement.State, string) {
+	if err := p.rendering.Copies[cluster].Err; err != nil {
+		return placement.StateOverrideFailed, err.Error()
+	}
+	if len(p.spoilt) > 0 {
+		return placement.StateOverrideFailed, fmt.Sprintf("the %s %s, which has changed this template's copies, is no longer valid", p.spoilt[0].Kind, p.spoilt[0].Name)
+	}
+	if p.wasApplied(cluster) {
+		return "", ""
+	}
+	for _, ref := range p.decision.Status.Dependencies {
+		if waits, why := p.awaits(p.id.Dependency(ref), cluster); waits {
+			p.waiting = true
+			return placement.StateWaiting, fmt.Sprintf("it waits for the %s %s%s", ref.Kind, ref.Name, why)
+		}
+	}
+	return "", ""
+}
+
+// wasApplied reports whether the cluster has had this very template, with these dependencies.
+func (p *pass) wasApplied(cluster string) bool {
+	if p.stored == nil {
+		return false
+	}
+	last, next := &p.stored.Status, p.decision.Status
+	had := copyOn(last, cluster)
+	return had != nil && had.Role == placement.RolePlaced && had.State == placement.StateApplied && last.Basis.Edit == next.Basis.Edit && slices.Equal(last.Dependencies, next.Dependencies)
+}
+
+// awaits reports whether a dependency is still to come to a cluster. why, if there is a reason, starts with a colon.
+func (p *pass) awaits(dependency engine.ID, cluster string) (waits bool, why string) {
+	w := p.watch(dependency.WithVersion(corev1.SchemeGroupVersion.Version))
+	if !w.synced {
+		return true, withColon(w.failure)
+	}
+	// One that the hub lacks may be optional, or the member's own.
+	if template := w.get(dependency); template == nil || template.GetDeletionTimestamp() != nil || kinds.Derived(template.Unstructured) {
+		return false, ""
+	}
+	outcome := p.couriers.Outcome(dependency, cluster, nil)
+	return !outcome.Exists && outcome.State != placement.StateConflict, withColon(outcome.Message)
+}
+
+func withColon(text string) string {
+	if text == "" {
+		return ""
+	}
+	return ": " + text
+}

@@ -1,0 +1,213 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/courier"
+	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/queue"
+)
+
+const (
+	// Reports wait while there is more urgent work: in steps of reportDelay, and for maxReportDelay at most.
+	reportDelay    = 250 * time.Millisecond
+	maxReportDelay = 10 * time.Second
+)
+
+// pass is one round of work on a template: decide, render, store, send, report.
+type pass struct {
+	*controller
+	*record
+	now time.Time
+
+	// These are read under the lock, for use without it.
+	gvk      schema.GroupVersionKind
+	stored   *placement.Placement
+	template *engine.Template
+	replaced types.UID
+	sent     bool
+	// spoilt are the overrides that have changed its copies, and are now invalid.
+	spoilt []placement.Reference
+
+	decision  *engine.Decision
+	rendering *engine.Rendering
+	orders    map[string]courier.Order
+	// held has the state of each copy that the hub holds back.
+	held   map[string]courier.Outcome
+	status *placement.PlacementStatus
+}
+
+// plan is the work on one key of the loop on Placements.
+func (c *controller) plan(ctx context.Context, key client.ObjectKey) (queue.Outcome, error) {
+	p := &pass{controller: c, now: time.Now()}
+	patient := false
+	c.update(func() {
+		if p.record = c.records[key]; p.record != nil {
+			patient = !p.record.undecided && p.now.Sub(p.remindedAt) < maxReportDelay && c.busy()
+		}
+		c.passes++
+	})
+	defer c.update(func() { c.passes-- })
+	if p.record == nil || c.members.Err() != nil {
+		return queue.Outcome{}, nil
+	}
+	if patient {
+		return queue.Outcome{After: reportDelay}, nil
+	}
+	if err := p.run(ctx); err != nil {
+		return queue.Outcome{}, fmt.Errorf("the hub: %s: %w", p.id, err)
+	}
+	if p.decision == nil || p.decision.Recheck.IsZero() {
+		return queue.Outcome{}, nil
+	}
+	return queue.Outcome{After: max(time.Until(p.decision.Recheck), time.Millisecond)}, nil
+}
+
+func (c *controller) busy() bool { return c.undecided > 0 || c.couriers.Busy() }
+
+func (p *pass) run(ctx context.Context) error {
+	if err := p.readIfNew(ctx); err != nil {
+		return err
+	}
+	var unknown *watchedKind
+	var failure string
+	doubted := false
+	p.update(func() {
+		if unknown, doubted = p.read(); unknown != nil {
+			failure = unknown.failure
+		} else if !doubted {
+			p.decide()
+		}
+	})
+	if unknown != nil {
+		return p.storeUnknown(ctx, failure)
+	}
+	if doubted {
+		return p.confirmDeletion(ctx)
+	}
+
+	p.rendering = p.decision.Render()
+	p.update(p.makeOrders)
+	p.describe()
+	before := p.stored
+	if err := p.store(ctx, p.status); err != nil {
+		return err
+	}
+	err := p.couriers.Send(p.id, p.orders)
+	p.announce(before)
+	p.update(p.conclude)
+	return errors.Join(err, p.gatherStatus(ctx))
+}
+
+// read returns the kind whose objects are not known yet, if it is the template's. doubted is for a template that has gone unseen.
+func (p *pass) read() (unknown *watchedKind, doubted bool) {
+	r := p.record
+	p.setUndecided(r, false)
+	r.remindedAt = time.Time{}
+	last := p.world.Decided(r.id)
+	if p.world.QuotaOf(r.id) != nil || r.id.GroupKind == engine.QuotaKind.GroupKind() && p.kinds[engine.QuotaKind] == nil && standsForQuota(last) {
+		r.gvk = engine.QuotaKind
+	} else {
+		p.template, unknown = p.templateOf(r)
+		doubted = unknown == nil && p.template == nil && r.deleted == "" && last != nil && last.Basis.UID != "" && !standsForQuota(last)
+	}
+	p.gvk, p.stored, p.sent = r.gvk, r.stored, r.sent
+	return unknown, doubted
+}
+
+// standsForQuota is also true of what is left when the quota has gone, and of nothing at all.
+func standsForQuota(status *placement.PlacementStatus) bool {
+	return status == nil || status.Basis.UID == "" || status.Policy != nil && status.Policy.Kind == policy.KindFederatedResourceQuota
+}
+
+// confirmDeletion asks the server, since a first list may come from a replica of it that lags.
+func (p *pass) confirmDeletion(ctx context.Context) error {
+	found := &metav1.PartialObjectMetadata{}
+	found.SetGroupVersionKind(p.gvk)
+	err := p.hub.GetAPIReader().Get(ctx, client.ObjectKey{Namespace: p.id.Namespace, Name: p.id.Name}, found)
+	excluded := false
+	p.update(func() {
+		if excluded = p.world.Excludes(p.id); apierrors.IsNotFound(err) || excluded {
+			p.deleted = p.world.Decided(p.id).Basis.UID
+			p.touch(p.id)
+		}
+	})
+	if err == nil && !excluded {
+		return errors.New("the cache has yet to show the template")
+	}
+	return client.IgnoreNotFound(err)
+}
+
+func (p *pass) decide() {
+	r, outcomes := p.record, p.couriers.Outcomes(p.id)
+	observed := func(cluster string) engine.Observation { return outcomes[cluster].Observation }
+	last := p.world.Decided(r.id)
+	if last != nil && p.template != nil && r.deleted != "" && r.deleted == last.Basis.UID && r.deleted != p.template.GetUID() {
+		p.world.Decide(r.id, nil, observed, p.now) // Its successor starts afresh.
+	}
+	if r.deleted != "" && last != nil && !last.Basis.Preserve {
+		r.replaced = r.deleted
+	}
+	r.deleted, p.replaced = "", r.replaced
+	p.decision = p.world.Decide(r.id, p.template, observed, p.now)
+	p.spread(last, p.decision.Status)
+
+	if p.stored != nil {
+		p.spoilt = slices.DeleteFunc(slices.Clone(p.stored.Status.Overrides), func(ref placement.Reference) bool {
+			override := p.world.Policy(engine.PolicyID(ref.Kind, r.id.Namespace, ref.Name))
+			return override == nil || len(override.Invalid) == 0
+		})
+	}
+}
+
+// spread touches what a changed decision bears on.
+func (p *pass) spread(last, next *placement.PlacementStatus) {
+	delete(p.failing, p.record)
+	last, next = cmp.Or(last, &placement.PlacementStatus{}), cmp.Or(next, &placement.PlacementStatus{})
+	sameCopy := func(a, b placement.Copy) bool {
+		return a.Name == b.Name && a.Role == b.Role && ptr.Equal(a.Replicas, b.Replicas)
+	}
+	moved := !slices.EqualFunc(last.Clusters, next.Clusters, sameCopy) || !equality.Semantic.DeepEqual(last.Basis.Request, next.Basis.Request)
+	// The first decision of a process gets here too, since a dependency may have no Placement yet.
+	if moved || !p.record.sent || !slices.Equal(last.Dependencies, next.Dependencies) || !equality.Semantic.DeepEqual(last.Basis, next.Basis) {
+		for _, ref := range slices.Concat(last.Dependencies, next.Dependencies) {
+			p.touch(p.id.Dependency(ref))
+		}
+	}
+	if moved && last.Basis.Replicas != nil {
+		p.touchFailing() // It may have made room.
+	}
+	if moved || p.id.GroupKind == engine.QuotaKind.GroupKind() {
+		for _, quota := range p.world.Quotas(p.id.Namespace) {
+			p.reportOn(quota)
+		}
+	}
+	if engine.IsFailure(p.decision.Scheduled().Reason) {
+		p.failing[p.record] = true
+	}
+}
+
+func (p *pass) conclude() {
+	r := p.record
+	r.sent = true
+	p.castVotes(r, p.tally())
+	// A change that came during the pass has queued the record again, and needs it.
+	if p.status == nil && !r.undecided {
+		delete(p.records, r.key)
+	}
+}

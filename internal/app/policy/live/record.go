@@ -1,0 +1,144 @@
+package live
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/revision"
+)
+
+// record is what the controller knows of one template. The controller's lock guards it.
+type record struct {
+	id  engine.ID
+	key client.ObjectKey
+	gvk schema.GroupVersionKind
+
+	// stored is the Placement as last written or seen, or nil. Nobody may change it.
+	stored *placement.Placement
+	// unread is set for a Placement that has turned up since the start, and may be an echo of one that has been deleted.
+	unread bool
+	// sent is whether this process has given the couriers orders.
+	sent bool
+
+	// undecided is whether something has changed that may change the orders. remindedAt is when the first outcome came that is not yet stored.
+	undecided  bool
+	remindedAt time.Time
+	// deleted is the UID of a template whose deletion is not yet decided on, and replaced that of the last one whose is.
+	deleted, replaced types.UID
+	// waiting is whether a copy waits for a dependency.
+	waiting bool
+	votes   map[engine.ID]vote
+}
+
+func (c *controller) record(id engine.ID) *record {
+	key := c.opts.PlacementKey(id)
+	if c.records[key] == nil {
+		c.records[key] = &record{id: id, key: key}
+	}
+	return c.records[key]
+}
+
+// touch has a template decided on again.
+func (c *controller) touch(id engine.ID) {
+	if !c.started {
+		return
+	}
+	r := c.record(id)
+	c.setUndecided(r, true)
+	c.pokes = append(c.pokes, poke{c.planning, r.key})
+}
+
+func (c *controller) setUndecided(r *record, undecided bool) {
+	if undecided && !r.undecided {
+		c.undecided++
+	} else if r.undecided && !undecided {
+		c.undecided--
+	}
+	r.undecided = undecided
+}
+
+// remind is touch for news that can wait for a quiet moment. r may be nil.
+func (c *controller) remind(r *record) {
+	if r != nil && c.started && r.remindedAt.IsZero() {
+		r.remindedAt = time.Now()
+		c.pokes = append(c.pokes, poke{c.planning, r.key})
+	}
+}
+
+func (c *controller) touchAll() {
+	for _, r := range c.records {
+		c.touch(r.id)
+	}
+}
+
+func (c *controller) touchFailing() {
+	for r := range c.failing {
+		c.touch(r.id)
+	}
+}
+
+func (c *controller) touchWaitingReferrers(dependency engine.ID) {
+	for _, id := range c.world.Referrers(dependency) {
+		if r := c.records[c.opts.PlacementKey(id)]; r != nil && r.waiting {
+			c.touch(id)
+		}
+	}
+}
+
+// reported is the couriers' news.
+func (c *controller) reported(id engine.ID) {
+	c.update(func() {
+		c.remind(c.records[c.opts.PlacementKey(id)])
+		c.touchWaitingReferrers(id)
+	})
+}
+
+// placementChanged takes decisions from the first list. After that the engine's memory counts, and others' edits are undone.
+func (c *controller) placementChanged(obj *placement.Placement, deleted bool) {
+	id, genuine := c.opts.TemplateOf(obj)
+	r := c.records[client.ObjectKeyFromObject(obj)]
+	switch {
+	case r == nil && (deleted || !genuine):
+	case !c.started && deleted:
+		c.world.Restore(r.id, nil)
+		delete(c.records, r.key)
+	case !c.started && genuine:
+		c.restore(c.record(id), obj)
+	case r == nil:
+		c.record(id).unread = true
+		c.touch(id)
+	case r.stored == nil || r.stored.UID != obj.UID:
+	case deleted:
+		r.stored = nil
+		c.touch(r.id)
+	case revision.Compare(obj.ResourceVersion, r.stored.ResourceVersion) > 0:
+		r.stored = obj
+		c.remind(r)
+	case obj.ResourceVersion == r.stored.ResourceVersion:
+		r.stored = obj // The cache has it too.
+	}
+}
+
+func (c *controller) restore(r *record, stored *placement.Placement) {
+	r.stored, r.gvk = stored, schema.FromAPIVersionAndKind(stored.Spec.APIVersion, stored.Spec.Kind)
+	c.world.Restore(r.id, &stored.Status)
+}
+
+// copyOn returns nil if status, which may be nil, does not list the cluster.
+func copyOn(status *placement.PlacementStatus, cluster string) *placement.Copy {
+	if status == nil {
+		return nil
+	}
+	n, found := slices.BinarySearchFunc(status.Clusters, cluster, func(c placement.Copy, name string) int { return strings.Compare(c.Name, name) })
+	if !found {
+		return nil
+	}
+	return &status.Clusters[n]
+}

@@ -1,0 +1,132 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/engine"
+)
+
+// These keep a Placement small, with many clusters too.
+const (
+	maxMessage = 1000
+	maxNotes   = 20
+)
+
+func clipped(message string) string { return fmt.Sprintf("%.*s", maxMessage, message) }
+
+// describe adds the outcomes to the decision.
+func (p *pass) describe() {
+	if p.decision.Status == nil {
+		return
+	}
+	status, last := *p.decision.Status, &placement.PlacementStatus{}
+	if p.stored != nil {
+		last = &p.stored.Status
+	}
+	p.status = &status
+
+	status.Clusters = slices.Clone(status.Clusters)
+	for n := range status.Clusters {
+		p.describeCopy(&status.Clusters[n], last)
+	}
+	status.Overrides = slices.Clone(p.spoilt)
+	for _, id := range p.rendering.Applied {
+		status.Overrides = append(status.Overrides, placement.Reference{Kind: id.Kind, Name: id.Name})
+	}
+	status.Notes = slices.Concat(p.hubNotes(), status.Notes, p.rendering.Notes)
+	status.Notes = status.Notes[:min(len(status.Notes), maxNotes)]
+
+	scheduled := p.decision.Scheduled()
+	scheduled.Message = clipped(scheduled.Message)
+	status.Conditions = []metav1.Condition{scheduled, since(appliedCondition(&status), last.Conditions, p.now), since(healthyCondition(&status), last.Conditions, p.now)}
+}
+
+func (p *pass) describeCopy(c *placement.Copy, last *placement.PlacementStatus) {
+	order, ordered := p.orders[c.Name]
+	if !ordered {
+		if c.LeftAt != nil {
+			c.State, c.Message = placement.StateUnreachable, "the cluster has left the fleet"
+		}
+		return
+	}
+	outcome := p.couriers.Outcome(p.id, c.Name, &order)
+	c.State, c.Message, c.Healthy = outcome.State, outcome.Message, outcome.Healthy
+	// What a restart has yet to check is not worth a write.
+	if had := copyOn(last, c.Name); c.State == placement.StatePending && had != nil && (!p.sent || p.couriers.Outcome(p.id, c.Name, nil).State == placement.StatePending) &&
+		had.Role == c.Role && ptr.Equal(had.Replicas, c.Replicas) && last.Basis.Edit == p.status.Basis.Edit && had.State != placement.StateWaiting {
+		c.State, c.Message, c.Healthy = had.State, had.Message, had.Healthy
+	}
+	if held, is := p.held[c.Name]; is {
+		c.State, c.Message = held.State, held.Message
+	}
+	c.Message = clipped(c.Message)
+}
+
+func isFailure(state placement.State) bool {
+	return slices.Contains([]placement.State{placement.StateConflict, placement.StateForbidden, placement.StateOverrideFailed, placement.StateFailed}, state)
+}
+
+// appliedCondition tells of the first failure, or else of the first copy that is not done.
+func appliedCondition(status *placement.PlacementStatus) metav1.Condition {
+	var behind []placement.Copy
+	for _, c := range status.Clusters {
+		if c.LeftAt == nil && c.Role != placement.RoleAvoided && (c.State != placement.StateApplied || c.Role == placement.RoleRemoving) {
+			behind = append(behind, c)
+		}
+	}
+	switch {
+	case len(behind) > 0:
+		first := behind[max(0, slices.IndexFunc(behind, func(c placement.Copy) bool { return isFailure(c.State) }))]
+		if first.State == placement.StateApplied {
+			first.State = placement.StatePending
+		}
+		message := first.Name + withColon(first.Message)
+		if len(behind) > 1 {
+			message = fmt.Sprintf("%s; and %d more", message, len(behind)-1)
+		}
+		return metav1.Condition{Type: placement.ConditionApplied, Status: metav1.ConditionFalse, Reason: string(first.State), Message: message}
+	case status.Summary == "":
+		return metav1.Condition{Type: placement.ConditionApplied, Status: metav1.ConditionFalse, Reason: "NoCopies"}
+	default:
+		return metav1.Condition{Type: placement.ConditionApplied, Status: metav1.ConditionTrue, Reason: "Applied"}
+	}
+}
+
+func healthyCondition(status *placement.PlacementStatus) metav1.Condition {
+	var unhealthy []string
+	known := status.Summary != ""
+	for _, c := range status.Clusters {
+		switch {
+		case c.Role != placement.RolePlaced && c.Role != placement.RoleDependency:
+		case c.Healthy == nil:
+			known = false
+		case !*c.Healthy:
+			unhealthy = append(unhealthy, c.Name)
+		}
+	}
+	switch {
+	case len(unhealthy) > 0:
+		return metav1.Condition{Type: placement.ConditionHealthy, Status: metav1.ConditionFalse, Reason: "Unhealthy", Message: "on " + engine.Abridge(unhealthy, len(unhealthy), 4)}
+	case !known:
+		return metav1.Condition{Type: placement.ConditionHealthy, Status: metav1.ConditionUnknown, Reason: "NotKnown"}
+	default:
+		return metav1.Condition{Type: placement.ConditionHealthy, Status: metav1.ConditionTrue, Reason: "Healthy"}
+	}
+}
+
+// since gives a condition the time at which it took its status.
+func since(condition metav1.Condition, before []metav1.Condition, now time.Time) metav1.Condition {
+	condition.LastTransitionTime = metav1.NewTime(now.Truncate(time.Second))
+	if last := cmp.Or(meta.FindStatusCondition(before, condition.Type), &metav1.Condition{}); last.Status == condition.Status {
+		condition.LastTransitionTime = last.LastTransitionTime
+	}
+	return condition
+}

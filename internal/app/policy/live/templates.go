@@ -1,0 +1,214 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/match"
+	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/loop"
+)
+
+var namespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace")
+
+// watchedKind is the hub's objects of a kind that a policy, a Placement or a dependency names.
+type watchedKind struct {
+	gvk  schema.GroupVersionKind
+	stop context.CancelFunc
+	// synced stays set. Until then, no object of the kind is known to be absent, and failure may say why.
+	synced  bool
+	failure string
+	objects map[string]map[string]*engine.Template // by namespace and name
+}
+
+func (w *watchedKind) get(id engine.ID) *engine.Template { return w.objects[id.Namespace][id.Name] }
+
+// watch starts to follow a kind, the first time that it gets it.
+func (c *controller) watch(gvk schema.GroupVersionKind) *watchedKind {
+	if w := c.kinds[gvk]; w != nil {
+		return w
+	}
+	ctx, stop := context.WithCancel(c.ctx)
+	w := &watchedKind{gvk: gvk, stop: stop, objects: map[string]map[string]*engine.Template{}}
+	c.kinds[gvk] = w
+	if engine.ExcludesKind(gvk.GroupKind()) {
+		w.failure = fmt.Sprintf("a %s is never a template", gvk.GroupKind())
+		return w
+	}
+	_, err := feed[*unstructured.Unstructured]{
+		name: "templates/" + gvk.GroupKind().String(), gvk: gvk,
+		changed:  func(obj *unstructured.Unstructured, deleted bool) { c.templateChanged(w, obj, deleted) },
+		reported: func(state loop.State) { c.kindChanged(w, state) },
+	}.start(ctx, c)
+	if err != nil {
+		w.failure = w.explain(err)
+	}
+	return w
+}
+
+func (w *watchedKind) explain(err error) string {
+	if meta.IsNoMatchError(err) {
+		return fmt.Sprintf("the hub does not serve %s %s", w.gvk.GroupVersion(), w.gvk.Kind)
+	}
+	return fmt.Sprintf("the hub's objects of %s %s cannot be watched: %v", w.gvk.GroupVersion(), w.gvk.Kind, err)
+}
+
+func (c *controller) kindChanged(w *watchedKind, state loop.State) {
+	switch {
+	case w.synced:
+		return
+	case state.Synced:
+		w.synced, w.failure = true, ""
+		c.touchTemplatesOf(w)
+	case state.Err != nil && w.explain(state.Err) != w.failure:
+		w.failure = w.explain(state.Err)
+	default:
+		return
+	}
+	for _, r := range c.records {
+		if r.id.GroupKind == w.gvk.GroupKind() || r.waiting {
+			c.touch(r.id)
+		}
+	}
+	for id, s := range c.policies {
+		if slices.ContainsFunc(s.selectors(), func(selector match.Selector) bool { return selector.GVK == w.gvk }) {
+			c.reportOn(id)
+		}
+	}
+}
+
+func (c *controller) templateChanged(w *watchedKind, obj *unstructured.Unstructured, deleted bool) {
+	id := engine.ID{GroupKind: w.gvk.GroupKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
+	if c.world.Excludes(id) {
+		return
+	}
+	old, r := w.get(id), c.records[c.opts.PlacementKey(id)]
+	if deleted {
+		if delete(w.objects[id.Namespace], id.Name); len(w.objects[id.Namespace]) == 0 {
+			delete(w.objects, id.Namespace)
+		}
+		if r != nil {
+			r.deleted = obj.GetUID()
+			c.touch(id)
+			c.touchWaitingReferrers(id)
+		}
+		return
+	}
+
+	template := &engine.Template{Unstructured: obj, Version: obj.GetResourceVersion()}
+	if w.objects[id.Namespace] == nil {
+		w.objects[id.Namespace] = map[string]*engine.Template{}
+	}
+	w.objects[id.Namespace][id.Name] = template
+	switch {
+	case old != nil && sameButForStatus(old.Unstructured, obj):
+		template.Version = old.Version
+		c.remind(r)
+	case w.synced:
+		c.touchIfWanted(id, template)
+	}
+}
+
+func sameButForStatus(a, b *unstructured.Unstructured) bool {
+	sameMetadata := func(field string) bool {
+		return reflect.DeepEqual(content.Map(a.Object, "metadata")[field], content.Map(b.Object, "metadata")[field])
+	}
+	return sameMetadata("labels") && sameMetadata("annotations") && sameMetadata("deletionTimestamp") && sameMetadata("ownerReferences") &&
+		reflect.DeepEqual(content.Body(a.Object), content.Body(b.Object))
+}
+
+func (c *controller) touchIfWanted(id engine.ID, template *engine.Template) {
+	if c.records[c.opts.PlacementKey(id)] != nil || c.opts.AllNamespaces && id.GroupKind == namespaceKind.GroupKind() ||
+		c.world.Selects(match.SubjectOf(template.Unstructured)) || len(c.world.Referrers(id)) > 0 {
+		c.touch(id)
+	}
+}
+
+func (c *controller) touchTemplatesOf(w *watchedKind) { c.touchSelected(w, match.Selector{}, false) }
+
+func (c *controller) touchSelected(w *watchedKind, selector match.Selector, byLabels bool) {
+	if !c.started || !w.synced {
+		return
+	}
+	namespaces := w.objects
+	if selector.Namespace != "" {
+		namespaces = map[string]map[string]*engine.Template{selector.Namespace: w.objects[selector.Namespace]}
+	}
+	for namespace, named := range namespaces {
+		if selector.Name != "" {
+			named = map[string]*engine.Template{selector.Name: named[selector.Name]}
+		}
+		for name, template := range named {
+			if template != nil && (!byLabels || selector.Match(match.SubjectOf(template.Unstructured)) != match.None) {
+				c.touchIfWanted(engine.ID{GroupKind: w.gvk.GroupKind(), Namespace: namespace, Name: name}, template)
+			}
+		}
+	}
+}
+
+// templateOf returns r's template, or nil if there is none, in the version that a policy selects. It sets r.gvk.
+// unknown is set while that cannot be told.
+func (c *controller) templateOf(r *record) (template *engine.Template, unknown *watchedKind) {
+	versions := slices.DeleteFunc(slices.Collect(maps.Values(c.kinds)), func(w *watchedKind) bool { return w.gvk.GroupKind() != r.id.GroupKind })
+	slices.SortFunc(versions, func(a, b *watchedKind) int { return strings.Compare(a.gvk.Version, b.gvk.Version) })
+	if r.gvk.Empty() && len(versions) == 0 {
+		r.gvk = r.id.WithVersion(corev1.SchemeGroupVersion.Version) // Only dependencies and quotas get here unwatched.
+	}
+	if !r.gvk.Empty() {
+		versions = slices.Insert(versions, 0, c.watch(r.gvk))
+	}
+	for _, w := range versions {
+		if template := w.get(r.id); w.synced && template != nil && c.world.Selects(match.SubjectOf(template.Unstructured)) {
+			r.gvk = w.gvk
+			return template, nil
+		}
+	}
+	if r.gvk.Empty() && r.id.Group == "" {
+		versions[0] = c.watch(r.id.WithVersion(corev1.SchemeGroupVersion.Version))
+	}
+	w := versions[0]
+	if r.gvk = w.gvk; !w.synced {
+		return nil, w
+	}
+	return w.get(r.id), nil
+}
+
+func (c *controller) dropUnusedKinds() {
+	used := map[schema.GroupVersionKind]bool{namespaceKind: c.opts.AllNamespaces}
+	for _, s := range c.policies {
+		for _, selector := range s.selectors() {
+			used[selector.GVK] = used[selector.GVK] || !s.policy.IsOverride()
+		}
+	}
+	for _, r := range c.records {
+		used[r.gvk] = true
+		if status := c.world.Decided(r.id); status != nil {
+			for _, ref := range status.Dependencies {
+				used[corev1.SchemeGroupVersion.WithKind(ref.Kind)] = true
+			}
+		}
+	}
+	for gvk, w := range c.kinds {
+		if used[gvk] {
+			continue
+		}
+		w.stop()
+		delete(c.kinds, gvk)
+		example := &unstructured.Unstructured{}
+		example.SetGroupVersionKind(gvk)
+		if err := c.hub.GetCache().RemoveInformer(c.ctx, example); err != nil {
+			c.own.Log().Warn("Cannot stop watching a kind that no policy needs", zap.Stringer("kind", gvk), zap.Error(err))
+		}
+	}
+}
