@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/skein/skein/internal/app/manifests"
+	"github.com/skein/skein/internal/app/policy/plan"
+)
+
+type planFlags struct {
+	files                    []string
+	recursive, live, explain bool
+	output                   format
+	opts                     plan.Options
+}
+
+func newPlan(g *globals) *cobra.Command {
+	var f planFlags
+	cmd := &cobra.Command{
+		Use:   "plan (-f FILE | --live)",
+		Short: "Show what the policies would put on each cluster",
+		Long: `Plan reads clusters, policies and templates, and prints what each cluster would get. It changes nothing.
+With -f alone it needs no server. With --live it starts from the hub's objects and placements, and puts the files on top.
+It exits with 1 if a policy is invalid or cannot be met.`,
+		Example: `  skein plan -f clusters.yaml -f shop/
+  skein plan -f clusters.yaml -f shop/ --explain
+  skein plan --live -f new-policy.yaml`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("unexpected argument %q; put -f before each file", args[0])
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			result, err := f.plan(cmd, g)
+			if err != nil {
+				return refusal(cmd, err)
+			}
+			if err := f.print(cmd.OutOrStdout(), result); err != nil {
+				return err
+			}
+			return f.conclude(cmd, result)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&f.files, "filename", "f", nil, "a file, a folder, or - for standard input; may be repeated")
+	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the subfolders too")
+	flags.StringVarP(&f.opts.Namespace, "namespace", "n", metav1.NamespaceDefault, "the namespace of the documents that name none")
+	flags.BoolVar(&f.opts.AllNamespaces, "propagate-namespaces", false, "send every Namespace to every cluster, with no policy")
+	flags.BoolVar(&f.live, "live", false, "read the clusters, policies, templates and placements of the hub")
+	flags.BoolVar(&f.explain, "explain", false, "say which policy won, why each cluster was taken or left, and what each override changed")
+	cobra.CheckErr(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
+	f.output.bind(cmd)
+	return cmd
+}
+
+func (f *planFlags) plan(cmd *cobra.Command, g *globals) (*plan.Result, error) {
+	if len(f.files) == 0 && !f.live {
+		return nil, errors.New("there is nothing to plan; give files with -f, or read the hub with --live")
+	}
+	if err := checkNamespace("--namespace", f.opts.Namespace); err != nil {
+		return nil, err
+	}
+	documents, err := manifests.Read(f.files, f.recursive, cmd.InOrStdin())
+	if err != nil {
+		return nil, err
+	}
+	f.opts.ClusterNamespace = g.namespace
+	if !f.live {
+		return plan.Make(documents, f.opts)
+	}
+	hub, err := g.hub(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return plan.MakeLive(cmd.Context(), hub.Client, documents, f.opts)
+}
+
+func (f *planFlags) print(w io.Writer, result *plan.Result) error {
+	switch {
+	case f.output == formatJSON:
+		return result.WriteJSON(w, f.explain)
+	case f.output == formatYAML:
+		return result.WriteYAML(w, f.explain)
+	case f.explain:
+		return result.WriteExplanation(w, cell)
+	default:
+		return result.WriteTable(w, f.output == formatWide, cell)
+	}
+}
+
+// conclude comes after the data, where a reader sees it.
+func (f *planFlags) conclude(cmd *cobra.Command, result *plan.Result) error {
+	say := sayTo(cmd.ErrOrStderr())
+	for _, warning := range result.Warnings {
+		say("Warning: %s", cell(warning))
+	}
+	if len(result.Placements)+len(result.Failures) == 0 && !f.output.structured() && !f.explain {
+		say("Nothing is placed. --explain says why.")
+	}
+	return refusal(cmd, errors.Join(result.Failures...))
+}
+
+// refusal gives each of the joined errors a line of its own. It returns the last, which cobra prints.
+func refusal(cmd *cobra.Command, err error) error {
+	faults := leaves(err)
+	if len(faults) == 0 {
+		return nil
+	}
+	say := sayTo(cmd.ErrOrStderr())
+	for _, fault := range faults[:len(faults)-1] {
+		say("%s %s", cmd.ErrPrefix(), cell(fault.Error()))
+	}
+	return errors.New(cell(faults[len(faults)-1].Error()))
+}
+
+func leaves(err error) (all []error) {
+	if err == nil {
+		return nil
+	}
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		return []error{err}
+	}
+	for _, each := range joined.Unwrap() {
+		all = append(all, leaves(each)...)
+	}
+	return all
+}

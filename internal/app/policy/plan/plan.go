@@ -1,0 +1,176 @@
+// Package plan runs the policy engine on documents, or on what a hub holds, and prints the result. It writes to no cluster.
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/app/manifests"
+	"github.com/skein/skein/internal/app/policy/engine"
+)
+
+// Options has a good zero value.
+type Options struct {
+	engine.Options
+	// Namespace is for the documents that name none. It defaults to "default".
+	Namespace string
+	// Now defaults to the present.
+	Now time.Time
+}
+
+// Result is a plan.
+type Result struct {
+	// Placements are sorted by namespace, kind, name and cluster.
+	Placements []Placement
+	Warnings   []string
+	// Failures are the policies that cannot be met and the overrides that fail.
+	Failures []error
+
+	world     *engine.World
+	templates []engine.Planned
+}
+
+// Placement is one object on one cluster.
+type Placement struct {
+	Cluster string
+	// Object may be shared with other placements.
+	Object *unstructured.Unstructured
+	// Held says why it is not written yet, if it is not.
+	Held string
+
+	template *engine.Planned
+}
+
+// Make plans the documents alone. Its error joins all the faults in them.
+func Make(documents []manifests.Document, opts Options) (*Result, error) {
+	in := newInput(opts)
+	if err := in.addDocuments(documents); err != nil {
+		return nil, err
+	}
+	return in.plan()
+}
+
+// MakeLive plans what the hub would do from here, if the documents were applied to it. It only reads.
+func MakeLive(ctx context.Context, hub client.Client, documents []manifests.Document, opts Options) (*Result, error) {
+	in := newInput(opts)
+	in.mapper = hub.RESTMapper()
+	if err := in.addDocuments(documents); err != nil {
+		return nil, err
+	}
+	if err := in.addHub(ctx, hub); err != nil {
+		return nil, err
+	}
+	return in.plan()
+}
+
+func newInput(opts Options) *input {
+	opts.Namespace = cmp.Or(opts.Namespace, metav1.NamespaceDefault)
+	if opts.Now.IsZero() {
+		opts.Now = time.Now()
+	}
+	return &input{
+		opts: opts, world: engine.NewWorld(opts.Options),
+		given: map[engine.ID]manifests.Document{}, clusters: map[string]*cluster{},
+		policies: map[engine.ID]*loadedPolicy{}, templates: map[engine.ID]*unstructured.Unstructured{},
+	}
+}
+
+func (in *input) plan() (*Result, error) {
+	if err := in.fillWorld(); err != nil {
+		return nil, err
+	}
+	r := &Result{world: in.world, templates: in.withdrawGone()}
+	r.templates = append(r.templates, in.world.Plan(slices.Collect(maps.Values(in.templates)), in.opts.Now)...)
+	r.templates = slices.DeleteFunc(r.templates, func(t engine.Planned) bool {
+		_, given := in.given[t.ID]
+		return !given && t.Status == nil
+	})
+	slices.SortFunc(r.templates, func(a, b engine.Planned) int { return a.ID.Compare(b.ID) })
+
+	in.warnOfPolicies()
+	orders := 0
+	for _, t := range r.templates {
+		orders += len(t.Orders)
+	}
+	r.Placements = make([]Placement, 0, orders)
+	for n := range r.templates {
+		t := &r.templates[n]
+		r.Failures = append(r.Failures, t.Failures()...)
+		in.warnOfTemplate(t)
+		for _, order := range t.Orders {
+			if p, placed := placementOf(t, order); placed {
+				r.Placements = append(r.Placements, p)
+			}
+		}
+	}
+	r.Warnings = in.warnings.lines()
+	return r, nil
+}
+
+func (in *input) fillWorld() error {
+	members := 0
+	for _, name := range slices.Sorted(maps.Keys(in.clusters)) {
+		if c := in.clusters[name]; c.Status.State == stateUnregistered {
+			in.warnings.add("cluster "+name, "not in the fleet, since the state is Unregistered")
+		} else {
+			in.world.SetCluster(engine.NewCluster(c.KubernetesCluster, c.offline), in.opts.Now)
+			members++
+		}
+	}
+	for _, p := range in.policies {
+		in.world.SetPolicy(p.Policy)
+	}
+	switch {
+	case members > 0:
+		return nil
+	case in.mapper != nil:
+		return errors.New("there is no cluster: add one with skein cluster join, and run skein hub, which keeps its KubernetesCluster; or give such documents with -f")
+	default:
+		return errors.New("there is no cluster: give KubernetesCluster or Karmada Cluster documents with -f, or read the hub's with --live")
+	}
+}
+
+// withdrawGone decides about the Placements that have outlived their templates, which the engine's plan leaves out.
+func (in *input) withdrawGone() (gone []engine.Planned) {
+	for _, id := range in.restored {
+		if quota := in.world.QuotaOf(id); in.templates[id] == nil && (quota == nil || len(quota.Invalid) > 0) {
+			decision := in.world.Decide(id, nil, func(string) engine.Observation { return engine.Observation{} }, in.opts.Now)
+			gone = append(gone, engine.Planned{ID: id, Decision: decision, Rendering: decision.Render()})
+		}
+	}
+	return gone
+}
+
+// placementOf leaves out what is removed, fails, or is held by more than a suspension or an outage.
+func placementOf(t *engine.Planned, order engine.Order) (p Placement, placed bool) {
+	rendered := t.Copies[order.Cluster.Name]
+	if rendered == nil || rendered.Err != nil {
+		return p, false
+	}
+	p = Placement{Cluster: order.Cluster.Name, Object: rendered.Object, template: t}
+	switch {
+	case order.Action == engine.Apply && !order.Cluster.Ready():
+		p.Held = "the cluster is not ready"
+	case order.Action == engine.Apply:
+	case order.State == placement.StateSuspended && (order.Role == placement.RoleDependency || !frozen(t)):
+		p.Held = order.Message
+	default:
+		return p, false
+	}
+	return p, true
+}
+
+// frozen reports whether the copies get no edits. Those of a template that only fits nowhere do get them.
+func frozen(t *engine.Planned) bool {
+	scheduled := t.Scheduled()
+	return scheduled.Status != metav1.ConditionTrue && scheduled.Reason != engine.ReasonNoClusterFit && scheduled.Reason != engine.ReasonUnschedulable
+}

@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	builtin "k8s.io/client-go/kubernetes/scheme"
+	strictjson "sigs.k8s.io/json"
+
+	"github.com/skein/skein/internal/app/manifests"
+	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/kinds"
+	"github.com/skein/skein/internal/content"
+)
+
+type scope int
+
+const (
+	unknownScope scope = iota
+	namespaced
+	clusterScoped
+)
+
+func (in *input) addTemplate(doc manifests.Document) error {
+	namespace, err := in.namespaceOf(doc.Object)
+	if err != nil {
+		return fmt.Errorf("%s: %w", doc.Source, err)
+	}
+	doc = inNamespace(doc, namespace)
+	id := engine.IDOf(doc.Object)
+	if isNew, err := in.register(id, doc); !isNew {
+		return err
+	}
+	in.templates[id] = doc.Object
+	if slices.Contains(policyKinds(), id.Kind) {
+		in.warnings.add(doc.Source, "taken for a template, since its apiVersion is not policy.karmada.io/v1alpha1")
+	}
+	for _, misfit := range misfits(doc.Object) {
+		in.warnings.add(doc.Source, misfit)
+	}
+	return nil
+}
+
+// scopesIn reads the CustomResourceDefinitions among the documents.
+func scopesIn(documents []manifests.Document) map[schema.GroupKind]scope {
+	scopes := map[schema.GroupKind]scope{}
+	for _, doc := range documents {
+		if doc.Object.GroupVersionKind().GroupKind() != (schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}) {
+			continue
+		}
+		spec := content.Map(doc.Object.Object, "spec")
+		group, _ := spec["group"].(string)
+		kind, _ := content.Map(spec, "names")["kind"].(string)
+		switch spec["scope"] {
+		case "Cluster":
+			scopes[schema.GroupKind{Group: group, Kind: kind}] = clusterScoped
+		case "Namespaced":
+			scopes[schema.GroupKind{Group: group, Kind: kind}] = namespaced
+		}
+	}
+	return scopes
+}
+
+func (in *input) namespaceOf(obj *unstructured.Unstructured) (string, error) {
+	kind, namespace := obj.GroupVersionKind().GroupKind(), obj.GetNamespace()
+	found, err := in.scopeOf(kind)
+	if found == unknownScope && namespace == "" {
+		guess := fmt.Sprintf("put in the namespace %q", in.opts.Namespace)
+		if strings.HasPrefix(kind.Kind, "Cluster") {
+			found, guess = clusterScoped, "taken for cluster-scoped"
+		}
+		in.warnings.add(kind.Kind+" "+obj.GetName(), fmt.Sprintf("%s, since the scope of %s is not known; give its CustomResourceDefinition too", guess, kind))
+	}
+	if found == clusterScoped {
+		return "", err
+	}
+	return cmp.Or(namespace, in.opts.Namespace), err
+}
+
+func (in *input) scopeOf(kind schema.GroupKind) (scope, error) {
+	if found, known := in.scopes[kind]; known {
+		return found, nil
+	}
+	isClusterScoped, known := kinds.ClusterScoped(kind)
+	if !known && in.mapper != nil {
+		switch mapping, err := in.mapper.RESTMapping(kind); {
+		case err == nil:
+			isClusterScoped, known = mapping.Scope.Name() == meta.RESTScopeNameRoot, true
+		case !meta.IsNoMatchError(err):
+			return unknownScope, fmt.Errorf("asking the hub for the scope of %s: %w", kind, err)
+		}
+	}
+	switch {
+	case isClusterScoped:
+		in.scopes[kind] = clusterScoped
+	case known:
+		in.scopes[kind] = namespaced
+	default:
+		in.scopes[kind] = unknownScope
+	}
+	return in.scopes[kind], nil
+}
+
+// misfits names the fields that a built-in kind does not have. They are no error, since a member may be newer than skein.
+func misfits(obj *unstructured.Unstructured) (found []string) {
+	typed, err := builtin.Scheme.New(obj.GroupVersionKind())
+	if runtime.IsNotRegisteredError(err) {
+		return nil
+	}
+	var unknown []error
+	if err == nil {
+		unknown, err = decodeStrictly(obj, typed)
+	}
+	// The decoder's own message may quote a Secret's value.
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return []string{fmt.Sprintf("the field %q has the wrong type for a %s", mismatch.Field, obj.GetKind())}
+	}
+	if err != nil {
+		return []string{fmt.Sprintf("a quantity, a time or a base64 value of this %s is malformed", obj.GetKind())}
+	}
+	for _, field := range unknown {
+		found = append(found, fmt.Sprintf("%v in a %s", field, obj.GetKind()))
+	}
+	return found
+}
+
+func decodeStrictly(obj *unstructured.Unstructured, into runtime.Object) (unknown []error, err error) {
+	encoded, err := json.Marshal(obj.Object)
+	if err != nil {
+		return nil, err
+	}
+	return strictjson.UnmarshalStrict(encoded, into, strictjson.DisallowUnknownFields)
+}

@@ -1,0 +1,167 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/kinds"
+	"github.com/skein/skein/internal/app/policy/match"
+)
+
+// few is how many names a warning lists.
+const few = 3
+
+// warnings says each thing once, of all the subjects that it holds for. Its zero value is empty.
+type warnings struct {
+	messages []string
+	subjects map[string][]string
+}
+
+func (w *warnings) add(subject, message string) {
+	if w.subjects == nil {
+		w.subjects = map[string][]string{}
+	}
+	if w.subjects[message] == nil {
+		w.messages = append(w.messages, message)
+	}
+	w.subjects[message] = append(w.subjects[message], subject)
+}
+
+// addAlone is for what must not be abridged.
+func (w *warnings) addAlone(line string) { w.messages = append(w.messages, line) }
+
+func (w *warnings) lines() (lines []string) {
+	for _, message := range w.messages {
+		if subjects := w.subjects[message]; subjects != nil {
+			message = abridge(subjects) + ": " + message
+		}
+		lines = append(lines, message)
+	}
+	return lines
+}
+
+func abridge(names []string) string { return engine.Abridge(names, len(names), few) }
+
+func (in *input) warnOfPolicies() {
+	idle := in.idlePolicies()
+	for _, id := range slices.SortedFunc(maps.Keys(in.policies), engine.ID.Compare) {
+		p := in.policies[id]
+		if len(p.Invalid) > 0 {
+			in.warnings.add(id.String(), fmt.Sprintf("not valid, so it has no effect on the hub: %v", p.Invalid.ToAggregate()))
+			continue
+		}
+		for _, sentence := range p.Ineffective {
+			in.warnings.add(id.String(), sentence)
+		}
+		if hint, isIdle := idle[p]; isIdle {
+			in.warnings.add(id.String(), "selects nothing"+hint)
+		}
+		p.eachClusterList(func(path string, names []string) {
+			for _, name := range names {
+				if in.world.Cluster(name) == nil {
+					in.warnings.add(id.String(), fmt.Sprintf("%s: there is no cluster %q", path, name))
+				}
+			}
+		})
+	}
+}
+
+// idlePolicies returns those that select no template, each with a hint if it nearly does.
+func (in *input) idlePolicies() map[*loadedPolicy]string {
+	idle, anyVersion := map[*loadedPolicy]string{}, map[*loadedPolicy][]match.Selector{}
+	var index match.Index[*loadedPolicy]
+	for _, p := range in.policies {
+		for _, selector := range p.Selectors {
+			selector.GVK.Group, selector.GVK.Version = "", ""
+			idle[p], anyVersion[p] = "", append(anyVersion[p], selector)
+		}
+		index.Add(p, anyVersion[p])
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(in.templates), engine.ID.Compare) {
+		obj := in.templates[id]
+		subject := match.SubjectOf(obj)
+		unversioned := subject
+		unversioned.GVK.Group, unversioned.GVK.Version = "", ""
+		for _, p := range index.Candidates(unversioned) {
+			switch {
+			case match.Best(anyVersion[p], unversioned) == match.None:
+			case match.Best(p.Selectors, subject) == match.None:
+				idle[p] = fmt.Sprintf("; %s differs only in its apiVersion, which is %s", id, obj.GetAPIVersion())
+			case in.neverTemplate(id) != "":
+				idle[p] = fmt.Sprintf("; %s is %s", id, in.neverTemplate(id))
+			default:
+				delete(idle, p)
+				index.Remove(p, anyVersion[p])
+			}
+		}
+	}
+	return idle
+}
+
+// neverTemplate says why an object cannot be placed, or returns "".
+func (in *input) neverTemplate(id engine.ID) string {
+	switch obj := in.templates[id]; {
+	case obj == nil:
+		return ""
+	case engine.ExcludesKind(id.GroupKind):
+		return "of a kind that is never propagated"
+	case in.world.Excludes(id):
+		return "in a namespace that is never propagated"
+	case kinds.Derived(obj):
+		return "made by a cluster's own controllers, and never propagated"
+	default:
+		return ""
+	}
+}
+
+func (in *input) warnOfTemplate(t *engine.Planned) {
+	subject := t.ID.String()
+	if t.Status == nil {
+		if why := in.neverTemplate(t.ID); why != "" {
+			in.warnings.add(subject, why)
+		}
+		return
+	}
+	for _, note := range slices.Concat(t.Status.Notes, t.Notes) {
+		in.warnings.add(subject, note)
+	}
+	for _, missing := range t.Missing {
+		in.warnings.add(subject, fmt.Sprintf("the dependency %s is missing", missing))
+	}
+	switch scheduled := t.Scheduled(); scheduled.Reason {
+	case engine.ReasonOtherScheduler, engine.ReasonLazy, engine.ReasonOrphaned:
+		in.warnings.add(subject, scheduled.Message)
+	}
+	in.warnOfOrders(t)
+}
+
+func (in *input) warnOfOrders(t *engine.Planned) {
+	var held warnings
+	var removed, released []string
+	for _, order := range t.Orders {
+		name := order.Cluster.Name
+		switch p, placed := placementOf(t, order); {
+		case placed && p.Held != "":
+			held.add(name, p.Held)
+		case order.Role == placement.RoleRemoving && t.Status.Basis.Preserve:
+			released = append(released, name)
+		case order.Role == placement.RoleRemoving:
+			removed = append(removed, name)
+		case order.Action == engine.Hold && !frozen(t):
+			held.add(name, order.Message)
+		}
+	}
+	for _, line := range held.lines() {
+		in.warnings.add(t.ID.String(), "held on "+line)
+	}
+	if len(removed) > 0 {
+		in.warnings.addAlone(fmt.Sprintf("%s would be removed from %s", t.ID, strings.Join(removed, ", ")))
+	}
+	if len(released) > 0 {
+		in.warnings.addAlone(fmt.Sprintf("%s would stay on %s, no longer managed", t.ID, strings.Join(released, ", ")))
+	}
+}
