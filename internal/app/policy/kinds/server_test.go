@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -20,6 +22,17 @@ func parse(t *testing.T, text string) *unstructured.Unstructured {
 func TestServerAcceptsCopiesAndStatuses(t *testing.T) {
 	fleet := fleettest.New(t, fleettest.Options{})
 	server := fleet.Hub.Client()
+	t.Run("scopes", func(t *testing.T) {
+		lists, err := discovery.NewDiscoveryClientForConfigOrDie(fleet.Hub.Config()).ServerPreferredResources()
+		require.NoError(t, err)
+		require.NotEmpty(t, lists)
+		for _, list := range lists {
+			for _, served := range list.APIResources {
+				clusterScoped, known := ClusterScoped(schema.FromAPIVersionAndKind(list.GroupVersion, served.Kind).GroupKind())
+				require.True(t, known && clusterScoped != served.Namespaced, served.Kind)
+			}
+		}
+	})
 	const (
 		aJob  = `apiVersion: batch/v1, kind: Job, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}`
 		pods  = `spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}`
