@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	strictjson "sigs.k8s.io/json"
@@ -61,6 +62,10 @@ func (p part) notJSON() error {
 }
 
 func (p part) yamlToJSON() (asJSON []byte, growth int, err error) {
+	if !bytes.HasSuffix(p.text, []byte("\n")) {
+		// kubectl ends the last line too, which shows in a block scalar.
+		p.text = append(slices.Clip(p.text), '\n')
+	}
 	convert := yaml.YAMLToJSONStrict
 	if needsOutline(p.text) {
 		if growth, err = p.checkOutline(); err != nil {
