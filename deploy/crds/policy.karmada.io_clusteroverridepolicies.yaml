@@ -79,6 +79,10 @@ spec:
                               operator:
                                 description: Operator is add to set the keys, or replace
                                   or remove for those that exist.
+                                enum:
+                                - add
+                                - remove
+                                - replace
                                 type: string
                               value:
                                 additionalProperties:
@@ -88,6 +92,7 @@ spec:
                             required:
                             - operator
                             type: object
+                          maxItems: 1000
                           type: array
                         argsOverrider:
                           description: ArgsOverrider changes containers' arguments.
@@ -97,10 +102,16 @@ spec:
                             properties:
                               containerName:
                                 description: ContainerName names the container.
+                                minLength: 1
                                 type: string
                               operator:
                                 description: Operator is add to append the values,
                                   or remove.
+                                enum:
+                                - add
+                                - remove
+                                - replace
+                                pattern: ^(add|remove)$
                                 type: string
                               value:
                                 description: Value holds whole items.
@@ -111,6 +122,7 @@ spec:
                             - containerName
                             - operator
                             type: object
+                          maxItems: 1000
                           type: array
                         commandOverrider:
                           description: CommandOverrider changes containers' commands.
@@ -120,10 +132,16 @@ spec:
                             properties:
                               containerName:
                                 description: ContainerName names the container.
+                                minLength: 1
                                 type: string
                               operator:
                                 description: Operator is add to append the values,
                                   or remove.
+                                enum:
+                                - add
+                                - remove
+                                - replace
+                                pattern: ^(add|remove)$
                                 type: string
                               value:
                                 description: Value holds whole items.
@@ -134,6 +152,7 @@ spec:
                             - containerName
                             - operator
                             type: object
+                          maxItems: 1000
                           type: array
                         fieldOverrider:
                           description: FieldOverrider patches JSON or YAML that is
@@ -144,6 +163,7 @@ spec:
                             properties:
                               fieldPath:
                                 description: FieldPath is a JSON pointer to the string.
+                                pattern: ^/([^~]|~[01])*$
                                 type: string
                               json:
                                 description: JSON patches it as JSON.
@@ -152,10 +172,15 @@ spec:
                                   properties:
                                     operator:
                                       description: Operator is as in a JSON patch.
+                                      enum:
+                                      - add
+                                      - remove
+                                      - replace
                                       type: string
                                     subPath:
                                       description: SubPath is a JSON pointer into
                                         it.
+                                      pattern: ^/([^~]|~[01])*$
                                       type: string
                                     value:
                                       description: Value is any JSON. It is required
@@ -165,6 +190,7 @@ spec:
                                   - operator
                                   - subPath
                                   type: object
+                                maxItems: 1000
                                 type: array
                               yaml:
                                 description: YAML patches it as YAML, which loses
@@ -174,10 +200,15 @@ spec:
                                   properties:
                                     operator:
                                       description: Operator is as in a JSON patch.
+                                      enum:
+                                      - add
+                                      - remove
+                                      - replace
                                       type: string
                                     subPath:
                                       description: SubPath is a JSON pointer into
                                         it.
+                                      pattern: ^/([^~]|~[01])*$
                                       type: string
                                     value:
                                       description: Value is any JSON. It is required
@@ -187,10 +218,16 @@ spec:
                                   - operator
                                   - subPath
                                   type: object
+                                maxItems: 1000
                                 type: array
                             required:
                             - fieldPath
                             type: object
+                            x-kubernetes-validations:
+                            - message: give exactly one of json and yaml
+                              rule: (has(self.json) && size(self.json) > 0) != (has(self.yaml)
+                                && size(self.yaml) > 0)
+                          maxItems: 100
                           type: array
                         imageOverrider:
                           description: ImageOverrider changes parts of image names.
@@ -199,10 +236,18 @@ spec:
                             properties:
                               component:
                                 description: Component is the part.
+                                enum:
+                                - Registry
+                                - Repository
+                                - Tag
                                 type: string
                               operator:
                                 description: Operator is add to append to the part,
                                   remove or replace.
+                                enum:
+                                - add
+                                - remove
+                                - replace
                                 type: string
                               predicate:
                                 description: Predicate points at one image. The default
@@ -211,6 +256,7 @@ spec:
                                 properties:
                                   path:
                                     description: Path is a JSON pointer.
+                                    pattern: ^/([^~]|~[01])*$
                                     type: string
                                 required:
                                 - path
@@ -222,6 +268,7 @@ spec:
                             - component
                             - operator
                             type: object
+                          maxItems: 1000
                           type: array
                         labelsOverrider:
                           description: LabelsOverrider changes the object's own labels.
@@ -232,6 +279,10 @@ spec:
                               operator:
                                 description: Operator is add to set the keys, or replace
                                   or remove for those that exist.
+                                enum:
+                                - add
+                                - remove
+                                - replace
                                 type: string
                               value:
                                 additionalProperties:
@@ -241,6 +292,7 @@ spec:
                             required:
                             - operator
                             type: object
+                          maxItems: 1000
                           type: array
                         plaintext:
                           description: Plaintext is a JSON patch.
@@ -250,9 +302,14 @@ spec:
                             properties:
                               operator:
                                 description: Operator is the operation.
+                                enum:
+                                - add
+                                - remove
+                                - replace
                                 type: string
                               path:
                                 description: Path is a JSON pointer.
+                                pattern: ^/([^~]|~[01])*$
                                 type: string
                               value:
                                 description: Value is any JSON. The default is null.
@@ -261,6 +318,12 @@ spec:
                             - operator
                             - path
                             type: object
+                            x-kubernetes-validations:
+                            - fieldPath: .path
+                              message: an override cannot change apiVersion, kind,
+                                metadata.name or metadata.namespace
+                              rule: '!(self.path in [''/apiVersion'', ''/kind'', ''/metadata'',
+                                ''/metadata/name'', ''/metadata/namespace''])'
                           type: array
                       type: object
                     targetCluster:
@@ -271,11 +334,13 @@ spec:
                             that may be selected.
                           items:
                             type: string
+                          maxItems: 10000
                           type: array
                         exclude:
                           description: ExcludeClusters are never selected.
                           items:
                             type: string
+                          maxItems: 10000
                           type: array
                         fieldSelector:
                           description: FieldSelector selects by provider, region or
@@ -314,6 +379,13 @@ spec:
                                 - key
                                 - operator
                                 type: object
+                                x-kubernetes-validations:
+                                - fieldPath: .key
+                                  message: must be provider, region or zone
+                                  rule: self.key in ['provider', 'region', 'zone']
+                                - fieldPath: .operator
+                                  message: must be In or NotIn
+                                  rule: self.operator in ['In', 'NotIn']
                               type: array
                           type: object
                         labelSelector:
@@ -364,9 +436,8 @@ spec:
                           type: object
                           x-kubernetes-map-type: atomic
                       type: object
-                  required:
-                  - overriders
                   type: object
+                maxItems: 1000
                 type: array
               overriders:
                 description: Overriders goes with TargetCluster.
@@ -379,6 +450,10 @@ spec:
                         operator:
                           description: Operator is add to set the keys, or replace
                             or remove for those that exist.
+                          enum:
+                          - add
+                          - remove
+                          - replace
                           type: string
                         value:
                           additionalProperties:
@@ -388,6 +463,7 @@ spec:
                       required:
                       - operator
                       type: object
+                    maxItems: 1000
                     type: array
                   argsOverrider:
                     description: ArgsOverrider changes containers' arguments.
@@ -397,9 +473,15 @@ spec:
                       properties:
                         containerName:
                           description: ContainerName names the container.
+                          minLength: 1
                           type: string
                         operator:
                           description: Operator is add to append the values, or remove.
+                          enum:
+                          - add
+                          - remove
+                          - replace
+                          pattern: ^(add|remove)$
                           type: string
                         value:
                           description: Value holds whole items.
@@ -410,6 +492,7 @@ spec:
                       - containerName
                       - operator
                       type: object
+                    maxItems: 1000
                     type: array
                   commandOverrider:
                     description: CommandOverrider changes containers' commands.
@@ -419,9 +502,15 @@ spec:
                       properties:
                         containerName:
                           description: ContainerName names the container.
+                          minLength: 1
                           type: string
                         operator:
                           description: Operator is add to append the values, or remove.
+                          enum:
+                          - add
+                          - remove
+                          - replace
+                          pattern: ^(add|remove)$
                           type: string
                         value:
                           description: Value holds whole items.
@@ -432,6 +521,7 @@ spec:
                       - containerName
                       - operator
                       type: object
+                    maxItems: 1000
                     type: array
                   fieldOverrider:
                     description: FieldOverrider patches JSON or YAML that is held
@@ -442,6 +532,7 @@ spec:
                       properties:
                         fieldPath:
                           description: FieldPath is a JSON pointer to the string.
+                          pattern: ^/([^~]|~[01])*$
                           type: string
                         json:
                           description: JSON patches it as JSON.
@@ -450,9 +541,14 @@ spec:
                             properties:
                               operator:
                                 description: Operator is as in a JSON patch.
+                                enum:
+                                - add
+                                - remove
+                                - replace
                                 type: string
                               subPath:
                                 description: SubPath is a JSON pointer into it.
+                                pattern: ^/([^~]|~[01])*$
                                 type: string
                               value:
                                 description: Value is any JSON. It is required for
@@ -462,6 +558,7 @@ spec:
                             - operator
                             - subPath
                             type: object
+                          maxItems: 1000
                           type: array
                         yaml:
                           description: YAML patches it as YAML, which loses its comments
@@ -471,9 +568,14 @@ spec:
                             properties:
                               operator:
                                 description: Operator is as in a JSON patch.
+                                enum:
+                                - add
+                                - remove
+                                - replace
                                 type: string
                               subPath:
                                 description: SubPath is a JSON pointer into it.
+                                pattern: ^/([^~]|~[01])*$
                                 type: string
                               value:
                                 description: Value is any JSON. It is required for
@@ -483,10 +585,16 @@ spec:
                             - operator
                             - subPath
                             type: object
+                          maxItems: 1000
                           type: array
                       required:
                       - fieldPath
                       type: object
+                      x-kubernetes-validations:
+                      - message: give exactly one of json and yaml
+                        rule: (has(self.json) && size(self.json) > 0) != (has(self.yaml)
+                          && size(self.yaml) > 0)
+                    maxItems: 100
                     type: array
                   imageOverrider:
                     description: ImageOverrider changes parts of image names.
@@ -495,10 +603,18 @@ spec:
                       properties:
                         component:
                           description: Component is the part.
+                          enum:
+                          - Registry
+                          - Repository
+                          - Tag
                           type: string
                         operator:
                           description: Operator is add to append to the part, remove
                             or replace.
+                          enum:
+                          - add
+                          - remove
+                          - replace
                           type: string
                         predicate:
                           description: Predicate points at one image. The default
@@ -507,6 +623,7 @@ spec:
                           properties:
                             path:
                               description: Path is a JSON pointer.
+                              pattern: ^/([^~]|~[01])*$
                               type: string
                           required:
                           - path
@@ -518,6 +635,7 @@ spec:
                       - component
                       - operator
                       type: object
+                    maxItems: 1000
                     type: array
                   labelsOverrider:
                     description: LabelsOverrider changes the object's own labels.
@@ -527,6 +645,10 @@ spec:
                         operator:
                           description: Operator is add to set the keys, or replace
                             or remove for those that exist.
+                          enum:
+                          - add
+                          - remove
+                          - replace
                           type: string
                         value:
                           additionalProperties:
@@ -536,6 +658,7 @@ spec:
                       required:
                       - operator
                       type: object
+                    maxItems: 1000
                     type: array
                   plaintext:
                     description: Plaintext is a JSON patch.
@@ -544,9 +667,14 @@ spec:
                       properties:
                         operator:
                           description: Operator is the operation.
+                          enum:
+                          - add
+                          - remove
+                          - replace
                           type: string
                         path:
                           description: Path is a JSON pointer.
+                          pattern: ^/([^~]|~[01])*$
                           type: string
                         value:
                           description: Value is any JSON. The default is null.
@@ -555,6 +683,12 @@ spec:
                       - operator
                       - path
                       type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .path
+                        message: an override cannot change apiVersion, kind, metadata.name
+                          or metadata.namespace
+                        rule: '!(self.path in [''/apiVersion'', ''/kind'', ''/metadata'',
+                          ''/metadata/name'', ''/metadata/namespace''])'
                     type: array
                 type: object
               resourceSelectors:
@@ -567,9 +701,11 @@ spec:
                     apiVersion:
                       description: APIVersion must be the template's exactly, such
                         as "apps/v1".
+                      minLength: 1
                       type: string
                     kind:
                       description: Kind is the template's, such as "Deployment".
+                      minLength: 1
                       type: string
                     labelSelector:
                       description: LabelSelector selects by labels.
@@ -629,6 +765,7 @@ spec:
                   - apiVersion
                   - kind
                   type: object
+                maxItems: 1000
                 type: array
               targetCluster:
                 description: TargetCluster and Overriders are an older way to write
@@ -639,11 +776,13 @@ spec:
                       may be selected.
                     items:
                       type: string
+                    maxItems: 10000
                     type: array
                   exclude:
                     description: ExcludeClusters are never selected.
                     items:
                       type: string
+                    maxItems: 10000
                     type: array
                   fieldSelector:
                     description: FieldSelector selects by provider, region or zone.
@@ -681,6 +820,13 @@ spec:
                           - key
                           - operator
                           type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .key
+                            message: must be provider, region or zone
+                            rule: self.key in ['provider', 'region', 'zone']
+                          - fieldPath: .operator
+                            message: must be In or NotIn
+                            rule: self.operator in ['In', 'NotIn']
                         type: array
                     type: object
                   labelSelector:
@@ -731,6 +877,22 @@ spec:
                     x-kubernetes-map-type: atomic
                 type: object
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .targetCluster
+              message: 'cannot go with overrideRules: move it into a rule'
+              rule: '!((has(self.overrideRules) && size(self.overrideRules) > 0) &&
+                has(self.targetCluster))'
+            - fieldPath: .overriders
+              message: 'cannot go with overrideRules: move it into a rule'
+              rule: '!((has(self.overrideRules) && size(self.overrideRules) > 0) &&
+                has(self.overriders) && ((has(self.overriders.imageOverrider) && size(self.overriders.imageOverrider)
+                > 0) || (has(self.overriders.commandOverrider) && size(self.overriders.commandOverrider)
+                > 0) || (has(self.overriders.argsOverrider) && size(self.overriders.argsOverrider)
+                > 0) || (has(self.overriders.labelsOverrider) && size(self.overriders.labelsOverrider)
+                > 0) || (has(self.overriders.annotationsOverrider) && size(self.overriders.annotationsOverrider)
+                > 0) || (has(self.overriders.fieldOverrider) && size(self.overriders.fieldOverrider)
+                > 0) || (has(self.overriders.plaintext) && size(self.overriders.plaintext)
+                > 0)))'
           status:
             description: PolicyStatus says whether a policy takes effect. Each template's
               Placement has the details.

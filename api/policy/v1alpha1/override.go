@@ -66,12 +66,17 @@ type ClusterOverridePolicyList struct {
 }
 
 // OverrideSpec says which copies change, and how. Policies run from the loosest selector to the most specific, and then by name.
+//
+// +kubebuilder:validation:XValidation:rule="!((has(self.overrideRules) && size(self.overrideRules) > 0) && has(self.targetCluster))",message="cannot go with overrideRules: move it into a rule",fieldPath=".targetCluster"
+// +kubebuilder:validation:XValidation:rule="!((has(self.overrideRules) && size(self.overrideRules) > 0) && has(self.overriders) && ((has(self.overriders.imageOverrider) && size(self.overriders.imageOverrider) > 0) || (has(self.overriders.commandOverrider) && size(self.overriders.commandOverrider) > 0) || (has(self.overriders.argsOverrider) && size(self.overriders.argsOverrider) > 0) || (has(self.overriders.labelsOverrider) && size(self.overriders.labelsOverrider) > 0) || (has(self.overriders.annotationsOverrider) && size(self.overriders.annotationsOverrider) > 0) || (has(self.overriders.fieldOverrider) && size(self.overriders.fieldOverrider) > 0) || (has(self.overriders.plaintext) && size(self.overriders.plaintext) > 0)))",message="cannot go with overrideRules: move it into a rule",fieldPath=".overriders"
 type OverrideSpec struct {
 	// ResourceSelectors select the templates. The default is all.
 	// +optional
+	// +kubebuilder:validation:MaxItems=1000
 	ResourceSelectors []ResourceSelector `json:"resourceSelectors,omitempty"`
 	// OverrideRules run in order, each on the clusters that it selects.
 	// +optional
+	// +kubebuilder:validation:MaxItems=1000
 	OverrideRules []OverrideRule `json:"overrideRules,omitempty"`
 	// TargetCluster and Overriders are an older way to write one rule. They cannot go with OverrideRules.
 	// +optional
@@ -87,6 +92,7 @@ type OverrideRule struct {
 	// +optional
 	TargetCluster *ClusterAffinity `json:"targetCluster,omitempty"`
 	// Overriders are the changes.
+	// +optional
 	Overriders Overriders `json:"overriders"`
 }
 
@@ -94,21 +100,27 @@ type OverrideRule struct {
 type Overriders struct {
 	// ImageOverrider changes parts of image names.
 	// +optional
+	// +kubebuilder:validation:MaxItems=1000
 	ImageOverrider []ImageOverrider `json:"imageOverrider,omitempty"`
 	// CommandOverrider changes containers' commands.
 	// +optional
+	// +kubebuilder:validation:MaxItems=1000
 	CommandOverrider []CommandArgsOverrider `json:"commandOverrider,omitempty"`
 	// ArgsOverrider changes containers' arguments.
 	// +optional
+	// +kubebuilder:validation:MaxItems=1000
 	ArgsOverrider []CommandArgsOverrider `json:"argsOverrider,omitempty"`
 	// LabelsOverrider changes the object's own labels.
 	// +optional
+	// +kubebuilder:validation:MaxItems=1000
 	LabelsOverrider []LabelAnnotationOverrider `json:"labelsOverrider,omitempty"`
 	// AnnotationsOverrider changes the object's own annotations.
 	// +optional
+	// +kubebuilder:validation:MaxItems=1000
 	AnnotationsOverrider []LabelAnnotationOverrider `json:"annotationsOverrider,omitempty"`
 	// FieldOverrider patches JSON or YAML that is held in a string.
 	// +optional
+	// +kubebuilder:validation:MaxItems=100
 	FieldOverrider []FieldOverrider `json:"fieldOverrider,omitempty"`
 	// Plaintext is a JSON patch.
 	// +optional
@@ -116,6 +128,8 @@ type Overriders struct {
 }
 
 // Operator says what an overrider does with its value.
+//
+// +kubebuilder:validation:Enum=add;remove;replace
 type Operator string
 
 // The values of Operator.
@@ -142,10 +156,13 @@ type ImageOverrider struct {
 // ImagePredicate points at an image.
 type ImagePredicate struct {
 	// Path is a JSON pointer.
+	// +kubebuilder:validation:Pattern=`^/([^~]|~[01])*$`
 	Path string `json:"path"`
 }
 
 // ImageComponent is a part of [registry/]repository[:tag][@digest]. Tag stands for the digest too.
+//
+// +kubebuilder:validation:Enum=Registry;Repository;Tag
 type ImageComponent string
 
 // The values of ImageComponent.
@@ -158,8 +175,10 @@ const (
 // CommandArgsOverrider changes a container's command or arguments.
 type CommandArgsOverrider struct {
 	// ContainerName names the container.
+	// +kubebuilder:validation:MinLength=1
 	ContainerName string `json:"containerName"`
 	// Operator is add to append the values, or remove.
+	// +kubebuilder:validation:Pattern=`^(add|remove)$`
 	Operator Operator `json:"operator"`
 	// Value holds whole items.
 	// +optional
@@ -176,20 +195,26 @@ type LabelAnnotationOverrider struct {
 }
 
 // FieldOverrider patches a document in a string. It has one of JSON and YAML.
+//
+// +kubebuilder:validation:XValidation:rule="(has(self.json) && size(self.json) > 0) != (has(self.yaml) && size(self.yaml) > 0)",message="give exactly one of json and yaml"
 type FieldOverrider struct {
 	// FieldPath is a JSON pointer to the string.
+	// +kubebuilder:validation:Pattern=`^/([^~]|~[01])*$`
 	FieldPath string `json:"fieldPath"`
 	// JSON patches it as JSON.
 	// +optional
+	// +kubebuilder:validation:MaxItems=1000
 	JSON []FieldPatch `json:"json,omitempty"`
 	// YAML patches it as YAML, which loses its comments and the order of its keys.
 	// +optional
+	// +kubebuilder:validation:MaxItems=1000
 	YAML []FieldPatch `json:"yaml,omitempty"`
 }
 
 // FieldPatch is one operation on a document.
 type FieldPatch struct {
 	// SubPath is a JSON pointer into it.
+	// +kubebuilder:validation:Pattern=`^/([^~]|~[01])*$`
 	SubPath string `json:"subPath"`
 	// Operator is as in a JSON patch.
 	Operator Operator `json:"operator"`
@@ -199,8 +224,11 @@ type FieldPatch struct {
 }
 
 // PlaintextOverrider is one operation of a JSON patch.
+//
+// +kubebuilder:validation:XValidation:rule="!(self.path in ['/apiVersion', '/kind', '/metadata', '/metadata/name', '/metadata/namespace'])",message="an override cannot change apiVersion, kind, metadata.name or metadata.namespace",fieldPath=".path"
 type PlaintextOverrider struct {
 	// Path is a JSON pointer.
+	// +kubebuilder:validation:Pattern=`^/([^~]|~[01])*$`
 	Path string `json:"path"`
 	// Operator is the operation.
 	Operator Operator `json:"operator"`

@@ -68,8 +68,13 @@ type ClusterPropagationPolicyList struct {
 const DefaultScheduler = "default-scheduler"
 
 // PropagationSpec says which templates go where.
+//
+// +kubebuilder:validation:XValidation:rule="self.preemption != 'Always' || self.resourceSelectors.all(s, has(s.name) && size(s.name) > 0)",message="preemption Always needs a name in every selector",fieldPath=".resourceSelectors"
+// +kubebuilder:validation:XValidation:rule="!has(self.failover) || !has(self.failover.application) || (has(self.propagateDeps) && self.propagateDeps) || self.resourceSelectors.exists(s, s.apiVersion == 'multicluster.x-k8s.io/v1alpha1' && s.kind == 'ServiceImport')",message="must be true for failover.application",fieldPath=".propagateDeps"
 type PropagationSpec struct {
 	// ResourceSelectors select the templates.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=1000
 	ResourceSelectors []ResourceSelector `json:"resourceSelectors"`
 	// Association is deprecated, and has no effect. Use PropagateDeps.
 	// +optional
@@ -85,21 +90,30 @@ type PropagationSpec struct {
 	Priority int32 `json:"priority,omitempty"`
 	// Preemption is Always for a policy that takes templates from those of lower priority. The default is Never.
 	// +optional
+	// +kubebuilder:default=Never
+	// +kubebuilder:validation:Enum=Never;Always;""
 	Preemption Preemption `json:"preemption,omitempty"`
 	// DependentOverrides names override policies of the same scope. Nothing is written until they exist.
 	// +optional
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MinLength=1
 	DependentOverrides []string `json:"dependentOverrides,omitempty"`
-	// SchedulerName is who places the templates. Under another name than the default they are claimed, and left alone.
+	// SchedulerName is who places the templates. Under another name than the default they are claimed, and left alone. It cannot be changed.
 	// +optional
+	// +kubebuilder:default=default-scheduler
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf || [self, oldSelf].all(name, name == '' || name == 'default-scheduler')",message="is immutable"
 	SchedulerName string `json:"schedulerName,omitempty"`
 	// Failover moves a workload away from where it fails.
 	// +optional
 	Failover *Failover `json:"failover,omitempty"`
 	// ConflictResolution is Overwrite to take over an object that a member has already. The default is Abort.
 	// +optional
+	// +kubebuilder:default=Abort
+	// +kubebuilder:validation:Enum=Abort;Overwrite;""
 	ConflictResolution ConflictResolution `json:"conflictResolution,omitempty"`
 	// ActivationPreference is Lazy for a policy that takes effect on a template only at the template's next edit.
 	// +optional
+	// +kubebuilder:validation:Enum=Lazy;""
 	ActivationPreference ActivationPreference `json:"activationPreference,omitempty"`
 	// Suspension stops creates, updates and repairs.
 	// +optional
@@ -139,6 +153,8 @@ const (
 )
 
 // Suspension has one of its two fields.
+//
+// +kubebuilder:validation:XValidation:rule="!(has(self.dispatching) && self.dispatching && has(self.dispatchingOnClusters) && (has(self.dispatchingOnClusters.clusterNames) && size(self.dispatchingOnClusters.clusterNames) > 0))",message="cannot go with dispatching: true, which suspends all clusters",fieldPath=".dispatchingOnClusters.clusterNames"
 type Suspension struct {
 	// Dispatching suspends all clusters.
 	// +optional
@@ -152,13 +168,16 @@ type Suspension struct {
 type SuspendedClusters struct {
 	// ClusterNames are the names.
 	// +optional
+	// +kubebuilder:validation:MaxItems=10000
 	ClusterNames []string `json:"clusterNames,omitempty"`
 }
 
 // SchedulePriority is the place in Karmada's scheduling queue.
 type SchedulePriority struct {
 	// PriorityClassSource is KubePriorityClass.
+	// +kubebuilder:validation:Enum=KubePriorityClass
 	PriorityClassSource string `json:"priorityClassSource"`
 	// PriorityClassName names the class.
+	// +kubebuilder:validation:MinLength=1
 	PriorityClassName string `json:"priorityClassName"`
 }

@@ -13,6 +13,7 @@ import (
 // +kubebuilder:printcolumn:name=Valid,type=string,JSONPath=`.status.conditions[?(@.type=="Valid")].status`
 // +kubebuilder:printcolumn:name=Satisfied,type=string,JSONPath=`.status.conditions[?(@.type=="Satisfied")].status`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="metadata.name may have at most 63 characters"
 type FederatedResourceQuota struct {
 	metav1.TypeMeta `json:",inline"`
 	// +optional
@@ -39,12 +40,16 @@ type FederatedResourceQuotaSpec struct {
 	Overall corev1.ResourceList `json:"overall"`
 	// StaticAssignments each become a ResourceQuota on a cluster. Together they must not exceed Overall.
 	// +optional
+	// +kubebuilder:validation:MaxItems=10000
+	// +listType=map
+	// +listMapKey=clusterName
 	StaticAssignments []StaticAssignment `json:"staticAssignments,omitempty"`
 }
 
 // StaticAssignment is one cluster's part.
 type StaticAssignment struct {
 	// ClusterName names the cluster.
+	// +kubebuilder:validation:MinLength=1
 	ClusterName string `json:"clusterName"`
 	// Hard is that of its ResourceQuota.
 	Hard corev1.ResourceList `json:"hard"`

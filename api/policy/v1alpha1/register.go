@@ -11,6 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
+// The markers never refuse what skein's own validator accepts. That one reads Go structs, so an optional enum allows "",
+// and a struct that may be empty is optional. Deeply nested lists with CEL rules have no MaxItems: the server would
+// multiply the limits into a cost over its budget, where without them it goes by the size of a request.
+
 // SchemeGroupVersion is the group and version of this package's kinds.
 var SchemeGroupVersion = schema.GroupVersion{Group: "policy.karmada.io", Version: "v1alpha1"}
 

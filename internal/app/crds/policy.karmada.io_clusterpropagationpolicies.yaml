@@ -63,19 +63,29 @@ spec:
               activationPreference:
                 description: ActivationPreference is Lazy for a policy that takes
                   effect on a template only at the template's next edit.
+                enum:
+                - Lazy
+                - ""
                 type: string
               association:
                 description: Association is deprecated, and has no effect. Use PropagateDeps.
                 type: boolean
               conflictResolution:
+                default: Abort
                 description: ConflictResolution is Overwrite to take over an object
                   that a member has already. The default is Abort.
+                enum:
+                - Abort
+                - Overwrite
+                - ""
                 type: string
               dependentOverrides:
                 description: DependentOverrides names override policies of the same
                   scope. Nothing is written until they exist.
                 items:
+                  minLength: 1
                   type: string
+                maxItems: 1000
                 type: array
               failover:
                 description: Failover moves a workload away from where it fails.
@@ -88,19 +98,30 @@ spec:
                         description: DecisionConditions say when.
                         properties:
                           tolerationSeconds:
+                            default: 300
                             description: TolerationSeconds is how long it may be unhealthy.
                               The default is 300.
                             format: int32
+                            minimum: 0
                             type: integer
                         type: object
                       gracePeriodSeconds:
                         description: GracePeriodSeconds is the longest that the old
                           copy stays, if it goes gracefully. The default is 600.
                         format: int32
+                        minimum: 1
                         type: integer
                       purgeMode:
+                        default: Gracefully
                         description: PurgeMode says when the old copy goes. The default
                           is Gracefully.
+                        enum:
+                        - Gracefully
+                        - Directly
+                        - Never
+                        - Graciously
+                        - Immediately
+                        - ""
                         type: string
                       statePreservation:
                         description: StatePreservation is accepted, and reported as
@@ -114,14 +135,17 @@ spec:
                                 aliasLabelName:
                                   description: AliasLabelName is the label that takes
                                     it.
+                                  minLength: 1
                                   type: string
                                 jsonPath:
                                   description: JSONPath finds it in the status.
+                                  minLength: 1
                                   type: string
                               required:
                               - aliasLabelName
                               - jsonPath
                               type: object
+                            maxItems: 1000
                             type: array
                         required:
                         - rules
@@ -129,12 +153,24 @@ spec:
                     required:
                     - decisionConditions
                     type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .gracePeriodSeconds
+                      message: is only for purgeMode Gracefully
+                      rule: '!has(self.gracePeriodSeconds) || !(self.purgeMode in
+                        [''Directly'', ''Immediately'', ''Never''])'
                   cluster:
                     description: Cluster evicts from a cluster that has not been ready
                       for 300 s, and says how NoExecute taints evict.
                     properties:
                       purgeMode:
+                        default: Gracefully
                         description: PurgeMode is Gracefully, the default, or Directly.
+                        enum:
+                        - Gracefully
+                        - Directly
+                        - Graciously
+                        - Immediately
+                        - ""
                         type: string
                       statePreservation:
                         description: StatePreservation is accepted, and reported as
@@ -148,14 +184,17 @@ spec:
                                 aliasLabelName:
                                   description: AliasLabelName is the label that takes
                                     it.
+                                  minLength: 1
                                   type: string
                                 jsonPath:
                                   description: JSONPath finds it in the status.
+                                  minLength: 1
                                   type: string
                               required:
                               - aliasLabelName
                               - jsonPath
                               type: object
+                            maxItems: 1000
                             type: array
                         required:
                         - rules
@@ -173,17 +212,21 @@ spec:
                       properties:
                         affinityName:
                           description: AffinityName is unique in the list.
+                          maxLength: 32
+                          minLength: 1
                           type: string
                         clusterNames:
                           description: ClusterNames, unless empty, are the only ones
                             that may be selected.
                           items:
                             type: string
+                          maxItems: 10000
                           type: array
                         exclude:
                           description: ExcludeClusters are never selected.
                           items:
                             type: string
+                          maxItems: 10000
                           type: array
                         fieldSelector:
                           description: FieldSelector selects by provider, region or
@@ -222,6 +265,13 @@ spec:
                                 - key
                                 - operator
                                 type: object
+                                x-kubernetes-validations:
+                                - fieldPath: .key
+                                  message: must be provider, region or zone
+                                  rule: self.key in ['provider', 'region', 'zone']
+                                - fieldPath: .operator
+                                  message: must be In or NotIn
+                                  rule: self.operator in ['In', 'NotIn']
                               type: array
                           type: object
                         labelSelector:
@@ -280,17 +330,21 @@ spec:
                             properties:
                               affinityName:
                                 description: AffinityName names it.
+                                maxLength: 32
+                                minLength: 1
                                 type: string
                               clusterNames:
                                 description: ClusterNames, unless empty, are the only
                                   ones that may be selected.
                                 items:
                                   type: string
+                                maxItems: 10000
                                 type: array
                               exclude:
                                 description: ExcludeClusters are never selected.
                                 items:
                                   type: string
+                                maxItems: 10000
                                 type: array
                               fieldSelector:
                                 description: FieldSelector selects by provider, region
@@ -329,6 +383,13 @@ spec:
                                       - key
                                       - operator
                                       type: object
+                                      x-kubernetes-validations:
+                                      - fieldPath: .key
+                                        message: must be provider, region or zone
+                                        rule: self.key in ['provider', 'region', 'zone']
+                                      - fieldPath: .operator
+                                        message: must be In or NotIn
+                                        rule: self.operator in ['In', 'NotIn']
                                     type: array
                                 type: object
                               labelSelector:
@@ -382,11 +443,16 @@ spec:
                             required:
                             - affinityName
                             type: object
+                          maxItems: 100
                           type: array
                       required:
                       - affinityName
                       type: object
+                    maxItems: 100
                     type: array
+                    x-kubernetes-validations:
+                    - message: each affinityName must be unique
+                      rule: self.all(a, self.exists_one(b, a.affinityName == b.affinityName))
                   clusterAffinity:
                     description: ClusterAffinity selects the candidates. It cannot
                       go with ClusterAffinities.
@@ -396,11 +462,13 @@ spec:
                           that may be selected.
                         items:
                           type: string
+                        maxItems: 10000
                         type: array
                       exclude:
                         description: ExcludeClusters are never selected.
                         items:
                           type: string
+                        maxItems: 10000
                         type: array
                       fieldSelector:
                         description: FieldSelector selects by provider, region or
@@ -439,6 +507,13 @@ spec:
                               - key
                               - operator
                               type: object
+                              x-kubernetes-validations:
+                              - fieldPath: .key
+                                message: must be provider, region or zone
+                                rule: self.key in ['provider', 'region', 'zone']
+                              - fieldPath: .operator
+                                message: must be In or NotIn
+                                rule: self.operator in ['In', 'NotIn']
                             type: array
                         type: object
                       labelSelector:
@@ -528,6 +603,16 @@ spec:
                             If the operator is Exists, the value should be empty, otherwise just a regular string.
                           type: string
                       type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .operator
+                        message: must be Equal or Exists
+                        rule: '!has(self.operator) || self.operator in [''Equal'',
+                          ''Exists'', '''']'
+                      - fieldPath: .effect
+                        message: must be NoSchedule, PreferNoSchedule or NoExecute
+                        rule: '!has(self.effect) || self.effect in [''NoSchedule'',
+                          ''PreferNoSchedule'', ''NoExecute'', '''']'
+                    maxItems: 1000
                     type: array
                   replicaScheduling:
                     description: ReplicaScheduling divides the replicas. Without it,
@@ -536,10 +621,19 @@ spec:
                       replicaDivisionPreference:
                         description: ReplicaDivisionPreference is Weighted, the default,
                           or Aggregated for as few clusters as have room.
+                        enum:
+                        - Weighted
+                        - Aggregated
+                        - ""
                         type: string
                       replicaSchedulingType:
+                        default: Divided
                         description: ReplicaSchedulingType is Divided, the default,
                           or Duplicated.
+                        enum:
+                        - Divided
+                        - Duplicated
+                        - ""
                         type: string
                       weightPreference:
                         description: WeightPreference gives the weights. Without it
@@ -548,6 +642,9 @@ spec:
                           dynamicWeight:
                             description: DynamicWeight is AvailableReplicas to weigh
                               by free capacity. It beats the list.
+                            enum:
+                            - AvailableReplicas
+                            - ""
                             type: string
                           staticWeightList:
                             description: StaticWeightList gives a cluster the largest
@@ -556,18 +653,21 @@ spec:
                               description: StaticWeight weighs some clusters.
                               properties:
                                 targetCluster:
-                                  description: TargetCluster selects them.
+                                  description: TargetCluster selects them. The default
+                                    is all.
                                   properties:
                                     clusterNames:
                                       description: ClusterNames, unless empty, are
                                         the only ones that may be selected.
                                       items:
                                         type: string
+                                      maxItems: 10000
                                       type: array
                                     exclude:
                                       description: ExcludeClusters are never selected.
                                       items:
                                         type: string
+                                      maxItems: 10000
                                       type: array
                                     fieldSelector:
                                       description: FieldSelector selects by provider,
@@ -606,6 +706,15 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-validations:
+                                            - fieldPath: .key
+                                              message: must be provider, region or
+                                                zone
+                                              rule: self.key in ['provider', 'region',
+                                                'zone']
+                                            - fieldPath: .operator
+                                              message: must be In or NotIn
+                                              rule: self.operator in ['In', 'NotIn']
                                           type: array
                                       type: object
                                     labelSelector:
@@ -660,11 +769,12 @@ spec:
                                 weight:
                                   description: Weight is that of each.
                                   format: int64
+                                  minimum: 1
                                   type: integer
                               required:
-                              - targetCluster
                               - weight
                               type: object
+                            maxItems: 10000
                             type: array
                         type: object
                     type: object
@@ -678,20 +788,55 @@ spec:
                         maxGroups:
                           description: MaxGroups is the most. 0 is no limit.
                           format: int32
+                          minimum: 0
                           type: integer
                         minGroups:
+                          default: 1
                           description: MinGroups is the fewest. 0 counts as 1.
                           format: int32
+                          minimum: 0
                           type: integer
                         spreadByField:
                           description: SpreadByField groups by a field. The default,
                             without SpreadByLabel, is cluster.
+                          enum:
+                          - cluster
+                          - region
+                          - zone
+                          - provider
+                          - ""
                           type: string
                         spreadByLabel:
                           description: SpreadByLabel groups by the value of a label.
+                          maxLength: 317
                           type: string
                       type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .spreadByLabel
+                        message: cannot go with spreadByField
+                        rule: '!((has(self.spreadByField) && size(self.spreadByField)
+                          > 0) && (has(self.spreadByLabel) && size(self.spreadByLabel)
+                          > 0))'
+                      - fieldPath: .maxGroups
+                        message: must be at least minGroups, or 0 for no limit
+                        rule: '!has(self.maxGroups) || self.maxGroups == 0 || self.maxGroups
+                          >= self.minGroups'
+                    maxItems: 100
                     type: array
+                    x-kubernetes-validations:
+                    - message: 'constraints by field need exactly one with spreadByField:
+                        cluster'
+                      rule: 'self.filter(c, !(has(c.spreadByLabel) && size(c.spreadByLabel)
+                        > 0) && (!has(c.spreadByField) || c.spreadByField in [''cluster'',
+                        ''''])).size() == (self.all(c, (has(c.spreadByLabel) && size(c.spreadByLabel)
+                        > 0)) ? 0 : 1)'
+                    - message: each field may be given once
+                      rule: '[''region'', ''zone'', ''provider''].all(f, self.filter(c,
+                        has(c.spreadByField) && c.spreadByField == f).size() <= 1)'
+                    - message: each label may be given once
+                      rule: self.all(a, !(has(a.spreadByLabel) && size(a.spreadByLabel)
+                        > 0) || self.exists_one(b, has(b.spreadByLabel) && a.spreadByLabel
+                        == b.spreadByLabel))
                   workloadAffinity:
                     description: WorkloadAffinity is accepted, and reported as having
                       no effect.
@@ -702,6 +847,8 @@ spec:
                           groupByLabelKey:
                             description: GroupByLabelKey is the label whose value
                               they share.
+                            maxLength: 317
+                            minLength: 1
                             type: string
                         required:
                         - groupByLabelKey
@@ -712,15 +859,32 @@ spec:
                           groupByLabelKey:
                             description: GroupByLabelKey is the label whose value
                               they share.
+                            maxLength: 317
+                            minLength: 1
                             type: string
                         required:
                         - groupByLabelKey
                         type: object
                     type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .antiAffinity.groupByLabelKey
+                      message: must differ from that of affinity
+                      rule: '!has(self.affinity) || !has(self.antiAffinity) || self.affinity.groupByLabelKey
+                        != self.antiAffinity.groupByLabelKey'
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .clusterAffinities
+                  message: cannot go with clusterAffinity
+                  rule: '!(has(self.clusterAffinity) && (has(self.clusterAffinities)
+                    && size(self.clusterAffinities) > 0))'
               preemption:
+                default: Never
                 description: Preemption is Always for a policy that takes templates
                   from those of lower priority. The default is Never.
+                enum:
+                - Never
+                - Always
+                - ""
                 type: string
               preserveResourcesOnDeletion:
                 description: PreserveResourcesOnDeletion leaves a copy in place, without
@@ -744,9 +908,11 @@ spec:
                     apiVersion:
                       description: APIVersion must be the template's exactly, such
                         as "apps/v1".
+                      minLength: 1
                       type: string
                     kind:
                       description: Kind is the template's, such as "Deployment".
+                      minLength: 1
                       type: string
                     labelSelector:
                       description: LabelSelector selects by labels.
@@ -806,6 +972,8 @@ spec:
                   - apiVersion
                   - kind
                   type: object
+                maxItems: 1000
+                minItems: 1
                 type: array
               schedulePriority:
                 description: SchedulePriority is accepted, and reported as having
@@ -813,18 +981,27 @@ spec:
                 properties:
                   priorityClassName:
                     description: PriorityClassName names the class.
+                    minLength: 1
                     type: string
                   priorityClassSource:
                     description: PriorityClassSource is KubePriorityClass.
+                    enum:
+                    - KubePriorityClass
                     type: string
                 required:
                 - priorityClassName
                 - priorityClassSource
                 type: object
               schedulerName:
+                default: default-scheduler
                 description: SchedulerName is who places the templates. Under another
-                  name than the default they are claimed, and left alone.
+                  name than the default they are claimed, and left alone. It cannot
+                  be changed.
                 type: string
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf || [self, oldSelf].all(name, name == '' ||
+                    name == 'default-scheduler')
               suspension:
                 description: Suspension stops creates, updates and repairs.
                 properties:
@@ -838,12 +1015,29 @@ spec:
                         description: ClusterNames are the names.
                         items:
                           type: string
+                        maxItems: 10000
                         type: array
                     type: object
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .dispatchingOnClusters.clusterNames
+                  message: 'cannot go with dispatching: true, which suspends all clusters'
+                  rule: '!(has(self.dispatching) && self.dispatching && has(self.dispatchingOnClusters)
+                    && (has(self.dispatchingOnClusters.clusterNames) && size(self.dispatchingOnClusters.clusterNames)
+                    > 0))'
             required:
             - resourceSelectors
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .resourceSelectors
+              message: preemption Always needs a name in every selector
+              rule: self.preemption != 'Always' || self.resourceSelectors.all(s, has(s.name)
+                && size(s.name) > 0)
+            - fieldPath: .propagateDeps
+              message: must be true for failover.application
+              rule: '!has(self.failover) || !has(self.failover.application) || (has(self.propagateDeps)
+                && self.propagateDeps) || self.resourceSelectors.exists(s, s.apiVersion
+                == ''multicluster.x-k8s.io/v1alpha1'' && s.kind == ''ServiceImport'')'
           status:
             description: PolicyStatus says whether a policy takes effect. Each template's
               Placement has the details.

@@ -72,6 +72,7 @@ spec:
                   properties:
                     clusterName:
                       description: ClusterName names the cluster.
+                      minLength: 1
                       type: string
                     hard:
                       additionalProperties:
@@ -86,7 +87,11 @@ spec:
                   - clusterName
                   - hard
                   type: object
+                maxItems: 10000
                 type: array
+                x-kubernetes-list-map-keys:
+                - clusterName
+                x-kubernetes-list-type: map
             required:
             - overall
             type: object
@@ -219,6 +224,9 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - message: metadata.name may have at most 63 characters
+          rule: size(self.metadata.name) <= 63
     served: true
     storage: true
     subresources:

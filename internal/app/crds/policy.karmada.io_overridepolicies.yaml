@@ -80,6 +80,10 @@ spec:
                               operator:
                                 description: Operator is add to set the keys, or replace
                                   or remove for those that exist.
+                                enum:
+                                - add
+                                - remove
+                                - replace
                                 type: string
                               value:
                                 additionalProperties:
@@ -89,6 +93,7 @@ spec:
                             required:
                             - operator
                             type: object
+                          maxItems: 1000
                           type: array
                         argsOverrider:
                           description: ArgsOverrider changes containers' arguments.
@@ -98,10 +103,16 @@ spec:
                             properties:
                               containerName:
                                 description: ContainerName names the container.
+                                minLength: 1
                                 type: string
                               operator:
                                 description: Operator is add to append the values,
                                   or remove.
+                                enum:
+                                - add
+                                - remove
+                                - replace
+                                pattern: ^(add|remove)$
                                 type: string
                               value:
                                 description: Value holds whole items.
@@ -112,6 +123,7 @@ spec:
                             - containerName
                             - operator
                             type: object
+                          maxItems: 1000
                           type: array
                         commandOverrider:
                           description: CommandOverrider changes containers' commands.
@@ -121,10 +133,16 @@ spec:
                             properties:
                               containerName:
                                 description: ContainerName names the container.
+                                minLength: 1
                                 type: string
                               operator:
                                 description: Operator is add to append the values,
                                   or remove.
+                                enum:
+                                - add
+                                - remove
+                                - replace
+                                pattern: ^(add|remove)$
                                 type: string
                               value:
                                 description: Value holds whole items.
@@ -135,6 +153,7 @@ spec:
                             - containerName
                             - operator
                             type: object
+                          maxItems: 1000
                           type: array
                         fieldOverrider:
                           description: FieldOverrider patches JSON or YAML that is
@@ -145,6 +164,7 @@ spec:
                             properties:
                               fieldPath:
                                 description: FieldPath is a JSON pointer to the string.
+                                pattern: ^/([^~]|~[01])*$
                                 type: string
                               json:
                                 description: JSON patches it as JSON.
@@ -153,10 +173,15 @@ spec:
                                   properties:
                                     operator:
                                       description: Operator is as in a JSON patch.
+                                      enum:
+                                      - add
+                                      - remove
+                                      - replace
                                       type: string
                                     subPath:
                                       description: SubPath is a JSON pointer into
                                         it.
+                                      pattern: ^/([^~]|~[01])*$
                                       type: string
                                     value:
                                       description: Value is any JSON. It is required
@@ -166,6 +191,7 @@ spec:
                                   - operator
                                   - subPath
                                   type: object
+                                maxItems: 1000
                                 type: array
                               yaml:
                                 description: YAML patches it as YAML, which loses
@@ -175,10 +201,15 @@ spec:
                                   properties:
                                     operator:
                                       description: Operator is as in a JSON patch.
+                                      enum:
+                                      - add
+                                      - remove
+                                      - replace
                                       type: string
                                     subPath:
                                       description: SubPath is a JSON pointer into
                                         it.
+                                      pattern: ^/([^~]|~[01])*$
                                       type: string
                                     value:
                                       description: Value is any JSON. It is required
@@ -188,10 +219,16 @@ spec:
                                   - operator
                                   - subPath
                                   type: object
+                                maxItems: 1000
                                 type: array
                             required:
                             - fieldPath
                             type: object
+                            x-kubernetes-validations:
+                            - message: give exactly one of json and yaml
+                              rule: (has(self.json) && size(self.json) > 0) != (has(self.yaml)
+                                && size(self.yaml) > 0)
+                          maxItems: 100
                           type: array
                         imageOverrider:
                           description: ImageOverrider changes parts of image names.
@@ -200,10 +237,18 @@ spec:
                             properties:
                               component:
                                 description: Component is the part.
+                                enum:
+                                - Registry
+                                - Repository
+                                - Tag
                                 type: string
                               operator:
                                 description: Operator is add to append to the part,
                                   remove or replace.
+                                enum:
+                                - add
+                                - remove
+                                - replace
                                 type: string
                               predicate:
                                 description: Predicate points at one image. The default
@@ -212,6 +257,7 @@ spec:
                                 properties:
                                   path:
                                     description: Path is a JSON pointer.
+                                    pattern: ^/([^~]|~[01])*$
                                     type: string
                                 required:
                                 - path
@@ -223,6 +269,7 @@ spec:
                             - component
                             - operator
                             type: object
+                          maxItems: 1000
                           type: array
                         labelsOverrider:
                           description: LabelsOverrider changes the object's own labels.
@@ -233,6 +280,10 @@ spec:
                               operator:
                                 description: Operator is add to set the keys, or replace
                                   or remove for those that exist.
+                                enum:
+                                - add
+                                - remove
+                                - replace
                                 type: string
                               value:
                                 additionalProperties:
@@ -242,6 +293,7 @@ spec:
                             required:
                             - operator
                             type: object
+                          maxItems: 1000
                           type: array
                         plaintext:
                           description: Plaintext is a JSON patch.
@@ -251,9 +303,14 @@ spec:
                             properties:
                               operator:
                                 description: Operator is the operation.
+                                enum:
+                                - add
+                                - remove
+                                - replace
                                 type: string
                               path:
                                 description: Path is a JSON pointer.
+                                pattern: ^/([^~]|~[01])*$
                                 type: string
                               value:
                                 description: Value is any JSON. The default is null.
@@ -262,6 +319,12 @@ spec:
                             - operator
                             - path
                             type: object
+                            x-kubernetes-validations:
+                            - fieldPath: .path
+                              message: an override cannot change apiVersion, kind,
+                                metadata.name or metadata.namespace
+                              rule: '!(self.path in [''/apiVersion'', ''/kind'', ''/metadata'',
+                                ''/metadata/name'', ''/metadata/namespace''])'
                           type: array
                       type: object
                     targetCluster:
@@ -272,11 +335,13 @@ spec:
                             that may be selected.
                           items:
                             type: string
+                          maxItems: 10000
                           type: array
                         exclude:
                           description: ExcludeClusters are never selected.
                           items:
                             type: string
+                          maxItems: 10000
                           type: array
                         fieldSelector:
                           description: FieldSelector selects by provider, region or
@@ -315,6 +380,13 @@ spec:
                                 - key
                                 - operator
                                 type: object
+                                x-kubernetes-validations:
+                                - fieldPath: .key
+                                  message: must be provider, region or zone
+                                  rule: self.key in ['provider', 'region', 'zone']
+                                - fieldPath: .operator
+                                  message: must be In or NotIn
+                                  rule: self.operator in ['In', 'NotIn']
                               type: array
                           type: object
                         labelSelector:
@@ -365,9 +437,8 @@ spec:
                           type: object
                           x-kubernetes-map-type: atomic
                       type: object
-                  required:
-                  - overriders
                   type: object
+                maxItems: 1000
                 type: array
               overriders:
                 description: Overriders goes with TargetCluster.
@@ -380,6 +451,10 @@ spec:
                         operator:
                           description: Operator is add to set the keys, or replace
                             or remove for those that exist.
+                          enum:
+                          - add
+                          - remove
+                          - replace
                           type: string
                         value:
                           additionalProperties:
@@ -389,6 +464,7 @@ spec:
                       required:
                       - operator
                       type: object
+                    maxItems: 1000
                     type: array
                   argsOverrider:
                     description: ArgsOverrider changes containers' arguments.
@@ -398,9 +474,15 @@ spec:
                       properties:
                         containerName:
                           description: ContainerName names the container.
+                          minLength: 1
                           type: string
                         operator:
                           description: Operator is add to append the values, or remove.
+                          enum:
+                          - add
+                          - remove
+                          - replace
+                          pattern: ^(add|remove)$
                           type: string
                         value:
                           description: Value holds whole items.
@@ -411,6 +493,7 @@ spec:
                       - containerName
                       - operator
                       type: object
+                    maxItems: 1000
                     type: array
                   commandOverrider:
                     description: CommandOverrider changes containers' commands.
@@ -420,9 +503,15 @@ spec:
                       properties:
                         containerName:
                           description: ContainerName names the container.
+                          minLength: 1
                           type: string
                         operator:
                           description: Operator is add to append the values, or remove.
+                          enum:
+                          - add
+                          - remove
+                          - replace
+                          pattern: ^(add|remove)$
                           type: string
                         value:
                           description: Value holds whole items.
@@ -433,6 +522,7 @@ spec:
                       - containerName
                       - operator
                       type: object
+                    maxItems: 1000
                     type: array
                   fieldOverrider:
                     description: FieldOverrider patches JSON or YAML that is held
@@ -443,6 +533,7 @@ spec:
                       properties:
                         fieldPath:
                           description: FieldPath is a JSON pointer to the string.
+                          pattern: ^/([^~]|~[01])*$
                           type: string
                         json:
                           description: JSON patches it as JSON.
@@ -451,9 +542,14 @@ spec:
                             properties:
                               operator:
                                 description: Operator is as in a JSON patch.
+                                enum:
+                                - add
+                                - remove
+                                - replace
                                 type: string
                               subPath:
                                 description: SubPath is a JSON pointer into it.
+                                pattern: ^/([^~]|~[01])*$
                                 type: string
                               value:
                                 description: Value is any JSON. It is required for
@@ -463,6 +559,7 @@ spec:
                             - operator
                             - subPath
                             type: object
+                          maxItems: 1000
                           type: array
                         yaml:
                           description: YAML patches it as YAML, which loses its comments
@@ -472,9 +569,14 @@ spec:
                             properties:
                               operator:
                                 description: Operator is as in a JSON patch.
+                                enum:
+                                - add
+                                - remove
+                                - replace
                                 type: string
                               subPath:
                                 description: SubPath is a JSON pointer into it.
+                                pattern: ^/([^~]|~[01])*$
                                 type: string
                               value:
                                 description: Value is any JSON. It is required for
@@ -484,10 +586,16 @@ spec:
                             - operator
                             - subPath
                             type: object
+                          maxItems: 1000
                           type: array
                       required:
                       - fieldPath
                       type: object
+                      x-kubernetes-validations:
+                      - message: give exactly one of json and yaml
+                        rule: (has(self.json) && size(self.json) > 0) != (has(self.yaml)
+                          && size(self.yaml) > 0)
+                    maxItems: 100
                     type: array
                   imageOverrider:
                     description: ImageOverrider changes parts of image names.
@@ -496,10 +604,18 @@ spec:
                       properties:
                         component:
                           description: Component is the part.
+                          enum:
+                          - Registry
+                          - Repository
+                          - Tag
                           type: string
                         operator:
                           description: Operator is add to append to the part, remove
                             or replace.
+                          enum:
+                          - add
+                          - remove
+                          - replace
                           type: string
                         predicate:
                           description: Predicate points at one image. The default
@@ -508,6 +624,7 @@ spec:
                           properties:
                             path:
                               description: Path is a JSON pointer.
+                              pattern: ^/([^~]|~[01])*$
                               type: string
                           required:
                           - path
@@ -519,6 +636,7 @@ spec:
                       - component
                       - operator
                       type: object
+                    maxItems: 1000
                     type: array
                   labelsOverrider:
                     description: LabelsOverrider changes the object's own labels.
@@ -528,6 +646,10 @@ spec:
                         operator:
                           description: Operator is add to set the keys, or replace
                             or remove for those that exist.
+                          enum:
+                          - add
+                          - remove
+                          - replace
                           type: string
                         value:
                           additionalProperties:
@@ -537,6 +659,7 @@ spec:
                       required:
                       - operator
                       type: object
+                    maxItems: 1000
                     type: array
                   plaintext:
                     description: Plaintext is a JSON patch.
@@ -545,9 +668,14 @@ spec:
                       properties:
                         operator:
                           description: Operator is the operation.
+                          enum:
+                          - add
+                          - remove
+                          - replace
                           type: string
                         path:
                           description: Path is a JSON pointer.
+                          pattern: ^/([^~]|~[01])*$
                           type: string
                         value:
                           description: Value is any JSON. The default is null.
@@ -556,6 +684,12 @@ spec:
                       - operator
                       - path
                       type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .path
+                        message: an override cannot change apiVersion, kind, metadata.name
+                          or metadata.namespace
+                        rule: '!(self.path in [''/apiVersion'', ''/kind'', ''/metadata'',
+                          ''/metadata/name'', ''/metadata/namespace''])'
                     type: array
                 type: object
               resourceSelectors:
@@ -568,9 +702,11 @@ spec:
                     apiVersion:
                       description: APIVersion must be the template's exactly, such
                         as "apps/v1".
+                      minLength: 1
                       type: string
                     kind:
                       description: Kind is the template's, such as "Deployment".
+                      minLength: 1
                       type: string
                     labelSelector:
                       description: LabelSelector selects by labels.
@@ -630,6 +766,7 @@ spec:
                   - apiVersion
                   - kind
                   type: object
+                maxItems: 1000
                 type: array
               targetCluster:
                 description: TargetCluster and Overriders are an older way to write
@@ -640,11 +777,13 @@ spec:
                       may be selected.
                     items:
                       type: string
+                    maxItems: 10000
                     type: array
                   exclude:
                     description: ExcludeClusters are never selected.
                     items:
                       type: string
+                    maxItems: 10000
                     type: array
                   fieldSelector:
                     description: FieldSelector selects by provider, region or zone.
@@ -682,6 +821,13 @@ spec:
                           - key
                           - operator
                           type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .key
+                            message: must be provider, region or zone
+                            rule: self.key in ['provider', 'region', 'zone']
+                          - fieldPath: .operator
+                            message: must be In or NotIn
+                            rule: self.operator in ['In', 'NotIn']
                         type: array
                     type: object
                   labelSelector:
@@ -732,6 +878,22 @@ spec:
                     x-kubernetes-map-type: atomic
                 type: object
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .targetCluster
+              message: 'cannot go with overrideRules: move it into a rule'
+              rule: '!((has(self.overrideRules) && size(self.overrideRules) > 0) &&
+                has(self.targetCluster))'
+            - fieldPath: .overriders
+              message: 'cannot go with overrideRules: move it into a rule'
+              rule: '!((has(self.overrideRules) && size(self.overrideRules) > 0) &&
+                has(self.overriders) && ((has(self.overriders.imageOverrider) && size(self.overriders.imageOverrider)
+                > 0) || (has(self.overriders.commandOverrider) && size(self.overriders.commandOverrider)
+                > 0) || (has(self.overriders.argsOverrider) && size(self.overriders.argsOverrider)
+                > 0) || (has(self.overriders.labelsOverrider) && size(self.overriders.labelsOverrider)
+                > 0) || (has(self.overriders.annotationsOverrider) && size(self.overriders.annotationsOverrider)
+                > 0) || (has(self.overriders.fieldOverrider) && size(self.overriders.fieldOverrider)
+                > 0) || (has(self.overriders.plaintext) && size(self.overriders.plaintext)
+                > 0)))'
           status:
             description: PolicyStatus says whether a policy takes effect. Each template's
               Placement has the details.
