@@ -2,6 +2,7 @@
 package manifests
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -70,6 +71,10 @@ func (r *reader) readStream(name string, stream io.Reader) error {
 	}
 	if err := r.spend(len(text)); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
+	}
+	if bytes.Contains(text, []byte("\r---")) || bytes.Contains(text, []byte("\r")) && !bytes.Contains(text, []byte("\n")) {
+		// kubectl would not find the markers, and would drop all documents but the first.
+		return fmt.Errorf("%s: lines end in CR alone: save the file with LF or CRLF", name)
 	}
 	number := 0
 	for part := range split(text) {

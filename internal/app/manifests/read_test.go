@@ -155,6 +155,11 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestLinesThatEndInCRAlone(t *testing.T) {
+	_, err := readText(strings.ReplaceAll("# note\n"+asYAML("a"), "\n", "\r"))
+	assert.ErrorContains(t, err, "stdin: lines end in CR alone")
+}
+
 func TestBrokenJSONStream(t *testing.T) {
 	_, err := readText(asJSON("a") + "\n{\n\"a\": oops}\n" + asJSON("c"))
 	assert.ErrorContains(t, err, "stdin: document 2 (line 2): line 3: is not a valid JSON object")
