@@ -4,7 +4,7 @@ BENCHFLAGS ?=
 SOAK ?= 30m
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test verify lint generate check-generated check-changelog check-modules check-monitoring bench soak bench-broker bench-reads bench-connect bench-contrib install
+.PHONY: help demo test verify lint generate check-generated check-changelog check-modules check-monitoring bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan install
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -64,6 +64,9 @@ bench-connect: ## Compare the time to a new cluster's first reconcile with a bar
 bench-contrib: ## Measure taking a snapshot, applying unchanged outputs, and generating code
 	$(GO) test -run '^$$' -bench 'Snapshot|UnchangedApply' -benchtime 20x -count 3 ./test/contrib
 	$(GO) test -run '^$$' -bench TwentyKinds -benchtime 3x -count 3 ./codegen
+
+bench-plan: ## Compare skein plan with only decoding its input and encoding its output
+	$(GO) test -run '^$$' -bench Plan -benchtime 3x -count 3 ./internal/app/policy/plan
 
 install: ## Install the skein command
 	$(GO) install ./cmd/skein

@@ -96,7 +96,7 @@ func (h *hubReader) readCluster(obj *unstructured.Unstructured) error {
 
 func (h *hubReader) readPolicy(obj *unstructured.Unstructured) error {
 	if id := engine.IDOf(obj); h.policies[id] == nil && obj.GetDeletionTimestamp() == nil {
-		p, err := decodePolicy(manifests.Document{Source: "a field that this skein does not read", Object: obj})
+		p, err := decodePolicy(manifests.Document{Source: "decoding", Object: obj})
 		if err != nil {
 			return err
 		}
