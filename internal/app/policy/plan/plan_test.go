@@ -134,6 +134,7 @@ func TestWarnings(t *testing.T) {
 			assert.Empty(t, result.Failures)
 			require.Len(t, result.Warnings, 1)
 			assert.Contains(t, result.Warnings[0], c.want)
+			assert.NotRegexp(t, "swordfish|12345", result.Warnings[0])
 		})
 	}
 }
