@@ -19,7 +19,6 @@ import (
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
 	"github.com/skein/skein/internal/app/crds"
-	"github.com/skein/skein/pkg/fleettest"
 )
 
 const (
@@ -90,9 +89,8 @@ func TestPlanNeedsNoServer(t *testing.T) {
 
 func TestPlanStartsFromTheHub(t *testing.T) {
 	d := newDesk(t)
-	all, err := crds.All()
+	_, err := crds.InstallMissing(d.ctx, d.fleet.Hub.Client(), "multicluster.skein.dev", "policy.karmada.io", "placement.skein.dev")
 	d.must(err)
-	d.must(d.fleet.Hub.InstallCRDs(fleettest.CRDs{Objects: all}))
 	shop, one, two, gone := d.name+"-shop", d.name+"-1", d.name+"-2", d.name+"-3"
 	d.must(d.fleet.Hub.Client().Create(d.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: shop}}))
 	for name, state := range map[string]string{one: "Ready", two: "Ready", gone: "Unregistered"} {
