@@ -78,7 +78,7 @@ func TestTheMembersHoldExactlyWhatSkeinPlanPrinted(t *testing.T) {
 		assert.Equal(t, content.Body(held[name].Object), content.Body(tried.Object), name)
 		labels := held[name].GetLabels()
 		delete(labels, "skein.dev/hub")
-		assert.True(t, maps.Equal(labels, tried.GetLabels()), name)
+		assert.True(t, maps.Equal(labels, obj.GetLabels()), name)
 		delete(held, name)
 	}
 	assert.Empty(t, held)

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,8 +29,9 @@ import (
 const (
 	workers    = 8
 	minBackoff = 50 * time.Millisecond
-	// lull is how long after a write the couriers count as busy.
-	lull = 200 * time.Millisecond
+	// The couriers count as busy for lull after a write that was beyond busyRate in a second.
+	lull     = 500 * time.Millisecond
+	busyRate = 50
 )
 
 // Options configure the couriers.
@@ -46,10 +48,11 @@ type Options struct {
 
 // Couriers is safe for concurrent use.
 type Couriers struct {
-	ctx       context.Context
-	members   *fleet.Fleet
-	opts      Options
-	lastWrite atomic.Pointer[time.Time]
+	ctx      context.Context
+	members  *fleet.Fleet
+	opts     Options
+	pace     *rate.Limiter
+	lastRush atomic.Pointer[time.Time]
 
 	mu      sync.Mutex
 	loops   map[schema.GroupVersionKind]kindLoop
@@ -89,7 +92,7 @@ type errand struct {
 // New returns couriers that work until ctx ends.
 func New(ctx context.Context, members *fleet.Fleet, opts Options) *Couriers {
 	return &Couriers{
-		ctx: ctx, members: members, opts: opts,
+		ctx: ctx, members: members, opts: opts, pace: rate.NewLimiter(busyRate, busyRate),
 		loops: map[schema.GroupVersionKind]kindLoop{}, routes: map[address]*route{}, errands: map[engine.ID]map[string]*errand{},
 	}
 }
@@ -207,9 +210,9 @@ func (c *Couriers) Tidy() {
 	}
 }
 
-// Busy reports whether a member has just been written to.
+// Busy reports whether many copies are being written.
 func (c *Couriers) Busy() bool {
-	last := c.lastWrite.Load()
+	last := c.lastRush.Load()
 	return last != nil && time.Since(*last) < lull
 }
 

@@ -190,7 +190,9 @@ func (t *trip) look(ctx context.Context) (stranger *unstructured.Unstructured, e
 // writing comes before each write.
 func (t *trip) writing(verb string) {
 	t.verb = verb
-	t.lastWrite.Store(new(time.Now()))
+	if !t.pace.Allow() {
+		t.lastRush.Store(new(time.Now()))
+	}
 }
 
 func gone() Outcome {

@@ -84,8 +84,8 @@ type controller struct {
 	// failing are the records whose policy cannot be met, and undecided counts those with a change that has not been looked at.
 	failing   map[*record]bool
 	undecided int
-	// passes counts those that are under way, whose votes are still to come.
-	passes int
+	// deciding counts those that are being looked at, whose votes are still to come.
+	deciding int
 	// pokes are sent when the lock is released.
 	pokes []poke
 }

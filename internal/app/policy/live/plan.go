@@ -24,9 +24,11 @@ import (
 )
 
 const (
-	// Reports wait while there is more urgent work: in steps of reportDelay, and for maxReportDelay at most.
+	// Outcomes wait for reportDelay, so that those of several clusters share a write. During a rush they wait longer.
 	reportDelay    = 250 * time.Millisecond
 	maxReportDelay = 10 * time.Second
+	// rush is how many undecided templates make one.
+	rush = 2 * hubWorkers
 )
 
 // pass is one round of work on a template: decide, render, store, send, report.
@@ -55,14 +57,16 @@ type pass struct {
 // plan is the work on one key of the loop on Placements.
 func (c *controller) plan(ctx context.Context, key client.ObjectKey) (queue.Outcome, error) {
 	p := &pass{controller: c, now: time.Now()}
-	patient := false
+	patient, deciding := false, 0
 	c.update(func() {
-		if p.record = c.records[key]; p.record != nil {
-			patient = !p.record.undecided && p.now.Sub(p.remindedAt) < maxReportDelay && c.busy()
+		if p.record = c.records[key]; p.record != nil && p.record.undecided {
+			deciding = 1
+		} else if p.record != nil {
+			patient = c.mayWait(p.remindedAt)
 		}
-		c.passes++
+		c.deciding += deciding
 	})
-	defer c.update(func() { c.passes-- })
+	defer c.update(func() { c.deciding -= deciding })
 	if p.record == nil || c.members.Err() != nil {
 		return queue.Outcome{}, nil
 	}
@@ -78,7 +82,11 @@ func (c *controller) plan(ctx context.Context, key client.ObjectKey) (queue.Outc
 	return queue.Outcome{After: max(time.Until(p.decision.Recheck), time.Millisecond)}, nil
 }
 
-func (c *controller) busy() bool { return c.undecided > 0 || c.couriers.Busy() }
+// mayWait reports whether a status that has been out of date since then is better written later.
+func (c *controller) mayWait(since time.Time) bool {
+	age := time.Since(since)
+	return age < reportDelay || age < maxReportDelay && (c.undecided > rush || c.couriers.Busy())
+}
 
 func (p *pass) run(ctx context.Context) error {
 	if err := p.readIfNew(ctx); err != nil {

@@ -24,6 +24,9 @@ import (
 	"github.com/skein/skein/internal/queue"
 )
 
+// maxTallyDelay is how long a policy's status waits for templates that may be about to vote.
+const maxTallyDelay = 2 * time.Second
+
 // report is the work on one policy or quota: its status, and the end of an override's grace.
 func (c *controller) report(ctx context.Context, id engine.ID) (outcome queue.Outcome, err error) {
 	var obj client.Object
@@ -35,7 +38,7 @@ func (c *controller) report(ctx context.Context, id engine.ID) (outcome queue.Ou
 			if outcome.After = overrideGrace - time.Since(s.deletedAt); outcome.After <= 0 {
 				c.replacePolicy(id, nil)
 			}
-		case (c.busy() || c.passes > 0) && time.Since(s.changedAt) < maxReportDelay || c.listing(s):
+		case c.mayWait(s.changedAt), c.listing(s), c.undecided+c.deciding > 0 && time.Since(s.changedAt) < maxTallyDelay:
 			outcome.After = reportDelay
 		default:
 			s.changedAt, obj = time.Time{}, s.object

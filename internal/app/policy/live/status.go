@@ -59,15 +59,22 @@ func (p *pass) describeCopy(c *placement.Copy, last *placement.PlacementStatus) 
 	}
 	outcome := p.couriers.Outcome(p.id, c.Name, &order)
 	c.State, c.Message, c.Healthy = outcome.State, outcome.Message, outcome.Healthy
-	// What a restart has yet to check is not worth a write.
-	if had := copyOn(last, c.Name); c.State == placement.StatePending && had != nil && (!p.sent || p.couriers.Outcome(p.id, c.Name, nil).State == placement.StatePending) &&
-		had.Role == c.Role && ptr.Equal(had.Replicas, c.Replicas) && last.Basis.Edit == p.status.Basis.Edit && had.State != placement.StateWaiting {
+	if had := copyOn(last, c.Name); c.State == placement.StatePending && p.unchecked(had, c, last) {
 		c.State, c.Message, c.Healthy = had.State, had.Message, had.Healthy
 	}
 	if held, is := p.held[c.Name]; is {
 		c.State, c.Message = held.State, held.Message
 	}
 	c.Message = clipped(c.Message)
+}
+
+// unchecked reports whether c is as it was before a restart, which has yet to look at it. That is not worth a write.
+func (p *pass) unchecked(had, c *placement.Copy, last *placement.PlacementStatus) bool {
+	if had == nil || had.State != placement.StateApplied && !isFailure(had.State) {
+		return false
+	}
+	unchanged := had.Role == c.Role && ptr.Equal(had.Replicas, c.Replicas) && last.Basis.Edit == p.status.Basis.Edit
+	return unchanged && (!p.sent || p.couriers.Outcome(p.id, c.Name, nil).State == placement.StatePending)
 }
 
 func isFailure(state placement.State) bool {
