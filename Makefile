@@ -4,7 +4,7 @@ BENCHFLAGS ?=
 SOAK ?= 30m
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test verify lint generate check-generated check-changelog check-modules check-monitoring bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan install
+.PHONY: help demo test verify lint generate check-generated check-changelog check-modules check-monitoring bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy install
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -67,6 +67,9 @@ bench-contrib: ## Measure taking a snapshot, applying unchanged outputs, and gen
 
 bench-plan: ## Compare skein plan with only decoding its input and encoding its output
 	$(GO) test -run '^$$' -bench Plan -benchtime 3x -count 3 ./internal/app/policy/plan
+
+bench-policy: ## Compare propagation to three members with a plain client's writes
+	$(GO) test -run '^$$' -bench Propagation -benchtime 3x -timeout 20m ./test/policy
 
 install: ## Install the skein command
 	$(GO) install ./cmd/skein

@@ -18,10 +18,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/clientcmd"
 	ctrl "sigs.k8s.io/controller-runtime"
 
@@ -32,6 +34,7 @@ import (
 	"github.com/skein/skein/internal/app/crds"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
+	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/process"
 )
 
@@ -105,7 +108,13 @@ func (h *hubProcess) start(flags ...string) error {
 	h.metrics = free.Addr().String()
 	h.cmd = h.skein(append([]string{"hub", "--controllers", "policy", "--metrics-bind-address", h.metrics}, flags...)...)
 	h.cmd.Stdout, h.cmd.Stderr = &h.log, &h.log
-	return errors.Join(free.Close(), h.cmd.Start())
+	if err := errors.Join(free.Close(), h.cmd.Start()); err != nil {
+		return err
+	}
+	return wait.PollUntilContextTimeout(context.Background(), 25*time.Millisecond, await.Patience, true, func(ctx context.Context) (bool, error) {
+		connection, err := new(net.Dialer).DialContext(ctx, "tcp", h.metrics)
+		return err == nil && connection.Close() == nil, nil
+	})
 }
 
 // stop fails if the process does not end well after an interrupt.

@@ -83,3 +83,12 @@ func TestTheMembersHoldExactlyWhatSkeinPlanPrinted(t *testing.T) {
 	}
 	assert.Empty(t, held)
 }
+
+func TestTheTutorialShowsWhatItsFilesGive(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../../docs/policy-tutorial.md")
+	require.NoError(t, err)
+	printed, err := controller.skein("plan", "-f", "../../examples/policy").CombinedOutput()
+	require.NoError(t, err, "%s", printed)
+	assert.Contains(t, string(page), "```\n"+string(printed)+"```")
+}
