@@ -186,10 +186,11 @@ func (d *decider) carryOut(p *Policy) {
 		return
 	}
 
-	d.schedule(workload, rescheduleToken(p.reschedule, d.template.GetAnnotations()[placement.RescheduleAnnotation]))
 	if missing := d.missingOverride(p); missing != "" {
 		d.freeze(ReasonMissingOverride, missing)
+		return
 	}
+	d.schedule(workload, rescheduleToken(p.reschedule, d.template.GetAnnotations()[placement.RescheduleAnnotation]))
 	if d.frozen == "" {
 		d.Status.Dependencies = nil
 		for _, dependency := range dependencies {
