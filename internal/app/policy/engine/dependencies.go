@@ -3,6 +3,8 @@ package engine
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 )
@@ -11,7 +13,7 @@ import (
 type need int
 
 const (
-	// kept is for a referrer whose copy is on its way out.
+	// kept is for a referrer whose copy is frozen, or on its way out.
 	kept need = iota + 1
 	// paused is for one that is suspended there.
 	paused
@@ -24,11 +26,12 @@ func (d *decider) serveReferrers() {
 	var overwrite, preserve bool
 	for referrer := range d.referrers[d.id] {
 		status := d.decisions[referrer]
+		dormant := isDormant(status)
 		overwrite, preserve = overwrite || status.Basis.Overwrite, preserve || status.Basis.Preserve
 		for _, c := range status.Clusters {
 			switch {
 			case c.Role == placement.RoleAvoided || d.Cluster(c.Name) == nil:
-			case c.Role != placement.RolePlaced:
+			case c.Role != placement.RolePlaced || dormant:
 				d.needs[c.Name] = max(d.needs[c.Name], kept)
 			case suspended(status.Basis.Spec, c.Name):
 				d.needs[c.Name] = max(d.needs[c.Name], paused)
@@ -54,6 +57,12 @@ func (d *decider) serveReferrers() {
 	if d.Status.Policy == nil && d.spec == nil && len(d.holders()) == 0 {
 		d.conclude(true, ReasonDependency, "")
 	}
+}
+
+// isDormant reports whether no policy is being carried out for a template.
+func isDormant(status *placement.PlacementStatus) bool {
+	scheduled := meta.FindStatusCondition(status.Conditions, placement.ConditionScheduled)
+	return scheduled != nil && slices.Contains([]string{ReasonOrphaned, ReasonLazy, ReasonOtherScheduler, ReasonMissingOverride}, scheduled.Reason)
 }
 
 func suspended(spec *policy.PropagationSpec, cluster string) bool {

@@ -92,7 +92,7 @@ func (d *decider) order(c *placement.Copy, purging string) Order {
 	case o.Cluster.blank:
 		o.hold(placement.StateWaiting, "the cluster has no KubernetesCluster") // So its overrides are not known.
 	case c.Role == placement.RoleDependency && need == kept:
-		o.hold(placement.StateHeld, "it goes after the copy that refers to it")
+		o.hold(placement.StateHeld, "it stays as it is, for the copy that refers to it")
 	case c.Role == placement.RoleDependency && need == paused:
 		o.hold(placement.StateSuspended, "what refers to it is suspended")
 	case d.spec != nil && suspended(d.spec.PropagationSpec, c.Name):
