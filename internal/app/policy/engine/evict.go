@@ -121,11 +121,14 @@ func (d *decider) evict(evictions map[string]*placement.Eviction) {
 
 // finishEvictions lets the evicted copies go whose time has come.
 func (d *decider) finishEvictions() {
+	holders := d.holders()
+	if len(holders) == 0 {
+		return // The replacement has left, and the evicted copies are all there is.
+	}
 	replaced := !d.moved && d.frozen == ""
-	for name, c := range d.copies {
-		if seen := d.observed(name); c.Role == placement.RolePlaced {
-			replaced = replaced && seen.Current && ptr.Deref(seen.Healthy, false)
-		}
+	for name := range holders {
+		seen := d.observed(name)
+		replaced = replaced && seen.Current && ptr.Deref(seen.Healthy, false)
 	}
 	for _, c := range d.copies {
 		if c.Role != placement.RoleEvicted || c.Eviction == nil {
