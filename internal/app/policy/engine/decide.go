@@ -95,7 +95,7 @@ type decider struct {
 	needs  map[string]need
 	// frozen says why the placed copies are left as they are.
 	frozen string
-	// moved is whether a share has changed, which makes the observations old.
+	// moved is whether a share is new or has changed, which makes the observations old.
 	moved bool
 }
 

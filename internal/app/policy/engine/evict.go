@@ -115,7 +115,7 @@ func (d *decider) eviction(reason string, mode policy.PurgeMode, grace time.Dura
 func (d *decider) evict(evictions map[string]*placement.Eviction) {
 	for name, eviction := range evictions {
 		c := d.copies[name]
-		c.Role, c.Eviction, c.UnhealthySince, d.moved = placement.RoleEvicted, eviction, nil, true
+		c.Role, c.Eviction, c.UnhealthySince = placement.RoleEvicted, eviction, nil
 	}
 }
 
@@ -125,7 +125,7 @@ func (d *decider) finishEvictions() {
 	if len(holders) == 0 {
 		return // The replacement has left, and the evicted copies are all there is.
 	}
-	replaced := !d.moved && d.frozen == ""
+	replaced := !d.moved && d.frozen == "" && d.Status.Basis.Edit == d.previous.Basis.Edit
 	for name := range holders {
 		seen := d.observed(name)
 		replaced = replaced && seen.Current && ptr.Deref(seen.Healthy, false)

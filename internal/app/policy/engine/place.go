@@ -229,7 +229,7 @@ func (d *decider) unfit(cluster *Cluster, t term, holder bool, a *attempt) strin
 func (d *decider) adopt(shares map[string]*int32) {
 	for name, c := range d.copies {
 		if _, chosen := shares[name]; !chosen && c.Role == placement.RolePlaced {
-			*c, d.moved = placement.Copy{Name: name, Role: placement.RoleRemoving}, true
+			*c = placement.Copy{Name: name, Role: placement.RoleRemoving}
 		}
 	}
 	for name, replicas := range shares {
