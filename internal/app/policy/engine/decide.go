@@ -112,6 +112,7 @@ func (w *World) Decide(id ID, template *Template, observed func(cluster string) 
 			Name: c.Name, Role: c.Role, Replicas: c.Replicas, UnhealthySince: c.UnhealthySince, TaintedSince: c.TaintedSince, LeftAt: c.LeftAt, Eviction: c.Eviction,
 		}
 	}
+	d.forgetRemoved()
 	d.followFleet()
 
 	wasQuota := last.Policy != nil && last.Policy.Kind == policy.KindFederatedResourceQuota
@@ -125,7 +126,6 @@ func (w *World) Decide(id ID, template *Template, observed func(cluster string) 
 		d.serveReferrers()
 	}
 	d.finishEvictions()
-	d.forgetRemoved()
 	d.record()
 	return &d.Decision
 }

@@ -151,10 +151,8 @@ func failedThere(c *placement.Copy) bool {
 
 // forgetRemoved drops the copies that were to go and have gone. It remembers the clusters that the template must not rush back to.
 func (d *decider) forgetRemoved() {
-	for _, last := range d.previous.Clusters {
-		c := d.copies[last.Name]
-		// An observation is of the last order, so it counts only if the role is the same.
-		if c == nil || c.Role != last.Role || c.Role != placement.RoleRemoving && c.Role != placement.RoleEvicted || !d.observed(c.Name).Gone {
+	for _, c := range d.copies {
+		if c.Role != placement.RoleRemoving && c.Role != placement.RoleEvicted || !d.observed(c.Name).Gone {
 			continue
 		}
 		if c.Eviction != nil && (c.Eviction.Application || c.TaintedSince != nil) {
