@@ -155,9 +155,12 @@ func (d *decider) forgetRemoved() {
 		if c.Role != placement.RoleRemoving && c.Role != placement.RoleEvicted || !d.observed(c.Name).Gone {
 			continue
 		}
-		if c.Eviction != nil && (c.Eviction.Application || c.TaintedSince != nil) {
+		switch {
+		case c.Eviction != nil && c.Eviction.Application:
+			*c = placement.Copy{Name: c.Name, Role: placement.RoleAvoided}
+		case c.Eviction != nil && c.TaintedSince != nil:
 			*c = placement.Copy{Name: c.Name, Role: placement.RoleAvoided, TaintedSince: c.TaintedSince}
-		} else {
+		default:
 			delete(d.copies, c.Name)
 		}
 	}
