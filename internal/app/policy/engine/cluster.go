@@ -131,9 +131,11 @@ func (c *Cluster) expulsion(tolerations []corev1.Toleration, failsOver bool, fir
 	return at, because
 }
 
-func (c *Cluster) hasUntimedTaint() bool {
+// needsClock reports whether a toleration runs out on a taint that does not say when it was added.
+func (c *Cluster) needsClock(tolerations []corev1.Toleration) bool {
 	return slices.ContainsFunc(c.taints, func(taint corev1.Taint) bool {
-		return taint.Effect == corev1.TaintEffectNoExecute && taint.TimeAdded == nil
+		period, _ := toleration(taint, tolerations)
+		return taint.Effect == corev1.TaintEffectNoExecute && taint.TimeAdded == nil && period != forever
 	})
 }
 

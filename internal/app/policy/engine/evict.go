@@ -47,7 +47,7 @@ func (d *decider) dueEvictions() map[string]*placement.Eviction {
 	due := map[string]*placement.Eviction{}
 	for name, c := range d.copies {
 		if cluster := d.Cluster(name); cluster != nil && !cluster.blank && (c.Role == placement.RolePlaced || c.TaintedSince != nil) {
-			c.TaintedSince = d.since(c.TaintedSince, cluster.hasUntimedTaint())
+			c.TaintedSince = d.since(c.TaintedSince, cluster.needsClock(d.spec.Placement.ClusterTolerations))
 			if c.Role == placement.RoleAvoided && c.TaintedSince == nil {
 				delete(d.copies, name)
 			}
