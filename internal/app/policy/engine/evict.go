@@ -42,13 +42,27 @@ func (d *decider) expulsion(cluster *Cluster) (at time.Time, because string) {
 	return cluster.expulsion(d.spec.Placement.ClusterTolerations, d.failover().Cluster != nil, firstSeen)
 }
 
+func (d *decider) runTaintClock(c *placement.Copy) {
+	if cluster := d.Cluster(c.Name); cluster != nil && !cluster.blank {
+		c.TaintedSince = d.since(c.TaintedSince, cluster.needsClock(d.spec.Placement.ClusterTolerations))
+	}
+}
+
+// watchTaints is for the holders that have just been chosen, whose tolerations may run out too.
+func (d *decider) watchTaints() {
+	for name := range d.holders() {
+		d.runTaintClock(d.copies[name])
+		at, _ := d.expulsion(d.Cluster(name))
+		d.recheckAt(at)
+	}
+}
+
 // dueEvictions runs the holders' clocks, and returns the evictions of those whose time is up.
 func (d *decider) dueEvictions() map[string]*placement.Eviction {
 	due := map[string]*placement.Eviction{}
 	for name, c := range d.copies {
-		if cluster := d.Cluster(name); cluster != nil && !cluster.blank && (c.Role == placement.RolePlaced || c.TaintedSince != nil) {
-			c.TaintedSince = d.since(c.TaintedSince, cluster.needsClock(d.spec.Placement.ClusterTolerations))
-			if c.Role == placement.RoleAvoided && c.TaintedSince == nil {
+		if c.Role == placement.RolePlaced || c.TaintedSince != nil {
+			if d.runTaintClock(c); c.Role == placement.RoleAvoided && c.TaintedSince == nil {
 				delete(d.copies, name)
 			}
 		}

@@ -77,6 +77,7 @@ func (d *decider) schedule(workload *kinds.Workload, reschedule string) {
 	if !settled {
 		d.evict(a.evictions)
 		d.adopt(shares)
+		d.watchTaints()
 		d.Status.Affinity = a.term
 	}
 	basis.Placement, basis.Reschedule, basis.Replicas, basis.Request = d.spec.digest, reschedule, a.demand.Replicas, workload.Request
