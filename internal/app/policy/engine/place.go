@@ -53,6 +53,9 @@ func (d *decider) schedule(workload *kinds.Workload, reschedule string) {
 	shares, settled := d.holders(), d.settled(a)
 	if !settled {
 		reason, err := d.choose(a)
+		if err == nil {
+			reason, err = ReasonUnschedulable, d.misjudged(a)
+		}
 		d.Rejected, d.Status.Rejected = a.rejected, summarize(a.rejected)
 		if err != nil {
 			d.keepDespite(reason, err, workload)
@@ -82,6 +85,16 @@ func (d *decider) schedule(workload *kinds.Workload, reschedule string) {
 	}
 	basis.Placement, basis.Reschedule, basis.Replicas, basis.Request = d.spec.digest, reschedule, a.demand.Replicas, workload.Request
 	d.conclude(true, ReasonScheduled, "")
+}
+
+// misjudged refuses a choice that may be wrong because nothing is known of a holder.
+func (d *decider) misjudged(a *attempt) error {
+	for _, last := range d.previous.Clusters {
+		if c := d.Cluster(last.Name); last.Role == placement.RolePlaced && c != nil && c.blank && (a.rejected[c.Name] != "" || d.spec.rules.Lacks(&c.Traits) != "") {
+			return fmt.Errorf("nothing moves while the cluster %q has a copy and no KubernetesCluster", c.Name)
+		}
+	}
+	return nil
 }
 
 // keepDespite lets the template's other edits through to the copies that there are, if the quotas allow that.
