@@ -54,7 +54,8 @@ func (d *decider) serveReferrers() {
 	if d.spec == nil && len(d.needs) > 0 {
 		d.Status.Basis.Overwrite, d.Status.Basis.Preserve = d.overwrites(overwrite), preserve
 	}
-	if d.Status.Policy == nil && d.spec == nil && len(d.holders()) == 0 {
+	orphan := len(d.holders()) > 0 || len(d.needs) == 0 && (d.previous.Policy != nil || isDormant(d.previous))
+	if d.Status.Policy == nil && d.spec == nil && !orphan {
 		d.conclude(true, ReasonDependency, "")
 	}
 }

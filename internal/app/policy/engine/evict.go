@@ -24,10 +24,11 @@ func (d *decider) followFleet() {
 		switch {
 		case d.Cluster(name) != nil:
 			c.LeftAt = nil
-		case c.Role == placement.RoleAvoided || c.LeftAt != nil && d.now.Sub(c.LeftAt.Time) > rememberLeft:
+		case c.Role == placement.RoleAvoided || c.LeftAt != nil && d.now.Sub(c.LeftAt.Time) >= rememberLeft:
 			delete(d.copies, name)
-		case c.LeftAt == nil:
-			*c = placement.Copy{Name: name, Role: placement.RoleRemoving, LeftAt: &metav1.Time{Time: d.now}}
+		default:
+			*c = placement.Copy{Name: name, Role: placement.RoleRemoving, LeftAt: d.since(c.LeftAt, true)}
+			d.recheckAt(c.LeftAt.Add(rememberLeft))
 		}
 	}
 }

@@ -42,14 +42,13 @@ func (o *Order) hold(state placement.State, message string) {
 // record turns the copies into the status and the orders, and enters them in the world.
 func (d *decider) record() {
 	var labels []string
-	reachable, purging := 0, d.purging()
+	purging := d.purging()
 	for _, name := range slices.Sorted(maps.Keys(d.copies)) {
 		c := d.copies[name]
 		d.Status.Clusters = append(d.Status.Clusters, *c)
 		if c.LeftAt != nil || c.Role == placement.RoleAvoided {
 			continue
 		}
-		reachable++
 		d.Orders = append(d.Orders, d.order(c, purging))
 		switch {
 		case c.Role == placement.RolePlaced && c.Replicas != nil:
@@ -61,7 +60,9 @@ func (d *decider) record() {
 	d.Status.Summary = Abridge(labels, len(labels), 4)
 
 	d.reserve()
-	if claimed := d.template != nil && (d.Status.Policy != nil || d.spec != nil); reachable == 0 && !claimed && len(d.Status.Notes) == 0 {
+	// Once the template is gone, a cluster that has left must not keep its Placement.
+	tracked := d.template != nil && (d.Status.Policy != nil || d.spec != nil || len(d.copies) > 0)
+	if !tracked && len(d.Orders) == 0 && len(d.Status.Notes) == 0 {
 		d.Status = nil
 	}
 	d.Restore(d.id, d.Status)
