@@ -155,8 +155,8 @@ func (d *decider) place() {
 		d.Status.Policy = new(p.ID.reference())
 		d.spec, err = d.inForce(p)
 	}
-	if d.spec == nil {
-		d.Status.Basis.Spec = nil
+	if d.Status.Basis.Spec = nil; d.spec != nil {
+		d.Status.Basis.Spec = d.spec.PropagationSpec
 	}
 	switch {
 	case err != nil:
@@ -174,7 +174,7 @@ func (d *decider) place() {
 
 func (d *decider) carryOut(p *Policy) {
 	basis := &d.Status.Basis
-	basis.Spec, basis.Preserve, basis.Overwrite = d.spec.PropagationSpec, d.spec.PreserveResourcesOnDeletion, d.overwrites(d.spec.ConflictResolution == policy.ConflictOverwrite)
+	basis.Preserve, basis.Overwrite = d.spec.PreserveResourcesOnDeletion, d.overwrites(d.spec.ConflictResolution == policy.ConflictOverwrite)
 	d.divided = d.spec.rules.Divides()
 	workload, err := kinds.WorkloadOf(d.template.Unstructured)
 	var dependencies []kinds.Dependency
