@@ -149,9 +149,12 @@ func (d *decider) place() {
 	d.Status.Basis.UID = d.template.GetUID()
 	p := d.claim()
 	var err error
-	if p == nil {
+	if p != nil || d.previous.Basis.Edit != "" {
+		d.Status.Basis.Edit, err = EditOf(d.template.Unstructured)
+	}
+	if err == nil && p == nil {
 		d.spec, err = d.everywhere()
-	} else if d.Status.Basis.Edit, err = EditOf(d.template.Unstructured); err == nil {
+	} else if err == nil {
 		d.Status.Policy = new(p.ID.reference())
 		d.spec, err = d.inForce(p)
 	}
