@@ -76,7 +76,8 @@ func (c Contender) preempts(holder *Policy) bool {
 func (d *decider) claim() *Policy {
 	d.Contenders = d.contenders(d.subject)
 	var holder *Policy
-	if ref := d.previous.Policy; ref != nil {
+	was, is := d.previous.Basis.UID, d.template.GetUID()
+	if ref, remade := d.previous.Policy, was != "" && is != "" && was != is; ref != nil && !remade {
 		holder = d.policies[PolicyID(ref.Kind, d.id.Namespace, ref.Name)]
 	}
 	switch {
