@@ -29,6 +29,7 @@ type Policy struct {
 	created    metav1.Time
 	version    string
 	reschedule string
+	deleting   bool
 
 	// One of these is set, unless it is invalid.
 	propagation *propagation
@@ -57,7 +58,10 @@ type overrideRule struct {
 
 // NewPolicy leaves obj as it is. It returns nil for an object of any other kind.
 func NewPolicy(obj client.Object) *Policy {
-	p := &Policy{created: obj.GetCreationTimestamp(), version: obj.GetResourceVersion(), reschedule: obj.GetAnnotations()[placement.RescheduleAnnotation]}
+	p := &Policy{
+		created: obj.GetCreationTimestamp(), version: obj.GetResourceVersion(), deleting: obj.GetDeletionTimestamp() != nil,
+		reschedule: obj.GetAnnotations()[placement.RescheduleAnnotation],
+	}
 	name := func(kind string) { p.ID = PolicyID(kind, obj.GetNamespace(), obj.GetName()) }
 	var err error
 	switch obj := content.Copy(obj).(type) {
@@ -82,7 +86,7 @@ func NewPolicy(obj client.Object) *Policy {
 		return nil
 	}
 	if err != nil {
-		return &Policy{ID: p.ID, Invalid: field.ErrorList{field.InternalError(field.NewPath("spec"), err)}}
+		return &Policy{ID: p.ID, deleting: p.deleting, Invalid: field.ErrorList{field.InternalError(field.NewPath("spec"), err)}}
 	}
 	return p
 }

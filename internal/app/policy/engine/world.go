@@ -104,9 +104,11 @@ func (w *World) findCluster(name string) (int, bool) {
 // Policy returns nil if there is none.
 func (w *World) Policy(id ID) *Policy { return w.policies[id] }
 
-// SetPolicy adds or replaces a policy, valid or not.
+// SetPolicy adds or replaces a policy, valid or not. One that is being deleted counts as gone.
 func (w *World) SetPolicy(p *Policy) {
-	w.RemovePolicy(p.ID)
+	if w.RemovePolicy(p.ID); p.deleting {
+		return
+	}
 	w.policies[p.ID] = p
 	switch {
 	case p.propagation != nil:
