@@ -24,10 +24,14 @@ func IDOf(obj *unstructured.Unstructured) ID {
 
 // PolicyID names a policy or a quota. A kind that has no namespace ignores it.
 func PolicyID(kind, namespace, name string) ID {
-	if kind == policy.KindClusterPropagationPolicy || kind == policy.KindClusterOverridePolicy {
+	if clusterScoped(kind) {
 		namespace = ""
 	}
 	return ID{schema.GroupKind{Group: policy.SchemeGroupVersion.Group, Kind: kind}, namespace, name}
+}
+
+func clusterScoped(kind string) bool {
+	return kind == policy.KindClusterPropagationPolicy || kind == policy.KindClusterOverridePolicy
 }
 
 // Dependency names one of the template's.

@@ -85,10 +85,18 @@ func NewPolicy(obj client.Object) *Policy {
 	default:
 		return nil
 	}
-	if err != nil {
-		return &Policy{ID: p.ID, deleting: p.deleting, Invalid: field.ErrorList{field.InternalError(field.NewPath("spec"), err)}}
+	switch {
+	case err != nil:
+		return p.refused(field.InternalError(field.NewPath("spec"), err))
+	case p.ID.Namespace == "" && !clusterScoped(p.ID.Kind): // Its selectors would reach into every namespace.
+		return p.refused(field.Required(field.NewPath("metadata", "namespace"), ""))
+	default:
+		return p
 	}
-	return p
+}
+
+func (p *Policy) refused(why *field.Error) *Policy {
+	return &Policy{ID: p.ID, Invalid: append(p.Invalid, why), deleting: p.deleting}
 }
 
 // IsOverride reports whether it is of one of the two override kinds.
