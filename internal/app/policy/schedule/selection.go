@@ -101,6 +101,10 @@ func (s *selection) fill(ranked []Candidate) {
 	}
 }
 
+func (s *selection) fillOpenGroups(ranked []Candidate) {
+	s.fill(slices.DeleteFunc(slices.Clone(ranked), s.opensGroup))
+}
+
 func (s *selection) among(ranked []Candidate) []Candidate {
 	return slices.DeleteFunc(slices.Clone(ranked), func(c Candidate) bool { return !s.names.Has(c.Name) })
 }
@@ -127,7 +131,7 @@ func (r *Rules) search(ranked []Candidate) ([]Candidate, error) {
 		return s.meetsAll()
 	}
 	if extend(ranked) {
-		s.fill(slices.DeleteFunc(slices.Clone(ranked), s.opensGroup))
+		s.fillOpenGroups(ranked)
 		return s.among(ranked), nil
 	}
 

@@ -66,7 +66,9 @@ func (r *Rules) spread(ranked []Candidate, demand Demand) ([]Candidate, error) {
 	}
 	picked := r.newSelection()
 	picked.cover(narrowed)
-	if picked.fill(narrowed); picked.meetsAll() {
+	picked.fill(narrowed)
+	// A cluster in several zones may have opened more groups than the best.
+	if picked.fillOpenGroups(ranked); picked.meetsAll() {
 		return picked.among(ranked), nil
 	}
 	return r.search(ranked)
@@ -114,6 +116,6 @@ func (r *Rules) keepGroups(ranked []Candidate) (chosen []Candidate, ok bool) {
 			picked.add(c)
 		}
 	}
-	picked.fill(slices.DeleteFunc(slices.Clone(ranked), picked.opensGroup))
+	picked.fillOpenGroups(ranked)
 	return picked.among(ranked), picked.meetsAll()
 }
