@@ -35,7 +35,7 @@ func (r *Rules) divide(chosen []Candidate, total int64, uid types.UID) ([]Share,
 	var bystanders []Share
 	if r.strategy == aggregated {
 		slices.SortFunc(chosen, func(a, b Candidate) int {
-			return cmp.Or(trueFirst(a.Held > 0, b.Held > 0), cmp.Compare(b.Free, a.Free), cmp.Compare(a.Name, b.Name))
+			return cmp.Or(trueFirst(a.Holder, b.Holder), cmp.Compare(b.Free, a.Free), cmp.Compare(a.Name, b.Name))
 		})
 		takers := shortestPrefix(chosen, free, missing)
 		chosen, bystanders = takers, shareOut(chosen[len(takers):], 0, free, uid, true)
