@@ -114,15 +114,17 @@ func (c *Cluster) expulsion(tolerations []corev1.Toleration, failsOver bool, fir
 		}
 	}
 	for _, taint := range c.taints {
-		if _, tolerated := toleration(taint, tolerations); taint.Effect != corev1.TaintEffectNoExecute {
+		if taint.Effect != corev1.TaintEffectNoExecute {
 			continue
-		} else if tolerated && taint.TimeAdded != nil {
-			consider(taint, taint.TimeAdded.Time, 0)
-		} else {
-			consider(taint, firstSeen, 0)
 		}
+		since := firstSeen
+		if _, tolerated := toleration(taint, tolerations); tolerated && taint.TimeAdded != nil {
+			since = taint.TimeAdded.Time
+		}
+		consider(taint, since, 0)
 	}
-	if untolerated := forever; !c.downSince.IsZero() {
+	if !c.downSince.IsZero() {
+		untolerated := forever
 		if failsOver {
 			untolerated = outageToleration
 		}
