@@ -1,0 +1,246 @@
+package engine_test
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"pgregory.net/rapid"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/app/manifests"
+	"github.com/skein/skein/internal/app/policy/engine"
+)
+
+// hub drives a World as the controller does, with simulated members and a simulated clock.
+type hub struct {
+	t     rapid.TB
+	opts  engine.Options
+	world *engine.World
+	now   time.Time
+	// forgetful restarts the hub before each round of decisions.
+	forgetful bool
+
+	version   int
+	clusters  map[string]*engine.Cluster
+	policies  map[engine.ID]*engine.Policy
+	templates map[engine.ID]*engine.Template // nil for a quota, and once deleted
+	decisions map[engine.ID]*engine.Decision
+
+	copies map[site]*memberCopy
+	// health is by cluster. Copies on the others are healthy.
+	health map[string]*bool
+}
+
+type site struct {
+	id      engine.ID
+	cluster string
+}
+
+type memberCopy struct {
+	exists bool
+	order  string
+	seen   engine.Observation
+}
+
+func newHub(t rapid.TB) *hub {
+	opts := engine.Options{ClusterNamespace: "fleet"}
+	return &hub{
+		t: t, opts: opts, world: engine.NewWorld(opts), now: start(), clusters: map[string]*engine.Cluster{}, policies: map[engine.ID]*engine.Policy{},
+		templates: map[engine.ID]*engine.Template{}, decisions: map[engine.ID]*engine.Decision{}, copies: map[site]*memberCopy{}, health: map[string]*bool{},
+	}
+}
+
+func decode[T any](t rapid.TB, d doc) *T {
+	t.Helper()
+	typed, err := manifests.Decode[T](manifests.Document{Object: d.object()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return typed
+}
+
+// policyIn returns nil for a document of any other kind.
+func policyIn(t rapid.TB, d doc) *engine.Policy {
+	var typed client.Object
+	switch d["kind"] {
+	case policy.KindPropagationPolicy:
+		typed = decode[policy.PropagationPolicy](t, d)
+	case policy.KindClusterPropagationPolicy:
+		typed = decode[policy.ClusterPropagationPolicy](t, d)
+	case policy.KindOverridePolicy:
+		typed = decode[policy.OverridePolicy](t, d)
+	case policy.KindClusterOverridePolicy:
+		typed = decode[policy.ClusterOverridePolicy](t, d)
+	case policy.KindFederatedResourceQuota:
+		typed = decode[policy.FederatedResourceQuota](t, d)
+	default:
+		typed = d.object()
+	}
+	return engine.NewPolicy(typed)
+}
+
+func (h *hub) set(docs ...doc) {
+	h.t.Helper()
+	for _, d := range docs {
+		h.version++
+		d = d.with()
+		d.object().SetResourceVersion(strconv.Itoa(h.version))
+		switch p := policyIn(h.t, d); {
+		case p != nil && len(p.Invalid) > 0:
+			h.t.Fatalf("%s: %v", p.ID, p.Invalid)
+		case p != nil:
+			h.setPolicy(p)
+		case d["kind"] == "KubernetesCluster":
+			h.setCluster(engine.NewCluster(decode[multicluster.KubernetesCluster](h.t, d), false))
+		default:
+			h.templates[engine.IDOf(d.object())] = &engine.Template{Unstructured: d.object(), Version: strconv.Itoa(h.version)}
+		}
+	}
+}
+
+func (h *hub) setPolicy(p *engine.Policy) {
+	h.policies[p.ID] = p
+	h.world.SetPolicy(p)
+	if p.ID.Kind == policy.KindFederatedResourceQuota {
+		h.templates[engine.QuotaCopies(p.ID)] = h.templates[engine.QuotaCopies(p.ID)]
+	}
+}
+
+func (h *hub) setCluster(c *engine.Cluster) {
+	h.clusters[c.Name] = c
+	h.world.SetCluster(c, h.now)
+}
+
+func (h *hub) remove(d doc) {
+	switch id := engine.IDOf(d.object()); {
+	case id.Kind == "KubernetesCluster":
+		delete(h.clusters, id.Name)
+		h.world.RemoveCluster(id.Name)
+	case h.policies[id] != nil:
+		delete(h.policies, id)
+		h.world.RemovePolicy(id)
+	default:
+		h.templates[id] = nil
+	}
+}
+
+func (h *hub) encode(value any) string {
+	data, err := json.Marshal(value)
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	return string(data)
+}
+
+// restart keeps nothing of the world but the statuses, as JSON.
+func (h *hub) restart() {
+	h.world = engine.NewWorld(h.opts)
+	for _, c := range h.clusters {
+		h.world.SetCluster(c, h.now)
+	}
+	for _, p := range h.policies {
+		h.world.SetPolicy(p)
+	}
+	for id, d := range h.decisions {
+		var status *placement.PlacementStatus
+		if err := json.Unmarshal([]byte(h.encode(d.Status)), &status); err != nil {
+			h.t.Fatal(err)
+		}
+		h.world.Restore(id, status)
+	}
+}
+
+// ids has the dependencies last.
+func (h *hub) ids() []engine.ID {
+	ids := slices.SortedFunc(maps.Keys(h.templates), engine.ID.Compare)
+	isDependency := func(id engine.ID) bool { return id.Kind == "ConfigMap" }
+	return slices.Concat(
+		slices.DeleteFunc(slices.Clone(ids), isDependency),
+		slices.DeleteFunc(slices.Clone(ids), func(id engine.ID) bool { return !isDependency(id) }),
+	)
+}
+
+func (h *hub) copyAt(id engine.ID, cluster string) *memberCopy {
+	at := site{id, cluster}
+	if h.copies[at] == nil {
+		h.copies[at] = &memberCopy{}
+	}
+	return h.copies[at]
+}
+
+// decide makes one decision for each template, and reports whether an order has changed.
+func (h *hub) decide() (changed bool) {
+	if h.forgetful {
+		h.restart()
+	}
+	for _, id := range h.ids() {
+		d := h.world.Decide(id, h.templates[id], func(cluster string) engine.Observation { return h.copyAt(id, cluster).seen }, h.now)
+		h.decisions[id] = d
+		orders := map[string]string{}
+		for _, o := range d.Orders {
+			orders[o.Cluster.Name] = describeOrder(o)
+			h.copyAt(id, o.Cluster.Name)
+		}
+		for at, c := range h.copies {
+			if at.id == id && c.order != orders[at.cluster] {
+				c.order, c.seen = orders[at.cluster], engine.Observation{}
+				changed = changed || c.order != ""
+			}
+		}
+	}
+	return changed
+}
+
+// obey carries out the orders on the clusters that answer, and reports whether there is news of a copy.
+func (h *hub) obey() (news bool) {
+	for id, d := range h.decisions {
+		for _, o := range d.Orders {
+			c, seen := h.copyAt(id, o.Cluster.Name), engine.Observation{}
+			if o.Cluster.Ready() {
+				c.exists = o.Action == engine.Apply || o.Action == engine.Hold && c.exists
+				seen = engine.Observation{Exists: c.exists, Gone: !c.exists, Current: o.Action == engine.Apply}
+			}
+			if health, set := h.health[o.Cluster.Name]; seen.Exists && set && id.Kind == "Deployment" {
+				seen.Healthy = health
+			} else if seen.Exists {
+				seen.Healthy = new(true)
+			}
+			news = news || h.encode(seen) != h.encode(c.seen)
+			c.seen = seen
+		}
+	}
+	return news
+}
+
+// settle decides for as long as the controller would have a reason to, and checks that one more round would change nothing.
+func (h *hub) settle(eachRound ...func()) {
+	h.t.Helper()
+	for round, busy := 0, true; busy; round++ {
+		if round == 30 {
+			h.t.Fatalf("it does not come to rest: %s", h.outcome())
+		}
+		busy = h.decide()
+		for _, check := range eachRound {
+			check()
+		}
+		busy = h.obey() || busy
+	}
+	before := h.statuses()
+	if h.decide(); h.statuses() != before {
+		h.t.Fatalf("at rest, deciding again changes\n%s\nto\n%s", before, h.statuses())
+	}
+}
+
+func (h *hub) statuses() string {
+	var all []*placement.PlacementStatus
+	for _, id := range h.ids() {
+		all = append(all, h.decisions[id].Status)
+	}
+	return h.encode(all)
+}
