@@ -90,8 +90,8 @@ func (d *decider) exceededQuota(replicas int64, request corev1.ResourceList) str
 			limit := overall[key]
 			if total := d.ledger.placed[id.Namespace][name] + more[name]; enforced && more[name] > 0 && total > amountsOf(corev1.ResourceList{name: limit})[name] {
 				d.ExceededQuota = id
-				extra := quantityOf(name, more[name], limit.Format)
-				return fmt.Sprintf("%s more of %s would exceed the %s of %s", &extra, key, &limit, id)
+				asked := quantityOf(name, perReplica(request)[name]*float64(replicas), limit.Format)
+				return fmt.Sprintf("with its %s of %s, the namespace would exceed the %s of %s", &asked, key, &limit, id)
 			}
 		}
 	}
