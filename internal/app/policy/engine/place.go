@@ -89,9 +89,13 @@ func (d *decider) schedule(workload *kinds.Workload, reschedule string) {
 
 // misjudged refuses a choice that may be wrong because nothing is known of a holder.
 func (d *decider) misjudged(a *attempt) error {
-	for _, last := range d.previous.Clusters {
-		if c := d.Cluster(last.Name); last.Role == placement.RolePlaced && c != nil && c.blank && (a.rejected[c.Name] != "" || d.spec.rules.Lacks(&c.Traits) != "") {
-			return fmt.Errorf("nothing moves while the cluster %q has a copy and no KubernetesCluster", c.Name)
+	holders := slices.Sorted(maps.Keys(d.holders()))
+	dropped := func(name string) bool { return a.rejected[name] != "" }
+	// Such a holder passes any affinity, even one that no cluster meets.
+	blind := slices.ContainsFunc(holders, dropped) && !slices.ContainsFunc(a.shares, func(s schedule.Share) bool { return !d.Cluster(s.Cluster).blank })
+	for _, name := range holders {
+		if c := d.Cluster(name); c.blank && (blind || dropped(name) || d.spec.rules.Lacks(&c.Traits) != "") {
+			return fmt.Errorf("nothing moves while the cluster %q has a copy and no KubernetesCluster", name)
 		}
 	}
 	return nil
