@@ -47,8 +47,12 @@ func (d *decider) serveReferrers() {
 		}
 	}
 	for name, n := range d.needs {
-		if c := d.copies[name]; c == nil && n != kept || c != nil && c.Role != placement.RolePlaced && (n != kept || c.Role != placement.RoleAvoided) {
+		switch c := d.copies[name]; {
+		case n == kept && (c == nil || c.Role == placement.RoleAvoided): // There is no copy to keep.
+		case c == nil:
 			d.copies[name] = &placement.Copy{Name: name, Role: placement.RoleDependency}
+		case c.Role != placement.RolePlaced:
+			*c = placement.Copy{Name: name, Role: placement.RoleDependency, TaintedSince: c.TaintedSince}
 		}
 	}
 	if d.spec == nil && len(d.needs) > 0 {

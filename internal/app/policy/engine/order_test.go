@@ -55,6 +55,10 @@ func TestDependencies(t *testing.T) {
 			set(pp("p", withDeps, on("a, b"), suspendedOnA)), rests("web: a=1/Suspended b=1; conf Dependency: a/Suspended b"),
 			second(on("a")), rests("api: a=1; web: a=1/Suspended b=1; conf Dependency: a b"),
 		},
+		"needed where their own policy is evicted": {
+			set(cluster("a", drained), pp("p", withDeps, on("a"), tolerates("{operator: Exists}")), pp("own", configMaps, tolerates("{operator: Exists, tolerationSeconds: 60}"))),
+			settle, after(60), rests("web: a=1; conf by own: a b c"), says("has run out"),
+		},
 		"frozen with an orphan": {set(op("o", labels("o"))), settle, remove(pp("p")), remove(op("o")), rests("web Orphaned: a=1/Held; conf Dependency: a/Held")},
 		"and for a missing override": {
 			set(op("o", labels("o")), pp("p", withDeps, on("a"), "dependentOverrides: [o]")), settle, remove(op("o")), rests("web MissingOverride: a=1/Held; conf Dependency: a/Held"),
