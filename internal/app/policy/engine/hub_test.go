@@ -232,15 +232,22 @@ func (h *hub) settle(eachRound ...func()) {
 		busy = h.obey() || busy
 	}
 	before := h.statuses()
-	if h.decide(); h.statuses() != before {
-		h.t.Fatalf("at rest, deciding again changes\n%s\nto\n%s", before, h.statuses())
+	h.decide()
+	for n, status := range h.statuses() {
+		if status != before[n] {
+			h.t.Fatalf("at rest, deciding again changes\n%s\nto\n%s", before[n], status)
+		}
 	}
 }
 
-func (h *hub) statuses() string {
-	var all []*placement.PlacementStatus
+// statuses leaves out why clusters were rejected, since one that is just being evicted is then rejected for its taint.
+func (h *hub) statuses() (all []string) {
 	for _, id := range h.ids() {
-		all = append(all, h.decisions[id].Status)
+		status := h.decisions[id].Status.DeepCopy()
+		if status != nil {
+			status.Rejected = nil
+		}
+		all = append(all, h.encode(status))
 	}
-	return h.encode(all)
+	return all
 }

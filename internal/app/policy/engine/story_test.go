@@ -93,8 +93,12 @@ func (h *hub) expect(want string) {
 // says checks that a status has the text, in a note or a message.
 func says(text string) step {
 	return func(h *hub) {
-		if !strings.Contains(h.statuses(), text) {
-			h.t.Fatalf("no status says %q: %s", text, h.statuses())
+		var all string
+		for _, d := range h.decisions {
+			all += h.encode(d.Status)
+		}
+		if !strings.Contains(all, text) {
+			h.t.Fatalf("no status says %q: %s", text, all)
 		}
 	}
 }

@@ -1,0 +1,80 @@
+package engine_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/engine"
+)
+
+// plan passes the templates on in the order given.
+func (h *hub) plan(docs ...doc) []engine.Planned {
+	h.set(docs...)
+	var templates []*unstructured.Unstructured
+	for _, d := range docs {
+		if h.templates[engine.IDOf(d.object())] != nil {
+			templates = append(templates, d.object())
+		}
+	}
+	plan := h.world.Plan(templates, h.now)
+	for _, p := range plan {
+		h.decisions[p.ID] = p.Decision
+	}
+	return plan
+}
+
+func (h *hub) summary(plan []engine.Planned) string {
+	var all []any
+	for _, p := range plan {
+		all = append(all, p.ID, p.Status, p.Rendering, p.Missing)
+	}
+	return h.encode(all)
+}
+
+func TestPlanServesDependenciesAndLazyPolicies(t *testing.T) {
+	h := newHub(t)
+	h.plan(conf(), web(1), cluster("a"), pp("p", withDeps, lazy), quota("overall: {cpu: 1}, staticAssignments: [{clusterName: a, hard: {cpu: 1}}]"))
+	h.expect("web: a=1; q: a{cpu=1}; conf Dependency: a")
+}
+
+func TestPlanReportsWhatIsAmiss(t *testing.T) {
+	plan := newHub(t).plan(cluster("a"), web(1), deployment("api", 1), pp("p", byName, withDeps), pp("typo", on("x")),
+		op("o", "overriders: {plaintext: [{operator: remove, path: /spec/nothing}]}"))
+	for n, want := range []string{
+		"Deployment shop/api: NoClusterFit: no cluster is fit: a: it is not in clusterNames",
+		`Deployment shop/web: cluster "a": OverridePolicy shop/o: overriders: `,
+	} {
+		if failures := plan[n].Failures(); len(failures) != 1 || !strings.HasPrefix(failures[0].Error(), want) {
+			t.Errorf("got %q, want %q", failures, want)
+		}
+	}
+	if want := []engine.ID{engine.IDOf(conf().object())}; !slices.Equal(plan[1].Missing, want) {
+		t.Errorf("missing are %v, want %v", plan[1].Missing, want)
+	}
+}
+
+func TestAClusterWithNoStatusIsReadyOnlyOffline(t *testing.T) {
+	for offline, want := range map[bool]string{true: "web: a=1", false: "web NoClusterFit:"} {
+		h := newHub(t)
+		h.setCluster(engine.NewCluster(decode[multicluster.KubernetesCluster](t, cluster("a").with("status: null")), offline))
+		h.run(set(web(1), pp("p")), next(want))
+	}
+}
+
+func TestSetClusterSaysWhatHasChanged(t *testing.T) {
+	world := engine.NewWorld(engine.Options{})
+	var got []engine.Change
+	for _, d := range []doc{cluster("a"), cluster("a"), cluster("a").room(1), cluster("a", drained).room(1), cluster("a", drained).room(1).down("False")} {
+		got = append(got, world.SetCluster(engine.NewCluster(decode[multicluster.KubernetesCluster](t, d), false), start()))
+	}
+	got = append(got, world.RemoveCluster("a"), world.RemoveCluster("a"))
+	want := []engine.Change{engine.Anything, engine.Nothing, engine.Capacity, engine.Anything, engine.Anything, engine.Anything, engine.Nothing}
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
