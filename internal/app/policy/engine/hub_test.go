@@ -190,7 +190,8 @@ func (h *hub) decide() (changed bool) {
 		for at, c := range h.copies {
 			if at.id == id && c.order != orders[at.cluster] {
 				c.order, c.seen = orders[at.cluster], engine.Observation{}
-				changed = changed || c.order != ""
+				// A cluster that has left frees quota, for which others may be waiting.
+				changed = changed || c.order != "" || h.clusters[at.cluster] == nil
 			}
 		}
 	}

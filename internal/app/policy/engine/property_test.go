@@ -179,11 +179,17 @@ func TestANamespacedPolicyStaysInItsNamespace(t *testing.T) {
 	})
 }
 
+// oneRound lets the next event come while things are still moving.
+func oneRound(h *hub) {
+	h.decide()
+	h.obey()
+}
+
 func TestAnyHistoryComesToRest(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		h := hubWith(t, append(anyWorld(t), pp("p", anyPlacement(t), anyFailover(t)))...)
-		for range 8 {
-			h.run(anyEvent(t), settle)
+		for range 10 {
+			h.run(anyEvent(t), oneOf(t, "pace", settle, oneRound))
 			for at, c := range h.copies {
 				if cluster := h.clusters[at.cluster]; c.exists && c.order == "" && cluster != nil {
 					t.Fatalf("the copy of %s on %s is forgotten: %s", at.id, at.cluster, h.outcome())
@@ -192,5 +198,6 @@ func TestAnyHistoryComesToRest(t *testing.T) {
 				}
 			}
 		}
+		h.settle()
 	})
 }
