@@ -184,7 +184,7 @@ func (h *hub) decide() (changed bool) {
 		h.decisions[id] = d
 		orders := map[string]string{}
 		for _, o := range d.Orders {
-			orders[o.Cluster.Name] = describeOrder(o)
+			orders[o.Cluster.Name] = describeOrder(o) + d.Status.Basis.Edit
 			h.copyAt(id, o.Cluster.Name)
 		}
 		for at, c := range h.copies {

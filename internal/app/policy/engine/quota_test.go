@@ -37,7 +37,10 @@ func TestQuotaLimitsPlacement(t *testing.T) {
 		"limits are not enforced": {set(quota("overall: {limits.cpu: 1}"), web(2)), rests("web: a=2 b=2"), placed("{}")},
 	}
 	for _, key := range []string{"cpu", "requests.cpu", "pods", "count/pods"} {
-		all[key] = []step{set(quota("overall: {"+key+": 4}"), web(2)), rests("web: a=2 b=2"), set(web(3)), rests("web QuotaExceeded: a=2/Held b=2/Held"), says("with its 6 of " + key)}
+		all[key] = []step{
+			set(quota("overall: {"+key+": 4}"), web(2)), rests("web: a=2 b=2"),
+			set(quota("overall: {"+key+": 5}"), web(3)), rests("web QuotaExceeded: a=2/Held b=2/Held"), says("with its 6 of " + key),
+		}
 	}
 	all.tell(t, cluster("a"), cluster("b"), pp("p"))
 }
