@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -185,8 +184,8 @@ func (s shelf) create(name, fields string) {
 	require.NoError(s.r, s.client.Create(s.r.Context(), obj))
 }
 
-// patch takes a merge patch, which goes to the subresource if it begins with the status. It reports whether there is such an object.
-func (s shelf) patch(name, patch string) bool {
+// patch takes a merge patch, which goes to the subresource if it begins with the status. It does nothing if there is no such object.
+func (s shelf) patch(name, patch string) {
 	s.r.Helper()
 	obj, merge := s.named(name), client.RawPatch(types.MergePatchType, []byte(patch))
 	var err error
@@ -196,7 +195,6 @@ func (s shelf) patch(name, patch string) bool {
 		err = s.client.Patch(s.r.Context(), obj, merge)
 	}
 	require.NoError(s.r, client.IgnoreNotFound(err))
-	return !apierrors.IsNotFound(err)
 }
 
 func (s shelf) remove(name string) {

@@ -28,8 +28,9 @@ func propagation(name, spec string, kinds ...string) string {
 		name, strings.Join(selectors, ", "), spec)
 }
 
-func override(name, rules string) string {
-	return fmt.Sprintf("apiVersion: policy.karmada.io/v1alpha1\nkind: OverridePolicy\nmetadata: {name: %s}\nspec: {overrideRules: [%s]}", name, rules)
+// override is named o.
+func override(rules string) string {
+	return fmt.Sprintf("apiVersion: policy.karmada.io/v1alpha1\nkind: OverridePolicy\nmetadata: {name: o}\nspec: {overrideRules: [%s]}", rules)
 }
 
 func namespace(name string) string {

@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"fmt"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,11 +38,11 @@ func TestARestartWithNothingChangedWritesNothing(t *testing.T) {
 	r := newRig(t)
 	r.hub.apply(configMap("settings", "1"), deployment("a", 3, "envFrom: [{configMapRef: {name: settings}}]"),
 		"apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {ports: [{port: 80}]}",
-		override("o", "{overriders: {labelsOverrider: [{operator: add, value: {a: b}}]}}"),
+		override("{overriders: {labelsOverrider: [{operator: add, value: {a: b}}]}}"),
 		propagation("p", "propagateDeps: true, "+weighted, "Deployment", "Service"), propagation("maps", "placement: {$ours}", "ConfigMap"))
 	r.awaitStates("a.deployment.apps", "east Placed Applied", "west Placed Applied")
-	r.east.report("a", 1)
-	r.west.report("a", 2)
+	r.east.report(1)
+	r.west.report(2)
 	r.hub.await("Deployment/a", ".status.availableReplicas", "3")
 	r.flush("before")
 	r.hub.await("PropagationPolicy/maps", ".status.applied", "2")
@@ -49,7 +50,7 @@ func TestARestartWithNothingChangedWritesNothing(t *testing.T) {
 	refs := []string{"Deployment/a", "Service/a", "ConfigMap/settings", "Placement/a.deployment.apps", "Placement/a.service", "Placement/settings.configmap", "PropagationPolicy/p"}
 	before := r.versions(refs...)
 
-	r.restart(func() {})
+	r.restart(os.Interrupt, func() {})
 	r.flush("after")
 	r.hub.await("PropagationPolicy/maps", ".status.applied", "3")
 	assert.Equal(t, before, r.versions(refs...))
@@ -89,7 +90,7 @@ func TestWhatHappensDuringARestartIsCaughtUpWithAndNothingElseIsRemoved(t *testi
 	r.east.await("Deployment/a", replicas, "1")
 	kept := r.west.field(t, "ConfigMap/kept", uid)
 
-	r.restart(func() {
+	r.restart(os.Kill, func() {
 		r.hub.apply(configMap("edited", "1"), propagation("lazy", "activationPreference: Lazy, "+only("$west"), "Deployment"))
 		r.hub.delete("ConfigMap/gone", "Secret/last", "PropagationPolicy/secrets")
 		r.east.patch("ConfigMap/drifted", `{"data":{"value":"drifted"}}`)
@@ -100,6 +101,7 @@ func TestWhatHappensDuringARestartIsCaughtUpWithAndNothingElseIsRemoved(t *testi
 	r.east.await("Secret/last", uid, absent)
 	r.awaitAll("ConfigMap/gone", value, absent, "1", absent)
 	r.hub.awaitPart("Placement/a.deployment.apps", ".status.notes", "is lazy")
+	r.awaitStates("kept.configmap", "east Placed Applied", "west Placed Unreachable", "north Placed Applied")
 	r.west.Heal()
 	r.west.await("ConfigMap/gone", value, absent)
 	r.west.await("ConfigMap/edited", ".binaryData", "")
@@ -132,8 +134,8 @@ func TestEveryNamespaceIsCopiedOnlyOnRequestAndOnlySkeinsOwnAreDeleted(t *testin
 	r.east.await("ConfigMap/a", value, "1")
 	r.east.has("Namespace/$ns-x", uid, absent)
 
-	r.restart(func() {}, "--propagate-namespaces")
-	defer r.restart(func() {})
+	r.restart(os.Kill, func() {}, "--propagate-namespaces")
+	defer r.restart(os.Kill, func() {})
 	r.awaitAll("Namespace/$ns", ".metadata.labels.team", "shop", "shop", "shop")
 	await.That(t, func(c *assert.CollectT) {
 		for _, member := range r.members() {

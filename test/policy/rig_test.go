@@ -228,18 +228,18 @@ func (r *rig) awaitEvent(kind, reason string) {
 	})
 }
 
-// restart kills the controller, calls meanwhile, and starts it again.
-func (r *rig) restart(meanwhile func(), flags ...string) {
+// restart ends the controller with a signal, calls meanwhile, and starts it again.
+func (r *rig) restart(signal os.Signal, meanwhile func(), flags ...string) {
 	r.Helper()
-	require.NoError(r, controller.stop(os.Kill))
+	require.NoError(r, controller.stop(signal))
 	defer func() { require.NoError(r, controller.start(flags...)) }()
 	meanwhile()
 }
 
-// report does what a member's controllers would: it gives a Deployment a status, with that many replicas available.
-func (p place) report(name string, available int) {
+// report does what a member's controllers would: it gives Deployment/a a status, with that many replicas available.
+func (p place) report(available int) {
 	p.r.Helper()
-	ref := "Deployment/" + name
+	const ref = "Deployment/a"
 	replicas, generation := p.field(p.r, ref, ".spec.replicas"), p.field(p.r, ref, ".metadata.generation")
 	p.patch(ref, fmt.Sprintf(`{"status":{"observedGeneration":%s,"replicas":%s,"updatedReplicas":%[2]s,"readyReplicas":%d,"availableReplicas":%[3]d}}`, generation, replicas, available))
 }

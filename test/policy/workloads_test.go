@@ -19,18 +19,18 @@ func TestReplicasAreDividedAndTheirStatusGathered(t *testing.T) {
 	r.hub.apply(propagation("p", weighted, "Deployment"), deployment("a", 9, ""))
 	r.awaitAll("Deployment/a", replicas, "3", "6", absent)
 	r.hub.await("Placement/a.deployment.apps", ".status.summary", "$east:3, $west:6")
-	r.east.report("a", 3)
-	r.west.report("a", 4)
+	r.east.report(3)
+	r.west.report(4)
 	r.hub.await("Deployment/a", ".status['observedGeneration','replicas','availableReplicas']", "1 9 7")
 	r.hub.await("Placement/a.deployment.apps", condition("Healthy", "message"), "on $west")
-	r.west.report("a", 6)
+	r.west.report(6)
 	r.hub.await("Placement/a.deployment.apps", condition("Healthy", "status"), "True")
 
 	r.hub.apply(deployment("a", 0, ""))
 	r.awaitAll("Deployment/a", replicas, "0", "0", absent)
 	r.hub.has("Deployment/a", ".status.observedGeneration", "1")
-	r.east.report("a", 0)
-	r.west.report("a", 0)
+	r.east.report(0)
+	r.west.report(0)
 	r.hub.await("Deployment/a", ".status['observedGeneration','replicas']", "2")
 }
 
@@ -41,7 +41,7 @@ func TestW11AHubThatRunsTheTemplateKeepsItsStatus(t *testing.T) {
 	require.NoError(t, r.hub.Client().Status().Patch(t.Context(), r.hub.named("Deployment/a"), status, client.FieldOwner("kube-controller-manager")))
 	r.hub.apply(propagation("p", only("$east"), "Deployment"))
 	r.east.await("Deployment/a", replicas, "2")
-	r.east.report("a", 2)
+	r.east.report(2)
 	r.hub.await("Placement/a.deployment.apps", condition("Healthy", "status"), "True")
 	r.hub.awaitPart("Placement/a.deployment.apps", ".status.notes", "also runs on the hub: kube-controller-manager")
 	r.hub.has("Deployment/a", ".status.replicas", "7")
@@ -88,7 +88,7 @@ func TestW5ANoExecuteTaintEvictsGracefullyAndW4NothingMovesBackUnasked(t *testin
 	r.awaitStates("a.deployment.apps", "east Evicted Held", "north Placed Applied")
 	r.awaitEvent("Deployment", "Evicted")
 	r.east.has("Deployment/a", replicas, "2")
-	r.north.report("a", 2)
+	r.north.report(2)
 	r.awaitAll("Deployment/a", replicas, absent, absent, "2")
 
 	r.hub.patch("KubernetesCluster/$east", `{"spec":{"taints":null}}`)
@@ -104,7 +104,7 @@ func TestW5AnOutageEvictsWhenItsTolerationHasRunOut(t *testing.T) {
 	r.awaitAll("Deployment/a", replicas, "2", absent, absent)
 	r.east.Cut()
 	r.north.await("Deployment/a", replicas, "2")
-	r.north.report("a", 2)
+	r.north.report(2)
 	r.awaitStates("a.deployment.apps", "east Removing Waiting", "north Placed Applied")
 	r.east.Heal()
 	r.awaitAll("Deployment/a", replicas, absent, absent, "2")
@@ -123,15 +123,15 @@ func TestAnApplicationThatStaysUnhealthyFailsOver(t *testing.T) {
 			}
 			r.hub.apply(failover("600"), deployment("a", 2, ""))
 			r.east.await("Deployment/a", replicas, "2")
-			r.east.report("a", 1)
+			r.east.report(1)
 			r.hub.awaitPart("Placement/a.deployment.apps", ".status.clusters[0].unhealthySince", "T")
-			r.east.report("a", 2)
+			r.east.report(2)
 			r.hub.await("Placement/a.deployment.apps", ".status.clusters[0]['healthy','unhealthySince']", "true")
 
 			r.hub.apply(failover("5"))
-			r.east.report("a", 0)
+			r.east.report(0)
 			r.north.await("Deployment/a", replicas, "2")
-			if r.north.report("a", 2); mode == "Immediately" {
+			if r.north.report(2); mode == "Immediately" {
 				r.east.has("Deployment/a", replicas, absent)
 			}
 			r.hub.await("Placement/a.deployment.apps", condition("Healthy", "status"), "True")

@@ -8,7 +8,7 @@ import (
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 )
 
-// RescheduleAnnotation, on a template or its policy, asks for a fresh placement whenever it gets a new value.
+// RescheduleAnnotation asks for a fresh placement whenever it gets a new value, on a template or its policy.
 const RescheduleAnnotation = "skein.dev/reschedule"
 
 // The conditions of a Placement.
@@ -169,9 +169,18 @@ type Copy struct {
 	// TaintedSince stands in for the timeAdded of NoExecute taints that have none.
 	// +optional
 	TaintedSince *metav1.Time `json:"taintedSince,omitempty"`
-	// LeftAt is when the cluster left the fleet. The copy is removed if it comes back within a week.
+	// LeftAt is when the cluster left the fleet. It is remembered for a week.
 	// +optional
 	LeftAt *metav1.Time `json:"leftAt,omitempty"`
+	// FormerRole is the one that it gets back if it returns, unless its work has been given to another.
+	// +optional
+	FormerRole Role `json:"formerRole,omitempty"`
+	// Record is the UID of the KubernetesCluster whose labels and spec the copy was made by, if that had any.
+	// +optional
+	Record types.UID `json:"record,omitempty"`
+	// Preserve is whether a dependency's copy stays when it would be deleted.
+	// +optional
+	Preserve bool `json:"preserve,omitempty"`
 	// Eviction is set from a copy's eviction until it has gone.
 	// +optional
 	Eviction *Eviction `json:"eviction,omitempty"`

@@ -14,10 +14,11 @@ import (
 )
 
 const (
-	// Label, with the value "true" on a Service, shares its slices: Kubernetes copies a Service's labels to them.
+	// Label shares the slices of a Service on which it has the value "true": Kubernetes copies a Service's labels to them.
 	Label = "example.com/share"
-	// ServiceLabel and ClusterLabel are those of the Multi-Cluster Services API.
+	// ServiceLabel names a slice's Service, in the Multi-Cluster Services API.
 	ServiceLabel = "multicluster.kubernetes.io/service-name"
+	// ClusterLabel names its cluster, in that API.
 	ClusterLabel = "multicluster.kubernetes.io/source-cluster"
 	// BrokerNamespace is the one in broker-rbac.yaml.
 	BrokerNamespace = "slice-broker"

@@ -65,7 +65,7 @@ func (c *hubCommand) validate() error {
 	if len(c.controllers) == 0 {
 		return errors.New("--controllers: name at least one")
 	}
-	if !c.runs(policyController) && c.policy != (live.Options{}) {
+	if !c.runsPolicy() && c.policy != (live.Options{}) {
 		return errors.New("--propagate-namespaces and --hub-id have no effect without --controllers policy")
 	}
 	if faults := validation.IsValidLabelValue(c.policy.HubID); len(faults) > 0 {
@@ -77,7 +77,7 @@ func (c *hubCommand) validate() error {
 	return nil
 }
 
-func (c *hubCommand) runs(controller string) bool { return slices.Contains(c.controllers, controller) }
+func (c *hubCommand) runsPolicy() bool { return slices.Contains(c.controllers, policyController) }
 
 func (c *hubCommand) run(cmd *cobra.Command) error {
 	logger, err := c.startLogging(cmd.ErrOrStderr())
@@ -104,7 +104,7 @@ func (c *hubCommand) run(cmd *cobra.Command) error {
 }
 
 func (c *hubCommand) prepare(ctx context.Context, hub enroll.Hub) (err error) {
-	if !c.runs(policyController) {
+	if !c.runsPolicy() {
 		return hub.Prepare(ctx)
 	}
 	if err := hub.Prepare(ctx, live.Groups()...); err != nil {
@@ -131,7 +131,7 @@ func (c *hubCommand) newManager(ctx context.Context, logger logr.Logger) (manage
 		return nil, err
 	}
 	watching := multicluster.Options{Namespaces: []string{c.namespace}, Secrets: c.secrets}
-	if c.runs(policyController) {
+	if c.runsPolicy() {
 		watching.Cache = c.policy.MemberCache()
 	}
 	watcher, err := multicluster.NewWatcher(hub, watching)
@@ -139,7 +139,7 @@ func (c *hubCommand) newManager(ctx context.Context, logger logr.Logger) (manage
 		return nil, err
 	}
 	resurvey, err := inventory.Add(ctx, hub, watcher, inventory.Options{Namespace: c.namespace, Interval: c.surveyInterval})
-	if err == nil && c.runs(policyController) {
+	if err == nil && c.runsPolicy() {
 		err = live.Add(ctx, hub, watcher, resurvey, c.policy)
 	}
 	return hub, errors.Join(err, hub.AddHealthzCheck("ping", healthz.Ping))

@@ -164,12 +164,16 @@ spec:
                       - purgeMode
                       - reason
                       type: object
+                    formerRole:
+                      description: FormerRole is the one that it gets back if it returns,
+                        unless its work has been given to another.
+                      type: string
                     healthy:
                       description: Healthy is unset while that is not known.
                       type: boolean
                     leftAt:
-                      description: LeftAt is when the cluster left the fleet. The
-                        copy is removed if it comes back within a week.
+                      description: LeftAt is when the cluster left the fleet. It is
+                        remembered for a week.
                       format: date-time
                       type: string
                     message:
@@ -177,6 +181,14 @@ spec:
                       type: string
                     name:
                       description: Name is the cluster's.
+                      type: string
+                    preserve:
+                      description: Preserve is whether a dependency's copy stays when
+                        it would be deleted.
+                      type: boolean
+                    record:
+                      description: Record is the UID of the KubernetesCluster whose
+                        labels and spec the copy was made by, if that had any.
                       type: string
                     replicas:
                       description: Replicas is the cluster's share, for a kind that

@@ -96,9 +96,12 @@ func (t *trip) applyOver(ctx context.Context, stranger *unstructured.Unstructure
 		}
 		t.repairs, t.repaired = t.repairs+1, time.Now()
 	}
-	if existing == nil {
+	switch {
+	case existing == nil:
 		manifest.SetResourceVersion(noVersion)
-	} else {
+	case t.gvk == namespaceKind: // Its maker's annotation may just have been taken off.
+		manifest.SetResourceVersion(existing.GetResourceVersion())
+	default:
 		manifest.SetUID(existing.GetUID())
 	}
 	if err := t.send(ctx, manifest); err != nil {
@@ -170,6 +173,11 @@ func (t *trip) send(ctx context.Context, manifest *unstructured.Unstructured) er
 	}
 	if err != nil {
 		return err
+	}
+	if t.Overwrite {
+		if err := t.ownAlone(ctx, stored); err != nil {
+			return fmt.Errorf("taking its fields over: %w", err)
+		}
 	}
 	stored.SetManagedFields(nil)
 	t.live, t.receipt = stored, &receipt{uid: stored.GetUID(), version: stored.GetResourceVersion()}

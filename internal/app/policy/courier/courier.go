@@ -103,14 +103,18 @@ func keyOf(id engine.ID) client.ObjectKey {
 
 // Send replaces a template's orders, which are by cluster. One that is as before goes on as it was.
 func (c *Couriers) Send(id engine.ID, orders map[string]Order) error {
-	changed, err := c.enter(id, orders)
+	changed, blocked, err := c.enter(id, orders)
+	if blocked {
+		c.opts.Reported(id) // No courier will get to it and say so.
+	}
 	for cluster, l := range changed {
 		err = errors.Join(err, l.Poke(cluster, keyOf(id), func(courier) error { return nil }))
 	}
 	return err
 }
 
-func (c *Couriers) enter(id engine.ID, orders map[string]Order) (changed map[string]kindLoop, err error) {
+// enter returns the loops of the new errands, and whether the watch of one of them is failing.
+func (c *Couriers) enter(id engine.ID, orders map[string]Order) (changed map[string]kindLoop, blocked bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	old, errands := c.errands[id], make(map[string]*errand, len(orders))
@@ -121,8 +125,9 @@ func (c *Couriers) enter(id engine.ID, orders map[string]Order) (changed map[str
 			continue
 		}
 		if changed[cluster], err = c.loopLocked(order.GVK); err != nil {
-			return nil, err
+			return nil, false, err
 		}
+		blocked = blocked || c.routeLocked(address{cluster, order.GVK}).state.Err != nil
 		errands[cluster] = &errand{Order: order, id: id, outcome: Outcome{State: placement.StatePending}}
 	}
 	for cluster, e := range old {
@@ -135,7 +140,7 @@ func (c *Couriers) enter(id engine.ID, orders map[string]Order) (changed map[str
 	if len(errands) == 0 {
 		delete(c.errands, id)
 	}
-	return changed, nil
+	return changed, blocked, nil
 }
 
 func (c *Couriers) routeLocked(at address) *route {
@@ -242,7 +247,9 @@ func (c *Couriers) Outcome(id engine.ID, cluster string, wanted *Order) Outcome 
 func (c *Couriers) outcomeLocked(cluster string, e *errand) Outcome {
 	r := c.routeLocked(address{cluster, e.GVK})
 	err, outcome := r.state.Err, e.outcome
-	outcome.Copy = r.copies[keyOf(e.id)]
+	if outcome.State == placement.StatePending {
+		outcome.Copy = r.copies[keyOf(e.id)]
+	}
 	switch {
 	case err == nil || outcome.Gone:
 	case meta.IsNoMatchError(err) && (e.Action == engine.Delete || e.Action == engine.Release):

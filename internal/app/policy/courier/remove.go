@@ -3,8 +3,11 @@ package courier
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,14 +20,26 @@ import (
 // inUseInterval is how often a Namespace that is to go checks whether it still holds copies.
 const inUseInterval = 2 * time.Second
 
+// removeAttempts bounds how often a removal that has met a change of the copy is made again at once.
+const removeAttempts = 5
+
 // remove deletes or releases the copy or, for a Hold, sees whether it has gone.
-func (t *trip) remove(ctx context.Context) (Outcome, error) {
-	if t.live == nil || t.last.State == placement.StateFailed {
-		// The cache may lag behind the last apply.
-		if _, err := t.look(ctx); err != nil {
-			return Outcome{}, err
+func (t *trip) remove(ctx context.Context) (outcome Outcome, err error) {
+	// The cache may lag behind the last apply, or behind somebody who has taken the copy.
+	for doubt, attempts := t.live == nil, removeAttempts; attempts > 0; doubt, attempts = true, attempts-1 {
+		if doubt {
+			if _, err := t.look(ctx); err != nil {
+				return Outcome{}, err
+			}
+		}
+		if outcome, err = t.removeLive(ctx); !apierrors.IsConflict(err) {
+			break
 		}
 	}
+	return outcome, err
+}
+
+func (t *trip) removeLive(ctx context.Context) (Outcome, error) {
 	var err error
 	switch isNamespace := t.gvk == namespaceKind; {
 	case t.live == nil:
@@ -49,15 +64,32 @@ func (t *trip) delete(ctx context.Context) error {
 		return nil
 	}
 	t.writing("delete")
-	err := t.client.Delete(ctx, t.named(), client.Preconditions{UID: new(t.live.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	err := t.client.Delete(ctx, t.named(), client.Preconditions{UID: new(t.live.GetUID()), ResourceVersion: new(t.live.GetResourceVersion())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
 	return client.IgnoreNotFound(err)
 }
 
+// spareNamespace keeps the namespace of a preserved copy from being deleted as skein's own.
+func (t *trip) spareNamespace(ctx context.Context) error {
+	if t.key.Namespace == "" {
+		return nil
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: t.key.Namespace}}
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:null}}}`, makerAnnotation))
+	// An account that may not patch Namespaces cannot have applied one as a template, so it deletes none.
+	if err := t.client.Patch(ctx, namespace, patch, client.FieldOwner(FieldManager)); !apierrors.IsForbidden(err) {
+		return client.IgnoreNotFound(err)
+	}
+	return nil
+}
+
 func (t *trip) release(ctx context.Context) error {
+	if err := t.spareNamespace(ctx); err != nil {
+		return err
+	}
 	patch, err := json.Marshal(content.Fields{"metadata": content.Fields{
-		"uid":         t.live.GetUID(),
-		"labels":      content.Fields{HubLabel: nil},
-		"annotations": content.Fields{templateAnnotation: nil, shapeAnnotation: nil, makerAnnotation: nil},
+		"resourceVersion": t.live.GetResourceVersion(),
+		"labels":          content.Fields{HubLabel: nil},
+		"annotations":     content.Fields{templateAnnotation: nil, shapeAnnotation: nil, makerAnnotation: nil},
 	}})
 	if err != nil {
 		return err

@@ -3,18 +3,11 @@ package courier
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"net/url"
 	"reflect"
 	"slices"
-	"strings"
-	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -22,7 +15,6 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
-	"github.com/skein/skein/internal/link"
 	"github.com/skein/skein/internal/loop"
 	"github.com/skein/skein/internal/queue"
 )
@@ -86,7 +78,7 @@ func (c courier) Process(ctx context.Context, mgr manager.Manager, key client.Ob
 	t := &trip{courier: c, client: mgr.GetClient(), key: key}
 	c.onRoute(func(r *route) {
 		if t.errand, t.live = r.errands[key], r.copies[key]; t.errand != nil {
-			t.last = t.errand.outcome
+			t.last = t.outcome
 		}
 	})
 	if t.errand == nil || t.last.Gone {
@@ -100,20 +92,25 @@ func (c courier) Process(ctx context.Context, mgr manager.Manager, key client.Ob
 		}
 		outcome.State, outcome.Message = explain(err, t.verb, c.gvk, key.Namespace)
 	}
-	if outcome.Exists = t.live != nil && !outcome.Gone; outcome.Exists {
+	outcome.Exists = t.live != nil && !outcome.Gone
+	if outcome.Exists {
 		outcome.Healthy, outcome.Copy = ptr.To(kinds.Healthy(t.live)), t.live
 	}
-	c.onRoute(func(*route) { t.errand.outcome = outcome })
+	c.onRoute(func(*route) { t.outcome = outcome })
 	if !sameNews(outcome, t.last) {
 		if c.gvk.Kind == "CustomResourceDefinition" {
 			c.opts.Resurvey(c.cluster)
 		}
 		c.opts.Reported(t.id)
 	}
-	if outcome.State == t.last.State && err != nil || outcome.State == placement.StateConflict || outcome.State == placement.StateUnreachable {
-		return queue.Outcome{Retry: true}, nil // It is in the status, and has been logged if it is worth that.
+	switch known := outcome.State == t.last.State || outcome.State == placement.StateConflict || outcome.State == placement.StateUnreachable; {
+	case err == nil:
+		return queue.Outcome{After: t.after}, nil
+	case known: // It is in the status, and has been logged if it is worth that.
+		return queue.Outcome{Retry: true}, nil
+	default: // Unlike err, the message quotes no Secret.
+		return queue.Outcome{}, errors.New(outcome.Message)
 	}
-	return queue.Outcome{After: t.after}, err
 }
 
 func sameNews(a, b Outcome) bool {
@@ -124,106 +121,4 @@ func sameNews(a, b Outcome) bool {
 		return o.Copy.Object["status"]
 	}
 	return a.State == b.State && a.Message == b.Message && reflect.DeepEqual(a.Observation, b.Observation) && reflect.DeepEqual(status(a), status(b))
-}
-
-// trip is one attempt at an errand.
-type trip struct {
-	courier
-	*errand
-	client client.Client
-	key    client.ObjectKey
-	last   Outcome
-
-	// live is this hub's copy, as far as is known.
-	live *unstructured.Unstructured
-	// verb is the permission that the last request needed.
-	verb string
-	// after asks for another attempt.
-	after time.Duration
-}
-
-func (t *trip) run(ctx context.Context) (Outcome, error) {
-	// A client drops the namespace of a kind that has none, which would let a namespaced policy out of its namespace.
-	namespaced, err := t.client.IsObjectNamespaced(t.named())
-	if err != nil {
-		return Outcome{}, err
-	}
-	switch mismatch := namespaced != (t.key.Namespace != ""); {
-	case mismatch && t.Action == engine.Apply:
-		return Outcome{}, fmt.Errorf("%s has a namespace on only one of the hub and this cluster", t.gvk.Kind)
-	case mismatch:
-		return gone(), nil
-	case t.Action == engine.Apply:
-		return t.apply(ctx)
-	case t.Action == engine.Hold && !t.AwaitGone:
-		return Outcome{State: placement.StateHeld}, nil
-	default:
-		return t.remove(ctx)
-	}
-}
-
-func (t *trip) named() *unstructured.Unstructured {
-	obj := &unstructured.Unstructured{}
-	obj.SetGroupVersionKind(t.gvk)
-	obj.SetNamespace(t.key.Namespace)
-	obj.SetName(t.key.Name)
-	return obj
-}
-
-// look asks the server. It sets live, and returns an object that is not this hub's.
-func (t *trip) look(ctx context.Context) (stranger *unstructured.Unstructured, err error) {
-	obj := t.named()
-	t.verb = "get"
-	switch err := t.client.Get(ctx, t.key, obj); {
-	case apierrors.IsNotFound(err):
-		t.live = nil
-	case err != nil:
-		return nil, err
-	case obj.GetLabels()[HubLabel] == t.opts.Hub:
-		t.live = obj
-	default:
-		t.live, stranger = nil, obj
-	}
-	return stranger, nil
-}
-
-// writing comes before each write.
-func (t *trip) writing(verb string) {
-	t.verb = verb
-	if !t.pace.Allow() {
-		t.lastRush.Store(new(time.Now()))
-	}
-}
-
-func gone() Outcome {
-	return Outcome{State: placement.StateApplied, Observation: engine.Observation{Gone: true}}
-}
-
-// conflict is an object in the way that is not this hub's.
-type conflict struct{ error }
-
-// explain returns no state for nil. verb is what was tried.
-func explain(err error, verb string, gvk schema.GroupVersionKind, namespace string) (placement.State, string) {
-	_, inTheWay := errors.AsType[conflict](err)
-	_, answered := errors.AsType[*apierrors.StatusError](err)
-	_, unanswered := errors.AsType[*url.Error](err)
-	switch {
-	case err == nil:
-		return "", ""
-	case inTheWay:
-		return placement.StateConflict, err.Error()
-	case errors.Is(err, link.ErrNotConnected) || unanswered || errors.Is(err, context.DeadlineExceeded):
-		return placement.StateUnreachable, "the cluster does not answer"
-	case meta.IsNoMatchError(err):
-		return placement.StateFailed, fmt.Sprintf("the cluster does not serve %s %s", gvk.GroupVersion(), gvk.Kind)
-	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "): // As opposed to a quota or an admission policy.
-		if namespace != "" {
-			namespace = " in namespace " + namespace
-		}
-		return placement.StateForbidden, fmt.Sprintf("skein's account needs to %s %s%s: %v", verb, gvk.GroupKind(), namespace, err)
-	case answered && gvk.GroupKind() == (schema.GroupKind{Kind: "Secret"}) && !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err):
-		return placement.StateFailed, fmt.Sprintf("the cluster refuses it (%s); its answer may quote the Secret, and is left out", apierrors.ReasonForError(err))
-	default:
-		return placement.StateFailed, err.Error()
-	}
 }

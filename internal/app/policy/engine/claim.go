@@ -118,6 +118,10 @@ func (d *decider) inForce(p *Policy) (*propagation, error) {
 
 // editedSince reports whether the template was made or edited after the policy was.
 func (d *decider) editedSince(p *Policy) bool {
+	// The events of the two may come in either order.
+	if order := revision.Compare(d.template.Version, p.version); d.template.Witnessed && order != 0 {
+		return order > 0
+	}
 	if last := d.previous.Basis.Edit; last != "" {
 		return last != d.Status.Basis.Edit
 	}

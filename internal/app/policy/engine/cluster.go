@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
@@ -29,6 +30,7 @@ const outageToleration = 300 * time.Second
 // Cluster is what decisions know of one. It never changes.
 type Cluster struct {
 	match.Traits
+	record   types.UID
 	taints   []corev1.Taint
 	deleting bool
 	// outage is the key of the taint of a cluster that is not ready, and downSince when that began, if it is known.
@@ -46,7 +48,7 @@ func NewCluster(record *multicluster.KubernetesCluster, offline bool) *Cluster {
 	spec, status := record.Spec, record.Status
 	c := &Cluster{
 		Traits: match.Traits{Name: record.Name, Labels: record.Labels, Provider: spec.Provider, Region: spec.Region, Zones: sets.List(sets.New(spec.Zones...))},
-		taints: spec.Taints, deleting: record.DeletionTimestamp != nil,
+		record: record.UID, taints: spec.Taints, deleting: record.DeletionTimestamp != nil,
 	}
 	if offline && equality.Semantic.DeepEqual(status, multicluster.KubernetesClusterStatus{}) {
 		return c
@@ -81,10 +83,13 @@ func BlankCluster(name string) *Cluster {
 // Ready reports whether the cluster answers, and is known well enough to take or give up a copy.
 func (c *Cluster) Ready() bool { return c.outage == "" }
 
+// bare reports whether there is nothing to select it by but its name.
+func (c *Cluster) bare() bool { return len(c.Labels)+len(c.Zones) == 0 && c.Provider+c.Region == "" }
+
 // sameButForCapacity takes nil for no cluster.
 func (c *Cluster) sameButForCapacity(other *Cluster) bool {
 	return other != nil && equality.Semantic.DeepEqual(c.Traits, other.Traits) && equality.Semantic.DeepEqual(c.taints, other.taints) &&
-		c.deleting == other.deleting && c.outage == other.outage && c.downSince.Equal(other.downSince) && c.blank == other.blank && c.serves.Equal(other.serves)
+		c.record == other.record && c.deleting == other.deleting && c.outage == other.outage && c.downSince.Equal(other.downSince) && c.blank == other.blank && c.serves.Equal(other.serves)
 }
 
 // barredBy returns a taint that keeps a new copy away.

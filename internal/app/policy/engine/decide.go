@@ -108,9 +108,8 @@ func (w *World) Decide(id ID, template *Template, observed func(cluster string) 
 	last := d.previous
 	d.Status = &placement.PlacementStatus{Affinity: last.Affinity, Rejected: last.Rejected, Dependencies: last.Dependencies, Basis: last.Basis}
 	for _, c := range last.Clusters {
-		d.copies[c.Name] = &placement.Copy{
-			Name: c.Name, Role: c.Role, Replicas: c.Replicas, UnhealthySince: c.UnhealthySince, TaintedSince: c.TaintedSince, LeftAt: c.LeftAt, Eviction: c.Eviction,
-		}
+		c.State, c.Message, c.Healthy = "", "", nil
+		d.copies[c.Name] = &c
 	}
 	d.forgetRemoved()
 	d.followFleet()
@@ -122,6 +121,7 @@ func (w *World) Decide(id ID, template *Template, observed func(cluster string) 
 	case template == nil || wasQuota || template.GetDeletionTimestamp() != nil || w.Excludes(id) || kinds.Derived(template.Unstructured):
 		d.withdraw()
 	default:
+		d.doubtNewRecords()
 		d.place()
 		d.serveReferrers()
 	}
@@ -138,7 +138,7 @@ func (d *decider) withdraw() {
 		if c.Role == placement.RoleAvoided {
 			delete(d.copies, name)
 		}
-		*c = placement.Copy{Name: name, Role: placement.RoleRemoving, LeftAt: c.LeftAt}
+		*c = placement.Copy{Name: name, Role: placement.RoleRemoving, LeftAt: c.LeftAt, Preserve: c.Preserve}
 	}
 	d.conclude(false, ReasonTemplateGone, "the template is gone, and its copies are being removed")
 }
@@ -195,10 +195,7 @@ func (d *decider) carryOut(p *Policy) {
 	}
 	d.schedule(workload, rescheduleToken(p.reschedule, d.template.GetAnnotations()[placement.RescheduleAnnotation]))
 	if d.frozen == "" {
-		d.Status.Dependencies = nil
-		for _, dependency := range dependencies {
-			d.Status.Dependencies = append(d.Status.Dependencies, placement.Reference(dependency))
-		}
+		d.declare(dependencies)
 	}
 }
 

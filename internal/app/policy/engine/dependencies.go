@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/kinds"
 )
 
 // need is how much the templates that refer to this one need it on a cluster.
@@ -50,9 +52,9 @@ func (d *decider) serveReferrers() {
 		switch c := d.copies[name]; {
 		case n == kept && (c == nil || c.Role == placement.RoleAvoided): // There is no copy to keep.
 		case c == nil:
-			d.copies[name] = &placement.Copy{Name: name, Role: placement.RoleDependency}
+			d.copies[name] = &placement.Copy{Name: name, Role: placement.RoleDependency, Preserve: preserve}
 		case c.Role != placement.RolePlaced:
-			*c = placement.Copy{Name: name, Role: placement.RoleDependency, TaintedSince: c.TaintedSince}
+			*c = placement.Copy{Name: name, Role: placement.RoleDependency, TaintedSince: c.TaintedSince, Record: c.Record, Preserve: preserve}
 		}
 	}
 	if d.spec == nil && len(d.needs) > 0 {
@@ -62,6 +64,24 @@ func (d *decider) serveReferrers() {
 	if d.Status.Policy == nil && d.spec == nil && !orphan {
 		d.conclude(true, ReasonDependency, "")
 	}
+}
+
+// declare also keeps the earlier dependencies while a copy that is not being updated may refer to them.
+func (d *decider) declare(dependencies []kinds.Dependency) {
+	var refs []placement.Reference
+	for _, dependency := range dependencies {
+		refs = append(refs, placement.Reference(dependency))
+	}
+	for name, c := range d.copies {
+		if c.Role == placement.RoleEvicted || c.Role == placement.RolePlaced && suspended(d.spec.PropagationSpec, name) {
+			refs = append(refs, d.previous.Dependencies...)
+			break
+		}
+	}
+	slices.SortFunc(refs, func(a, b placement.Reference) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
+	d.Status.Dependencies = slices.Compact(refs)
 }
 
 // isDormant reports whether no policy is being carried out for a template.

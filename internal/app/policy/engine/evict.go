@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,21 +16,49 @@ import (
 const (
 	// clusterGrace is the longest that a copy stays after its eviction from a cluster.
 	clusterGrace = 600 * time.Second
+	// recoveryTime is twice the longest wait of the watcher between attempts to reconnect.
+	recoveryTime = 20 * time.Second
 	// rememberLeft is how long the copy on a cluster that has left is remembered, in case that comes back.
 	rememberLeft = 7 * 24 * time.Hour
 )
 
-// followFleet gives up the copies on clusters that have left.
+// followFleet gives up the copies on clusters that have left, and takes back those that return.
 func (d *decider) followFleet() {
 	for name, c := range d.copies {
 		switch {
 		case d.Cluster(name) != nil:
-			c.LeftAt = nil
+			c.Role, c.FormerRole, c.LeftAt = cmp.Or(c.FormerRole, c.Role), "", nil
 		case c.Role == placement.RoleAvoided || c.LeftAt != nil && d.now.Sub(c.LeftAt.Time) >= rememberLeft:
 			delete(d.copies, name)
-		default:
-			*c = placement.Copy{Name: name, Role: placement.RoleRemoving, LeftAt: d.since(c.LeftAt, true)}
+		case c.LeftAt != nil:
 			d.recheckAt(c.LeftAt.Add(rememberLeft))
+		case c.Role == placement.RoleRemoving:
+			*c = placement.Copy{Name: name, Role: c.Role, Preserve: c.Preserve, LeftAt: d.since(nil, true)}
+			d.recheckAt(d.now.Add(rememberLeft))
+		default:
+			c.Role, c.FormerRole, c.LeftAt, c.UnhealthySince = placement.RoleRemoving, c.Role, d.since(nil, true), nil
+			d.recheckAt(d.now.Add(rememberLeft))
+		}
+	}
+}
+
+// replaceLeavers follows a placement that makes up for the holders that have left.
+func (d *decider) replaceLeavers() {
+	for _, c := range d.copies {
+		if c.FormerRole == placement.RolePlaced {
+			c.FormerRole, c.Replicas = "", nil
+		}
+	}
+}
+
+// doubtNewRecords takes a cluster for blank if its record has been made anew and says nothing yet. Labels that were lost are not labels that were removed.
+func (d *decider) doubtNewRecords() {
+	for name, c := range d.copies {
+		if n, found := d.findCluster(name); found && c.Record != "" && d.clusters[n].bare() && d.clusters[n].record != c.Record {
+			view := *d.World
+			view.clusters = slices.Clone(view.clusters)
+			view.clusters[n] = BlankCluster(name)
+			d.World = &view
 		}
 	}
 }
@@ -73,13 +103,28 @@ func (d *decider) dueEvictions() map[string]*placement.Eviction {
 		if eviction := d.applicationFailure(c); eviction != nil {
 			due[name] = eviction
 		}
-		if at, because := d.expulsion(d.Cluster(name)); at.After(d.now) {
+		at, because := d.expulsion(d.Cluster(name))
+		if settled := d.recoverySettles(); !at.IsZero() && !d.Cluster(name).Ready() && settled.After(at) {
+			at = settled
+		}
+		if at.After(d.now) {
 			d.recheckAt(at)
 		} else if !at.IsZero() {
 			due[name] = d.eviction(because, ptr.Deref(d.failover().Cluster, policy.ClusterFailover{PurgeMode: policy.PurgeGracefully}).PurgeMode, clusterGrace)
 		}
 	}
 	return due
+}
+
+// recoverySettles returns until when the clusters that are down may be about to follow one that has come back.
+// After an outage of the hub's own network, the first to answer would otherwise get everything.
+func (d *decider) recoverySettles() (until time.Time) {
+	for name, at := range d.recovered {
+		if cluster := d.Cluster(name); cluster != nil && at.Add(recoveryTime).After(until) && slices.ContainsFunc(d.spec.terms, func(t term) bool { return t.Matches(&cluster.Traits) }) {
+			until = at.Add(recoveryTime)
+		}
+	}
+	return until
 }
 
 func (d *decider) applicationFailure(c *placement.Copy) *placement.Eviction {
@@ -167,7 +212,7 @@ func failedThere(c *placement.Copy) bool {
 // forgetRemoved drops the copies that were to go and have gone. It remembers the clusters that the template must not rush back to.
 func (d *decider) forgetRemoved() {
 	for _, c := range d.copies {
-		if c.Role != placement.RoleRemoving && c.Role != placement.RoleEvicted || !d.observed(c.Name).Gone {
+		if c.LeftAt != nil || c.Role != placement.RoleRemoving && c.Role != placement.RoleEvicted || !d.observed(c.Name).Gone {
 			continue
 		}
 		switch {

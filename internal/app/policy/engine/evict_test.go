@@ -33,6 +33,10 @@ func TestClusterFailover(t *testing.T) {
 			placed(leaves), outage, settle, rechecks(300), after(300), rests("web: a=1/Evicted b=1"), well("b"), rests("web: a/Removing/Waiting b=1"),
 			set(cluster("a")), next("web: a/Delete b=1"), rests("web: b=1"),
 		},
+		"the first to come back does not get everything": {
+			staysUp, set(pp("p", evenly, leaves), web(4)), settle, outage, set(cluster("b").down("Unknown")), after(400), settle,
+			set(cluster("b")), rests("web: a=2 b=2"), rechecks(20), after(20), next("web: a=2/Evicted b=4"),
+		},
 		"with a timed toleration": {placed(tolerates("{key: cluster.karmada.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}")), outage, after(30), rests("web: a=1/Evicted b=1")},
 		"divided replicas move":   {set(pp("p", evenly), web(4)), settle, drain, next("web: a=2/Evicted b=4"), next("web: a/Delete b=4")},
 	}.tell(t, cluster("a"), cluster("b"), web(1))
@@ -66,6 +70,10 @@ func TestApplicationFailover(t *testing.T) {
 		},
 		"avoided though tainted": {
 			set(cluster("a", drained), pp("p", failsOver(""), tolerates("{operator: Exists, tolerationSeconds: 9999}"))), settle, sick("a"), settle, after(60), rests("web: a/Avoided b=1"),
+		},
+		"even those that the template has dropped": {
+			set(conf()), set(pp("p", oneCluster, failsOver("purgeMode: Never"))), settle, sick("a"), settle, after(60), settle,
+			set(web(1).spec("template: {spec: {containers: [{name: main, image: web}]}}")), rests("web: a=1/Evicted b=1; conf Dependency: a/Held b"),
 		},
 		"dependencies stay with it": {set(conf()), set(pp("p", oneCluster, failsOver("purgeMode: Never"))), settle, sick("a"), settle, after(60), rests("web: a=1/Evicted b=1; conf Dependency: a/Held b")},
 	}.tell(t, cluster("a"), cluster("b"), web(1))

@@ -45,6 +45,12 @@ func (d *decider) record() {
 	purging := d.purging()
 	for _, name := range slices.Sorted(maps.Keys(d.copies)) {
 		c := d.copies[name]
+		if cluster := d.Cluster(name); cluster != nil && !cluster.blank {
+			c.Record = ""
+			if !cluster.bare() && (c.Role == placement.RolePlaced || c.Role == placement.RoleDependency) {
+				c.Record = cluster.record
+			}
+		}
 		d.Status.Clusters = append(d.Status.Clusters, *c)
 		if c.LeftAt != nil || c.Role == placement.RoleAvoided {
 			continue
@@ -71,7 +77,7 @@ func (d *decider) record() {
 // purging names a cluster whose evicted copy must be gone before a new one is made.
 func (d *decider) purging() (cluster string) {
 	for name, c := range d.copies {
-		if c.Eviction != nil && c.Eviction.PurgeMode == string(policy.PurgeDirectly) {
+		if c.LeftAt == nil && c.Eviction != nil && c.Eviction.PurgeMode == string(policy.PurgeDirectly) {
 			cluster = max(cluster, name)
 		}
 	}
@@ -84,14 +90,14 @@ func (d *decider) order(c *placement.Copy, purging string) Order {
 	switch {
 	case c.Role == placement.RoleRemoving && !o.Cluster.Ready():
 		o.hold(placement.StateWaiting, "it is removed when the cluster is ready")
-	case c.Role == placement.RoleRemoving && d.Status.Basis.Preserve:
+	case c.Role == placement.RoleRemoving && (d.Status.Basis.Preserve || c.Preserve):
 		o.Action = Release
 	case c.Role == placement.RoleRemoving:
 		o.Action = Delete
 	case c.Role == placement.RoleEvicted:
 		o.hold(placement.StateHeld, "it is evicted for "+ptr.Deref(c.Eviction, placement.Eviction{}).Reason)
 	case o.Cluster.blank:
-		o.hold(placement.StateWaiting, "the cluster has no KubernetesCluster") // So its overrides are not known.
+		o.hold(placement.StateWaiting, "the cluster's KubernetesCluster is missing, or has been made anew and has no label yet") // So its overrides are not known.
 	case c.Role == placement.RoleDependency && need == kept:
 		o.hold(placement.StateHeld, "it stays as it is, for the copy that refers to it")
 	case c.Role == placement.RoleDependency && need == paused:

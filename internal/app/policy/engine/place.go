@@ -80,6 +80,9 @@ func (d *decider) schedule(workload *kinds.Workload, reschedule string) {
 	if !settled {
 		d.evict(a.evictions)
 		d.adopt(shares)
+		if d.moved || !a.demand.Steady {
+			d.replaceLeavers()
+		}
 		d.watchTaints()
 		d.Status.Affinity = a.term
 	}
@@ -95,7 +98,7 @@ func (d *decider) misjudged(a *attempt) error {
 	blind := slices.ContainsFunc(holders, dropped) && !slices.ContainsFunc(a.shares, func(s schedule.Share) bool { return !d.Cluster(s.Cluster).blank })
 	for _, name := range holders {
 		if c := d.Cluster(name); c.blank && (blind || dropped(name) || d.spec.rules.Lacks(&c.Traits) != "") {
-			return fmt.Errorf("nothing moves while the cluster %q has a copy and no KubernetesCluster", name)
+			return fmt.Errorf("nothing moves while the cluster %q has a copy, and its KubernetesCluster is missing or has lost its labels", name)
 		}
 	}
 	return nil

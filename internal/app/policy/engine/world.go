@@ -29,6 +29,8 @@ type Options struct {
 type World struct {
 	opts     Options
 	clusters []*Cluster // by name
+	// recovered has the clusters that have just come back from an outage, and when.
+	recovered map[string]time.Time
 
 	policies                map[ID]*Policy
 	propagations, overrides match.Index[*Policy]
@@ -42,7 +44,7 @@ type World struct {
 // NewWorld returns an empty one.
 func NewWorld(opts Options) *World {
 	return &World{
-		opts: opts, policies: map[ID]*Policy{}, quotas: map[string]map[ID]*Policy{},
+		opts: opts, recovered: map[string]time.Time{}, policies: map[ID]*Policy{}, quotas: map[string]map[ID]*Policy{},
 		decisions: map[ID]*placement.PlacementStatus{}, referrers: map[ID]sets.Set[ID]{}, ledger: newLedger(),
 	}
 }
@@ -67,6 +69,10 @@ func (w *World) SetCluster(c *Cluster, now time.Time) Change {
 	}
 	old := w.clusters[n]
 	w.clusters[n] = c
+	maps.DeleteFunc(w.recovered, func(_ string, at time.Time) bool { return now.Sub(at) > recoveryTime })
+	if c.Ready() && !old.downSince.IsZero() {
+		w.recovered[c.Name] = now.Truncate(time.Second)
+	}
 	change := Nothing
 	if !maps.Equal(old.free, c.free) {
 		w.ledger.expire(c.Name, now.Add(-startUpTime))

@@ -70,8 +70,8 @@ func (c *controller) fleetIsKnown() bool {
 // inUse goes by the decisions, since orders are sent only after a start has got to them.
 func (c *controller) inUse(cluster, namespace string) (used bool) {
 	c.update(func() {
-		for _, r := range c.records {
-			if status := c.world.Decided(r.id); r.id.Namespace == namespace && status != nil {
+		for r := range c.inNamespace[namespace] {
+			if status := c.world.Decided(r.id); status != nil {
 				held := copyOn(status, cluster)
 				used = used || held != nil && held.Role != placement.RoleAvoided
 			}

@@ -81,8 +81,9 @@ type controller struct {
 	kinds    map[schema.GroupVersionKind]*watchedKind
 	policies map[engine.ID]*standing
 	records  map[client.ObjectKey]*record // by the key of the Placement
-	// failing are the records whose policy cannot be met, and undecided counts those with a change that has not been looked at.
-	failing   map[*record]bool
+	// failing are the records whose policy cannot be met, and waiting those with a copy that waits for its Namespace or a dependency.
+	inNamespace, failing, waiting byNamespace
+	// undecided counts those with a change that has not been looked at.
 	undecided int
 	// deciding counts those that are being looked at, whose votes are still to come.
 	deciding int
@@ -102,7 +103,7 @@ func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher
 		reporting: map[string]*loop.Loop[worker]{}, progress: owner.NewSignal(),
 		world: engine.NewWorld(opts.Options), clusters: map[string]*inventory.KubernetesCluster{},
 		kinds: map[schema.GroupVersionKind]*watchedKind{}, policies: map[engine.ID]*standing{},
-		records: map[client.ObjectKey]*record{}, failing: map[*record]bool{},
+		records: map[client.ObjectKey]*record{}, inNamespace: byNamespace{}, failing: byNamespace{}, waiting: byNamespace{},
 	}
 	if c.own, err = loop.FleetOf(multicluster.Single(hub)); err != nil {
 		return err

@@ -12,9 +12,10 @@ import (
 	"github.com/skein/skein/internal/app/policy/kinds"
 )
 
-// makeOrders holds back the copies that cannot be rendered, and those whose dependencies have not arrived.
+// makeOrders holds back the copies that cannot be rendered, and those whose Namespace or dependencies have not arrived.
 func (p *pass) makeOrders() {
-	p.orders, p.held, p.waiting = map[string]courier.Order{}, map[string]courier.Outcome{}, false
+	p.orders, p.held = map[string]courier.Order{}, map[string]courier.Outcome{}
+	p.waiting.remove(p.record)
 	for _, o := range p.decision.Orders {
 		cluster := o.Cluster.Name
 		state, message := o.State, o.Message
@@ -44,9 +45,13 @@ func (p *pass) obstacle(cluster string) (placement.State, string) {
 	if p.wasApplied(cluster) {
 		return "", ""
 	}
+	if p.awaitsNamespace(cluster) {
+		p.waiting.add(p.record)
+		return placement.StateWaiting, "it waits for its Namespace"
+	}
 	for _, ref := range p.decision.Status.Dependencies {
 		if waits, why := p.awaits(p.id.Dependency(ref), cluster); waits {
-			p.waiting = true
+			p.waiting.add(p.record)
 			return placement.StateWaiting, fmt.Sprintf("it waits for the %s %s%s", ref.Kind, ref.Name, why)
 		}
 	}
@@ -61,6 +66,26 @@ func (p *pass) wasApplied(cluster string) bool {
 	last, next := &p.stored.Status, p.decision.Status
 	had := copyOn(last, cluster)
 	return had != nil && had.Role == placement.RolePlaced && had.State == placement.StateApplied && last.Basis.Edit == next.Basis.Edit && slices.Equal(last.Dependencies, next.Dependencies)
+}
+
+// awaitsNamespace lets a Namespace that is a template get there first, with the labels that admission goes by.
+func (p *pass) awaitsNamespace(cluster string) bool {
+	w, id := p.kinds[namespaceKind], engine.ID{GroupKind: namespaceKind.GroupKind(), Name: p.id.Namespace}
+	if w == nil || id.Name == "" {
+		return false
+	}
+	r := p.records[p.opts.PlacementKey(id)]
+	switch {
+	case !w.synced:
+		return w.failure == ""
+	case r == nil:
+		return false
+	case !r.sent:
+		return true
+	}
+	placed := copyOn(p.world.Decided(id), cluster)
+	outcome := p.couriers.Outcome(id, cluster, nil)
+	return placed != nil && placed.Role == placement.RolePlaced && outcome.State == placement.StatePending && outcome.Copy == nil
 }
 
 // awaits reports whether a dependency is still to come to a cluster. why, if there is a reason, starts with a colon.

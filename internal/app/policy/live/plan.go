@@ -34,8 +34,11 @@ const (
 // pass is one round of work on a template: decide, render, store, send, report.
 type pass struct {
 	*controller
-	*record
-	now time.Time
+	// record is shared, and needs the lock.
+	record *record
+	id     engine.ID
+	key    client.ObjectKey
+	now    time.Time
 
 	// These are read under the lock, for use without it.
 	gvk      schema.GroupVersionKind
@@ -56,13 +59,13 @@ type pass struct {
 
 // plan is the work on one key of the loop on Placements.
 func (c *controller) plan(ctx context.Context, key client.ObjectKey) (queue.Outcome, error) {
-	p := &pass{controller: c, now: time.Now()}
+	p := &pass{controller: c, key: key, now: time.Now()}
 	patient, deciding := false, 0
 	c.update(func() {
 		if p.record = c.records[key]; p.record != nil && p.record.undecided {
 			deciding = 1
 		} else if p.record != nil {
-			patient = c.mayWait(p.remindedAt)
+			patient = c.mayWait(p.record.remindedAt)
 		}
 		c.deciding += deciding
 	})
@@ -70,6 +73,7 @@ func (c *controller) plan(ctx context.Context, key client.ObjectKey) (queue.Outc
 	if p.record == nil || c.members.Err() != nil {
 		return queue.Outcome{}, nil
 	}
+	p.id = p.record.id
 	if patient {
 		return queue.Outcome{After: reportDelay}, nil
 	}
@@ -132,6 +136,9 @@ func (p *pass) read() (unknown *watchedKind, doubted bool) {
 		r.gvk = engine.QuotaKind
 	} else {
 		p.template, unknown = p.templateOf(r)
+		if unknown != nil && unknown.failure != "" && last != nil && last.Basis.UID == "" {
+			unknown = nil // The template was known to be gone before its kind went.
+		}
 		doubted = unknown == nil && p.template == nil && r.deleted == "" && last != nil && last.Basis.UID != "" && !standsForQuota(last)
 	}
 	p.gvk, p.stored, p.sent = r.gvk, r.stored, r.sent
@@ -151,8 +158,8 @@ func (p *pass) confirmDeletion(ctx context.Context) error {
 	excluded := false
 	p.update(func() {
 		if excluded = p.world.Excludes(p.id); apierrors.IsNotFound(err) || excluded {
-			p.deleted = p.world.Decided(p.id).Basis.UID
-			p.touch(p.id)
+			p.record.deleted = p.world.Decided(p.id).Basis.UID
+			p.touchRecord(p.record)
 		}
 	})
 	if err == nil && !excluded {
@@ -163,7 +170,12 @@ func (p *pass) confirmDeletion(ctx context.Context) error {
 
 func (p *pass) decide() {
 	r, outcomes := p.record, p.couriers.Outcomes(p.id)
-	observed := func(cluster string) engine.Observation { return outcomes[cluster].Observation }
+	observed := func(cluster string) engine.Observation {
+		seen := outcomes[cluster].Observation
+		// A decision that could not be stored was not sent, and the copies are those of the one before.
+		seen.Current = seen.Current && !r.ahead
+		return seen
+	}
 	last := p.world.Decided(r.id)
 	if last != nil && p.template != nil && r.deleted != "" && r.deleted == last.Basis.UID && r.deleted != p.template.GetUID() {
 		p.world.Decide(r.id, nil, observed, p.now) // Its successor starts afresh.
@@ -173,6 +185,7 @@ func (p *pass) decide() {
 	}
 	r.deleted, p.replaced = "", r.replaced
 	p.decision = p.world.Decide(r.id, p.template, observed, p.now)
+	r.ahead = true
 	p.spread(last, p.decision.Status)
 
 	if p.stored != nil {
@@ -185,7 +198,7 @@ func (p *pass) decide() {
 
 // spread touches what a changed decision bears on.
 func (p *pass) spread(last, next *placement.PlacementStatus) {
-	delete(p.failing, p.record)
+	p.failing.remove(p.record)
 	last, next = cmp.Or(last, &placement.PlacementStatus{}), cmp.Or(next, &placement.PlacementStatus{})
 	sameCopy := func(a, b placement.Copy) bool {
 		return a.Name == b.Name && a.Role == b.Role && ptr.Equal(a.Replicas, b.Replicas)
@@ -197,8 +210,8 @@ func (p *pass) spread(last, next *placement.PlacementStatus) {
 			p.touch(p.id.Dependency(ref))
 		}
 	}
-	if moved && last.Basis.Replicas != nil {
-		p.touchFailing() // It may have made room.
+	if shrunk(last, next) {
+		p.touchFailing()
 	}
 	if moved || p.id.GroupKind == engine.QuotaKind.GroupKind() {
 		for _, quota := range p.world.Quotas(p.id.Namespace) {
@@ -206,16 +219,28 @@ func (p *pass) spread(last, next *placement.PlacementStatus) {
 		}
 	}
 	if engine.IsFailure(p.decision.Scheduled().Reason) {
-		p.failing[p.record] = true
+		p.failing.add(p.record)
 	}
+}
+
+// shrunk reports whether a decision may have freed capacity or quota.
+func shrunk(last, next *placement.PlacementStatus) bool {
+	return slices.ContainsFunc(last.Clusters, func(was placement.Copy) bool {
+		is := copyOn(next, was.Name)
+		return was.Role == placement.RolePlaced && was.Replicas != nil && (is == nil || is.Role != was.Role || ptr.Deref(is.Replicas, 0) < *was.Replicas ||
+			!equality.Semantic.DeepEqual(last.Basis.Request, next.Basis.Request))
+	})
 }
 
 func (p *pass) conclude() {
 	r := p.record
-	r.sent = true
+	r.sent, r.ahead = true, false
+	if p.id.GroupKind == namespaceKind.GroupKind() {
+		p.touchWaitingFor(p.id)
+	}
 	p.castVotes(r, p.tally())
 	// A change that came during the pass has queued the record again, and needs it.
 	if p.status == nil && !r.undecided {
-		delete(p.records, r.key)
+		p.forget(r)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
@@ -24,35 +25,59 @@ type record struct {
 	stored *placement.Placement
 	// unread is set for a Placement that has turned up since the start, and may be an echo of one that has been deleted.
 	unread bool
-	// sent is whether this process has given the couriers orders.
-	sent bool
+	// sent is whether this process has given the couriers orders, and ahead whether it has made a decision since.
+	sent, ahead bool
 
 	// undecided is whether something has changed that may change the orders. remindedAt is when the first outcome came that is not yet stored.
 	undecided  bool
 	remindedAt time.Time
 	// deleted is the UID of a template whose deletion is not yet decided on, and replaced that of the last one whose is.
 	deleted, replaced types.UID
-	// waiting is whether a copy waits for a dependency.
-	waiting bool
-	votes   map[engine.ID]vote
+	votes             map[engine.ID]vote
+}
+
+// byNamespace is a set of records.
+type byNamespace map[string]sets.Set[*record]
+
+func (all byNamespace) add(r *record) {
+	if all[r.id.Namespace] == nil {
+		all[r.id.Namespace] = sets.New[*record]()
+	}
+	all[r.id.Namespace].Insert(r)
+}
+
+func (all byNamespace) remove(r *record) {
+	if all[r.id.Namespace].Delete(r).Len() == 0 {
+		delete(all, r.id.Namespace)
+	}
 }
 
 func (c *controller) record(id engine.ID) *record {
 	key := c.opts.PlacementKey(id)
 	if c.records[key] == nil {
 		c.records[key] = &record{id: id, key: key}
+		c.inNamespace.add(c.records[key])
 	}
 	return c.records[key]
 }
 
+func (c *controller) forget(r *record) {
+	delete(c.records, r.key)
+	c.inNamespace.remove(r)
+}
+
 // touch has a template decided on again.
 func (c *controller) touch(id engine.ID) {
-	if !c.started {
-		return
+	if c.started {
+		c.touchRecord(c.record(id))
 	}
-	r := c.record(id)
-	c.setUndecided(r, true)
-	c.pokes = append(c.pokes, poke{c.planning, r.key})
+}
+
+func (c *controller) touchRecord(r *record) {
+	if c.started && !r.undecided {
+		c.setUndecided(r, true)
+		c.pokes = append(c.pokes, poke{c.planning, r.key})
+	}
 }
 
 func (c *controller) setUndecided(r *record, undecided bool) {
@@ -74,20 +99,33 @@ func (c *controller) remind(r *record) {
 
 func (c *controller) touchAll() {
 	for _, r := range c.records {
-		c.touch(r.id)
+		c.touchRecord(r)
 	}
 }
 
 func (c *controller) touchFailing() {
-	for r := range c.failing {
-		c.touch(r.id)
+	for _, records := range c.failing {
+		c.touchEach(records)
 	}
 }
 
-func (c *controller) touchWaitingReferrers(dependency engine.ID) {
-	for _, id := range c.world.Referrers(dependency) {
-		if r := c.records[c.opts.PlacementKey(id)]; r != nil && r.waiting {
-			c.touch(id)
+func (c *controller) touchEach(records sets.Set[*record]) {
+	for r := range records {
+		c.touchRecord(r)
+	}
+}
+
+// touchWaitingFor takes a Namespace or a dependency.
+func (c *controller) touchWaitingFor(id engine.ID) {
+	if id.GroupKind == namespaceKind.GroupKind() {
+		c.touchEach(c.waiting[id.Name])
+	}
+	if len(c.waiting[id.Namespace]) == 0 {
+		return
+	}
+	for _, referrer := range c.world.Referrers(id) {
+		if r := c.records[c.opts.PlacementKey(referrer)]; c.waiting[id.Namespace].Has(r) {
+			c.touchRecord(r)
 		}
 	}
 }
@@ -96,7 +134,7 @@ func (c *controller) touchWaitingReferrers(dependency engine.ID) {
 func (c *controller) reported(id engine.ID) {
 	c.update(func() {
 		c.remind(c.records[c.opts.PlacementKey(id)])
-		c.touchWaitingReferrers(id)
+		c.touchWaitingFor(id)
 	})
 }
 
@@ -108,7 +146,7 @@ func (c *controller) placementChanged(obj *placement.Placement, deleted bool) {
 	case r == nil && (deleted || !genuine):
 	case !c.started && deleted:
 		c.world.Restore(r.id, nil)
-		delete(c.records, r.key)
+		c.forget(r)
 	case !c.started && genuine:
 		c.restore(c.record(id), obj)
 	case r == nil:

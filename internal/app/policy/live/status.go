@@ -59,13 +59,23 @@ func (p *pass) describeCopy(c *placement.Copy, last *placement.PlacementStatus) 
 	}
 	outcome := p.couriers.Outcome(p.id, c.Name, &order)
 	c.State, c.Message, c.Healthy = outcome.State, outcome.Message, outcome.Healthy
-	if had := copyOn(last, c.Name); c.State == placement.StatePending && p.unchecked(had, c, last) {
+	switch had := copyOn(last, c.Name); {
+	case c.State != placement.StatePending:
+	case !p.clusterIsReady(c.Name):
+		c.State, c.Message = placement.StateUnreachable, "the cluster is not ready"
+	case p.unchecked(had, c, last):
 		c.State, c.Message, c.Healthy = had.State, had.Message, had.Healthy
 	}
 	if held, is := p.held[c.Name]; is {
 		c.State, c.Message = held.State, held.Message
 	}
 	c.Message = clipped(c.Message)
+}
+
+func (p *pass) clusterIsReady(name string) bool {
+	orders := p.decision.Orders
+	n, found := slices.BinarySearchFunc(orders, name, func(o engine.Order, name string) int { return cmp.Compare(o.Cluster.Name, name) })
+	return found && orders[n].Cluster.Ready()
 }
 
 // unchecked reports whether c is as it was before a restart, which has yet to look at it. That is not worth a write.

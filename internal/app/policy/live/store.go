@@ -54,14 +54,15 @@ func (p *pass) reread(ctx context.Context) error {
 // readIfNew takes over a Placement that somebody has brought back, as from a backup.
 func (p *pass) readIfNew(ctx context.Context) error {
 	unread := false
-	if p.update(func() { unread = p.unread }); !unread {
+	if p.update(func() { unread = p.record.unread }); !unread {
 		return nil
 	}
 	if err := p.reread(ctx); err != nil {
 		return err
 	}
 	p.update(func() {
-		if p.unread = false; p.stored != nil {
+		p.record.unread = false
+		if p.stored != nil {
 			p.restore(p.record, p.stored)
 		}
 	})

@@ -77,8 +77,8 @@ func (c *controller) kindChanged(w *watchedKind, state loop.State) {
 		return
 	}
 	for _, r := range c.records {
-		if r.id.GroupKind == w.gvk.GroupKind() || r.waiting {
-			c.touch(r.id)
+		if r.id.GroupKind == w.gvk.GroupKind() || c.waiting[r.id.Namespace].Has(r) {
+			c.touchRecord(r)
 		}
 	}
 	for id, s := range c.policies {
@@ -101,19 +101,22 @@ func (c *controller) templateChanged(w *watchedKind, obj *unstructured.Unstructu
 		if r != nil {
 			r.deleted = obj.GetUID()
 			c.touch(id)
-			c.touchWaitingReferrers(id)
+			c.touchWaitingFor(id)
 		}
 		return
 	}
 
-	template := &engine.Template{Unstructured: obj, Version: obj.GetResourceVersion()}
+	template := &engine.Template{Unstructured: obj, Version: obj.GetResourceVersion(), Witnessed: w.synced}
 	if w.objects[id.Namespace] == nil {
 		w.objects[id.Namespace] = map[string]*engine.Template{}
 	}
 	w.objects[id.Namespace][id.Name] = template
+	unchanged := old != nil && sameButForStatus(old.Unstructured, obj)
+	if unchanged || old != nil && sameEdit(old.Unstructured, obj) {
+		template.Version, template.Witnessed = old.Version, old.Witnessed
+	}
 	switch {
-	case old != nil && sameButForStatus(old.Unstructured, obj):
-		template.Version = old.Version
+	case unchanged:
 		c.remind(r)
 	case w.synced:
 		c.touchIfWanted(id, template)
@@ -126,6 +129,12 @@ func sameButForStatus(a, b *unstructured.Unstructured) bool {
 	}
 	return sameMetadata("labels") && sameMetadata("annotations") && sameMetadata("deletionTimestamp") && sameMetadata("ownerReferences") &&
 		reflect.DeepEqual(content.Body(a.Object), content.Body(b.Object))
+}
+
+func sameEdit(a, b *unstructured.Unstructured) bool {
+	ofA, errA := engine.EditOf(a)
+	ofB, errB := engine.EditOf(b)
+	return errA == nil && errB == nil && ofA == ofB
 }
 
 func (c *controller) touchIfWanted(id engine.ID, template *engine.Template) {

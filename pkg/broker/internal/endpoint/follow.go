@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -106,9 +107,12 @@ func (m *Mirror) apply(event watch.Event, selector labels.Selector) error {
 	if event.Type == watch.Bookmark {
 		return nil
 	}
-	untyped, err := content.Unstructured(event.Object, m.GVK)
-	if err != nil {
-		return err
+	untyped, ok := event.Object.(*unstructured.Unstructured)
+	if !ok { // A fake's tracker may have been given a Go type.
+		var err error
+		if untyped, err = content.Unstructured(event.Object, m.GVK); err != nil {
+			return err
+		}
 	}
 	obj, err := wire.Pack(untyped, m.Endpoint.Annotation)
 	if err != nil {
