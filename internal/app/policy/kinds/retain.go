@@ -63,8 +63,8 @@ func retainPod(desired, live field) {
 	take(desired, live, "nodeName", "serviceAccountName", "serviceAccount", "volumes")
 	addExtras(desired, live, "tolerations")
 	// A gate that the member has lifted cannot be put back.
-	drop(desired.object(), "schedulingGates")
-	take(desired, live, "schedulingGates")
+	closed := names(live.at("schedulingGates"))
+	dropNamed(desired, "schedulingGates", func(gate string) bool { return !slices.Contains(closed, gate) })
 	for _, list := range []string{"containers", "initContainers"} {
 		for _, container := range desired.at(list).items() {
 			for _, running := range live.at(list).items() {
@@ -108,4 +108,12 @@ func addExtras(desired, live field, key string) {
 		}
 	}
 	desired.object()[key] = merged
+}
+
+func names(list field) []string {
+	var names []string
+	for _, item := range list.items() {
+		names = append(names, item.at("name").text())
+	}
+	return names
 }

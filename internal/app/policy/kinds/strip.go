@@ -66,7 +66,7 @@ func stripKind(obj *unstructured.Unstructured) {
 	case job:
 		stripJob(spec, labels)
 	case serviceAccount:
-		dropNamed(read(obj), "secrets", obj.GetName()+"-token-")
+		dropNamed(read(obj), "secrets", startsWith(obj.GetName()+"-token-"))
 	case secret:
 		if obj.Object["type"] == string(corev1.SecretTypeServiceAccountToken) {
 			drop(obj.Object, "data")
@@ -126,10 +126,10 @@ func stripPod(spec field) {
 	// No Pod can be created with ephemeral containers.
 	drop(spec.object(), "nodeName", "priority", "preemptionPolicy", "overhead", "ephemeralContainers")
 	// The member injects a token volume of its own.
-	dropNamed(spec, "volumes", tokenVolumePrefix)
+	dropNamed(spec, "volumes", startsWith(tokenVolumePrefix))
 	for _, list := range containerLists {
 		for _, container := range spec.at(list).items() {
-			dropNamed(container, "volumeMounts", tokenVolumePrefix)
+			dropNamed(container, "volumeMounts", startsWith(tokenVolumePrefix))
 		}
 	}
 }
@@ -150,12 +150,16 @@ func dropIfEmpty(fields content.Fields, key string) {
 	}
 }
 
-// dropNamed removes from a list the items whose names have the prefix, and the list if they were all.
-func dropNamed(parent field, key, prefix string) {
+func startsWith(prefix string) func(string) bool {
+	return func(name string) bool { return strings.HasPrefix(name, prefix) }
+}
+
+// dropNamed removes from a list the items with unwanted names, and the list if they were all.
+func dropNamed(parent field, key string, unwanted func(name string) bool) {
 	items := parent.at(key).items()
 	var kept []any
 	for _, item := range items {
-		if !strings.HasPrefix(item.at("name").text(), prefix) {
+		if !unwanted(item.at("name").text()) {
 			kept = append(kept, item.value)
 		}
 	}
