@@ -12,26 +12,28 @@ import (
 )
 
 var (
-	clusterRole    = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}
-	configMap      = schema.GroupKind{Kind: "ConfigMap"}
-	cronJob        = schema.GroupKind{Group: "batch", Kind: "CronJob"}
-	daemonSet      = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
-	deployment     = schema.GroupKind{Group: "apps", Kind: "Deployment"}
-	endpoints      = schema.GroupKind{Kind: "Endpoints"}
-	endpointSlice  = schema.GroupKind{Group: "discovery.k8s.io", Kind: "EndpointSlice"}
-	autoscaler     = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
-	ingress        = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
-	job            = schema.GroupKind{Group: "batch", Kind: "Job"}
-	namespace      = schema.GroupKind{Kind: "Namespace"}
-	volume         = schema.GroupKind{Kind: "PersistentVolume"}
-	volumeClaim    = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	pod            = schema.GroupKind{Kind: "Pod"}
-	budget         = schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}
-	replicaSet     = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
-	secret         = schema.GroupKind{Kind: "Secret"}
-	service        = schema.GroupKind{Kind: "Service"}
-	serviceAccount = schema.GroupKind{Kind: "ServiceAccount"}
-	statefulSet    = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+	clusterRole           = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}
+	configMap             = schema.GroupKind{Kind: "ConfigMap"}
+	cronJob               = schema.GroupKind{Group: "batch", Kind: "CronJob"}
+	daemonSet             = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
+	deployment            = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+	endpoints             = schema.GroupKind{Kind: "Endpoints"}
+	endpointSlice         = schema.GroupKind{Group: "discovery.k8s.io", Kind: "EndpointSlice"}
+	autoscaler            = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
+	ingress               = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
+	job                   = schema.GroupKind{Group: "batch", Kind: "Job"}
+	namespace             = schema.GroupKind{Kind: "Namespace"}
+	node                  = schema.GroupKind{Kind: "Node"}
+	volume                = schema.GroupKind{Kind: "PersistentVolume"}
+	volumeClaim           = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	pod                   = schema.GroupKind{Kind: "Pod"}
+	budget                = schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}
+	replicaSet            = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	replicationController = schema.GroupKind{Kind: "ReplicationController"}
+	secret                = schema.GroupKind{Kind: "Secret"}
+	service               = schema.GroupKind{Kind: "Service"}
+	serviceAccount        = schema.GroupKind{Kind: "ServiceAccount"}
+	statefulSet           = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
 )
 
 // rootCA names the ConfigMap that a cluster puts in each of its namespaces.
@@ -67,10 +69,14 @@ func Derived(obj *unstructured.Unstructured) bool {
 		if obj.GetNamespace() == "default" && obj.GetName() == "kubernetes" {
 			return true
 		}
+		// Endpoints have no owner to tell by.
+		if obj.GetLabels()["endpoints.kubernetes.io/managed-by"] == "endpoint-controller" {
+			return true
+		}
 	}
 	return slices.ContainsFunc(read(obj).at("metadata", "ownerReferences").items(), func(owner field) bool {
 		switch schema.FromAPIVersionAndKind(owner.at("apiVersion").text(), owner.at("kind").text()).GroupKind() {
-		case deployment, replicaSet, statefulSet, daemonSet, job, cronJob, service:
+		case deployment, replicaSet, replicationController, statefulSet, daemonSet, job, cronJob, service, endpoints, pod, node:
 			return owner.at("controller").isTrue()
 		}
 		return false
