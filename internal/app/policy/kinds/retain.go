@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -16,9 +17,12 @@ func Retains(gk schema.GroupKind) bool { return retainer(gk) != nil }
 
 // Retain changes desired so that a forced server-side apply of it keeps what the member has decided in live.
 // Most of that needs no help: an apply keeps the fields that it has never set, unless they are inside an atomic value.
+//
+// live is nil for a copy that is yet to be made, to which Retain may add annotations that it needs later.
 func Retain(desired, live *unstructured.Unstructured) {
-	if retain := retainer(kindOf(desired)); retain != nil && live != nil {
-		retain(read(desired), read(live))
+	gk := kindOf(desired)
+	if retain := retainer(gk); retain != nil && (live != nil || gk == serviceAccount) {
+		retain(read(desired), read(cmp.Or(live, &unstructured.Unstructured{})))
 	}
 }
 
@@ -33,8 +37,7 @@ func retainer(gk schema.GroupKind) func(desired, live field) {
 	case job:
 		return retainSelector
 	case serviceAccount:
-		// This list is atomic, unlike "secrets".
-		return func(desired, live field) { addExtras(desired, live, "imagePullSecrets") }
+		return retainAccount
 	case volumeClaim:
 		return func(desired, live field) { take(desired.at("spec"), live.at("spec"), "volumeName") }
 	case volume:
