@@ -131,7 +131,7 @@ func (t *trip) madeByHub(namespace *unstructured.Unstructured) bool {
 
 func (t *trip) manifest(existing *unstructured.Unstructured) *unstructured.Unstructured {
 	obj := t.Object
-	if existing != nil && kinds.Retains(t.gvk.GroupKind()) {
+	if kinds.Retains(t.gvk.GroupKind()) {
 		obj = obj.DeepCopy()
 		kinds.Retain(obj, existing)
 	}

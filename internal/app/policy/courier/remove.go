@@ -14,6 +14,7 @@ import (
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/content"
 )
 
@@ -89,7 +90,10 @@ func (t *trip) release(ctx context.Context) error {
 	patch, err := json.Marshal(content.Fields{"metadata": content.Fields{
 		"resourceVersion": t.live.GetResourceVersion(),
 		"labels":          content.Fields{HubLabel: nil},
-		"annotations":     content.Fields{templateAnnotation: nil, shapeAnnotation: nil, makerAnnotation: nil},
+		"annotations": content.Fields{
+			templateAnnotation: nil, shapeAnnotation: nil, makerAnnotation: nil,
+			kinds.HubSecretsAnnotation: nil, kinds.HubPullSecretsAnnotation: nil,
+		},
 	}})
 	if err != nil {
 		return err
