@@ -246,6 +246,9 @@ func bare(scalar *yaml.Node) *yaml.Node {
 	if style&yaml.FoldedStyle != 0 {
 		style = style&^yaml.FoldedStyle | yaml.LiteralStyle
 	}
+	if breaksAsBlock(scalar.Value) {
+		style = style&yaml.TaggedStyle | yaml.DoubleQuotedStyle
+	}
 	return &yaml.Node{Kind: yaml.ScalarNode, Style: style, Tag: scalar.Tag, Value: scalar.Value}
 }
 
@@ -254,8 +257,11 @@ var ambiguous = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|<<|=|[-+]?\d[\d_]*(:[
 
 func stringNode(text string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
-	if ambiguous.MatchString(text) {
+	if ambiguous.MatchString(text) || breaksAsBlock(text) {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node
 }
+
+// The encoder writes a block that starts with a tab in a form that no parser reads.
+func breaksAsBlock(text string) bool { return strings.HasPrefix(text, "\t") }
