@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 )
@@ -24,6 +25,10 @@ func patchJSON(text string, p policy.FieldPatch) (string, error) {
 }
 
 func patchDocument(document []byte, p policy.FieldPatch, value []byte) ([]byte, error) {
+	// The library would patch a throwaway copy there, and report success.
+	if strings.Contains(p.SubPath, "//") {
+		return nil, fmt.Errorf("%s %s: may not lead through an empty key", p.Operator, p.SubPath)
+	}
 	patched, err := patch(document, p.Operator, p.SubPath, value)
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w", p.Operator, p.SubPath, err)
