@@ -37,7 +37,7 @@ func main() {
 	flag.IntVar(&opts.rounds, "rounds", 3, "how often each subject runs each scenario; the slow ones run once")
 	flag.IntVar(&opts.objects, "objects", 2000, "how many EndpointSlices are sent; the bounds are meant for the default")
 	flag.IntVar(&opts.changes, "changes", 250, "how many single changes are timed for each subject in a round")
-	flag.IntVar(&opts.qps, "qps", 200, "the requests a second, and the burst, of every subject's client of each server")
+	flag.IntVar(&opts.qps, "qps", 50, "the requests a second, and the burst, of every subject's client of each server")
 	flag.DurationVar(&opts.rest, "rest", 3*time.Second, "how long the members are watched at rest")
 	flag.TextVar(&opts.only, "only", regexp.MustCompile(""), "run only the scenarios that match this `regexp`: change, unlimited, live, existing")
 	flag.BoolVar(&opts.quick, "quick", false, "check the benchmark itself: tiny sizes, one round and no bounds on ratios")

@@ -33,11 +33,13 @@ type scenario struct {
 
 // scenarios begins with those that the servers' garbage collection would disturb most, since objects pile up.
 func scenarios() []scenario {
+	// Where the client limit sets the time, rounds hardly differ.
+	once := func(_ report.Subject, round int) bool { return round == 0 }
 	return []scenario{
 		{change, measureChanges, func(report.Subject, int) bool { return true }},
 		{unlimited, oneByOne(measureUnlimited), func(subject report.Subject, _ int) bool { return subject != report.Default }},
-		{live, oneByOne(measureLive), func(subject report.Subject, round int) bool { return subject != report.Default || round == 0 }},
-		{existing, oneByOne(measureExisting), func(_ report.Subject, round int) bool { return round == 0 }},
+		{live, oneByOne(measureLive), once},
+		{existing, oneByOne(measureExisting), once},
 	}
 }
 
