@@ -70,7 +70,7 @@ func (w *World) SetCluster(c *Cluster, now time.Time) Change {
 	old := w.clusters[n]
 	w.clusters[n] = c
 	maps.DeleteFunc(w.recovered, func(_ string, at time.Time) bool { return now.Sub(at) > recoveryTime })
-	if c.Ready() && !old.downSince.IsZero() {
+	if c.Ready() && !old.downSince.IsZero() && now.Sub(old.downSince) > recoveryTime {
 		w.recovered[c.Name] = now.Truncate(time.Second)
 	}
 	change := Nothing

@@ -28,7 +28,7 @@ const (
 	reportDelay    = 250 * time.Millisecond
 	maxReportDelay = 10 * time.Second
 	// rush is how many undecided templates make one.
-	rush = 2 * hubWorkers
+	rush = 200
 )
 
 // pass is one round of work on a template: decide, render, store, send, report.
