@@ -268,7 +268,7 @@ func TestBadInputGivesOneErrorAndChangesNothing(t *testing.T) {
 		{"no list", core("kinds: [Binding]"), good, `^kind "Binding" .* takes a type BindingList`},
 		{"kind twice", core("kinds: [Pod, Pod]"), good, `^kind "Pod" .* listed twice`},
 		{"kind of a snapshot", own + "\ninputs: [{out: in, from: [{package: ./api/v1, kinds: [Mash]}]}]", good, `^kind "Mash" .* its kinds are Mesh$`},
-		{"misspelt key", core("kind: [Pod]"), good, `skein.yaml: line 1: unknown key "kind"; the keys here are package, kinds, out, `},
+		{"misspelt key", core("kind: [Pod]"), good, `skein.yaml: packages\[0\]: line 1: unknown key "kind"; the keys here are package, kinds, out, `},
 		{"unknown part", core("skip: [client]"), good, `packages\[0\]: cannot skip "client"`},
 		{"bad plural", core("plurals: {Pod: 'a b'}"), good, `plurals: "a b", for Pod`},
 		{"bad name", "inputs: [{out: in, name: 'x{}', from: [{package: ./api/v1}]}]", good, `inputs\[0\]: the name "x{}"`},

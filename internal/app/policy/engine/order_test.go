@@ -12,7 +12,7 @@ func TestOrders(t *testing.T) {
 	stories{
 		"the annotation overwrites": {set(pp("p"), conflict("overwrite")), rests("web overwrites: a=1 b=1")},
 		"the annotation aborts":     {set(pp("p", overwrites), conflict("abort")), rests("web: a=1 b=1")},
-		"a misspelt one too":        {set(pp("p", overwrites), conflict("overwirte")), rests("web: a=1 b=1"), says("counts as abort")},
+		"a misspelt one too":        {set(pp("p", overwrites), conflict("Overwrite!")), rests("web: a=1 b=1"), says("counts as abort")},
 		"preserved when dropped":    {set(pp("p", preserves)), settle, set(pp("p", preserves, on("a"))), next("web: a=1 b/Release"), rests("web: a=1")},
 		"preserved as an orphan":    {set(pp("p", preserves)), settle, remove(pp("p")), settle, remove(web(0)), next("web TemplateGone: a/Release b/Release")},
 		"suspension lets deletion":  {set(pp("p")), settle, set(pp("p", "suspension: {dispatching: true}", on("b"))), next("web: a/Delete b=1/Suspended")},
