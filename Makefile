@@ -4,7 +4,7 @@ BENCHFLAGS ?=
 SOAK ?= 30m
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test verify lint generate check-generated check-changelog check-modules check-monitoring bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy install
+.PHONY: help demo test verify lint generate check-generated check-changelog check-modules check-monitoring bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy bench-search install
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -70,6 +70,9 @@ bench-plan: ## Compare skein plan with only decoding its input and encoding its 
 
 bench-policy: ## Compare propagation to three members with a plain client's writes
 	$(GO) test -run '^$$' -bench Propagation -benchtime 3x -timeout 20m ./test/policy
+
+bench-search: ## Compare search with asking each cluster, and its indexing with one request for each object
+	$(GO) -C test/bench run ./search $(BENCHFLAGS)
 
 install: ## Install the skein command
 	$(GO) install ./cmd/skein

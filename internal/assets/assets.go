@@ -1,4 +1,4 @@
-// Package assets finds etcd and kube-apiserver, and installs them if they are nowhere to be found.
+// Package assets finds the servers that tests and local fleets run, and installs them if they are nowhere to be found.
 package assets
 
 import (
@@ -27,22 +27,47 @@ func Dir(ctx context.Context, progress io.Writer) (string, error) {
 		}
 		return dir, nil
 	}
-	cache, err := toolCache()
+	fetch := fromSetupEnvtest
+	if _, err := exec.LookPath("micromamba"); err == nil {
+		fetch = fromCondaForge("etcd", "kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion)
+	}
+	servers := tool{"etcd and kube-apiserver " + kubernetesVersion, "kubernetes-" + kubernetesVersion, fetch, func(home string) error { return check(filepath.Join(home, "bin")) }}
+	home, err := servers.ensure(ctx, progress)
 	if err != nil {
-		return "", err
-	}
-	home := filepath.Join(cache, "kubernetes-"+kubernetesVersion)
-	bin := filepath.Join(home, "bin")
-	if check(bin) == nil {
-		return bin, nil
-	}
-	if _, err := fmt.Fprintf(progress, "Installing etcd and kube-apiserver %s in %s\n", kubernetesVersion, home); err != nil {
-		return "", err
-	}
-	if err := install(ctx, home); err != nil {
 		return "", fmt.Errorf("installing etcd and kube-apiserver (or set KUBEBUILDER_ASSETS to a folder that has them): %w", err)
 	}
-	return bin, nil
+	return filepath.Join(home, "bin"), nil
+}
+
+// Conda returns the prefix of one version of a package from conda-forge, which it installs with micromamba the first time.
+func Conda(ctx context.Context, progress io.Writer, name, version string) (string, error) {
+	installed := func(home string) error {
+		_, err := os.Stat(filepath.Join(home, "conda-meta"))
+		return err
+	}
+	home, err := tool{name + " " + version, name + "-" + version, fromCondaForge(name + "=" + version), installed}.ensure(ctx, progress)
+	if err != nil {
+		return "", fmt.Errorf("installing %s, which needs micromamba on the PATH: %w", name, err)
+	}
+	return home, nil
+}
+
+// tool is a folder in the tool cache.
+type tool struct {
+	name, folder string
+	fetch        func(ctx context.Context, home string) error
+	check        func(home string) error
+}
+
+func (t tool) ensure(ctx context.Context, progress io.Writer) (home string, err error) {
+	cache, err := toolCache()
+	if home = filepath.Join(cache, t.folder); err != nil || t.check(home) == nil {
+		return home, err
+	}
+	if _, err := fmt.Fprintf(progress, "Installing %s in %s\n", t.name, home); err != nil {
+		return "", err
+	}
+	return home, t.install(ctx, home)
 }
 
 func toolCache() (string, error) {
@@ -66,7 +91,7 @@ func check(dir string) error {
 }
 
 // install fills a scratch folder and renames it, since the tests of several packages may get here at once.
-func install(ctx context.Context, home string) (err error) {
+func (t tool) install(ctx context.Context, home string) (err error) {
 	if err := os.MkdirAll(filepath.Dir(home), 0o750); err != nil {
 		return err
 	}
@@ -77,26 +102,23 @@ func install(ctx context.Context, home string) (err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 
 	staged := filepath.Join(scratch, "home")
-	fetch := fromSetupEnvtest
-	if _, err := exec.LookPath("micromamba"); err == nil {
-		fetch = fromCondaForge
-	}
-	if err := fetch(ctx, staged); err != nil {
+	if err := t.fetch(ctx, staged); err != nil {
 		return err
 	}
-	if err := check(filepath.Join(staged, "bin")); err != nil {
+	if err := t.check(staged); err != nil {
 		return err
 	}
-	if err := os.Rename(staged, home); err != nil && check(filepath.Join(home, "bin")) != nil {
+	if err := os.Rename(staged, home); err != nil && t.check(home) != nil {
 		return fmt.Errorf("%w; delete %s and try again", err, home)
 	}
 	return nil
 }
 
-func fromCondaForge(ctx context.Context, home string) error {
-	_, err := run(ctx, "micromamba", "create", "--yes", "--quiet", "--prefix", home, "--override-channels", "--channel", "conda-forge",
-		"etcd", "kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion)
-	return err
+func fromCondaForge(packages ...string) func(ctx context.Context, home string) error {
+	return func(ctx context.Context, home string) error {
+		_, err := run(ctx, "micromamba", append([]string{"create", "--yes", "--quiet", "--prefix", home, "--override-channels", "--channel", "conda-forge"}, packages...)...)
+		return err
+	}
 }
 
 func fromSetupEnvtest(ctx context.Context, home string) error {

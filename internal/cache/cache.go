@@ -67,6 +67,7 @@ type Cache struct {
 
 	mu        sync.RWMutex
 	informers map[kind.Kind]*Informer
+	private   map[*Informer]struct{}
 	indexes   map[kind.Kind]map[string]client.IndexerFunc
 }
 
@@ -81,6 +82,7 @@ func New(ctx context.Context, config *rest.Config, opts Options) (*Cache, error)
 	return &Cache{
 		ctx: ctx, opts: opts, config: config, live: live,
 		informers: map[kind.Kind]*Informer{},
+		private:   map[*Informer]struct{}{},
 		indexes:   map[kind.Kind]map[string]client.IndexerFunc{},
 	}, nil
 }
@@ -99,7 +101,12 @@ func (c *Cache) Start(context.Context) error {
 
 // Retry has every kind that is failing try again now.
 func (c *Cache) Retry() {
-	for _, informer := range c.running() {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	for _, informer := range c.informers {
+		informer.Retry()
+	}
+	for informer := range c.private {
 		informer.Retry()
 	}
 }
@@ -112,15 +119,9 @@ func (c *Cache) Informer(k kind.Kind) (*Informer, error) {
 	if informer != nil {
 		return informer, nil
 	}
-	example, err := k.New()
-	if err := cmp.Or(err, k.Check()); err != nil {
+	example, settings, err := c.prepare(k)
+	if err != nil {
 		return nil, err
-	}
-	var settings Settings
-	if c.opts.Settings != nil {
-		if err := guard.Run(func() { settings = c.opts.Settings(k) }); err != nil {
-			return nil, fmt.Errorf("%s: choosing the scope of %s: %w", link.Describe(c.opts.Cluster), k, err)
-		}
 	}
 
 	c.mu.Lock()
@@ -129,6 +130,19 @@ func (c *Cache) Informer(k kind.Kind) (*Informer, error) {
 		c.informers[k] = startInformer(c, k, example, settings, c.indexes[k])
 	}
 	return c.informers[k], nil
+}
+
+func (c *Cache) prepare(k kind.Kind) (example client.Object, settings Settings, err error) {
+	example, err = k.New()
+	if err := cmp.Or(err, k.Check()); err != nil {
+		return nil, settings, err
+	}
+	if c.opts.Settings != nil {
+		if err := guard.Run(func() { settings = c.opts.Settings(k) }); err != nil {
+			return nil, settings, fmt.Errorf("%s: choosing the scope of %s: %w", link.Describe(c.opts.Cluster), k, err)
+		}
+	}
+	return example, settings, nil
 }
 
 // GetInformer implements cache.Cache. It waits for the sync as a read does.

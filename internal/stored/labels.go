@@ -26,6 +26,14 @@ func (e encodedLabels) Lookup(label string) (value string, found bool) {
 	return "", false
 }
 
+func (e encodedLabels) all(yield func(key, value string) bool) {
+	for entry := range fields(field(e, metadataField), labelsField) {
+		if !yield(string(field(entry, keyField)), string(field(entry, valueField))) {
+			return
+		}
+	}
+}
+
 func (e encodedLabels) Has(label string) bool {
 	_, found := e.Lookup(label)
 	return found

@@ -6,6 +6,8 @@ package stored
 
 import (
 	"fmt"
+	"iter"
+	"maps"
 	"slices"
 	"sync"
 	"weak"
@@ -61,6 +63,15 @@ func (o *Object) Labels() labels.Labels {
 		return labels.Set(whole.GetLabels())
 	}
 	return encodedLabels(encoded)
+}
+
+// AllLabels yields each label's key and value, without decoding the object.
+func (o *Object) AllLabels() iter.Seq2[string, string] {
+	whole, encoded := o.form()
+	if whole != nil {
+		return maps.All(whole.GetLabels())
+	}
+	return encodedLabels(encoded).all
 }
 
 // Copy returns the object, for the caller to keep and change.

@@ -8,13 +8,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	peerprovider "sigs.k8s.io/multicluster-runtime/providers/kubeconfig"
 
 	"github.com/skein/skein/pkg/fleettest"
-	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/test/bench/internal/harness"
-	"github.com/skein/skein/test/bench/internal/protocol"
 	"github.com/skein/skein/test/bench/internal/workload"
 )
 
@@ -96,18 +93,6 @@ func (s *servers) createNamespace(ctx context.Context, server *fleettest.Cluster
 
 // join writes one Secret that both frameworks read.
 func (s *servers) join(ctx context.Context, f fleet, cluster int) error {
-	name, namespace := clusterName(cluster), f.namespace(cluster)
-	config := s.serverOf(f, cluster).Config()
-	config.CAData = protocol.MarkCA(config.CAData, name, namespace)
-	file, err := kubeconfig.FromRESTConfig(name, config)
-	if err != nil {
-		return err
-	}
-	secret, err := kubeconfig.ToSecret(kubeconfig.Skein, f.name(), name, file)
-	if err != nil {
-		return err
-	}
-	metav1.SetMetaDataLabel(&secret.ObjectMeta, peerprovider.DefaultKubeconfigSecretLabel, "true")
-	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, kubeconfig.NamespacesAnnotation, namespace)
-	return s.Hub.Client().Create(ctx, secret, client.FieldOwner("kubectl-create"))
+	labels := map[string]string{peerprovider.DefaultKubeconfigSecretLabel: "true"}
+	return harness.Join(ctx, s.Hub, f.name(), clusterName(cluster), f.namespace(cluster), s.serverOf(f, cluster), labels)
 }

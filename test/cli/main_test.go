@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -24,22 +25,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
-	"github.com/skein/skein/internal/app/cli"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/test/internal/await"
+	"github.com/skein/skein/test/internal/hub"
 	"github.com/skein/skein/test/internal/process"
 )
-
-// beSkein makes the test binary the command, which so runs with the race detector and needs no second build.
-const beSkein = "SKEIN_TEST_BE_THE_COMMAND"
 
 var servers *fleettest.Fleet
 
 func TestMain(m *testing.M) {
-	if os.Getenv(beSkein) != "" {
-		os.Exit(cli.Main(os.Args[1:]))
-	}
+	hub.BeTheCommand()
 	ctrl.SetLogger(logr.Discard())
 	var err error
 	if servers, err = startFleet(fleettest.Options{Members: []string{"east", "west"}}); err != nil {
@@ -66,7 +62,7 @@ func startSkein(t *testing.T, env []string, args ...string) *process.Process {
 	self, err := os.Executable()
 	require.NoError(t, err)
 	// With no home, a test cannot come upon the developer's own clusters.
-	return process.Start(t, append([]string{beSkein + "=1", "KUBECONFIG=", "HOME=" + t.TempDir(), "KUBERNETES_SERVICE_HOST=", "BROKER_K8S_APISERVER=", "BROKER_K8S_SECRET=", "GORACE=atexit_sleep_ms=0"}, env...), self, args...)
+	return process.Start(t, slices.Concat(hub.Env(), []string{"KUBECONFIG=", "HOME=" + t.TempDir(), "KUBERNETES_SERVICE_HOST=", "BROKER_K8S_APISERVER=", "BROKER_K8S_SECRET="}, env), self, args...)
 }
 
 // desk is an operator with kubeconfigs for a fork of the servers.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
 	"github.com/skein/skein/internal/app/crds"
+	"github.com/skein/skein/test/internal/hub"
 )
 
 const (
@@ -73,7 +74,7 @@ func TestPlanNeedsNoServer(t *testing.T) {
 			require.NoError(t, err)
 			var stdout, stderr strings.Builder
 			cmd := exec.CommandContext(t.Context(), self, append([]string{"plan"}, c.args...)...)
-			cmd.Env = []string{beSkein + "=1", "HOME=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}
+			cmd.Env = append(hub.Env(), "HOME="+t.TempDir())
 			cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(c.stdin), &stdout, &stderr
 			err = cmd.Run()
 			require.Equal(t, c.code, cmd.ProcessState.ExitCode(), "%v: %s", err, &stderr)

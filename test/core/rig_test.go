@@ -3,7 +3,6 @@ package core_test
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -25,6 +24,7 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
 	"github.com/skein/skein/test/internal/await"
+	"github.com/skein/skein/test/internal/process"
 )
 
 type configMap = *corev1.ConfigMap
@@ -305,10 +305,9 @@ func (g *gate) pass() {
 
 func freeAddress(t *testing.T) string {
 	t.Helper()
-	listener, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	address, err := process.FreeAddress(t.Context())
 	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	return listener.Addr().String()
+	return address
 }
 
 func httpStatus(t *testing.T, url string) int {

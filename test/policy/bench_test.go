@@ -43,9 +43,9 @@ func BenchmarkPropagation(b *testing.B) {
 				skein += r.timeArrival(kind, r.namespace, func() { r.hub.apply(propagation("p", "placement: {$ours}", kind)) })
 
 				// The next round starts from a controller that holds nothing of this one.
-				require.NoError(b, controller.stop(os.Interrupt))
+				require.NoError(b, controller.Stop(os.Interrupt))
 				r.forget(kind)
-				require.NoError(b, controller.start())
+				require.NoError(b, controller.Start())
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(plain.Seconds()/float64(b.N), "plain-s")

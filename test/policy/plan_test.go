@@ -22,7 +22,7 @@ import (
 // plan returns what skein plan prints for the test's namespace, by cluster, kind and name.
 func (r *rig) plan(stdin string, args ...string) map[string]*unstructured.Unstructured {
 	var stdout, stderr bytes.Buffer
-	cmd := controller.skein(append([]string{"plan", "-o", "json", "-n", r.namespace}, args...)...)
+	cmd := controller.Command(append([]string{"plan", "-o", "json", "-n", r.namespace}, args...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	err := cmd.Run() // With --live it also tells of the other tests' failures.
 	var printed struct {
@@ -88,7 +88,7 @@ func TestTheTutorialShowsWhatItsFilesGive(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile("../../docs/policy-tutorial.md")
 	require.NoError(t, err)
-	printed, err := controller.skein("plan", "-f", "../../examples/policy").CombinedOutput()
+	printed, err := controller.Command("plan", "-f", "../../examples/policy").CombinedOutput()
 	require.NoError(t, err, "%s", printed)
 	assert.Contains(t, string(page), "```\n"+string(printed)+"```")
 }

@@ -57,7 +57,7 @@ func TestARestartWithNothingChangedWritesNothing(t *testing.T) {
 	for _, member := range r.members() {
 		// An apply that changes nothing would leave the version as it is.
 		pattern := fmt.Sprintf(`rest_client_requests_total\{[^}]*host=%q,method="(POST|PUT|PATCH|DELETE)"`, member.ProxyConfig().Host[len("https://"):])
-		assert.Equal(t, 1, controller.total(t, pattern), "%s gets the new template alone", member.Name)
+		assert.Equal(t, 1, controller.Total(t, pattern), "%s gets the new template alone", member.Name)
 	}
 }
 
@@ -72,12 +72,12 @@ func TestAChangeToOneTemplateRecomputesOnlyThatOne(t *testing.T) {
 		r.hub.await(fmt.Sprintf("Placement/map-%d.configmap", n), condition("Applied", "status"), "True")
 	}
 	r.hub.await("PropagationPolicy/p", ".status.applied", fmt.Sprint(count))
-	decided, written := controller.total(t, decisions), controller.total(t, writes)
+	decided, written := controller.Total(t, decisions), controller.Total(t, writes)
 	r.hub.apply(configMap("map-0", "2"))
 	r.awaitAll("ConfigMap/map-0", value, "2", "2", "2")
 	r.awaitStates("map-0.configmap", "east Placed Applied", "west Placed Applied", "north Placed Applied")
-	assert.InDelta(t, 10, controller.total(t, decisions)-decided, 9)
-	assert.InDelta(t, 6, controller.total(t, writes)-written, 1, "three copies, and the Placement before and after")
+	assert.InDelta(t, 10, controller.Total(t, decisions)-decided, 9)
+	assert.InDelta(t, 6, controller.Total(t, writes)-written, 1, "three copies, and the Placement before and after")
 }
 
 func TestWhatHappensDuringARestartIsCaughtUpWithAndNothingElseIsRemoved(t *testing.T) {

@@ -231,8 +231,8 @@ func (r *rig) awaitEvent(kind, reason string) {
 // restart ends the controller with a signal, calls meanwhile, and starts it again.
 func (r *rig) restart(signal os.Signal, meanwhile func(), flags ...string) {
 	r.Helper()
-	require.NoError(r, controller.stop(signal))
-	defer func() { require.NoError(r, controller.start(flags...)) }()
+	require.NoError(r, controller.Stop(signal))
+	defer func() { require.NoError(r, controller.Start(flags...)) }()
 	meanwhile()
 }
 

@@ -53,7 +53,7 @@ func TestADecisionThatCannotBeStoredReachesNoMemberAndHurriesNoEviction(t *testi
 	})
 
 	r.hub.patch("KubernetesCluster/$west", `{"spec":{"taints":[{"key":"repair","effect":"NoExecute"}]}}`)
-	controller.log.Await(t, r.expand(`(?s)(writing its Placement $ns/.*){2}`))
+	controller.Log.Await(t, r.expand(`(?s)(writing its Placement $ns/.*){2}`))
 	r.east.has("Deployment/a", replicas, "1")
 	allow()
 	r.awaitStates("a.deployment.apps", "east Placed Applied", "west Evicted Held")
@@ -98,8 +98,8 @@ func TestARefusalOfASecretQuotesNoValue(t *testing.T) {
 	r.hub.apply(override("{overriders: {plaintext: [{path: /stringData, operator: add, value: {pin: 918273645}}]}}"),
 		propagation("p", "dependentOverrides: [o], "+only("$east"), "Secret"), "apiVersion: v1\nkind: Secret\nmetadata: {name: a}")
 	r.awaitStates("a.secret", "east Placed Failed")
-	controller.log.Await(t, r.east.name+".*may quote the Secret")
-	assert.NotContains(t, controller.log.String()+r.hub.field(t, "Placement/a.secret", ".status"), "918273645")
+	controller.Log.Await(t, r.east.name+".*may quote the Secret")
+	assert.NotContains(t, controller.Log.String()+r.hub.field(t, "Placement/a.secret", ".status"), "918273645")
 }
 
 func TestAPreservedCopyKeepsItsDependencyAndItsNamespace(t *testing.T) {
@@ -132,7 +132,7 @@ func TestANamespaceThatIsATemplateArrivesFirst(t *testing.T) {
 	r.hub.await("Placement/a.configmap", ".status.clusters[0].message", "it waits for its Namespace")
 	r.east.Heal()
 	r.east.await("ConfigMap/a", value, "1")
-	assert.NotRegexp(t, r.east.name+".*ValidatingAdmissionPolicy", controller.log.String())
+	assert.NotRegexp(t, r.east.name+".*ValidatingAdmissionPolicy", controller.Log.String())
 }
 
 func TestAFieldOfAnObjectThatWasTakenOverGoesWithTheTemplates(t *testing.T) {

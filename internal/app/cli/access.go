@@ -23,6 +23,7 @@ import (
 	"github.com/skein/skein/api/multicluster/v1alpha1"
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
+	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/enroll"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
@@ -36,7 +37,7 @@ const (
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
 	return scheme, errors.Join(builtin.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme),
-		policy.AddToScheme(scheme), placement.AddToScheme(scheme))
+		policy.AddToScheme(scheme), placement.AddToScheme(scheme), search.AddToScheme(scheme))
 }
 
 func (g *globals) hubConfig() (*rest.Config, error) { return g.findCluster("hub") }

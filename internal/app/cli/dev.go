@@ -17,7 +17,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/skein/skein/internal/app/enroll"
-	"github.com/skein/skein/internal/app/policy/live"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
@@ -106,7 +105,7 @@ func (c *devCommand) serve(ctx context.Context, say func(string, ...any)) (err e
 
 func (c *devCommand) furnish(ctx context.Context, fleet *fleettest.Fleet) error {
 	hub := enroll.Hub{Client: fleet.Hub.Client(), Namespace: c.namespace, Say: func(string, ...any) {}}
-	if err := hub.Prepare(ctx, live.Groups()...); err != nil {
+	if err := hub.Prepare(ctx, groupsOf(controllerNames())...); err != nil {
 		return err
 	}
 	for _, member := range fleet.Members() {

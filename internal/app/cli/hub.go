@@ -14,25 +14,45 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/enroll"
 	"github.com/skein/skein/internal/app/inventory"
 	"github.com/skein/skein/internal/app/policy/live"
+	"github.com/skein/skein/internal/app/search/registries"
+	"github.com/skein/skein/internal/app/search/server"
+	"github.com/skein/skein/internal/metrics"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
 const (
 	clusterController = "cluster"
 	policyController  = "policy"
+	searchController  = "search"
 )
 
-func controllerNames() []string { return []string{clusterController, policyController} }
+func controllerNames() []string {
+	return []string{clusterController, policyController, searchController}
+}
+
+// groupsOf returns the API groups whose CRDs the controllers need, besides that of KubernetesCluster.
+func groupsOf(controllers []string) (groups []string) {
+	if slices.Contains(controllers, policyController) {
+		groups = live.Groups()
+	}
+	if slices.Contains(controllers, searchController) {
+		groups = append(groups, search.SchemeGroupVersion.Group)
+	}
+	return groups
+}
 
 type hubCommand struct {
 	*globals
 	daemon
 	controllers    []string
 	surveyInterval time.Duration
+	id             string
 	policy         live.Options
+	search         server.Options
 }
 
 func newHub(g *globals) *cobra.Command {
@@ -43,7 +63,8 @@ func newHub(g *globals) *cobra.Command {
 		Long: `Hub runs controllers against the hub until it is interrupted.
 
 The cluster controller keeps a KubernetesCluster, and its status, for every cluster Secret. It always runs.
-The policy controller carries out propagation policies, override policies and quotas.`,
+The policy controller carries out propagation policies, override policies and quotas.
+The search controller caches and indexes what ResourceRegistries select, and serves it to skein search.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd) },
 	}
@@ -51,7 +72,10 @@ The policy controller carries out propagation policies, override policies and qu
 	flags.StringSliceVar(&c.controllers, "controllers", []string{clusterController}, "the controllers to run, out of: "+strings.Join(controllerNames(), ", "))
 	flags.DurationVar(&c.surveyInterval, "survey-interval", time.Minute, "how often to read each cluster's version, kinds and capacity")
 	flags.BoolVar(&c.policy.AllNamespaces, "propagate-namespaces", false, "copy the hub's namespaces to every member, with no policy")
-	flags.StringVar(&c.policy.HubID, "hub-id", "", "the mark of this hub's copies; keep it when you restore or move the hub (default: the UID of --cluster-namespace)")
+	flags.StringVar(&c.id, "hub-id", "", "the mark of this hub's copies and documents; keep it when you restore or move the hub (default: the UID of --cluster-namespace)")
+	flags.StringVar(&c.search.BindAddress, "search-bind-address", server.DefaultBindAddress, "where to serve the search API")
+	flags.StringVar(&c.search.URL, "search-url", "", "the https URL at which callers reach the search API (default: its bind address)")
+	flags.StringVar(&c.search.CertDir, "search-cert-dir", "", "a folder with the search API's tls.crt, tls.key and, if that is private, ca.crt (default: a certificate of its own)")
 	c.addTo(cmd)
 	return cmd
 }
@@ -65,19 +89,25 @@ func (c *hubCommand) validate() error {
 	if len(c.controllers) == 0 {
 		return errors.New("--controllers: name at least one")
 	}
-	if !c.runsPolicy() && c.policy != (live.Options{}) {
-		return errors.New("--propagate-namespaces and --hub-id have no effect without --controllers policy")
+	switch {
+	case !c.runs(policyController) && c.policy.AllNamespaces:
+		return errors.New("--propagate-namespaces has no effect without --controllers policy")
+	case !c.runs(searchController) && c.search != server.Options{BindAddress: server.DefaultBindAddress}:
+		return errors.New("--search-bind-address, --search-url and --search-cert-dir have no effect without --controllers search")
+	case !c.needsID() && c.id != "":
+		return errors.New("--hub-id has no effect without --controllers policy or search")
 	}
-	if faults := validation.IsValidLabelValue(c.policy.HubID); len(faults) > 0 {
+	if faults := validation.IsValidLabelValue(c.id); len(faults) > 0 {
 		return fmt.Errorf("--hub-id: %s", faults[0])
 	}
 	if c.surveyInterval < time.Second {
 		return fmt.Errorf("--survey-interval: %v is under the minimum of 1s", c.surveyInterval)
 	}
-	return nil
+	return c.search.Validate()
 }
 
-func (c *hubCommand) runsPolicy() bool { return slices.Contains(c.controllers, policyController) }
+func (c *hubCommand) runs(controller string) bool { return slices.Contains(c.controllers, controller) }
+func (c *hubCommand) needsID() bool               { return c.runs(policyController) || c.runs(searchController) }
 
 func (c *hubCommand) run(cmd *cobra.Command) error {
 	logger, err := c.startLogging(cmd.ErrOrStderr())
@@ -104,16 +134,13 @@ func (c *hubCommand) run(cmd *cobra.Command) error {
 }
 
 func (c *hubCommand) prepare(ctx context.Context, hub enroll.Hub) (err error) {
-	if !c.runsPolicy() {
-		return hub.Prepare(ctx)
-	}
-	if err := hub.Prepare(ctx, live.Groups()...); err != nil {
+	if err := hub.Prepare(ctx, groupsOf(c.controllers)...); err != nil {
 		return err
 	}
-	c.policy.ClusterNamespace = c.namespace
-	if c.policy.HubID == "" {
-		c.policy.HubID, err = live.DefaultHubID(ctx, hub.Client, c.namespace)
+	if c.needsID() && c.id == "" {
+		c.id, err = live.DefaultHubID(ctx, hub.Client, c.namespace)
 	}
+	c.policy.ClusterNamespace, c.policy.HubID = c.namespace, c.id
 	return err
 }
 
@@ -131,7 +158,7 @@ func (c *hubCommand) newManager(ctx context.Context, logger logr.Logger) (manage
 		return nil, err
 	}
 	watching := multicluster.Options{Namespaces: []string{c.namespace}, Secrets: c.secrets}
-	if c.runsPolicy() {
+	if c.runs(policyController) {
 		watching.Cache = c.policy.MemberCache()
 	}
 	watcher, err := multicluster.NewWatcher(hub, watching)
@@ -139,8 +166,23 @@ func (c *hubCommand) newManager(ctx context.Context, logger logr.Logger) (manage
 		return nil, err
 	}
 	resurvey, err := inventory.Add(ctx, hub, watcher, inventory.Options{Namespace: c.namespace, Interval: c.surveyInterval})
-	if err == nil && c.runsPolicy() {
+	if err == nil && c.runs(policyController) {
 		err = live.Add(ctx, hub, watcher, resurvey, c.policy)
 	}
+	if err == nil && c.runs(searchController) {
+		err = c.addSearch(ctx, hub, watcher)
+	}
 	return hub, errors.Join(err, hub.AddHealthzCheck("ping", healthz.Ping))
+}
+
+func (c *hubCommand) addSearch(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher) error {
+	series, err := metrics.NewSearch()
+	if err != nil {
+		return err
+	}
+	controller, err := registries.Add(ctx, hub, watcher, registries.Options{HubID: c.id, Metrics: series})
+	if err != nil {
+		return err
+	}
+	return hub.Add(&server.Server{Options: c.search, Hub: hub, Namespace: c.namespace, Catalog: controller.Catalog, Planned: controller.Planned, Metrics: series})
 }

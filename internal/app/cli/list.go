@@ -2,10 +2,7 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -139,17 +136,8 @@ func printClusters(w io.Writer, rows []listed, wide bool) error {
 		lines = append(lines, []string{row.Name, row.State, row.Reason, row.Version, age, row.Server, row.Secret, row.Message})
 	}
 	const narrow = 5
-	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	for _, line := range lines {
-		if !wide {
-			line = line[:narrow]
-		}
-		for n := range line {
-			line[n] = cell(line[n])
-		}
-		if _, err := fmt.Fprintln(table, strings.Join(line, "\t")); err != nil {
-			return err
-		}
+	for n := 0; n < len(lines) && !wide; n++ {
+		lines[n] = lines[n][:narrow]
 	}
-	return table.Flush()
+	return writeTable(w, lines)
 }

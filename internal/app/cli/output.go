@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 	"unicode"
 
 	"github.com/spf13/cobra"
@@ -54,6 +55,20 @@ func writeDocument[T any](w io.Writer, f format, value T) error {
 	}
 	_, err = w.Write(append([]byte("---\n"), data...))
 	return err
+}
+
+// writeTable aligns the lines' cells.
+func writeTable(w io.Writer, lines [][]string) error {
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	for _, line := range lines {
+		for n := range line {
+			line[n] = cell(line[n])
+		}
+		if _, err := fmt.Fprintln(table, strings.Join(line, "\t")); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
 }
 
 // cell keeps text that came from a cluster from moving the terminal's cursor or breaking the table.

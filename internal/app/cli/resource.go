@@ -17,7 +17,7 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-// findKind resolves a name as kubectl does (svc, services, Service, deployments.v1.apps), on the hub or else on any member.
+// findKind resolves a name on the hub or else on any member.
 func findKind(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher, resource string) (schema.GroupVersionKind, error) {
 	gvk, err := kindOn(hub, resource)
 	if !meta.IsNoMatchError(err) {
@@ -51,6 +51,15 @@ func kindOn(mgr manager.Manager, resource string) (schema.GroupVersionKind, erro
 	if err != nil {
 		return schema.GroupVersionKind{}, err
 	}
+	mapping, err := mappingOf(server, resource)
+	if err != nil {
+		return schema.GroupVersionKind{}, err
+	}
+	return mapping.GroupVersionKind, nil
+}
+
+// mappingOf resolves a name as kubectl does (svc, services, Service, deployments.v1.apps), to a resource that can be watched.
+func mappingOf(server discovery.DiscoveryInterface, resource string) (*meta.RESTMapping, error) {
 	cached := memory.NewMemCacheClient(server)
 	mapper := restmapper.NewShortcutExpander(restmapper.NewDeferredDiscoveryRESTMapper(cached), cached, nil)
 	versioned, unversioned := schema.ParseResourceArg(strings.ToLower(resource))
@@ -59,14 +68,19 @@ func kindOn(mgr manager.Manager, resource string) (schema.GroupVersionKind, erro
 		gvr, err = mapper.ResourceFor(*versioned)
 	}
 	if err != nil {
-		return schema.GroupVersionKind{}, err
+		return nil, err
 	}
 	served, err := cached.ServerResourcesForGroupVersion(gvr.GroupVersion().String())
 	if err != nil {
-		return schema.GroupVersionKind{}, err
+		return nil, err
 	}
-	if !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == gvr.Resource && slices.Contains(r.Verbs, "watch") }) {
-		return schema.GroupVersionKind{}, fmt.Errorf("the API server offers no watch on %s", gvr.GroupResource())
+	n := slices.IndexFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == gvr.Resource && slices.Contains(r.Verbs, "watch") })
+	if n < 0 {
+		return nil, fmt.Errorf("the API server offers no watch on %s", gvr.GroupResource())
 	}
-	return mapper.KindFor(gvr)
+	mapping := &meta.RESTMapping{Resource: gvr, GroupVersionKind: gvr.GroupVersion().WithKind(served.APIResources[n].Kind), Scope: meta.RESTScopeRoot}
+	if served.APIResources[n].Namespaced {
+		mapping.Scope = meta.RESTScopeNamespace
+	}
+	return mapping, nil
 }

@@ -71,7 +71,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		group("dev", "Run clusters on this machine", newDevUp(g)),
 		group("cluster", "Join, list and remove the hub's clusters", newJoin(g), newList(g), newLeave(g)),
-		newWatch(g), newHub(g), newPlan(g), newSync(g), newCRDs(), newGen(),
+		newWatch(g), newHub(g), newPlan(g), newSearch(g), newSync(g), newCRDs(), newGen(),
 	)
 	return root
 }

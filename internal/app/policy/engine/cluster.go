@@ -45,11 +45,8 @@ type Cluster struct {
 
 // NewCluster reads a record. Offline, one with no status is ready and serves everything.
 func NewCluster(record *multicluster.KubernetesCluster, offline bool) *Cluster {
-	spec, status := record.Spec, record.Status
-	c := &Cluster{
-		Traits: match.Traits{Name: record.Name, Labels: record.Labels, Provider: spec.Provider, Region: spec.Region, Zones: sets.List(sets.New(spec.Zones...))},
-		record: record.UID, taints: spec.Taints, deleting: record.DeletionTimestamp != nil,
-	}
+	status := record.Status
+	c := &Cluster{Traits: match.TraitsOf(record), record: record.UID, taints: record.Spec.Taints, deleting: record.DeletionTimestamp != nil}
 	if offline && equality.Semantic.DeepEqual(status, multicluster.KubernetesClusterStatus{}) {
 		return c
 	}

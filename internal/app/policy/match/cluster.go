@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 )
 
@@ -19,6 +20,12 @@ type Traits struct {
 	Labels           labels.Set
 	Provider, Region string
 	Zones            []string
+}
+
+// TraitsOf reads a cluster's record.
+func TraitsOf(record *multicluster.KubernetesCluster) Traits {
+	spec := record.Spec
+	return Traits{Name: record.Name, Labels: record.Labels, Provider: spec.Provider, Region: spec.Region, Zones: sets.List(sets.New(spec.Zones...))}
 }
 
 // Field returns the values of a field, of which only the zone may have several. An unset field has none.

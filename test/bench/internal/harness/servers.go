@@ -4,12 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
+	"github.com/skein/skein/test/bench/internal/protocol"
 )
 
 // StartServers starts a hub and members that limit no client.
@@ -33,6 +38,28 @@ func StartServers(ctx context.Context, members ...string) (*fleettest.Fleet, err
 			"disable-admission-plugins":      "ServiceAccount,PodSecurity,LimitRanger,ResourceQuota",
 		},
 	})
+}
+
+// Confined returns access to a server for a cluster that has a connection of its own and sees one namespace.
+func Confined(server *fleettest.Cluster, cluster, namespace string) *rest.Config {
+	config := server.Config()
+	config.CAData = protocol.MarkCA(config.CAData, cluster, namespace)
+	return config
+}
+
+// Join writes the Secret of a cluster that is Confined, with more labels.
+func Join(ctx context.Context, hub *fleettest.Cluster, secrets, cluster, namespace string, server *fleettest.Cluster, labels map[string]string) error {
+	file, err := kubeconfig.FromRESTConfig(cluster, Confined(server, cluster, namespace))
+	if err != nil {
+		return err
+	}
+	secret, err := kubeconfig.ToSecret(kubeconfig.Skein, secrets, cluster, file)
+	if err != nil {
+		return err
+	}
+	maps.Copy(secret.Labels, labels)
+	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, kubeconfig.NamespacesAnnotation, namespace)
+	return hub.Client().Create(ctx, secret, client.FieldOwner("kubectl-create"))
 }
 
 // Kubeconfig returns an administrator's file for a subject.

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	search "github.com/skein/skein/api/search/v1alpha1"
+	"github.com/skein/skein/internal/app/search/ask"
+	"github.com/skein/skein/internal/app/search/catalog"
+)
+
+// maxMatch keeps a match in a long value, such as a file in a ConfigMap, from widening the table.
+const maxMatch = 80
+
+// results gather the pages of a search, as a v1 List or as the rows of a table.
+type results struct {
+	text   catalog.Text
+	format format
+	count  int
+	list   ask.Page
+	rows   []resultRow
+}
+
+type resultRow struct{ cluster, namespace, name, age, stale, match, labels string }
+
+func (r *results) add(page ask.Page) error {
+	r.count += len(page.Items)
+	r.list.Metadata.Continue = page.Metadata.Continue
+	for _, gap := range page.Gaps {
+		if !slices.ContainsFunc(r.list.Gaps, func(known catalog.Standing) bool {
+			return known.Cluster == gap.Cluster && known.Namespace == gap.Namespace
+		}) {
+			r.list.Gaps = append(r.list.Gaps, gap)
+		}
+	}
+	if r.format.structured() {
+		r.list.Items = append(r.list.Items, page.Items...)
+		return nil
+	}
+	for _, item := range page.Items {
+		var obj unstructured.Unstructured
+		if err := obj.UnmarshalJSON(item); err != nil {
+			return err
+		}
+		r.rows = append(r.rows, r.row(&obj))
+	}
+	return nil
+}
+
+func (r *results) row(obj *unstructured.Unstructured) resultRow {
+	annotations := obj.GetAnnotations()
+	row := resultRow{
+		cluster: annotations[search.ClusterAnnotation], namespace: obj.GetNamespace(), name: obj.GetName(),
+		age: duration.HumanDuration(time.Since(obj.GetCreationTimestamp().Time)), labels: labels.Set(obj.GetLabels()).String(),
+		match: fmt.Sprintf("%.*s", maxMatch, strings.Join(slices.Compact(r.text.Find(obj.Object)), ", ")),
+	}
+	if since, err := time.Parse(time.RFC3339, annotations[search.StaleAnnotation]); err == nil {
+		row.stale = duration.HumanDuration(time.Since(since))
+	}
+	return row
+}
+
+func (r *results) print(w io.Writer, say func(string, ...any)) error {
+	if token := r.list.Metadata.Continue; token != "" {
+		defer say("There is more; repeat the search with --continue %s", token)
+	}
+	switch {
+	case r.format.structured():
+		r.list.TypeMeta, r.list.Items = metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, append([]json.RawMessage{}, r.list.Items...)
+		return writeDocument(w, r.format, r.list)
+	case r.count == 0:
+		say("Nothing matches.")
+		return nil
+	default:
+		return writeTable(w, r.table())
+	}
+}
+
+// table leaves out the columns that would be empty.
+func (r *results) table() [][]string {
+	lines := make([][]string, len(r.rows)+1)
+	column := func(header string, value func(resultRow) string) {
+		if slices.ContainsFunc(r.rows, func(row resultRow) bool { return value(row) != "" }) {
+			lines[0] = append(lines[0], header)
+			for n, row := range r.rows {
+				lines[n+1] = append(lines[n+1], value(row))
+			}
+		}
+	}
+	column("CLUSTER", func(row resultRow) string { return row.cluster })
+	column("NAMESPACE", func(row resultRow) string { return row.namespace })
+	column("NAME", func(row resultRow) string { return row.name })
+	column("AGE", func(row resultRow) string { return row.age })
+	column("STALE", func(row resultRow) string { return row.stale })
+	column("MATCH", func(row resultRow) string { return row.match })
+	if r.format == formatWide {
+		column("LABELS", func(row resultRow) string { return row.labels })
+	}
+	return lines
+}

@@ -1,0 +1,168 @@
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/stored"
+)
+
+// journalSize is how many of a kind's changes may pass between a list and the watch that goes on from it.
+const journalSize = 1024
+
+// ErrExpired means that a watch cannot go on from a version, and must begin anew.
+var ErrExpired = errors.New("the resource version is too old, or is not that of a list from this search API")
+
+// Change takes a name from one state to another. Old is nil for an addition and New for a deletion. Their UIDs may differ.
+type Change struct {
+	Cluster  string
+	Old, New *stored.Object
+}
+
+// Position returns the name that has changed.
+func (c Change) Position() Position { return Position{c.Cluster, cmp.Or(c.New, c.Old).Key} }
+
+// Position is an object's place in the order of results.
+type Position struct {
+	Cluster string
+	client.ObjectKey
+}
+
+type journal struct {
+	version uint64
+	recent  []Change
+}
+
+// Feed hands out a kind's changes. It folds those to one name, so it never holds more than a change for each object.
+type Feed struct {
+	kind  *Kind
+	wants func(at Position, followed bool) bool
+	ready func()
+
+	// The kind's lock guards these.
+	pending map[Position]Change
+	order   []Position // may have names that are no longer pending
+	nudged  bool
+}
+
+// publish needs the lock. followed is true of what a member has told after its first list, and not of a change of scope.
+func (k *Kind) publish(change Change, followed bool) {
+	if change.Old == change.New {
+		return
+	}
+	if change.Old != nil && change.New != nil && change.Old.SameState(change.New) {
+		return
+	}
+	k.journal.version++
+	k.journal.recent = append(k.journal.recent, change)
+	if len(k.journal.recent) > journalSize {
+		k.journal.recent[0] = Change{}
+		k.journal.recent = k.journal.recent[1:]
+	}
+	for f := range k.feeds {
+		f.offer(change, followed)
+	}
+}
+
+func (k *Kind) nudgeFeeds() {
+	for f := range k.feeds {
+		f.nudged = true
+		f.ready()
+	}
+}
+
+func (k *Kind) newFeed(wants func(Position, bool) bool, ready func()) *Feed {
+	f := &Feed{kind: k, wants: wants, ready: ready, pending: map[Position]Change{}}
+	k.feeds[f] = struct{}{}
+	return f
+}
+
+// Follow returns a feed of what members tell after their first lists. For the rest, see Feed.Shelf. ready must not block.
+func (k *Kind) Follow(ready func()) *Feed {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.newFeed(func(_ Position, followed bool) bool { return followed }, ready)
+}
+
+// Watch returns the present view of a query, and a feed of all changes in its clusters and namespace.
+// The feed begins at the view, or at an earlier view's version unless since is 0. ready must not block.
+func (k *Kind) Watch(q *Query, since uint64, ready func()) (*View, *Feed, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	view, err := k.view(q)
+	if err != nil {
+		return nil, nil, err
+	}
+	j := k.journal
+	if since = cmp.Or(since, j.version); since > j.version || j.version-since > uint64(len(j.recent)) {
+		return nil, nil, ErrExpired
+	}
+	f := k.newFeed(func(at Position, _ bool) bool { return q.reaches(at) }, ready)
+	for _, change := range j.recent[uint64(len(j.recent))-(j.version-since):] {
+		f.offer(change, false)
+	}
+	return view, f, nil
+}
+
+func (f *Feed) offer(change Change, followed bool) {
+	at := change.Position()
+	if !f.wants(at, followed) {
+		return
+	}
+	if earlier, waiting := f.pending[at]; waiting {
+		change.Old = earlier.Old
+	} else {
+		f.order = append(f.order, at)
+	}
+	if change.Old == nil && change.New == nil {
+		delete(f.pending, at)
+		return
+	}
+	f.pending[at] = change
+	f.ready()
+}
+
+// Batch is what a feed has to tell.
+type Batch struct {
+	Changes []Change
+	// More is whether changes are left. If not, a watch can go on from Version.
+	More    bool
+	Version uint64
+	// Nudged is whether a standing or the scope may have changed since the last batch that left nothing.
+	Nudged bool
+}
+
+// Take removes the oldest changes, up to limit.
+func (f *Feed) Take(limit int) Batch {
+	f.kind.mu.Lock()
+	defer f.kind.mu.Unlock()
+	batch := Batch{Version: f.kind.journal.version, Nudged: f.nudged}
+	for ; len(f.order) > 0 && len(batch.Changes) < limit; f.order = f.order[1:] {
+		if change, waiting := f.pending[f.order[0]]; waiting {
+			batch.Changes = append(batch.Changes, change)
+			delete(f.pending, f.order[0])
+		}
+	}
+	if batch.More = len(f.pending) > 0; !batch.More {
+		f.pending, f.order, f.nudged = map[Position]Change{}, nil, false
+	}
+	return batch
+}
+
+// Shelf returns a cluster's objects, which take the place of its pending changes.
+func (f *Feed) Shelf(cluster string) Shelf {
+	f.kind.mu.Lock()
+	defer f.kind.mu.Unlock()
+	maps.DeleteFunc(f.pending, func(at Position, _ Change) bool { return at.Cluster == cluster })
+	return f.kind.fork(cluster)
+}
+
+// Close ends the feed.
+func (f *Feed) Close() {
+	f.kind.mu.Lock()
+	defer f.kind.mu.Unlock()
+	delete(f.kind.feeds, f)
+}

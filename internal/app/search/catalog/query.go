@@ -1,0 +1,221 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	search "github.com/skein/skein/api/search/v1alpha1"
+	"github.com/skein/skein/internal/stored"
+)
+
+// The fields that a query can select by.
+const (
+	NameField      = "metadata.name"
+	NamespaceField = "metadata.namespace"
+)
+
+// Query selects objects of one kind. Its zero value selects all.
+type Query struct {
+	Clusters  sets.Set[string]
+	Namespace string
+	Labels    labels.Selector
+	Fields    fields.Selector
+	Text      Text
+}
+
+func (q *Query) reaches(at Position) bool {
+	return (len(q.Clusters) == 0 || q.Clusters.Has(at.Cluster)) && (q.Namespace == "" || q.Namespace == at.Namespace)
+}
+
+// Matches applies the labels, the fields and the text. It is false of nil.
+func (q *Query) Matches(obj *stored.Object) bool {
+	return obj != nil &&
+		(q.Labels == nil || q.Labels.Matches(obj.Labels())) &&
+		(q.Fields == nil || q.Fields.Matches(fields.Set{NameField: obj.Key.Name, NamespaceField: obj.Key.Namespace})) &&
+		q.Text.matches(obj)
+}
+
+// NotCachedError means that a query asks for what no registry selects, so that an empty answer would mislead.
+type NotCachedError struct {
+	// Cluster and Namespace are set if others are cached.
+	Cluster, Namespace string
+}
+
+func (e *NotCachedError) Error() string { return "no ResourceRegistry caches it" + e.Where() }
+
+// Where returns words such as ` in namespace "web"`, or none.
+func (e *NotCachedError) Where() (where string) {
+	if e.Namespace != "" {
+		where = fmt.Sprintf(" in namespace %q", e.Namespace)
+	}
+	if e.Cluster != "" {
+		where += fmt.Sprintf(" from cluster %q", e.Cluster)
+	}
+	return where
+}
+
+// Shelf is one cluster's objects of a kind at one moment.
+type Shelf struct {
+	cluster   string
+	objects   tree
+	standings map[string]Standing
+}
+
+// All yields the objects.
+func (s Shelf) All(yield func(*stored.Object) bool) {
+	for e := range s.objects.from(client.ObjectKey{}) {
+		if !yield(e.Object) {
+			return
+		}
+	}
+}
+
+// Knows reports whether an object that the shelf lacks in a namespace is known to be gone.
+func (s Shelf) Knows(namespace string) bool { return covering(s.standings, namespace).listed }
+
+// KnowsAny reports whether Knows is true of some namespace.
+func (s Shelf) KnowsAny() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(s.standings)), s.Knows)
+}
+
+func (k *Kind) fork(cluster string) Shelf {
+	s := k.shelves[cluster]
+	if s == nil {
+		return Shelf{cluster: cluster, objects: newTree()}
+	}
+	standings := make(map[string]Standing, len(s.sources))
+	for namespace, source := range s.sources {
+		standings[namespace] = source.standing
+	}
+	return Shelf{cluster: cluster, objects: s.objects.fork(), standings: standings}
+}
+
+// Standings returns those of the sources that a scope draws on, by cluster and namespace.
+func (k *Kind) Standings(scope Scope) (standings []Standing) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, cluster := range k.clusters {
+		for _, namespace := range k.scope[cluster] {
+			if scope[cluster].Overlaps(namespace) {
+				standings = append(standings, k.shelves[cluster].sources[namespace].standing)
+			}
+		}
+	}
+	return standings
+}
+
+// View is what a query reaches, at one moment.
+type View struct {
+	Version uint64
+	// Gaps are the sources that are stale or missing.
+	Gaps []Standing
+	// Served is whether any cluster may have the kind.
+	Served bool
+
+	query   *Query
+	sieve   sieve
+	shelves []Shelf
+}
+
+// View fails with a *NotCachedError. It takes time for each cluster, but not for each object.
+func (k *Kind) View(q *Query) (*View, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.view(q)
+}
+
+func (k *Kind) view(q *Query) (*View, error) {
+	if k.scope == nil {
+		return nil, &NotCachedError{}
+	}
+	v := &View{Version: k.journal.version, query: q, sieve: k.sieveOf(q.Labels)}
+	clusters, named := k.clusters, len(q.Clusters) > 0
+	if named {
+		clusters = slices.Sorted(maps.Keys(q.Clusters))
+	}
+	for _, cluster := range clusters {
+		switch {
+		case k.scope[cluster].Overlaps(q.Namespace):
+			v.add(k.fork(cluster), k.scope[cluster])
+		case named:
+			return nil, &NotCachedError{Cluster: cluster, Namespace: q.Namespace}
+		}
+	}
+	if len(v.shelves) == 0 && len(clusters) > 0 {
+		return nil, &NotCachedError{Namespace: q.Namespace}
+	}
+	return v, nil
+}
+
+func (v *View) add(s Shelf, namespaces Namespaces) {
+	v.shelves = append(v.shelves, s)
+	for _, namespace := range namespaces {
+		if standing := s.standings[namespace]; overlap(namespace, v.query.Namespace) && standing.State != NotServed {
+			v.Served = true
+			if standing.State != Synced {
+				v.Gaps = append(v.Gaps, standing)
+			}
+		}
+	}
+}
+
+// Hit is an object that a query has found.
+type Hit struct {
+	Cluster string
+	*stored.Object
+	staleSince time.Time
+}
+
+// Position returns its place in the order of results.
+func (h Hit) Position() Position { return Position{h.Cluster, h.Key} }
+
+// Result returns a copy of the object that says where it is from.
+func (h Hit) Result() client.Object {
+	obj := h.Copy()
+	annotations := obj.GetAnnotations()
+	if annotations == nil {
+		annotations = map[string]string{}
+	}
+	annotations[search.ClusterAnnotation] = h.Cluster
+	if delete(annotations, search.StaleAnnotation); !h.staleSince.IsZero() {
+		annotations[search.StaleAnnotation] = h.staleSince.Format(time.RFC3339)
+	}
+	obj.SetAnnotations(annotations)
+	return obj
+}
+
+// Hits yields the matches that come after a position, by cluster, namespace and name. It stops early if ctx ends.
+func (v *View) Hits(ctx context.Context, after Position) iter.Seq[Hit] {
+	return func(yield func(Hit) bool) {
+		for _, s := range v.shelves {
+			if s.cluster < after.Cluster {
+				continue
+			}
+			if s.cluster > after.Cluster {
+				after = Position{}
+			}
+			for e := range s.objects.within(v.query.Namespace, after.ObjectKey) {
+				if v.sieve.passes(e.labels) && (ctx.Err() != nil || v.query.Matches(e.Object) && !yield(s.hit(e.Object))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s Shelf) hit(obj *stored.Object) Hit {
+	hit := Hit{Cluster: s.cluster, Object: obj}
+	if standing := covering(s.standings, obj.Key.Namespace); standing.State != Synced {
+		hit.staleSince = standing.Since
+	}
+	return hit
+}

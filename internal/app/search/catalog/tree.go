@@ -1,0 +1,63 @@
+package catalog
+
+import (
+	"iter"
+
+	"k8s.io/utils/third_party/forked/golang/btree"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/stored"
+)
+
+const degree = 16
+
+type entry struct {
+	*stored.Object
+	labels sketch
+}
+
+// tree orders objects by namespace and name. It needs a lock, but a fork of it can be read without one.
+type tree struct{ entries *btree.BTree[entry] }
+
+func newTree() tree {
+	return tree{btree.New(degree, func(a, b entry) bool {
+		if a.Key.Namespace != b.Key.Namespace {
+			return a.Key.Namespace < b.Key.Namespace
+		}
+		return a.Key.Name < b.Key.Name
+	})}
+}
+
+func at(key client.ObjectKey) entry { return entry{Object: &stored.Object{Key: key}} }
+
+// fork takes constant time.
+func (t tree) fork() tree { return tree{t.entries.Clone()} }
+
+func (t tree) put(e entry) (old *stored.Object) {
+	replaced, _ := t.entries.ReplaceOrInsert(e)
+	return replaced.Object
+}
+
+func (t tree) remove(key client.ObjectKey) (old *stored.Object) {
+	removed, _ := t.entries.Delete(at(key))
+	return removed.Object
+}
+
+func (t tree) from(key client.ObjectKey) iter.Seq[entry] {
+	return func(yield func(entry) bool) { t.entries.AscendGreaterOrEqual(at(key), yield) }
+}
+
+// within yields a namespace's entries, or all, that come after a key.
+func (t tree) within(namespace string, after client.ObjectKey) iter.Seq[entry] {
+	// No name has a zero byte, so that gives the least key after it.
+	first := client.ObjectKey{Namespace: after.Namespace, Name: after.Name + "\x00"}
+	if namespace == "" {
+		return t.from(first)
+	}
+	if first.Namespace < namespace {
+		first = client.ObjectKey{Namespace: namespace}
+	}
+	return func(yield func(entry) bool) {
+		t.entries.AscendRange(at(first), at(client.ObjectKey{Namespace: namespace + "\x00"}), yield)
+	}
+}

@@ -1,0 +1,145 @@
+package index
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/opensearch-project/opensearch-go/v4"
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
+	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	search "github.com/skein/skein/api/search/v1alpha1"
+	"github.com/skein/skein/internal/app/search/catalog"
+	"github.com/skein/skein/internal/logging"
+)
+
+const (
+	probeTimeout = 10 * time.Second
+	// unelected is the UUID of a cluster that has yet to form.
+	unelected = "_na_"
+)
+
+// Contact is the outcome of a backend's last probe.
+type Contact struct {
+	// Store is the UUID of the OpenSearch cluster that answered, if one did.
+	Store string
+	catalog.Trouble
+}
+
+// backend is one list of addresses with one Secret. It reads the Secret before each probe, and so follows it.
+type backend struct {
+	config search.OpenSearch
+	stop   context.CancelFunc
+
+	inUse credentials // only the probe uses it
+
+	mu      sync.Mutex
+	client  *opensearch.Client
+	contact Contact
+}
+
+func (b *backend) state() (*opensearch.Client, Contact) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.client, b.contact
+}
+
+// run probes until ctx ends, and calls changed for each new store, reason or client.
+func (b *backend) run(ctx context.Context, opts Options, changed func()) {
+	defer b.use(ctx, nil)
+	for ticks := time.Tick(opts.Interval); ; {
+		had, before := b.state()
+		contact := b.probe(ctx, opts.Secrets)
+		if ctx.Err() != nil {
+			return
+		}
+		// The wording of an outage varies, which is not worth a write of the status.
+		differs := contact != before && (contact.Reason != ReasonUnreachable || before.Reason != ReasonUnreachable)
+		if differs {
+			logging.From(ctx).Info("The state of OpenSearch has changed", zap.String("clusterUUID", contact.Store), zap.String("trouble", contact.Message))
+			b.mu.Lock()
+			b.contact = contact
+			b.mu.Unlock()
+		}
+		if has, _ := b.state(); differs || has != had {
+			changed()
+		}
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// probe goes on with the credentials in use if the Secret is gone or spoilt, so a registry that is deleted with its Secret is still purged.
+func (b *backend) probe(ctx context.Context, secrets client.Reader) Contact {
+	trouble := b.followSecret(ctx, secrets)
+	c, _ := b.state()
+	if c == nil {
+		return Contact{Trouble: trouble}
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	info, err := call[opensearchapi.InfoResp](ctx, c, http.MethodGet, opensearchapi.InfoReq{})
+	switch {
+	case statusOf(err) == http.StatusUnauthorized:
+		err = fmt.Errorf("%w; check the username and password in Secret %s", err, b.secret())
+	case err == nil && (info.ClusterUUID == "" || info.ClusterUUID == unelected):
+		err = errors.New("the server names no cluster UUID: it is starting, or is not OpenSearch")
+	}
+	if err != nil {
+		return Contact{Trouble: cmp.Or(trouble, troubleOf(err))}
+	}
+	return Contact{Store: info.ClusterUUID, Trouble: trouble}
+}
+
+func (b *backend) secret() client.ObjectKey { return client.ObjectKey(b.config.SecretRef) }
+
+func (b *backend) followSecret(ctx context.Context, secrets client.Reader) catalog.Trouble {
+	reading, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	var secret corev1.Secret
+	had, _ := b.state()
+	switch err := secrets.Get(reading, b.secret(), &secret); {
+	case apierrors.IsNotFound(err):
+		return catalog.Trouble{Reason: ReasonSecretMissing, Message: fmt.Sprintf("the hub has no Secret %s; create it with username and password", b.secret())}
+	case err != nil && had != nil && !apierrors.IsForbidden(err):
+		return catalog.Trouble{} // An outage of the hub is not the backend's trouble.
+	case err != nil:
+		return catalog.Trouble{Reason: ReasonSecretMissing, Message: fmt.Sprintf("cannot read Secret %s: %v", b.secret(), err)}
+	}
+	read, err := readCredentials(&secret)
+	if err == nil && (had == nil || read != b.inUse) {
+		var c *opensearch.Client
+		if c, err = newClient(ctx, b.config.Addresses, read); err == nil {
+			b.inUse = read
+			b.use(ctx, c)
+		}
+	}
+	if err != nil {
+		return catalog.Trouble{Reason: ReasonSecretInvalid, Message: fmt.Sprintf("Secret %s: %v", b.secret(), err)}
+	}
+	return catalog.Trouble{}
+}
+
+func (b *backend) use(ctx context.Context, c *opensearch.Client) {
+	b.mu.Lock()
+	old := b.client
+	b.client = c
+	b.mu.Unlock()
+	if old == nil {
+		return
+	}
+	if err := old.Close(); err != nil {
+		logging.From(ctx).Error("Cannot close the OpenSearch client", zap.Error(err))
+	}
+}

@@ -1,0 +1,135 @@
+package index
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
+
+	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/stored"
+)
+
+const (
+	// maxBulk is well under the 10 MiB that the smallest hosted domains take.
+	maxBulk = 5 << 20
+	// maxBusy is how often in a row the server may take nothing before the write counts as failed.
+	maxBusy = 6
+)
+
+// action writes an object's document or, without an object, deletes one.
+type action struct {
+	id, cluster string
+	object      *stored.Object
+}
+
+// line is an action as it is sent.
+type line struct {
+	action
+	encoded []byte
+}
+
+// tally is told the fate of each action: nil, or why its document can never be indexed.
+type tally func(a action, rejection error)
+
+// write sends one request at a time, so that a slow server slows the mirror down. No two actions may have one ID.
+func (s *store) write(ctx context.Context, actions []action, done tally) error {
+	var lines []line
+	size := 0
+	for n, a := range actions {
+		encoded, err := s.encode(a)
+		if err != nil {
+			done(a, err)
+		} else {
+			lines, size = append(lines, line{a, encoded}), size+len(encoded)
+		}
+		if size >= maxBulk || n == len(actions)-1 {
+			if err := s.deliver(ctx, lines, done); err != nil {
+				return err
+			}
+			lines, size = nil, 0
+		}
+	}
+	return nil
+}
+
+func (s *store) encode(a action) ([]byte, error) {
+	id, err := json.Marshal(a.id)
+	if err != nil || a.object == nil {
+		return fmt.Appendf(nil, "{\"delete\":{\"_id\":%s}}\n", id), err
+	}
+	document, err := s.Document(a.cluster, a.object)
+	return fmt.Appendf(nil, "{\"index\":{\"_id\":%s}}\n%s\n", id, document), err
+}
+
+// deliver halves its requests each time that the server is busy or finds one too large, and waits if it is busy.
+func (s *store) deliver(ctx context.Context, lines []line, done tally) error {
+	for atOnce, busy := len(lines), 0; len(lines) > 0; {
+		count := min(atOnce, len(lines))
+		again, err := s.send(ctx, lines[:count], done)
+		if len(again) < count {
+			busy = 0
+		}
+		switch status := statusOf(err); {
+		case err == nil:
+		case status == http.StatusRequestEntityTooLarge && count == 1 && lines[0].object != nil:
+			done(lines[0].action, err)
+			again = nil
+		case status == http.StatusRequestEntityTooLarge && count > 1:
+			atOnce = count / 2
+		case status == http.StatusTooManyRequests && busy < maxBusy:
+			busy, atOnce = busy+1, max(count/2, 1)
+			queue.Pause(ctx, queue.Backoff{Min: 100 * time.Millisecond}.Delay(busy), nil)
+		default:
+			return err
+		}
+		lines = slices.Replace(lines, 0, count, again...)
+	}
+	return nil
+}
+
+// send makes one request. With an error, it returns the lines that are still to be done.
+func (s *store) send(ctx context.Context, lines []line, done tally) (again []line, err error) {
+	if err := s.verify(ctx); err != nil {
+		return lines, err
+	}
+	var body bytes.Buffer
+	for _, l := range lines {
+		body.Write(l.encoded)
+		s.hidden.Insert(l.cluster)
+	}
+	answer, err := call[opensearchapi.BulkResp](ctx, s.client, http.MethodPost, opensearchapi.BulkReq{
+		Index: s.Index(), Body: &body,
+		Params: opensearchapi.BulkParams{FilterPath: []string{"items.*.status", "items.*.error", "error", "status"}},
+	})
+	if err == nil && len(answer.Items) != len(lines) {
+		err = fmt.Errorf("the server answered %d of %d actions", len(answer.Items), len(lines))
+	}
+	if err != nil {
+		return lines, err
+	}
+	for n, item := range answer.Items {
+		switch refused := refusalOf(item); {
+		case refused == nil, statusOf(refused) == http.StatusBadRequest && lines[n].object != nil:
+			done(lines[n].action, refused)
+		default:
+			again, err = append(again, lines[n]), refused
+		}
+	}
+	return again, err
+}
+
+// refusalOf is nil for a success, and so for the deletion of a document that is not there.
+func refusalOf(item map[string]opensearchapi.BulkRespItem) error {
+	for _, result := range item {
+		if result.Error != nil {
+			return &refusal{status: result.Status, kind: result.Error.Type, reason: result.Error.Reason}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package index
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/skein/skein/internal/app/search/catalog"
+)
+
+// flushSize is how many changes are written before a comparison gets its turn.
+const flushSize = 2000
+
+// compare makes one cluster's documents what its shelf says. It deletes only what is known to be gone, or is no longer wanted.
+func (m *mirror) compare(ctx context.Context, p plan, cluster string) error {
+	wanted, shelf := p.scope[cluster], m.feed.Shelf(cluster)
+	if len(wanted) == 0 || wanted[0] == "" && !shelf.KnowsAny() {
+		return nil // The sweep has the one, and nothing can be said of the other yet.
+	}
+	found := map[string]indexed{}
+	for page, err := range m.store.scan(ctx, filter{clusters: []string{cluster}}) {
+		if err != nil {
+			return err
+		}
+		for _, document := range page {
+			found[document.id] = document
+		}
+	}
+
+	var writes, deletions []action
+	for obj := range shelf.All {
+		if !wanted.Overlaps(obj.Key.Namespace) {
+			continue
+		}
+		id := m.store.ID(cluster, obj)
+		if shelf.Knows(obj.Key.Namespace) && (found[id].revision != revision(obj) || obj.Version == "") {
+			writes = append(writes, action{id, cluster, obj})
+		}
+		delete(found, id)
+	}
+	for id, document := range found {
+		if selected := wanted.Overlaps(document.namespace); selected && shelf.Knows(document.namespace) || !selected && !p.held {
+			deletions = append(deletions, action{id: id, cluster: cluster})
+		}
+	}
+	return m.write(ctx, append(deletions, writes...), cluster)
+}
+
+// sweep deletes the documents of clusters that are not wanted.
+func (m *mirror) sweep(ctx context.Context, p plan) error {
+	if p.held {
+		return nil
+	}
+	for page, err := range m.store.scan(ctx, filter{clusters: slices.Collect(maps.Keys(p.scope)), others: true}) {
+		deletions := make([]action, len(page))
+		for n, document := range page {
+			deletions[n] = action{id: document.id, cluster: document.cluster}
+		}
+		if err == nil {
+			err = m.write(ctx, deletions)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// actionsFor turns changes into the actions that a plan wants of them.
+func (t Target) actionsFor(changes []catalog.Change, p plan) (actions []action) {
+	for _, change := range changes {
+		at := change.Position()
+		if !p.scope[at.Cluster].Overlaps(at.Namespace) {
+			continue
+		}
+		if change.Old != nil && (change.New == nil || change.New.UID != change.Old.UID) {
+			actions = append(actions, action{id: t.ID(at.Cluster, change.Old), cluster: at.Cluster})
+		}
+		if change.New != nil {
+			actions = append(actions, action{t.ID(at.Cluster, change.New), at.Cluster, change.New})
+		}
+	}
+	return actions
+}

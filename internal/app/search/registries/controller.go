@@ -1,0 +1,135 @@
+// Package registries is the search controller. It keeps watches for what the registries select, has that indexed, and reports how it is going.
+package registries
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
+	search "github.com/skein/skein/api/search/v1alpha1"
+	"github.com/skein/skein/internal/app/search/catalog"
+	"github.com/skein/skein/internal/app/search/index"
+	"github.com/skein/skein/internal/fleet"
+	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/loop"
+	"github.com/skein/skein/internal/metrics"
+	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/pkg/multicluster"
+	"github.com/skein/skein/pkg/reconcile"
+)
+
+const (
+	probeInterval = 5 * time.Second
+	// reportsPerSecond keeps a fleet that is starting from causing a write of each status for each cluster.
+	reportsPerSecond = 4
+	reportWorkers    = 4
+)
+
+// Options configure the controller.
+type Options struct {
+	// HubID marks this hub's documents.
+	HubID   string
+	Metrics *metrics.Search
+}
+
+// Controller fills a catalog.
+type Controller struct {
+	Catalog *catalog.Catalog
+	// Planned is closed once the catalog knows what is selected. Before that, it would call every kind unselected.
+	Planned chan struct{}
+
+	hub        manager.Manager
+	watcher    *multicluster.Watcher
+	members    *fleet.Fleet
+	indexer    *index.Indexer
+	reporting  *reconcile.Loop[*search.ResourceRegistry]
+	news       *queue.Queue[struct{}]
+	outdated   owner.Signal
+	goroutines owner.Group
+	// plans has the last plan of each registry, by name.
+	plans atomic.Pointer[map[string]*plan]
+
+	// Only replan uses these.
+	watches map[watchKey]*watch
+	asked   sets.Set[schema.GroupVersionKind]
+}
+
+// Add runs the controller with hub, until ctx ends.
+func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher, opts Options) (*Controller, error) {
+	members, err := loop.FleetOf(watcher)
+	if err != nil {
+		return nil, err
+	}
+	if members.Sharing != nil {
+		return nil, errors.New("search needs the whole fleet, and the watcher is sharded")
+	}
+	c := &Controller{Planned: make(chan struct{}), hub: hub, watcher: watcher, members: members, outdated: owner.NewSignal()}
+	c.plans.Store(&map[string]*plan{})
+
+	ctx, stop := context.WithCancel(logging.Into(ctx, members.Log()))
+	c.news = queue.New(ctx, queue.Pace{QPS: reportsPerSecond}, c.reportAll)
+	c.indexer = index.New(ctx, index.Options{
+		Hub: opts.HubID, Secrets: hub.GetAPIReader(), Metrics: opts.Metrics, Interval: probeInterval, Changed: c.announce,
+		Catalog: c.newCatalog(),
+	})
+	run := func(leading context.Context) error {
+		defer context.AfterFunc(leading, stop)()
+		c.run(ctx)
+		return nil
+	}
+	if err := errors.Join(c.subscribe(ctx), hub.Add(manager.RunnableFunc(run))); err != nil {
+		stop()
+		return nil, fmt.Errorf("adding the search controller: %w", err)
+	}
+	return c, nil
+}
+
+func (c *Controller) newCatalog() *catalog.Catalog {
+	c.Catalog = catalog.New(func(gvk schema.GroupVersionKind, cluster string) {
+		c.indexer.Compare(gvk, cluster)
+		c.announce()
+	})
+	return c.Catalog
+}
+
+func (c *Controller) subscribe(ctx context.Context) error {
+	own := multicluster.Single(c.hub)
+	outdate := func(context.Context, string) error {
+		c.outdated.Raise()
+		return nil
+	}
+	deleted := func(ctx context.Context, _ string, req reconcile.Request) error { return outdate(ctx, req.Name) }
+	c.reporting = reconcile.NewLoop[*search.ResourceRegistry]("registries", own, reconcile.Options{Workers: reportWorkers})
+	return errors.Join(
+		c.reporting.Add(ctx, reconcile.Hooks[*search.ResourceRegistry]{Reconcile: c.report, Deleted: deleted}),
+		reconcile.NewLoop[*inventory.KubernetesCluster]("registries/clusters", own, reconcile.Options{}).Add(ctx, reconcile.Hooks[*inventory.KubernetesCluster]{
+			Reconcile: func(ctx context.Context, _ string, record *inventory.KubernetesCluster) (reconcile.Result, error) {
+				return reconcile.Result{}, outdate(ctx, record.Name)
+			},
+			Deleted: deleted,
+		}, predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})),
+		c.watcher.OnStatusChange(ctx, outdate),
+		c.watcher.RegisterClusterSetup("search", multicluster.ClusterSetupFunc(func(ctx context.Context, cluster string, _ manager.Manager) error {
+			return outdate(ctx, cluster)
+		})),
+	)
+}
+
+func (c *Controller) announce() { c.news.Add(struct{}{}) }
+
+func (c *Controller) reportAll(context.Context, struct{}) (outcome queue.Outcome) {
+	for name := range *c.plans.Load() {
+		// It fails only if the loop has not started, or has stopped.
+		outcome.Retry = c.reporting.Enqueue(reconcile.Target{Cluster: multicluster.LocalCluster, Name: name}) != nil || outcome.Retry
+	}
+	return outcome
+}

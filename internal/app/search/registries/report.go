@@ -1,0 +1,45 @@
+package registries
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	search "github.com/skein/skein/api/search/v1alpha1"
+	"github.com/skein/skein/internal/finalizer"
+	"github.com/skein/skein/pkg/reconcile"
+)
+
+// purgeFinalizer is on a registry for as long as it may have documents.
+const purgeFinalizer = "skein.dev/purge-index"
+
+// report makes one write at most. Its event brings the registry back, by way of a new plan.
+func (c *Controller) report(ctx context.Context, _ string, registry *search.ResourceRegistry) (reconcile.Result, error) {
+	p := (*c.plans.Load())[registry.Name]
+	if p == nil || p.ResourceVersion != registry.ResourceVersion {
+		c.outdated.Raise()
+		return reconcile.Result{}, nil
+	}
+	status := p.status(c.Catalog, c.indexer)
+	editor := finalizer.Editor{GVK: search.SchemeGroupVersion.WithKind("ResourceRegistry"), Live: c.hub.GetAPIReader(), Writer: c.hub.GetClient()}
+	var err error
+	switch needed, has := len(status.Indexed) > 0, controllerutil.ContainsFinalizer(registry, purgeFinalizer); {
+	case needed && !has && !p.deleting():
+		err = editor.Add(ctx, registry, purgeFinalizer)
+	case !equality.Semantic.DeepEqual(status, registry.Status):
+		registry.Status = status
+		if err = client.IgnoreNotFound(c.hub.GetClient().Status().Update(ctx, registry)); apierrors.IsConflict(err) {
+			err = nil
+		}
+	case !needed && has:
+		err = editor.Remove(ctx, registry, purgeFinalizer)
+	}
+	if err != nil {
+		err = fmt.Errorf("ResourceRegistry %s: %w", registry.Name, err)
+	}
+	return reconcile.Result{}, err
+}

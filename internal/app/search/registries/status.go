@@ -1,0 +1,110 @@
+package registries
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	search "github.com/skein/skein/api/search/v1alpha1"
+	"github.com/skein/skein/internal/app/search/catalog"
+)
+
+// These keep a status small, with many clusters too.
+const (
+	maxMessage = 2000
+	maxFaults  = 5
+	maxNames   = 20
+)
+
+// verdict is a condition with no type or time.
+type verdict struct {
+	ok              bool
+	reason, message string
+}
+
+func failed(reason, message string) verdict { return verdict{reason: reason, message: message} }
+
+func (p *plan) status(cached *catalog.Catalog, b backends) search.ResourceRegistryStatus {
+	status := search.ResourceRegistryStatus{Conditions: slices.Clone(p.Status.Conditions), Clusters: int32(p.clusters), Indexed: p.indexed(b)}
+	var faults []verdict
+	for _, gvk := range slices.SortedFunc(maps.Keys(p.selection), catalog.CompareKinds) {
+		kind, found := kindStatus(kindOf(gvk), cached.Kind(gvk).Standings(p.selection[gvk]))
+		status.Kinds, faults = append(status.Kinds, kind), append(faults, found...)
+	}
+
+	valid, synced, backend := verdict{ok: true, reason: "Valid"}, syncVerdict(faults), p.backendVerdict(b, status.Indexed)
+	switch {
+	case p.deleting():
+		synced = backend
+	case p.invalid != nil:
+		valid = failed("Invalid", p.invalid.Error())
+		synced, backend = failed("Invalid", "it selects nothing"), failed("Invalid", "its documents, if it has any, are left as they are")
+	case p.clusters == 0:
+		synced = failed("NoClusters", "targetCluster selects no cluster")
+	}
+	ready := verdict{ok: true, reason: "Ready"}
+	for _, v := range []verdict{backend, synced, valid} {
+		if !v.ok && (ready.ok || v.reason != catalog.ReasonSyncing) {
+			ready = v
+		}
+	}
+	p.set(&status, search.ConditionReady, ready)
+	p.set(&status, search.ConditionValid, valid)
+	p.set(&status, search.ConditionSynced, synced)
+	p.set(&status, search.ConditionBackendReady, backend)
+	return status
+}
+
+func (p *plan) set(status *search.ResourceRegistryStatus, name string, v verdict) {
+	condition := metav1.Condition{
+		Type: name, Status: metav1.ConditionFalse, Reason: v.reason, ObservedGeneration: p.Generation,
+		Message: strings.ToValidUTF8(fmt.Sprintf("%.*s", maxMessage, v.message), "?"),
+	}
+	if v.ok {
+		condition.Status = metav1.ConditionTrue
+	}
+	meta.SetStatusCondition(&status.Conditions, condition)
+}
+
+// kindStatus counts a cluster by the worst of its namespaces.
+func kindStatus(kind search.Kind, standings []catalog.Standing) (status search.KindStatus, faults []verdict) {
+	name := kind.APIVersion + " " + kind.Kind
+	in := map[catalog.State]sets.Set[string]{catalog.Synced: {}, catalog.Stale: {}, catalog.Missing: {}, catalog.NotServed: {}}
+	for _, s := range standings {
+		in[s.State].Insert(s.Cluster)
+		if s.State == catalog.Stale || s.State == catalog.Missing {
+			faults = append(faults, failed(s.Reason, fmt.Sprintf("%s: %s", name, s)))
+		}
+	}
+	if len(faults) == 0 && len(in[catalog.Synced]) == 0 {
+		faults = append(faults, failed("UnknownKind", fmt.Sprintf("no selected cluster serves %s with a watch; check the spelling, or install its CRD", name)))
+	}
+	first := func(clusters sets.Set[string]) []string { return sets.List(clusters)[:min(len(clusters), maxNames)] }
+	return search.KindStatus{
+		Kind: kind, Synced: int32(len(in[catalog.Synced].Difference(in[catalog.Stale].Union(in[catalog.Missing])))),
+		Stale: first(in[catalog.Stale].Difference(in[catalog.Missing])), Missing: first(in[catalog.Missing]), NotServed: first(in[catalog.NotServed]),
+	}, faults
+}
+
+// syncVerdict puts what needs someone's attention before what only takes time.
+func syncVerdict(faults []verdict) verdict {
+	if len(faults) == 0 {
+		return verdict{ok: true, reason: "Synced"}
+	}
+	syncing := func(v verdict) bool { return v.reason == catalog.ReasonSyncing }
+	urgent := slices.DeleteFunc(slices.Clone(faults), syncing)
+	faults = append(urgent, slices.DeleteFunc(faults, func(v verdict) bool { return !syncing(v) })...)
+	var messages []string
+	for _, fault := range faults[:min(len(faults), maxFaults)] {
+		messages = append(messages, fault.message)
+	}
+	if len(faults) > maxFaults {
+		messages = append(messages, fmt.Sprintf("And %d more", len(faults)-maxFaults))
+	}
+	return failed(faults[0].reason, strings.Join(messages, ". "))
+}

@@ -1,0 +1,98 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/queue"
+)
+
+// The ConfigMap that tells callers where the API is. A Role and a RoleBinding of its name let them read it.
+const (
+	addressName  = "skein-search"
+	urlKey       = "url"
+	authorityKey = "ca.crt"
+)
+
+const (
+	republishInterval = time.Minute
+	publishTimeout    = 30 * time.Second
+)
+
+// Find returns the address that a hub has published, and its CA if that is private.
+func Find(ctx context.Context, hub client.Reader, namespace string) (address string, authority []byte, err error) {
+	var published corev1.ConfigMap
+	switch err := hub.Get(ctx, client.ObjectKey{Namespace: namespace, Name: addressName}, &published); {
+	case apierrors.IsNotFound(err):
+		return "", nil, fmt.Errorf("no search API has published itself in the hub's namespace %s; run skein hub --controllers search", namespace)
+	case err != nil:
+		return "", nil, fmt.Errorf("finding the search API: %w", err)
+	}
+	return published.Data[urlKey], []byte(published.Data[authorityKey]), nil
+}
+
+// keepPublished returns when ctx ends.
+func keepPublished(ctx context.Context, hub kubernetes.Interface, namespace, address string, id identity) {
+	for failures := 1; ctx.Err() == nil; failures++ {
+		authority, err := id.authority()
+		if err == nil {
+			err = publish(ctx, hub, namespace, map[string]string{urlKey: address, authorityKey: string(authority)})
+		}
+		wait := queue.Backoff{Min: time.Second, Max: republishInterval}.Delay(failures)
+		if err == nil {
+			wait, failures = republishInterval, 0
+		} else if ctx.Err() == nil {
+			logging.From(ctx).Error("Cannot publish the search API in ConfigMap "+namespace+"/"+addressName, zap.Error(err))
+		}
+		queue.Pause(ctx, wait, nil)
+	}
+}
+
+func publish(ctx context.Context, hub kubernetes.Interface, namespace string, data map[string]string) error {
+	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
+	defer cancel()
+	configMaps := hub.CoreV1().ConfigMaps(namespace)
+	published, err := configMaps.Get(ctx, addressName, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		// The grant is made only this once, so that an administrator can withdraw it.
+		if err := grantReading(ctx, hub, namespace); apierrors.IsForbidden(err) {
+			logging.From(ctx).Warn("Callers of skein search need get on ConfigMap "+namespace+"/"+addressName+", which this process may not grant", zap.Error(err))
+		} else if err != nil {
+			return err
+		}
+		_, err = configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: addressName}, Data: data}, metav1.CreateOptions{})
+	case err == nil && !maps.Equal(published.Data, data):
+		published.Data = data
+		_, err = configMaps.Update(ctx, published, metav1.UpdateOptions{})
+	}
+	return err
+}
+
+func grantReading(ctx context.Context, hub kubernetes.Interface, namespace string) error {
+	named := metav1.ObjectMeta{Name: addressName}
+	_, roleErr := hub.RbacV1().Roles(namespace).Create(ctx, &rbacv1.Role{ObjectMeta: named, Rules: []rbacv1.PolicyRule{{
+		APIGroups: []string{corev1.GroupName}, Resources: []string{"configmaps"}, ResourceNames: []string{addressName}, Verbs: []string{"get"},
+	}}}, metav1.CreateOptions{})
+	if roleErr != nil {
+		// A Role of that name which someone else has made may allow anything.
+		return client.IgnoreAlreadyExists(roleErr)
+	}
+	_, err := hub.RbacV1().RoleBindings(namespace).Create(ctx, &rbacv1.RoleBinding{
+		ObjectMeta: named, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: addressName},
+		Subjects: []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: user.AllAuthenticated}},
+	}, metav1.CreateOptions{})
+	return client.IgnoreAlreadyExists(err)
+}

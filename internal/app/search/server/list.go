@@ -1,0 +1,115 @@
+package server
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"unicode"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"github.com/skein/skein/internal/app/search/catalog"
+)
+
+const (
+	maxWarnings = 10
+	writeBuffer = 32 << 10
+	// persistentWarning is the code that Kubernetes' clients show.
+	persistentWarning = 299
+)
+
+// Head is a list without its items.
+type Head struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        metav1.ListMeta `json:"metadata"`
+	// Gaps are the clusters whose objects are stale or missing.
+	Gaps []catalog.Standing `json:"gaps,omitempty"`
+}
+
+func list(ctx context.Context, w *answer, req *request, kind *catalog.Kind) error {
+	view, err := kind.View(&req.query)
+	if err != nil {
+		return err
+	}
+	next := req.cursor
+	if next.Version == 0 {
+		next.Version = view.Version
+	}
+	head := Head{
+		TypeMeta: metav1.TypeMeta{APIVersion: kind.GVK.GroupVersion().String(), Kind: kind.GVK.Kind + "List"},
+		Metadata: metav1.ListMeta{ResourceVersion: strconv.FormatUint(next.Version, 10)}, Gaps: view.Gaps,
+	}
+	var hits []catalog.Hit
+	for hit := range view.Hits(ctx, req.cursor.After) {
+		if limit := req.options.Limit; limit > 0 && int64(len(hits)) == limit {
+			head.Metadata.Continue, err = next.encode()
+			break
+		}
+		hits, next.After = append(hits, hit), hit.Position()
+	}
+	if err := errors.Join(err, ctx.Err(), warn(w.Header(), req, view)); err != nil {
+		return err
+	}
+	return writeList(w, head, hits)
+}
+
+// writeList decodes one object at a time, so a long answer takes little memory.
+func writeList(w *answer, head Head, hits []catalog.Hit) error {
+	opening, err := json.Marshal(head)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(w, writeBuffer)
+	encoder := json.NewEncoder(out)
+	_, err = fmt.Fprintf(out, `%s,"items":[`, opening[:len(opening)-1])
+	for n := 0; n < len(hits) && err == nil; n++ {
+		if err = encoder.Encode(hits[n].Result()); err == nil && n < len(hits)-1 {
+			err = out.WriteByte(',')
+		}
+	}
+	if err == nil {
+		_, err = out.WriteString("]}\n")
+	}
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// warn repeats the gaps where kubectl and client-go show them.
+func warn(header http.Header, req *request, view *catalog.View) error {
+	var messages []string
+	for _, gap := range view.Gaps[:min(len(view.Gaps), maxWarnings)] {
+		messages = append(messages, gap.String())
+	}
+	if more := len(view.Gaps) - maxWarnings; more > 0 {
+		messages = append(messages, fmt.Sprintf("and %d more are stale or missing", more))
+	}
+	if !view.Served {
+		messages = append(messages, fmt.Sprintf("no cluster that a ResourceRegistry selects serves %s", req.resource.GroupResource()))
+	}
+	for _, message := range messages {
+		value, err := utilnet.NewWarningHeader(persistentWarning, "", printable(message))
+		if err != nil {
+			return err
+		}
+		header.Add("Warning", value)
+	}
+	return nil
+}
+
+// printable is for what a member has said.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text)
+}
