@@ -17,6 +17,7 @@ func TestDocsShowTheExamplesThatRun(t *testing.T) {
 	require.Contains(t, example, firstBlock.FindStringSubmatch(read(t, "README.md"))[1])
 	require.Equal(t, example, firstBlock.FindStringSubmatch(read(t, "docs/tutorial.md"))[1])
 	require.Contains(t, read(t, "examples/service-export/export/export_test.go"), firstBlock.FindStringSubmatch(read(t, "docs/testing.md"))[1])
+	require.Contains(t, read(t, "docs/search.md"), read(t, "examples/search/registry.yaml"))
 	require.Contains(t, read(t, "test/project/testdata/outside/addresses/main.go"), firstBlock.FindStringSubmatch(read(t, "docs/snapshots.md"))[1])
 }
 

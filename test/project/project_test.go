@@ -138,7 +138,7 @@ func TestCoreLinksNothingHeavy(t *testing.T) {
 
 func TestEveryPublicPackageHasAnExample(t *testing.T) {
 	for dir := range strings.Lines(goTool(t, root, "list", "-f", "{{.Dir}}", "./pkg/...", "./api/...", "./codegen", "./contrib/...")) {
-		if strings.Contains(dir, "/contrib/k8s/") || strings.Contains(dir, "/contrib/internal/") {
+		if strings.Contains(dir, "/contrib/k8s/") || strings.Contains(dir, "/internal/") {
 			continue
 		}
 		example, err := os.ReadFile(filepath.Join(strings.TrimSpace(dir), "example_test.go"))
