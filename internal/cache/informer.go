@@ -226,3 +226,8 @@ func (m milestone) Name() string                             { return m.name }
 func (m milestone) Done() <-chan struct{}                    { return m.done }
 func (m milestone) HasSynced() bool                          { return toolscache.IsDone(m) }
 func (m milestone) HasSyncedChecker() toolscache.DoneChecker { return m }
+
+// KindIsGone is the cache's answer for the informer's kind.
+func (i *Informer) KindIsGone(ctx context.Context) (bool, error) {
+	return i.cache.KindIsGone(ctx, i.kind.GVK)
+}

@@ -9,12 +9,14 @@ import (
 
 // Private starts an informer that no read and no loop sees, and that stops and lets go of its objects when ctx ends.
 // adjust is given the settings that the kind's shared informer would have.
-func (c *Cache) Private(ctx context.Context, k kind.Kind, adjust func(*Settings)) (*Informer, error) {
+func (c *Cache) Private(ctx context.Context, k kind.Kind, adjust func(*Settings) error) (*Informer, error) {
 	example, settings, err := c.prepare(k)
+	if err == nil {
+		err = adjust(&settings)
+	}
 	if err != nil {
 		return nil, err
 	}
-	adjust(&settings)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -45,8 +45,7 @@ func (f *feed) withdrawn(ctx context.Context) error {
 
 // KindIsGone tells a kind that was removed from one that is merely not served at this version.
 // Without the permission to see CRDs, that cannot be told, and the answer is no.
-func (i *Informer) KindIsGone(ctx context.Context) (bool, error) {
-	c, gvk := i.cache, i.kind.GVK
+func (c *Cache) KindIsGone(ctx context.Context, gvk schema.GroupVersionKind) (bool, error) {
 	switch defined, err := c.hasCRD(ctx, gvk.GroupKind()); {
 	case defined || apierrors.IsForbidden(err):
 		return false, nil

@@ -39,7 +39,7 @@ func TestCallersNeedTheHubsPermissionForEachResourceAndNamespace(t *testing.T) {
 	r.stock()
 	r.east.apply(namespace("$ns-b"), configMap("$ns", "open", ""), configMap("$ns", "closed", ""), configMap("$ns-b", "open", ""))
 	r.register("more", "$ours", kinds("v1 ConfigMap $ns", "v1 ConfigMap $ns-b", "v1 Namespace")).ready()
-	caller := r.account("{apiGroups: [apps], resources: [deployments], verbs: [list]}, {apiGroups: [''], resources: [configmaps], resourceNames: [open], verbs: [get, list]}, {apiGroups: [''], resources: [namespaces], verbs: [get]}")
+	caller := r.account("{apiGroups: [apps], resources: [deployments], verbs: [list]}, {apiGroups: [''], resources: [configmaps], resourceNames: [open], verbs: [get, list]}, {apiGroups: [''], resources: [namespaces], verbs: [get, list]}")
 
 	for path, want := range map[string][]string{
 		deployments + "?labelSelector=app%3Dweb":                               {"east/web", "west/web"},
@@ -63,6 +63,11 @@ func TestCallersNeedTheHubsPermissionForEachResourceAndNamespace(t *testing.T) {
 		assert.True(t, apierrors.IsForbidden(err), "%s: %v", path, err)
 	}
 
+	for _, path := range []string{"/api/v1/namespaces/$ns/namespaces", "/api/v1/namespaces/$ns/namespaces/$ns-b"} {
+		_, err := r.get(t, caller, path)
+		assert.ErrorContains(t, err, "namespaces have no namespace", "a grant in one namespace opens no other Namespace")
+	}
+
 	anonymous, forged, foreign, posing := rest.AnonymousClientConfig(caller), rest.CopyConfig(caller), r.east.Config(), r.hub.Config()
 	forged.BearerToken += "x"
 	posing.Impersonate.UserName = "someone"
@@ -82,7 +87,7 @@ func TestCallersNeedTheHubsPermissionForEachResourceAndNamespace(t *testing.T) {
 	assert.Contains(t, p.Stdout.String(), "odd")
 	p = r.start(file, "deploy")
 	assert.Equal(t, 1, p.Wait())
-	assert.Regexp(t, `does not let user "system:serviceaccount:\S+:caller" list it in all namespaces at once; to search one, pass -n`, p.Stderr.String())
+	assert.Regexp(t, `does not let user "system:serviceaccount:\S+:caller" list it at the cluster scope; to search one namespace, pass -n`, p.Stderr.String())
 }
 
 func TestASecretsValuesReachNeitherAResultNorTheIndex(t *testing.T) {

@@ -153,3 +153,29 @@ func TestSearchTheIndexAndTheMembersAgree(t *testing.T) {
 	reg.delete()
 	assert.Empty(t, r.documents(t, "kubernetes-configmap"))
 }
+
+func TestOnlyAKindThatIsGoneLosesItsDocumentsAtARestart(t *testing.T) {
+	r := newRig(t)
+	crd := func(served bool) string {
+		return fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: swans.$ns.dev}, spec: {
+			group: $ns.dev, scope: Cluster, names: {kind: Swan, plural: swans},
+			versions: [{name: v1, served: %t, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`, served)
+	}
+	r.east.apply(crd(true))
+	r.west.apply(crd(true))
+	reg := r.register("swans", "$ours", kinds("$ns.dev/v1 Swan"), r.plainStore())
+	await.That(t, func(c *assert.CollectT) {
+		for _, member := range []place{r.east, r.west} {
+			assert.NoError(c, client.IgnoreAlreadyExists(member.Client().Create(t.Context(), r.read("{apiVersion: $ns.dev/v1, kind: Swan, metadata: {name: mute}}"))))
+		}
+	})
+	r.awaitIndexed("kubernetes-swan", "east/mute", "west/mute")
+
+	r.restartHub(os.Interrupt, func() {
+		r.east.apply(crd(false))
+		r.west.delete(crd(true))
+	})
+	reg.await(search.ConditionSynced, "False UnknownKind")
+	reg.await(search.ConditionBackendReady, "True")
+	r.awaitIndexed("kubernetes-swan", "east/mute")
+}

@@ -29,7 +29,7 @@ func TestCredentialsAreFollowedAndNeverShown(t *testing.T) {
 
 	r.hub.apply(secret("login", "userName: skein, password: wrong-password"))
 	reg := r.register("guarded", "$ours", kinds("v1 ServiceAccount $ns"), store("login", guarded.URL))
-	reg.await(search.ConditionBackendReady, "False Unreachable: .*certificate signed by unknown authority")
+	reg.await(search.ConditionBackendReady, "False Untrusted: .*certificate signed by unknown authority")
 	r.awaitFound("/api/v1/namespaces/$ns/serviceaccounts", "east/a")
 
 	login("userName: skein, password: wrong-password")
@@ -121,4 +121,32 @@ func TestAHungOpenSearchHoldsUpNeitherTheCacheNorTheNextDeletion(t *testing.T) {
 	close(released)
 	reg.delete()
 	assert.Empty(t, r.documents(t, index))
+}
+
+func TestABadRegistryCostsAnotherNoDocumentAndHidesNoLeftover(t *testing.T) {
+	r := newParallelRig(t)
+	const index = "kubernetes-replicationcontroller"
+	controller := func(name string) string {
+		return "{apiVersion: v1, kind: ReplicationController, metadata: {namespace: $ns, name: " + name +
+			"}, spec: {template: {metadata: {labels: {a: b}}, spec: {containers: [{name: main, image: app}]}}}}"
+	}
+	selected, plain := kinds("v1 ReplicationController $ns"), r.plainStore()
+	r.east.apply(controller("a"))
+	r.west.apply(controller("b"))
+	east := r.register("east", "targetCluster: {clusterNames: [$east]}", selected, plain).ready()
+	west := r.register("west", "targetCluster: {clusterNames: [$west]}", selected, plain).ready()
+
+	misspelt := r.register("misspelt", "$ours", kinds("v1 Replicationcontroller $ns"), plain)
+	misspelt.await(search.ConditionSynced, "False UnknownKind")
+	misspelt.await(search.ConditionBackendReady, "True")
+	misspelt.delete()
+	assert.Len(t, r.documents(t, index), 2)
+
+	east.edit("targetCluster: {labelSelector: {matchLabels: {'no key': a}}}", selected, plain)
+	east.await(search.ConditionValid, "False")
+	west.beginDeletion()
+	west.await(search.ConditionReady, "False Purging: .*while a registry that uses it is invalid")
+	east.edit("targetCluster: {clusterNames: [$east]}", selected, plain)
+	west.delete()
+	r.awaitIndexed(index, "east/a")
 }

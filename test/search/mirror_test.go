@@ -138,7 +138,7 @@ func TestADocumentHasKarmadasShapeAndCanBeFoundByClusterLabelAndText(t *testing.
 		"metadata": {"name": "web", "namespace": "", "creationTimestamp": "2026-01-02T03:04:05Z", "deletionTimestamp": null,
 			"labels": {"app": "web", "app.kubernetes.io/name": "web"}, "annotations": {"resource.karmada.io/cached-from-cluster": "a"}},
 		"cluster": "a", "group": "example.com", "labels": ["app.kubernetes.io/name=web", "app=web"], "text": "app.kubernetes.io/name=web\napp=web\nnginx:1.25\nweb",
-		"skein": {"owner": "hub/example.com/v1", "id": "a_uid-web_v1.example.com", "namespace": "", "revision": "1/7"}}`, string(source))
+		"skein": {"owner": "hub/example.com/v1/`+b.gvk.Kind+`", "id": "a_uid-web_v1.example.com", "namespace": "", "revision": "1/7"}}`, string(source))
 	assert.Equal(t, "a_uid-web_v1.example.com", found[0].ID)
 }
 

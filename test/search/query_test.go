@@ -75,7 +75,8 @@ func TestTheCommandPrintsTablesDocumentsAndPages(t *testing.T) {
 	assert.Regexp(t, `^CLUSTER +NAMESPACE +NAME +AGE +MATCH +LABELS\neast +\$ns +web +\d+\w+ +nginx:1.25 +app=web,tier=front\nwest +\$ns +web +\d+\w+ +nginx:1.27 +app=web\n$`, out)
 	assert.Empty(t, said)
 
-	out, _ = r.skein(0, "deployments.apps", "--clusters", "$east", "-l", "app=api", "-o", "yaml")
+	out, said = r.skein(0, "deployments.apps", "--clusters", "$east", "-l", "app=api", "-o", "yaml")
+	assert.Equal(t, "Warning: deployments.apps are cached from only some namespaces of east\n", said)
 	var list unstructured.UnstructuredList
 	require.NoError(t, yaml.Unmarshal([]byte(out), &list))
 	require.Len(t, list.Items, 1)

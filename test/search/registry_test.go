@@ -87,3 +87,29 @@ func TestABadRegistryFailsAlone(t *testing.T) {
 	r.east.apply(configMap("$ns", "b", ""))
 	r.awaitFound("/api/v1/namespaces/$ns/configmaps", "east/a", "east/b")
 }
+
+func TestAForbiddenSelectorOfAllNamespacesStopsNoNarrowerOne(t *testing.T) {
+	t.Parallel()
+	r := newUnjoinedRig(t)
+	r.east.join()
+	require.NoError(t, r.east.Restrict(t.Context(), rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"nodes", "pods"}, Verbs: []string{"list"}}))
+	lease := func(namespace, name string) string {
+		return "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {namespace: " + namespace + ", name: " + name + ", labels: {test: $ns}}}"
+	}
+	const ours = "/apis/coordination.k8s.io/v1/leases?labelSelector=test%3D$ns"
+	r.east.apply(namespace("$ns-b"), lease("$ns", "a"), lease("$ns-b", "other"),
+		"{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {namespace: $ns, name: read}, rules: [{apiGroups: ['*'], resources: [leases], verbs: [list, watch]}]}",
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {namespace: $ns, name: read},
+			roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: read}, subjects: [{kind: Group, name: "system:serviceaccounts"}]}`)
+	narrow := r.register("narrow", "$ours", kinds("coordination.k8s.io/v1 Lease $ns")).ready()
+	wide := r.register("wide", "$ours", kinds("coordination.k8s.io/v1 Lease"))
+	wide.await(search.ConditionSynced, "False Forbidden")
+	r.east.apply(lease("$ns", "b"))
+	r.awaitFound(ours, "east/a", "east/b")
+	narrow.ready()
+	wide.await(search.ConditionSynced, "False Forbidden: .* cluster east is missing")
+
+	require.NoError(t, r.east.Unrestrict(t.Context()))
+	wide.ready()
+	r.awaitFound(ours, "east/a", "east/b", "east/other")
+}

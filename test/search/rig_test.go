@@ -86,7 +86,7 @@ func (p place) label(env string) {
 }
 
 func (p place) leave() {
-	p.remove(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: servers.Namespace, Name: p.joined()}})
+	p.r.hub.remove(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: servers.Namespace, Name: p.joined()}})
 }
 
 func (p place) remove(obj client.Object) {
@@ -218,7 +218,7 @@ func (r *rig) api(t require.TestingT, as *rest.Config) *ask.Client {
 
 // get takes a Kubernetes path with its query.
 func (r *rig) get(t require.TestingT, as *rest.Config, path string) (page ask.Page, err error) {
-	body, err := r.api(t, as).RESTClient().Get().RequestURI(r.expand(path)).Stream(r.Context())
+	body, err := r.api(t, as).REST.Get().RequestURI(r.expand(path)).Stream(r.Context())
 	if err != nil {
 		return page, err
 	}

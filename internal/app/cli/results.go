@@ -2,11 +2,11 @@ package cli
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -61,12 +61,25 @@ func (r *results) row(obj *unstructured.Unstructured) resultRow {
 	row := resultRow{
 		cluster: annotations[search.ClusterAnnotation], namespace: obj.GetNamespace(), name: obj.GetName(),
 		age: duration.HumanDuration(time.Since(obj.GetCreationTimestamp().Time)), labels: labels.Set(obj.GetLabels()).String(),
-		match: fmt.Sprintf("%.*s", maxMatch, strings.Join(slices.Compact(r.text.Find(obj.Object)), ", ")),
+		match: r.match(obj),
 	}
 	if since, err := time.Parse(time.RFC3339, annotations[search.StaleAnnotation]); err == nil {
 		row.stale = duration.HumanDuration(time.Since(since))
 	}
 	return row
+}
+
+// match shows the strings that have the words, or of a long one the part around its word.
+func (r *results) match(obj *unstructured.Unstructured) string {
+	found := r.text.Find(obj.Object)
+	for n, whole := range found {
+		if runes := []rune(whole); len(runes) > maxMatch {
+			before, _, _ := strings.Cut(strings.ToLower(whole), r.text[n])
+			from := min(max(0, utf8.RuneCountInString(before)-maxMatch/4), len(runes)-maxMatch)
+			found[n] = "..." + string(runes[from:from+maxMatch]) + "..."
+		}
+	}
+	return strings.Join(slices.Compact(found), ", ")
 }
 
 func (r *results) print(w io.Writer, say func(string, ...any)) error {

@@ -4,21 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/rest"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/search/ask"
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/app/search/server"
 )
 
 const searchPage = 2000
@@ -31,6 +27,7 @@ type searchCommand struct {
 	token             string
 	watch             bool
 	server, authority string
+	namespaced        bool
 }
 
 func newSearch(g *globals) *cobra.Command {
@@ -95,86 +92,10 @@ func (c *searchCommand) run(cmd *cobra.Command, resource string) error {
 	} else {
 		err = c.list(cmd, api, text)
 	}
-	if apierrors.IsForbidden(err) && c.query.Namespace == "" {
-		err = fmt.Errorf("%w; to search one, pass -n", err)
+	if apierrors.IsForbidden(err) && c.namespaced && c.query.Namespace == "" {
+		err = fmt.Errorf("%w; to search one namespace, pass -n", err)
 	}
 	return err
-}
-
-// connect needs nothing of the hub if both the address and the CA are given.
-func (c *searchCommand) connect(cmd *cobra.Command) (*ask.Client, error) {
-	config, err := c.hubConfig()
-	if err != nil {
-		return nil, err
-	}
-	var address string
-	var authority []byte
-	if c.server == "" || c.authority == "" {
-		hub, err := c.hub(cmd)
-		if err != nil {
-			return nil, err
-		}
-		if address, authority, err = server.Find(cmd.Context(), hub.Client, c.namespace); err != nil {
-			return nil, err
-		}
-	}
-	if c.authority != "" {
-		if authority, err = os.ReadFile(c.authority); err != nil {
-			return nil, fmt.Errorf("--certificate-authority: %w", err)
-		}
-	}
-	if c.server == "" {
-		c.server = address
-	}
-	return ask.New(config, c.server, authority, rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true}))
-}
-
-func (c *searchCommand) resolve(ctx context.Context, api *ask.Client, resource string) error {
-	ctx, cancel := context.WithTimeout(ctx, hubTimeout)
-	defer cancel()
-	// Unlike discovery, this keeps the server's explanation of a refusal.
-	if err := api.RESTClient().Get().AbsPath("/api").Do(ctx).Error(); err != nil {
-		if _, answered := errors.AsType[*apierrors.StatusError](err); !answered {
-			err = fmt.Errorf("%w; check that skein hub --controllers search runs and is reached at %s, or pass --server", err, c.server)
-		}
-		return fmt.Errorf("the search API: %w", err)
-	}
-	mapping, err := mappingOf(api, resource)
-	if meta.IsNoMatchError(err) {
-		return c.notCached(resource)
-	}
-	if err != nil {
-		return err
-	}
-	// As in kubectl, a namespace has no effect on a kind that has none.
-	if c.query.Resource = mapping.Resource; mapping.Scope.Name() == meta.RESTScopeNameRoot {
-		c.query.Namespace = ""
-	}
-	return nil
-}
-
-// notCached spells the kind out if the hub knows it.
-func (c *searchCommand) notCached(resource string) error {
-	name, selector := "NAME", "{apiVersion: GROUP/VERSION, kind: KIND}"
-	config, err := c.hubConfig()
-	if err != nil {
-		return err
-	}
-	hub, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return err
-	}
-	if mapping, err := mappingOf(hub, resource); err == nil {
-		name, selector = mapping.Resource.Resource, fmt.Sprintf("{apiVersion: %s, kind: %s}", mapping.Resource.GroupVersion(), mapping.GroupVersionKind.Kind)
-	}
-	return fmt.Errorf(`no ResourceRegistry caches %q; to add it, apply this to the hub:
-
-apiVersion: %s
-kind: ResourceRegistry
-metadata: {name: %s}
-spec:
-  targetCluster: {}
-  resourceSelectors: [%s]`, resource, search.SchemeGroupVersion, name, selector)
 }
 
 func (c *searchCommand) list(cmd *cobra.Command, api *ask.Client, text catalog.Text) error {
@@ -186,7 +107,8 @@ func (c *searchCommand) list(cmd *cobra.Command, api *ask.Client, text catalog.T
 		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), 2*hubTimeout)
 		page, err := api.List(ctx, c.query, limit, token)
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			err = found.add(page)
 		}
 		if err != nil {
@@ -201,14 +123,18 @@ func (c *searchCommand) list(cmd *cobra.Command, api *ask.Client, text catalog.T
 func (c *searchCommand) follow(cmd *cobra.Command, api *ask.Client) error {
 	say := sayTo(cmd.ErrOrStderr())
 	printer := &eventPrinter{out: cmd.OutOrStdout(), format: c.output, fail: func(error) {}}
+	var told []catalog.Standing
 	err := api.Watch(cmd.Context(), c.query, ask.Watcher{
 		Event: func(what watch.EventType, obj *unstructured.Unstructured) error {
 			return printer.print(obj.GetAnnotations()[search.ClusterAnnotation], what, obj)
 		},
 		Gaps: func(gaps []catalog.Standing) {
 			for _, gap := range gaps {
-				say("Warning: %s", cell(gap.String()))
+				if !slices.Contains(told, gap) {
+					say("Warning: %s", cell(gap.String()))
+				}
 			}
+			told = gaps
 			if len(gaps) == 0 {
 				say("No cluster is stale or missing any more.")
 			}

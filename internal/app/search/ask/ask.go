@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"path"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,8 +25,15 @@ import (
 	"github.com/skein/skein/internal/app/search/server"
 )
 
-// Client also answers for the names of the kinds that are cached.
-type Client struct{ *discovery.DiscoveryClient }
+const discoveryTimeout = 30 * time.Second
+
+// Client asks one search API.
+type Client struct {
+	// Discovery has the names of the kinds that are cached.
+	Discovery *discovery.DiscoveryClient
+	// REST has no timeout, which would end a watch.
+	REST rest.Interface
+}
 
 // New returns a client that has the hub's credentials, and trusts only authority or else the system's roots.
 func New(hub *rest.Config, address string, authority []byte, warnings rest.WarningHandler) (*Client, error) {
@@ -34,13 +43,15 @@ func New(hub *rest.Config, address string, authority []byte, warnings rest.Warni
 	config := rest.CopyConfig(hub)
 	config.Host, config.WarningHandler, config.QPS = strings.TrimSuffix(address, "/")+server.Path, warnings, -1
 	config.CAData, config.CAFile, config.ServerName, config.Insecure = authority, "", "", false
-	// The discovery client's own would time watches out.
-	connection, err := rest.HTTPClientFor(config)
+	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return nil, err
 	}
-	client, err := discovery.NewDiscoveryClientForConfigAndClient(config, connection)
-	return &Client{client}, err
+	// The transport would send the token wherever a redirect leads.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	bounded, boundedErr := discovery.NewDiscoveryClientForConfigAndClient(config, &http.Client{Transport: transport, CheckRedirect: stay, Timeout: discoveryTimeout})
+	patient, patientErr := discovery.NewDiscoveryClientForConfigAndClient(config, &http.Client{Transport: transport, CheckRedirect: stay})
+	return &Client{Discovery: bounded, REST: patient.RESTClient()}, errors.Join(boundedErr, patientErr)
 }
 
 // Query selects objects.
@@ -56,7 +67,7 @@ func (c *Client) open(ctx context.Context, q Query, more url.Values) (io.ReadClo
 	if q.Resource.Group == "" {
 		root = path.Join("/api", q.Resource.Version)
 	}
-	request := c.RESTClient().Get().AbsPath(root).NamespaceIfScoped(q.Namespace, q.Namespace != "").Resource(q.Resource.Resource)
+	request := c.REST.Get().AbsPath(root).NamespaceIfScoped(q.Namespace, q.Namespace != "").Resource(q.Resource.Resource)
 	more[server.ClusterParameter], more[server.TextParameter] = q.Clusters, []string{q.Text}
 	more["labelSelector"], more["fieldSelector"] = []string{q.Labels}, []string{q.Fields}
 	for name, values := range more {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/stored"
@@ -43,9 +45,12 @@ type Feed struct {
 	ready func()
 
 	// The kind's lock guards these.
+	// missed are from before the feed began. They are not folded, since a later page of a list may have shown any state between.
+	missed  []Change
 	pending map[Position]Change
 	order   []Position // may have names that are no longer pending
 	nudged  bool
+	drained uint64
 }
 
 // publish needs the lock. followed is true of what a member has told after its first list, and not of a change of scope.
@@ -102,8 +107,12 @@ func (k *Kind) Watch(q *Query, since uint64, ready func()) (*View, *Feed, error)
 	}
 	f := k.newFeed(func(at Position, _ bool) bool { return q.reaches(at) }, ready)
 	for _, change := range j.recent[uint64(len(j.recent))-(j.version-since):] {
-		f.offer(change, false)
+		if q.reaches(change.Position()) {
+			f.missed = append(f.missed, change)
+			ready()
+		}
 	}
+	f.drained = since
 	return view, f, nil
 }
 
@@ -119,27 +128,43 @@ func (f *Feed) offer(change Change, followed bool) {
 	}
 	if change.Old == nil && change.New == nil {
 		delete(f.pending, at)
+		if len(f.order) > 2*len(f.pending)+journalSize {
+			f.compact()
+		}
 		return
 	}
 	f.pending[at] = change
 	f.ready()
 }
 
+// compact drops the names that came and went while the reader was busy, and those that are there twice.
+func (f *Feed) compact() {
+	kept := sets.New[Position]()
+	f.order = slices.DeleteFunc(f.order, func(at Position) bool {
+		_, waiting := f.pending[at]
+		repeated := kept.Has(at)
+		kept.Insert(at)
+		return !waiting || repeated
+	})
+}
+
 // Batch is what a feed has to tell.
 type Batch struct {
 	Changes []Change
-	// More is whether changes are left. If not, a watch can go on from Version.
-	More    bool
+	// More is whether changes are left.
+	More bool
+	// Version is one from which a watch would miss nothing.
 	Version uint64
-	// Nudged is whether a standing or the scope may have changed since the last batch that left nothing.
+	// Nudged is whether a standing or the scope may have changed since the last batch.
 	Nudged bool
 }
 
-// Take removes the oldest changes, up to limit.
+// Take removes the changes that were missed, and then the oldest ones, up to limit.
 func (f *Feed) Take(limit int) Batch {
 	f.kind.mu.Lock()
 	defer f.kind.mu.Unlock()
-	batch := Batch{Version: f.kind.journal.version, Nudged: f.nudged}
+	batch := Batch{Changes: f.missed, Nudged: f.nudged}
+	f.missed, f.nudged = nil, false
 	for ; len(f.order) > 0 && len(batch.Changes) < limit; f.order = f.order[1:] {
 		if change, waiting := f.pending[f.order[0]]; waiting {
 			batch.Changes = append(batch.Changes, change)
@@ -147,8 +172,9 @@ func (f *Feed) Take(limit int) Batch {
 		}
 	}
 	if batch.More = len(f.pending) > 0; !batch.More {
-		f.pending, f.order, f.nudged = map[Position]Change{}, nil, false
+		f.pending, f.order, f.drained = map[Position]Change{}, nil, f.kind.journal.version
 	}
+	batch.Version = f.drained
 	return batch
 }
 

@@ -120,6 +120,8 @@ type View struct {
 	Gaps []Standing
 	// Served is whether any cluster may have the kind.
 	Served bool
+	// Partial are the clusters of which only some namespaces are cached, if the query is for all.
+	Partial []string
 
 	query   *Query
 	sieve   sieve
@@ -156,8 +158,14 @@ func (k *Kind) view(q *Query) (*View, error) {
 	return v, nil
 }
 
+// Clusters counts those that are searched.
+func (v *View) Clusters() int { return len(v.shelves) }
+
 func (v *View) add(s Shelf, namespaces Namespaces) {
 	v.shelves = append(v.shelves, s)
+	if v.query.Namespace == "" && namespaces[0] != "" {
+		v.Partial = append(v.Partial, s.cluster)
+	}
 	for _, namespace := range namespaces {
 		if standing := s.standings[namespace]; overlap(namespace, v.query.Namespace) && standing.State != NotServed {
 			v.Served = true

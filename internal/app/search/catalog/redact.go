@@ -21,12 +21,14 @@ func Redact(obj client.Object) {
 	}
 	var values []string
 	for _, value := range secret.Data {
-		if len(value) >= minSecret {
-			values = append(values, strings.TrimSpace(string(value)), base64.StdEncoding.EncodeToString(value))
+		if text := strings.TrimSpace(string(value)); len(text) >= minSecret {
+			values = append(values, text, base64.StdEncoding.EncodeToString(value))
 		}
 	}
 	maps.DeleteFunc(secret.Annotations, func(key, text string) bool {
-		return copiesObject(key, text) || slices.ContainsFunc(values, func(value string) bool { return strings.Contains(text, value) })
+		return copiesObject(key, text) || slices.ContainsFunc(values, func(value string) bool {
+			return strings.Contains(text, value) || len(text) >= minSecret && strings.Contains(value, text)
+		})
 	})
 	secret.Data, secret.StringData = nil, nil
 }

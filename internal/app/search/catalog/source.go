@@ -59,7 +59,7 @@ func (s Standing) String() string {
 	if s.Namespace != "" {
 		where = "namespace " + s.Namespace + " of " + where
 	}
-	return fmt.Sprintf("%s is %s since %s: %.*s", where, strings.ToLower(string(s.State)), s.Since.Format(time.RFC3339), maxMessage, s.Message)
+	return fmt.Sprintf("%s is %s since %s: %s", where, strings.ToLower(string(s.State)), s.Since.Format(time.RFC3339), s.Message)
 }
 
 // Source is where one watch puts a kind's objects, from one namespace of a cluster or from all.
@@ -71,6 +71,8 @@ type Source struct {
 	standing Standing
 	trouble  Trouble
 	complete bool
+	// delivered is whether the watch has given its first list.
+	delivered bool
 	// inherited are objects of an earlier watch that this one has yet to confirm.
 	inherited sets.Set[client.ObjectKey]
 }
@@ -127,16 +129,30 @@ func (s *Source) change(key client.ObjectKey, apply func(tree) Change) {
 }
 
 // Listed says that each object of the watch's first list has been put.
-func (s *Source) Listed() { s.assess(s.finishList) }
+func (s *Source) Listed() {
+	s.assess(func(shelf *shelf) {
+		s.delivered = true
+		s.finishList(shelf)
+	})
+}
+
+// Gone says that a kind which is not served has been removed with its objects, and is not merely unserved at this version.
+func (s *Source) Gone() {
+	s.assess(func(shelf *shelf) {
+		if s.trouble.Reason == ReasonNotServed {
+			s.finishList(shelf)
+		}
+	})
+}
 
 // Report says what keeps the watch from following its cluster. Only the first message for a reason is kept, since the wording varies.
 func (s *Source) Report(trouble Trouble) {
-	s.assess(func(shelf *shelf) {
+	s.assess(func(*shelf) {
 		if trouble.Reason != s.trouble.Reason {
-			s.trouble = trouble
+			s.trouble = Trouble{trouble.Reason, fmt.Sprintf("%.*s", maxMessage, trouble.Message)}
 		}
-		if trouble.Reason == ReasonNotServed {
-			s.finishList(shelf)
+		if trouble.Reason != ReasonNotServed {
+			s.standing.listed = s.delivered
 		}
 	})
 }

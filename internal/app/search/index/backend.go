@@ -61,15 +61,17 @@ func (b *backend) run(ctx context.Context, opts Options, changed func()) {
 		if ctx.Err() != nil {
 			return
 		}
+		has, _ := b.state()
 		// The wording of an outage varies, which is not worth a write of the status.
-		differs := contact != before && (contact.Reason != ReasonUnreachable || before.Reason != ReasonUnreachable)
+		reworded := has == had && contact.Reason == before.Reason && (contact.Reason == ReasonUnreachable || contact.Reason == ReasonUntrusted)
+		differs := contact != before && !reworded
 		if differs {
 			logging.From(ctx).Info("The state of OpenSearch has changed", zap.String("clusterUUID", contact.Store), zap.String("trouble", contact.Message))
 			b.mu.Lock()
 			b.contact = contact
 			b.mu.Unlock()
 		}
-		if has, _ := b.state(); differs || has != had {
+		if differs || has != had {
 			changed()
 		}
 		select {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
@@ -67,7 +66,7 @@ func (s *store) encode(a action) ([]byte, error) {
 	return fmt.Appendf(nil, "{\"index\":{\"_id\":%s}}\n%s\n", id, document), err
 }
 
-// deliver halves its requests each time that the server is busy or finds one too large, and waits if it is busy.
+// deliver halves its requests each time that the server is busy or finds one too large, and waits if it is busy. A success lets them grow again.
 func (s *store) deliver(ctx context.Context, lines []line, done tally) error {
 	for atOnce, busy := len(lines), 0; len(lines) > 0; {
 		count := min(atOnce, len(lines))
@@ -77,6 +76,7 @@ func (s *store) deliver(ctx context.Context, lines []line, done tally) error {
 		}
 		switch status := statusOf(err); {
 		case err == nil:
+			atOnce = count + count/4 + 1
 		case status == http.StatusRequestEntityTooLarge && count == 1 && lines[0].object != nil:
 			done(lines[0].action, err)
 			again = nil
@@ -88,7 +88,8 @@ func (s *store) deliver(ctx context.Context, lines []line, done tally) error {
 		default:
 			return err
 		}
-		lines = slices.Replace(lines, 0, count, again...)
+		lines = lines[count-len(again):]
+		copy(lines, again)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -28,10 +29,12 @@ const (
 	ReasonSecretMissing = "SecretMissing"
 	ReasonSecretInvalid = "SecretInvalid"
 	ReasonUnreachable   = "Unreachable"
+	ReasonUntrusted     = "Untrusted"
 	ReasonUnauthorized  = "Unauthorized"
 	ReasonForbidden     = "Forbidden"
 	ReasonRefused       = "Refused"
 	ReasonIndexing      = "Indexing"
+	ReasonPurging       = "Purging"
 	ReasonRejected      = "DocumentsRejected"
 )
 
@@ -57,7 +60,7 @@ func readCredentials(secret *corev1.Secret) (credentials, error) {
 func newClient(ctx context.Context, addresses []string, c credentials) (*opensearch.Client, error) {
 	config := opensearchtransport.Config{
 		Context: ctx, Username: c.user, Password: c.password, RequestTimeout: requestTimeout,
-		Transport: utilnet.SetTransportDefaults(&http.Transport{}),
+		Transport: utilnet.SetTransportDefaults(&http.Transport{TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}}),
 		// Each node is tried once. Waiting is the mirror's job.
 		DisableRetry: len(addresses) == 1, MaxRetries: len(addresses) - 1,
 		// These polls would need more permissions, and serve a router that is not in use.
@@ -116,7 +119,10 @@ func call[T any](ctx context.Context, c *opensearch.Client, method string, reque
 
 func troubleOf(err error) catalog.Trouble {
 	reason := ReasonRefused
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch status := statusOf(err); {
+	case untrusted:
+		reason = ReasonUntrusted
 	case errors.Is(err, errReplaced):
 		reason = ReasonIndexing
 	case status == 0 || status >= http.StatusBadGateway:

@@ -43,7 +43,7 @@ func (m *mirror) compare(ctx context.Context, p plan, cluster string) error {
 			deletions = append(deletions, action{id: id, cluster: cluster})
 		}
 	}
-	return m.write(ctx, append(deletions, writes...), cluster)
+	return m.writeDifferences(ctx, cluster, append(deletions, writes...))
 }
 
 // sweep deletes the documents of clusters that are not wanted.
@@ -57,7 +57,7 @@ func (m *mirror) sweep(ctx context.Context, p plan) error {
 			deletions[n] = action{id: document.id, cluster: document.cluster}
 		}
 		if err == nil {
-			err = m.write(ctx, deletions)
+			_, err = m.write(ctx, deletions)
 		}
 		if err != nil {
 			return err

@@ -34,8 +34,8 @@ type Target struct {
 // Index returns Karmada's name, which kinds of different groups and versions may share.
 func (t Target) Index() string { return "kubernetes-" + strings.ToLower(t.GVK.Kind) }
 
-// owner marks the documents of an index that are this target's to delete.
-func (t Target) owner() string { return t.Hub + "/" + t.GVK.GroupVersion().String() }
+// owner marks the documents of an index that are this target's to delete. It has the kind, since a misspelt one may have the same index.
+func (t Target) owner() string { return t.Hub + "/" + t.GVK.GroupVersion().String() + "/" + t.GVK.Kind }
 
 // ID tells apart equal UIDs in cloned clusters, and one object that is selected at two API versions.
 func (t Target) ID(cluster string, obj *stored.Object) string {

@@ -1,7 +1,6 @@
 package index
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -19,7 +18,7 @@ import (
 )
 
 const (
-	// auditInterval bounds how long a document that someone else has changed stays wrong.
+	// auditInterval bounds how long a document that someone else has deleted or brought back stays so.
 	auditInterval = 15 * time.Minute
 	// rejectedInterval is how often documents that were rejected are tried again.
 	rejectedInterval = time.Minute
@@ -45,9 +44,6 @@ type job struct {
 	task
 	cluster string // of a comparison
 }
-
-// rejection is a document that OpenSearch will not take.
-type rejection struct{ id, message string }
 
 // mirror keeps one kind's documents in one OpenSearch cluster. It is their only writer, however many registries want them.
 //
@@ -133,12 +129,11 @@ func (m *mirror) work(ctx context.Context, j job) queue.Outcome {
 		m.settle(ctx, m.check(ctx, p))
 		return queue.Outcome{After: m.interval}
 	case j.task == flush:
-		batch := m.feed.Take(flushSize)
-		if m.open {
-			m.settle(ctx, m.write(ctx, m.store.actionsFor(batch.Changes, p)))
-		}
-		return queue.Outcome{Again: batch.More}
-	case !m.open:
+		return queue.Outcome{Again: m.flush(ctx, p)}
+	}
+	// Changes do not wait for the comparison of a whole fleet.
+	m.flush(ctx, p)
+	if !m.open {
 		return queue.Outcome{}
 	}
 
@@ -162,6 +157,15 @@ func (m *mirror) work(ctx context.Context, j job) queue.Outcome {
 	m.settle(ctx, err)
 	m.changed()
 	return next
+}
+
+// flush writes one batch of changes, and reports whether more are left.
+func (m *mirror) flush(ctx context.Context, p plan) (more bool) {
+	batch := m.feed.Take(flushSize)
+	if m.open {
+		m.settle(ctx, m.writeChanges(ctx, m.store.actionsFor(batch.Changes, p)))
+	}
+	return batch.More
 }
 
 // check opens the mirror, or makes sure that its index is still the one that it has filled.
@@ -229,55 +233,4 @@ func (m *mirror) settle(ctx context.Context, err error) {
 	if m.trouble != before {
 		m.changed()
 	}
-}
-
-// write notes rejected documents. They replace what was noted of the clusters that have been compared.
-func (m *mirror) write(ctx context.Context, actions []action, compared ...string) error {
-	rejected := map[string]rejection{}
-	err := m.store.write(ctx, actions, func(a action, why error) {
-		switch {
-		case a.object == nil:
-			m.series.Deleted.Inc()
-		case why == nil:
-			m.series.Written.Inc()
-		default:
-			m.series.Rejected.Inc()
-			message := fmt.Sprintf("index %s: %.*s of cluster %s: %v", m.store.Index(), maxExplanation, a.object.Key, a.cluster, why)
-			rejected[a.cluster] = cmp.Or(rejected[a.cluster], rejection{a.id, message})
-		}
-	})
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, cluster := range compared {
-		delete(m.rejected, cluster)
-	}
-	maps.Copy(m.rejected, rejected)
-	if len(compared) > 0 {
-		return err
-	}
-	// Only a comparison tells whether any is left.
-	for _, a := range actions {
-		if m.rejected[a.cluster].id == a.id {
-			m.request(job{compare, a.cluster})
-		}
-	}
-	return err
-}
-
-// progress returns what keeps a scope's documents from being up to date. With a nil scope, that is only what remains to be deleted.
-func (m *mirror) progress(scope catalog.Scope) catalog.Trouble {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.trouble.Reason != "" {
-		return m.trouble
-	}
-	if len(m.due) > 0 {
-		return catalog.Trouble{Reason: ReasonIndexing, Message: fmt.Sprintf("index %s is being brought up to date", m.store.Index())}
-	}
-	for _, cluster := range slices.Sorted(maps.Keys(m.rejected)) {
-		if scope[cluster] != nil {
-			return catalog.Trouble{Reason: ReasonRejected, Message: m.rejected[cluster].message}
-		}
-	}
-	return catalog.Trouble{}
 }

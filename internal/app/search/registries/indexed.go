@@ -77,13 +77,15 @@ func (p *plan) backendVerdict(b backends, entries []search.Indexed) verdict {
 			} else if former.Reason == "" {
 				former = cmp.Or(b.Contact(entry.OpenSearch).Trouble, trouble)
 				former.Message = fmt.Sprintf("documents remain at %s: %s", strings.Join(entry.Addresses, ", "), cmp.Or(former.Message, "they are being deleted"))
-				former.Reason = "Purging"
+				former.Reason = index.ReasonPurging
 			}
 		}
 	}
 	switch {
+	case p.deleting() && former.Reason == "":
+		return failed(index.ReasonPurging, "no document remains")
 	case p.deleting():
-		return failed("Purging", former.Message+"; to leave them, remove the finalizer "+purgeFinalizer)
+		return failed(index.ReasonPurging, former.Message+"; to leave them, remove the finalizer "+purgeFinalizer)
 	case own.Reason != "":
 		return failed(own.Reason, own.Message)
 	case p.backend == nil:

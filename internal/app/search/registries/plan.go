@@ -21,11 +21,13 @@ type plan struct {
 	clusters  int
 	selection catalog.Selection
 	backend   *search.OpenSearch
+	// refusals are the clusters that forbid a watch of all namespaces, where the catalog has only some.
+	refusals map[schema.GroupVersionKind][]catalog.Standing
 }
 
 func newPlan(registry *search.ResourceRegistry, clusters []match.Traits, namespaced func(schema.GroupVersionKind) bool) *plan {
 	spec := &registry.Spec
-	p := &plan{ResourceRegistry: registry, selection: catalog.Selection{}}
+	p := &plan{ResourceRegistry: registry, selection: catalog.Selection{}, refusals: map[schema.GroupVersionKind][]catalog.Standing{}}
 	affinity, err := match.NewAffinity(&spec.TargetCluster)
 	if errs := validate.Registry(spec); len(errs) > 0 {
 		err = errs.ToAggregate()

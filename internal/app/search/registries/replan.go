@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,14 +17,10 @@ import (
 	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/match"
-	"github.com/skein/skein/internal/app/search/catalog"
 	"github.com/skein/skein/internal/app/search/index"
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/queue"
 )
-
-// hubPatience bounds the wait for the hub's discovery, which an aggregated API may hang.
-const hubPatience = 3 * time.Second
 
 func (c *Controller) run(ctx context.Context) {
 	defer func() {
@@ -65,35 +60,42 @@ func (c *Controller) replan(ctx context.Context) error {
 	}
 	slices.SortFunc(registries.Items, func(a, b search.ResourceRegistry) int { return strings.Compare(a.Name, b.Name) })
 
-	plans, selection, asked := map[string]*plan{}, catalog.Selection{}, sets.New[schema.GroupVersionKind]()
-	namespaced := func(gvk schema.GroupVersionKind) bool {
-		if !c.asked.Has(gvk) && !asked.Has(gvk) {
-			c.askHub(ctx, gvk)
-		}
-		asked.Insert(gvk)
-		resource, _ := c.Catalog.Kind(gvk).Resource()
-		return resource.Namespaced
+	plans, kinds := c.plan(registries.Items, clusters)
+	if unasked := kinds.Difference(c.asked); len(unasked) > 0 {
+		c.askHub(ctx, unasked)
+		plans, _ = c.plan(registries.Items, clusters)
 	}
+	c.asked = kinds
+
 	var claims []index.Claim
 	var backends []search.OpenSearch
-	for n := range registries.Items {
-		p := newPlan(&registries.Items[n], clusters, namespaced)
-		plans[p.Name], claims = p, append(claims, p.claims()...)
-		for gvk, scope := range p.selection {
-			selection.Add(gvk, scope)
-		}
+	for _, registry := range registries.Items {
+		p := plans[registry.Name]
+		claims = append(claims, p.claims()...)
 		if p.backend != nil {
 			backends = append(backends, *p.backend)
 		}
 	}
-
-	c.asked = asked
+	selection, aside := c.unite(plans)
 	c.Catalog.Select(selection)
 	c.indexer.Set(claims, backends)
-	c.follow(ctx, selection)
+	c.follow(ctx, selection, aside)
 	c.plans.Store(&plans)
 	c.announce()
 	return nil
+}
+
+// plan also returns the kinds that are selected.
+func (c *Controller) plan(registries []search.ResourceRegistry, clusters []match.Traits) (map[string]*plan, sets.Set[schema.GroupVersionKind]) {
+	plans, kinds := map[string]*plan{}, sets.New[schema.GroupVersionKind]()
+	for n := range registries {
+		plans[registries[n].Name] = newPlan(&registries[n], clusters, func(gvk schema.GroupVersionKind) bool {
+			kinds.Insert(gvk)
+			resource, _ := c.Catalog.Kind(gvk).Resource()
+			return resource.Namespaced
+		})
+	}
+	return plans, kinds
 }
 
 // clusters goes by the Secrets for who is in the fleet, and by the records for the rest.
@@ -118,13 +120,4 @@ func (c *Controller) clusters(ctx context.Context) (clusters []match.Traits, err
 		return nil, fmt.Errorf("listing the clusters: %w", err)
 	}
 	return clusters, nil
-}
-
-// askHub goes before the members, since access is granted by the hub's name for a kind.
-func (c *Controller) askHub(ctx context.Context, gvk schema.GroupVersionKind) {
-	ctx, cancel := context.WithTimeout(ctx, hubPatience)
-	defer cancel()
-	if err := describe(ctx, c.hub, c.Catalog.Kind(gvk)); err != nil && !meta.IsNoMatchError(err) {
-		logging.From(ctx).Info("The hub cannot describe a kind; the members will", zap.Stringer("kind", gvk), zap.Error(err))
-	}
 }

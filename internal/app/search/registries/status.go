@@ -33,7 +33,9 @@ func (p *plan) status(cached *catalog.Catalog, b backends) search.ResourceRegist
 	status := search.ResourceRegistryStatus{Conditions: slices.Clone(p.Status.Conditions), Clusters: int32(p.clusters), Indexed: p.indexed(b)}
 	var faults []verdict
 	for _, gvk := range slices.SortedFunc(maps.Keys(p.selection), catalog.CompareKinds) {
-		kind, found := kindStatus(kindOf(gvk), cached.Kind(gvk).Standings(p.selection[gvk]))
+		standings := append(cached.Kind(gvk).Standings(p.selection[gvk]), p.refusals[gvk]...)
+		slices.SortStableFunc(standings, func(a, b catalog.Standing) int { return strings.Compare(a.Cluster, b.Cluster) })
+		kind, found := kindStatus(kindOf(gvk), standings)
 		status.Kinds, faults = append(status.Kinds, kind), append(faults, found...)
 	}
 

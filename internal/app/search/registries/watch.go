@@ -1,32 +1,35 @@
 package registries
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
+	"sync/atomic"
+	"time"
 
+	"go.uber.org/zap"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
-	builtin "k8s.io/client-go/kubernetes/scheme"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/app/search/catalog"
 	"github.com/skein/skein/internal/cache"
-	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/owner"
 	"github.com/skein/skein/internal/queue"
 	"github.com/skein/skein/internal/stored"
 	"github.com/skein/skein/pkg/multicluster"
 )
+
+// absenceInterval is how often a member is asked whether a kind that it does not serve is gone, until it is.
+const absenceInterval = 5 * time.Minute
+
+var errNotJoined = errors.New("the cluster's Secret limits it to other namespaces")
 
 // watchKey has the namespace, so that one which is forbidden holds up no other.
 type watchKey struct {
@@ -41,85 +44,59 @@ type watch struct {
 	kind   *catalog.Kind
 	source *catalog.Source
 	stop   context.CancelFunc
-}
+	replan func()
 
-// follow starts and stops watches, each by itself.
-func (c *Controller) follow(ctx context.Context, selection catalog.Selection) {
-	before := c.watches
-	c.watches = make(map[watchKey]*watch, len(before))
-	for gvk, scope := range selection {
-		for cluster, namespaces := range scope {
-			member, absent := c.watcher.Cluster(cluster)
-			for _, namespace := range namespaces {
-				key := watchKey{gvk, cluster, namespace}
-				w := before[key]
-				if w == nil || w.member != member {
-					w = c.startWatch(ctx, key, member)
-				}
-				if c.watches[key] = w; absent != nil {
-					w.source.Report(c.whyAbsent(cluster))
-				}
-			}
-		}
-	}
-	for key, w := range before {
-		if c.watches[key] != w {
-			w.stop()
-		}
-	}
-}
+	// refusal is set while a watch of all namespaces is forbidden.
+	refusal  atomic.Pointer[catalog.Standing]
+	setAside bool // only replan uses it
 
-func (c *Controller) whyAbsent(cluster string) catalog.Trouble {
-	status, err := c.watcher.ClusterStatus(cluster)
-	if err != nil || status.State != multicluster.StateDisconnected && status.State != multicluster.StateInvalid {
-		return catalog.Syncing()
-	}
-	return catalog.Trouble{Reason: status.Reason, Message: status.Message}
+	unserved     owner.Signal
+	gone         bool
+	absenceAsked time.Time
 }
 
 func (c *Controller) startWatch(ctx context.Context, key watchKey, member manager.Manager) *watch {
-	w := &watch{watchKey: key, member: member, kind: c.Catalog.Kind(key.gvk)}
+	w := &watch{watchKey: key, member: member, kind: c.Catalog.Kind(key.gvk), replan: c.outdated.Raise, unserved: owner.NewSignal()}
 	w.source = w.kind.Restart(key.cluster, key.namespace)
-	if ctx, w.stop = context.WithCancel(ctx); member != nil {
-		c.goroutines.Go(func() { w.start(ctx, c.outdated.Raise) })
+	ctx, w.stop = context.WithCancel(ctx)
+	if member != nil {
+		c.goroutines.Go(func() { w.start(ctx) })
 	}
 	return w
 }
 
 // start returns after the first list. From then on the informer retries by itself.
-func (w *watch) start(ctx context.Context, replan func()) {
+func (w *watch) start(ctx context.Context) {
+	own, ok := w.member.GetCache().(*cache.Cache)
+	if !ok {
+		w.report(cache.Health{Err: fmt.Errorf("a %T is not the cache of a watcher's member", w.member.GetCache())})
+		return
+	}
 	for failures := 1; ctx.Err() == nil; failures++ {
 		err := describe(ctx, w.member, w.kind)
 		if resource, _ := w.kind.Resource(); !resource.Namespaced && w.namespace != metav1.NamespaceAll {
-			replan()
+			w.replan()
 			return
 		}
 		if err == nil {
-			if err = w.list(ctx); err == nil {
+			if err = w.list(ctx, own); err == nil {
 				return
 			}
 		}
 		w.report(cache.Health{Err: err})
+		if meta.IsNoMatchError(err) {
+			w.confirmAbsence(ctx, own)
+		}
 		queue.Pause(ctx, queue.Backoff{Min: cache.MinRetry, Max: cache.MaxRetry}.Delay(failures), nil)
 	}
 }
 
-func (w *watch) list(ctx context.Context) error {
+func (w *watch) list(ctx context.Context, own *cache.Cache) error {
 	k, err := formOf(w.gvk, w.member.GetScheme())
 	if err != nil {
 		return err
 	}
-	own, ok := w.member.GetCache().(*cache.Cache)
-	if !ok {
-		return fmt.Errorf("a %T is not the cache of a watcher's member", w.member.GetCache())
-	}
-	informer, err := own.Private(ctx, k, func(s *cache.Settings) {
-		// The shared informers are narrowed for other controllers. As nothing else reads this one, Secrets lose their values at the door.
-		*s = cache.Settings{Namespaces: s.Namespaces, Transforms: []func(client.Object){catalog.Redact}}
-		if w.namespace != metav1.NamespaceAll {
-			s.Namespaces = []string{w.namespace}
-		}
-	})
+	informer, err := own.Private(ctx, k, w.adjust)
 	if err != nil {
 		return err
 	}
@@ -128,60 +105,80 @@ func (w *watch) list(ctx context.Context) error {
 		return err
 	}
 	informer.Observe(ctx, w.report)
-	select {
-	case <-registration.HasSyncedChecker().Done():
-		w.source.Listed()
-	case <-ctx.Done():
-	}
-	return nil
-}
-
-// formOf chooses Go types for Kubernetes' own kinds, which the core then holds as protobuf.
-func formOf(gvk schema.GroupVersionKind, scheme *runtime.Scheme) (kind.Kind, error) {
-	known, _ := builtin.Scheme.New(gvk) // The error says only that it is not one of them.
-	if example, ok := known.(client.Object); ok {
-		return kind.Of(example, scheme)
-	}
-	return kind.For[*unstructured.Unstructured](scheme, gvk)
-}
-
-// describe asks a server for the names of a kind that has none yet. The kind's spelling must be exact.
-func describe(ctx context.Context, server manager.Manager, k *catalog.Kind) error {
-	if _, described := k.Resource(); described {
-		return nil
-	}
-	asked, err := discovery.NewDiscoveryClientForConfigAndClient(server.GetConfig(), server.GetHTTPClient())
-	if err != nil {
-		return err
-	}
-	page, err := asked.ServerResourcesForGroupVersionWithContext(ctx, k.GVK.GroupVersion().String())
-	if client.IgnoreNotFound(err) != nil {
-		return err
-	}
-	for _, resource := range cmp.Or(page, &metav1.APIResourceList{}).APIResources {
-		if resource.Kind == k.GVK.Kind && !strings.Contains(resource.Name, "/") && slices.Contains(resource.Verbs, "watch") {
-			k.Describe(resource)
+	for {
+		select {
+		case <-registration.HasSyncedChecker().Done():
+			w.source.Listed()
+			return nil
+		case <-w.unserved:
+			w.confirmAbsence(ctx, own)
+		case <-ctx.Done():
 			return nil
 		}
 	}
-	return &meta.NoKindMatchError{GroupKind: k.GVK.GroupKind(), SearchedVersions: []string{k.GVK.Version}}
+}
+
+// adjust undoes the narrowing for other controllers. As nothing else reads this informer, Secrets lose their values at the door.
+func (w *watch) adjust(s *cache.Settings) error {
+	joined := s.Namespaces
+	*s = cache.Settings{Namespaces: joined, Transforms: []func(client.Object){catalog.Redact}}
+	if w.namespace == metav1.NamespaceAll {
+		return nil
+	}
+	if len(joined) > 0 && !slices.Contains(joined, metav1.NamespaceAll) && !slices.Contains(joined, w.namespace) {
+		return errNotJoined
+	}
+	s.Namespaces = []string{w.namespace}
+	return nil
+}
+
+// confirmAbsence lets go of objects from before this watch, which a 404 alone must not do.
+func (w *watch) confirmAbsence(ctx context.Context, own *cache.Cache) {
+	if !w.gone && time.Since(w.absenceAsked) > absenceInterval {
+		gone, err := own.KindIsGone(ctx, w.gvk)
+		if err != nil {
+			logging.From(ctx).Debug("Cannot tell whether a kind is gone", zap.String("cluster", w.cluster), zap.Stringer("kind", w.gvk), zap.Error(err))
+			return
+		}
+		w.absenceAsked, w.gone = time.Now(), gone
+	}
+	if w.gone {
+		w.source.Gone()
+	}
 }
 
 func (w *watch) report(health cache.Health) {
+	trouble := troubleOf(health)
+	w.source.Report(trouble)
+	switch {
+	case trouble.Reason == catalog.ReasonNotServed:
+		w.unserved.Raise()
+	case trouble.Reason == multicluster.ReasonForbidden && w.namespace == metav1.NamespaceAll:
+		if w.refusal.CompareAndSwap(nil, &catalog.Standing{Cluster: w.cluster, State: catalog.Missing, Trouble: trouble, Since: time.Now().UTC()}) {
+			w.replan()
+		}
+	case health.Live && w.refusal.Swap(nil) != nil:
+		w.replan()
+	}
+}
+
+func troubleOf(health cache.Health) catalog.Trouble {
 	_, answered := errors.AsType[*apierrors.StatusError](health.Err)
 	switch err := health.Err; {
 	case health.Live:
-		w.source.Report(catalog.Trouble{})
+		return catalog.Trouble{}
 	case err == nil:
-		w.source.Report(catalog.Syncing())
+		return catalog.Syncing()
 	case meta.IsNoMatchError(err):
-		w.source.Report(catalog.Trouble{Reason: catalog.ReasonNotServed, Message: "the cluster does not serve the kind"})
+		return catalog.Trouble{Reason: catalog.ReasonNotServed, Message: "the cluster does not serve the kind"}
+	case errors.Is(err, errNotJoined):
+		return catalog.Trouble{Reason: multicluster.ReasonForbidden, Message: err.Error()}
 	case apierrors.IsForbidden(err):
-		w.source.Report(catalog.Trouble{Reason: multicluster.ReasonForbidden, Message: fmt.Sprintf("%v; grant list and watch", err)})
+		return catalog.Trouble{Reason: multicluster.ReasonForbidden, Message: fmt.Sprintf("%v; grant list and watch", err)}
 	case answered:
-		w.source.Report(catalog.Trouble{Reason: multicluster.ReasonWatchFailed, Message: err.Error()})
+		return catalog.Trouble{Reason: multicluster.ReasonWatchFailed, Message: err.Error()}
 	default:
-		w.source.Report(catalog.Trouble{Reason: multicluster.ReasonUnreachable, Message: err.Error()})
+		return catalog.Trouble{Reason: multicluster.ReasonUnreachable, Message: err.Error()}
 	}
 }
 

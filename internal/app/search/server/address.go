@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -83,14 +85,18 @@ func publish(ctx context.Context, hub kubernetes.Interface, namespace string, da
 
 func grantReading(ctx context.Context, hub kubernetes.Interface, namespace string) error {
 	named := metav1.ObjectMeta{Name: addressName}
-	_, roleErr := hub.RbacV1().Roles(namespace).Create(ctx, &rbacv1.Role{ObjectMeta: named, Rules: []rbacv1.PolicyRule{{
-		APIGroups: []string{corev1.GroupName}, Resources: []string{"configmaps"}, ResourceNames: []string{addressName}, Verbs: []string{"get"},
-	}}}, metav1.CreateOptions{})
-	if roleErr != nil {
-		// A Role of that name which someone else has made may allow anything.
-		return client.IgnoreAlreadyExists(roleErr)
+	rules := []rbacv1.PolicyRule{{APIGroups: []string{corev1.GroupName}, Resources: []string{"configmaps"}, ResourceNames: []string{addressName}, Verbs: []string{"get"}}}
+	role, err := hub.RbacV1().Roles(namespace).Create(ctx, &rbacv1.Role{ObjectMeta: named, Rules: rules}, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		role, err = hub.RbacV1().Roles(namespace).Get(ctx, addressName, metav1.GetOptions{})
 	}
-	_, err := hub.RbacV1().RoleBindings(namespace).Create(ctx, &rbacv1.RoleBinding{
+	if err != nil {
+		return err
+	}
+	if !equality.Semantic.DeepEqual(role.Rules, rules) {
+		return apierrors.NewForbidden(rbacv1.Resource("roles"), addressName, errors.New("it exists with other rules"))
+	}
+	_, err = hub.RbacV1().RoleBindings(namespace).Create(ctx, &rbacv1.RoleBinding{
 		ObjectMeta: named, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: addressName},
 		Subjects: []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: user.AllAuthenticated}},
 	}, metav1.CreateOptions{})

@@ -33,7 +33,8 @@ func resourcesOf(kinds []*catalog.Kind, groupVersion string) metav1.APIResourceL
 	for _, kind := range kinds {
 		resource, described := kind.Resource()
 		taken := slices.IndexFunc(page.APIResources, func(other metav1.APIResource) bool { return other.Name == resource.Name })
-		switch resource.Verbs = []string{"get", "list", "watch"}; {
+		resource.Verbs = []string{"get", "list", "watch"}
+		switch {
 		case kind.GVK.GroupVersion().String() != groupVersion:
 		case taken < 0:
 			page.APIResources = append(page.APIResources, resource)

@@ -4,18 +4,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/apiserver/pkg/authentication/authenticatorfactory"
+	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
@@ -29,6 +34,8 @@ const (
 	verdictLife   = 10 * time.Second
 	refusalLife   = time.Second
 	reviewTimeout = 10 * time.Second
+	// maxReviews keeps callers from flooding the hub through skein's account.
+	maxReviews = 32
 	// authorityPatience is how long the start waits for the CA of the hub's client certificates, which some hubs lack.
 	authorityPatience = 5 * time.Second
 )
@@ -37,6 +44,7 @@ const (
 type gate struct {
 	authenticator authenticator.Request
 	authorizer    authorizer.Authorizer
+	reviews       *semaphore.Weighted
 }
 
 func newGate(ctx context.Context, running *errgroup.Group, hub kubernetes.Interface) (g gate, err error) {
@@ -53,6 +61,7 @@ func newGate(ctx context.Context, running *errgroup.Group, hub kubernetes.Interf
 		logging.From(ctx).Warn("The search API takes only tokens until it can read the hub's client CA, in ConfigMap kube-system/extension-apiserver-authentication")
 	}
 
+	g.reviews = semaphore.NewWeighted(maxReviews)
 	retry := &wait.Backoff{Duration: 200 * time.Millisecond, Steps: 2}
 	g.authenticator, _, err = authenticatorfactory.DelegatingAuthenticatorConfig{
 		TokenAccessReviewClient: hub.AuthenticationV1(), TokenAccessReviewTimeout: reviewTimeout, ClientCertificateCAContentProvider: authority,
@@ -76,29 +85,54 @@ func (g gate) admit(r *http.Request, wish authorizer.AttributesRecord) error {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), reviewTimeout)
 	defer cancel()
-	// The authenticator takes the token out of the request that it is given.
-	caller, known, err := g.authenticator.AuthenticateRequest(r.Clone(ctx))
-	if !known {
-		logging.From(ctx).Debug("A caller of the search API is not authenticated", zap.String("remote", r.RemoteAddr), zap.Error(err))
-		return apierrors.NewUnauthorized("the hub has not vouched for the caller; send a token or a client certificate that it accepts")
+	if err := g.reviews.Acquire(ctx, 1); err != nil {
+		return apierrors.NewServiceUnavailable("too many callers wait for the hub's word on them")
 	}
-	if !wish.ResourceRequest {
-		return nil
-	}
+	defer g.reviews.Release(1)
 
-	wish.User = caller.User
+	// The authenticator takes the token out of the request that it is given.
+	caller, err := g.identify(r.Clone(ctx))
+	if err != nil || !wish.ResourceRequest {
+		return err
+	}
+	wish.User = caller
+	return g.authorize(ctx, wish)
+}
+
+func (g gate) identify(r *http.Request) (user.Info, error) {
+	caller, known, err := g.authenticator.AuthenticateRequest(r)
+	if known {
+		return caller.User, nil
+	}
+	log := logging.From(r.Context()).With(zap.String("remote", r.RemoteAddr), zap.Error(err))
+	if all, ok := errors.AsType[utilerrors.Aggregate](err); ok && slices.ContainsFunc(all.Errors(), isFailedRequest) {
+		log.Error("Cannot ask the hub who a caller of the search API is")
+		return nil, apierrors.NewServiceUnavailable("the hub cannot be asked who the caller is")
+	}
+	log.Debug("A caller of the search API is not authenticated")
+	return nil, apierrors.NewUnauthorized("the caller's token or client certificate is missing, has expired, or is not one that the hub accepts")
+}
+
+// isFailedRequest tells a review that was not made from one that has refused a token.
+func isFailedRequest(err error) bool {
+	_, answered := errors.AsType[*apierrors.StatusError](err)
+	_, unanswered := errors.AsType[net.Error](err)
+	return answered || unanswered
+}
+
+func (g gate) authorize(ctx context.Context, wish authorizer.AttributesRecord) error {
 	decision, _, err := g.authorizer.Authorize(ctx, wish)
 	switch {
 	case decision == authorizer.DecisionAllow:
 		return nil
 	case err != nil:
-		logging.From(ctx).Error("Cannot ask the hub what a caller may do", zap.String("user", caller.User.GetName()), zap.Error(err))
+		logging.From(ctx).Error("Cannot ask the hub what a caller may do", zap.String("user", wish.User.GetName()), zap.Error(err))
 		return apierrors.NewServiceUnavailable("the hub cannot be asked whether the caller may do this")
 	}
-	where := "in all namespaces at once"
+	where := "at the cluster scope"
 	if wish.Namespace != "" {
 		where = fmt.Sprintf("in namespace %q", wish.Namespace)
 	}
-	why := fmt.Sprintf("the hub's RBAC does not let user %q %s it %s", caller.User.GetName(), wish.Verb, where)
+	why := fmt.Sprintf("the hub's RBAC does not let user %q %s it %s", wish.User.GetName(), wish.Verb, where)
 	return apierrors.NewForbidden(schema.GroupResource{Group: wish.APIGroup, Resource: wish.Resource}, wish.Name, errors.New(why))
 }

@@ -30,7 +30,7 @@ func newIdentity(ctx context.Context, running *errgroup.Group, dir, address stri
 	if dir == "" {
 		return selfSigned(address)
 	}
-	watcher, err := certwatcher.New(filepath.Join(dir, corev1.TLSCertKey), filepath.Join(dir, corev1.TLSPrivateKeyKey))
+	watcher, err := certwatcher.New(keyPairIn(dir))
 	if err != nil {
 		return identity{}, fmt.Errorf("--search-cert-dir: %w", err)
 	}
@@ -42,6 +42,10 @@ func newIdentity(ctx context.Context, running *errgroup.Group, dir, address stri
 		}
 		return authority, err
 	}}, nil
+}
+
+func keyPairIn(dir string) (certificate, key string) {
+	return filepath.Join(dir, corev1.TLSCertKey), filepath.Join(dir, corev1.TLSPrivateKeyKey)
 }
 
 // selfSigned also names the loopback interface, for kubectl port-forward.

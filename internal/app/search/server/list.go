@@ -6,23 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"strconv"
-	"strings"
-	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	"github.com/skein/skein/internal/app/search/catalog"
 )
 
-const (
-	maxWarnings = 10
-	writeBuffer = 32 << 10
-	// persistentWarning is the code that Kubernetes' clients show.
-	persistentWarning = 299
-)
+const writeBuffer = 32 << 10
 
 // Head is a list without its items.
 type Head struct {
@@ -32,10 +23,13 @@ type Head struct {
 	Gaps []catalog.Standing `json:"gaps,omitempty"`
 }
 
-func list(ctx context.Context, w *answer, req *request, kind *catalog.Kind) error {
+func (a *api) list(ctx context.Context, w *answer, req *request, kind *catalog.Kind) error {
 	view, err := kind.View(&req.query)
 	if err != nil {
 		return err
+	}
+	if req.since > view.Version {
+		return catalog.ErrExpired
 	}
 	next := req.cursor
 	if next.Version == 0 {
@@ -53,7 +47,7 @@ func list(ctx context.Context, w *answer, req *request, kind *catalog.Kind) erro
 		}
 		hits, next.After = append(hits, hit), hit.Position()
 	}
-	if err := errors.Join(err, ctx.Err(), warn(w.Header(), req, view)); err != nil {
+	if err := errors.Join(err, ctx.Err(), warn(w.Header(), a.warnings(req, kind, view))); err != nil {
 		return err
 	}
 	return writeList(w, head, hits)
@@ -80,36 +74,4 @@ func writeList(w *answer, head Head, hits []catalog.Hit) error {
 		return err
 	}
 	return out.Flush()
-}
-
-// warn repeats the gaps where kubectl and client-go show them.
-func warn(header http.Header, req *request, view *catalog.View) error {
-	var messages []string
-	for _, gap := range view.Gaps[:min(len(view.Gaps), maxWarnings)] {
-		messages = append(messages, gap.String())
-	}
-	if more := len(view.Gaps) - maxWarnings; more > 0 {
-		messages = append(messages, fmt.Sprintf("and %d more are stale or missing", more))
-	}
-	if !view.Served {
-		messages = append(messages, fmt.Sprintf("no cluster that a ResourceRegistry selects serves %s", req.resource.GroupResource()))
-	}
-	for _, message := range messages {
-		value, err := utilnet.NewWarningHeader(persistentWarning, "", printable(message))
-		if err != nil {
-			return err
-		}
-		header.Add("Warning", value)
-	}
-	return nil
-}
-
-// printable is for what a member has said.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, text)
 }

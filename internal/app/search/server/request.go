@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -43,6 +44,8 @@ type request struct {
 	options  internalversion.ListOptions
 	query    catalog.Query
 	cursor   cursor
+	// since is the resourceVersion, or 0.
+	since uint64
 }
 
 // cursor is a continue token. It grants nothing: each page is admitted and filtered by its own request.
@@ -85,6 +88,10 @@ func parseRequest(r *http.Request) (*request, error) {
 			APIGroup: info.APIGroup, APIVersion: info.APIVersion, Resource: info.Resource, Namespace: info.Namespace, Name: info.Name,
 		},
 	}
+	// The path of a Namespace has its name where others have their namespace.
+	if info.APIGroup != "" || info.Resource != "namespaces" || info.Namespace != info.Name {
+		req.query.Namespace = info.Namespace
+	}
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err == nil {
 		err = req.parseQuery(values)
@@ -111,11 +118,18 @@ func (req *request) parseQuery(values url.Values) (err error) {
 	switch {
 	case options.Limit < 0 || options.TimeoutSeconds != nil && *options.TimeoutSeconds < 0:
 		return errors.New("limit and timeoutSeconds cannot be negative")
-	case options.Continue != "" && options.Watch:
-		return errors.New("continue does not go with watch")
+	case slices.Contains(values[ClusterParameter], ""):
+		return errors.New("cluster is empty; leave it out to search all")
+	case options.Continue != "" && (options.Watch || options.ResourceVersion != ""):
+		return errors.New("continue goes with neither watch nor resourceVersion")
 	case options.Continue != "":
 		err = req.cursor.decode(options.Continue)
-	case options.Watch:
+	case options.ResourceVersion != "":
+		if req.since, err = strconv.ParseUint(options.ResourceVersion, 10, 64); err != nil {
+			return errors.New("resourceVersion: it is not that of a list from the search API")
+		}
+	}
+	if options.Watch {
 		req.wish.Verb = "watch"
 	}
 	text, textErr := catalog.ParseText(values.Get(TextParameter))
@@ -135,16 +149,14 @@ func (req *request) parseFields() error {
 	}
 	// As in Kubernetes, a grant for one name allows a list that is confined to it.
 	name, _ := selector.RequiresExactMatch(catalog.NameField)
-	if wish.Name = cmp.Or(wish.Name, name); wish.Name != "" {
+	wish.Name = cmp.Or(wish.Name, name)
+	if wish.Name != "" {
 		selector = fields.AndSelectors(selector, fields.OneTermEqualSelector(catalog.NameField, wish.Name))
 	}
 	if !selector.Empty() {
 		req.query.Fields = selector
 	}
-	// The path of a Namespace has its name where others have their namespace.
-	if wish.APIGroup != "" || wish.Resource != "namespaces" {
-		namespace, _ := selector.RequiresExactMatch(catalog.NamespaceField)
-		req.query.Namespace = cmp.Or(wish.Namespace, namespace)
-	}
+	namespace, _ := selector.RequiresExactMatch(catalog.NamespaceField)
+	req.query.Namespace = cmp.Or(req.query.Namespace, namespace)
 	return nil
 }

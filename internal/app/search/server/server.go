@@ -30,9 +30,9 @@ const Path = "/apis/search.karmada.io/v1alpha1/search/cache"
 const DefaultBindAddress = "127.0.0.1:0"
 
 const (
-	headerTimeout = 10 * time.Second
-	idleTimeout   = 90 * time.Second
-	maxHeader     = 256 << 10
+	readTimeout = 10 * time.Second
+	idleTimeout = 90 * time.Second
+	maxHeader   = 256 << 10
 )
 
 // Options say where the API is served.
@@ -49,6 +49,12 @@ func (o Options) Validate() error {
 	host, _, err := net.SplitHostPort(o.BindAddress)
 	if err != nil {
 		return fmt.Errorf("--search-bind-address: %w", err)
+	}
+	// A standby would otherwise find out only when it takes over.
+	if o.CertDir != "" {
+		if _, err := tls.LoadX509KeyPair(keyPairIn(o.CertDir)); err != nil {
+			return fmt.Errorf("--search-cert-dir: %w", err)
+		}
 	}
 	if o.URL != "" {
 		if _, err := ParseURL(o.URL); err != nil {
@@ -145,7 +151,7 @@ func (s *Server) newHTTPServer(ctx context.Context, handler http.Handler, identi
 		Handler:     promhttp.InstrumentHandlerCounter(s.Metrics.Requests, handler),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		// The gate verifies a client's certificate, against the hub's CA of the moment.
-		TLSConfig:         &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: identity.certificate, ClientAuth: tls.RequestClientCert},
-		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeader, ErrorLog: errorLog,
+		TLSConfig:   &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: identity.certificate, ClientAuth: tls.RequestClientCert},
+		ReadTimeout: readTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeader, ErrorLog: errorLog,
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -24,6 +25,8 @@ const GapsAnnotation = "skein.dev/gaps"
 const (
 	// readmitInterval bounds how long a watch outlives its caller's rights.
 	readmitInterval = 30 * time.Second
+	// maxUnchecked is how long it goes on while the hub cannot be asked.
+	maxUnchecked    = 5 * time.Minute
 	watchBatch      = 500
 	maxWatchSeconds = 1 << 30
 )
@@ -41,20 +44,13 @@ type stream struct {
 }
 
 func (a *api) watch(w *answer, r *http.Request, req *request, kind *catalog.Kind) error {
-	var since uint64
-	if version := req.options.ResourceVersion; version != "" {
-		var err error
-		if since, err = strconv.ParseUint(version, 10, 64); err != nil {
-			return catalog.ErrExpired
-		}
-	}
 	s := &stream{req: req, kind: kind, ready: owner.NewSignal(), to: w, out: bufio.NewWriterSize(w, writeBuffer)}
-	view, feed, err := kind.Watch(&req.query, since, s.ready.Raise)
+	view, feed, err := kind.Watch(&req.query, req.since, s.ready.Raise)
 	if err != nil {
 		return err
 	}
 	defer feed.Close()
-	if err := warn(w.Header(), req, view); err != nil {
+	if err := warn(w.Header(), a.warnings(req, kind, view)); err != nil {
 		return err
 	}
 
@@ -64,9 +60,12 @@ func (a *api) watch(w *answer, r *http.Request, req *request, kind *catalog.Kind
 		ctx, cancel = context.WithTimeout(ctx, time.Duration(min(*seconds, maxWatchSeconds))*time.Second)
 		defer cancel()
 	}
-	if s.feed, s.gaps = feed, view.Gaps; since == 0 {
+	s.feed, s.gaps = feed, view.Gaps
+	if req.since == 0 {
 		for hit := range view.Hits(ctx, catalog.Position{}) {
-			if s.send(watch.Added, hit.Result()); s.failed != nil {
+			// A change bears no mark of staleness, which no later event would take off.
+			s.tell(catalog.Change{Cluster: hit.Cluster, New: hit.Object})
+			if s.failed != nil {
 				break
 			}
 		}
@@ -80,12 +79,15 @@ func (a *api) watch(w *answer, r *http.Request, req *request, kind *catalog.Kind
 
 // follow returns nil when ctx ends or the caller has gone.
 func (s *stream) follow(ctx context.Context, readmit func() error) error {
+	admitted := time.Now()
 	for ticks := time.Tick(readmitInterval); s.flush(); {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-ticks:
-			if err := readmit(); err != nil {
+			if err := readmit(); err == nil {
+				admitted = time.Now()
+			} else if !apierrors.IsServiceUnavailable(err) || time.Since(admitted) > maxUnchecked {
 				return err
 			}
 		case <-s.ready:
@@ -95,7 +97,8 @@ func (s *stream) follow(ctx context.Context, readmit func() error) error {
 			}
 			if batch.More {
 				s.ready.Raise()
-			} else if batch.Nudged {
+			}
+			if batch.Nudged {
 				if err := s.reassess(batch.Version); err != nil {
 					return err
 				}

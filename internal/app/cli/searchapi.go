@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+
+	search "github.com/skein/skein/api/search/v1alpha1"
+	"github.com/skein/skein/internal/app/search/ask"
+	"github.com/skein/skein/internal/app/search/server"
+)
+
+// connect needs nothing of the hub if both the address and the CA are given.
+func (c *searchCommand) connect(cmd *cobra.Command) (*ask.Client, error) {
+	config, err := c.hubConfig()
+	if err != nil {
+		return nil, err
+	}
+	var address string
+	var authority []byte
+	if c.server == "" || c.authority == "" {
+		hub, err := c.hub(cmd)
+		if err != nil {
+			return nil, err
+		}
+		if address, authority, err = server.Find(cmd.Context(), hub.Client, c.namespace); err != nil {
+			return nil, err
+		}
+	}
+	if c.authority != "" {
+		if authority, err = os.ReadFile(c.authority); err != nil {
+			return nil, fmt.Errorf("--certificate-authority: %w", err)
+		}
+	}
+	if c.server == "" {
+		c.server = address
+	}
+	return ask.New(config, c.server, authority, rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true}))
+}
+
+func (c *searchCommand) resolve(ctx context.Context, api *ask.Client, resource string) error {
+	ctx, cancel := context.WithTimeout(ctx, hubTimeout)
+	defer cancel()
+	// Unlike discovery, this keeps the server's explanation of a refusal.
+	if err := api.REST.Get().AbsPath("/api").Do(ctx).Error(); err != nil {
+		if _, answered := errors.AsType[*apierrors.StatusError](err); !answered {
+			err = fmt.Errorf("%w; check that skein hub --controllers search runs and is reached at %s, or pass --server", err, c.server)
+			if strings.HasPrefix(c.server, "https://127.") {
+				err = fmt.Errorf("%w; other machines reach it only if it has --search-bind-address and --search-url", err)
+			}
+		}
+		return fmt.Errorf("the search API: %w", err)
+	}
+	mapping, err := mappingOf(api.Discovery, resource)
+	if meta.IsNoMatchError(err) {
+		return c.notCached(resource)
+	}
+	if err != nil {
+		return err
+	}
+	// As in kubectl, a namespace has no effect on a kind that has none.
+	c.query.Resource, c.namespaced = mapping.Resource, mapping.Scope.Name() == meta.RESTScopeNameNamespace
+	if !c.namespaced {
+		c.query.Namespace = ""
+	}
+	return nil
+}
+
+// notCached spells the kind out if the hub knows it.
+func (c *searchCommand) notCached(resource string) error {
+	name, selector := "NAME", "{apiVersion: GROUP/VERSION, kind: KIND}"
+	config, err := c.hubConfig()
+	if err != nil {
+		return err
+	}
+	hub, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	if mapping, err := mappingOf(hub, resource); err == nil {
+		name, selector = mapping.Resource.Resource, fmt.Sprintf("{apiVersion: %s, kind: %s}", mapping.Resource.GroupVersion(), mapping.GroupVersionKind.Kind)
+	}
+	return fmt.Errorf(`no ResourceRegistry caches %q; to add it, apply this to the hub:
+
+apiVersion: %s
+kind: ResourceRegistry
+metadata: {name: %s}
+spec:
+  targetCluster: {}
+  resourceSelectors: [%s]`, resource, search.SchemeGroupVersion, name, selector)
+}

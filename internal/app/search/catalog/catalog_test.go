@@ -1,0 +1,114 @@
+package catalog_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/app/search/catalog"
+	"github.com/skein/skein/internal/stored"
+)
+
+var configMaps = corev1.SchemeGroupVersion.WithKind("ConfigMap")
+
+// rig has a source for the first namespace of each cluster.
+type rig struct {
+	kind    *catalog.Kind
+	sources map[string]*catalog.Source
+}
+
+func newRig(scope catalog.Scope) *rig {
+	c := catalog.New(func(schema.GroupVersionKind, string) {})
+	c.Select(catalog.Selection{configMaps: scope})
+	r := &rig{kind: c.Kind(configMaps), sources: map[string]*catalog.Source{}}
+	for cluster, namespaces := range scope {
+		r.sources[cluster] = r.kind.Restart(cluster, namespaces[0])
+	}
+	return r
+}
+
+func configMap(namespace, name string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+}
+
+func encode(t require.TestingT, obj *corev1.ConfigMap) *stored.Object {
+	held, err := stored.NewCodec(obj, configMaps).Store(obj)
+	require.NoError(t, err)
+	return held
+}
+
+func TestAbsenceIsKnownOnlyFromAListOrARemovedKind(t *testing.T) {
+	r := newRig(catalog.Scope{"east": {""}})
+	source, feed := r.sources["east"], r.kind.Follow(func() {})
+	report := func(reason string) func() { return func() { source.Report(catalog.Trouble{Reason: reason}) } }
+	put := func(name string) func() { return func() { source.Put(encode(t, configMap("n", name))) } }
+	listed, gone, restart := func() { source.Listed() }, func() { source.Gone() }, func() { source = r.kind.Restart("east", "") }
+
+	for _, step := range []struct {
+		name string
+		do   []func()
+		want string
+	}{
+		{"half a list", []func(){put("a"), report("")}, "Missing false [a]"},
+		{"a list", []func(){put("b"), listed}, "Synced true [a b]"},
+		{"an outage", []func(){report("Unreachable"), gone}, "Stale true [a b]"},
+		{"a new connection", []func(){restart, put("b"), report("")}, "Stale false [a b]"},
+		{"its list", []func(){listed}, "Synced true [b]"},
+		{"a 404", []func(){restart, report(catalog.ReasonNotServed)}, "Stale false [b]"},
+		{"a removed kind", []func(){gone}, "NotServed true []"},
+		{"its return", []func(){report("")}, "Missing false []"},
+		{"a call of a former watch", []func(){listed, func() { r.sources["east"].Put(encode(t, configMap("n", "late"))) }}, "Synced true []"},
+	} {
+		for _, do := range step.do {
+			do()
+		}
+		shelf, names := feed.Shelf("east"), []string{}
+		for obj := range shelf.All {
+			names = append(names, obj.Key.Name)
+		}
+		require.Equal(t, step.want, fmt.Sprint(r.kind.Standings(catalog.Scope{"east": {""}})[0].State, " ", shelf.Knows("n"), " ", names), step.name)
+	}
+}
+
+func TestAFeedKeepsOnlyWhatHasLasted(t *testing.T) {
+	r := newRig(catalog.Scope{"east": {""}})
+	source := r.sources["east"]
+	view, feed, err := r.kind.Watch(&catalog.Query{}, 0, func() {})
+	require.NoError(t, err)
+	for n := range 5000 {
+		obj := configMap("n", fmt.Sprint(n))
+		source.Put(encode(t, obj))
+		if n%1000 != 0 {
+			source.Delete(client.ObjectKeyFromObject(obj))
+		}
+	}
+	var names []string
+	for _, change := range feed.Take(100).Changes {
+		names = append(names, change.New.Key.Name)
+	}
+	assert.Equal(t, []string{"0", "1000", "2000", "3000", "4000"}, names)
+	_, _, err = r.kind.Watch(&catalog.Query{}, view.Version, func() {})
+	assert.ErrorIs(t, err, catalog.ErrExpired)
+}
+
+func TestRedact(t *testing.T) {
+	secret := &corev1.Secret{
+		Data: map[string][]byte{"password": []byte("correct-horse\n"), "config": []byte(`{"token":"battery-staple"}`), "port": []byte("80"), "blank": []byte("          ")},
+		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{
+			corev1.LastAppliedConfigAnnotation: "{}", "objectset.rio.cattle.io/applied": "H4sI", "kapp.k14s.io/original": `{"data":{"a":"b2xk"}}`,
+			"plain": "it is correct-horse", "encoded": "Y29ycmVjdC1ob3JzZQo=", "part": "battery-staple",
+			"port": "80", "team": "payments",
+		}},
+	}
+	catalog.Redact(secret)
+	assert.Nil(t, secret.Data)
+	assert.Equal(t, []string{"port", "team"}, slices.Sorted(maps.Keys(secret.Annotations)))
+}
