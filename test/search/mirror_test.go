@@ -194,7 +194,7 @@ func TestAScanOfManyPagesFindsEveryLeftover(t *testing.T) {
 	b.fill(count)
 	b.begin()
 	b.awaitCount(count)
-	assert.LessOrEqual(t, bulks.Load(), int32(2))
+	assert.LessOrEqual(t, bulks.Load(), int32(10))
 
 	b.indexer.Set(nil, nil)
 	for n := range count - 1 {

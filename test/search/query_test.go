@@ -10,13 +10,19 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/yaml"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/search/ask"
 	"github.com/skein/skein/internal/app/search/server"
 	"github.com/skein/skein/internal/assets"
+	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/process"
 )
 
@@ -127,6 +133,40 @@ func TestKubectlReadsTheAPI(t *testing.T) {
 	p.Stdout.Await(t, r.expand(`$east +nginx:1.25\n$west +nginx:1.27\n`))
 	r.west.apply(deployment("web", "nginx:1.29", "app: web"))
 	p.Stdout.Await(t, r.expand(`nginx:1.27\s+$west +nginx:1.29\n$`))
+}
+
+func TestClientGoPagesInProtobufAndItsInformersFollow(t *testing.T) {
+	r := newParallelRig(t)
+	r.stock()
+	address, authority, err := server.Find(t.Context(), r.hub.Client(), servers.Namespace)
+	require.NoError(t, err)
+	config := r.hub.Config()
+	config.Host, config.CAData = address+server.Path, authority
+	typed, err := kubernetes.NewForConfig(config)
+	require.NoError(t, err)
+
+	var contentType string
+	var page appsv1.DeploymentList
+	require.NoError(t, typed.AppsV1().RESTClient().Get().UseProtobufAsDefault().Namespace(r.namespace).Resource("deployments").Param("limit", "3").
+		Do(t.Context()).ContentType(&contentType).Into(&page))
+	assert.Equal(t, runtime.ContentTypeProtobuf, contentType)
+	assert.Len(t, page.Items, 3)
+	rest, err := typed.AppsV1().Deployments(r.namespace).List(t.Context(), metav1.ListOptions{Continue: page.Continue})
+	require.NoError(t, err)
+	require.Len(t, rest.Items, 1)
+	assert.Equal(t, r.west.joined(), rest.Items[0].Annotations[search.ClusterAnnotation])
+	assert.Equal(t, "nginx:1.27", rest.Items[0].Spec.Template.Spec.Containers[0].Image)
+
+	factory := informers.NewSharedInformerFactoryWithOptions(typed, 0, informers.WithNamespace(r.namespace))
+	lister := factory.Apps().V1().Deployments().Lister().Deployments(r.namespace)
+	factory.Start(t.Context().Done())
+	t.Cleanup(factory.Shutdown)
+	factory.WaitForCacheSync(t.Context().Done())
+	r.east.apply(deployment("later", "app:1", ""))
+	await.That(t, func(c *assert.CollectT) {
+		_, err := lister.Get("later")
+		assert.NoError(c, err)
+	})
 }
 
 func TestAWatchFollowsObjectsIntoAndOutOfItsQuery(t *testing.T) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,7 +16,6 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/app/search/ask"
 	"github.com/skein/skein/internal/app/search/server"
 	"github.com/skein/skein/test/bench/internal/harness"
 )
@@ -27,6 +25,7 @@ const appLabel = "app.kubernetes.io/name"
 // question is one that both sides can answer. Clusters cannot select by text, so for that they send all Pods.
 type question struct {
 	name, labels, image string
+	json                bool
 	rounds              int
 	bound               float64
 }
@@ -51,10 +50,11 @@ func (f *fleet) measureQueries(ctx context.Context, results *table) error {
 	}
 
 	for _, q := range []question{
-		{"A label that no Pod has", appLabel + "=none", "", 101, 0},
-		{"One app's label", appLabel + "=" + apps[0], "", 101, 20},
-		{"Ten apps' labels", fmt.Sprintf("%s in (%s)", appLabel, strings.Join(apps[:min(len(apps), 10)], ",")), "", 51, 0},
-		{"One image, as text", "", sample.Items[0].Spec.Containers[0].Image, 3, 0},
+		{name: "A label that no Pod has", labels: appLabel + "=none", rounds: 101},
+		{name: "One app's label", labels: appLabel + "=" + apps[0], rounds: 101, bound: 20},
+		{name: "The same, with search answering in JSON", labels: appLabel + "=" + apps[0], json: true, rounds: 101},
+		{name: "Ten apps' labels", labels: fmt.Sprintf("%s in (%s)", appLabel, strings.Join(apps[:min(len(apps), 10)], ",")), rounds: 51},
+		{name: "One image, as text", image: sample.Items[0].Spec.Containers[0].Image, rounds: 3},
 	} {
 		var searched, asked []time.Duration
 		var found, expected int
@@ -88,21 +88,25 @@ func (f *fleet) memberClients() (members []typedcorev1.PodInterface, err error) 
 	return members, nil
 }
 
-func (f *fleet) searchClient(ctx context.Context) (*ask.Client, error) {
+func (f *fleet) searchClient(ctx context.Context) (rest.Interface, error) {
 	address, authority, err := server.Find(ctx, f.Hub.Client(), f.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	return ask.New(f.Hub.Config(), address, authority, rest.NoWarnings{})
+	config := f.Hub.Config()
+	config.Host, config.CAData, config.QPS = address+server.Path, authority, -1
+	typed, err := typedcorev1.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return typed.RESTClient(), nil
 }
 
 // search decodes the Pods, as asking the clusters does.
-func (q question) search(ctx context.Context, api *ask.Client) (int, error) {
-	page, err := api.List(ctx, ask.Query{Resource: corev1.SchemeGroupVersion.WithResource("pods"), Labels: q.labels, Text: q.image}, 0, "")
-	for _, item := range page.Items {
-		err = errors.Join(err, json.Unmarshal(item, &corev1.Pod{}))
-	}
-	return len(page.Items), err
+func (q question) search(ctx context.Context, api rest.Interface) (int, error) {
+	var pods corev1.PodList
+	err := api.Get().UseProtobufAsDefaultIfPreferred(!q.json).Resource("pods").Param("labelSelector", q.labels).Param(server.TextParameter, q.image).Do(ctx).Into(&pods)
+	return len(pods.Items), err
 }
 
 // askEach lets the servers answer from their watch caches, which is their fastest way.

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Kind holds one kind's objects from all clusters.
@@ -93,7 +92,7 @@ func (k *Kind) rescope(scope Scope) {
 
 func (k *Kind) narrow(cluster string, kept Namespaces) {
 	s := k.shelves[cluster]
-	for obj := range s.objects.fork().from(client.ObjectKey{}) {
+	for obj := range s.objects.fork().all {
 		if !kept.Overlaps(obj.Key.Namespace) {
 			s.objects.remove(obj.Key)
 			k.publish(Change{Cluster: cluster, Old: obj.Object}, false)

@@ -72,7 +72,7 @@ type Shelf struct {
 
 // All yields the objects.
 func (s Shelf) All(yield func(*stored.Object) bool) {
-	for e := range s.objects.from(client.ObjectKey{}) {
+	for e := range s.objects.all {
 		if !yield(e.Object) {
 			return
 		}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
@@ -67,10 +69,15 @@ func (t Text) Find(object content.Fields) (found []string) {
 func Strings(object content.Fields) []string {
 	metadata := content.Map(object, "metadata")
 	all := appendStrings(nil, []any{metadata["name"], metadata["namespace"], content.Body(object), object["status"]})
-	for _, pairs := range []content.Fields{content.Map(metadata, "labels"), content.Map(metadata, "annotations")} {
+	return append(all, Pairs(&unstructured.Unstructured{Object: object})...)
+}
+
+// Pairs returns the labels and annotations that Strings does.
+func Pairs(obj metav1.Object) (all []string) {
+	for _, pairs := range []map[string]string{obj.GetLabels(), obj.GetAnnotations()} {
 		for _, key := range slices.Sorted(maps.Keys(pairs)) {
 			if key != corev1.LastAppliedConfigAnnotation && key != search.ClusterAnnotation && key != search.StaleAnnotation {
-				all = append(all, fmt.Sprint(key, "=", pairs[key]))
+				all = append(all, key+"="+pairs[key])
 			}
 		}
 	}

@@ -43,16 +43,18 @@ func (t tree) remove(key client.ObjectKey) (old *stored.Object) {
 	return removed.Object
 }
 
-func (t tree) from(key client.ObjectKey) iter.Seq[entry] {
-	return func(yield func(entry) bool) { t.entries.AscendGreaterOrEqual(at(key), yield) }
-}
+// all is several times as fast as a walk from a key, which compares keys in every node.
+func (t tree) all(yield func(entry) bool) { t.entries.Ascend(yield) }
 
 // within yields a namespace's entries, or all, that come after a key.
 func (t tree) within(namespace string, after client.ObjectKey) iter.Seq[entry] {
 	// No name has a zero byte, so that gives the least key after it.
 	first := client.ObjectKey{Namespace: after.Namespace, Name: after.Name + "\x00"}
-	if namespace == "" {
-		return t.from(first)
+	switch {
+	case namespace == "" && after == client.ObjectKey{}:
+		return t.all
+	case namespace == "":
+		return func(yield func(entry) bool) { t.entries.AscendGreaterOrEqual(at(first), yield) }
 	}
 	if first.Namespace < namespace {
 		first = client.ObjectKey{Namespace: namespace}

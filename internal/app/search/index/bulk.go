@@ -9,14 +9,15 @@ import (
 	"time"
 
 	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/skein/skein/internal/queue"
 	"github.com/skein/skein/internal/stored"
 )
 
 const (
-	// maxBulk is well under the 10 MiB that the smallest hosted domains take.
-	maxBulk = 5 << 20
+	// maxBulk is small enough that a cluster's first objects make several requests, whose encoding and indexing overlap.
+	maxBulk = 512 << 10
 	// maxBusy is how often in a row the server may take nothing before the write counts as failed.
 	maxBusy = 6
 )
@@ -36,25 +37,30 @@ type line struct {
 // tally is told the fate of each action: nil, or why its document can never be indexed.
 type tally func(a action, rejection error)
 
-// write sends one request at a time, so that a slow server slows the mirror down. No two actions may have one ID.
+// write sends one request at a time, so that a slow server slows the mirror down, and encodes the next meanwhile.
+// No two actions may have one ID.
 func (s *store) write(ctx context.Context, actions []action, done tally) error {
-	var lines []line
-	size := 0
-	for n, a := range actions {
-		encoded, err := s.encode(a)
-		if err != nil {
-			done(a, err)
-		} else {
-			lines, size = append(lines, line{a, encoded}), size+len(encoded)
-		}
-		if size >= maxBulk || n == len(actions)-1 {
-			if err := s.deliver(ctx, lines, done); err != nil {
-				return err
+	var sending errgroup.Group
+	for len(actions) > 0 {
+		var lines []line
+		var failures []func()
+		for size := 0; size < maxBulk && len(actions) > 0; actions = actions[1:] {
+			a := actions[0]
+			if encoded, err := s.encode(a); err != nil {
+				failures = append(failures, func() { done(a, err) })
+			} else {
+				lines, size = append(lines, line{a, encoded}), size+len(encoded)
 			}
-			lines, size = nil, 0
 		}
+		if err := sending.Wait(); err != nil {
+			return err
+		}
+		for _, tell := range failures {
+			tell()
+		}
+		sending.Go(func() error { return s.deliver(ctx, lines, done) })
 	}
-	return nil
+	return sending.Wait()
 }
 
 func (s *store) encode(a action) ([]byte, error) {
@@ -99,13 +105,13 @@ func (s *store) send(ctx context.Context, lines []line, done tally) (again []lin
 	if err := s.verify(ctx); err != nil {
 		return lines, err
 	}
-	var body bytes.Buffer
-	for _, l := range lines {
-		body.Write(l.encoded)
+	encoded := make([][]byte, len(lines))
+	for n, l := range lines {
+		encoded[n] = l.encoded
 		s.hidden.Insert(l.cluster)
 	}
 	answer, err := call[opensearchapi.BulkResp](ctx, s.client, http.MethodPost, opensearchapi.BulkReq{
-		Index: s.Index(), Body: &body,
+		Index: s.Index(), Body: bytes.NewReader(bytes.Join(encoded, nil)),
 		Params: opensearchapi.BulkParams{FilterPath: []string{"items.*.status", "items.*.error", "error", "status"}},
 	})
 	if err == nil && len(answer.Items) != len(lines) {

@@ -10,11 +10,9 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/content"
 	"github.com/skein/skein/internal/stored"
 )
 
@@ -83,14 +81,11 @@ type marks struct {
 // Document returns an object's document, as one line of JSON.
 func (t Target) Document(cluster string, held *stored.Object) ([]byte, error) {
 	obj := catalog.Hit{Cluster: cluster, Object: held}.Result()
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
-	if err != nil {
-		return nil, err
-	}
-	spec, specErr := json.Marshal(fields["spec"])
-	status, statusErr := json.Marshal(fields["status"])
+	spec, specErr := newPart(obj, "spec", "Spec")
+	status, statusErr := newPart(obj, "status", "Status")
 	// The text has nothing that the rest lacks, such as a ConfigMap's data.
-	text := catalog.Strings(content.Fields{"metadata": fields["metadata"], "spec": fields["spec"], "status": fields["status"]})
+	text := slices.Concat([]string{obj.GetName(), obj.GetNamespace()}, catalog.Pairs(obj), spec.strings, status.strings)
+	text = slices.DeleteFunc(text, func(s string) bool { return s == "" })
 	slices.Sort(text)
 	labels := []string{}
 	for key, value := range obj.GetLabels() {
@@ -99,7 +94,7 @@ func (t Target) Document(cluster string, held *stored.Object) ([]byte, error) {
 	slices.Sort(labels)
 
 	encoded, err := json.Marshal(document{
-		APIVersion: t.GVK.GroupVersion().String(), Kind: t.GVK.Kind, Spec: string(spec), Status: string(status),
+		APIVersion: t.GVK.GroupVersion().String(), Kind: t.GVK.Kind, Spec: spec.encoded, Status: status.encoded,
 		Metadata: metadata{
 			Name: obj.GetName(), Namespace: obj.GetNamespace(), Labels: obj.GetLabels(), Annotations: obj.GetAnnotations(),
 			CreationTimestamp: obj.GetCreationTimestamp(), DeletionTimestamp: obj.GetDeletionTimestamp(),

@@ -27,7 +27,7 @@ const scanPage = 5000
 
 var errReplaced = errors.New("the index was deleted or replaced")
 
-// store is a target's index in one OpenSearch cluster. It is for one goroutine.
+// store is a target's index in one OpenSearch cluster. It is for one caller at a time.
 type store struct {
 	Target
 	client *opensearch.Client

@@ -81,7 +81,7 @@ func (a *api) serve(w *answer, r *http.Request) error {
 	case req.options.Watch:
 		err = a.watch(w, r, req, kind)
 	default:
-		err = a.list(r.Context(), w, req, kind)
+		err = a.list(w, r, req, kind)
 	}
 	return req.explain(err)
 }

@@ -2,10 +2,10 @@ package server
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,7 +23,8 @@ type Head struct {
 	Gaps []catalog.Standing `json:"gaps,omitempty"`
 }
 
-func (a *api) list(ctx context.Context, w *answer, req *request, kind *catalog.Kind) error {
+func (a *api) list(w *answer, r *http.Request, req *request, kind *catalog.Kind) error {
+	ctx := r.Context()
 	view, err := kind.View(&req.query)
 	if err != nil {
 		return err
@@ -49,6 +50,9 @@ func (a *api) list(ctx context.Context, w *answer, req *request, kind *catalog.K
 	}
 	if err := errors.Join(err, ctx.Err(), warn(w.Header(), a.warnings(req, kind, view))); err != nil {
 		return err
+	}
+	if list := protobufList(r, kind.GVK, head, hits); list != nil {
+		return writeProtobuf(w, list, head, hits)
 	}
 	return writeList(w, head, hits)
 }

@@ -1,0 +1,44 @@
+package server
+
+import (
+	"net/http"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	builtin "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/app/search/catalog"
+)
+
+// maxProtobuf is a page of client-go's. Unlike JSON, a list in protobuf is decoded whole before it is sent.
+const maxProtobuf = 500
+
+// protobufList returns an empty list if the answer is to be protobuf, which has no form for gaps or custom kinds.
+func protobufList(r *http.Request, gvk schema.GroupVersionKind, head Head, hits []catalog.Hit) client.ObjectList {
+	preferred, _, _ := strings.Cut(r.Header.Get("Accept"), ",")
+	if preferred != runtime.ContentTypeProtobuf || len(head.Gaps) > 0 || len(hits) > maxProtobuf {
+		return nil
+	}
+	known, _ := builtin.Scheme.New(gvk.GroupVersion().WithKind(head.Kind)) // The error says only that it is a custom kind.
+	list, _ := known.(client.ObjectList)
+	return list
+}
+
+func writeProtobuf(w *answer, list client.ObjectList, head Head, hits []catalog.Hit) error {
+	items := make([]runtime.Object, len(hits))
+	for n, hit := range hits {
+		items[n] = hit.Result()
+	}
+	if err := meta.SetList(list, items); err != nil {
+		return err
+	}
+	list.GetObjectKind().SetGroupVersionKind(head.GroupVersionKind())
+	list.SetResourceVersion(head.Metadata.ResourceVersion)
+	list.SetContinue(head.Metadata.Continue)
+	w.Header().Set("Content-Type", runtime.ContentTypeProtobuf)
+	return protobuf.NewSerializer(builtin.Scheme, builtin.Scheme).Encode(list, w)
+}
