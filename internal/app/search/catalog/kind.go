@@ -31,6 +31,7 @@ type Kind struct {
 // shelf is one cluster's part of a kind.
 type shelf struct {
 	objects tree
+	labels  census
 	sources map[string]*Source // by namespace
 }
 
@@ -90,12 +91,20 @@ func (k *Kind) rescope(scope Scope) {
 	k.nudgeFeeds()
 }
 
+// record follows each change to a shelf's objects.
+func (k *Kind) record(change Change, followed bool) {
+	labels := k.shelves[change.Cluster].labels
+	k.count(labels, change.New, 1)
+	k.count(labels, change.Old, -1)
+	k.publish(change, followed)
+}
+
 func (k *Kind) narrow(cluster string, kept Namespaces) {
 	s := k.shelves[cluster]
 	for obj := range s.objects.fork().all {
 		if !kept.Overlaps(obj.Key.Namespace) {
 			s.objects.remove(obj.Key)
-			k.publish(Change{Cluster: cluster, Old: obj.Object}, false)
+			k.record(Change{Cluster: cluster, Old: obj.Object}, false)
 		}
 	}
 	if len(kept) == 0 {
@@ -107,7 +116,7 @@ func (k *Kind) narrow(cluster string, kept Namespaces) {
 func (k *Kind) widen(cluster string, namespaces Namespaces) {
 	s := k.shelves[cluster]
 	if s == nil {
-		s = &shelf{objects: newTree()}
+		s = &shelf{objects: newTree(), labels: census{}}
 		k.shelves[cluster] = s
 	}
 	sources := make(map[string]*Source, len(namespaces))

@@ -68,6 +68,8 @@ type Shelf struct {
 	cluster   string
 	objects   tree
 	standings map[string]Standing
+	// ruledOut is set in a view whose query none of the objects can match.
+	ruledOut bool
 }
 
 // All yields the objects.
@@ -147,7 +149,9 @@ func (k *Kind) view(q *Query) (*View, error) {
 	for _, cluster := range clusters {
 		switch {
 		case k.scope[cluster].Overlaps(q.Namespace):
-			v.add(k.fork(cluster), k.scope[cluster])
+			s := k.fork(cluster)
+			s.ruledOut = !v.sieve.passesAny(k.shelves[cluster].labels)
+			v.add(s, k.scope[cluster])
 		case named:
 			return nil, &NotCachedError{Cluster: cluster, Namespace: q.Namespace}
 		}
@@ -205,7 +209,7 @@ func (h Hit) Result() client.Object {
 func (v *View) Hits(ctx context.Context, after Position) iter.Seq[Hit] {
 	return func(yield func(Hit) bool) {
 		for _, s := range v.shelves {
-			if s.cluster < after.Cluster {
+			if s.ruledOut || s.cluster < after.Cluster {
 				continue
 			}
 			if s.cluster > after.Cluster {

@@ -124,7 +124,7 @@ func (s *Source) change(key client.ObjectKey, apply func(tree) Change) {
 		delete(s.inherited, key)
 		change := apply(shelf.objects)
 		change.Cluster = s.standing.Cluster
-		s.kind.publish(change, s.standing.listed)
+		s.kind.record(change, s.standing.listed)
 	})
 }
 
@@ -159,7 +159,7 @@ func (s *Source) Report(trouble Trouble) {
 
 func (s *Source) finishList(shelf *shelf) {
 	for key := range s.inherited {
-		s.kind.publish(Change{Cluster: s.standing.Cluster, Old: shelf.objects.remove(key)}, false)
+		s.kind.record(Change{Cluster: s.standing.Cluster, Old: shelf.objects.remove(key)}, false)
 	}
 	s.inherited, s.complete, s.standing.listed = nil, true, true
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/skein/skein/internal/stored"
 )
 
-const degree = 16
+// degree is high, since a scan takes most of its time to reach the next node.
+const degree = 128
 
 type entry struct {
 	*stored.Object
