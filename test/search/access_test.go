@@ -37,7 +37,7 @@ func (r *rig) account(rules string) *rest.Config {
 func TestCallersNeedTheHubsPermissionForEachResourceAndNamespace(t *testing.T) {
 	r := newParallelRig(t)
 	r.stock()
-	r.east.apply(namespace("$ns-b"), configMap("$ns", "open", ""), configMap("$ns", "closed", ""), configMap("$ns-b", "open", ""))
+	r.east.apply(namespace("$ns-b"), configMap("$ns", "open"), configMap("$ns", "closed"), configMap("$ns-b", "open"))
 	r.register("more", "$ours", kinds("v1 ConfigMap $ns", "v1 ConfigMap $ns-b", "v1 Namespace")).ready()
 	caller := r.account("{apiGroups: [apps], resources: [deployments], verbs: [list]}, {apiGroups: [''], resources: [configmaps], resourceNames: [open], verbs: [get, list]}, {apiGroups: [''], resources: [namespaces], verbs: [get, list]}")
 

@@ -142,7 +142,7 @@ func TestSearchTheIndexAndTheMembersAgree(t *testing.T) {
 	r.agree(r.west)
 
 	t.Log("the kind is deselected while the hub is down")
-	r.west.apply(configMap("$ns", "settings", ""))
+	r.west.apply(configMap("$ns", "settings"))
 	r.restartHub(os.Interrupt, func() { reg.edit("$ours", kinds("v1 ConfigMap $ns"), indexed) })
 	r.awaitIndexed("kubernetes-deployment")
 	r.awaitIndexed("kubernetes-configmap", "west/settings")

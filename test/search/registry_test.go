@@ -13,24 +13,24 @@ import (
 
 func TestOverlappingRegistriesShareWatchesAndDropWhatNoneSelects(t *testing.T) {
 	r := newParallelRig(t)
-	r.east.apply(namespace("$ns-b"), configMap("$ns", "a", ""), configMap("$ns-b", "b", ""))
-	r.west.apply(configMap("$ns", "a", ""))
+	r.east.apply(namespace("$ns-b"), configMap("$ns", "a"), configMap("$ns-b", "b"))
+	r.west.apply(configMap("$ns", "a"))
 	const ours = "/api/v1/configmaps?cluster=$east"
 
 	both := r.register("both", "$ours", kinds("v1 ConfigMap $ns")).ready()
 	regional := r.register("regional", "targetCluster: {clusterNames: [$east, $west], fieldSelector: {matchExpressions: [{key: region, operator: In, values: [east]}]}}",
 		kinds("v1 ConfigMap $ns", "v1 ConfigMap $ns-b")).ready()
 	r.awaitFound(ours+"&cluster=$west", "east/a", "east/b", "west/a")
-	r.east.awaitCached("ConfigMap", 2)
+	r.east.awaitConfigMaps(2)
 
 	both.delete()
-	r.west.awaitCached("ConfigMap", 0)
+	r.west.awaitConfigMaps(0)
 	r.awaitFound(ours, "east/a", "east/b")
 	regional.edit("targetCluster: {clusterNames: [$east, $west], exclude: [$west]}", kinds("v1 ConfigMap $ns-b"))
-	r.east.awaitCached("ConfigMap", 1)
+	r.east.awaitConfigMaps(1)
 	r.awaitFound(ours, "east/b")
 	regional.delete()
-	r.east.awaitCached("ConfigMap", 0)
+	r.east.awaitConfigMaps(0)
 	r.awaitRefusal(ours, "no ResourceRegistry caches configmaps")
 }
 
@@ -64,7 +64,7 @@ func TestABadRegistryFailsAlone(t *testing.T) {
 	r := newUnjoinedRig(t)
 	r.east.join()
 	require.NoError(t, r.east.Restrict(t.Context(), rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"nodes", "pods"}, Verbs: []string{"list"}}))
-	r.east.apply(configMap("$ns", "a", ""),
+	r.east.apply(configMap("$ns", "a"),
 		"{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {namespace: $ns, name: read}, rules: [{apiGroups: [''], resources: [configmaps], verbs: [list, watch]}]}",
 		`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {namespace: $ns, name: read},
 			roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: read}, subjects: [{kind: Group, name: "system:serviceaccounts"}]}`)
@@ -84,7 +84,7 @@ func TestABadRegistryFailsAlone(t *testing.T) {
 		r.register(fmt.Sprint("bad-", n), bad.spec).await(search.ConditionReady, bad.want)
 	}
 	good.ready()
-	r.east.apply(configMap("$ns", "b", ""))
+	r.east.apply(configMap("$ns", "b"))
 	r.awaitFound("/api/v1/namespaces/$ns/configmaps", "east/a", "east/b")
 }
 

@@ -117,8 +117,8 @@ func namespace(name string) string {
 	return "{apiVersion: v1, kind: Namespace, metadata: {name: " + name + "}}"
 }
 
-func configMap(namespace, name, labels string) string {
-	return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s, labels: {%s}}, data: {setting: unindexed}}", namespace, name, labels)
+func configMap(namespace, name string) string {
+	return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s}, data: {setting: unindexed}}", namespace, name)
 }
 
 func deployment(name, image, labels string) string {
@@ -261,10 +261,10 @@ func (r *rig) awaitRefusal(path, message string) {
 	})
 }
 
-// awaitCached waits for the number of a kind's objects that informers hold of a cluster.
-func (p place) awaitCached(kind string, want int) {
+// awaitConfigMaps waits for the number of ConfigMaps that informers hold of a cluster.
+func (p place) awaitConfigMaps(want int) {
 	p.r.Helper()
 	await.That(p.r, func(c *assert.CollectT) {
-		assert.Equal(c, want, controller.Total(c, fmt.Sprintf(`skein_cache_objects\{cluster=%q,kind=%q`, p.joined(), kind)))
+		assert.Equal(c, want, controller.Total(c, fmt.Sprintf(`skein_cache_objects\{cluster=%q,kind="ConfigMap"`, p.joined())))
 	})
 }

@@ -103,23 +103,27 @@ func (c *Controller) newCatalog() *catalog.Catalog {
 
 func (c *Controller) subscribe(ctx context.Context) error {
 	own := multicluster.Single(c.hub)
-	outdate := func(context.Context, string) error {
+	deleted := func(context.Context, string, reconcile.Request) error {
 		c.outdated.Raise()
 		return nil
 	}
-	deleted := func(ctx context.Context, _ string, req reconcile.Request) error { return outdate(ctx, req.Name) }
 	c.reporting = reconcile.NewLoop[*search.ResourceRegistry]("registries", own, reconcile.Options{Workers: reportWorkers})
 	return errors.Join(
 		c.reporting.Add(ctx, reconcile.Hooks[*search.ResourceRegistry]{Reconcile: c.report, Deleted: deleted}),
 		reconcile.NewLoop[*inventory.KubernetesCluster]("registries/clusters", own, reconcile.Options{}).Add(ctx, reconcile.Hooks[*inventory.KubernetesCluster]{
-			Reconcile: func(ctx context.Context, _ string, record *inventory.KubernetesCluster) (reconcile.Result, error) {
-				return reconcile.Result{}, outdate(ctx, record.Name)
+			Reconcile: func(context.Context, string, *inventory.KubernetesCluster) (reconcile.Result, error) {
+				c.outdated.Raise()
+				return reconcile.Result{}, nil
 			},
 			Deleted: deleted,
 		}, predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})),
-		c.watcher.OnStatusChange(ctx, outdate),
-		c.watcher.RegisterClusterSetup("search", multicluster.ClusterSetupFunc(func(ctx context.Context, cluster string, _ manager.Manager) error {
-			return outdate(ctx, cluster)
+		c.watcher.OnStatusChange(ctx, func(context.Context, string) error {
+			c.outdated.Raise()
+			return nil
+		}),
+		c.watcher.RegisterClusterSetup("search", multicluster.ClusterSetupFunc(func(context.Context, string, manager.Manager) error {
+			c.outdated.Raise()
+			return nil
 		})),
 	)
 }

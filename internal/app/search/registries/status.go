@@ -100,7 +100,8 @@ func syncVerdict(faults []verdict) verdict {
 	}
 	syncing := func(v verdict) bool { return v.reason == catalog.ReasonSyncing }
 	urgent := slices.DeleteFunc(slices.Clone(faults), syncing)
-	faults = append(urgent, slices.DeleteFunc(faults, func(v verdict) bool { return !syncing(v) })...)
+	waiting := slices.DeleteFunc(faults, func(v verdict) bool { return !syncing(v) })
+	faults = slices.Concat(urgent, waiting)
 	var messages []string
 	for _, fault := range faults[:min(len(faults), maxFaults)] {
 		messages = append(messages, fault.message)
