@@ -110,6 +110,8 @@ func TestSearchTheIndexAndTheMembersAgree(t *testing.T) {
 	require.NoError(t, backend.Ensure(t.Context()))
 	r.agree(r.east, r.west)
 	reg.ready()
+	assert.Positive(t, controller.Total(t, `skein_search_index_failures_total\{index="kubernetes-deployment"`))
+	assert.Positive(t, controller.Total(t, `skein_search_requests_total\{code="200"`))
 
 	t.Log("a restart with nothing changed writes nothing")
 	r.restartHub(os.Interrupt, func() {})
