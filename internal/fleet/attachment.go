@@ -39,6 +39,18 @@ func (a *Attachment) Waiting() { a.report(false, "", "") }
 // Failing reports why the subscriber is not at work.
 func (a *Attachment) Failing(reason, message string) { a.report(false, reason, message) }
 
+// OnRecovery has callback, which must not block, called after each outage or rotation. A watch can miss a short one.
+func (a *Attachment) OnRecovery(callback func()) {
+	c := a.Connection
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if callback == nil {
+		delete(c.recovery, a.Name)
+	} else {
+		c.recovery[a.Name] = callback
+	}
+}
+
 func (a *Attachment) report(started bool, reason, message string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -61,6 +73,7 @@ func (a *Attachment) release() {
 	for _, unhook := range a.unhooks {
 		unhook()
 	}
+	a.OnRecovery(nil)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.Connection.setStarted(a.Name, false)

@@ -39,7 +39,7 @@ func (m *Member) Leave(cause error) {
 
 // NewConnection returns a connection that nobody sees until it is opened.
 func (m *Member) NewConnection() *Connection {
-	c := &Connection{Cluster: m.Name, member: m, problems: map[string]Problem{}, started: map[string]bool{}}
+	c := &Connection{Cluster: m.Name, member: m, problems: map[string]Problem{}, started: map[string]bool{}, recovery: map[string]func(){}}
 	c.Context, c.cancel = context.WithCancelCause(m.Context)
 	return c
 }
@@ -82,6 +82,7 @@ type Connection struct {
 	mu       sync.Mutex
 	problems map[string]Problem
 	started  map[string]bool
+	recovery map[string]func() // by subscriber
 }
 
 // Open hands the connection to the subscribers. The member's earlier one must be closed.
@@ -96,6 +97,16 @@ func (c *Connection) Close(cause error) {
 	c.cancel(cause)
 	c.member.connection.CompareAndSwap(c, nil)
 	c.member.fleet.notify(c.Cluster)
+}
+
+// Recovered tells the subscribers that requests which have failed may now succeed.
+func (c *Connection) Recovered() {
+	c.mu.Lock()
+	callbacks := slices.Collect(maps.Values(c.recovery))
+	c.mu.Unlock()
+	for _, callback := range callbacks {
+		callback()
+	}
 }
 
 // Problems returns the open problems, oldest first.

@@ -86,6 +86,7 @@ func (r *runner[W]) Attach(a *fleet.Attachment) error {
 	inherits := len(r.seen) > 0
 	r.mu.Unlock()
 
+	a.OnRecovery(r.retryNow)
 	r.source = &source{attachment: a, kind: r.config.Kind, synced: r.series.Synced, onLive: r.retryNow, onState: r.report, changed: owner.NewSignal()}
 	if r.source.sync(events, inherits) {
 		events.sweep()

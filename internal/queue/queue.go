@@ -41,6 +41,7 @@ type item struct {
 	wanted   bool // it is in waiting, or goes there when its run ends
 	deferred bool // it is in backlog
 	running  bool
+	hurried  bool // RetryNow came during this run, so a failure may be from before it
 	failures int
 	cancel   func() // stops the timer that will queue the key
 }
@@ -90,12 +91,14 @@ func (q *Queue[K]) Absorb(key K) {
 	}
 }
 
-// RetryNow queues every key that is waiting out a backoff.
+// RetryNow queues every key that is waiting out a backoff, and spares the runs under way theirs.
 func (q *Queue[K]) RetryNow() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for key, it := range q.items {
-		if it.failures > 0 {
+		if it.running {
+			it.hurried = true
+		} else if it.failures > 0 {
 			q.add(key)
 		}
 	}
@@ -196,7 +199,7 @@ func (q *Queue[K]) take() (key K, ok bool) {
 	}
 	key, q.waiting = q.waiting[0], q.waiting[1:]
 	it := q.items[key]
-	it.wanted, it.deferred, it.running = false, false, true
+	it.wanted, it.deferred, it.hurried, it.running = false, false, false, true
 	return key, true
 }
 
@@ -214,7 +217,7 @@ func (q *Queue[K]) finish(key K, outcome Outcome) {
 	switch {
 	case q.ctx.Err() != nil:
 		q.forget(key)
-	case it.wanted || outcome.Again:
+	case it.wanted || outcome.Again || outcome.Retry && it.hurried:
 		it.wanted = true
 		q.waiting = append(q.waiting, key)
 	case outcome.After > 0:

@@ -66,6 +66,30 @@ func TestOutcomes(t *testing.T) {
 	}
 }
 
+func TestRetryNowCoversTheRunUnderWay(t *testing.T) {
+	for name, c := range map[string]struct {
+		outcome queue.Outcome
+		want    int
+	}{"that fails": {queue.Outcome{Retry: true}, 2}, "that succeeds": {want: 1}} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				runs, held := 0, make(chan struct{})
+				q := queue.New(t.Context(), queue.Pace{Backoff: queue.Backoff{Min: time.Hour}}, func(context.Context, int) queue.Outcome {
+					runs++
+					<-held
+					return c.outcome
+				})
+				q.Add(1)
+				synctest.Wait()
+				q.RetryNow()
+				close(held)
+				<-q.Idle()
+				require.Equal(t, c.want, runs)
+			})
+		})
+	}
+}
+
 func TestWorkerThatExitsIsReplaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		runs := 0

@@ -128,6 +128,7 @@ func (s *supervisor) adopt(session *link.Session, c claim) {
 	s.conn.link.Use(session)
 	s.conn.inUse = c
 	s.conn.cache.Retry()
+	s.conn.Recovered()
 }
 
 // dial returns a new session with c's credentials, if they pass a probe.

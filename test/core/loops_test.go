@@ -110,6 +110,24 @@ func TestBackoffEndsWhenTheClusterComesBack(t *testing.T) {
 	r.await("east reconcile a=1")
 }
 
+// A rotation, like a short outage, passes with no failure of the watch.
+func TestBackoffEndsThoughTheWatchNeverFailed(t *testing.T) {
+	t.Parallel()
+	r := running(t)
+	var failed atomic.Bool
+	r.loop(r.around(func(_ context.Context, _ string, obj configMap) error {
+		if obj.Name == "a" && !failed.Swap(true) {
+			return errors.New("not now")
+		}
+		return nil
+	}), reconcile.Options{MinBackoff: time.Hour})
+	r.flush(r.east)
+	r.put(r.east, "a", "1")
+	r.awaitLog("Hook failed")
+	r.must(r.east.Rotate(r.ctx))
+	r.await("east reconcile a=1")
+}
+
 func TestLimitsApplyToEachCluster(t *testing.T) {
 	t.Parallel()
 	t.Run("workers", func(t *testing.T) {
