@@ -39,7 +39,7 @@ func (a *Attachment) Waiting() { a.report(false, "", "") }
 // Failing reports why the subscriber is not at work.
 func (a *Attachment) Failing(reason, message string) { a.report(false, reason, message) }
 
-// OnRecovery has callback, which must not block, called after each outage or rotation. A watch can miss a short one.
+// OnRecovery has callback, which must not block, called after a rotation or an outage that a probe saw. A watch can miss both.
 func (a *Attachment) OnRecovery(callback func()) {
 	c := a.Connection
 	c.mu.Lock()
