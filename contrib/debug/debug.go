@@ -19,11 +19,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/objectset"
 	"github.com/skein/skein/internal/origin"
+	"github.com/skein/skein/internal/yamltext"
 )
 
 // SnapshotHistory keeps the last input and output under each id, and is an [http.Handler] for paths that end in
@@ -143,7 +143,7 @@ func (q query) answer(snapshots map[string]json.Marshaler) ([]byte, error) {
 		dumps[id] = dump
 	}
 	if q.format == "yaml" {
-		return yaml.Marshal(dumps)
+		return yamltext.Marshal(dumps)
 	}
 	return json.MarshalIndent(dumps, "", "  ")
 }

@@ -9,15 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/content"
 )
 
 // Each calls visit for every item of empty's kind. live must not be backed by a cache.
 func Each[T client.Object](ctx context.Context, live client.Reader, empty client.ObjectList, visit func(T) error, opts ...client.ListOption) error {
 	pages := pager.New(func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
-		list, ok := empty.DeepCopyObject().(client.ObjectList)
-		if !ok {
-			return nil, fmt.Errorf("a copy of a %T is no list", empty)
-		}
+		list := content.Copy(empty)
 		return list, live.List(ctx, list, append([]client.ListOption{client.Limit(page.Limit), client.Continue(page.Continue)}, opts...)...)
 	})
 	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {

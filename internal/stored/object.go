@@ -5,7 +5,6 @@
 package stored
 
 import (
-	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -15,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/content"
 )
 
 // Object is one state of a Kubernetes object. What it stands for never changes, and it is safe for concurrent use.
@@ -80,11 +81,7 @@ func (o *Object) Copy() client.Object {
 	if whole == nil {
 		return o.codec.decode(encoded)
 	}
-	own, ok := whole.DeepCopyObject().(client.Object)
-	if !ok {
-		panic(fmt.Sprintf("a deep copy of a %T has no Kubernetes metadata", whole))
-	}
-	return own
+	return content.Copy(whole)
 }
 
 // Shared returns the object, which the caller must not change.

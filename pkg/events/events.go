@@ -107,6 +107,7 @@ func (w *Watcher[T]) send(ctx context.Context, cluster string, obj T) error {
 	if kind.IsNil(obj) {
 		return errors.New("the object is nil")
 	}
+	// Not content.Copy, which would panic at a type that has inherited the method from one that it embeds.
 	own, ok := obj.DeepCopyObject().(T)
 	if !ok {
 		return fmt.Errorf("a copy of a %T is of another type", obj)

@@ -22,7 +22,7 @@ import (
 
 	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
 	placement "github.com/skein/skein/api/placement/v1alpha1"
-	"github.com/skein/skein/internal/app/manifests"
+	"github.com/skein/skein/internal/manifests"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/test/internal/await"

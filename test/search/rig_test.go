@@ -20,9 +20,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
-	"github.com/skein/skein/internal/app/manifests"
 	"github.com/skein/skein/internal/app/search/ask"
 	"github.com/skein/skein/internal/app/search/server"
+	"github.com/skein/skein/internal/manifests"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/test/internal/await"

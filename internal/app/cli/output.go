@@ -11,7 +11,8 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
+
+	"github.com/skein/skein/internal/yamltext"
 )
 
 // format is the value of -o.
@@ -49,7 +50,7 @@ func writeDocument[T any](w io.Writer, f format, value T) error {
 	if f == formatJSON {
 		return json.NewEncoder(w).Encode(value)
 	}
-	data, err := yaml.Marshal(value)
+	data, err := yamltext.Marshal(value)
 	if err != nil {
 		return err
 	}

@@ -2,21 +2,20 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/skein/skein/internal/app/manifests"
 	"github.com/skein/skein/internal/app/policy/plan"
+	"github.com/skein/skein/internal/manifests"
 )
 
 type planFlags struct {
-	files                    []string
-	recursive, live, explain bool
-	output                   format
-	opts                     plan.Options
+	files
+	live, explain bool
+	output        format
+	opts          plan.Options
 }
 
 func newPlan(g *globals) *cobra.Command {
@@ -30,12 +29,7 @@ It exits with 1 if a policy is invalid or cannot be met.`,
 		Example: `  skein plan -f clusters.yaml -f shop/
   skein plan -f clusters.yaml -f shop/ --explain
   skein plan --live -f new-policy.yaml`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fmt.Errorf("unexpected argument %q; put -f before each file", args[0])
-			}
-			return nil
-		},
+		Args: onlyFlaggedFiles,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			result, err := f.plan(cmd, g)
 			if err != nil {
@@ -48,25 +42,23 @@ It exits with 1 if a policy is invalid or cannot be met.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&f.files, "filename", "f", nil, "a file, a folder, or - for standard input; may be repeated")
-	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the subfolders too")
 	flags.StringVarP(&f.opts.Namespace, "namespace", "n", metav1.NamespaceDefault, "the namespace of the documents that name none")
 	flags.BoolVar(&f.opts.AllNamespaces, "propagate-namespaces", false, "send every Namespace to every cluster, with no policy")
 	flags.BoolVar(&f.live, "live", false, "read the clusters, policies, templates and placements of the hub")
 	flags.BoolVar(&f.explain, "explain", false, "say which policy won, why each cluster was taken or left, and what each override changed")
-	cobra.CheckErr(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
+	f.bind(cmd)
 	f.output.bind(cmd)
 	return cmd
 }
 
 func (f *planFlags) plan(cmd *cobra.Command, g *globals) (*plan.Result, error) {
-	if len(f.files) == 0 && !f.live {
+	if len(f.paths) == 0 && !f.live {
 		return nil, errors.New("there is nothing to plan; give files with -f, or read the hub with --live")
 	}
 	if err := checkNamespace("--namespace", f.opts.Namespace); err != nil {
 		return nil, err
 	}
-	documents, err := manifests.Read(f.files, f.recursive, cmd.InOrStdin())
+	documents, err := manifests.Read(f.paths, f.recursive, cmd.InOrStdin())
 	if err != nil {
 		return nil, err
 	}

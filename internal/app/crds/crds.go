@@ -6,7 +6,6 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"slices"
 	"time"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
@@ -23,8 +22,10 @@ import (
 var files embed.FS
 
 // Documents returns each CRD's YAML, which starts with a document separator.
-func Documents() ([][]byte, error) {
-	names, err := fs.Glob(files, "*.yaml")
+func Documents() ([][]byte, error) { return documentsOf("*") }
+
+func documentsOf(group string) ([][]byte, error) {
+	names, err := fs.Glob(files, group+"_*.yaml")
 	if err != nil {
 		return nil, err
 	}
@@ -38,15 +39,21 @@ func Documents() ([][]byte, error) {
 }
 
 // All returns the CRDs.
-func All() ([]*apiextensionsv1.CustomResourceDefinition, error) {
-	documents, err := Documents()
-	if err != nil {
-		return nil, err
-	}
-	all := make([]*apiextensionsv1.CustomResourceDefinition, len(documents))
-	for n, document := range documents {
-		if err := yaml.UnmarshalStrict(document, &all[n]); err != nil {
-			return nil, fmt.Errorf("reading a built-in CRD: %w", err)
+func All() ([]*apiextensionsv1.CustomResourceDefinition, error) { return Of("*") }
+
+// Of returns the CRDs of some groups.
+func Of(groups ...string) (all []*apiextensionsv1.CustomResourceDefinition, err error) {
+	for _, group := range groups {
+		documents, err := documentsOf(group)
+		if err != nil {
+			return nil, err
+		}
+		for _, document := range documents {
+			crd := &apiextensionsv1.CustomResourceDefinition{}
+			if err := yaml.UnmarshalStrict(document, crd); err != nil {
+				return nil, fmt.Errorf("reading a built-in CRD: %w", err)
+			}
+			all = append(all, crd)
 		}
 	}
 	return all, nil
@@ -55,14 +62,11 @@ func All() ([]*apiextensionsv1.CustomResourceDefinition, error) {
 // InstallMissing creates the CRDs of the groups' kinds that the hub does not serve, and returns their names.
 // It changes no CRD that exists, and needs no permission when none is missing.
 func InstallMissing(ctx context.Context, hub client.Client, groups ...string) (installed []string, err error) {
-	all, err := All()
+	all, err := Of(groups...)
 	if err != nil {
 		return nil, err
 	}
 	for _, crd := range all {
-		if !slices.Contains(groups, crd.Spec.Group) {
-			continue
-		}
 		ok, err := served(hub, crd)
 		if err == nil && !ok {
 			err = install(ctx, hub, crd)

@@ -66,7 +66,8 @@ func TestEachFieldChangesTheOutcome(t *testing.T) {
 		policy.KindFederatedResourceQuota:   quotaCases(),
 	}
 	for _, row := range strings.Split(strings.TrimSpace(string(data)), "\n")[1:] {
-		kind, field, _ := strings.Cut(row, "\t")
+		cells := strings.Split(row, "\t")
+		kind, field := cells[0], cells[1]
 		t.Run(kind+"/"+field, func(t *testing.T) {
 			c, found := cases[kind][field]
 			if !found {

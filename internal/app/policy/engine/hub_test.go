@@ -13,8 +13,8 @@ import (
 	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
-	"github.com/skein/skein/internal/app/manifests"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/manifests"
 )
 
 // hub drives a World as the controller does, with simulated members and a simulated clock.

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/skein/skein/internal/app/policy/kinds"
 )
 
 // Planned is the outcome for one template.
@@ -71,5 +73,5 @@ func (w *World) Plan(templates []*unstructured.Unstructured, now time.Time) []Pl
 }
 
 func mayBeDependency(id ID) bool {
-	return id.Group == "" && slices.Contains([]string{"ConfigMap", "Secret", "ServiceAccount", "PersistentVolumeClaim"}, id.Kind)
+	return id.Group == "" && slices.Contains(kinds.DependencyKinds(), id.Kind)
 }

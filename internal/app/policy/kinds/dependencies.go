@@ -11,11 +11,16 @@ import (
 // Dependency is an object of the core group, in the template's namespace.
 type Dependency struct{ Kind, Name string }
 
+// DependencyKinds returns the kinds that a Dependency can have.
+func DependencyKinds() []string {
+	return []string{configMap.Kind, secret.Kind, serviceAccount.Kind, volumeClaim.Kind}
+}
+
 // Dependencies returns what obj refers to, by kind and name, each once.
 func Dependencies(obj *unstructured.Unstructured) ([]Dependency, error) {
 	root, gk := read(obj), kindOf(obj)
 	var found dependencies
-	if path := podSpecPath(gk); path != nil {
+	if path := PodSpecPath(gk); path != nil {
 		found.addPodSpec(root.at(path...))
 	}
 	switch gk {

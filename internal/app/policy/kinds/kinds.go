@@ -45,8 +45,8 @@ func kindOf(obj *unstructured.Unstructured) schema.GroupKind {
 	return obj.GroupVersionKind().GroupKind()
 }
 
-// podSpecPath returns nil for a kind that makes no Pods.
-func podSpecPath(gk schema.GroupKind) []string {
+// PodSpecPath returns nil for a kind that makes no Pods.
+func PodSpecPath(gk schema.GroupKind) []string {
 	switch gk {
 	case pod:
 		return []string{"spec"}

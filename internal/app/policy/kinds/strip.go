@@ -24,7 +24,7 @@ func Strip(template *unstructured.Unstructured) *unstructured.Unstructured {
 	delete(obj.Object, "status")
 	stripKind(obj)
 	stripMetadata(content.Map(obj.Object, "metadata"))
-	if path := podSpecPath(kindOf(obj)); len(path) > 1 {
+	if path := PodSpecPath(kindOf(obj)); len(path) > 1 {
 		// Older servers and kubectl write "creationTimestamp: null" in Pod templates.
 		dropNulls(content.Map(content.Map(obj.Object, path[:len(path)-1]...), "metadata"))
 	}

@@ -32,7 +32,7 @@ func WorkloadOf(obj *unstructured.Unstructured) (*Workload, error) {
 	default:
 		return nil, nil
 	}
-	request := requestOf(root.at(podSpecPath(gk)...))
+	request := requestOf(root.at(PodSpecPath(gk)...))
 	if err := root.err(); err != nil {
 		return nil, err
 	}

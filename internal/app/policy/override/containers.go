@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strconv"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/content"
 )
 
@@ -17,18 +16,13 @@ type container struct {
 
 // containers returns the wanted containers that are within an overrider's reach, and notes those that are not.
 func (r *rule) containers(wanted func(content.Fields) bool) ([]container, error) {
-	var podSpec []string
-	switch r.obj.GroupVersionKind().GroupKind() {
-	case schema.GroupKind{Kind: "Pod"}:
-		podSpec = []string{"spec"}
-	case schema.GroupKind{Group: "apps", Kind: "Deployment"}, schema.GroupKind{Group: "apps", Kind: "ReplicaSet"},
-		schema.GroupKind{Group: "apps", Kind: "DaemonSet"}, schema.GroupKind{Group: "apps", Kind: "StatefulSet"},
-		schema.GroupKind{Group: "batch", Kind: "Job"}:
-		podSpec = []string{"spec", "template", "spec"}
-	case schema.GroupKind{Group: "batch", Kind: "CronJob"}:
-		r.note("skipped the containers of a CronJob, which only a path reaches: /spec/jobTemplate/spec/template/spec")
+	kind := r.obj.GroupVersionKind().GroupKind()
+	podSpec := kinds.PodSpecPath(kind)
+	if podSpec == nil {
 		return nil, nil
-	default:
+	}
+	if kind.Kind == "CronJob" {
+		r.note("skipped the containers of a CronJob, which only a path reaches: " + pointer(podSpec...))
 		return nil, nil
 	}
 	skipped, err := r.containersIn(podSpec, "initContainers", wanted)

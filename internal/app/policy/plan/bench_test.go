@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/skein/skein/internal/app/manifests"
 	"github.com/skein/skein/internal/app/policy/plan"
+	"github.com/skein/skein/internal/manifests"
 )
 
 // BenchmarkPlan goes from YAML to JSON, in turns with a baseline that only decodes that YAML and encodes that JSON.

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/skein/skein/internal/app/manifests"
 	"github.com/skein/skein/internal/app/policy/plan"
+	"github.com/skein/skein/internal/manifests"
 )
 
 type answer struct {

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
-	"github.com/skein/skein/internal/app/manifests"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/manifests"
 )
 
 const stateUnregistered = "Unregistered"

@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/skein/skein/internal/app/manifests"
 	"github.com/skein/skein/internal/app/policy/plan"
+	"github.com/skein/skein/internal/manifests"
 )
 
 const (

@@ -20,17 +20,16 @@ import (
 	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
-	"github.com/skein/skein/internal/app/manifests"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/paging"
 )
 
-const (
-	pageSize = 500
-	// fewNamespaces are listed one by one, which needs fewer permissions. More take a single list.
-	fewNamespaces = 20
-)
+// fewNamespaces are listed one by one, which needs fewer permissions. More take a single list.
+const fewNamespaces = 20
 
 // hubReader puts the hub's objects under those of the files.
 type hubReader struct {
@@ -62,20 +61,16 @@ func (in *input) addHub(ctx context.Context, hub client.Reader) error {
 
 // each finds nothing of a kind that the hub does not serve.
 func (h *hubReader) each(ctx context.Context, kind schema.GroupVersionKind, namespace string, visit func(*unstructured.Unstructured) error) error {
-	for next, more := "", true; more; more = next != "" {
-		page := &unstructured.UnstructuredList{}
-		page.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-		if err := h.hub.List(ctx, page, client.InNamespace(namespace), client.Limit(pageSize), client.Continue(next)); meta.IsNoMatchError(err) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("listing %s on the hub: %w", kind.GroupKind(), err)
+	empty := &unstructured.UnstructuredList{}
+	empty.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	err := paging.Each(ctx, h.hub, empty, func(obj *unstructured.Unstructured) error {
+		if err := visit(obj); err != nil {
+			return fmt.Errorf("%s: %w", engine.IDOf(obj), err)
 		}
-		for n := range page.Items {
-			if err := visit(&page.Items[n]); err != nil {
-				return fmt.Errorf("%s on the hub: %w", engine.IDOf(&page.Items[n]), err)
-			}
-		}
-		next = page.GetContinue()
+		return nil
+	}, client.InNamespace(namespace))
+	if err != nil && !meta.IsNoMatchError(err) {
+		return fmt.Errorf("listing %s on the hub: %w", kind.GroupKind(), err)
 	}
 	return nil
 }
@@ -139,7 +134,7 @@ func (h *hubReader) wantSelected() {
 		for _, selector := range p.Selectors {
 			h.want(selector.GVK, selector.Namespace)
 			if p.propagation != nil && p.propagation.PropagateDeps {
-				for _, kind := range []string{"ConfigMap", "Secret", "ServiceAccount", "PersistentVolumeClaim"} {
+				for _, kind := range kinds.DependencyKinds() {
 					h.want(corev1.SchemeGroupVersion.WithKind(kind), selector.Namespace)
 				}
 			}

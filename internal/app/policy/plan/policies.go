@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
-	"github.com/skein/skein/internal/app/manifests"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/manifests"
 )
 
 // loadedPolicy keeps the spec that the engine hides. A quota has neither.
@@ -43,6 +44,15 @@ func (in *input) addPolicy(doc manifests.Document) error {
 		faults = append(faults, fmt.Errorf("%s: %s: %w", doc.Source, id, fault))
 	}
 	return errors.Join(faults...)
+}
+
+// Check returns what is wrong with one policy or quota.
+func Check(doc manifests.Document) (field.ErrorList, error) {
+	p, err := decodePolicy(doc)
+	if err != nil {
+		return nil, err
+	}
+	return p.Invalid, nil
 }
 
 func decodePolicy(doc manifests.Document) (*loadedPolicy, error) {

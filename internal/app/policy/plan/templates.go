@@ -15,10 +15,10 @@ import (
 	builtin "k8s.io/client-go/kubernetes/scheme"
 	strictjson "sigs.k8s.io/json"
 
-	"github.com/skein/skein/internal/app/manifests"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/manifests"
 )
 
 type scope int

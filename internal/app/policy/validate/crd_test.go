@@ -3,7 +3,6 @@ package validate_test
 import (
 	"encoding/json"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -22,11 +21,9 @@ import (
 )
 
 func policyCRDs(t *testing.T) []*apiextensionsv1.CustomResourceDefinition {
-	all, err := crds.All()
+	all, err := crds.Of(policy.SchemeGroupVersion.Group)
 	require.NoError(t, err)
-	return slices.DeleteFunc(all, func(crd *apiextensionsv1.CustomResourceDefinition) bool {
-		return crd.Spec.Group != policy.SchemeGroupVersion.Group
-	})
+	return all
 }
 
 func TestServer(t *testing.T) {
@@ -100,7 +97,8 @@ func TestCRDsHaveEveryFieldOfKarmada(t *testing.T) {
 	rows := strings.Split(strings.TrimSpace(string(table)), "\n")[1:]
 	require.NotEmpty(t, rows)
 	for _, row := range rows {
-		kind, path, _ := strings.Cut(row, "\t")
+		cells := strings.Split(row, "\t")
+		kind, path := cells[0], cells[1]
 		if strings.HasPrefix(path, "metadata.") {
 			// The server knows its fields.
 			path = "metadata"

@@ -31,12 +31,13 @@ type Document struct {
 
 // Read returns the objects of the paths, in order. A path is a YAML or JSON file, a folder of such files, or "-" for stdin.
 // A file that is named twice is read once. It refuses an object over 3 MiB, a list over 64 MiB, and more than 512 MiB in all.
-func Read(paths []string, recursive bool, stdin io.Reader) ([]Document, error) {
+// If kinds or groups are given, documents of others are passed over, and need no metadata.
+func Read(paths []string, recursive bool, stdin io.Reader, kinds ...string) ([]Document, error) {
 	files, err := findFiles(paths, recursive)
 	if err != nil {
 		return nil, err
 	}
-	r := reader{bytesLeft: maxTotalBytes}
+	r := reader{kinds: kinds, bytesLeft: maxTotalBytes}
 	for _, file := range files {
 		if file == stdinPath {
 			err = r.readStream("stdin", stdin)
@@ -50,7 +51,15 @@ func Read(paths []string, recursive bool, stdin io.Reader) ([]Document, error) {
 	return r.documents, nil
 }
 
+// ReadStream is Read for one text, which messages call name.
+func ReadStream(name string, text io.Reader) ([]Document, error) {
+	r := reader{bytesLeft: maxTotalBytes}
+	err := r.readStream(name, text)
+	return r.documents, err
+}
+
 type reader struct {
+	kinds     []string
 	documents []Document
 	bytesLeft int
 }
@@ -90,7 +99,7 @@ func (r *reader) readStream(name string, stream io.Reader) error {
 		if value == nil {
 			continue
 		}
-		if r.documents, err = appendObjects(r.documents, source, value, len(part.text)+growth); err != nil {
+		if err := r.add(source, value, len(part.text)+growth); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	strictjson "sigs.k8s.io/json"
 )
@@ -28,6 +29,15 @@ func Decode[T any](doc Document) (*T, error) {
 		return nil, fmt.Errorf("%s: %w", doc.Source, joinOnOneLine(unknown))
 	}
 	return typed, nil
+}
+
+// DecodeInput is Decode for a document that must be of one kind. It removes the status, which is no input.
+func DecodeInput[T any](doc Document, kind schema.GroupVersionKind) (*T, error) {
+	if doc.Object.GroupVersionKind() != kind {
+		return nil, fmt.Errorf("%s: must have apiVersion: %s and kind: %s", doc.Source, kind.GroupVersion(), kind.Kind)
+	}
+	delete(doc.Object.Object, "status")
+	return Decode[T](doc)
 }
 
 func decodeAs[T any](value any) (typed *T, unknown []error, err error) {
@@ -65,8 +75,16 @@ func findMisfit(path *field.Path, value any, try func(any) error) error {
 			}
 		}
 	}
-	return fmt.Errorf("%s: %s", path, explainMisfit(value, try(value)))
+	return &Misfit{path, explainMisfit(value, try(value))}
 }
+
+// Misfit is the error for a value that its field's type cannot hold.
+type Misfit struct {
+	Path *field.Path
+	Why  string
+}
+
+func (m *Misfit) Error() string { return m.Path.String() + ": " + m.Why }
 
 // explainMisfit does not pass on the decoder's message, which may quote the value.
 func explainMisfit(value any, err error) string {

@@ -13,23 +13,27 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// appendObjects appends value, or its items if it is a list. size is that of the whole document.
-func appendObjects(documents []Document, source string, value any, size int) ([]Document, error) {
+// add keeps value, or its items if it is a list. size is that of the whole document.
+func (r *reader) add(source string, value any, size int) error {
 	fields, ok := value.(map[string]any)
 	if !ok {
-		return nil, fmt.Errorf("%s: is %s, not an object with apiVersion and kind", source, describe(value))
+		return fmt.Errorf("%s: is %s, not an object with apiVersion and kind", source, describe(value))
 	}
 	object := &unstructured.Unstructured{Object: fields}
 	if err := checkType(object); err != nil {
-		return nil, fmt.Errorf("%s: %w", source, err)
+		return fmt.Errorf("%s: %w", source, err)
 	}
 	if isList(object) {
-		return appendItems(documents, source, object, size)
+		return r.addItems(source, object, size)
+	}
+	if len(r.kinds) > 0 && !slices.Contains(r.kinds, object.GetKind()) && !slices.Contains(r.kinds, object.GroupVersionKind().Group) {
+		return nil
 	}
 	if err := cmp.Or(checkMetadata(fields["metadata"]), checkSize(fields, size)); err != nil {
-		return nil, fmt.Errorf("%s: %w", source, err)
+		return fmt.Errorf("%s: %w", source, err)
 	}
-	return append(documents, Document{Source: source, Object: object}), nil
+	r.documents = append(r.documents, Document{Source: source, Object: object})
+	return nil
 }
 
 // isList goes by the items, as kubectl does, since a custom kind's name may end in List.
@@ -38,10 +42,10 @@ func isList(object *unstructured.Unstructured) bool {
 	return object.IsList() || hasItems && strings.HasSuffix(object.GetKind(), "List")
 }
 
-func appendItems(documents []Document, source string, list *unstructured.Unstructured, size int) ([]Document, error) {
+func (r *reader) addItems(source string, list *unstructured.Unstructured, size int) error {
 	items, ok := list.Object["items"].([]any)
 	if !ok && list.Object["items"] != nil {
-		return nil, fmt.Errorf("%s: items: must be a list, not %s", source, describe(list.Object["items"]))
+		return fmt.Errorf("%s: items: must be a list, not %s", source, describe(list.Object["items"]))
 	}
 	itemKind := strings.TrimSuffix(list.GetKind(), "List")
 	for n, item := range items {
@@ -49,12 +53,11 @@ func appendItems(documents []Document, source string, list *unstructured.Unstruc
 		if fields, ok := item.(map[string]any); ok && itemKind != "" && fields["apiVersion"] == nil && fields["kind"] == nil {
 			fields["apiVersion"], fields["kind"] = list.GetAPIVersion(), itemKind
 		}
-		var err error
-		if documents, err = appendObjects(documents, fmt.Sprintf("%s, items[%d]", source, n), item, size); err != nil {
-			return nil, err
+		if err := r.add(fmt.Sprintf("%s, items[%d]", source, n), item, size); err != nil {
+			return err
 		}
 	}
-	return documents, nil
+	return nil
 }
 
 func checkType(object *unstructured.Unstructured) error {

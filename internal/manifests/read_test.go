@@ -179,6 +179,13 @@ func TestStreamsShareOneLimit(t *testing.T) {
 	assert.ErrorContains(t, r.readStream("second", strings.NewReader(text)), "second: the input is larger than")
 }
 
+func TestOtherKindsArePassedOver(t *testing.T) {
+	text := "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n---\n" + asYAML("a")
+	documents, err := Read([]string{"-"}, false, strings.NewReader(text), "Secret")
+	require.NoError(t, err)
+	assert.Equal(t, decodePlainly(t, asYAML("a")), objectsOf(documents))
+}
+
 func TestPaths(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for path, text := range map[string]string{
