@@ -90,8 +90,10 @@ func (a *api) qualifier(dir string) string {
 }
 
 // describe returns the data of a file in dir, whose package has the preferred name unless it has one already.
-func (r *run) describe(dir, preferred string, selections ...Selection) (data TemplateData, err error) {
-	data.Package, _ = plan.PackageName(dir, preferred)
+// Doc is set unless a hand-written file is there to carry the package's comment.
+func (r *run) describe(dir, preferred string, selections ...Selection) (data file, err error) {
+	name, handWritten := plan.PackageName(dir, preferred)
+	data.Package, data.Doc = name, !handWritten
 	for _, selection := range selections {
 		a := r.apis[selection.Package]
 		kinds, err := a.Select(selection.Kinds)

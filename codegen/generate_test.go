@@ -242,7 +242,8 @@ packages: [{package: k8s.io/api/batch/v1, kinds: [Job], out: gen}]
 inputs: [{out: input, from: [{package: k8s.io/api/batch/v1}]}]
 outputs: [{out: output, from: [{package: k8s.io/api/batch/v1}]}]
 `)
-	m.path = filepath.Dir(strings.TrimSpace(tools.goTool("tool", "-n", "mockgen")))
+	m.path = t.TempDir()
+	tools.goTool("build", "-o", m.path, "go.uber.org/mock/mockgen")
 	m.goTool("generate", "./gen/...", "./input", "./output")
 	m.goTool("build", "./...")
 	assert.Contains(t, m.generate("packages: [{package: k8s.io/api/batch/v1, out: gen}]").Removed, "input/mocks/snapshot.go")

@@ -142,7 +142,7 @@ func (r *run) addTemplate(t Template, selections ...Selection) (err error) {
 		if err != nil {
 			return err
 		}
-		return parsed.Execute(&out, data)
+		return parsed.Execute(&out, data.TemplateData)
 	}); err != nil {
 		return err
 	}

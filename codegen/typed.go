@@ -60,12 +60,11 @@ func (r *run) addPackage(p Package, a *api, out string) error {
 			continue
 		}
 		dir := filepath.Join(out, each.dir)
-		data, err := r.describe(dir, each.name, Selection{p.Package, p.Kinds})
+		f, err := r.describe(dir, each.name, Selection{p.Package, p.Kinds})
 		if err != nil {
 			return err
 		}
-		_, documented := plan.PackageName(dir, "")
-		f := file{TemplateData: data, Doc: each.doc && !documented, Clients: clients}
+		f.Doc, f.Clients = f.Doc && each.doc, clients
 		if function := r.schemeFunction(p, a); function != "" {
 			f.AddToScheme = a.qualifier(dir) + function
 			if each.part == PartProviders && a.qualifier(out) == "" {
@@ -104,14 +103,13 @@ func (r *run) addSnapshots() error {
 	}{{"input", r.Inputs}, {"output", r.Outputs}} {
 		for _, s := range side.snapshots {
 			dir := r.path(s.Out)
-			data, err := r.describe(dir, filepath.Base(dir), s.From...)
+			f, err := r.describe(dir, filepath.Base(dir), s.From...)
 			if err != nil {
 				return err
 			}
-			if n := slices.IndexFunc(data.Kinds, func(k Kind) bool { return slices.Contains(snapshotMethods(), k.Plural) }); n >= 0 {
-				return fmt.Errorf("kind %q: every snapshot has a method %s; give the kind another plural", data.Kinds[n].Kind, data.Kinds[n].Plural)
+			if n := slices.IndexFunc(f.Kinds, func(k Kind) bool { return slices.Contains(snapshotMethods(), k.Plural) }); n >= 0 {
+				return fmt.Errorf("kind %q: every snapshot has a method %s; give the kind another plural", f.Kinds[n].Kind, f.Kinds[n].Plural)
 			}
-			_, documented := plan.PackageName(dir, "")
 			first := !visited[dir]
 			visited[dir] = true
 
@@ -119,7 +117,7 @@ func (r *run) addSnapshots() error {
 			if s.Name != "" {
 				prefix = flect.Underscore(s.Name) + "_"
 			}
-			f := file{TemplateData: data, Name: s.Name, Doc: first && !documented}
+			f.Name, f.Doc = s.Name, f.Doc && first
 			if err := r.addTyped(filepath.Join(dir, prefix+"snapshot.go"), side.name+"_snapshot.tmpl", f); err != nil {
 				return err
 			}

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/contrib/sets"
 	"github.com/skein/skein/internal/objectset"
 )
 
@@ -24,13 +23,13 @@ type KindOptions struct {
 
 // Option is the [KindOptions] of one kind. Make one with [For].
 type Option struct {
-	kind    sets.Kind
+	kind    objectset.Kind
 	options KindOptions
 }
 
 // For applies options to the kind of T.
 func For[T client.Object](options KindOptions) Option {
-	return Option{sets.KindOf[T](schema.GroupVersion{}), options}
+	return Option{objectset.KindOf[T](schema.GroupVersion{}), options}
 }
 
 // arrange returns the options of each of the groups.

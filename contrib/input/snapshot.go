@@ -22,7 +22,8 @@ type Snapshot struct {
 	registered func() []string
 }
 
-// View is what every snapshot offers, whatever its kinds. Generated snapshots embed it. It may gain methods.
+// View is what every snapshot offers, whatever its kinds. Generated snapshots embed it.
+// Their mocks implement it, so it never gains a method: what is new goes on [Snapshot].
 type View interface {
 	// ClusterNames returns the clusters that were registered, sorted, the missing and the stale among them.
 	ClusterNames() []string

@@ -32,7 +32,7 @@ func (s *Snapshot) SyncStatuses(ctx context.Context, c client.Client, kinds ...s
 func (s *Snapshot) SyncStatusesMultiCluster(ctx context.Context, clusters multicluster.Client, kinds ...sets.Kind) error {
 	edited := map[string][]edit{}
 	for _, k := range kinds {
-		n := s.groups.Index(k)
+		n := s.groups.Index(objectset.Kind(k))
 		if n < 0 {
 			return fmt.Errorf("writing the statuses of snapshot %q: %s is not among its kinds", s.name, k)
 		}

@@ -13,7 +13,7 @@ const (
 	// It keeps apart the objects of a hub that is also a member.
 	ClusterLabel = "skein.dev/output-cluster"
 
-	// FieldsAnnotation holds a digest of which fields were applied, and not of their values.
+	// fieldsAnnotation holds a digest of which fields were applied, and not of their values.
 	// After a restart it tells whether a field has been left out since.
-	FieldsAnnotation = "skein.dev/applied-fields"
+	fieldsAnnotation = "skein.dev/applied-fields"
 )

@@ -7,9 +7,9 @@ import (
 	"github.com/hashicorp/go-multierror"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/contrib/sets"
 	"github.com/skein/skein/internal/content"
 	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/objectset"
 	"github.com/skein/skein/internal/origin"
 	"github.com/skein/skein/pkg/multicluster"
 )
@@ -53,7 +53,7 @@ const (
 // objectError is a failure that concerns one object.
 type objectError struct {
 	verb verb
-	kind sets.Kind
+	kind objectset.Kind
 	obj  client.Object
 	err  error
 }

@@ -33,11 +33,11 @@ func manifestOf(wanted client.Object, gvk schema.GroupVersionKind, cluster strin
 		manifest.SetOwnerReferences(owners)
 	}
 
-	annotations := labels.Merge(wanted.GetAnnotations(), labels.Set{FieldsAnnotation: ""})
+	annotations := labels.Merge(wanted.GetAnnotations(), labels.Set{fieldsAnnotation: ""})
 	delete(annotations, origin.Annotation)
 	manifest.SetAnnotations(annotations)
 	// Lists of the metadata are compared as sets, so their lengths would not show that an item was swapped.
-	annotations[FieldsAnnotation] = content.Shape(manifest.Object, fmt.Sprint(wanted.GetFinalizers(), ownerUIDs(wanted)))
+	annotations[fieldsAnnotation] = content.Shape(manifest.Object, fmt.Sprint(wanted.GetFinalizers(), ownerUIDs(wanted)))
 	manifest.SetAnnotations(annotations)
 	return manifest, nil
 }

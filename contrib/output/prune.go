@@ -63,7 +63,7 @@ func (s *shelf) wrote(obj client.Object) bool {
 		return false
 	}
 	if cluster, ok := obj.GetLabels()[ClusterLabel]; ok {
-		return cluster == s.cluster && obj.GetAnnotations()[FieldsAnnotation] != ""
+		return cluster == s.cluster && obj.GetAnnotations()[fieldsAnnotation] != ""
 	}
 	return s.writtenBySKV2(obj)
 }

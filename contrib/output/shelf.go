@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/internal/fanout"
-	"github.com/skein/skein/contrib/sets"
 	"github.com/skein/skein/internal/content"
 	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/objectset"
@@ -26,7 +25,7 @@ import (
 // shelf is one kind in a pass.
 type shelf struct {
 	*pass
-	kind    sets.Kind
+	kind    objectset.Kind
 	form    kind.Kind
 	records records
 	wanted  objects

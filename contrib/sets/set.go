@@ -29,10 +29,18 @@ import (
 var ErrNotFound = errors.New("not in the set")
 
 // Kind is one of the kinds of a snapshot. Make one with [KindOf].
-type Kind = objectset.Kind
+type Kind objectset.Kind
 
 // KindOf returns the kind of T, a pointer to a struct that is named after the kind.
-func KindOf[T client.Object](version schema.GroupVersion) Kind { return objectset.KindOf[T](version) }
+func KindOf[T client.Object](version schema.GroupVersion) Kind {
+	return Kind(objectset.KindOf[T](version))
+}
+
+// GroupVersionKind returns the name that servers know the kind by.
+func (k Kind) GroupVersionKind() schema.GroupVersionKind { return objectset.Kind(k).GroupVersionKind() }
+
+// String returns a name such as "apps/v1 Deployment".
+func (k Kind) String() string { return objectset.Kind(k).String() }
 
 // Key returns "name.namespace.cluster". A dot in the cluster's name is written as "_", so that no two objects have one key.
 func Key(id ezkube.ResourceId) string { return key(idOf(id)) }

@@ -14,7 +14,10 @@ import (
 )
 
 // Kind is a Go type with the name that servers know it by.
-type Kind struct {
+type Kind kindFields
+
+// kindFields lets NewGroups take package sets' own type for a Kind.
+type kindFields = struct {
 	goType reflect.Type
 	gvk    schema.GroupVersionKind
 	lookUp func(*runtime.Scheme, schema.GroupVersionKind) (kind.Kind, error)
@@ -57,10 +60,10 @@ type Group struct {
 type Groups []Group
 
 // NewGroups returns an empty set for each kind.
-func NewGroups(kinds []Kind) Groups {
+func NewGroups[K ~kindFields](kinds []K) Groups {
 	groups := make(Groups, len(kinds))
 	for n, k := range kinds {
-		groups[n] = Group{k, &Set{}}
+		groups[n] = Group{Kind(k), &Set{}}
 	}
 	return groups
 }

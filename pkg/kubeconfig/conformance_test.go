@@ -80,7 +80,9 @@ func readOne(t testing.TB, secret *corev1.Secret, opts kubeconfig.Options) kubec
 func requireFault(t testing.TB, cluster kubeconfig.Cluster, reason, text string) {
 	t.Helper()
 	require.ErrorContains(t, cluster.Err, text)
-	require.Equal(t, reason, kubeconfig.ReasonOf(cluster.Err), cluster.Err)
+	var fault *kubeconfig.Error
+	require.ErrorAs(t, cluster.Err, &fault)
+	require.Equal(t, reason, fault.Reason, cluster.Err)
 	require.Contains(t, cluster.Err.Error(), "; ", "a remedy follows the cause")
 	require.NotContains(t, cluster.Err.Error(), token)
 	require.Nil(t, cluster.Config)
@@ -172,7 +174,7 @@ func (s sample) namesFaults(t *testing.T) {
 		{"\x00\xff\xfe" + token, kubeconfig.ReasonMalformed, "not valid YAML"},
 		{strings.Repeat("[", 100_000), kubeconfig.ReasonMalformed, "not valid YAML"},
 		{clean + "\n---\n" + clean, kubeconfig.ReasonMalformed, "more than one"},
-		{clean + strings.Repeat(" ", kubeconfig.MaxSize), kubeconfig.ReasonOversized, "limit"},
+		{clean + strings.Repeat(" ", 512<<10), kubeconfig.ReasonOversized, "limit"},
 	} {
 		secret := s.secret(t)
 		secret.Data[s.key] = []byte(c.data)

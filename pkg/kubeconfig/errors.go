@@ -1,9 +1,6 @@
 package kubeconfig
 
-import (
-	"errors"
-	"fmt"
-)
+import "fmt"
 
 // Reasons of an [Error].
 const (
@@ -24,14 +21,6 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
-
-// ReasonOf returns the reason of an [Error], and [ReasonMalformed] for any other error.
-func ReasonOf(err error) string {
-	if fault, ok := errors.AsType[*Error](err); ok {
-		return fault.Reason
-	}
-	return ReasonMalformed
-}
 
 func faultf(reason, format string, args ...any) error {
 	return &Error{Reason: reason, Message: fmt.Sprintf(format, args...)}

@@ -27,8 +27,8 @@ const (
 	NamespacesAnnotation = "skein.dev/namespaces"
 )
 
-// MaxSize is the largest kubeconfig that a Secret may hold, in bytes. It has room for a whole system CA bundle.
-const MaxSize = 512 << 10
+// maxSize is the largest kubeconfig that a Secret may hold, in bytes. It has room for a whole system CA bundle.
+const maxSize = 512 << 10
 
 // Options say which Secrets are read and what they may do. The zero value is safe.
 type Options struct {
@@ -110,9 +110,9 @@ func readEntry(secret *corev1.Secret, f *form, e entry, opts Options) (Cluster, 
 	switch {
 	case !ok:
 		return Cluster{}, faultf(ReasonMissingKey, "the Secret has no key %q; add it", e.key)
-	case len(data) > MaxSize:
+	case len(data) > maxSize:
 		return Cluster{}, faultf(ReasonOversized, "key %q has %d bytes and the limit is %d; keep only this cluster's context, as kubectl config view --minify --flatten does",
-			e.key, len(data), MaxSize)
+			e.key, len(data), maxSize)
 	}
 	namespaces, err := namespacesOf(secret, f)
 	if err != nil {

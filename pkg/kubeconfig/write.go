@@ -62,8 +62,8 @@ func toSecret(convention Convention, namespace, name string, file *clientcmdapi.
 		return nil, err
 	}
 	for _, data := range secret.Data {
-		if len(data) > MaxSize {
-			return nil, faultf(ReasonOversized, "the kubeconfig has %d bytes and the limit is %d; shorten its CA bundle", len(data), MaxSize)
+		if len(data) > maxSize {
+			return nil, faultf(ReasonOversized, "the kubeconfig has %d bytes and the limit is %d; shorten its CA bundle", len(data), maxSize)
 		}
 	}
 	return secret, nil

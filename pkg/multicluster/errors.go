@@ -8,6 +8,7 @@ import (
 
 	"github.com/skein/skein/internal/fleet"
 	"github.com/skein/skein/internal/link"
+	"github.com/skein/skein/pkg/kubeconfig"
 )
 
 // Why a cluster cannot be used. Test for them with errors.Is.
@@ -71,4 +72,11 @@ func ErrorsByCluster(err error) map[string]error {
 		byCluster[cluster] = errors.Join(failures...)
 	}
 	return byCluster
+}
+
+func secretReason(err error) string {
+	if fault, ok := errors.AsType[*kubeconfig.Error](err); ok {
+		return fault.Reason
+	}
+	return kubeconfig.ReasonMalformed
 }

@@ -98,7 +98,7 @@ func (r *registry) put(convention kubeconfig.Convention, secret *corev1.Secret, 
 	}
 	f.version = secret.ResourceVersion
 	// A slip in a cluster's name is a bad edit like any other, and no reason to remove the cluster.
-	if len(f.claims) == 1 && len(f.unnamed) == 0 && len(clusters) == 1 && kubeconfig.ReasonOf(clusters[0].Err) == kubeconfig.ReasonInvalidName {
+	if len(f.claims) == 1 && len(f.unnamed) == 0 && len(clusters) == 1 && secretReason(clusters[0].Err) == kubeconfig.ReasonInvalidName {
 		if name := slices.Collect(maps.Keys(f.claims))[0]; r.holders[name] == secret.UID {
 			clusters = []kubeconfig.Cluster{{Name: name, Err: clusters[0].Err}}
 		}
@@ -190,7 +190,7 @@ func seniority(a, b *metav1.PartialObjectMetadata, holder types.UID) int {
 
 func (r *registry) rejectUnnamed(f *filing) {
 	for _, c := range f.unnamed {
-		r.reject(c, c.Err.Error(), kubeconfig.ReasonOf(c.Err), c.Err.Error())
+		r.reject(c, c.Err.Error(), secretReason(c.Err), c.Err.Error())
 	}
 }
 

@@ -78,7 +78,7 @@ func (s *supervisor) tend(ctx context.Context, wanted claim) bool {
 	const kept = "the earlier kubeconfig stays in use: "
 	switch {
 	case wanted.Err != nil:
-		problems = append(problems, Problem{Source: sourceSecret, Reason: kubeconfig.ReasonOf(wanted.Err), Message: kept + wanted.Err.Error()})
+		problems = append(problems, Problem{Source: sourceSecret, Reason: secretReason(wanted.Err), Message: kept + wanted.Err.Error()})
 	case rejected != nil:
 		problems = append(problems, Problem{Source: sourceSecret, Reason: ReasonRotationFailed, Message: kept + "with the new one, " + rejected.Error()})
 	}
@@ -94,7 +94,7 @@ func (s *supervisor) tend(ctx context.Context, wanted claim) bool {
 
 func (s *supervisor) establish(ctx context.Context, wanted claim) bool {
 	if wanted.Err != nil {
-		s.setLink(StateInvalid, kubeconfig.ReasonOf(wanted.Err), wanted.Err.Error())
+		s.setLink(StateInvalid, secretReason(wanted.Err), wanted.Err.Error())
 		<-ctx.Done()
 		return false
 	}

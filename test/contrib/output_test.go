@@ -73,7 +73,7 @@ func TestApplyWritesAndPrunesKindsAndClustersThatBecomeEmpty(t *testing.T) {
 	stored := get(r, r.east, "a", &corev1.ConfigMap{})
 	assert.Equal(t, map[string]string{"owner": r.fleet.Namespace, skoutput.ClusterLabel: "east"}, stored.Labels)
 	assert.Len(t, stored.Annotations, 1)
-	assert.Contains(t, stored.Annotations, skoutput.FieldsAnnotation)
+	assert.Contains(t, stored.Annotations, "skein.dev/applied-fields")
 	assert.EqualValues(t, "Apply", stored.ManagedFields[0].Operation)
 
 	r.awaitCached(r.east, "b", &corev1.ConfigMap{})

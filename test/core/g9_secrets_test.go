@@ -223,7 +223,7 @@ func TestBadSecretIsReportedAndDisturbsNothing(t *testing.T) {
 	}{
 		"malformed": {[]byte("users: {[" + token + "]: 1}"), kubeconfig.ReasonMalformed},
 		"empty":     {[]byte("\n"), kubeconfig.ReasonEmpty},
-		"oversized": {append(bytes.Repeat([]byte("#\n"), kubeconfig.MaxSize/2), good...), kubeconfig.ReasonOversized},
+		"oversized": {append(bytes.Repeat([]byte("#\n"), 256<<10), good...), kubeconfig.ReasonOversized},
 	} {
 		r.register(r.key(name), c.data)
 		status := r.awaitState(name, multicluster.StateInvalid, c.reason)
