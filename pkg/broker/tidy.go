@@ -64,14 +64,10 @@ func (j *job) deleteOrphan(ctx context.Context, at place, target endpoint.Collec
 		return err
 	}
 	p, err := j.plan(source, Delete)
-	switch {
-	case err != nil:
+	if err != nil || p.manifest == nil {
 		return err
-	case p.manifest == nil && p.retry:
-		return errRequeued
-	case p.manifest == nil:
-		return nil
-	case !obj.Source.Known() && p.place != at:
+	}
+	if !obj.Source.Known() && p.place != at {
 		logging.From(ctx).Warn(kept, zap.Stringer("copy", obj.Key))
 		return nil
 	}
