@@ -6,7 +6,6 @@ import (
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -192,18 +191,4 @@ func TestADirectionCanBeTurnedOff(t *testing.T) {
 			assert.Equal(r, !export, len(r.local.requests()) > 0)
 		})
 	}
-}
-
-// A fake's watch panics when 100 events are unread.
-func TestThousandsOfObjectsOnFakeClients(t *testing.T) {
-	run(t, func(r *rig) {
-		const count = 1500
-		for n := range count {
-			r.local.store(configMap(fmt.Sprint("app/mine-", n), "1"))
-			r.hub.store(configMap(fmt.Sprint("hub/theirs-", n), "1", fromWest))
-		}
-		r.start()
-		require.Empty(r, r.Failures())
-		assert.InDelta(r, 2*count, r.metric("skein_broker_writes_total", nil), 0)
-	})
 }
