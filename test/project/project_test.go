@@ -6,8 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 
@@ -48,14 +46,10 @@ func goTool(t *testing.T, dir string, args ...string) string {
 	return string(out)
 }
 
-// build compiles as the test itself was compiled, to share its build cache.
-func build(t *testing.T, dir string, args ...string) (binary string) {
+func build(t testing.TB, dir, pkg string) (binary string) {
 	t.Helper()
 	binary = filepath.Join(t.TempDir(), "program")
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append([]string{"-race"}, args...)
-	}
-	goTool(t, dir, append([]string{"build", "-o", binary}, args...)...)
+	require.NoError(t, process.Build(t.Context(), dir, pkg, binary))
 	return binary
 }
 

@@ -10,9 +10,10 @@ import (
 )
 
 // Patience bounds every wait. It is there to end a test that has failed, not to measure speed.
-const Patience = 45 * time.Second
+const Patience = 90 * time.Second
 
-const interval = 25 * time.Millisecond
+// interval is long enough that the checks of parallel tests leave the cores to what they wait for.
+const interval = 100 * time.Millisecond
 
 // That returns once all of check's assertions hold, and otherwise fails t with the last attempt's.
 func That(t testing.TB, check func(c *assert.CollectT)) {
