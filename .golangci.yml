@@ -35,6 +35,8 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    misspell:
+      ignore-rules: [creater] # As k8s.io/apiserver spells it.
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -110,6 +112,11 @@ linters:
           files: ["${base-path}/pkg/broker/**", "!$test"]
           list-mode: lax
           allow: [github.com/skein/skein/internal/, github.com/skein/skein/pkg/broker/]
+          deny: *all-of-skein
+        projection:
+          files: ["${base-path}/pkg/projection/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/skein/skein/api/projection/, github.com/skein/skein/internal/, github.com/skein/skein/pkg/projection/]
           deny: *all-of-skein
         contrib:
           files: ["${base-path}/contrib/**", "!$test"]

@@ -1,0 +1,167 @@
+package projection
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.uber.org/zap"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/api/projection/v1alpha1"
+	"github.com/skein/skein/internal/guard"
+	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/pkg/projection/internal/database"
+	"github.com/skein/skein/pkg/projection/internal/plan"
+)
+
+func (c *Controller) clusterProjections() dynamic.ResourceInterface {
+	return c.opts.Client.Resource(v1alpha1.SchemeGroupVersion.WithResource("customresourceprojections"))
+}
+
+// compile brings one projection up to date. It rebuilds only what has changed, so watches outlast it.
+func (c *Controller) compile(ctx context.Context, of id) queue.Outcome {
+	ctx = logging.With(ctx, zap.String("projection", of.name))
+	written, found, err := c.read(ctx, of)
+	if err != nil {
+		logging.From(ctx).Warn("Cannot read the projection", zap.Error(err))
+		return queue.Outcome{Retry: true}
+	}
+	c.mu.Lock()
+	p := c.stateOf(of)
+	p.written = written
+	before := p.compiled
+	_, reserved := c.static[of.name]
+	c.mu.Unlock()
+
+	after := compiled{of: written}
+	switch {
+	case !found:
+		if before.tried() {
+			logging.From(ctx).Info("The projection is gone")
+		}
+	case reserved && !of.static:
+		after.refusal, after.failure = reasonNameReserved, errors.New("metadata.name: a file of the server has a projection of that name")
+	case !c.opts.APIService.allows(written.claim().Group) && (before.serving == nil || written.unreadable == nil):
+		after.refusal = reasonGroupNotAllowed
+		after.failure = fmt.Errorf("spec.resource.group: the server allows only groups under %s", strings.Join(c.opts.APIService.AllowedGroupSuffixes, ", "))
+	default:
+		after = c.rebuild(ctx, of, before, written)
+	}
+	c.replace(ctx, p, after)
+
+	_, invalid := errors.AsType[plan.Invalid](after.failure)
+	final := invalid || after.refusal != "" || written.unreadable != nil
+	return queue.Outcome{Retry: after.failure != nil && !final || after.serving != nil && !after.isProven()}
+}
+
+func (c *Controller) read(ctx context.Context, of id) (written definition, found bool, err error) {
+	if of.static {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		written, found = c.static[of.name]
+		return written, found, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, clusterTimeout)
+	defer cancel()
+	obj, err := c.clusterProjections().Get(ctx, of.name, metav1.GetOptions{})
+	if err != nil {
+		return written, false, client.IgnoreNotFound(err)
+	}
+	return decode(manifests.Document{Source: "the projection cannot be read", Object: obj}), true, nil
+}
+
+// replace forgets a projection that has no outcome.
+func (c *Controller) replace(ctx context.Context, p *state, after compiled) {
+	var previous *serving
+	c.update(func() {
+		claims := p.claims()
+		previous, p.compiled = p.serving, after
+		if !after.tried() {
+			p.uncount()
+			delete(c.projections, p.id)
+		}
+		for _, claim := range slices.Concat(claims, p.claims()) {
+			c.registrations.Add(claim.GroupVersion())
+		}
+		c.reports.Add(p.id)
+	})
+	if previous != after.serving {
+		c.retire(ctx, previous)
+	}
+}
+
+func (c compiled) isProven() bool { return c.proven != nil && c.proven.equal(c.serving.recipe) }
+
+// rebuild keeps what served before if the projection is broken.
+func (c *Controller) rebuild(ctx context.Context, of id, before compiled, written definition) compiled {
+	after := compiled{of: written}
+	if before.tried() && before.of.UID == written.UID {
+		after.serving, after.proven = before.serving, before.proven
+	}
+	// A schema goes through much code that is not skein's, and a panic there must not end the other projections.
+	after.failure = guard.Call(func() error {
+		reading, cancel := context.WithTimeout(ctx, clusterTimeout)
+		defer cancel()
+		wanted, err := c.opts.Compiler.resolve(reading, c.opts.Client, written)
+		if err != nil {
+			return err
+		}
+		if after.serving != nil && after.serving.equal(wanted) {
+			return c.confirm(ctx, of, &after)
+		}
+		return c.try(ctx, of, &after, wanted)
+	})
+	return after
+}
+
+// try serves a new recipe unless the database finds fault with it. One that does not answer finds none.
+func (c *Controller) try(ctx context.Context, of id, into *compiled, wanted recipe) error {
+	candidate, err := c.open(ctx, of, wanted)
+	if err != nil {
+		return err
+	}
+	switch err := candidate.verify(ctx); {
+	case err == nil:
+		into.proven = &wanted
+	case database.Is(err, database.Refused) && into.serving != nil && into.serving.db.Down() == nil:
+		// The Secret may have been changed before the database was.
+		c.retire(ctx, candidate)
+		return err
+	case !isSilence(err):
+		c.retire(ctx, candidate)
+		return err
+	}
+	into.serving = candidate
+	candidate.warn(logging.From(ctx))
+	return nil
+}
+
+// confirm verifies a recipe that was taken on trust. If that was a mistake, it goes back to the last one that was proven.
+func (c *Controller) confirm(ctx context.Context, of id, into *compiled) error {
+	if into.isProven() || into.serving.db.Down() != nil {
+		return nil //nolint:nilerr // An outage says nothing about the recipe.
+	}
+	fault := into.serving.verify(ctx)
+	if fault == nil {
+		into.proven = new(into.serving.recipe)
+	}
+	if fault == nil || isSilence(fault) {
+		return nil
+	}
+	var err error
+	if into.serving = nil; into.proven != nil {
+		into.serving, err = c.open(ctx, of, *into.proven)
+	}
+	return errors.Join(fault, err)
+}
+
+func isSilence(err error) bool {
+	return database.IsDown(err) || database.Is(err, database.TimedOut) || database.Is(err, database.Contended) || errors.Is(err, context.Canceled)
+}

@@ -1,0 +1,40 @@
+package projection
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/skein/skein/api/projection/v1alpha1"
+	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/pkg/projection/internal/rowmap"
+)
+
+const projectionKind = "CustomResourceProjection"
+
+// definition is a projection as it was written.
+type definition struct {
+	*v1alpha1.CustomResourceProjection
+	// unreadable is set if it could not be decoded. Only its name and its claim are known then.
+	unreadable error
+}
+
+func decode(document manifests.Document) definition {
+	obj := document.Object
+	decoded, err := manifests.DecodeInput[v1alpha1.CustomResourceProjection](document, v1alpha1.SchemeGroupVersion.WithKind(projectionKind))
+	if err == nil {
+		return definition{decoded, nil}
+	}
+	claim := func(name string) string {
+		return rowmap.Text(rowmap.At(obj.Object, []string{"spec", "resource", name}))
+	}
+	return definition{&v1alpha1.CustomResourceProjection{
+		ObjectMeta: metav1.ObjectMeta{Name: obj.GetName(), UID: obj.GetUID(), Generation: obj.GetGeneration(), CreationTimestamp: obj.GetCreationTimestamp()},
+		Spec:       v1alpha1.ProjectionSpec{Resource: v1alpha1.Resource{Group: claim("group"), Version: claim("version"), Plural: claim("plural")}},
+	}, err}
+}
+
+// claim is the resource that the projection means to serve.
+func (d definition) claim() schema.GroupVersionResource {
+	r := d.Spec.Resource
+	return schema.GroupVersionResource{Group: r.Group, Version: r.Version, Resource: r.Plural}
+}

@@ -1,0 +1,142 @@
+// Package feed turns polls of a table into watch events. One goroutine polls for all watchers, and only while there are some.
+package feed
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/skein/skein/internal/metrics"
+	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/pkg/projection/internal/plan"
+	"github.com/skein/skein/pkg/projection/internal/rowmap"
+)
+
+const (
+	// listPatience is how long a list waits for a poll before it goes on without.
+	listPatience = 2 * time.Second
+	// fresh is how long a poll of a table that nobody watches serves lists.
+	fresh = time.Second
+)
+
+// Source reads the database for a Feed.
+type Source interface {
+	// Scan calls each for the rows of a query, however many.
+	Scan(ctx context.Context, query *plan.Query, since any, each func(rowmap.Row) error) error
+	// Lookup reads one row.
+	Lookup(ctx context.Context, key rowmap.Key) (row rowmap.Row, found bool, err error)
+	// LooksUpDirectly is false if Lookup costs as much as a Scan.
+	LooksUpDirectly() bool
+	Listen(ctx context.Context, channel string, listening, notified func()) error
+}
+
+// Options are what a Feed works with. Neither callback may block.
+type Options struct {
+	Plan   *plan.Plan
+	Source Source
+	Series *metrics.Projection
+	// Layout is a hash of all that decides what objects the rows give.
+	Layout uint32
+	// Changed is called for the namespace of each change.
+	Changed func(namespace string)
+	// Troubled is called when Trouble may give another answer.
+	Troubled func()
+}
+
+// Feed does nothing until it is Run.
+type Feed struct {
+	Options
+	wake    owner.Signal
+	stopped chan struct{}
+	// polls counts for entry.seen.
+	polls uint64
+
+	mu sync.Mutex
+	// table is nil until a list or a watch needs it. The polling goroutine alone changes it, and so reads it with no lock.
+	table    *table
+	watchers map[*watcher]bool
+	demand
+	schedule
+	health
+}
+
+// New needs a plan that is watched.
+func New(options Options) *Feed {
+	return &Feed{Options: options, wake: owner.NewSignal(), stopped: make(chan struct{}), watchers: map[*watcher]bool{}}
+}
+
+// Written says that a row may have changed, so that watchers need not wait for the timer.
+func (f *Feed) Written(key rowmap.Key) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.suspect(key)
+	f.wake.Raise()
+}
+
+// Position returns a version from which a watch will miss nothing that happens after this call, if there is one.
+func (f *Feed) Position(ctx context.Context) (version string, ok bool) {
+	if pending := f.requestForList(time.Now()); pending != nil {
+		ctx, cancel := context.WithTimeout(ctx, listPatience)
+		defer cancel()
+		_ = f.await(ctx, pending) // An older position only costs repeats, and the list's own query reports what is wrong.
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.table == nil {
+		return "", false
+	}
+	return f.table.now.String(), true
+}
+
+func (f *Feed) requestForList(now time.Time) *request {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.table == nil || len(f.table.entries) <= maxRowsForLists {
+		f.used = now
+	}
+	switch {
+	case f.table == nil && now.Before(f.tooLargeUntil), now.Before(f.retryAt):
+		return nil
+	case f.table == nil, len(f.watchers) == 0 && now.Sub(f.polled) > fresh:
+		return f.ask(everything)
+	case f.hasSuspects():
+		return f.ask(ownWrites)
+	default:
+		return nil
+	}
+}
+
+// Listed tells of the rows that a list has shown. One that came after the last poll and goes before the next would otherwise
+// stay in its client's cache for good. So would one that meets the list's selector for only that long.
+func (f *Feed) Listed(rows []rowmap.Row, selected bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, row := range rows {
+		if f.table == nil || len(f.sighted) >= maxRowsForLists {
+			return
+		}
+		stamp, err := f.Plan.Mapper.Stamp(row)
+		known := f.table.entries[stamp.Key]
+		if err != nil || known != nil && !selected {
+			continue
+		}
+		if hash := f.hash(stamp, row, known); known == nil || known.hash != hash {
+			f.sight(&entry{Stamp: stamp, row: row, hash: hash})
+		}
+	}
+}
+
+// ErrStopped is for a request that the projection's next version, or none, will have to serve.
+var ErrStopped = errors.New("the projection is being replaced or removed")
+
+func (f *Feed) await(ctx context.Context, pending *request) error {
+	select {
+	case <-pending.done:
+		return pending.err
+	case <-f.stopped:
+		return ErrStopped
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,262 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/skein/skein/api/projection/v1alpha1"
+	"github.com/skein/skein/pkg/projection/internal/rowmap"
+)
+
+const (
+	// MaxRows and maxBytes bound a watched table, which is held in memory.
+	MaxRows  = 1_000_000
+	maxBytes = 1 << 30
+	// maxRowsForLists bounds a table that is held only because a watch may follow a list.
+	maxRowsForLists = 20_000
+)
+
+var errTooLargeForLists = errors.New("the table is too large to hold for a list")
+
+// What a poll has read, for metrics.
+const (
+	modeLookup      = "lookup"
+	modeIncremental = "incremental"
+	modeFull        = "full"
+)
+
+// poll compares the database with the table, and changes neither.
+type poll struct {
+	*job
+	feed  *Feed
+	known map[rowmap.Key]*entry
+	since any
+
+	mode  string
+	found findings
+	// overlooked is a row that a list has shown and that is still there, but that the poll lacks.
+	overlooked *entry
+	// ahead are listed states that a later poll has to explain.
+	ahead []*entry
+}
+
+func (f *Feed) newPoll(j *job) *poll {
+	p := &poll{job: j, feed: f}
+	if f.table != nil {
+		p.known, p.since = f.table.entries, f.table.since
+	}
+	return p
+}
+
+// run reads as little as it can, and everything if that leaves doubt.
+func (p *poll) run(ctx context.Context) (err error) {
+	w, settled := p.feed.Plan.Watch, false
+	switch {
+	case p.known == nil, p.overflow, p.depth == resync, p.depth == everything && w.Deleted == nil:
+	case w.Incremental:
+		p.begin(modeIncremental)
+		settled, err = p.readChanges(ctx)
+	case p.depth == ownWrites:
+		p.begin(modeLookup)
+		settled, err = p.lookUpSuspects(ctx)
+	}
+	if settled || err != nil {
+		return err
+	}
+	p.begin(modeFull)
+	return p.readAll(ctx)
+}
+
+func (p *poll) begin(mode string) {
+	p.feed.polls++
+	p.mode, p.found = mode, findings{rows: map[rowmap.Key]*entry{}, since: p.since}
+}
+
+func (p *poll) readAll(ctx context.Context) error {
+	p.found.since = nil // If the highest row is gone, its version may be given out again.
+	if err := p.scan(ctx, nil); err != nil {
+		return err
+	}
+	for key, old := range p.known {
+		if old.seen != p.feed.polls {
+			p.found.rows[key] = nil
+		}
+	}
+	for key, next := range p.found.rows {
+		if next != nil && p.since != nil && p.feed.Plan.Watch.Incremental && !p.suspects[key] && !p.overflow && !above(next.Version, rowmap.Text(p.since)) {
+			p.feed.Series.Missed.Inc()
+		}
+	}
+	return p.settleSighted(ctx)
+}
+
+func (p *poll) readChanges(ctx context.Context) (settled bool, err error) {
+	if err := p.scan(ctx, p.since); err != nil {
+		return false, err
+	}
+	// Tombstones are read second. Read first, one that is laid between the two would be below the next poll's mark.
+	if settled, err = p.readTombstones(ctx); settled {
+		settled, err = p.lookUpSuspects(ctx)
+	}
+	if !settled {
+		return false, err
+	}
+	err = p.settleSighted(ctx)
+	settled, p.overlooked = p.overlooked == nil, nil // It may only have been committed late.
+	return settled, err
+}
+
+func (p *poll) scan(ctx context.Context, since any) error {
+	rows, bytes, mark := 0, int64(0), rowmap.Text(p.found.since)
+	query := p.feed.Plan.Watch.Poll
+	return p.feed.Source.Scan(ctx, query, since, func(row rowmap.Row) error {
+		rows, bytes = rows+1, bytes+row.Size()
+		switch {
+		case p.known == nil && !p.request.forWatch && (rows > maxRowsForLists || bytes > query.MaxBytes):
+			return errTooLargeForLists
+		case rows > MaxRows || bytes > maxBytes:
+			return fmt.Errorf("%s has more than the %d rows or %d GiB that can be watched", query.Field, MaxRows, maxBytes>>30)
+		}
+		version, err := p.observe(row)
+		if above(version, mark) {
+			mark, p.found.since = version, p.feed.Plan.Mapper.Version(row)
+		}
+		return err
+	})
+}
+
+// observe records a row if it has changed. One that gives no object counts as absent, as it does in a list.
+func (p *poll) observe(row rowmap.Row) (version string, err error) {
+	mapper := p.feed.Plan.Mapper
+	stamp, err := mapper.Stamp(row)
+	if err != nil {
+		return "", p.unmappable(err)
+	}
+	old := p.known[stamp.Key]
+	if p.sawAlready(stamp.Key) {
+		return stamp.Version, nil
+	}
+	if old != nil {
+		old.seen = p.feed.polls
+	}
+	hash := p.feed.hash(stamp, row, old)
+	if old != nil && old.hash == hash {
+		return stamp.Version, nil
+	}
+	if _, err := mapper.Object(row); err != nil {
+		p.found.rows[stamp.Key] = nil
+		return stamp.Version, p.unmappable(err)
+	}
+	p.found.rows[stamp.Key] = &entry{Stamp: stamp, row: row, hash: hash}
+	return stamp.Version, nil
+}
+
+// hash tells the states of rows apart. known, which may be nil, spares the work for a row that has not changed.
+func (f *Feed) hash(stamp rowmap.Stamp, row rowmap.Row, known *entry) uint64 {
+	state := stamp.Version
+	if state == "" {
+		state = f.Plan.Mapper.Content(row)
+	} else if known != nil && known.Stamp == stamp {
+		return known.hash
+	}
+	return xxhash.Sum64String(stamp.Key.Namespace + "/" + stamp.Key.Name + "\x00" + stamp.Origin + "\x00" + state)
+}
+
+func (p *poll) sawAlready(key rowmap.Key) bool {
+	if old := p.known[key]; old != nil {
+		return old.seen == p.feed.polls
+	}
+	_, found := p.found.rows[key]
+	return found
+}
+
+func (p *poll) unmappable(cause error) error {
+	p.feed.Series.Unmappable.Inc()
+	if p.feed.Plan.Spec.Mapping.OnUnmappableRow == v1alpha1.FailRead {
+		return fmt.Errorf("%s: %w", p.feed.Plan.Watch.Poll.Field, cause)
+	}
+	return nil
+}
+
+// readTombstones believes none unchecked, since the row may have been made again.
+func (p *poll) readTombstones(ctx context.Context) (settled bool, err error) {
+	query, buried := p.feed.Plan.Watch.Deleted, map[rowmap.Key]bool{}
+	if query == nil {
+		return true, nil
+	}
+	err = p.feed.Source.Scan(ctx, query, p.since, func(row rowmap.Row) error {
+		key, err := p.feed.Plan.Mapper.Key(row)
+		if err != nil {
+			return fmt.Errorf("%s: %w", query.Field, err)
+		}
+		if p.known[key] != nil || p.found.rows[key] != nil {
+			buried[key] = true
+		}
+		return nil
+	})
+	if err != nil || !p.canLookUp(len(buried)) {
+		return false, err
+	}
+	for key := range buried {
+		if _, exists, err := p.feed.Source.Lookup(ctx, key); exists || err != nil {
+			return false, err
+		}
+		p.found.rows[key] = nil
+	}
+	return true, nil
+}
+
+func (p *poll) canLookUp(rows int) bool {
+	return rows == 0 || rows <= maxLookups && p.feed.Source.LooksUpDirectly()
+}
+
+// lookUpSuspects covers what an incremental query misses of the server's own writes: deletions, and commits out of order.
+func (p *poll) lookUpSuspects(ctx context.Context) (settled bool, err error) {
+	for key := range p.suspects {
+		if _, found := p.found.rows[key]; found || p.sawAlready(key) {
+			continue
+		}
+		if !p.canLookUp(len(p.suspects)) {
+			return false, nil
+		}
+		row, exists, err := p.feed.Source.Lookup(ctx, key)
+		if exists {
+			_, err = p.observe(row)
+		} else {
+			p.found.rows[key] = nil
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// settleSighted explains the listed states that the poll has not seen: they are past, or still to come, or polls are blind to them.
+func (p *poll) settleSighted(ctx context.Context) error {
+	for _, listed := range p.sighted {
+		current, changed := p.found.rows[listed.Key]
+		if !changed {
+			current = p.known[listed.Key]
+		}
+		if current == nil {
+			_, exists, err := p.feed.Source.Lookup(ctx, listed.Key)
+			if exists {
+				p.overlooked = listed
+			}
+			if exists || err != nil {
+				return err
+			}
+		}
+		switch {
+		case p.mode == modeIncremental && current != nil && above(listed.Version, current.Version):
+			p.ahead = append(p.ahead, listed)
+		case current == nil || current.hash != listed.hash:
+			p.found.strays = append(p.found.strays, listed)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+// Package folder follows the YAML files under a folder, such as a mounted ConfigMap.
+package folder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+)
+
+// quiet is how long a folder must be still before it is read, so that a file is not read while it is written.
+const quiet = 100 * time.Millisecond
+
+// Folder must be closed.
+type Folder struct {
+	root    string
+	watcher *fsnotify.Watcher
+}
+
+// Open does not read the folder yet.
+func Open(root string) (*Folder, error) {
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return nil, fmt.Errorf("watching %s: %w", root, err)
+	}
+	return &Folder{root, watcher}, nil
+}
+
+// Close stops watching.
+func (f *Folder) Close() error { return f.watcher.Close() }
+
+// Files returns the files in order, and watches each folder before it reads it.
+// It follows links, and passes over names that begin with a dot: a ConfigMap keeps a second copy of its files under those.
+func (f *Folder) Files() ([]string, error) { return f.walk(f.root, nil) }
+
+func (f *Folder) walk(dir string, above []fs.FileInfo) (files []string, err error) {
+	self, err := os.Stat(dir)
+	if err != nil || slices.ContainsFunc(above, func(parent fs.FileInfo) bool { return os.SameFile(parent, self) }) {
+		return nil, err
+	}
+	if err := f.watcher.Add(dir); err != nil {
+		return nil, fmt.Errorf("watching %s: %w", dir, err)
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		switch info, err := os.Stat(path); {
+		case strings.HasPrefix(entry.Name(), "."), errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return nil, err
+		case info.IsDir():
+			below, err := f.walk(path, append(above, self))
+			if err != nil {
+				return nil, err
+			}
+			files = append(files, below...)
+		case info.Mode().IsRegular() && slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(path)):
+			files = append(files, path)
+		}
+	}
+	return files, nil
+}
+
+// Await returns when something has changed and the folder is still again, after patience, or when ctx ends.
+func (f *Folder) Await(ctx context.Context, patience time.Duration) {
+	const longestBurst = 2 * time.Second
+	deadline := time.After(patience)
+	var still <-chan time.Time
+	for {
+		select {
+		case <-f.watcher.Events:
+		case <-f.watcher.Errors: // Events were lost, and reading the folder makes up for them.
+		case <-still:
+			return
+		case <-deadline:
+			return
+		case <-ctx.Done():
+			return
+		}
+		if still == nil {
+			deadline = time.After(longestBurst)
+		}
+		still = time.After(quiet)
+	}
+}

@@ -1,0 +1,122 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/skein/skein/pkg/projection/internal/database"
+	"github.com/skein/skein/pkg/projection/internal/plan"
+	"github.com/skein/skein/pkg/projection/internal/rowmap"
+)
+
+// page is what one read found. It may be shared through the cache, and is never changed.
+type page struct {
+	rows []rowmap.Row
+	more bool
+	// total is the count query's answer, if it ran.
+	total *int64
+	// version is the feed's position before the read, if it has one.
+	version string
+}
+
+func (s *Store) pageable() bool { return s.plan.List.Keyset != "" || s.plan.List.Binds(plan.Offset) }
+
+// readPage reads all that is left if size is 0.
+func (s *Store) readPage(ctx context.Context, request plan.Request, size int) (found page, err error) {
+	list := s.plan.List
+	if size == 0 {
+		request.Values[plan.Limit] = int64(list.MaxRows + 1)
+		if found.rows, err = collect(ctx, s.db.Session(), list, request, list.MaxRows+1); len(found.rows) > list.MaxRows {
+			err = fmt.Errorf("%s: the result has more rows than maxRows, which is %d; raise that, or page with :after or :offset and a limit", list.Field, list.MaxRows)
+		}
+		return found, err
+	}
+	if s.plan.Count == nil {
+		return s.readWholeKeys(ctx, s.db.Session(), request, size)
+	}
+	ctx, cancel := context.WithTimeout(ctx, list.Timeout+s.plan.Count.Timeout)
+	defer cancel()
+	err = s.db.Transact(ctx, database.Snapshot, func(session database.Session) (err error) {
+		if found, err = s.readWholeKeys(ctx, session, request, size); err == nil && found.more {
+			found.total, err = s.count(ctx, session, request)
+		}
+		return err
+	})
+	return found, err
+}
+
+// readWholeKeys never ends a page among rows with one key, such as one name in several namespaces: the next page would skip the rest.
+// It ends before them or, if the page has nothing else, after them.
+func (s *Store) readWholeKeys(ctx context.Context, session database.Session, request plan.Request, size int) (page, error) {
+	const growth = 4
+	list := s.plan.List
+	for reach := size; ; reach = min(reach*growth, list.MaxRows) {
+		request.Values[plan.Limit] = int64(reach + 1)
+		rows, err := collect(ctx, session, list, request, reach+1)
+		if err != nil || len(rows) <= size {
+			return page{rows: rows}, err
+		}
+		if end := edge(rows, list.Keyset, size); end > 0 {
+			return page{rows: rows[:end], more: true}, nil
+		}
+		if len(rows) <= reach {
+			return page{rows: rows}, nil
+		}
+		if reach == list.MaxRows {
+			return page{}, fmt.Errorf("%s: more rows than maxRows have one value in %s; page by a keysetColumn that is unique, and in the result", list.Field, list.Keyset)
+		}
+	}
+}
+
+// edge returns the last place up to size where the key changes, or else the first one after it, or else 0.
+func edge(rows []rowmap.Row, keyset string, size int) int {
+	changesAt := func(n int) bool {
+		key := rows[n-1].Value(keyset)
+		return key == nil || rowmap.Text(key) != rowmap.Text(rows[n].Value(keyset))
+	}
+	for n := size; n > 0; n-- {
+		if changesAt(n) {
+			return n
+		}
+	}
+	for n := size + 1; n < len(rows); n++ {
+		if changesAt(n) {
+			return n
+		}
+	}
+	return 0
+}
+
+func (s *Store) count(ctx context.Context, session database.Session, request plan.Request) (*int64, error) {
+	rows, err := collect(ctx, session, s.plan.Count, request, 2)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) == 1 {
+		value, single := rows[0].Only()
+		if total, err := rowmap.Integer(value); single && err == nil {
+			return &total, nil
+		}
+	}
+	return nil, fmt.Errorf("%s: must return one row, with one whole number", s.plan.Count.Field)
+}
+
+// next returns the token for the page after one.
+func (s *Store) next(namespace string, from cursor, found page) (string, error) {
+	list := s.plan.List
+	to := cursor{Consumed: from.Consumed + int64(len(found.rows)), Version: from.Version}
+	if list.Keyset == "" {
+		return to.token()
+	}
+	last := found.rows[len(found.rows)-1]
+	if namespace != "" && s.plan.Mapper.IsOutside(last, namespace) {
+		return "", fmt.Errorf("%s: the continue token would show a key of another namespace; filter by :namespace", list.Field)
+	}
+	if err := to.setKey(last.Value(list.Keyset)); err != nil {
+		return "", fmt.Errorf("%s: the keyset column %s %w", list.Field, list.Keyset, err)
+	}
+	if from.key() != nil && rowmap.Text(from.key()) == rowmap.Text(to.key()) {
+		return "", fmt.Errorf("%s: pages do not advance; order by %s, and return only the rows above :after", list.Field, list.Keyset)
+	}
+	return to.token()
+}

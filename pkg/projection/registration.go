@@ -1,0 +1,191 @@
+package projection
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/api/projection/v1alpha1"
+	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/queue"
+)
+
+const (
+	managedByLabel = "app.kubernetes.io/managed-by"
+	// servedAnnotation changes with what is served. Any edit has the aggregator fetch discovery and OpenAPI anew, and not after a minute.
+	servedAnnotation = "skein.dev/served"
+)
+
+// The reasons of the condition Registered.
+const (
+	reasonRouted        = "Routed"
+	reasonPending       = "Pending"
+	reasonNotRouted     = "NotRouted"
+	reasonAlreadyServed = "GroupAlreadyServed"
+)
+
+// registerAll looks at every APIService that is wanted or is this server's. The empty key stands for that.
+func (c *Controller) registerAll() { c.registrations.Add(schema.GroupVersion{}) }
+
+// registration is how a group version stands with the aggregator.
+type registration struct {
+	// condition has no type until the APIService has been read.
+	condition metav1.Condition
+	// announced is the last servedAnnotation of this process. Another replica's is left alone, or the two would never agree.
+	announced string
+}
+
+// wish is what the projections of a group version need.
+type wish struct {
+	claimants []id
+	// served is empty if none of them is.
+	served string
+	owners []metav1.OwnerReference
+	// certain is false while a file that cannot be read may claim it.
+	certain bool
+}
+
+func (c *Controller) apiServices() dynamic.ResourceInterface {
+	return c.opts.Client.Resource(apiregistrationv1.SchemeGroupVersion.WithResource("apiservices"))
+}
+
+func (c *Controller) register(ctx context.Context, version schema.GroupVersion) queue.Outcome {
+	if !c.opts.APIService.Enabled || c.Ready(nil) != nil {
+		return queue.Outcome{}
+	}
+	working, cancel := context.WithTimeout(ctx, clusterTimeout)
+	defer cancel()
+	var err error
+	var condition metav1.Condition
+	if version.Empty() {
+		err = c.findRegistrations(working)
+	} else {
+		condition, err = c.keepRegistered(working, version)
+	}
+	if err != nil && ctx.Err() == nil {
+		logging.From(ctx).Warn("Cannot keep an APIService", zap.Stringer("groupVersion", version), zap.Error(err))
+	}
+	return queue.Outcome{Retry: err != nil || c.opts.APIServices == nil && condition.Type != "" && condition.Reason != reasonRouted}
+}
+
+func (c *Controller) findRegistrations(ctx context.Context) error {
+	c.mu.Lock()
+	for _, p := range c.projections {
+		for _, claim := range p.claims() {
+			c.registrations.Add(claim.GroupVersion())
+		}
+	}
+	c.mu.Unlock()
+	ours, err := c.apiServices().List(ctx, metav1.ListOptions{LabelSelector: managedByLabel + "=" + c.opts.APIService.ManagedBy})
+	if err != nil {
+		return err
+	}
+	for n := range ours.Items {
+		c.registrations.Add(groupVersionOf(&ours.Items[n]))
+	}
+	return nil
+}
+
+func (c *Controller) keepRegistered(ctx context.Context, version schema.GroupVersion) (metav1.Condition, error) {
+	wanted, known, err := c.wishFor(version)
+	if err != nil {
+		return metav1.Condition{}, err
+	}
+	found, err := get[apiregistrationv1.APIService](ctx, c.apiServices(), version.Version+"."+version.Group)
+	if len(wanted.claimants) == 0 {
+		if found != nil && wanted.certain && c.isLabelled(found) && c.isRoutedHere(found) {
+			err = c.apiServices().Delete(ctx, found.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &found.UID, ResourceVersion: &found.ResourceVersion}})
+		}
+		return metav1.Condition{}, client.IgnoreNotFound(err)
+	}
+	if err == nil && (found == nil && wanted.served != "" || found != nil && c.isLabelled(found)) {
+		found, err = c.correct(ctx, version, found, wanted, known)
+	}
+	condition := c.conditionOf(found, err)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if known.condition != condition && (err == nil || known.condition.Type == "" || condition.Status == metav1.ConditionFalse) {
+		known.condition = condition
+		for _, each := range wanted.claimants {
+			c.reports.Add(each)
+		}
+	}
+	return condition, err
+}
+
+func (c *Controller) wishFor(version schema.GroupVersion) (wanted wish, known *registration, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var digest uint64
+	for _, p := range c.projections {
+		if !slices.ContainsFunc(p.claims(), func(claim schema.GroupVersionResource) bool { return claim.GroupVersion() == version }) {
+			continue
+		}
+		wanted.claimants = append(wanted.claimants, p.id)
+		wanted.owners = append(wanted.owners, metav1.OwnerReference{APIVersion: v1alpha1.SchemeGroupVersion.String(), Kind: projectionKind, Name: p.name, UID: p.of.UID})
+		if p.routed.GroupVersion() == version {
+			published, err := json.Marshal([]any{p.serving.endpoint.Discovery(), p.serving.plan.CRD()})
+			if err != nil {
+				return wanted, nil, err
+			}
+			digest += xxhash.Sum64(published)
+			wanted.served = strconv.FormatUint(digest, 16)
+		}
+	}
+	slices.SortFunc(wanted.owners, func(a, b metav1.OwnerReference) int { return cmp.Compare(a.Name, b.Name) })
+	if slices.ContainsFunc(wanted.claimants, func(each id) bool { return each.static }) {
+		wanted.owners = nil // The garbage collector would otherwise take it from under the file.
+	}
+	wanted.certain = len(c.fileFaults) == 0
+	if len(wanted.claimants) == 0 {
+		delete(c.registered, version)
+	} else if c.registered[version] == nil {
+		c.registered[version] = &registration{}
+	}
+	return wanted, c.registered[version], nil
+}
+
+func (c *Controller) isLabelled(found *apiregistrationv1.APIService) bool {
+	return found.Labels[managedByLabel] == c.opts.APIService.ManagedBy
+}
+
+func (c *Controller) isRoutedHere(found *apiregistrationv1.APIService) bool {
+	service, o := found.Spec.Service, c.opts.APIService
+	return service != nil && service.Name == o.ServiceName && service.Namespace == o.ServiceNamespace
+}
+
+// correct creates the APIService if found is nil.
+func (c *Controller) correct(ctx context.Context, version schema.GroupVersion, found *apiregistrationv1.APIService, wanted wish, known *registration) (*apiregistrationv1.APIService, error) {
+	o := c.opts.APIService
+	right := cmp.Or(found.DeepCopy(), &apiregistrationv1.APIService{})
+	right.SetGroupVersionKind(apiregistrationv1.SchemeGroupVersion.WithKind("APIService"))
+	right.Name, right.OwnerReferences = version.Version+"."+version.Group, wanted.owners
+	metav1.SetMetaDataLabel(&right.ObjectMeta, managedByLabel, o.ManagedBy)
+	if found == nil || known.announced != wanted.served {
+		metav1.SetMetaDataAnnotation(&right.ObjectMeta, servedAnnotation, wanted.served)
+	}
+	right.Spec = apiregistrationv1.APIServiceSpec{
+		Group: version.Group, Version: version.Version, GroupPriorityMinimum: o.GroupPriorityMinimum, VersionPriority: o.VersionPriority,
+		Service:  &apiregistrationv1.ServiceReference{Namespace: o.ServiceNamespace, Name: o.ServiceName, Port: &o.Port},
+		CABundle: o.CABundle, InsecureSkipTLSVerify: len(o.CABundle) == 0,
+	}
+	if !equality.Semantic.DeepEqual(right, found) {
+		if err := save(ctx, c.apiServices(), right); err != nil {
+			return nil, err
+		}
+	}
+	known.announced = wanted.served
+	return right, nil
+}
