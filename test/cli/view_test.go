@@ -137,6 +137,7 @@ func TestUsageErrorsNameTheCause(t *testing.T) {
 	d.fails("no effect without --controllers search", "hub", "--search-url", "https://search.example.com")
 	d.fails("say where callers reach it with --search-url", "hub", "--controllers", "search", "--search-bind-address", ":8443")
 	d.fails("--search-url: it must be an https URL", "hub", "--controllers", "search", "--search-url", "http://search.example.com")
+	d.fails("needs a --search-bind-address with a fixed port", "hub", "--controllers", "search", "--search-advertise-address", "::1")
 	d.fails("--search-cert-dir: open", "hub", "--controllers", "search", "--search-cert-dir", t.TempDir())
 	d.fails("--members", "dev", "up", "--members", "../east", "--dir", d.dir)
 	d.fails("was not written by skein dev up", "dev", "up", "--dir", d.dir)

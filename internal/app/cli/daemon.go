@@ -17,21 +17,28 @@ import (
 type daemon struct {
 	metricsAddress, healthAddress string
 	leaderElect                   bool
-	logLevel                      string
+	logging
 }
 
 func (d *daemon) addTo(cmd *cobra.Command) {
-	cmd.Annotations = map[string]string{ownLogger: "true"}
+	d.logging.addTo(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&d.metricsAddress, "metrics-bind-address", "", "where to serve /metrics, such as :8080 (default: nowhere)")
 	flags.StringVar(&d.healthAddress, "health-probe-bind-address", "", "where to serve /healthz and /readyz, such as :8081 (default: nowhere)")
 	flags.BoolVar(&d.leaderElect, "leader-elect", false, "act only while holding a Lease in --cluster-namespace; needed for more than one replica")
-	flags.StringVar(&d.logLevel, "log-level", "info", "debug, info, warn or error")
+}
+
+// logging holds the flag of a command that logs.
+type logging struct{ logLevel string }
+
+func (l *logging) addTo(cmd *cobra.Command) {
+	cmd.Annotations = map[string]string{ownLogger: "true"}
+	cmd.Flags().StringVar(&l.logLevel, "log-level", "info", "debug, info, warn or error")
 }
 
 // startLogging makes the logger of the process.
-func (d *daemon) startLogging(to io.Writer) (logr.Logger, error) {
-	level, err := zapcore.ParseLevel(d.logLevel)
+func (l *logging) startLogging(to io.Writer) (logr.Logger, error) {
+	level, err := zapcore.ParseLevel(l.logLevel)
 	if err != nil {
 		return logr.Logger{}, fmt.Errorf("--log-level: %w", err)
 	}

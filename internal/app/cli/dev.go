@@ -14,9 +14,9 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/skein/skein/internal/app/enroll"
+	"github.com/skein/skein/internal/app/kubefile"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
@@ -126,17 +126,8 @@ func (c *devCommand) furnish(ctx context.Context, fleet *fleettest.Fleet) error 
 	return c.writeKubeconfig(fleet.Hub)
 }
 
-// writeKubeconfig renames the file into place, so that a script that waits for it never reads half.
 func (c *devCommand) writeKubeconfig(cluster *fleettest.Cluster) error {
-	file, err := kubeconfig.FromRESTConfig(devContextPrefix+cluster.Name, cluster.Config())
-	if err != nil {
-		return err
-	}
-	draft := c.path(cluster.Name) + ".partial"
-	if err := clientcmd.WriteToFile(*file, draft); err != nil {
-		return err
-	}
-	return os.Rename(draft, c.path(cluster.Name))
+	return kubefile.Write(c.path(cluster.Name), devContextPrefix+cluster.Name, cluster.Config())
 }
 
 // removeKubeconfigs deletes those of a fleet that has stopped, and refuses to touch any other.

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -53,6 +55,7 @@ type hubCommand struct {
 	id             string
 	policy         live.Options
 	search         server.Options
+	searchIP       net.IP
 }
 
 func newHub(g *globals) *cobra.Command {
@@ -75,9 +78,24 @@ The search controller caches and indexes what ResourceRegistries select, and ser
 	flags.StringVar(&c.id, "hub-id", "", "the mark of this hub's copies and documents; keep it when you restore or move the hub (default: the UID of --cluster-namespace)")
 	flags.StringVar(&c.search.BindAddress, "search-bind-address", server.DefaultBindAddress, "where to serve the search API")
 	flags.StringVar(&c.search.URL, "search-url", "", "the https URL at which callers reach the search API (default: its bind address)")
+	flags.IPVar(&c.searchIP, "search-advertise-address", nil, "in place of --search-url, the IP address at which callers reach the bound port, such as the Pod's")
 	flags.StringVar(&c.search.CertDir, "search-cert-dir", "", "a folder with the search API's tls.crt, tls.key and, if that is private, ca.crt (default: a certificate of its own)")
+	cmd.MarkFlagsMutuallyExclusive("search-url", "search-advertise-address")
 	c.addTo(cmd)
 	return cmd
+}
+
+// advertise writes the URL that a Pod's arguments cannot, since only an IPv6 address takes brackets.
+func (c *hubCommand) advertise() error {
+	if c.searchIP == nil {
+		return nil
+	}
+	_, port, err := net.SplitHostPort(c.search.BindAddress)
+	if err != nil || port == "" || port == "0" {
+		return errors.New("--search-advertise-address needs a --search-bind-address with a fixed port, such as :8443")
+	}
+	c.search.URL = "https://" + net.JoinHostPort(c.searchIP.String(), port)
+	return nil
 }
 
 func (c *hubCommand) validate() error {
@@ -93,7 +111,7 @@ func (c *hubCommand) validate() error {
 	case !c.runs(policyController) && c.policy.AllNamespaces:
 		return errors.New("--propagate-namespaces has no effect without --controllers policy")
 	case !c.runs(searchController) && c.search != server.Options{BindAddress: server.DefaultBindAddress}:
-		return errors.New("--search-bind-address, --search-url and --search-cert-dir have no effect without --controllers search")
+		return errors.New("--search-bind-address, --search-advertise-address, --search-url and --search-cert-dir have no effect without --controllers search")
 	case !c.needsID() && c.id != "":
 		return errors.New("--hub-id has no effect without --controllers policy or search")
 	}
@@ -114,7 +132,7 @@ func (c *hubCommand) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if err := c.validate(); err != nil {
+	if err := cmp.Or(c.advertise(), c.validate()); err != nil {
 		return err
 	}
 

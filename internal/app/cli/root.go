@@ -16,6 +16,8 @@ import (
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/skein/skein/internal/app/enroll"
+	"github.com/skein/skein/internal/app/version"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
@@ -26,7 +28,7 @@ func Main(args []string) int {
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	root := newRoot()
+	root := NewRoot()
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {
 		return 1 // cobra has printed it.
@@ -42,11 +44,13 @@ type globals struct {
 	secrets             kubeconfig.Options
 }
 
-func newRoot() *cobra.Command {
+// NewRoot returns the command, with all that are under it.
+func NewRoot() *cobra.Command {
 	g := &globals{}
 	root := &cobra.Command{
 		Use:          "skein",
 		Short:        "Join, watch and run fleets of Kubernetes clusters",
+		Version:      version.String(),
 		SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Annotations[ownLogger] == "" {
@@ -55,6 +59,8 @@ func newRoot() *cobra.Command {
 			return g.complete()
 		},
 	}
+	root.SetVersionTemplate("skein {{.Version}}\n")
+	root.Flags().Bool("version", false, "print the version") // cobra's own would also take -v.
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
@@ -62,7 +68,7 @@ func newRoot() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVar(&g.kubeconfig, "kubeconfig", "", "the hub's kubeconfig, or for sync the member's (default: $KUBECONFIG, ~/.kube/config, or the pod's account)")
 	flags.StringVar(&g.context, "context", "", "the context of that kubeconfig")
-	flags.StringVar(&g.namespace, "cluster-namespace", "skein-system", "the hub's namespace for cluster Secrets")
+	flags.StringVar(&g.namespace, "cluster-namespace", enroll.DefaultClusterNamespace, "the hub's namespace for cluster Secrets")
 	flags.StringSliceVar(&g.conventions, "secret-conventions", []string{string(kubeconfig.Skein), string(kubeconfig.SKV2)},
 		fmt.Sprintf("the forms of cluster Secret to read, out of %s", kubeconfig.Conventions()))
 	flags.BoolVar(&g.secrets.InsecureAllowExec, "insecure-allow-exec", false, "let a cluster Secret run a program")
@@ -71,7 +77,8 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		group("dev", "Run clusters on this machine", newDevUp(g)),
 		group("cluster", "Join, list and remove the hub's clusters", newJoin(g), newList(g), newLeave(g)),
-		newWatch(g), newHub(g), newPlan(g), newSearch(g), newSync(g), newCRDs(), newGen(),
+		group("projection", "Serve SQL rows as Kubernetes resources", newProjectionServe(g), newProjectionValidate()),
+		newWatch(g), newHub(g), newPlan(g), newSearch(g), newSync(g), newCRDs(), newGen(), newVersion(),
 	)
 	return root
 }

@@ -32,6 +32,8 @@ const (
 const (
 	// DefaultAccountNamespace is where a member gets its ServiceAccount.
 	DefaultAccountNamespace = "skein-system"
+	// DefaultClusterNamespace is where the hub keeps cluster Secrets.
+	DefaultClusterNamespace = "skein-system"
 
 	probeTimeout   = 5 * time.Second
 	requestTimeout = 30 * time.Second
