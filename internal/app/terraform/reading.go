@@ -1,0 +1,146 @@
+package terraform
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/yamltext"
+)
+
+// reading turns a configuration into an object's fields, and remembers which attribute each came from.
+type reading struct {
+	// origins is by a field's path, as validation writes it.
+	origins map[string]origin
+	// waiting says that some value is not known before apply.
+	waiting bool
+	faults  diag.Diagnostics
+}
+
+type origin struct {
+	attribute path.Path
+	unknown   bool
+}
+
+// read returns nil for a value that is null, unknown or wrong.
+func (r *reading) read(s shape, value tftypes.Value, field string, at path.Path) any {
+	r.origins[field] = origin{at, !value.IsKnown()}
+	if r.waiting = r.waiting || !value.IsKnown(); !value.IsKnown() || value.IsNull() {
+		return nil
+	}
+	var read any
+	var err error
+	switch {
+	case s.members != nil:
+		read, err = r.object(s, value, field+".", at)
+	case s.items != nil:
+		read, err = r.list(*s.items, value, field, at)
+	case s.entries != nil:
+		read, err = r.pairs(*s.entries, value, field, at)
+	default:
+		read, err = scalar(s, value)
+	}
+	if err == nil && (s.encoded || s.entries != nil) {
+		_, err = yamltext.Marshal(read) // Only here are keys the user's.
+	}
+	if err != nil {
+		r.refuse(at, err.Error())
+		return nil
+	}
+	return read
+}
+
+func (r *reading) object(s shape, value tftypes.Value, prefix string, at path.Path) (content.Fields, error) {
+	attributes, err := as[map[string]tftypes.Value](value)
+	fields, given := content.Fields{}, map[string]string{}
+	for _, member := range s.members {
+		value := attributes[member.attribute]
+		switch twin := given[member.field]; {
+		case twin == "":
+			read := r.read(member, value, prefix+member.field, at.AtName(member.attribute))
+			if !value.IsNull() {
+				given[member.field] = member.attribute
+			}
+			if !value.IsNull() && value.IsKnown() {
+				fields[member.field] = read
+			}
+		case !value.IsNull() && value.IsKnown() && attributes[twin].IsKnown():
+			r.refuse(at.AtName(twin), "cannot go with "+member.attribute)
+		}
+	}
+	return fields, err
+}
+
+func (r *reading) list(s shape, value tftypes.Value, field string, at path.Path) ([]any, error) {
+	elements, err := as[[]tftypes.Value](value)
+	items := make([]any, len(elements))
+	for n, element := range elements {
+		if items[n] = r.read(s, element, fmt.Sprintf("%s[%d]", field, n), at.AtListIndex(n)); element.IsNull() {
+			r.refuse(at.AtListIndex(n), "a list cannot hold null")
+		}
+	}
+	return items, err
+}
+
+func (r *reading) pairs(s shape, value tftypes.Value, field string, at path.Path) (content.Fields, error) {
+	elements, err := as[map[string]tftypes.Value](value)
+	fields := content.Fields{}
+	for key, element := range elements {
+		if read := r.read(s, element, field+"["+key+"]", at.AtMapKey(key)); read != nil {
+			fields[key] = read
+		}
+		r.origins[field+"."+key] = r.origins[field+"["+key+"]"] // As OpenAPI's validation writes it.
+	}
+	return fields, err
+}
+
+func scalar(s shape, value tftypes.Value) (any, error) {
+	switch s.scalar {
+	case types.BoolType:
+		return as[bool](value)
+	case types.Int64Type:
+		number, err := as[big.Float](value)
+		whole, accuracy := number.Int64()
+		if accuracy != big.Exact {
+			return nil, errors.New("must be a whole number of 64 bits")
+		}
+		return whole, err
+	}
+	text, err := as[string](value)
+	if !s.encoded || err != nil {
+		return text, err
+	}
+	var decoded any
+	if err := json.Unmarshal([]byte(text), &decoded); err != nil {
+		return nil, fmt.Errorf("must be JSON, as jsonencode writes it: %w", err)
+	}
+	return decoded, nil
+}
+
+func as[T any](value tftypes.Value) (typed T, err error) {
+	err = value.As(&typed)
+	return typed, err
+}
+
+func (r *reading) refuse(at path.Path, why string) {
+	r.faults.AddAttributeError(at, "Invalid "+at.String(), why)
+}
+
+// originOf returns that of a field, or of the nearest one that holds it.
+func (r *reading) originOf(field string) origin {
+	for field != "" {
+		if found, ok := r.origins[field]; ok {
+			return found
+		}
+		field = field[:max(strings.LastIndexAny(field, ".["), 0)]
+	}
+	return origin{attribute: path.Root("spec")}
+}
