@@ -37,7 +37,7 @@ const (
 func Find(ctx context.Context, hub client.Reader, namespace string) (address string, authority []byte, err error) {
 	var published corev1.ConfigMap
 	switch err := hub.Get(ctx, client.ObjectKey{Namespace: namespace, Name: addressName}, &published); {
-	case apierrors.IsNotFound(err):
+	case apierrors.IsNotFound(err), err == nil && published.Data[urlKey] == "": // The chart makes it empty.
 		return "", nil, fmt.Errorf("no search API has published itself in the hub's namespace %s; run skein hub --controllers search", namespace)
 	case err != nil:
 		return "", nil, fmt.Errorf("finding the search API: %w", err)

@@ -1,0 +1,191 @@
+package deploy_test
+
+import (
+	"crypto/tls"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/rest"
+
+	"github.com/skein/skein/test/internal/await"
+	"github.com/skein/skein/test/internal/hub"
+	"github.com/skein/skein/test/internal/process"
+)
+
+const podIP = "127.0.0.1"
+
+// pod does a kubelet's work for one replica of a Deployment. Its ports are moved to free ones on the
+// loopback interface, its volumes to folders, and its account's token into a kubeconfig.
+type pod struct {
+	*process.Process
+	t         *testing.T
+	template  corev1.PodTemplateSpec
+	container corev1.Container
+	// root stands for the container's file system.
+	root string
+	// mounted is all that root held at the start.
+	mounted []string
+	// ports are by name.
+	ports map[string]string
+	// moves has pairs of an argument's text in a container and here.
+	moves []string
+	env   []string
+}
+
+func newPod(t *testing.T, namespace, deployment string) *pod {
+	t.Helper()
+	p := &pod{t: t, ports: map[string]string{}, template: get(t, fleet.Hub, &appsv1.Deployment{ObjectMeta: named(namespace, deployment)}).Spec.Template}
+	p.template.Namespace = namespace
+	require.Len(t, p.template.Spec.Containers, 1)
+	p.container = p.template.Spec.Containers[0]
+	require.Empty(t, p.container.Command, "the image's entry point is the command")
+	p.publishPorts()
+	p.mountVolumes()
+	p.setEnv()
+	return p
+}
+
+func (p *pod) publishPorts() {
+	for _, port := range p.container.Ports {
+		address, err := process.FreeAddress(p.t.Context())
+		require.NoError(p.t, err)
+		_, p.ports[port.Name], err = net.SplitHostPort(address)
+		require.NoError(p.t, err)
+		p.moves = append(p.moves, fmt.Sprint("=:", port.ContainerPort), "="+address, fmt.Sprint(port.ContainerPort), p.ports[port.Name])
+	}
+}
+
+func (p *pod) mountVolumes() {
+	p.root = p.t.TempDir()
+	for _, mount := range p.container.VolumeMounts {
+		require.True(p.t, mount.ReadOnly, mount.Name)
+		dir := filepath.Join(p.root, mount.MountPath)
+		require.NoError(p.t, os.MkdirAll(dir, 0o700))
+		for name, data := range p.filesOf(mount.Name) {
+			require.NoError(p.t, os.WriteFile(filepath.Join(dir, name), data, 0o400))
+		}
+		p.moves = append(p.moves, mount.MountPath, dir)
+	}
+	p.mounted = p.paths()
+}
+
+func (p *pod) paths() (paths []string) {
+	require.NoError(p.t, filepath.WalkDir(p.root, func(path string, _ fs.DirEntry, err error) error {
+		paths = append(paths, path)
+		return err
+	}))
+	return paths
+}
+
+func (p *pod) filesOf(name string) map[string][]byte {
+	volumes := p.template.Spec.Volumes
+	volume := volumes[slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == name })]
+	if volume.EmptyDir != nil {
+		return nil
+	}
+	if volume.Secret != nil {
+		return get(p.t, fleet.Hub, &corev1.Secret{ObjectMeta: named(p.template.Namespace, volume.Secret.SecretName)}).Data
+	}
+	files := map[string][]byte{}
+	for key, text := range get(p.t, fleet.Hub, &corev1.ConfigMap{ObjectMeta: named(p.template.Namespace, volume.ConfigMap.Name)}).Data {
+		files[key] = []byte(text)
+	}
+	return files
+}
+
+func (p *pod) setEnv() {
+	request := &authenticationv1.TokenRequest{}
+	account := &corev1.ServiceAccount{ObjectMeta: named(p.template.Namespace, p.template.Spec.ServiceAccountName)}
+	require.NoError(p.t, fleet.Hub.Client().SubResource("token").Create(p.t.Context(), account, request))
+	config := rest.AnonymousClientConfig(fleet.Hub.Config())
+	config.BearerToken = request.Status.Token
+	kubeconfig, err := hub.WriteKubeconfig(p.t.TempDir(), config)
+	require.NoError(p.t, err)
+
+	p.env = append(hub.Env(), "KUBECONFIG="+kubeconfig, "KUBERNETES_SERVICE_HOST=", "HOME="+os.DevNull, "XDG_CACHE_HOME=", "TMPDIR="+filepath.Join(p.root, "tmp"))
+	for _, variable := range p.container.Env {
+		if variable.ValueFrom != nil {
+			require.Equal(p.t, "status.podIP", variable.ValueFrom.FieldRef.FieldPath)
+			variable.Value = podIP
+		}
+		p.env = append(p.env, variable.Name+"="+variable.Value)
+		p.moves = append(p.moves, "$("+variable.Name+")", variable.Value)
+	}
+}
+
+// start returns when both probes pass.
+func (p *pod) start(extraArgs ...string) *pod {
+	p.t.Helper()
+	var args []string
+	for _, arg := range p.container.Args {
+		args = append(args, strings.NewReplacer(p.moves...).Replace(arg))
+	}
+	p.Process = process.Start(p.t, p.env, os.Args[0], append(args, extraArgs...)...)
+	await.That(p.t, func(c *assert.CollectT) {
+		p.fetch(c, *p.container.LivenessProbe.HTTPGet)
+		p.fetch(c, *p.container.ReadinessProbe.HTTPGet)
+	})
+	return p
+}
+
+// fetch requires success. Like a kubelet, it has no credentials and checks no certificate.
+func (p *pod) fetch(t require.TestingT, action corev1.HTTPGetAction) string {
+	require.Contains(t, p.ports, action.Port.String())
+	url := strings.ToLower(string(action.Scheme)) + "://" + net.JoinHostPort(podIP, p.ports[action.Port.String()]) + action.Path
+	request, err := http.NewRequestWithContext(p.t.Context(), http.MethodGet, url, http.NoBody)
+	require.NoError(t, err)
+	response, err := (&http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}).RoundTrip(request)
+	require.NoError(t, err)
+	body, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	require.Equal(t, http.StatusOK, response.StatusCode, "%s", body)
+	return string(body)
+}
+
+// behind requires that a Service selects the pod, and returns the name of the pod's port that the Service's port leads to.
+func (p *pod) behind(name string, port int32) string {
+	p.t.Helper()
+	service := get(p.t, fleet.Hub, &corev1.Service{ObjectMeta: named(p.template.Namespace, name)}).Spec
+	require.NotEmpty(p.t, service.Selector)
+	require.True(p.t, labels.SelectorFromSet(service.Selector).Matches(labels.Set(p.template.Labels)))
+	require.Equal(p.t, port, service.Ports[0].Port)
+	require.Contains(p.t, p.ports, service.Ports[0].TargetPort.String())
+	return service.Ports[0].TargetPort.String()
+}
+
+func (p *pod) metrics(service string) string {
+	return p.fetch(p.t, corev1.HTTPGetAction{Scheme: corev1.URISchemeHTTP, Port: intstr.FromString(p.behind(service, 8080)), Path: "/metrics"})
+}
+
+// stop requires a good end, no new file, and that the account was never refused. The audit log also has what the command passes over in silence.
+func (p *pod) stop() {
+	p.t.Helper()
+	p.Stop(syscall.SIGTERM)
+	assert.NotRegexp(p.t, "(?i)forbidden|panic", p.Stderr.String())
+	assert.Equal(p.t, p.mounted, p.paths(), "a container could not have written these")
+	audit, err := os.ReadFile(auditLog)
+	require.NoError(p.t, err)
+	user := fmt.Sprintf(`"username":"system:serviceaccount:%s:%s"`, p.template.Namespace, p.template.Spec.ServiceAccountName)
+	requests := slices.DeleteFunc(strings.Split(string(audit), "\n"), func(line string) bool { return !strings.Contains(line, user) })
+	require.NotEmpty(p.t, requests)
+	for _, request := range requests {
+		assert.NotContains(p.t, request, `"code":403`)
+	}
+}
