@@ -4,7 +4,8 @@ BENCHFLAGS ?=
 SOAK ?= 30m
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test verify lint generate check-generated check-changelog check-modules check-monitoring bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy bench-search install
+.PHONY: help demo test verify lint generate check-generated check-api api-base samples check-changelog check-modules check-monitoring check-release install
+.PHONY: bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy bench-projection bench-search bench-start bench-terraform
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -12,20 +13,25 @@ help: ## Show this list
 demo: ## Run a controller over a hub and two members, through an outage
 	@$(GO) run ./test/demo
 
-# The suites in test/ mostly wait on API servers, so more run at once than there are cores. Ginkgo refuses that flag.
+# Tests in test/ mostly wait on API servers, so more run at once than there are cores. Ginkgo refuses that flag.
+# make lint runs all of go vet. The part of it that go test runs would analyse every dependency again.
+# The servers inherit GOGC, and start in a fifth less CPU time. The race detector would sleep for a second after each package.
+test: export GOGC ?= 400
+test: export GORACE ?= atexit_sleep_ms=0
 test: ## Run every test with the race detector, on real API servers
-	$(GO) test -race -timeout 20m $(TESTFLAGS) $$($(GO) list ./... | grep -v /skein/test/)
-	$(GO) test -race -timeout 20m -p 1 -parallel 6 $(TESTFLAGS) ./test/...
-	$(GO) -C test/bench test -race $(TESTFLAGS) ./...
+	$(GO) test -race -vet=off -timeout 20m -p 3 $(TESTFLAGS) $$($(GO) list ./... | grep -v /skein/test/)
+	$(GO) test -race -vet=off -timeout 20m -p 2 -parallel 5 $(TESTFLAGS) ./test/...
+	$(GO) -C test/bench test -race -vet=off $(TESTFLAGS) ./...
 
-verify: lint check-generated check-changelog check-modules check-monitoring test demo ## Run everything that CI runs
+verify: lint check-generated check-changelog check-modules check-monitoring test check-api demo ## Run everything that CI runs
 
+# In a workspace the linter analyses the dependencies of both modules once.
 lint: ## Run go vet and golangci-lint
 	$(GO) vet ./...
 	$(GO) -C ci vet ./...
 	$(GO) -C test/bench vet ./...
-	ci/golangci-lint run ./...
-	cd test/bench && ../../ci/golangci-lint run ./...
+	mkdir -p .cache && cd .cache && rm -f go.work && $(GO) work init .. ../test/bench
+	GOWORK=$(CURDIR)/.cache/go.work ci/golangci-lint run ./... ./test/bench/...
 	cd ci && ./golangci-lint run ./...
 
 generate: ## Write all generated code and CRDs
@@ -33,6 +39,16 @@ generate: ## Write all generated code and CRDs
 
 check-generated: ## Fail if generated files are out of date
 	ci/generate --check
+
+check-api: ## Fail if a public package would break a program written against the base commit
+	$(GO) -C ci test ./api
+	$(GO) -C ci run ./api check ..
+
+api-base: ## Write the API listing of the commit that ci/api/base names
+	$(GO) -C ci run ./api freeze ..
+
+samples: ## Record what skein stores, as the frozen samples of VERSION
+	$(GO) test -count 1 -run '^TestEveryReleaseHasTheSameFiles$$' ./test/stored -record=$(or $(VERSION),$(error set VERSION, such as v0.2.0))
 
 check-changelog: ## Validate changelog/
 	$(GO) -C ci test ./changelog
@@ -45,6 +61,9 @@ check-modules: ## Fail if a go.mod is not tidy
 
 check-monitoring: ## Test the alert rules and the dashboard's queries
 	ci/check-monitoring
+
+check-release: ## Install HEAD with go get, go install and from release archives, and run each; slow
+	ci/check-release
 
 soak: ## Run the chaos suite for 30 minutes, or for SOAK; SEED repeats a run
 	$(GO) test -v -count 1 -timeout 0 -run '^TestChaos$$' ./test/chaos -chaos.duration=$(SOAK) $(if $(SEED),-chaos.seed=$(SEED))
@@ -71,8 +90,17 @@ bench-plan: ## Compare skein plan with only decoding its input and encoding its 
 bench-policy: ## Compare propagation to three members with a plain client's writes
 	$(GO) test -run '^$$' -bench Propagation -benchtime 3x -timeout 20m ./test/policy
 
+bench-projection: ## Compare rows of PostgreSQL with a CRD's objects, and measure a paged list's memory
+	$(GO) test -run '^$$' -bench . -benchtime 7x -timeout 20m ./test/projection
+
 bench-search: ## Compare search with asking each cluster, and its indexing with one request for each object
 	$(GO) -C test/bench run ./search $(BENCHFLAGS)
 
-install: ## Install the skein command
-	$(GO) install ./cmd/skein
+bench-start: ## Measure how long skein --help takes
+	$(GO) test -run '^$$' -bench Help -benchtime 40x -count 3 ./test/project
+
+bench-terraform: ## Compare tofu plan over 100 data sources with 100 that do nothing
+	$(GO) test -run '^$$' -bench Plan -benchtime 15x ./test/terraform
+
+install: ## Install the command and the Terraform provider
+	$(GO) install ./cmd/...
