@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
+	"github.com/skein/skein/pkg/projection/internal/rowmap"
 	"github.com/skein/skein/pkg/projection/internal/sqltext"
 )
 
@@ -47,13 +47,8 @@ func (postgres) arguments(values []any, prepared bool) []any {
 		arguments[0] = pgx.QueryExecModeCacheStatement
 	}
 	for _, value := range values {
-		switch typed := value.(type) {
-		case int64, bool:
-			value = fmt.Sprint(typed)
-		case float64:
-			value = strconv.FormatFloat(typed, 'f', -1, 64)
-		case time.Time:
-			value = timeText(typed)
+		if value != nil {
+			value = rowmap.Text(value)
 		}
 		arguments = append(arguments, value)
 	}

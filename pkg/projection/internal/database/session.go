@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 	"github.com/skein/skein/pkg/projection/internal/sqltext"
@@ -126,5 +125,3 @@ func (u unprepared) QueryContext(ctx context.Context, arguments ...any) (*sql.Ro
 func (u unprepared) ExecContext(ctx context.Context, arguments ...any) (sql.Result, error) {
 	return u.on.ExecContext(ctx, u.text, arguments...)
 }
-
-func timeText(instant time.Time) string { return instant.UTC().Format(time.RFC3339Nano) }

@@ -11,6 +11,7 @@ import (
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
+	"github.com/skein/skein/pkg/projection/internal/rowmap"
 	"github.com/skein/skein/pkg/projection/internal/sqltext"
 )
 
@@ -57,7 +58,7 @@ func (sqLite) parse(dsn string) (target, error) {
 func (sqLite) arguments(values []any, _ bool) []any {
 	for n, value := range values {
 		if instant, ok := value.(time.Time); ok {
-			values[n] = timeText(instant)
+			values[n] = rowmap.Text(instant)
 		}
 	}
 	return values
