@@ -48,5 +48,4 @@ func (c *compiler) dataSource(path *field.Path) {
 	}
 	c.Pool.MaxIdle = c.count(path.Child("maxIdleConns"), source.MaxIdleConns, 0, c.Pool.MaxOpen)
 	c.count(path.Child("maxConcurrentQueries"), source.MaxConcurrentQueries, 0, 0)
-	c.MaxConcurrent = source.MaxConcurrentQueries
 }

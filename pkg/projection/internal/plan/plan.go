@@ -29,10 +29,8 @@ type Plan struct {
 	Schema *Schema
 	Mapper *rowmap.Mapper
 
-	Pool database.Settings
-	// MaxConcurrent is 0 for no limit, and nil for as many as there are connections.
-	MaxConcurrent *int32
-	CacheTTL      time.Duration
+	Pool     database.Settings
+	CacheTTL time.Duration
 
 	// A verb's query is nil if it is not served.
 	List, Get, Count, Create, Update, UpdateStatus, Delete, MarkDeleted *Query

@@ -52,7 +52,7 @@ func New(p *plan.Plan, db *database.Client, series *metrics.Projection, troubled
 	if s.rules, err = newRules(p); err != nil {
 		return nil, fmt.Errorf("spec.resource.schema: %w", err)
 	}
-	if slots := ptr.Deref(p.MaxConcurrent, int32(db.MaxOpen())); slots > 0 {
+	if slots := ptr.Deref(p.Spec.DataSource.MaxConcurrentQueries, int32(db.MaxOpen())); slots > 0 {
 		s.slots = make(chan struct{}, slots)
 	}
 	if p.Watch == nil {
