@@ -121,8 +121,14 @@ func (m *planModel) input(faults *diag.Diagnostics) (documents []manifests.Docum
 
 func (m *planModel) output(placements []plan.Placement, faults *diag.Diagnostics) {
 	m.Placements, m.Secrets = make([]placementModel, len(placements)), map[string]string{}
+	rendered := map[*unstructured.Unstructured]string{} // Many placements share an object.
 	for n, placed := range placements {
-		obj, text := placed.Object, render(placed.Object, faults)
+		obj := placed.Object
+		text, found := rendered[obj]
+		if !found {
+			text = render(obj, faults)
+			rendered[obj] = text
+		}
 		p := placementModel{Cluster: placed.Cluster, APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind(), Namespace: obj.GetNamespace(), Name: obj.GetName(), YAML: &text}
 		if replicas, found, err := unstructured.NestedInt64(obj.Object, "spec", "replicas"); found && err == nil {
 			p.Replicas = &replicas
