@@ -11,7 +11,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,6 +21,7 @@ import (
 
 	"github.com/skein/skein/pkg/broker"
 	"github.com/skein/skein/pkg/fleettest"
+	"github.com/skein/skein/test/internal/accounts"
 	"github.com/skein/skein/test/internal/await"
 )
 
@@ -33,11 +33,10 @@ var (
 
 // account returns the configuration of a new account that may do nothing yet.
 func (r *rig) account(cluster *fleettest.Cluster) *rest.Config {
-	account, request := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: "syncer"}}, &authenticationv1.TokenRequest{}
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: "syncer"}}
 	require.NoError(r, cluster.Client().Create(r.Context(), account))
-	require.NoError(r, cluster.Client().SubResource("token").Create(r.Context(), account, request))
-	config := rest.AnonymousClientConfig(cluster.ProxyConfig())
-	config.BearerToken = request.Status.Token
+	config, err := accounts.Config(r.Context(), cluster.Client(), cluster.ProxyConfig(), account.Namespace, account.Name)
+	require.NoError(r, err)
 	return config
 }
 

@@ -14,18 +14,17 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/internal/app/kubefile"
 	"github.com/skein/skein/pkg/broker"
 	"github.com/skein/skein/pkg/fleettest"
-	"github.com/skein/skein/pkg/kubeconfig"
+	"github.com/skein/skein/test/internal/accounts"
 	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/process"
 )
@@ -178,17 +177,14 @@ func brokerVariables(config *rest.Config, namespace string) []string {
 // confine gives the cluster's kubeconfig an account that may use the resources in the test's namespace, and nothing else.
 func (d *desk) confine(c *fleettest.Cluster, resources ...string) *rest.Config {
 	d.t.Helper()
-	account, request := &corev1.ServiceAccount{ObjectMeta: d.meta("sync")}, &authenticationv1.TokenRequest{}
+	account := &corev1.ServiceAccount{ObjectMeta: d.meta("sync")}
 	d.must(c.Client().Create(d.ctx, account))
-	d.must(c.Client().SubResource("token").Create(d.ctx, account, request))
+	config, err := accounts.Config(d.ctx, c.Client(), c.ProxyConfig(), account.Namespace, account.Name)
+	d.must(err)
 	for _, resource := range resources {
 		d.grant(c, resource)
 	}
-	config := rest.AnonymousClientConfig(c.ProxyConfig())
-	config.BearerToken = request.Status.Token
-	file, err := kubeconfig.FromRESTConfig(c.Name, config)
-	d.must(err)
-	d.must(clientcmd.WriteToFile(*file, d.path(c)))
+	d.must(kubefile.Write(d.path(c), c.Name, config))
 	return config
 }
 

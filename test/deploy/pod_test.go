@@ -17,12 +17,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/client-go/rest"
 
+	"github.com/skein/skein/test/internal/accounts"
 	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/hub"
 	"github.com/skein/skein/test/internal/process"
@@ -65,8 +64,7 @@ func (p *pod) publishPorts() {
 	for _, port := range p.container.Ports {
 		address, err := process.FreeAddress(p.t.Context())
 		require.NoError(p.t, err)
-		_, p.ports[port.Name], err = net.SplitHostPort(address)
-		require.NoError(p.t, err)
+		p.ports[port.Name] = process.PortOf(address)
 		p.moves = append(p.moves, fmt.Sprint("=:", port.ContainerPort), "="+address, fmt.Sprint(port.ContainerPort), p.ports[port.Name])
 	}
 }
@@ -110,11 +108,8 @@ func (p *pod) filesOf(name string) map[string][]byte {
 }
 
 func (p *pod) setEnv() {
-	request := &authenticationv1.TokenRequest{}
-	account := &corev1.ServiceAccount{ObjectMeta: named(p.template.Namespace, p.template.Spec.ServiceAccountName)}
-	require.NoError(p.t, fleet.Hub.Client().SubResource("token").Create(p.t.Context(), account, request))
-	config := rest.AnonymousClientConfig(fleet.Hub.Config())
-	config.BearerToken = request.Status.Token
+	config, err := accounts.Config(p.t.Context(), fleet.Hub.Client(), fleet.Hub.Config(), p.template.Namespace, p.template.Spec.ServiceAccountName)
+	require.NoError(p.t, err)
 	kubeconfig, err := hub.WriteKubeconfig(p.t.TempDir(), config)
 	require.NoError(p.t, err)
 

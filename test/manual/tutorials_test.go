@@ -67,7 +67,7 @@ type reader struct {
 func (r reader) freePort() string {
 	address, err := process.FreeAddress(r.t.Context())
 	require.NoError(r.t, err)
-	return address[strings.LastIndex(address, ":")+1:]
+	return process.PortOf(address)
 }
 
 func (r reader) follow(blocks []block) {

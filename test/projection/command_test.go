@@ -29,7 +29,7 @@ func skein(t *testing.T, env []string, args ...string) *process.Process {
 func serveAlone(t *testing.T, kubeconfig string, env []string, flags ...string) (server *process.Process, config *rest.Config) {
 	address, err := process.FreeAddress(t.Context())
 	require.NoError(t, err)
-	server = skein(t, env, append([]string{"serve", "--secure-port", portOf(address)}, flags...)...)
+	server = skein(t, env, append([]string{"serve", "--secure-port", process.PortOf(address)}, flags...)...)
 	await.That(t, func(c *assert.CollectT) {
 		config, err = clientcmd.BuildConfigFromFlags("", kubeconfig)
 		require.NoError(c, err)
@@ -100,7 +100,7 @@ func TestServeRefusesBadFlagsBeforeItListens(t *testing.T) {
 		"--kubeconfig $dir/absent --watch-projections=false":                                           "--projection-dir",
 		"--local-dsn-from-env --projection-dir $dir --bind-address 0.0.0.0 --insecure-allow-anonymous": "address already in use",
 	} {
-		args := strings.Fields("serve --secure-port " + portOf(taken.Addr().String()) + " " + strings.ReplaceAll(flags, "$dir", dir))
+		args := strings.Fields("serve --secure-port " + process.PortOf(taken.Addr().String()) + " " + strings.ReplaceAll(flags, "$dir", dir))
 		refused := skein(t, nil, args...)
 		assert.NotZero(t, refused.Wait(), flags)
 		assert.Contains(t, refused.Stderr.String(), complaint, flags)

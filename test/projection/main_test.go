@@ -16,9 +16,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
-	authenticationv1 "k8s.io/api/authentication/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	registrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
@@ -27,6 +24,7 @@ import (
 	"github.com/skein/skein/internal/assets"
 	"github.com/skein/skein/internal/manifests"
 	"github.com/skein/skein/pkg/fleettest"
+	"github.com/skein/skein/test/internal/accounts"
 	"github.com/skein/skein/test/internal/certificates"
 	"github.com/skein/skein/test/internal/databases"
 	"github.com/skein/skein/test/internal/hub"
@@ -124,9 +122,5 @@ func serve(ctx context.Context, m *testing.M, dir string) error {
 
 // configOf returns the access of a ServiceAccount.
 func configOf(ctx context.Context, namespace, name string) (*rest.Config, error) {
-	request := &authenticationv1.TokenRequest{}
-	err := fleet.Hub.Client().SubResource("token").Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}, request)
-	config := rest.AnonymousClientConfig(fleet.Hub.Config())
-	config.BearerToken = request.Status.Token
-	return config, err
+	return accounts.Config(ctx, fleet.Hub.Client(), fleet.Hub.Config(), namespace, name)
 }

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -50,15 +49,13 @@ func newServer(ctx context.Context, dir, service string, flags ...string) (*serv
 	}
 	s.args = slices.Concat([]string{
 		"projection", "serve", "--kubeconfig", kubeconfig, "--projection-dir", s.files, "--bind-address", "127.0.0.1",
-		"--secure-port", portOf(s.address), "--apiservice-service-port", portOf(s.address), "--apiservice-service-name", service,
+		"--secure-port", process.PortOf(s.address), "--apiservice-service-port", process.PortOf(s.address), "--apiservice-service-name", service,
 	}, flags)
 	return s, errors.Join(os.Mkdir(s.files, 0o750), fleet.Hub.Client().Create(ctx, &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: service},
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost"},
 	}))
 }
-
-func portOf(address string) string { return address[strings.LastIndex(address, ":")+1:] }
 
 // start returns when the server listens.
 func (s *server) start() error {

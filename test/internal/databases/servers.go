@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"errors"
-	"net"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -100,14 +99,10 @@ func (s *server) start(ctx context.Context, durable bool) (err error) {
 	if s.address, err = process.FreeAddress(ctx); err != nil {
 		return err
 	}
-	_, port, err := net.SplitHostPort(s.address)
-	if err != nil {
-		return err
-	}
 	if s.admin, err = sql.Open(s.sqlDriver, s.dsn(s.administrator, password, s.address, "")); err != nil {
 		return err
 	}
-	command := slices.Concat(s.command, []string{"--port=" + port})
+	command := slices.Concat(s.command, []string{"--port=" + process.PortOf(s.address)})
 	if !durable {
 		command = append(command, s.quick...)
 	}

@@ -21,10 +21,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/skein/skein/internal/app/cli"
-	"github.com/skein/skein/pkg/kubeconfig"
+	"github.com/skein/skein/internal/app/kubefile"
 	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/process"
 )
@@ -43,12 +42,8 @@ func Env() []string { return []string{beSkein + "=1", "GORACE=atexit_sleep_ms=0"
 
 // WriteKubeconfig writes config into a folder, and returns the file's path.
 func WriteKubeconfig(dir string, config *rest.Config) (string, error) {
-	file, err := kubeconfig.FromRESTConfig("hub", config)
-	if err != nil {
-		return "", err
-	}
 	path := filepath.Join(dir, "kubeconfig")
-	return path, clientcmd.WriteToFile(*file, path)
+	return path, kubefile.Write(path, "hub", config)
 }
 
 // Process is skein hub.

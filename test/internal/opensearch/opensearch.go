@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 	"syscall"
 
 	"github.com/skein/skein/test/internal/process"
@@ -47,7 +46,7 @@ func New(ctx context.Context, java string) (*Server, error) {
 // Ensure starts the server unless it runs, and returns when all indexes can be searched.
 func (s *Server) Ensure(ctx context.Context) error {
 	return s.Server.Ensure(ctx, syscall.SIGTERM, s.healthy, "libexec/opensearch/bin/opensearch", "-Ediscovery.type=single-node", "-Enetwork.host=127.0.0.1",
-		"-Ehttp.port="+strings.TrimPrefix(s.URL, "http://127.0.0.1:"), "-Etransport.port=0", "-Ecluster.routing.allocation.disk.threshold_enabled=false")
+		"-Ehttp.port="+process.PortOf(s.URL), "-Etransport.port=0", "-Ecluster.routing.allocation.disk.threshold_enabled=false")
 }
 
 func (s *Server) healthy(ctx context.Context) bool {

@@ -3,6 +3,7 @@ package process
 import (
 	"context"
 	"net"
+	"strings"
 )
 
 // FreeAddress returns a port on the loopback interface, for a program that is about to be started.
@@ -13,3 +14,6 @@ func FreeAddress(ctx context.Context) (string, error) {
 	}
 	return free.Addr().String(), free.Close()
 }
+
+// PortOf returns what follows the last colon.
+func PortOf(address string) string { return address[strings.LastIndex(address, ":")+1:] }
