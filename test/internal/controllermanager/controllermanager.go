@@ -1,0 +1,29 @@
+// Package controllermanager runs the real kube-controller-manager for a test.
+package controllermanager
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+
+	"github.com/skein/skein/internal/app/kubefile"
+	"github.com/skein/skein/internal/assets"
+	"github.com/skein/skein/test/internal/process"
+)
+
+// Start runs the named controllers, such as "namespace-controller", with admin's credentials until the test ends.
+// They act on the whole cluster, so the tests that share it should not run meanwhile.
+func Start(t testing.TB, admin *rest.Config, controllers ...string) *process.Process {
+	t.Helper()
+	programs, err := assets.Dir(t.Context(), os.Stderr)
+	require.NoError(t, err)
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, kubefile.Write(kubeconfig, "admin", admin))
+	return process.Start(t, nil, filepath.Join(programs, "kube-controller-manager"), "--kubeconfig", kubeconfig,
+		"--controllers", strings.Join(controllers, ","), "--leader-elect=false", "--secure-port=0",
+		"--kube-api-qps=1000", "--kube-api-burst=1000")
+}
