@@ -10,11 +10,13 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/status"
 	"github.com/skein/skein/internal/origin"
 )
 
@@ -93,19 +95,23 @@ func sameTies(a, b metav1.Object) bool {
 }
 
 // UpdateStatus stores obj's status, unless the object has it already. If it does write, obj holds the result.
+// Fields that obj's Go type lacks, or that a cache transform has removed, stay as they are.
 //
 // An obj with a resource version says which state its status was worked out from. If the object
 // has changed since, the error is a conflict, and nothing is lost. One without replaces whatever status is there.
 func UpdateStatus(ctx context.Context, c client.Client, obj client.Object) (controllerutil.OperationResult, error) {
 	written, err := writeStatus(ctx, c, obj)
-	if err != nil {
+	if err == nil && written != nil {
+		err = content.Load(obj, written)
+	}
+	switch {
+	case err != nil:
 		return controllerutil.OperationResultNone, fmt.Errorf("updating the status of %T %s: %w", obj, client.ObjectKeyFromObject(obj), err)
-	}
-	if written == nil {
+	case written == nil:
 		return controllerutil.OperationResultNone, nil
+	default:
+		return controllerutil.OperationResultUpdated, nil
 	}
-	adopt(obj, written)
-	return controllerutil.OperationResultUpdated, nil
 }
 
 // UpdateStatusImmutable is [UpdateStatus] that leaves obj as it is.
@@ -113,7 +119,7 @@ func UpdateStatusImmutable(ctx context.Context, c client.Client, obj client.Obje
 	return UpdateStatus(ctx, c, content.Copy(obj))
 }
 
-func writeStatus(ctx context.Context, c client.Client, obj client.Object) (client.Object, error) {
+func writeStatus(ctx context.Context, c client.Client, obj client.Object) (*unstructured.Unstructured, error) {
 	version := obj.GetResourceVersion()
 	base, err := cached(ctx, c, obj)
 	if apierrors.IsNotFound(err) || err == nil && version != base.GetResourceVersion() {
@@ -123,11 +129,9 @@ func writeStatus(ctx context.Context, c client.Client, obj client.Object) (clien
 		return nil, err
 	}
 	if version != "" && version != base.GetResourceVersion() && !ObjectStatusesEqual(base, obj) {
-		// The server refuses this, and its own error says it best.
-		written := content.Copy(obj)
-		return written, origin.Strip(c).Status().Update(ctx, written)
+		return status.ByUpdate(c).Replace(ctx, obj) // It reports the conflict.
 	}
-	return content.WriteStatus(ctx, c, base, obj)
+	return status.ByUpdate(c).Write(ctx, base, obj)
 }
 
 func cached[T client.Object](ctx context.Context, c client.Client, like T) (T, error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/skein/skein/contrib/internal/fanout"
 	"github.com/skein/skein/contrib/sets"
 	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/status"
 	"github.com/skein/skein/internal/objectset"
 	"github.com/skein/skein/pkg/multicluster"
 )
@@ -27,7 +28,7 @@ func (s *Snapshot) SyncStatuses(ctx context.Context, c client.Client, kinds ...s
 // SyncStatusesMultiCluster writes back each status of the given kinds that was changed in this snapshot, and no other.
 // It works on all clusters at once, for 10 s at most. [multicluster.ErrorsByCluster] takes its error apart.
 //
-// If an object's spec or status has changed on the server since the snapshot, nothing is
+// Fields that the Go type lacks stay. If an object's spec or status has changed on the server since the snapshot, nothing is
 // written and the error is a conflict. An object that is gone is passed over.
 func (s *Snapshot) SyncStatusesMultiCluster(ctx context.Context, clusters multicluster.Client, kinds ...sets.Kind) error {
 	edited := map[string][]edit{}
@@ -64,10 +65,7 @@ func (e edit) write(ctx context.Context, c client.Client) (err error) {
 	if e.Original == nil {
 		_, err = controllerutils.UpdateStatusImmutable(ctx, c, e.Object)
 	} else {
-		var stored client.Object
-		if stored, err = content.WriteStatus(ctx, c, e.Original, e.Object); err == nil && stored != nil {
-			e.Set.Rebase(e.Entry, stored)
-		}
+		err = e.writeChange(ctx, c)
 	}
 	if apierrors.IsNotFound(err) {
 		if _, err = content.Live(ctx, c, e.Object); err == nil {
@@ -77,5 +75,24 @@ func (e edit) write(ctx context.Context, c client.Client) (err error) {
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("writing the status of %s %s: %w", e.Kind, e.Key(), err)
 	}
+	return nil
+}
+
+func (e edit) writeChange(ctx context.Context, c client.Client) error {
+	written, err := status.ByUpdate(c).Write(ctx, e.Original, e.Object)
+	if err != nil || written == nil {
+		return err
+	}
+	// The next change is from the status that the user holds. The server's may have what a cache transform removes.
+	fields, err := content.Of(e.Object)
+	if err != nil {
+		return err
+	}
+	written.Object["status"] = fields["status"]
+	original := content.Copy(e.Original)
+	if err := content.Load(original, written); err != nil {
+		return err
+	}
+	e.Set.Rebase(e.Entry, original)
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/skein/skein/contrib/controllerutils"
 	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/status"
 	"github.com/skein/skein/internal/origin"
 	"github.com/skein/skein/pkg/multicluster"
 )
@@ -76,9 +77,14 @@ func (c Client[T, L]) Upsert(ctx context.Context, obj T, transitions ...controll
 	return err
 }
 
-// UpdateStatus replaces obj's status. It fails with a conflict if obj is out of date.
+// UpdateStatus replaces obj's status, and keeps the fields that T lacks. It fails with a conflict if obj is out of date.
+// It reads the object first, with the verb get or else list.
 func (c Client[T, L]) UpdateStatus(ctx context.Context, obj T, opts ...client.SubResourceUpdateOption) error {
-	return c.client.Status().Update(ctx, obj, opts...)
+	stored, err := status.ByUpdate(c.client, opts...).Replace(ctx, obj)
+	if err != nil {
+		return err
+	}
+	return content.Load(obj, stored)
 }
 
 // PatchStatus patches obj's status.

@@ -4,8 +4,6 @@
 package content
 
 import (
-	"context"
-	"fmt"
 	"maps"
 	"reflect"
 
@@ -87,23 +85,6 @@ func Same(a, b runtime.Object, part func(Fields) Fields) bool {
 	ofA, errA := Of(a)
 	ofB, errB := Of(b)
 	return errA == nil && errB == nil && reflect.DeepEqual(part(ofA), part(ofB))
-}
-
-// Live gets the present state of like from the server: controller-runtime's clients do not cache unstructured objects.
-func Live[T client.Object](ctx context.Context, c client.Client, like T) (live T, err error) {
-	gvk, err := c.GroupVersionKindFor(like)
-	if err != nil {
-		return live, err
-	}
-	untyped := &unstructured.Unstructured{}
-	untyped.SetGroupVersionKind(gvk)
-	if err := c.Get(ctx, client.ObjectKeyFromObject(like), untyped); err != nil {
-		return live, err
-	}
-	if live, err = As(like, untyped.Object); err != nil {
-		return live, fmt.Errorf("decoding the server's copy: %w", err)
-	}
-	return live, nil
 }
 
 // SameMetadata reports whether a and b have the same name, namespace, labels and annotations, whatever their clusters.

@@ -8,7 +8,6 @@ import (
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
+	kubestatus "github.com/skein/skein/internal/kube/status"
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/queue"
 )
@@ -94,13 +94,11 @@ func (c *Controller) writeStatus(ctx context.Context, written definition, wanted
 			each.LastTransitionTime = old.LastTransitionTime
 		}
 	}
-	if equality.Semantic.DeepEqual(stored, wanted) {
-		return nil
-	}
-	if obj.Object["status"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&wanted); err != nil {
+	next, err := kubestatus.Set(obj, &wanted)
+	if err != nil {
 		return err
 	}
-	if _, err := c.clusterProjections().UpdateStatus(ctx, obj, metav1.UpdateOptions{}); err != nil {
+	if changed, err := kubestatus.ByDynamic(c.clusterProjections()).Write(ctx, obj, next); changed == nil {
 		return client.IgnoreNotFound(err)
 	}
 	// The stored status is the memory, so neither a restart nor a second replica repeats an Event.

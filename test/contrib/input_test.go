@@ -261,7 +261,7 @@ func TestOnlyChangedStatusesAreWritten(t *testing.T) {
 	r.must(err)
 	a.Status.State, a.Spec.Budget = routepb.RouteStatus_ACCEPTED, 7
 	assert.Empty(t, sync(input.SyncStatusOptions{}))
-	assert.Equal(t, map[string]int{"PUT": 1}, sync(input.SyncStatusOptions{Route: true}))
+	assert.Equal(t, map[string]int{"GET": 1, "PUT": 1}, sync(input.SyncStatusOptions{Route: true}))
 
 	stored := get(r, r.east, "a", &testv1.Route{})
 	assert.Equal(t, routepb.RouteStatus_ACCEPTED, stored.Status.State)
@@ -269,7 +269,7 @@ func TestOnlyChangedStatusesAreWritten(t *testing.T) {
 	assert.Equal(t, routepb.RouteStatus_PENDING, get(r, r.west, "a", &testv1.Route{}).Status.State)
 	assert.Empty(t, sync(input.SyncStatusOptions{Route: true}))
 	a.Status.State = routepb.RouteStatus_PENDING
-	assert.Equal(t, map[string]int{"PUT": 1}, sync(input.SyncStatusOptions{Route: true}))
+	assert.Equal(t, map[string]int{"GET": 1, "PUT": 1}, sync(input.SyncStatusOptions{Route: true}))
 	assert.Equal(t, routepb.RouteStatus_PENDING, get(r, r.east, "a", &testv1.Route{}).Status.State)
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -17,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
+	kubestatus "github.com/skein/skein/internal/kube/status"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
@@ -112,7 +112,7 @@ func (c *controller) update(ctx context.Context, record *v1alpha1.KubernetesClus
 		return nil // It belongs to a hub process that reads another namespace.
 	}
 
-	before := record.Status.DeepCopy()
+	before := record.DeepCopy()
 	status, err := c.watcher.ClusterStatus(record.Name)
 	switch {
 	case errors.Is(err, multicluster.ErrClusterNotFound) && madeBySkein:
@@ -128,10 +128,8 @@ func (c *controller) update(ctx context.Context, record *v1alpha1.KubernetesClus
 		showStatus(record, status)
 		c.surveys.latest(record.Name).show(record)
 	}
-	if equality.Semantic.DeepEqual(before, &record.Status) {
-		return nil
-	}
-	return c.hub.GetClient().Status().Update(ctx, record)
+	_, err = kubestatus.ByUpdate(c.hub.GetClient()).Write(ctx, before, record)
+	return err
 }
 
 // deleteIfOrphan asks the server first: the record of a cluster that has just joined may get here before its Secret does.

@@ -6,11 +6,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/finalizer"
+	kubestatus "github.com/skein/skein/internal/kube/status"
 	"github.com/skein/skein/pkg/reconcile"
 )
 
@@ -31,8 +31,9 @@ func (c *Controller) report(ctx context.Context, _ string, registry *search.Reso
 	case needed && !has && !p.deleting():
 		err = editor.Add(ctx, registry, purgeFinalizer)
 	case !equality.Semantic.DeepEqual(status, registry.Status):
-		registry.Status = status
-		if err = client.IgnoreNotFound(c.hub.GetClient().Status().Update(ctx, registry)); apierrors.IsConflict(err) {
+		wanted := registry.DeepCopy()
+		wanted.Status = status
+		if _, err = kubestatus.ByUpdate(c.hub.GetClient()).Write(ctx, registry, wanted); apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 			err = nil
 		}
 	case !needed && has:
