@@ -39,7 +39,7 @@ func (s *shelf) repair(ctx context.Context, manifest *unstructured.Unstructured,
 	}
 	if err == nil {
 		// A patch's fields would stay when they are left out.
-		_, err = s.takeOver(ctx, manifest, func([]metav1.ManagedFieldsEntry) []string { return []string{s.opts.FieldManager} })
+		_, err = s.applier().Adopt(ctx, existing, func([]metav1.ManagedFieldsEntry) []string { return []string{s.opts.FieldManager} })
 	}
 	// If the manifest is wrong by itself, the refusal says so best.
 	return err == nil

@@ -36,20 +36,37 @@ var (
 	errUncached    = errors.New("the server has it and the cache does not, so it could not be pruned after a restart; widen the cache's scope to the outputs")
 )
 
-func (s *shelf) writeOne(ctx context.Context, wanted client.Object, r *record) error {
-	key := client.ObjectKeyFromObject(wanted)
-	existing := s.cached[key]
+func (s *shelf) writeOne(ctx context.Context, wanted client.Object, r *record) (err error) {
+	existing := s.cached[client.ObjectKeyFromObject(wanted)]
 	if existing == nil || r.buried(existing) {
 		// A cache that lags, or that a scope has narrowed, does not show that the name is free.
-		var err error
-		if existing, err = content.Live(ctx, s.client, wanted); apierrors.IsNotFound(err) {
-			existing = nil
-		} else if err != nil {
+		if existing, err = s.live(ctx, wanted, r); err != nil {
 			return err
-		} else if same, err := s.unchanged(r, wanted, existing); err == nil && same {
+		}
+		if same, err := s.unchanged(r, wanted, existing); err == nil && same {
 			return errUncached
 		}
 	}
+	if err = s.writeOver(ctx, wanted, existing, r); !apierrors.IsConflict(err) {
+		return err
+	}
+	// Someone has made, deleted or replaced the object since it was read.
+	if existing, err = s.live(ctx, wanted, r); err != nil {
+		return err
+	}
+	return s.writeOver(ctx, wanted, existing, r)
+}
+
+// live returns the server's object of wanted's name, or nil.
+func (s *shelf) live(ctx context.Context, wanted client.Object, r *record) (client.Object, error) {
+	existing, err := content.Live(ctx, s.client, wanted)
+	if err != nil || r.buried(existing) {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return existing, nil
+}
+
+func (s *shelf) writeOver(ctx context.Context, wanted, existing client.Object, r *record) error {
 	if existing != nil {
 		if err := s.mayReplace(existing, r); err != nil {
 			return err
@@ -72,7 +89,7 @@ func (s *shelf) writeOne(ctx context.Context, wanted client.Object, r *record) e
 		r.created, r.basis = time.Now(), s.coverage
 	}
 	s.count(&s.counts.Written)
-	s.log.Debug("Applied", zap.Stringer("kind", s.kind), zap.Stringer("object", key))
+	s.log.Debug("Applied", zap.Stringer("kind", s.kind), zap.Stringer("object", client.ObjectKeyFromObject(wanted)))
 	return r.remember(wanted, manifest, stored)
 }
 
@@ -96,12 +113,6 @@ func (s *shelf) mayReplace(existing client.Object, r *record) error {
 func (s *shelf) hasLeft(other string) bool {
 	_, err := s.clusters.Cluster(other)
 	return other != multicluster.LocalCluster && s.cluster != multicluster.LocalCluster && errors.Is(err, multicluster.ErrClusterNotFound)
-}
-
-// apply returns the server's copy afterwards.
-func (s *shelf) apply(ctx context.Context, manifest *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	stored := manifest.DeepCopy()
-	return stored, s.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(stored), client.FieldOwner(s.opts.FieldManager), client.ForceOwnership)
 }
 
 func (r *record) remember(wanted client.Object, manifest, stored *unstructured.Unstructured) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
@@ -142,6 +144,33 @@ func TestOnlyOwnOutputsArePrunedOrOverwritten(t *testing.T) {
 	r.must(err)
 	assert.Equal(t, skoutput.Report{"west": {}}, report)
 	assert.Contains(t, r.values(r.east), "by-hand=ours")
+}
+
+// racing runs a function just before each apply.
+type racing struct {
+	client.Client
+	race func()
+}
+
+func (c racing) Apply(ctx context.Context, obj runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
+	c.race()
+	return c.Client.Apply(ctx, obj, opts...)
+}
+
+func TestObjectMadeJustBeforeAnApplyIsNotTakenOver(t *testing.T) {
+	r := newRig(t)
+	hub := r.fleet.Hub
+	r.apply(skoutput.NewLocalApplier(hub.Client()), r.configMap("", "replaced", "1"))
+	for _, name := range []string{"replaced", "new"} {
+		applier := skoutput.NewLocalApplier(racing{hub.Client(), sync.OnceFunc(func() {
+			assert.NoError(t, client.IgnoreNotFound(hub.Client().Delete(r.ctx, r.configMap("", name, ""))))
+			assert.NoError(t, hub.Client().Create(r.ctx, r.configMap("", name, "theirs")))
+		})})
+		_, err := r.output(r.configMap("", name, "2")).ApplyLocalCluster(r.ctx, applier, noInput())
+		assert.ErrorIs(t, err, skoutput.ErrNotOwned, name)
+		r.apply(applier)
+	}
+	assert.Equal(t, []string{"new=theirs", "replaced=theirs"}, r.values(hub))
 }
 
 func TestObjectThatChangedHandsIsNotPruned(t *testing.T) {

@@ -1,0 +1,62 @@
+// Package apply makes server-side applies that reach only the object which the caller has looked at.
+package apply
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/content"
+)
+
+// Applier applies with forced ownership. It needs the verbs create and patch.
+type Applier struct {
+	Client       client.Client
+	FieldManager string
+}
+
+// Precondition says which object an apply may reach.
+type Precondition struct {
+	uid     types.UID
+	version string
+}
+
+// Absent lets an apply create the object, and nothing else. A server ignores the resource version
+// of an object that it creates, and no stored object has this one: it is the revision of an empty etcd.
+func Absent() Precondition { return Precondition{version: "1"} }
+
+// SameUID lets an apply reach existing, however it has been edited since.
+func SameUID(existing metav1.Object) Precondition { return Precondition{uid: existing.GetUID()} }
+
+// Unchanged lets an apply reach existing only as it is. If that has gone, the object is created.
+func Unchanged(existing metav1.Object) Precondition {
+	return Precondition{version: existing.GetResourceVersion()}
+}
+
+// Apply applies manifest, which it does not change, and returns the server's copy.
+// If the precondition does not hold, the error is a conflict.
+func (a Applier) Apply(ctx context.Context, manifest *unstructured.Unstructured, only Precondition) (*unstructured.Unstructured, error) {
+	obj := &unstructured.Unstructured{Object: maps.Clone(manifest.Object)}
+	obj.Object["metadata"] = maps.Clone(content.Map(manifest.Object, "metadata"))
+	obj.SetUID(only.uid)
+	obj.SetResourceVersion(only.version)
+	err := a.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), client.FieldOwner(a.FieldManager), client.ForceOwnership)
+	// A server takes another UID for an edit of an immutable field.
+	if cause, found := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid); found && cause.Field == "metadata.uid" {
+		gvk := manifest.GroupVersionKind()
+		resource := schema.GroupResource{Group: gvk.Group, Resource: strings.ToLower(gvk.Kind)}
+		err = apierrors.NewConflict(resource, manifest.GetName(), errors.New("another object has taken its name"))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return obj, nil
+}
