@@ -19,11 +19,17 @@ import (
 // They act on the whole cluster, so the tests that share it should not run meanwhile.
 func Start(t testing.TB, admin *rest.Config, controllers ...string) *process.Process {
 	t.Helper()
+	return StartWithFlags(t, admin, nil, controllers...)
+}
+
+// StartWithFlags is [Start] for controllers that need flags of their own.
+func StartWithFlags(t testing.TB, admin *rest.Config, flags []string, controllers ...string) *process.Process {
+	t.Helper()
 	programs, err := assets.Dir(t.Context(), os.Stderr)
 	require.NoError(t, err)
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, kubefile.Write(kubeconfig, "admin", admin))
-	return process.Start(t, nil, filepath.Join(programs, "kube-controller-manager"), "--kubeconfig", kubeconfig,
+	return process.Start(t, nil, filepath.Join(programs, "kube-controller-manager"), append([]string{"--kubeconfig", kubeconfig,
 		"--controllers", strings.Join(controllers, ","), "--leader-elect=false", "--secure-port=0",
-		"--kube-api-qps=1000", "--kube-api-burst=1000")
+		"--kube-api-qps=1000", "--kube-api-burst=1000"}, flags...)...)
 }
