@@ -1,12 +1,14 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"sync"
 	"time"
 
@@ -21,10 +23,16 @@ const (
 	keepAlive   = 30 * time.Second
 	// maxProbeBody bounds what a probe reads from a server that is not what it should be.
 	maxProbeBody = 64 << 10
+	// pluginTimeouts is how many of a probe's timeouts a login plugin gets by default.
+	pluginTimeouts = 6
 )
 
 // Session is one set of credentials and the network connections that were opened with them.
 type Session struct {
+	// PluginTimeout, if set, is how long a probe waits for a login plugin.
+	PluginTimeout time.Duration
+
+	hasPlugin bool
 	transport http.RoundTripper
 	probeURL  string
 
@@ -57,16 +65,27 @@ func NewSession(ctx context.Context, config *rest.Config) (*Session, error) {
 		s.Close(err)
 		return nil, fmt.Errorf("preparing the transport: %w", err)
 	}
-	if config.ExecProvider != nil || config.AuthProvider != nil {
-		s.transport = abandonable{s.transport}
+	if name := pluginName(config); name != "" {
+		s.transport, s.hasPlugin = pluginTransport{name, s.transport}, true
 	}
 	return s, nil
 }
 
-// Probe checks that the server answers and accepts the credentials.
+// Probe checks that the server answers and accepts the credentials. The time that a login plugin takes is not part of timeout.
 func (s *Session) Probe(ctx context.Context, timeout time.Duration) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timeoutError(timeout))
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	deadline := time.AfterFunc(timeout, func() { cancel(timeoutError(timeout)) })
+	defer deadline.Stop()
+	if s.hasPlugin {
+		limit := cmp.Or(s.PluginTimeout, pluginTimeouts*timeout)
+		defer time.AfterFunc(limit, func() { cancel(timeoutError(limit)) }).Stop()
+		// The plugin runs before the request, and again after a 401.
+		deadline.Stop()
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+			GetConn: func(string) { deadline.Reset(timeout) }, GotFirstResponseByte: func() { deadline.Stop() },
+		})
+	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, s.probeURL, http.NoBody)
 	if err != nil {
 		return fmt.Errorf("building the probe: %w", err)
@@ -74,6 +93,9 @@ func (s *Session) Probe(ctx context.Context, timeout time.Duration) error {
 	resp, err := s.transport.RoundTrip(req)
 	if err != nil {
 		return causeOr(ctx, err)
+	}
+	if s.hasPlugin {
+		deadline.Reset(timeout)
 	}
 	// The body stays out of errors: a proxy's error page may repeat the request's credentials.
 	_, err = io.Copy(io.Discard, io.LimitReader(resp.Body, maxProbeBody))
@@ -145,9 +167,9 @@ func timeoutError(after time.Duration) error {
 	return fmt.Errorf("no answer within %v: %w", after, context.DeadlineExceeded)
 }
 
-// causeOr prefers the reason why ctx ended to the error that its end produced.
+// causeOr prefers the reason why ctx ended to the error that its end produced, unless that names a login plugin.
 func causeOr(ctx context.Context, err error) error {
-	if cause := context.Cause(ctx); cause != nil {
+	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, ErrPlugin) {
 		return cause
 	}
 	return err

@@ -159,6 +159,10 @@ func (s *supervisor) reportFailure(c claim, err error, problems []Problem) {
 		s.setLink(StateDisconnected, ReasonUnauthorized, fmt.Sprintf("%s: %v; put valid ones into the Secret", c.Config.Host, err), problems...)
 		return
 	}
+	if errors.Is(err, link.ErrPlugin) {
+		s.setLink(StateDisconnected, ReasonUnreachable, fmt.Sprintf("%s: %v", c.Config.Host, err), problems...)
+		return
+	}
 	s.setLink(StateDisconnected, ReasonUnreachable, fmt.Sprintf("%s: %v; check the address, the CA and the network", c.Config.Host, err), problems...)
 }
 
