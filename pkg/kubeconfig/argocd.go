@@ -57,7 +57,7 @@ func argoForm() *form {
 	return &form{
 		label: "argocd.argoproj.io/secret-type", labelValue: "cluster", secretType: corev1.SecretTypeOpaque, namePrefix: "cluster-",
 		entries: argoEntries, decode: decodeArgo, encode: encodeArgo,
-		otherKeys: []string{"name", "server", "namespaces"}, namespacesKey: "namespaces",
+		otherKeys: []string{"name", "server", "namespaces"}, namespacesKey: "namespaces", keyOptional: true,
 	}
 }
 
@@ -67,13 +67,16 @@ func argoEntries(secret *corev1.Secret) []entry {
 	if name == "" || strings.Contains(name, "://") {
 		name = secret.Name
 	}
-	return []entry{{name: name, key: "config"}}
+	return []entry{{name: deriveName(name), key: "config"}}
 }
 
 func decodeArgo(secret *corev1.Secret, data []byte) (*clientcmdapi.Config, error) {
 	server := strings.TrimRight(strings.TrimSpace(string(secret.Data["server"])), "/")
 	if server == "" {
 		return nil, faultf(ReasonMissingKey, "the Secret has no key %q; add it", "server")
+	}
+	if len(data) == 0 {
+		data = []byte("{}") // Argo CD needs no config for its own cluster.
 	}
 	document, err := soleDocument(data)
 	if err != nil {

@@ -10,6 +10,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/transport"
+
+	"github.com/skein/skein/internal/redacted"
 )
 
 // soleName names the context, the cluster and the user of a kubeconfig that has one of each.
@@ -51,6 +53,9 @@ func currentOnly(file *clientcmdapi.Config) (*clientcmdapi.Config, error) {
 		return nil, faultf(ReasonMalformed, "context %.80q names the cluster %.80q, which the kubeconfig lacks; add it", name, context.Cluster)
 	case context.AuthInfo != "" && file.AuthInfos[context.AuthInfo] == nil:
 		return nil, faultf(ReasonMalformed, "context %.80q names the user %.80q, which the kubeconfig lacks; add it", name, context.AuthInfo)
+	}
+	if err := redacted.Check(file, name); err != nil {
+		return nil, faultf(ReasonMalformed, "%v", err)
 	}
 
 	cluster, user := file.Clusters[context.Cluster].DeepCopy(), file.AuthInfos[context.AuthInfo].DeepCopy()

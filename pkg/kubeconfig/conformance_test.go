@@ -165,7 +165,7 @@ func (s sample) readsAsSaved(t *testing.T) {
 func (s sample) namesFaults(t *testing.T) {
 	clean := string(s.secret(t).Data[s.key])
 	for _, c := range []struct{ data, reason, text string }{
-		{"", kubeconfig.ReasonEmpty, "empty"},
+		{"\n", kubeconfig.ReasonEmpty, "empty"},
 		{"# " + token + "\n---\n", kubeconfig.ReasonEmpty, "empty"},
 		{"a: b\n\tc: " + token, kubeconfig.ReasonMalformed, "line 2"},
 		{"a: *" + token, kubeconfig.ReasonMalformed, "not valid YAML"},
@@ -184,6 +184,7 @@ func (s sample) namesFaults(t *testing.T) {
 	}
 	secret := s.secret(t)
 	delete(secret.Data, s.key)
+	delete(secret.Data, "server") // Argo CD needs only this one.
 	requireFault(t, readOne(t, secret, s.options()), kubeconfig.ReasonMissingKey, "key")
 }
 

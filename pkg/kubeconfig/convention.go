@@ -2,8 +2,6 @@ package kubeconfig
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -22,10 +20,12 @@ const (
 	// SKV2 is the type solo.io/kubeconfig and the key "kubeconfig". The Secret's name is the cluster's.
 	SKV2 Convention = "skv2"
 	// Istio is the label istio/multiCluster=true. Each key names a cluster and holds its kubeconfig.
+	// A Secret of istioctl's --type=config has the name in the annotation networking.istio.io/cluster.
 	Istio Convention = "istio"
 	// ClusterAPI is a Secret called <cluster>-kubeconfig with the label cluster.x-k8s.io/cluster-name=<cluster> and the key "value".
 	ClusterAPI Convention = "cluster-api"
 	// ArgoCD is the label argocd.argoproj.io/secret-type=cluster and the keys "name", "server" and "config".
+	// As for [Istio], a valid name is derived from one that is not.
 	ArgoCD Convention = "argocd"
 	// MulticlusterRuntime is the label sigs.k8s.io/multicluster-runtime-kubeconfig=true and the key "kubeconfig".
 	// The Secret's name is the cluster's.
@@ -69,6 +69,7 @@ type form struct {
 	encode        func(cluster string, file *clientcmdapi.Config) (map[string][]byte, error)
 	otherKeys     []string // that are read beside the entries' keys
 	namespacesKey string
+	keyOptional   bool // whether an entry may lack its key
 }
 
 // entry is a cluster's name, and the key that holds its credentials.
@@ -78,7 +79,7 @@ func (c Convention) form() (*form, error) {
 	const clusterAPIName = "cluster.x-k8s.io/cluster-name"
 	f := &form{secretType: corev1.SecretTypeOpaque, labelValue: "true"}
 	key := func(string) string { return "kubeconfig" }
-	names := func(s *corev1.Secret) []string { return []string{s.Name} }
+	f.entries = func(s *corev1.Secret) []entry { return []entry{{name: s.Name, key: key(s.Name)}} }
 
 	switch c {
 	case Skein:
@@ -90,23 +91,17 @@ func (c Convention) form() (*form, error) {
 	case Istio:
 		f.label, f.namePrefix = "istio/multiCluster", "istio-remote-secret-"
 		key = func(cluster string) string { return cluster }
-		names = func(s *corev1.Secret) []string { return slices.Sorted(maps.Keys(s.Data)) }
+		f.entries = istioEntries
 	case ClusterAPI:
 		f.label, f.labelValue, f.secretType, f.nameSuffix = clusterAPIName, "", "cluster.x-k8s.io/secret", "-kubeconfig"
 		key = func(string) string { return "value" }
-		names = func(s *corev1.Secret) []string { return []string{s.Labels[clusterAPIName]} }
+		f.entries = func(s *corev1.Secret) []entry { return []entry{{name: s.Labels[clusterAPIName], key: "value"}} }
 	case ArgoCD:
 		return argoForm(), nil
 	default:
 		return nil, fmt.Errorf("unknown Secret convention %q; the known ones are %q", c, Conventions())
 	}
 
-	f.entries = func(s *corev1.Secret) (entries []entry) {
-		for _, name := range names(s) {
-			entries = append(entries, entry{name: name, key: key(name)})
-		}
-		return entries
-	}
 	f.decode = func(_ *corev1.Secret, data []byte) (*clientcmdapi.Config, error) { return Parse(data) }
 	f.encode = func(cluster string, file *clientcmdapi.Config) (map[string][]byte, error) {
 		data, err := clientcmd.Write(*file)

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	yamlv3 "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -28,9 +29,6 @@ func Parse(data []byte) (*clientcmdapi.Config, error) {
 	}
 	if !bytes.HasPrefix(document, []byte("{")) {
 		return nil, faultf(ReasonMalformed, "the kubeconfig is not a YAML or JSON object; check that it was not base64-encoded twice")
-	}
-	if bytes.Contains(document, []byte(`"DATA+OMITTED"`)) || bytes.Contains(document, []byte(`"REDACTED"`)) {
-		return nil, faultf(ReasonMalformed, "the kubeconfig's credentials are blanked out; export it with kubectl config view --raw")
 	}
 	file, err := clientcmd.Load(document)
 	if runtime.IsNotRegisteredError(err) {
@@ -57,7 +55,7 @@ func soleDocument(data []byte) ([]byte, error) {
 			document, err = plainJSON(document)
 		}
 		switch {
-		case err != nil && strings.Contains(err.Error(), "already set"):
+		case err != nil && strings.Contains(err.Error(), "already defined"):
 			return nil, faultf(ReasonMalformed, "the kubeconfig repeats a key%s; merge kubeconfigs with kubectl config view --flatten", whereIn(err))
 		case err != nil:
 			return nil, faultf(ReasonMalformed, "the kubeconfig is not valid YAML or JSON%s; correct it", whereIn(err))
@@ -80,7 +78,13 @@ func plainJSON(document []byte) ([]byte, error) {
 	if json.Unmarshal(document, &value) == nil {
 		return json.Marshal(value)
 	}
-	return yaml.YAMLToJSONStrict(document)
+	plain, err := yaml.YAMLToJSON(document)
+	if err != nil || !bytes.HasPrefix(plain, []byte("{")) {
+		return plain, err
+	}
+	// This refuses a repeated key at the top only. Two files that were joined have those, and the last would win unseen.
+	var top map[string]yamlv3.Node
+	return plain, yamlv3.Unmarshal(document, &top)
 }
 
 var lineNumber = regexp.MustCompile(`\bline \d+`)

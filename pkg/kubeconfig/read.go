@@ -7,7 +7,6 @@ package kubeconfig
 
 import (
 	"crypto/sha256"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -108,7 +107,7 @@ func Read(secret *corev1.Secret, opts Options) ([]Cluster, error) {
 func readEntry(secret *corev1.Secret, f *form, e entry, opts Options) (Cluster, error) {
 	data, ok := secret.Data[e.key]
 	switch {
-	case !ok:
+	case !ok && !f.keyOptional:
 		return Cluster{}, faultf(ReasonMissingKey, "the Secret has no key %q; add it", e.key)
 	case len(data) > maxSize:
 		return Cluster{}, faultf(ReasonOversized, "key %q has %d bytes and the limit is %d; keep only this cluster's context, as kubectl config view --minify --flatten does",
@@ -161,14 +160,6 @@ func namespacesOf(secret *corev1.Secret, f *form) ([]string, error) {
 	return slices.Compact(namespaces), nil
 }
 
-// ValidateName returns an error unless name can be both an object's name and a label's value.
-func ValidateName(name string) error {
-	if len(name) > validation.DNS1123LabelMaxLength || len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return fmt.Errorf("%.80q cannot name a cluster: a name has 1 to 63 lower-case letters, digits, '-' and '.', and each part starts and ends with a letter or digit", name)
-	}
-	return nil
-}
-
 // Trim removes from secret all that [Read] does not need and that could be sensitive, so that it can be cached.
 func Trim(secret *corev1.Secret, opts Options) {
 	var keep []string
@@ -186,5 +177,7 @@ func Trim(secret *corev1.Secret, opts Options) {
 	}
 	secret.Data = data
 	// kubectl, among others, keeps a copy of the data in an annotation.
-	maps.DeleteFunc(secret.Annotations, func(key, _ string) bool { return key != NameAnnotation && key != NamespacesAnnotation })
+	maps.DeleteFunc(secret.Annotations, func(key, _ string) bool {
+		return key != NameAnnotation && key != NamespacesAnnotation && key != istioNameAnnotation
+	})
 }

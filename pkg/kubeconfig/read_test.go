@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/skein/skein/pkg/kubeconfig"
 )
@@ -39,6 +40,7 @@ func TestFaultyKubeconfigs(t *testing.T) {
 
 		{"kind: Config", "kind: " + token, malformed, "its kind Config"},
 		{token, "REDACTED", malformed, "--raw"},
+		{serverNameLine, "certificate-authority-data: DATA+OMITTED", malformed, "blanked out"},
 		{"kind: Config", "kind: Config\nkind: Config", malformed, "repeats a key"},
 		{"current-context: east", "current-context: west", malformed, `no context "west"`},
 		{"cluster: east, user", "cluster: west, user", malformed, `the cluster "west"`},
@@ -68,6 +70,27 @@ func TestOnlyTheCurrentContextCounts(t *testing.T) {
 	requireFault(t, readOne(t, ambiguous, kubeconfig.Options{}), kubeconfig.ReasonMalformed, "2 contexts and no current-context")
 }
 
+func TestWhatKubectlTakesInOtherContextsIsTaken(t *testing.T) {
+	want := readOne(t, edited(t), kubeconfig.Options{})
+	for name, oldnew := range map[string][]string{
+		"a blanked token":  {"users:", "users:\n  - {name: other, user: {token: REDACTED, client-key-data: DATA+OMITTED}}"},
+		"a blanked CA":     {"clusters:", "clusters:\n  - {name: other, cluster: {certificate-authority-data: DATA+OMITTED}}"},
+		"a name":           {"contexts:", "contexts:\n  - {name: REDACTED}"},
+		"a merge key":      {"contexts:", "contexts:\n  - {name: a, context: &a {cluster: east, user: hub}}\n  - {name: b, context: {<<: *a, user: other}}"},
+		"a repeated field": {"users:", "users:\n  - {name: other, user: {token: a, token: b}}"},
+		"a merge in use":   {tokenLine, "{<<: {token: old}, " + tokenLine + "}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			secret := edited(t, oldnew...)
+			_, err := clientcmd.Load(secret.Data["kubeconfig"])
+			require.NoError(t, err, "kubectl must take it")
+			got := readOne(t, secret, kubeconfig.Options{})
+			require.NoError(t, got.Err)
+			require.True(t, got.SameConfig(want))
+		})
+	}
+}
+
 func TestTokenStatesItsLifetime(t *testing.T) {
 	for claims, want := range map[string][2]time.Time{
 		`{"iat":100,"exp":200}`: {time.Unix(100, 0), time.Unix(200, 0)},
@@ -88,10 +111,60 @@ func TestIstioKeysFailApart(t *testing.T) {
 	clusters, err := kubeconfig.Read(secret, istio.options())
 	require.NoError(t, err)
 	require.Len(t, clusters, 3)
-	requireFault(t, clusters[0], kubeconfig.ReasonInvalidName, "North_1")
+	require.Regexp(t, "^north-1-[0-9a-f]{8}$", clusters[0].Name)
+	require.NoError(t, clusters[0].Err)
 	require.Equal(t, "east", clusters[1].Name)
 	require.NoError(t, clusters[1].Err)
 	requireFault(t, clusters[2], kubeconfig.ReasonMalformed, "not valid")
+}
+
+func TestIstioConfigSecretHasItsRealNameOrNone(t *testing.T) {
+	istio := sampleOf(kubeconfig.Istio)
+	secret := istio.secret(t)
+	secret.Data = map[string][]byte{"config": secret.Data["east"]}
+	require.Equal(t, "config", readOne(t, secret, istio.options()).Name, "a remote Secret may be of a cluster with this name")
+
+	secret.Name, secret.Annotations = "istio-kubeconfig", map[string]string{"networking.istio.io/cluster": "north"}
+	kubeconfig.Trim(secret, istio.options())
+	cluster := readOne(t, secret, istio.options())
+	require.NoError(t, cluster.Err)
+	require.Equal(t, "north", cluster.Name)
+
+	secret.Annotations = nil
+	cluster = readOne(t, secret, istio.options())
+	require.Empty(t, cluster.Name)
+	requireFault(t, cluster, kubeconfig.ReasonInvalidName, kubeconfig.NameAnnotation)
+}
+
+// These names end up in labels and Placements, so they must never change.
+func TestArgoCDNamesAreDerived(t *testing.T) {
+	argo := sampleOf(kubeconfig.ArgoCD)
+	for given, want := range map[string]string{
+		"arn:aws:eks:eu-west-1:123456789012:cluster/prod":                          "arn-aws-eks-eu-west-1-123456789012-cluster-prod-1818eed8",
+		"arn:aws:eks:ap-southeast-2:123456789012:cluster/payments-production-blue": "theast-2-123456789012-cluster-payments-production-blue-07745140",
+		"gke_p_z_c":  "gke-p-z-c-daba09dd",
+		"gke_p-z_c":  "gke-p-z-c-d0b37a70",
+		"My Cluster": "my-cluster-ca155ce4",
+		"東京":         "130016b2",
+		"gke-p.z":    "gke-p.z",
+	} {
+		secret := argo.secret(t)
+		secret.Data["name"] = []byte(given)
+		cluster := readOne(t, secret, argo.options())
+		require.NoError(t, cluster.Err, given)
+		require.Equal(t, want, cluster.Name)
+	}
+}
+
+func TestArgoCDNeedsNoConfig(t *testing.T) {
+	argo := sampleOf(kubeconfig.ArgoCD)
+	secret := argo.secret(t)
+	secret.Data["config"] = nil
+	require.NoError(t, readOne(t, secret, argo.options()).Err)
+	delete(secret.Data, "config")
+	cluster := readOne(t, secret, argo.options())
+	require.NoError(t, cluster.Err)
+	require.Equal(t, server, cluster.Config.Host)
 }
 
 func TestClusterAPICertificatesAreNoClusters(t *testing.T) {
@@ -122,7 +195,6 @@ func TestArgoCD(t *testing.T) {
 	require.Equal(t, "any-name", with(safe, "name", server).Name)
 	require.Equal(t, []string{"a", "b"}, with(safe, "namespaces", "b,a").Namespaces)
 	require.Equal(t, "me", with(safe, "config", `{"username":"me","password":"x"}`).Config.Username)
-	requireFault(t, with(safe, "name", "My Cluster"), kubeconfig.ReasonInvalidName, kubeconfig.NameAnnotation)
 	requireFault(t, with(safe, "server", ""), kubeconfig.ReasonMissingKey, `"server"`)
 	requireFault(t, with(safe, "server", "https://kubernetes.default.svc", "config", "{}"), kubeconfig.ReasonUnsafe, "InsecureAllowFiles")
 
