@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/skein/skein/internal/app/kubefile"
 	"github.com/skein/skein/internal/assets"
 	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/process"
@@ -100,4 +101,26 @@ func TestDevUpThatIsKilledOrInterruptedEarlyLeavesNoServer(t *testing.T) {
 	again.Stderr.Await(t, "Starting")
 	again.Interrupt()
 	assertEmpty(t, f.kubeconfigs, f.scratch)
+}
+
+func TestDevUpKeepsKubeconfigsThatMayBeInUse(t *testing.T) {
+	d := newDesk(t)
+	path := d.path(d.fleet.Hub)
+	d.must(kubefile.Write(path, "skein-dev-hub", d.east.ProxyConfig()))
+	up := func(want string) {
+		p := devFolders{d.dir, t.TempDir()}.up(t, "--members", "")
+		p.Stderr.Await(t, "Error|Starting")
+		require.Contains(t, p.Stderr.String(), want)
+		require.FileExists(t, path)
+	}
+	d.east.Hang()
+	up("a fleet is running")
+
+	// Tools add their contexts to the file that KUBECONFIG names.
+	d.east.Cut()
+	file, err := clientcmd.LoadFromFile(path)
+	d.must(err)
+	file.Contexts["mine"] = file.Contexts["skein-dev-hub"]
+	d.must(clientcmd.WriteToFile(*file, path))
+	up("has other contexts")
 }

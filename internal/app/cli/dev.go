@@ -14,6 +14,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/skein/skein/internal/app/enroll"
 	"github.com/skein/skein/internal/app/kubefile"
@@ -133,18 +134,32 @@ func (c *devCommand) writeKubeconfig(cluster *fleettest.Cluster) error {
 // removeKubeconfigs deletes those of a fleet that has stopped, and refuses to touch any other.
 func (c *devCommand) removeKubeconfigs(ctx context.Context) error {
 	for _, name := range c.clusters() {
-		admin, err := loadKubeconfig(c.path(name), "", "--context")
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			continue
-		case admin.Context != devContextPrefix+name:
-			return fmt.Errorf("%s was not written by skein dev up; move it, or choose another --dir", c.path(name))
-		case err == nil && enroll.Probe(ctx, admin.Config) == nil:
-			return fmt.Errorf("a fleet is running in %s already; stop it, or choose another --dir", c.dir)
-		}
-		if err := os.Remove(c.path(name)); err != nil {
+		if err := c.removeKubeconfig(ctx, name); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *devCommand) removeKubeconfig(ctx context.Context, cluster string) error {
+	path := c.path(cluster)
+	file, err := clientcmd.LoadFromFile(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil || file.Contexts[devContextPrefix+cluster] == nil:
+		return fmt.Errorf("%s was not written by skein dev up; move it, or choose another --dir", path)
+	case len(file.Contexts) > 1 || len(file.Clusters) > 1 || len(file.AuthInfos) > 1:
+		// Other tools add theirs to the file that KUBECONFIG names.
+		return fmt.Errorf("%s has other contexts or credentials by now, and stays; move it, or choose another --dir", path)
+	}
+	admin, err := loadKubeconfig(path, devContextPrefix+cluster, "--context")
+	if err != nil {
+		return err
+	}
+	// A fleet that has stopped refuses connections. One that is busy or suspended takes them and does not answer.
+	if err := enroll.Probe(ctx, admin.Config); err == nil || errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("a fleet is running in %s already; stop it, or choose another --dir", c.dir)
+	}
+	return os.Remove(path)
 }
