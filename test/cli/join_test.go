@@ -19,9 +19,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
+	"github.com/skein/skein/internal/app/kubefile"
+	"github.com/skein/skein/internal/revision"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/test/internal/await"
+	"github.com/skein/skein/test/internal/certificates"
+	"github.com/skein/skein/test/internal/controllermanager"
+	"github.com/skein/skein/test/internal/process"
 )
 
 // traces returns the kinds of the objects that join has made on member.
@@ -50,6 +55,17 @@ func (d *desk) awaitAllowed(allowed bool, request func() error) {
 	})
 }
 
+// write tries a write with the stored credentials.
+func (d *desk) write() error {
+	return d.clientFor(d.stored().Config).Create(d.ctx, &corev1.ConfigMap{ObjectMeta: d.meta("a")}, client.DryRunAll)
+}
+
+func (d *desk) requireReady() {
+	d.t.Helper()
+	out, _ := d.ok("cluster", "list", "-o", "wide")
+	require.Regexp(d.t, d.name+` +Ready`, out)
+}
+
 func TestJoinStoresAReadOnlyAccountAndCanRunAgain(t *testing.T) {
 	d := newDesk(t)
 	clean, err := os.ReadFile(d.path(d.east))
@@ -66,24 +82,21 @@ func TestJoinStoresAReadOnlyAccountAndCanRunAgain(t *testing.T) {
 	require.Greater(t, time.Until(stored.Expires), 9*365*24*time.Hour)
 
 	account := d.clientFor(stored.Config)
-	write := func() error {
-		return account.Create(d.ctx, &corev1.ConfigMap{ObjectMeta: d.meta("a")}, client.DryRunAll)
-	}
 	d.awaitAllowed(true, func() error { return account.List(d.ctx, &corev1.ServiceList{}) })
 	d.awaitAllowed(false, func() error { return account.List(d.ctx, &corev1.SecretList{}) })
-	d.awaitAllowed(false, write)
+	d.awaitAllowed(false, d.write)
 
 	before := d.secret()
 	d.join(d.east)
 	require.Equal(t, before, d.secret())
 
 	require.Contains(t, d.join(d.east, "--cluster-role", "cluster-admin", "--label", "tier=1"), "Granted ClusterRole cluster-admin")
-	d.awaitAllowed(true, write)
+	d.awaitAllowed(true, d.write)
 	require.ElementsMatch(t, []string{"ServiceAccount", "ClusterRoleBinding"}, d.traces(d.east))
 	require.Contains(t, d.join(d.east), "keeps the ones it has")
 	require.ElementsMatch(t, []string{"ServiceAccount", "ClusterRoleBinding"}, d.traces(d.east))
 	d.join(d.east, "--read-only")
-	d.awaitAllowed(false, write)
+	d.awaitAllowed(false, d.write)
 
 	d.awaitRecord(d.name, func(c *assert.CollectT, record *v1alpha1.KubernetesCluster) {
 		assert.Equal(c, map[string]string{"env": "prod", "tier": "1"}, record.Labels)
@@ -146,31 +159,164 @@ func TestJoinRefusesWithoutLeavingATrace(t *testing.T) {
 	require.Empty(t, d.traces(d.west))
 
 	// The same cluster may move to another address.
-	require.Contains(t, d.join(d.east, "--server", d.west.Config().Host), "--server does not work")
+	before := d.secret()
+	d.fails("check --server", d.joinArgs(d.east, "--server", d.west.Config().Host, "--cluster-role", "cluster-admin")...)
+	require.Equal(t, before, d.secret())
+	require.Contains(t, d.traces(d.east), "ClusterRole", "the roles must stay too")
 	require.NotContains(t, d.join(d.east, "--server", d.east.Config().Host), "Warning")
 	require.Equal(t, strings.TrimSuffix(d.east.Config().Host, "/"), d.stored().Config.Host)
 }
 
 func TestJoinWhereTokensAreShort(t *testing.T) {
 	t.Parallel()
-	fleet, err := startFleet(fleettest.Options{Members: []string{"east"}, APIServerFlags: map[string]string{"service-account-max-token-expiration": "1h"}})
+	keys := t.TempDir()
+	_, key, err := certificates.Write(keys, "accounts")
+	require.NoError(t, err)
+	fleet, err := startFleet(fleettest.Options{Members: []string{"east"}, APIServerFlags: map[string]string{
+		"service-account-max-token-expiration": "1h", "service-account-key-file": key, "service-account-signing-key-file": key,
+	}})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, fleet.Stop()) })
 	d, east := deskAt(t, fleet), fleet.Member("east")
+	startTokenController := func() *process.Process {
+		p := controllermanager.StartWithFlags(t, east.Config(), []string{"--service-account-private-key-file", key}, "serviceaccount-token-controller")
+		p.Stderr.Await(t, `Caches are synced.*tokens`)
+		return p
+	}
 
 	said := d.join(east)
 	require.Contains(t, said, "Warning: it expires at")
 	require.Contains(t, said, "Installed the CRD")
 
-	// A token controller would do this.
-	filled := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "skein-system", Name: "skein-" + d.name + "-token"}}
-	d.must(east.Client().Get(d.ctx, client.ObjectKeyFromObject(filled), filled))
-	require.Equal(t, "skein-"+d.name, filled.Annotations[corev1.ServiceAccountNameKey])
-	filled.Data = map[string][]byte{corev1.ServiceAccountTokenKey: []byte("everlasting")}
-	d.must(east.Client().Update(d.ctx, filled))
+	controllers := startTokenController()
+	await.That(t, func(c *assert.CollectT) {
+		filled := &corev1.Secret{}
+		require.NoError(c, east.Client().Get(d.ctx, client.ObjectKey{Namespace: "skein-system", Name: "skein-" + d.name + "-token"}, filled))
+		assert.NotEmpty(c, filled.Data[corev1.ServiceAccountTokenKey])
+	})
 	require.Contains(t, d.join(east), "It does not expire")
-	require.Equal(t, "everlasting", d.stored().Config.BearerToken)
+	d.requireReady()
+
+	// A new signing key kills the token in that Secret, and the controller does not replace it.
+	controllers.Kill()
+	_, _, err = certificates.Write(keys, "accounts")
+	d.must(err)
+	d.must(east.Restart(d.ctx))
+	startTokenController()
+	require.Contains(t, d.join(east), "It does not expire")
+	d.requireReady()
 
 	d.ok("cluster", "leave", d.name)
 	require.Empty(t, d.traces(east))
+}
+
+func TestJoiningAgainKeepsTheAddressAndTheNamespaces(t *testing.T) {
+	d := newDesk(t)
+	d.join(d.east, "--server", d.east.Config().Host, "--cluster-role", "view")
+	before := d.secret()
+	before.Annotations[kubeconfig.NamespacesAnnotation] = "shop"
+	d.must(d.fleet.Hub.Client().Update(d.ctx, before))
+	d.join(d.east, "--cluster-role", "view")
+	require.Equal(t, before, d.secret())
+
+	// The hub may reach an address that this machine does not.
+	hubOnly := servers.Fork(t, "east").Member("east")
+	hubOnly.Cut()
+	require.Contains(t, d.join(d.east, "--server", hubOnly.ProxyConfig().Host), "does not answer from this machine")
+	d.join(d.east)
+	require.Equal(t, hubOnly.ProxyConfig().Host, d.stored().Config.Host)
+}
+
+func TestJoiningAgainFollowsAClusterThatHasMoved(t *testing.T) {
+	d := newDesk(t)
+	d.join(d.east)
+	d.east.Cut()
+	d.must(kubefile.Write(d.path(d.east), "east", d.east.Config()))
+	require.NotContains(t, d.join(d.east), "Warning")
+	d.requireReady()
+}
+
+func TestJoiningAgainDoesNotWidenALostAccount(t *testing.T) {
+	d := newDesk(t)
+	d.join(d.east, "--role", d.fleet.Namespace+"/view")
+	d.must(d.east.Client().Delete(d.ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "skein-system", Name: "skein-" + d.name}}))
+	d.fails("pass its roles again", d.joinArgs(d.east)...)
+	require.NotContains(t, d.traces(d.east), "ClusterRoleBinding")
+
+	d.join(d.east, "--read-only")
+	require.Empty(t, d.stored().Namespaces)
+}
+
+// A policy that says "env NotIn (prod)" would select a cluster that has no labels yet.
+func TestJoinLabelsTheClusterBeforeItIsRegistered(t *testing.T) {
+	d := newDesk(t)
+	d.ok("cluster", "join", "first-"+d.name, "--member-kubeconfig", d.path(d.west)) // This installs the CRD.
+	records, err := d.fleet.Hub.Client().Watch(d.ctx, &v1alpha1.KubernetesClusterList{}, client.MatchingFields{"metadata.name": d.name})
+	d.must(err)
+	defer records.Stop()
+	d.join(d.east, "--label", "env=prod")
+
+	first, ok := await.Value(t, records.ResultChan()).Object.(*v1alpha1.KubernetesCluster)
+	require.True(t, ok)
+	require.Equal(t, "prod", first.Labels["env"])
+	require.Negative(t, revision.Compare(first.ResourceVersion, d.secret().ResourceVersion))
+}
+
+func TestJoinNamesAClusterThatHasJoinedUnderAnotherName(t *testing.T) {
+	d := newDesk(t)
+	d.register("other", d.east)
+	require.Contains(t, d.join(d.east), `cluster "other" is the same server`)
+}
+
+func TestEachHubHasItsOwnAccount(t *testing.T) {
+	first := newDesk(t)
+	// The two hubs share an API server, which has room for one KubernetesCluster of the name.
+	second := deskAt(t, servers.Fork(t))
+	second.name, second.east = first.name, second.fleet.Member("east")
+	dropRecord := func() { first.must(first.fleet.Hub.Client().Delete(first.ctx, named(first.name))) }
+
+	first.join(first.east, "--cluster-role", "cluster-admin")
+	dropRecord()
+	second.fails("another hub", "cluster", "leave", first.name, "--member-kubeconfig", second.path(second.east))
+	require.Contains(t, second.join(second.east), "belongs to another hub")
+	before := second.secret()
+	second.join(second.east)
+	require.Equal(t, before, second.secret())
+	second.awaitAllowed(false, second.write)
+	first.awaitAllowed(true, first.write)
+
+	_, said := second.ok("cluster", "leave", first.name)
+	require.Equal(t, 3, strings.Count(said, "on the member."), said)
+	require.ElementsMatch(t, []string{"ServiceAccount", "ClusterRoleBinding"}, first.traces(first.east))
+	first.awaitAllowed(true, first.write)
+
+	second.join(second.east)
+	first.ok("cluster", "leave", first.name)
+	require.Empty(t, first.traces(first.east))
+	second.requireReady()
+	require.NotContains(t, second.join(second.east), "another hub")
+	require.Empty(t, first.traces(first.east), "the second hub keeps the account that it has")
+}
+
+func TestARestoredHubKeepsItsAccount(t *testing.T) {
+	lost := newDesk(t)
+	lost.join(lost.east)
+	lost.must(lost.fleet.Hub.Client().Delete(lost.ctx, named(lost.name)))
+
+	d := deskAt(t, servers.Fork(t))
+	d.name, d.east = lost.name, lost.east
+	d.must(kubefile.Write(d.path(d.east), "east", d.east.ProxyConfig()))
+	restored := lost.secret()
+	restored.Namespace, restored.UID, restored.ResourceVersion = d.fleet.Namespace, "", ""
+	d.must(d.fleet.Hub.Client().Create(d.ctx, restored))
+	d.join(d.east)
+	require.Equal(t, restored.Data, d.secret().Data)
+
+	d.east.Cut()
+	_, said := d.ok("cluster", "leave", d.name)
+	d.east.Heal()
+	_, finish, found := strings.Cut(said, "run: skein ")
+	require.True(t, found, said)
+	d.ok(strings.Fields(strings.Replace(finish, "FILE", d.path(d.east), 1))...)
+	require.Empty(t, d.traces(d.east))
 }

@@ -1,12 +1,19 @@
 package cli_test
 
 import (
+	"cmp"
 	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/app/crds"
+	"github.com/skein/skein/pkg/fleettest"
 )
 
 func (d *desk) requireLeftTheHub() {
@@ -104,4 +111,50 @@ func TestLeaveRemovesABareSecret(t *testing.T) {
 	_, said := d.ok("cluster", "leave", d.name)
 	require.NotContains(t, said, "Warning")
 	d.awaitGone(d.fleet.Hub, secret)
+}
+
+func TestLeaveListsTheCopiesThatStay(t *testing.T) {
+	d := newDesk(t)
+	definitions, err := crds.Of(placement.SchemeGroupVersion.Group)
+	d.must(err)
+	d.must(d.fleet.Hub.InstallCRDs(fleettest.CRDs{Objects: definitions}))
+	namespace := &corev1.Namespace{}
+	d.must(d.fleet.Hub.Client().Get(d.ctx, client.ObjectKey{Name: d.fleet.Namespace}, namespace))
+
+	shop := d.fleet.Namespace + "-shop"
+	for _, c := range []*fleettest.Cluster{d.fleet.Hub, d.east} {
+		d.must(c.Client().Create(d.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: shop}}))
+	}
+
+	place := func(apiVersion, kind, name string, on placement.Copy) {
+		on.Name = cmp.Or(on.Name, d.name)
+		d.must(d.fleet.Hub.Client().Create(d.ctx, &placement.Placement{
+			ObjectMeta: metav1.ObjectMeta{Namespace: shop, Name: name}, Spec: placement.PlacementSpec{APIVersion: apiVersion, Kind: kind, Name: name},
+			Status: placement.PlacementStatus{Clusters: []placement.Copy{on}, Basis: placement.Basis{UID: types.UID(d.name + name)}},
+		}))
+	}
+	place("v1", "ConfigMap", "settings", placement.Copy{Role: placement.RolePlaced, State: placement.StateApplied})
+	place("batch/v1", "CronJob", "report", placement.Copy{Role: placement.RoleEvicted})
+	place("v1", "PersistentVolumeClaim", "data", placement.Copy{Role: "Retained"})
+	place("v1", "ConfigMap", "refused", placement.Copy{Role: placement.RolePlaced, State: placement.StateConflict})
+	place("v1", "ConfigMap", "evicted", placement.Copy{Role: placement.RoleAvoided})
+	place("v1", "ConfigMap", "elsewhere", placement.Copy{Name: "another", Role: placement.RolePlaced})
+	for name, hub := range map[string]string{"settings": "a-chosen-id", "forgotten": string(namespace.UID), "foreign": "another-hub"} {
+		held := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: shop, Name: name}}
+		held.Labels, held.Annotations = map[string]string{"skein.dev/hub": hub}, map[string]string{"skein.dev/template-uid": d.name + name}
+		d.must(d.east.Client().Create(d.ctx, held))
+	}
+
+	d.join(d.east)
+	_, said := d.ok("cluster", "leave", d.name)
+	require.Contains(t, said, "kubectl --kubeconfig "+d.path(d.east)+" --context east delete --namespace "+shop+" configmap/forgotten configmap/settings\n")
+	require.NotContains(t, said, "foreign")
+	d.must(d.east.Client().Get(d.ctx, client.ObjectKey{Namespace: shop, Name: "settings"}, &corev1.ConfigMap{}))
+
+	// With the member gone, the hub's Placements tell.
+	d.join(d.east)
+	d.east.Cut()
+	_, said = d.ok("cluster", "leave", d.name)
+	remove := "kubectl --kubeconfig FILE delete --namespace " + shop
+	require.Regexp(t, remove+" configmap/settings cronjob.batch/report\n.*data.*\n +"+remove+" persistentvolumeclaim/data\n", said)
 }

@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
+	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/test/internal/await"
@@ -51,7 +52,7 @@ func TestMain(m *testing.M) {
 
 func startFleet(opts fleettest.Options) (*fleettest.Fleet, error) {
 	opts.Unjoined, opts.Scheme = true, runtime.NewScheme()
-	if err := v1alpha1.AddToScheme(opts.Scheme); err != nil {
+	if err := errors.Join(v1alpha1.AddToScheme(opts.Scheme), placement.AddToScheme(opts.Scheme)); err != nil {
 		return nil, err
 	}
 	return fleettest.Start(context.Background(), opts)

@@ -1,6 +1,7 @@
 package stored_test
 
 import (
+	"cmp"
 	"encoding/base64"
 	"slices"
 	"strings"
@@ -76,5 +77,32 @@ func TestJoiningAgainKeepsTheAccounts(t *testing.T) {
 		}
 		requireUntouched(t, accounts...)
 		require.Len(t, list(t, servers.Hub, "v1", "ServiceAccount"), len(secrets))
+	})
+}
+
+func TestAnotherHubLeavesTheAccountsAlone(t *testing.T) {
+	eachRelease(t, func(t *testing.T, r release) {
+		secrets, admin := joined(t, r)
+		made := restore(t, r.objects("join-members.yaml")...)
+		other := enrolment(t)
+		other.Namespace = "another-hub"
+		for _, secret := range secrets {
+			name, annotations := secret.GetName(), secret.GetAnnotations()
+			leaving := enroll.Leaving{Name: name, Admin: &admin, AccountNamespace: annotations["skein.dev/account-namespace"]}
+			require.NoError(t, other.Join(t.Context(), enroll.Joining{Name: name, Admin: admin, AccountNamespace: leaving.AccountNamespace}))
+			require.NoError(t, other.Leave(t.Context(), leaving))
+			require.ErrorContains(t, other.Leave(t.Context(), leaving), "belongs to another hub")
+		}
+		requireUntouched(t, made...)
+
+		// With its Secret gone, the hub that made an account has to say so.
+		for _, secret := range secrets {
+			annotations := secret.GetAnnotations()
+			require.NoError(t, enrolment(t).Leave(t.Context(), enroll.Leaving{
+				Name: secret.GetName(), Admin: &admin, AccountNamespace: annotations["skein.dev/account-namespace"],
+				JoinedBy: cmp.Or(annotations["skein.dev/joined-by"], "none"),
+			}))
+		}
+		awaitGone(t, made...)
 	})
 }

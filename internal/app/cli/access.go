@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	builtin "k8s.io/client-go/kubernetes/scheme"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // The one auth-provider that kubectl has.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,6 +27,7 @@ import (
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/enroll"
+	"github.com/skein/skein/internal/redacted"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
@@ -69,6 +72,14 @@ func (g *globals) findCluster(role string) (*rest.Config, error) {
 	}
 	config.QPS = -1
 	return config, nil
+}
+
+// logIn waits for config's login plugin, if it has one, so that the timeouts of later requests need not.
+func logIn(ctx context.Context, config *rest.Config) error {
+	if config.ExecProvider == nil {
+		return nil
+	}
+	return enroll.Probe(ctx, config)
 }
 
 // hub returns a client for single requests.
@@ -132,10 +143,15 @@ func readKubeconfig(path, context, contextOption string) (admin enroll.Admin, er
 	if chosen.AuthInfo != "" && file.AuthInfos[chosen.AuthInfo] == nil {
 		return admin, fmt.Errorf("context %q names the user %q, which the file lacks", admin.Context, chosen.AuthInfo)
 	}
+	if err := redacted.Check(file, admin.Context); err != nil {
+		return admin, err
+	}
 	if err := clientcmd.ResolveConfigPaths(file, filepath.Dir(admin.File)); err != nil {
 		return admin, err
 	}
-	admin.Config, err = clientcmd.NewNonInteractiveClientConfig(*file, admin.Context, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	// An auth-provider saves the tokens that it has refreshed into the file, since the old ones may stop working.
+	source := &clientcmd.ClientConfigLoadingRules{ExplicitPath: admin.File}
+	admin.Config, err = clientcmd.NewNonInteractiveClientConfig(*file, admin.Context, &clientcmd.ConfigOverrides{}, source).ClientConfig()
 	if err != nil {
 		return admin, err
 	}

@@ -47,7 +47,7 @@ func newJoin(g *globals) *cobra.Command {
 		Use:   "join NAME --member-kubeconfig FILE",
 		Short: "Give the hub an account on a cluster",
 		Long: `Join makes a ServiceAccount on the member, binds roles to it, and stores its token in a Secret on the hub.
-With no role, the account can read everything but Secrets.
+It tries the token first, and fails if the address refuses it. With no role, the account can read everything but Secrets.
 
 Run again, it keeps the token and changes the roles to the given ones, if any are.`,
 		Example: `  skein cluster join east --member-kubeconfig east.kubeconfig --cluster-role mesh --label env=prod
@@ -78,7 +78,7 @@ Run again, it keeps the token and changes the roles to the given ones, if any ar
 	}
 	member.bind(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&joining.Server, "server", "", "the address at which the hub reaches the member (default: the one in its kubeconfig)")
+	flags.StringVar(&joining.Server, "server", "", "the address at which the hub reaches the member (default: that of an earlier join, or else the one in its kubeconfig)")
 	flags.StringSliceVar(&joining.ClusterRoles, "cluster-role", nil, "a ClusterRole of the member to bind in all namespaces; repeatable")
 	flags.StringSliceVar(&roles, "role", nil, "a Role or ClusterRole to bind in each --namespace, or NAMESPACE/ROLE; repeatable")
 	flags.StringSliceVarP(&namespaces, "namespace", "n", nil, "a namespace of the member for --role; repeatable")

@@ -18,6 +18,7 @@ func newLeave(g *globals) *cobra.Command {
 		Long: `Leave deletes the cluster's Secret and KubernetesCluster on the hub, and then the account that join made on the member.
 For that it uses --member-kubeconfig, or else the file that join was given, if it is still there.
 
+What policies have put on the member stays there. Leave lists it, with the commands that remove it.
 A member that is gone leaves all the same, with a warning.`,
 		Example:           "  skein cluster leave east --release-finalizer example.com/cleanup",
 		Args:              exactlyOne,
@@ -46,6 +47,7 @@ A member that is gone leaves all the same, with a warning.`,
 	member.bind(cmd)
 	cmd.Flags().StringSliceVar(&leaving.Finalizers, "release-finalizer", nil,
 		"a finalizer to take off every object of the member, without running its hook; repeatable")
+	cmd.Flags().StringVar(&leaving.JoinedBy, "joined-by", "", "once the Secret is gone, the hub's ID on the account to remove (default: the UID of --cluster-namespace)")
 	cmd.Flags().BoolVar(&leaving.Force, "force", false, "act on --member-kubeconfig's cluster even if nothing shows that it had this name")
 	return cmd
 }

@@ -25,6 +25,9 @@ func (g *globals) visit(ctx context.Context, cache multicluster.CacheOptions, fn
 	if err != nil {
 		return err
 	}
+	if err := logIn(ctx, config); err != nil {
+		return fmt.Errorf("the hub: %w", err)
+	}
 	scheme, err := newScheme()
 	if err != nil {
 		return err

@@ -30,11 +30,16 @@ const (
 
 const readRole = "read-only"
 
+var errNotOurs = errors.New("it exists and was not made by this hub; delete it, or choose another --member-namespace")
+
 // account is the hub's ServiceAccount on a member, with its roles and bindings.
 type account struct {
 	member
-	cluster, namespace string
-	say                func(format string, args ...any)
+	// name is the cluster's, with a suffix if another hub has an account of that name.
+	name, namespace string
+	// existing is nil until the ServiceAccount is found or made.
+	existing *corev1.ServiceAccount
+	say      func(format string, args ...any)
 }
 
 // grant is a role to bind: in one namespace, or in all if that is empty.
@@ -44,15 +49,15 @@ type grant struct {
 }
 
 func (a account) key() client.ObjectKey {
-	return client.ObjectKey{Namespace: a.namespace, Name: "skein-" + a.cluster}
+	return client.ObjectKey{Namespace: a.namespace, Name: "skein-" + a.name}
 }
 
 func (a account) labels() labels.Set {
-	return labels.Set{joinedAsLabel: a.cluster, accountNamespaceLabel: a.namespace}
+	return labels.Set{joinedAsLabel: a.name, accountNamespaceLabel: a.namespace}
 }
 
 func (a account) rbacName(parts ...string) string {
-	return strings.Join(append([]string{"skein", a.namespace, a.cluster}, parts...), ":")
+	return strings.Join(append([]string{"skein", a.namespace, a.name}, parts...), ":")
 }
 
 // find returns the ServiceAccount, or nil if join has made none.
@@ -72,7 +77,7 @@ func (a account) owns(obj client.Object) bool {
 func (a account) put(ctx context.Context, obj client.Object, fill func()) error {
 	_, err := controllerutil.CreateOrUpdate(ctx, a, obj, func() error {
 		if obj.GetResourceVersion() != "" && !a.owns(obj) {
-			return errors.New("it exists and was not made by skein; delete it, or choose another --member-namespace")
+			return errNotOurs
 		}
 		obj.SetLabels(labels.Merge(obj.GetLabels(), a.labels()))
 		fill()
@@ -84,12 +89,22 @@ func (a account) put(ctx context.Context, obj client.Object, fill func()) error 
 	return nil
 }
 
-func (a account) create(ctx context.Context) (*corev1.ServiceAccount, error) {
+func (a *account) create(ctx context.Context, hubID string) error {
 	if err := ensureNamespace(ctx, a, a.namespace); err != nil {
-		return nil, err
+		return err
 	}
-	made := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: a.namespace, Name: a.key().Name}}
-	return made, a.put(ctx, made, func() {})
+	made := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{
+		Namespace: a.namespace, Name: a.key().Name, Labels: a.labels(), Annotations: map[string]string{joinedByAnnotation: hubID},
+	}}
+	err := a.Create(ctx, made)
+	if apierrors.IsAlreadyExists(err) {
+		err = errNotOurs
+	}
+	if err != nil {
+		return fmt.Errorf("making ServiceAccount %s: %w", a.key(), err)
+	}
+	a.existing = made
+	return nil
 }
 
 // resolve checks that the roles exist, since a binding to a misspelt one is accepted and grants nothing.
@@ -120,12 +135,17 @@ func roleRef(kind, name string) rbacv1.RoleRef {
 
 // hasChosenRoles reports whether an earlier join bound other roles than the default.
 func (a account) hasChosenRoles(ctx context.Context) (bool, error) {
-	owner, err := a.find(ctx)
-	if owner == nil {
-		return false, err
-	}
-	err = a.Get(ctx, client.ObjectKey{Name: a.rbacName(readRole)}, &rbacv1.ClusterRole{})
+	err := a.Get(ctx, client.ObjectKey{Name: a.rbacName(readRole)}, &rbacv1.ClusterRole{})
 	return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
+}
+
+// isConfined reports whether the account has no role in all namespaces.
+func (a account) isConfined(ctx context.Context) (bool, error) {
+	var bindings rbacv1.ClusterRoleBindingList
+	if err := a.List(ctx, &bindings, client.MatchingLabels(a.labels())); err != nil {
+		return false, fmt.Errorf("listing the account's ClusterRoleBindings: %w", err)
+	}
+	return len(bindings.Items) == 0, nil
 }
 
 // authorize leaves the account with these grants and no others. With none, it may read all but Secrets.
@@ -203,7 +223,7 @@ func (a account) prune(ctx context.Context, kinds []schema.GroupVersionKind, kee
 				return nil
 			}
 			obj.SetGroupVersionKind(gvk)
-			if err := client.IgnoreNotFound(a.Delete(ctx, obj)); err != nil {
+			if err := client.IgnoreNotFound(a.Delete(ctx, obj, client.Preconditions{UID: &obj.UID})); err != nil {
 				return err
 			}
 			a.say("Deleted %s %s on the member.", gvk.Kind, strings.TrimPrefix(obj.Namespace+"/"+obj.Name, "/"))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -22,11 +23,12 @@ import (
 	"github.com/skein/skein/internal/link"
 )
 
-// What join writes down for leave, on the hub's Secret.
+// What join writes down for leave and the next join, on the hub's Secret.
 const (
 	accountNamespaceAnnotation = "skein.dev/account-namespace"
 	adminFileAnnotation        = "skein.dev/joined-with"
 	adminContextAnnotation     = "skein.dev/joined-with-context"
+	adminServerAnnotation      = "skein.dev/joined-with-server"
 )
 
 const (
@@ -61,20 +63,27 @@ type member struct {
 	config *rest.Config
 }
 
-// Probe checks that a server answers and accepts config's credentials.
+// Probe checks that a server answers and accepts config's credentials. Like kubectl, it waits for a login plugin until ctx ends.
 func Probe(ctx context.Context, config *rest.Config) error {
-	session, err := link.NewSession(ctx, config)
-	if err != nil {
-		return err
-	}
-	defer session.Close(nil)
-	switch err := session.Probe(ctx, probeTimeout); {
+	switch err := probe(ctx, config); {
+	case errors.Is(err, link.ErrPlugin):
+		return fmt.Errorf("cannot use %s: %w", config.Host, err)
 	case errors.Is(err, link.ErrRefused):
 		return fmt.Errorf("cannot use %s: %w; check the kubeconfig's user", config.Host, err)
 	case err != nil:
 		return fmt.Errorf("cannot use %s: %w; check the address, the CA and the network", config.Host, err)
 	}
 	return nil
+}
+
+func probe(ctx context.Context, config *rest.Config) error {
+	session, err := link.NewSession(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer session.Close(nil)
+	session.PluginTimeout = math.MaxInt64
+	return session.Probe(ctx, probeTimeout)
 }
 
 // Prepare gives the hub its namespace, and the CRDs of KubernetesCluster and of the groups, where it lacks them.

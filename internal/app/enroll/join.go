@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,7 +22,7 @@ import (
 type Joining struct {
 	Name  string
 	Admin Admin
-	// Server is the address at which the hub reaches the member, if it is not the administrator's.
+	// Server is the address at which the hub reaches the member, by default that of an earlier join or else the administrator's.
 	Server string
 	// AccountNamespace defaults to the one of an earlier join, or else DefaultAccountNamespace.
 	AccountNamespace string
@@ -58,137 +58,189 @@ func (h Hub) join(ctx context.Context, j Joining) error {
 	if err != nil {
 		return err
 	}
-	secret, stored, err := h.earlierJoin(ctx, j.Name, j.Secrets)
-	if err != nil {
+	run := joinRun{Joining: j, hub: h, account: account{member: m, say: h.Say}}
+	if err := run.prepare(ctx); err != nil {
 		return err
 	}
-	a := account{member: m, cluster: j.Name, say: h.Say}
-	earlierNamespace := secret.Annotations[accountNamespaceAnnotation]
-	if a.namespace = cmp.Or(j.AccountNamespace, earlierNamespace, DefaultAccountNamespace); a.namespace != cmp.Or(earlierNamespace, a.namespace) {
-		return fmt.Errorf("its account is in namespace %s; to move it, run skein cluster leave first", earlierNamespace)
-	}
-	// The Secret is drafted before anything is written, so that what it refuses leaves no trace.
-	draft, err := h.draftSecret(m, j, token{})
-	if err != nil {
-		return err
-	}
-	current, err := a.reusableToken(ctx, stored, draft)
-	if err != nil {
-		return err
-	}
-	grants, err := a.resolve(ctx, j.ClusterRoles, j.Roles)
-	if err != nil {
-		return err
-	}
-	keepRoles := len(grants) == 0 && !j.ReadOnly && earlierNamespace != ""
-	if keepRoles {
-		if keepRoles, err = a.hasChosenRoles(ctx); err != nil {
+	isNew := run.account.existing == nil
+	if isNew {
+		if err := run.account.create(ctx, run.who.id); err != nil {
 			return err
 		}
 	}
-	if err := h.Prepare(ctx); err != nil {
-		return err
-	}
-	annotations := j.annotations(a.namespace, keepRoles)
-	rehearsal := Hub{Client: client.NewDryRunClient(h.Client), Namespace: h.Namespace}
-	if err := rehearsal.register(ctx, j, draft, annotations); err != nil {
-		return err
-	}
-
-	if current, err = a.provision(ctx, grants, keepRoles, current); err == nil {
-		draft, err = h.draftSecret(m, j, current)
-	}
-	if err == nil {
-		err = h.register(ctx, j, draft, annotations)
-	}
+	// The route is tried before a role changes, so that a join that fails here changes nothing.
+	chosen, err := run.findRoute(ctx)
 	if err != nil {
-		return fmt.Errorf("%w\nServiceAccount %s may remain on the member. Join again, or remove it with skein cluster leave and --member-kubeconfig", err, a.key())
+		if isNew {
+			err = errors.Join(err, run.account.remove(context.WithoutCancel(ctx)))
+		}
+		return err
 	}
-	h.conclude(ctx, m, j, current)
+	if err := run.complete(ctx, chosen); err != nil {
+		remedy := append([]string{"--member-kubeconfig"}, run.who.flags()...)
+		return fmt.Errorf("%w\nServiceAccount %s may remain on the member. Join again, or remove it with skein cluster leave and %s",
+			err, run.account.key(), strings.Join(remedy, " "))
+	}
 	return nil
 }
 
-// provision makes the account, and returns current or else a new token.
-func (a account) provision(ctx context.Context, grants []grant, keepRoles bool, current token) (token, error) {
-	owner, err := a.create(ctx)
-	if err != nil {
-		return token{}, err
-	}
-	if keepRoles {
-		a.say("No role was given, so ServiceAccount %s keeps the ones it has. Pass --read-only to drop them.", a.key())
-	} else if err := a.authorize(ctx, grants); err != nil {
-		return token{}, err
-	}
-	if current.value != "" {
-		return current, nil
-	}
-	return a.issueToken(ctx, owner)
+// joinRun is one call of Join.
+type joinRun struct {
+	Joining
+	hub     Hub
+	earlier registration
+	who     identity
+	account account
+	router  router
+
+	grants    []grant
+	keepRoles bool
+	// annotations are to be set on the Secret. An empty value deletes one.
+	annotations map[string]string
 }
 
-func (h Hub) conclude(ctx context.Context, m member, j Joining, t token) {
-	stored := fmt.Sprintf("Stored the account's token in Secret %s/%s on the hub.", h.Namespace, j.Name)
+// prepare decides and checks all that it can without writing to the member or registering it.
+func (r *joinRun) prepare(ctx context.Context) (err error) {
+	a := &r.account
+	if r.earlier, err = r.hub.earlierJoin(ctx, r.Name, r.Secrets); err != nil {
+		return err
+	}
+	earlierNamespace := r.earlier.secret.Annotations[accountNamespaceAnnotation]
+	if a.namespace = cmp.Or(r.AccountNamespace, earlierNamespace, DefaultAccountNamespace); a.namespace != cmp.Or(earlierNamespace, a.namespace) {
+		return fmt.Errorf("its account is in namespace %s; to move it, run skein cluster leave first", earlierNamespace)
+	}
+	if r.router, err = a.router(ctx); err != nil {
+		return err
+	}
+	if r.Server = strings.TrimRight(r.Server, "/"); r.Server != "" && !strings.Contains(r.Server, "://") {
+		r.Server = "https://" + r.Server
+	}
+	server := cmp.Or(r.Server, r.router.admin.Host)
+	config, _ := r.router.candidates(server)
+	draft, err := r.hub.draftSecret(r.Name, config, "")
+	if err != nil {
+		return err
+	}
+	if r.grants, err = a.resolve(ctx, r.ClusterRoles, r.Roles); err != nil {
+		return err
+	}
+	if err := r.hub.Prepare(ctx); err != nil {
+		return err
+	}
+	if r.who, err = r.hub.identify(ctx, r.earlier.secret, ""); err != nil {
+		return err
+	}
+	foreign, err := a.locate(ctx, r.Name, r.who)
+	if err != nil {
+		return err
+	}
+	if stored := r.earlier.cluster.Config; stored != nil && !a.issued(stored.BearerToken) && !r.router.leadsTo(server, stored) {
+		return fmt.Errorf("the name belongs to the cluster at %s; run skein cluster leave first, or choose another name", stored.Host)
+	}
+	if foreign != nil {
+		r.hub.Say("%s, and stays. This hub gets %s.", describeForeign(foreign), a.key().Name)
+	}
+	r.annotations = map[string]string{
+		accountNamespaceAnnotation: a.namespace, adminFileAnnotation: r.Admin.File,
+		adminContextAnnotation: r.Admin.Context, adminServerAnnotation: r.router.admin.Host,
+	}
+	if err := r.planRoles(ctx); err != nil {
+		return err
+	}
+	rehearsal := Hub{Client: client.NewDryRunClient(r.hub.Client), Namespace: r.hub.Namespace}
+	if err := rehearsal.writeSecret(ctx, draft, r.annotations); err != nil {
+		return err
+	}
+	_, err = rehearsal.describe(ctx, r.Joining, false)
+	return err
+}
+
+// planRoles decides whether the roles change, and with them the Secret's list of namespaces.
+func (r *joinRun) planRoles(ctx context.Context) (err error) {
+	joined, listed := madeByJoin(r.earlier.secret), r.earlier.secret.Annotations[kubeconfig.NamespacesAnnotation]
+	rolesGiven := len(r.grants) > 0 || r.ReadOnly
+	switch {
+	case !rolesGiven && joined && r.account.existing != nil:
+		r.keepRoles, err = r.account.hasChosenRoles(ctx)
+	case !rolesGiven && joined && listed != "":
+		err = fmt.Errorf("its account, which was confined to %s, is gone from the member; pass its roles again, or --read-only for all namespaces", listed)
+	case len(r.Roles) > 0 && len(r.ClusterRoles) == 0:
+		namespaces := sets.New[string]()
+		for _, role := range r.Roles {
+			namespaces.Insert(role.Namespace)
+		}
+		r.annotations[kubeconfig.NamespacesAnnotation] = strings.Join(sets.List(namespaces), ",")
+	case rolesGiven && listed != "":
+		// If the account already has a role in all namespaces, the list is the user's and stays.
+		var confined bool
+		if confined, err = r.account.isConfined(ctx); confined {
+			r.annotations[kubeconfig.NamespacesAnnotation] = ""
+		}
+	}
+	return err
+}
+
+func (r *joinRun) findRoute(ctx context.Context) (route, error) {
+	trial, err := r.account.requestToken(ctx, trialLifetime)
+	if err != nil {
+		return route{}, err
+	}
+	return r.router.choose(ctx, r.Server, r.earlier, trial.value)
+}
+
+// complete gives the account its roles and its token, and registers the cluster.
+func (r *joinRun) complete(ctx context.Context, chosen route) error {
+	a := r.account
+	if r.keepRoles {
+		a.say("No role was given, so ServiceAccount %s keeps the ones it has. Pass --read-only to drop them.", a.key())
+	} else if err := a.authorize(ctx, r.grants); err != nil {
+		return err
+	}
+	var stored token
+	if c := r.earlier.cluster; c.Config != nil {
+		stored = token{c.Config.BearerToken, c.Expires}
+	}
+	current, err := a.lastingToken(ctx, stored)
+	if err != nil {
+		return err
+	}
+	secret, err := r.hub.draftSecret(r.Name, chosen.Config, current.value)
+	if err != nil {
+		return err
+	}
+	twins, err := r.hub.namesOf(ctx, chosen.Config, r.Secrets)
+	if err != nil {
+		return err
+	}
+	r.annotations[joinedByAnnotation] = a.existing.Annotations[joinedByAnnotation]
+	if err := r.hub.register(ctx, r.Joining, secret, r.annotations); err != nil {
+		return err
+	}
+	r.report(chosen, current, sets.List(twins.Delete(r.Name)))
+	return nil
+}
+
+func (r *joinRun) report(chosen route, t token, twins []string) {
+	say := r.hub.Say
+	stored := fmt.Sprintf("Stored the account's token in Secret %s/%s on the hub.", r.hub.Namespace, r.Name)
 	switch until := t.expires.UTC().Format(time.RFC3339); {
 	case t.expires.IsZero():
-		h.Say("%s It does not expire.", stored)
+		say("%s It does not expire.", stored)
 	case t.lasts():
-		h.Say("%s It is valid until %s.", stored, until)
+		say("%s It is valid until %s.", stored, until)
 	default:
-		h.Say("%s\nWarning: it expires at %s, and the cluster issues no longer one. Join again before then; the cluster turns Degraded ahead of it.", stored, until)
+		say("%s\nWarning: it expires at %s, and the cluster issues no longer one. Join again before then; the cluster turns Degraded ahead of it.", stored, until)
 	}
-	if j.Server != "" {
-		config := m.withToken(t.value)
-		config.Host = j.Server
-		if err := Probe(ctx, config); err != nil {
-			h.Say("Warning: --server does not work from this machine, though it may from the hub: %v.", err)
-		}
+	if r.Server == "" && chosen.Host != r.router.admin.Host {
+		say("The hub keeps the address %s. Pass --server to change it.", chosen.Host)
 	}
-}
-
-// earlierJoin returns the cluster's Secret, empty if there is none, and what it holds.
-func (h Hub) earlierJoin(ctx context.Context, name string, opts kubeconfig.Options) (*corev1.Secret, kubeconfig.Cluster, error) {
-	holder, _, err := h.findSecret(ctx, name, opts)
-	if err == nil && holder.Name != "" && holder.Name != name {
-		err = fmt.Errorf("the name belongs to Secret %s/%s; run skein cluster leave first, or choose another name", h.Namespace, holder.Name)
+	if chosen.untried != nil {
+		say("Warning: %s does not answer from this machine, though it may from the hub: %v.", chosen.Host, chosen.untried)
 	}
-	if err != nil {
-		return nil, kubeconfig.Cluster{}, err
+	if chosen.Insecure {
+		say("Warning: like your kubeconfig, the hub does not verify the member, since no CA was found that fits %s.", chosen.Host)
 	}
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: name}}
-	if err := h.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret); err != nil {
-		return secret, kubeconfig.Cluster{}, client.IgnoreNotFound(err)
+	for _, twin := range twins {
+		say("Warning: cluster %q is the same server, so policies will treat one cluster as two. If the context was wrong, run skein cluster leave %s.", twin, r.Name)
 	}
-	clusters, err := kubeconfig.Read(secret, kubeconfig.Options{})
-	if err == nil && (len(clusters) != 1 || clusters[0].Name != name) {
-		err = fmt.Errorf("the hub's Secret %s/%s serves another purpose; choose another name", h.Namespace, name)
-	}
-	if err != nil {
-		return nil, kubeconfig.Cluster{}, err
-	}
-	return secret, clusters[0], nil
-}
-
-// reusableToken returns the stored token if it can stay. It fails if the name stands for another cluster.
-func (a account) reusableToken(ctx context.Context, stored kubeconfig.Cluster, draft *corev1.Secret) (token, error) {
-	if stored.Config == nil {
-		return token{}, nil
-	}
-	owner, err := a.find(ctx)
-	if err != nil {
-		return token{}, err
-	}
-	// A token is shown only to a cluster that has the account, and so has been joined under this name.
-	if t := (token{stored.Config.BearerToken, stored.Expires}); owner != nil && a.accepts(ctx, t.value, owner) {
-		if t.lasts() {
-			return t, nil
-		}
-		return token{}, nil
-	}
-	drafted, err := kubeconfig.Read(draft, kubeconfig.Options{})
-	if err == nil {
-		err = drafted[0].Err
-	}
-	if err == nil && !sameServer(drafted[0].Config, stored.Config) {
-		err = fmt.Errorf("the name belongs to the cluster at %s; run skein cluster leave first, or choose another name", stored.Config.Host)
-	}
-	return token{}, err
 }

@@ -26,8 +26,8 @@ type Leaving struct {
 	// Admin may be nil. Then the kubeconfig that the cluster was joined with is tried, through Load.
 	Admin *Admin
 	Load  func(file, context string) (Admin, error)
-	// AccountNamespace is needed only when the Secret that names it is gone.
-	AccountNamespace string
+	// AccountNamespace and JoinedBy, the hub's ID on the account, are needed only when the Secret that has them is gone.
+	AccountNamespace, JoinedBy string
 	// Finalizers are removed from every object on the member.
 	Finalizers []string
 	// Force acts on Admin's cluster even if nothing shows that it is the one that had the name.
@@ -37,7 +37,8 @@ type Leaving struct {
 	HubFlags []string
 }
 
-// Leave undoes Join. A member that cannot be reached still leaves the hub, with a warning about what stays on it.
+// Leave undoes Join, and lists the propagated copies, which stay.
+// A member that cannot be reached still leaves the hub, with a warning about what stays on it.
 func (h Hub) Leave(ctx context.Context, l Leaving) error {
 	if err := h.leave(ctx, l); err != nil {
 		return fmt.Errorf("cluster %q: %w", l.Name, err)
@@ -53,11 +54,15 @@ func (h Hub) leave(ctx context.Context, l Leaving) error {
 	if err != nil {
 		return err
 	}
-	a := account{cluster: l.Name, say: h.Say}
+	a := account{name: l.Name, say: h.Say}
 	a.namespace = cmp.Or(secret.Annotations[accountNamespaceAnnotation], l.AccountNamespace, DefaultAccountNamespace)
-	registered, joined := secret.Name != "", secret.Annotations[accountNamespaceAnnotation] != ""
+	registered, joined := secret.Name != "", madeByJoin(secret)
+	who, err := h.identify(ctx, secret, l.JoinedBy)
+	if err != nil {
+		return err
+	}
 
-	noAdmin := a.connect(ctx, l, secret, stored)
+	admin, noAdmin := a.connect(ctx, l, who, secret, stored)
 	if errors.Is(noAdmin, errOtherCluster) {
 		return noAdmin
 	}
@@ -78,7 +83,8 @@ func (h Hub) leave(ctx context.Context, l Leaving) error {
 		return noAdmin
 	}
 
-	finish := l.finishingCommand(a.namespace, joined)
+	h.reportCopies(ctx, l.Name, a.member, admin, who.namespaceUID)
+	finish := l.finishingCommand(a.namespace, who, joined || a.existing != nil)
 	if err := h.release(ctx, a, noAdmin, stored, l.Finalizers, finish); err != nil {
 		return fmt.Errorf("it has left the hub, but: %w\nTo try again: %s", err, finish)
 	}
@@ -86,7 +92,7 @@ func (h Hub) leave(ctx context.Context, l Leaving) error {
 	case noAdmin == nil:
 		return a.remove(ctx)
 	case joined:
-		h.Say("Warning: ServiceAccount %s and its bindings stay on the member: %v.\nIf the member still exists, run: %s", a.key(), noAdmin, finish)
+		h.Say("Warning: the hub's ServiceAccount and its bindings stay on the member: %v.\nIf the member still exists, run: %s", noAdmin, finish)
 	}
 	return nil
 }
@@ -94,34 +100,40 @@ func (h Hub) leave(ctx context.Context, l Leaving) error {
 var errOtherCluster = errors.New("--member-kubeconfig may lead to another cluster")
 
 // connect gives the account an administrator's access to its member, or says why there is none.
-func (a *account) connect(ctx context.Context, l Leaving, secret *corev1.Secret, stored *rest.Config) (err error) {
-	admin := l.Admin
-	if admin == nil {
+func (a *account) connect(ctx context.Context, l Leaving, who identity, secret *corev1.Secret, stored *rest.Config) (admin *Admin, err error) {
+	if admin = l.Admin; admin == nil {
 		if admin, err = l.remembered(secret); err != nil {
-			return err
+			return nil, err
 		}
 		// The hub's Secret chose this file, so its plugins and credentials are used for that Secret's server alone.
 		if !sameServer(admin.Config, stored) {
-			return fmt.Errorf("%s, which join was given, has another address than the hub's Secret", admin.File)
+			return nil, fmt.Errorf("%s, which join was given, has another address than the hub's Secret", admin.File)
 		}
 		a.say("Using %s, which join was given, for the member.", admin.File)
 	}
-	if a.member, err = reach(ctx, admin.Config); err != nil || l.Force || sameServer(admin.Config, stored) {
-		return err
+	if a.member, err = reach(ctx, admin.Config); err != nil {
+		return nil, err
 	}
+	foreign, err := a.locate(ctx, l.Name, who)
 
-	// The hub knows the member by another address, or no longer. Then the account has to vouch for it.
-	owner, err := a.find(ctx)
+	// Where the hub knows the member by another address, or no longer, only the account shows that this is the cluster.
 	const remedy = "check the name, the file and --member-namespace, or pass --force"
 	switch {
 	case err != nil:
-		return err
-	case owner == nil:
-		return fmt.Errorf("%w: %s has no ServiceAccount %s; %s", errOtherCluster, admin.Config.Host, a.key(), remedy)
-	case stored != nil && !a.accepts(ctx, stored.BearerToken, owner):
-		return fmt.Errorf("%w: %s refuses the token for %s; %s", errOtherCluster, admin.Config.Host, stored.Host, remedy)
+		return nil, err
+	case l.Force || sameServer(admin.Config, stored):
+		if foreign != nil {
+			a.say("%s, and stays.", describeForeign(foreign))
+		}
+	case foreign != nil:
+		return nil, fmt.Errorf("%w: at %s, %s; check the name, the file and the hub, or pass that flag if the account is no longer in use",
+			errOtherCluster, admin.Config.Host, describeForeign(foreign))
+	case a.existing == nil:
+		return nil, fmt.Errorf("%w: %s has no ServiceAccount %s; %s", errOtherCluster, admin.Config.Host, a.key(), remedy)
+	case stored != nil && !a.issued(stored.BearerToken):
+		return nil, fmt.Errorf("%w: %s did not issue the token for %s; %s", errOtherCluster, admin.Config.Host, stored.Host, remedy)
 	}
-	return nil
+	return admin, nil
 }
 
 func (l Leaving) remembered(secret *corev1.Secret) (*Admin, error) {
@@ -166,7 +178,7 @@ func (h Hub) release(ctx context.Context, a account, unusable error, stored *res
 }
 
 // finishingCommand returns what does the member's side of a leave later, against the same hub.
-func (l Leaving) finishingCommand(accountNamespace string, joined bool) string {
+func (l Leaving) finishingCommand(accountNamespace string, who identity, joined bool) string {
 	words := slices.Concat([]string{"skein", "cluster", "leave", l.Name, "--member-kubeconfig", "FILE"}, l.HubFlags)
 	if accountNamespace != DefaultAccountNamespace {
 		words = append(words, "--member-namespace", accountNamespace)
@@ -174,7 +186,9 @@ func (l Leaving) finishingCommand(accountNamespace string, joined bool) string {
 	for _, name := range l.Finalizers {
 		words = append(words, "--release-finalizer", name)
 	}
-	if !joined {
+	if joined {
+		words = append(words, who.flags()...)
+	} else {
 		words = append(words, "--force")
 	}
 	return shellescape.QuoteCommand(words)

@@ -13,45 +13,48 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
-func (h Hub) draftSecret(m member, j Joining, t token) (*corev1.Secret, error) {
-	config := m.withToken(t.value)
-	config.Host = cmp.Or(j.Server, config.Host)
-	file, err := kubeconfig.FromRESTConfig(j.Name, config)
+func (h Hub) draftSecret(name string, config *rest.Config, token string) (*corev1.Secret, error) {
+	config = rest.CopyConfig(config)
+	config.BearerToken = token
+	file, err := kubeconfig.FromRESTConfig(name, config)
 	if err != nil {
 		return nil, err
 	}
-	if server := file.Clusters[j.Name].Server; !strings.HasPrefix(server, "https://") {
+	if server := file.Clusters[name].Server; !strings.HasPrefix(server, "https://") {
 		return nil, errors.New("a token is sent over TLS only; pass the member's https address with --server")
 	}
-	return kubeconfig.ToSecret(kubeconfig.Skein, h.Namespace, j.Name, file)
+	return kubeconfig.ToSecret(kubeconfig.Skein, h.Namespace, name, file)
 }
 
-// annotations returns what to set on the Secret. An empty value deletes one.
-func (j Joining) annotations(accountNamespace string, keepRoles bool) map[string]string {
-	annotations := map[string]string{accountNamespaceAnnotation: accountNamespace, adminFileAnnotation: j.Admin.File, adminContextAnnotation: j.Admin.Context}
-	if !keepRoles {
-		confinedTo := sets.New[string]()
-		for _, role := range j.Roles {
-			confinedTo.Insert(role.Namespace)
-		}
-		if len(j.ClusterRoles) > 0 {
-			confinedTo.Clear()
-		}
-		annotations[kubeconfig.NamespacesAnnotation] = strings.Join(sets.List(confinedTo), ",")
-	}
-	return annotations
-}
-
-// register writes the hub's side of a join: the Secret, and then the KubernetesCluster.
+// register writes the hub's side of a join. The KubernetesCluster comes first, so that no policy sees the cluster without its labels.
+// It names its Secret only once that exists, since a running hub would delete it otherwise.
 func (h Hub) register(ctx context.Context, j Joining, wanted *corev1.Secret, annotations map[string]string) error {
+	created, err := h.describe(ctx, j, false)
+	if err != nil {
+		return err
+	}
+	if err := h.writeSecret(ctx, wanted, annotations); err != nil {
+		if created {
+			record := &v1alpha1.KubernetesCluster{ObjectMeta: metav1.ObjectMeta{Name: j.Name}}
+			err = errors.Join(err, client.IgnoreNotFound(h.Client.Delete(context.WithoutCancel(ctx), record)))
+		}
+		return err
+	}
+	_, err = h.describe(ctx, j, created)
+	return err
+}
+
+// writeSecret deletes an annotation whose value is empty.
+func (h Hub) writeSecret(ctx context.Context, wanted *corev1.Secret, annotations map[string]string) error {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: wanted.Namespace, Name: wanted.Name}}
 	_, err := controllerutil.CreateOrUpdate(ctx, h.Client, secret, func() error {
 		secret.Labels = labels.Merge(secret.Labels, wanted.Labels)
@@ -67,21 +70,23 @@ func (h Hub) register(ctx context.Context, j Joining, wanted *corev1.Secret, ann
 		return nil
 	})
 	if err != nil {
-		return fmt.Errorf("writing Secret %s/%s on the hub: %w", h.Namespace, j.Name, err)
+		return fmt.Errorf("writing Secret %s/%s on the hub: %w", h.Namespace, wanted.Name, err)
 	}
-	return h.describe(ctx, j)
+	return nil
 }
 
-func (h Hub) describe(ctx context.Context, j Joining) error {
+// describe writes the KubernetesCluster. With own, it marks it as one that goes with its Secret.
+func (h Hub) describe(ctx context.Context, j Joining, own bool) (created bool, err error) {
 	// A running hub makes and updates the same record.
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
-	err := retry.OnError(retry.DefaultBackoff, raced, func() error {
-		record := &v1alpha1.KubernetesCluster{ObjectMeta: metav1.ObjectMeta{
-			Name: j.Name, Annotations: map[string]string{v1alpha1.SecretAnnotation: h.Namespace + "/" + j.Name},
-		}}
-		_, err := controllerutil.CreateOrUpdate(ctx, h.Client, record, func() error {
+	err = retry.OnError(retry.DefaultBackoff, raced, func() error {
+		record := &v1alpha1.KubernetesCluster{ObjectMeta: metav1.ObjectMeta{Name: j.Name}}
+		result, err := controllerutil.CreateOrUpdate(ctx, h.Client, record, func() error {
 			if source := record.Annotations[v1alpha1.SecretAnnotation]; source != "" && !strings.HasPrefix(source, h.Namespace+"/") {
 				return fmt.Errorf("it belongs to Secret %s; choose another name", source)
+			}
+			if own {
+				metav1.SetMetaDataAnnotation(&record.ObjectMeta, v1alpha1.SecretAnnotation, h.Namespace+"/"+j.Name)
 			}
 			if len(j.Labels) > 0 {
 				record.Labels = labels.Merge(record.Labels, j.Labels)
@@ -93,10 +98,11 @@ func (h Hub) describe(ctx context.Context, j Joining) error {
 			}
 			return nil
 		})
+		created = result == controllerutil.OperationResultCreated
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("writing the KubernetesCluster on the hub: %w", err)
+		return false, fmt.Errorf("writing the KubernetesCluster on the hub: %w", err)
 	}
-	return nil
+	return created, nil
 }
