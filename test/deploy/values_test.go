@@ -69,10 +69,11 @@ func TestBadValuesAreRefused(t *testing.T) {
 		`projection.resources={"limit":{}}`:     "'limit' not allowed",
 		`podAnnotations={"example.com/a":true}`: "/podAnnotations",
 	}, {
-		`hub.controllers=["policy","search"]`: "/hub/policy/resources",
-		`hub.replicas=2`:                      "/hub/replicas",
-		`hub.search.serviceType="NodePort"`:   "/hub/replicas",
-		`hub.search.tlsSecret="tls"`:          "/hub/search/url",
+		`hub.controllers=["policy","search"]`:               "/hub/policy/resources",
+		resource + `,"plural":"secrets","namespaces":[]}]}`: "/sync/config/resources/0/namespaces",
+		`hub.replicas=2`:                    "/hub/replicas",
+		`hub.search.serviceType="NodePort"`: "/hub/replicas",
+		`hub.search.tlsSecret="tls"`:        "/hub/search/url",
 	}, {
 		`projection={"enabled":true,"datasourceNamespaces":["default"]}`: "default has the members' credentials",
 	}, {
