@@ -37,3 +37,12 @@ changelog:
       skein cluster leave lists the copies that stay on the member, with the commands that remove them. Join labels a cluster before any policy can select it.
       skein dev up deletes no kubeconfig that has gained other contexts, or whose fleet is only slow to answer.
     issueLink: https://github.com/skein/skein/issues/15
+  - type: BREAKING_CHANGE
+    description: >-
+      The Terraform provider refuses an attribute that a spec does not have. A misspelt one was dropped, which could send a workload to every cluster or lift a quota.
+      For that, spec is dynamic in the provider's schema. To upgrade: correct or remove what tofu validate names, and use try() to read an attribute of a spec that you did not set.
+    issueLink: https://github.com/skein/skein/issues/15
+  - type: BREAKING_CHANGE
+    description: >-
+      The chart refuses an empty list of namespaces in a resource of sync.config, which granted and exported all of them. To upgrade: leave the key out if you mean all.
+    issueLink: https://github.com/skein/skein/issues/15

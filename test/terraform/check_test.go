@@ -1,15 +1,10 @@
 package terraform_test
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
-	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 func TestFaultFailsThePlanWithTheAttributesPath(t *testing.T) {
@@ -22,7 +17,7 @@ func TestFaultFailsThePlanWithTheAttributesPath(t *testing.T) {
 		{propagation, `name = "a", namespace = "a.b"`, deployments, "Invalid metadata.namespace: "},
 		{propagation, `name = "a", namespace = "a", labels = {a = "b c"}`, deployments, "Invalid metadata.labels: "},
 		{propagation, `name = "a"`, deployments, `attribute "metadata": attribute "namespace" is required`},
-		{propagation, "", `resource_selectors = [{api_version = "v1"}]`, `"resource_selectors": element 0: attribute "kind" is required`},
+		{propagation, "", `resource_selectors = [{api_version = "v1"}]`, "Invalid spec.resource_selectors[0].kind: it is required"},
 		{propagation, "", `resource_selectors = [{api_version = "v1", kind = null}]`, "spec.resource_selectors[0].kind"},
 		{propagation, "", deployments + `, preemption = "Sometimes"`, `Invalid spec.preemption: Unsupported value: "Sometimes": supported values: "Never", "Always"`},
 		{propagation, "", deployments + `, preemption = "Always"`, "Invalid spec.resource_selectors[0].name: "},
@@ -38,6 +33,15 @@ func TestFaultFailsThePlanWithTheAttributesPath(t *testing.T) {
 		{quota, "", `overall = {"requests.cpu" = "many"}`, `Invalid spec.overall["requests.cpu"]: Invalid value: must be a quantity`},
 		{quota, "", `overall = {cpu = 1}, static_assignments = [{cluster_name = "a", hard = {cpu = 2}}]`, `Invalid spec.overall["cpu"]: `},
 		{"resource_registry", "", `target_cluster = {}, resource_selectors = [{api_version = "a/b/c", kind = "A"}]`, "Invalid spec.resource_selectors[0].api_version: "},
+		// Dropped in silence, these would send a workload everywhere, select every Deployment, and lift a limit.
+		{propagation, "", placing(`cluster_afinity = {cluster_names = ["a"]}`), "Invalid spec.placement.cluster_afinity: there is no such attribute; the ones here are cluster_affinities, "},
+		{propagation, "", `resource_selectors = [{api_version = "apps/v1", kind = "Deployment", nmae = "a"}]`, "Invalid spec.resource_selectors[0].nmae: "},
+		{quota, "", `overall = {cpu = 4}, static_assigments = [{cluster_name = "a", hard = {cpu = 2}}]`, "Invalid spec.static_assigments: "},
+		{propagation, "", deployments + `, placement = ["a"]`, "Invalid spec.placement: must be an object"},
+		{propagation, "", placing(`cluster_affinity = {cluster_names = "a"}`), "cluster_names: must be a list"},
+		{propagation, "", deployments + `, propagate_deps = "yes"`, "Invalid spec.propagate_deps: must be true or false"},
+		{propagation, "", deployments + `, priority = "high"`, "Invalid spec.priority: must be a whole number"},
+		{quota, "", `overall = {cpu = [1]}`, `Invalid spec.overall["cpu"]: must be a string`},
 		// What is known is judged, though the rest is not.
 		{propagation, `name = terraform_data.later.id, namespace = "a"`, deployments + `, conflict_resolution = "Fight"`, "Invalid spec.conflict_resolution: "},
 	}
@@ -68,39 +72,4 @@ func TestUnknownValuesAreJudgedAtApply(t *testing.T) {
 	applied := m.outcomeOf("apply", "-auto-approve")
 	assert.Len(t, applied.errors, 1)
 	assert.Contains(t, applied.errors["wrong"], `Invalid metadata.name: Invalid value: "East"`)
-}
-
-type block struct {
-	Attributes map[string]struct {
-		NestedType block `json:"nested_type"`
-	}
-}
-
-func TestEveryAttributeOfThePeerIsThere(t *testing.T) {
-	t.Parallel()
-	stdout, code := newModule(t, built, "").run("providers", "schema", "-json")
-	require.Zero(t, code)
-	var published struct {
-		Providers map[string]struct {
-			Sources map[string]struct{ Block block } `json:"data_source_schemas"`
-		} `json:"provider_schemas"`
-	}
-	require.NoError(t, json.Unmarshal([]byte(stdout), &published))
-	table, err := os.ReadFile("../../internal/app/policy/testdata/fields.tsv")
-	require.NoError(t, err)
-	rows := strings.Split(strings.TrimSpace(string(table)), "\n")[1:]
-	require.NotEmpty(t, rows)
-	require.Len(t, published.Providers, 1)
-
-	for _, provider := range published.Providers {
-		assert.Len(t, provider.Sources, 7)
-		for _, row := range rows {
-			cells := strings.Split(row, "\t")
-			at := provider.Sources[typeOf(strings.ToLower(regexp.MustCompile(`\B[A-Z]`).ReplaceAllString(cells[0], "_$0")))].Block
-			for name := range strings.SplitSeq(cells[2], ".") {
-				require.Contains(t, at.Attributes, name, row)
-				at = at.Attributes[name].NestedType
-			}
-		}
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -11,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/skein/skein/internal/content"
 	"github.com/skein/skein/internal/yamltext"
@@ -59,10 +61,22 @@ func (r *reading) read(s shape, value tftypes.Value, field string, at path.Path)
 }
 
 func (r *reading) object(s shape, value tftypes.Value, prefix string, at path.Path) (content.Fields, error) {
-	attributes, err := as[map[string]tftypes.Value](value)
 	fields, given := content.Fields{}, map[string]string{}
+	attributes, err := as[map[string]tftypes.Value](value)
+	if err != nil {
+		return fields, errors.New("must be an object")
+	}
+	if prefix != "" { // OpenTofu checks the names at the top.
+		r.refuseUnknown(s, attributes, at)
+	}
 	for _, member := range s.members {
-		value := attributes[member.attribute]
+		value, set := attributes[member.attribute]
+		if !set {
+			value = tftypes.NewValue(tftypes.DynamicPseudoType, nil)
+		}
+		if member.required && value.IsNull() {
+			r.refuse(at.AtName(member.attribute), "it is required")
+		}
 		switch twin := given[member.field]; {
 		case twin == "":
 			read := r.read(member, value, prefix+member.field, at.AtName(member.attribute))
@@ -76,22 +90,38 @@ func (r *reading) object(s shape, value tftypes.Value, prefix string, at path.Pa
 			r.refuse(at.AtName(twin), "cannot go with "+member.attribute)
 		}
 	}
-	return fields, err
+	return fields, nil
+}
+
+func (r *reading) refuseUnknown(s shape, attributes map[string]tftypes.Value, at path.Path) {
+	known := sets.New[string]()
+	for _, member := range s.members {
+		known.Insert(member.attribute)
+	}
+	for _, name := range sets.List(sets.KeySet(attributes).Difference(known)) {
+		r.refuse(at.AtName(name), "there is no such attribute; the ones here are "+strings.Join(sets.List(known), ", "))
+	}
 }
 
 func (r *reading) list(s shape, value tftypes.Value, field string, at path.Path) ([]any, error) {
 	elements, err := as[[]tftypes.Value](value)
+	if err != nil {
+		return nil, errors.New("must be a list")
+	}
 	items := make([]any, len(elements))
 	for n, element := range elements {
 		if items[n] = r.read(s, element, fmt.Sprintf("%s[%d]", field, n), at.AtListIndex(n)); element.IsNull() {
 			r.refuse(at.AtListIndex(n), "a list cannot hold null")
 		}
 	}
-	return items, err
+	return items, nil
 }
 
 func (r *reading) pairs(s shape, value tftypes.Value, field string, at path.Path) (content.Fields, error) {
 	elements, err := as[map[string]tftypes.Value](value)
+	if err != nil {
+		return nil, errors.New("must be a map")
+	}
 	fields := content.Fields{}
 	for key, element := range elements {
 		if read := r.read(s, element, field+"["+key+"]", at.AtMapKey(key)); read != nil {
@@ -99,30 +129,46 @@ func (r *reading) pairs(s shape, value tftypes.Value, field string, at path.Path
 		}
 		r.origins[field+"."+key] = r.origins[field+"["+key+"]"] // As OpenAPI's validation writes it.
 	}
-	return fields, err
+	return fields, nil
 }
 
+// scalar converts between strings, numbers and bools as OpenTofu does for an attribute with a type.
 func scalar(s shape, value tftypes.Value) (any, error) {
-	switch s.scalar {
-	case types.BoolType:
-		return as[bool](value)
-	case types.Int64Type:
-		number, err := as[big.Float](value)
-		whole, accuracy := number.Int64()
-		if accuracy != big.Exact {
-			return nil, errors.New("must be a whole number of 64 bits")
+	text, err := textOf(value)
+	switch {
+	case s.scalar == types.BoolType:
+		if truth, ok := map[string]bool{"true": true, "1": true, "false": false, "0": false}[text]; ok {
+			return truth, nil
 		}
-		return whole, err
-	}
-	text, err := as[string](value)
-	if !s.encoded || err != nil {
-		return text, err
+		return nil, errors.New("must be true or false")
+	case s.scalar == types.Int64Type:
+		if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return whole, nil
+		}
+		return nil, errors.New("must be a whole number of 64 bits")
+	case err != nil:
+		return nil, errors.New("must be a string")
+	case !s.encoded:
+		return text, nil
 	}
 	var decoded any
 	if err := json.Unmarshal([]byte(text), &decoded); err != nil {
 		return nil, fmt.Errorf("must be JSON, as jsonencode writes it: %w", err)
 	}
 	return decoded, nil
+}
+
+func textOf(value tftypes.Value) (string, error) {
+	switch {
+	case value.Type().Is(tftypes.Bool):
+		truth, err := as[bool](value)
+		return strconv.FormatBool(truth), err
+	case value.Type().Is(tftypes.Number):
+		number, err := as[big.Float](value)
+		return number.Text('f', -1), err
+	default:
+		return as[string](value)
+	}
 }
 
 func as[T any](value tftypes.Value) (typed T, err error) {

@@ -12,7 +12,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
-// jsonSuffix names the twin of a field that takes any JSON. The framework allows no dynamic type inside a list.
+// jsonSuffix names the twin of a field that takes any JSON, which itself is a map of strings as in the provider metio/k8s.
 const jsonSuffix = "_json"
 
 // shape is what a part of a CRD's schema is in Terraform.
@@ -78,32 +78,21 @@ func snakeCase(name string) string {
 	return snake.String()
 }
 
+// attributes returns the schema of a manifestShape.
 func (s shape) attributes() map[string]schema.Attribute {
-	attributes := make(map[string]schema.Attribute, len(s.members))
-	for _, member := range s.members {
-		attributes[member.attribute] = member.asAttribute()
+	metadata, spec := s.members[0], s.members[1]
+	naming := map[string]schema.Attribute{}
+	for _, member := range metadata.members {
+		if member.entries != nil {
+			naming[member.attribute] = schema.MapAttribute{ElementType: types.StringType, Description: member.description, Optional: true}
+		} else {
+			naming[member.attribute] = schema.StringAttribute{Description: member.description, Required: true}
+		}
 	}
-	return attributes
-}
-
-func (s shape) asAttribute() schema.Attribute {
-	text, required, optional := s.description, s.required, !s.required
-	switch {
-	case s.members != nil:
-		return schema.SingleNestedAttribute{Attributes: s.attributes(), Description: text, Required: required, Optional: optional}
-	case s.items != nil && s.items.members != nil:
-		item := schema.NestedAttributeObject{Attributes: s.items.attributes()}
-		return schema.ListNestedAttribute{NestedObject: item, Description: text, Required: required, Optional: optional}
-	case s.items != nil:
-		return schema.ListAttribute{ElementType: s.items.asAttribute().GetType(), Description: text, Required: required, Optional: optional}
-	case s.entries != nil:
-		return schema.MapAttribute{ElementType: s.entries.asAttribute().GetType(), Description: text, Required: required, Optional: optional}
-	case s.scalar == types.Int64Type:
-		return schema.Int64Attribute{Description: text, Required: required, Optional: optional}
-	case s.scalar == types.BoolType:
-		return schema.BoolAttribute{Description: text, Required: required, Optional: optional}
-	default:
-		return schema.StringAttribute{Description: text, Required: required, Optional: optional}
+	return map[string]schema.Attribute{
+		metadata.attribute: schema.SingleNestedAttribute{Attributes: naming, Description: metadata.description, Required: true},
+		// If this had a type, OpenTofu would drop a misspelt attribute before the provider could refuse it.
+		spec.attribute: schema.DynamicAttribute{Description: spec.description, Required: true},
 	}
 }
 
