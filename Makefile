@@ -40,7 +40,7 @@ generate: ## Write all generated code and CRDs
 check-generated: ## Fail if generated files are out of date
 	ci/generate --check
 
-check-api: ## Fail if a public package would break a program written against the base commit
+check-api: ## Fail if a public package would break a program written against the base commit, and the changelog does not say so
 	$(GO) -C ci test ./api
 	$(GO) -C ci run ./api check ..
 

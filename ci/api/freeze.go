@@ -29,7 +29,11 @@ func freeze(ctx context.Context, root, base string) (count int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	listing := &txtar.Archive{Comment: []byte(heading(base))}
+	released, err := versions(dir)
+	if err != nil {
+		return 0, err
+	}
+	listing := &txtar.Archive{Comment: []byte(heading(released[len(released)-1], base))}
 	for _, path := range public {
 		source, err := listWhole(path, then)
 		if err != nil {
@@ -66,8 +70,7 @@ func listWhole(path string, from world) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	changes, err := compare(files, source, path, from)
-	for _, change := range changes {
+	for _, change := range compare(files, source, from[path], from) {
 		err = errors.Join(err, fmt.Errorf("%s: a listing cannot express this: %s", path, change.Message))
 	}
 	return listing, err

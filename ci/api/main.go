@@ -30,7 +30,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("api: %d packages keep all that %s had\n", count, base)
+	fmt.Printf("api: %d packages keep all that %s had, but for what the changelog names\n", count, base)
 }
 
 func readBase(root string) (string, error) {
@@ -45,6 +45,13 @@ func readBase(root string) (string, error) {
 	return words[0], nil
 }
 
-func heading(base string) string {
-	return "The public API at " + base + ". Written by make api-base; do not edit.\n"
+// headingFormat has the base's version, so that the check can tell which changelog entries came after it.
+const headingFormat = "The public API of %s at %s. Written by make api-base; do not edit.\n"
+
+func heading(release, base string) string { return fmt.Sprintf(headingFormat, release, base) }
+
+// releaseOf returns the version in a listing's heading, if that is the heading for base.
+func releaseOf(text, base string) (release string, ok bool) {
+	release, _, _ = strings.Cut(strings.TrimPrefix(text, "The public API of "), " ")
+	return release, text == heading(release, base)
 }

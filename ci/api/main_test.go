@@ -60,7 +60,9 @@ func frozen(t *testing.T) string {
 	root := t.TempDir()
 	write(t, root, "go.mod", "module example.com/m\n\ngo 1.26\n")
 	write(t, root, "pkg/shop/shop.go", released)
-	write(t, root, "pkg/depot/depot.go", "package depot\n\nfunc Fill() {}\n")
+	write(t, root, "pkg/depot/depot.go", "package depot\n\ntype Crate int\n\nfunc Fill() {}\n")
+	write(t, root, "changelog/v0.9.0/a.yaml", "changelog: []\n")
+	write(t, root, "changelog/v0.10.0/a.yaml", "changelog: []\n")
 	write(t, root, "internal/till/till.go", "package till\n\ntype Sealed interface{ seal() }\n\ntype Coin int\n")
 	write(t, root, baseFile, "v1\n")
 	for _, args := range []string{"init", "add .", "-c user.name=test -c user.email=test@example.com commit -m first", "tag v1"} {
@@ -133,12 +135,54 @@ func TestBreaksFail(t *testing.T) {
 	requireFault(t, err, slices.Collect(maps.Keys(breaks))...)
 }
 
+func TestABreakPassesOnlyIfALaterBreakingChangeNamesIt(t *testing.T) {
+	root := frozen(t)
+	write(t, root, "pkg/shop/shop.go", strings.NewReplacer("Name string", "Name int", "more ...T", "more []T", "Limit", "limit").Replace(released))
+	remove(t, root, "pkg/depot")
+	faults := []string{"(shop.Options.Name)", "(shop.Shelf.Put)", "(shop.Limit)", "pkg/depot: the package was removed"}
+	checkWith := func(version, kind, description string) error {
+		name := "changelog/" + version + "/entry.yaml"
+		write(t, root, name, "changelog:\n  - type: "+kind+"\n    description: "+description+"\n")
+		defer remove(t, root, name)
+		_, err := check(t.Context(), root, "v1")
+		return err
+	}
+
+	const all = "Change shop.Options.Name, shop.Shelf and pkg/shop.Limit. The package pkg/depot is gone."
+	if err := checkWith("v0.11.0", "BREAKING_CHANGE", all); err != nil {
+		t.Error(err)
+	}
+	requireFault(t, checkWith("v0.11.0", "FIX", all), faults...)
+	requireFault(t, checkWith("v0.10.0", "BREAKING_CHANGE", all), faults...)
+	requireFault(t, checkWith("v0.11.0", "BREAKING_CHANGE", "See shop.Options.Town, Shelf.Put, workshop.Limit, shop.Limits and depot.Fill."), faults...)
+}
+
+func TestATypeThatIsGoneFailsWhereItWasUsed(t *testing.T) {
+	root := frozen(t)
+	listing, err := os.ReadFile(filepath.Join(root, listingFile))
+	if err != nil {
+		t.Fatal(err)
+	}
+	write(t, root, listingFile, string(listing)+"-- example.com/m/pkg/van --\npackage van\n\nimport depot \"example.com/m/pkg/depot\"\n\nfunc Load(depot.Crate)\n")
+	write(t, root, "pkg/van/van.go", "package van\n\nfunc Load(int) {}\n")
+	write(t, root, "pkg/depot/depot.go", "package depot\n\nfunc Fill() {}\n")
+	const entry = "changelog:\n  - type: BREAKING_CHANGE\n    description: depot.Crate is gone."
+	write(t, root, "changelog/v0.11.0/entry.yaml", entry)
+	_, err = check(t.Context(), root, "v1")
+	requireFault(t, err, "(van.Load)")
+
+	write(t, root, "changelog/v0.11.0/entry.yaml", entry+" Give van.Load an int.")
+	if _, err := check(t.Context(), root, "v1"); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAMissingBaseFails(t *testing.T) {
 	root := frozen(t)
 	_, err := check(t.Context(), root, "v2")
 	requireFault(t, err, "is not that of v2")
 
-	write(t, root, listingFile, heading("v1"))
+	write(t, root, listingFile, heading("v0.10.0", "v1"))
 	_, err = check(t.Context(), root, "v1")
 	requireFault(t, err, "is not that of v1")
 

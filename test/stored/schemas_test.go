@@ -51,17 +51,26 @@ func schemaFacts() (facts []string) {
 	return facts
 }
 
+// brokenSchemas returns the changes that stored objects would not survive, and the changed defaults that the changelog does not name.
+func brokenSchemas(then, today sets.Set[string], changes breakingChanges) (broken []string) {
+	for _, fact := range sets.List(then.Difference(today)) {
+		path, _, isDefault := strings.Cut(fact, " defaults to ")
+		if announced := isDefault && changes.name(path); !announced && !strings.Contains(fact, " requires ") {
+			broken = append(broken, fact)
+		}
+	}
+	for _, fact := range sets.List(today.Difference(then)) {
+		if path, _, required := strings.Cut(fact, " requires "); required && then.Has(path+" is object") {
+			broken = append(broken, "stored objects may lack it, and now "+fact)
+		}
+	}
+	return broken
+}
+
 // No sample has every field, so the schemas are compared too.
 func TestCRDsAcceptAllThatTheyDid(t *testing.T) {
 	today := sets.New(schemaFacts()...)
 	eachRelease(t, func(t *testing.T, r release) {
-		then := r.lines("schemas.txt")
-		for _, fact := range sets.List(then.Difference(today)) {
-			assert.Contains(t, fact, " requires ", "this no longer holds")
-		}
-		for _, fact := range sets.List(today.Difference(then)) {
-			path, _, required := strings.Cut(fact, " requires ")
-			assert.False(t, required && then.Has(path+" is object"), "stored objects may lack it, and now %s", fact)
-		}
+		assert.Empty(t, brokenSchemas(r.lines("schemas.txt"), today, breakingChangesAfter(t, r)), "see docs/compatibility.md")
 	})
 }
