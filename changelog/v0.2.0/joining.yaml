@@ -4,7 +4,7 @@ changelog:
       skein cluster join tries the token at the address that it stores, and fails if the token is refused or the certificate does not fit.
       With --server, or a kubeconfig that skips verification, it finds the member's own CA. Joining again replaces a token that no longer works.
       To upgrade: where the kubeconfig leads through a gateway, pass the member's own address with --server. The member's administrator must be able to
-      create TokenReviews and to read the ConfigMap kube-system/kube-root-ca.crt.
+      create TokenReviews.
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-
@@ -26,7 +26,7 @@ changelog:
   - type: BREAKING_CHANGE
     description: >-
       Merge keys, and blanked credentials or repeated fields in a context that is not in use, no longer have a kubeconfig refused, and the command takes the auth-provider oidc.
-      To upgrade: kubeconfig.Parse no longer looks for blanked credentials; kubeconfig.Read and kubeconfig.ToSecret refuse them in the current context.
+      To upgrade: kubeconfig.Parse no longer looks for blanked credentials; Read and ToSecret refuse them in the current context.
     issueLink: https://github.com/skein/skein/issues/15
   - type: FIX
     description: >-

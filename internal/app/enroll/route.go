@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -28,7 +29,7 @@ type route struct {
 type router struct {
 	// admin is the administrator's route, which may lead through a gateway.
 	admin *rest.Config
-	// ownCA is the one that the member gives its Pods, if it does.
+	// ownCA is the one that the member gives its Pods, if that can be read.
 	ownCA []byte
 }
 
@@ -40,7 +41,7 @@ func (m member) router(ctx context.Context) (router, error) {
 	}
 	r.admin.Host, r.admin.CAFile = strings.TrimRight(server.String(), "/"), ""
 	published := &corev1.ConfigMap{}
-	if err := m.Get(ctx, client.ObjectKey{Namespace: "kube-system", Name: "kube-root-ca.crt"}, published); client.IgnoreNotFound(err) != nil {
+	if err := m.Get(ctx, client.ObjectKey{Namespace: "kube-system", Name: "kube-root-ca.crt"}, published); client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
 		return r, fmt.Errorf("reading the member's CA: %w", err)
 	}
 	r.ownCA = []byte(published.Data[corev1.ServiceAccountRootCAKey])
