@@ -87,3 +87,14 @@ func (d *Database) Proxy(t testing.TB) (dsn string, network *proxy.Proxy) {
 	t.Cleanup(func() { assert.NoError(t, network.Close()) })
 	return d.server.dsn(d.name, d.Password, network.Addr(), d.name), network
 }
+
+// SetServerTimeZone changes the zone of every new session of a MySQL server until the test ends.
+func (d *Database) SetServerTimeZone(t testing.TB, zone string) {
+	t.Helper()
+	set := func(zone string) {
+		_, err := d.server.admin.ExecContext(context.WithoutCancel(t.Context()), "SET GLOBAL time_zone = ?", zone)
+		require.NoError(t, err)
+	}
+	set(zone)
+	t.Cleanup(func() { set("+00:00") })
+}

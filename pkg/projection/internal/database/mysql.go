@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -35,11 +36,26 @@ func (mySQL) parse(dsn string) (target, error) {
 	// A DSN may neither have values written into the SQL nor let the database read this machine's files.
 	config.InterpolateParams, config.AllowAllFiles = false, false
 	config.Logger = &mysql.NopLogger{} // It repeats the errors that it returns.
+	if err := agreeOnTimeZone(config); err != nil {
+		return target{}, malformed
+	}
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return target{}, malformed
 	}
 	return target{connector, config.Passwd, config.Net != "unix" && (config.TLS == nil || config.AllowFallbackToPlaintext)}, nil
+}
+
+// agreeOnTimeZone has the session and the driver use one zone, since MySQL sends and takes times without it.
+// That is UTC, unless the DSN's loc names the server's own.
+func agreeOnTimeZone(config *mysql.Config) error {
+	for _, month := range []time.Month{time.January, time.July} {
+		if _, offset := time.Date(time.Now().Year(), month, 1, 0, 0, 0, 0, config.Loc).Zone(); offset != 0 {
+			config.ParseTime = true // The driver applies loc only to the times that it parses.
+			return nil
+		}
+	}
+	return config.Apply(mysql.AddParam("time_zone", "'+00:00'"))
 }
 
 func (mySQL) classify(err error) Outcome {
