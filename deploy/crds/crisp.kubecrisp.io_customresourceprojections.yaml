@@ -251,6 +251,13 @@ spec:
                       time if it is not mapped.
                     type: string
                 type: object
+              namespaceDeletionPolicy:
+                description: NamespaceDeletionPolicy says what becomes of the rows
+                  of a namespace that is deleted. It is Retain by default.
+                enum:
+                - Retain
+                - Delete
+                type: string
               queries:
                 description: Queries has the SQL for each verb. A verb with none is
                   not served.
@@ -267,13 +274,13 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: MaxBytes is 64Mi by default. A request whose
-                          result is larger fails.
+                        description: MaxBytes is 64Mi by default. It bounds a result
+                          as MaxRows does.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       maxRows:
-                        description: MaxRows is 5000 by default. A request whose result
-                          is larger fails.
+                        description: MaxRows is 5000 by default. A larger result is
+                          read in pages if the SQL can page, and otherwise fails.
                         format: int32
                         type: integer
                       parameters:
@@ -332,13 +339,13 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: MaxBytes is 64Mi by default. A request whose
-                          result is larger fails.
+                        description: MaxBytes is 64Mi by default. It bounds a result
+                          as MaxRows does.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       maxRows:
-                        description: MaxRows is 5000 by default. A request whose result
-                          is larger fails.
+                        description: MaxRows is 5000 by default. A larger result is
+                          read in pages if the SQL can page, and otherwise fails.
                         format: int32
                         type: integer
                       parameters:
@@ -386,8 +393,7 @@ spec:
                         type: string
                     type: object
                   delete:
-                    description: Delete also serves deletecollection, and so runs
-                      on every row of a namespace that is deleted.
+                    description: Delete also serves deletecollection.
                     properties:
                       keysetColumn:
                         description: KeysetColumn is the column that List orders by
@@ -397,13 +403,13 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: MaxBytes is 64Mi by default. A request whose
-                          result is larger fails.
+                        description: MaxBytes is 64Mi by default. It bounds a result
+                          as MaxRows does.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       maxRows:
-                        description: MaxRows is 5000 by default. A request whose result
-                          is larger fails.
+                        description: MaxRows is 5000 by default. A larger result is
+                          read in pages if the SQL can page, and otherwise fails.
                         format: int32
                         type: integer
                       parameters:
@@ -461,13 +467,13 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: MaxBytes is 64Mi by default. A request whose
-                          result is larger fails.
+                        description: MaxBytes is 64Mi by default. It bounds a result
+                          as MaxRows does.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       maxRows:
-                        description: MaxRows is 5000 by default. A request whose result
-                          is larger fails.
+                        description: MaxRows is 5000 by default. A larger result is
+                          read in pages if the SQL can page, and otherwise fails.
                         format: int32
                         type: integer
                       parameters:
@@ -526,13 +532,13 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: MaxBytes is 64Mi by default. A request whose
-                          result is larger fails.
+                        description: MaxBytes is 64Mi by default. It bounds a result
+                          as MaxRows does.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       maxRows:
-                        description: MaxRows is 5000 by default. A request whose result
-                          is larger fails.
+                        description: MaxRows is 5000 by default. A larger result is
+                          read in pages if the SQL can page, and otherwise fails.
                         format: int32
                         type: integer
                       parameters:
@@ -591,13 +597,13 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: MaxBytes is 64Mi by default. A request whose
-                          result is larger fails.
+                        description: MaxBytes is 64Mi by default. It bounds a result
+                          as MaxRows does.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       maxRows:
-                        description: MaxRows is 5000 by default. A request whose result
-                          is larger fails.
+                        description: MaxRows is 5000 by default. A larger result is
+                          read in pages if the SQL can page, and otherwise fails.
                         format: int32
                         type: integer
                       parameters:
@@ -656,13 +662,13 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: MaxBytes is 64Mi by default. A request whose
-                          result is larger fails.
+                        description: MaxBytes is 64Mi by default. It bounds a result
+                          as MaxRows does.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       maxRows:
-                        description: MaxRows is 5000 by default. A request whose result
-                          is larger fails.
+                        description: MaxRows is 5000 by default. A larger result is
+                          read in pages if the SQL can page, and otherwise fails.
                         format: int32
                         type: integer
                       parameters:
@@ -720,13 +726,13 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: MaxBytes is 64Mi by default. A request whose
-                          result is larger fails.
+                        description: MaxBytes is 64Mi by default. It bounds a result
+                          as MaxRows does.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       maxRows:
-                        description: MaxRows is 5000 by default. A request whose result
-                          is larger fails.
+                        description: MaxRows is 5000 by default. A larger result is
+                          read in pages if the SQL can page, and otherwise fails.
                         format: int32
                         type: integer
                       parameters:
@@ -784,13 +790,13 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: MaxBytes is 64Mi by default. A request whose
-                          result is larger fails.
+                        description: MaxBytes is 64Mi by default. It bounds a result
+                          as MaxRows does.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       maxRows:
-                        description: MaxRows is 5000 by default. A request whose result
-                          is larger fails.
+                        description: MaxRows is 5000 by default. A larger result is
+                          read in pages if the SQL can page, and otherwise fails.
                         format: int32
                         type: integer
                       parameters:
@@ -1182,13 +1188,13 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: MaxBytes is 64Mi by default. A request whose
-                          result is larger fails.
+                        description: MaxBytes is 64Mi by default. It bounds a result
+                          as MaxRows does.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       maxRows:
-                        description: MaxRows is 5000 by default. A request whose result
-                          is larger fails.
+                        description: MaxRows is 5000 by default. A larger result is
+                          read in pages if the SQL can page, and otherwise fails.
                         format: int32
                         type: integer
                       parameters:
@@ -1276,13 +1282,13 @@ spec:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: MaxBytes is 64Mi by default. A request whose
-                          result is larger fails.
+                        description: MaxBytes is 64Mi by default. It bounds a result
+                          as MaxRows does.
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       maxRows:
-                        description: MaxRows is 5000 by default. A request whose result
-                          is larger fails.
+                        description: MaxRows is 5000 by default. A larger result is
+                          read in pages if the SQL can page, and otherwise fails.
                         format: int32
                         type: integer
                       parameters:

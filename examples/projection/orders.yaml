@@ -1,4 +1,4 @@
-# The table of orders.sql. Deleting a namespace deletes that tenant's rows; to prevent it, leave out queries.delete.
+# The table of orders.sql. A tenant's rows outlast its namespace, unless you add namespaceDeletionPolicy: Delete.
 apiVersion: crisp.kubecrisp.io/v1alpha1
 kind: CustomResourceProjection
 metadata:

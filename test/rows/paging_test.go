@@ -85,3 +85,22 @@ func TestRowsThatTieOnTheKeyStayTogether(t *testing.T) {
 		}
 	})
 }
+
+func TestAListWithNoLimitIsPagedInside(t *testing.T) {
+	onEach(t, func(t *testing.T, r *rig) {
+		all := []string{"a", "b", "globex/b", "c", "d", "e", "globex/f"}
+		r.insert(all...)
+		r.sql("UPDATE orders SET note = '" + strings.Repeat("x", 1000) + "'")
+		byOffset := `queries: {list: {sql: "SELECT * ` + inNamespace + ` ORDER BY id, tenant LIMIT :limit OFFSET ` + r.dialect(":offset", ":offset", "COALESCE(:offset, 0)") + `"}}`
+		for _, paging := range []string{byKey("id"), byOffset} {
+			for _, bound := range []string{"maxBytes: 4Ki", "maxRows: 2"} {
+				r.serve(paging, counted, "queries: {list: {"+bound+"}}")
+				r.get(everywhere).lists(all...).lacks("metadata.continue", "metadata.remainingItemCount")
+				r.get(acme+"?"+r.get(acme+"?limit=1").token()).lists("b", "c", "d", "e")
+			}
+		}
+		events := r.watch(from(r.get(acme).version()))
+		r.remove("e")
+		events.sees("DELETED e")
+	})
+}

@@ -215,3 +215,12 @@ func TestAWriteAnswersFromItsReturningRow(t *testing.T) {
 		r.stores("total = 2", "a")
 	}, databases.Postgres, databases.SQLite)
 }
+
+func TestAnApplyThatCreatesIgnoresItsVersion(t *testing.T) {
+	onEach(t, func(_ *testing.T, r *rig) {
+		const a = acme + "/a?fieldManager=test"
+		r.serve().apply(a, order("name: a, resourceVersion: '999'", "spec: {total: 1}")).is(201)
+		r.apply(a, order("name: a, resourceVersion: '999'", "spec: {total: 2}")).is(409)
+		r.stores("total = 1", "a")
+	})
+}

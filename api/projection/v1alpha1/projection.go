@@ -47,7 +47,22 @@ type ProjectionSpec struct {
 	// CacheTTL is how long the result of a get or a list is reused. By default it is not.
 	// +optional
 	CacheTTL *metav1.Duration `json:"cacheTTL,omitempty"`
+	// NamespaceDeletionPolicy says what becomes of the rows of a namespace that is deleted. It is Retain by default.
+	// +optional
+	NamespaceDeletionPolicy NamespaceDeletionPolicy `json:"namespaceDeletionPolicy,omitempty"`
 }
+
+// NamespaceDeletionPolicy is Retain or Delete.
+//
+// +kubebuilder:validation:Enum=Retain;Delete
+type NamespaceDeletionPolicy string
+
+const (
+	// NamespaceDeletionRetain lets the namespace go, and leaves its rows in the database.
+	NamespaceDeletionRetain NamespaceDeletionPolicy = "Retain"
+	// NamespaceDeletionDelete runs the delete query on each row, and the namespace waits for that.
+	NamespaceDeletionDelete NamespaceDeletionPolicy = "Delete"
+)
 
 // Watch says how changes are found.
 type Watch struct {

@@ -23,7 +23,7 @@ type Queries struct {
 	// UpdateStatus is Update by default.
 	// +optional
 	UpdateStatus *Query `json:"updateStatus,omitempty"`
-	// Delete also serves deletecollection, and so runs on every row of a namespace that is deleted.
+	// Delete also serves deletecollection.
 	// +optional
 	Delete *Query `json:"delete,omitempty"`
 	// MarkDeleted sets the deletion timestamp of a row that has finalizers.
@@ -48,10 +48,10 @@ type Query struct {
 	// Timeout is 10s by default.
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
-	// MaxRows is 5000 by default. A request whose result is larger fails.
+	// MaxRows is 5000 by default. A larger result is read in pages if the SQL can page, and otherwise fails.
 	// +optional
 	MaxRows *int32 `json:"maxRows,omitempty"`
-	// MaxBytes is 64Mi by default. A request whose result is larger fails.
+	// MaxBytes is 64Mi by default. It bounds a result as MaxRows does.
 	// +optional
 	MaxBytes *resource.Quantity `json:"maxBytes,omitempty"`
 	// KeysetColumn is the column that List orders by and compares with :after. It is the name column by default.

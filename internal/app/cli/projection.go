@@ -27,8 +27,6 @@ func newProjectionServe(g *globals) *cobra.Command {
 		Long: `Serve runs an aggregated API server for CustomResourceProjections until it is interrupted.
 It registers itself with the cluster of --kubeconfig, which also says who may do what.
 
-Deleting a namespace deletes its rows from every projection that has a delete query.
-
 The other serving, authentication and authorization flags of k8s.io/apiserver are accepted too.`,
 		Example: `  skein projection serve --example shop
   ORDERS_DB_DSN=postgres://localhost/shop skein projection serve --projection-dir . --local-dsn-from-env --write-kubeconfig kubeconfig`,

@@ -7,14 +7,13 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/skein/skein/api/projection/v1alpha1"
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 )
 
 const (
-	// MaxRows and maxBytes bound a watched table, which is held in memory.
+	// MaxRows and MaxBytes bound a watched table, which is held in memory.
 	MaxRows  = 1_000_000
-	maxBytes = 1 << 30
+	MaxBytes = 1 << 30
 	// maxRowsForLists bounds a table that is held only because a watch may follow a list.
 	maxRowsForLists = 20_000
 )
@@ -117,8 +116,8 @@ func (p *poll) scan(ctx context.Context, since any) error {
 		switch {
 		case p.known == nil && !p.request.forWatch && (rows > maxRowsForLists || bytes > query.MaxBytes):
 			return errTooLargeForLists
-		case rows > MaxRows || bytes > maxBytes:
-			return fmt.Errorf("%s has more than the %d rows or %d GiB that can be watched", query.Field, MaxRows, maxBytes>>30)
+		case rows > MaxRows || bytes > MaxBytes:
+			return fmt.Errorf("%s has more than the %d rows or %d GiB that can be watched", query.Field, MaxRows, MaxBytes>>30)
 		}
 		version, err := p.observe(row)
 		if above(version, mark) {
@@ -128,7 +127,7 @@ func (p *poll) scan(ctx context.Context, since any) error {
 	})
 }
 
-// observe records a row if it has changed. One that gives no object counts as absent, as it does in a list.
+// observe records a row if it has changed. One that stops giving an object keeps its last state, since it has not been deleted.
 func (p *poll) observe(row rowmap.Row) (version string, err error) {
 	mapper := p.feed.Plan.Mapper
 	stamp, err := mapper.Stamp(row)
@@ -147,7 +146,9 @@ func (p *poll) observe(row rowmap.Row) (version string, err error) {
 		return stamp.Version, nil
 	}
 	if _, err := mapper.Object(row); err != nil {
-		p.found.rows[stamp.Key] = nil
+		if old == nil || old.Origin != stamp.Origin {
+			p.found.rows[stamp.Key] = nil
+		}
 		return stamp.Version, p.unmappable(err)
 	}
 	p.found.rows[stamp.Key] = &entry{Stamp: stamp, row: row, hash: hash}
@@ -175,7 +176,7 @@ func (p *poll) sawAlready(key rowmap.Key) bool {
 
 func (p *poll) unmappable(cause error) error {
 	p.feed.Series.Unmappable.Inc()
-	if p.feed.Plan.Spec.Mapping.OnUnmappableRow == v1alpha1.FailRead {
+	if !p.feed.Plan.Mapper.CanSkip(cause) {
 		return fmt.Errorf("%s: %w", p.feed.Plan.Watch.Poll.Field, cause)
 	}
 	return nil

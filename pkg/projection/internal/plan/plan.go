@@ -83,6 +83,7 @@ func Compile(ctx context.Context, spec v1alpha1.ProjectionSpec, borrowed *apiext
 	c.schema(ctx, root.Child("resource"), borrowed)
 	c.mapping(root.Child("mapping"))
 	c.CacheTTL = c.duration(root.Child("cacheTTL"), spec.CacheTTL, 0)
+	c.namespaceDeletion(root.Child("namespaceDeletionPolicy"))
 	if c.dialect != nil {
 		c.queries(root.Child("queries"))
 		c.watch(root.Child("watch"))

@@ -24,6 +24,8 @@ type Query struct {
 	MaxBytes   int64
 	// Keyset is the column that a list pages by, if it does.
 	Keyset string
+	// Verified means that the SQL of a write does not show that it changes its own object, so that has to be read back.
+	Verified bool
 
 	names      []string
 	parameters map[string]parameter
@@ -33,6 +35,10 @@ type Query struct {
 type Statement struct {
 	sqltext.Statement
 	Field *field.Path
+	// OneRow means that the statement does not name its object in full, and so must not match several rows.
+	OneRow bool
+	// ByName means that its WHERE matches only rows of the object's name.
+	ByName bool
 }
 
 // Last is the statement that gives the query's result.
@@ -109,7 +115,7 @@ func (c *compiler) statements(q *Query, spec *v1alpha1.Query, as role) (ok bool)
 		if err != nil {
 			c.fault(field.Invalid(path, field.OmitValueType{}, err.Error()))
 		}
-		q.Statements = append(q.Statements, Statement{scanned, path})
+		q.Statements = append(q.Statements, Statement{Statement: scanned, Field: path})
 	}
 	several := q.Field.Child("statements")
 	c.requireIf(spec.SQL == "" && len(spec.Statements) == 0, q.Field.Child("sql"), "")

@@ -20,6 +20,11 @@ func (c *compiler) queries(path *field.Path) {
 	c.UpdateStatus = cmp.Or(c.query(path.Child("updateStatus"), spec.UpdateStatus, writes), c.Update)
 	c.Delete = c.query(path.Child("delete"), spec.Delete, writes)
 	c.MarkDeleted = c.query(path.Child("markDeleted"), spec.MarkDeleted, writes)
+	for _, q := range slices.Compact([]*Query{c.Create, c.Update, c.UpdateStatus, c.Delete, c.MarkDeleted}) {
+		if q != nil {
+			c.confine(q)
+		}
+	}
 
 	if c.Subresources().Status == nil {
 		c.UpdateStatus = nil
@@ -40,6 +45,12 @@ func (c *compiler) queries(path *field.Path) {
 		c.refuseAmbiguous(q, Namespace, c.Spec.Mapping.Namespace == Namespace)
 	}
 	c.checkGuards()
+}
+
+func (c *compiler) namespaceDeletion(path *field.Path) {
+	policy := cmp.Or(c.Spec.NamespaceDeletionPolicy, v1alpha1.NamespaceDeletionRetain)
+	oneOf(c, path, policy, v1alpha1.NamespaceDeletionRetain, v1alpha1.NamespaceDeletionDelete)
+	c.forbidIf(policy == v1alpha1.NamespaceDeletionDelete && (!c.Namespaced() || c.Spec.Queries.Delete == nil), path, "Delete needs the scope Namespaced and spec.queries.delete")
 }
 
 // savingQueries returns the queries that store an object's content.

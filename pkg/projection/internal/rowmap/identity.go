@@ -106,7 +106,10 @@ func requiredText(row Row, column string) (string, error) {
 	return text, nil
 }
 
-func errMissing(column string) error { return fmt.Errorf("the result has no column %s", column) }
+// ErrNoColumn is a fault of the SQL or the mapping, and so of every row. To skip them would show an empty table.
+var ErrNoColumn = errors.New("the result has no column")
+
+func errMissing(column string) error { return fmt.Errorf("%w %s", ErrNoColumn, column) }
 
 // IsOutside reports whether a row has a namespace, and another than the one given.
 func (m *Mapper) IsOutside(row Row, namespace string) bool {

@@ -2,6 +2,7 @@ package rowmap
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -63,16 +64,22 @@ func (m *Mapper) ownedColumns() []string {
 	return []string{m.spec.UID, m.spec.ResourceVersion, m.spec.CreationTimestamp, m.spec.DeletionTimestamp, m.spec.Generation}
 }
 
-// Complete reports whether a row has every mapped column.
-func (m *Mapper) Complete(row Row) bool { return m.missing(row) == "" }
+// CanSkip reports whether a read may leave out a row that gives an error in place of an object.
+func (m *Mapper) CanSkip(cause error) bool {
+	return m.spec.OnUnmappableRow != v1alpha1.FailRead && !errors.Is(cause, ErrNoColumn)
+}
 
-func (m *Mapper) missing(row Row) string {
+// Complete reports whether a row has every mapped column.
+func (m *Mapper) Complete(row Row) bool { return m.CheckColumns(row) == nil }
+
+// CheckColumns names a mapped column that a row lacks.
+func (m *Mapper) CheckColumns(row Row) error {
 	for _, column := range m.columns {
 		if _, ok := row.columns[column]; !ok {
-			return column
+			return errMissing(column)
 		}
 	}
-	return ""
+	return nil
 }
 
 // Content renders the mapped columns, to compare rows that have no version.

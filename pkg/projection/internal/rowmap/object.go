@@ -42,8 +42,8 @@ func (m *Mapper) with(metadata map[string]any) *unstructured.Unstructured {
 }
 
 func (m *Mapper) object(key Key, row Row) (*unstructured.Unstructured, error) {
-	if column := m.missing(row); column != "" {
-		return nil, errMissing(column)
+	if err := m.CheckColumns(row); err != nil {
+		return nil, err
 	}
 	metadata, err := m.metadata(key, row)
 	if err != nil {

@@ -19,6 +19,9 @@ type Statement struct {
 	Parameters []string
 	// Returning says that a write gives rows.
 	Returning bool
+	Effect    Effect
+	// Filters are the parameters by which the WHERE clause narrows down every row.
+	Filters []string
 
 	compared []string
 }
@@ -54,7 +57,7 @@ func Scan(text string, syntax Syntax) (Statement, error) {
 	if at := slices.IndexFunc(code, func(t token) bool { return t.kind == placeholder }); at >= 0 {
 		return Statement{}, fmt.Errorf("holds the placeholder %s; name the parameter, as in :namespace", code[at].text)
 	}
-	statement := Statement{Returning: hasReturning(code), compared: comparedInWhere(code)}
+	statement := Statement{Returning: hasReturning(code), Effect: effectOf(code), Filters: filtersOf(code), compared: comparedInWhere(code)}
 	statement.SQL, statement.Parameters = rewrite(tokens, syntax)
 	return statement, nil
 }

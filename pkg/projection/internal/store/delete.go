@@ -115,10 +115,15 @@ func (s *Store) DeleteCollection(ctx context.Context, admit rest.ValidateObjectF
 		return nil, err
 	}
 	s.cache.drop(keyOf(ctx, "").Namespace)
-	list, err := s.listAll(ctx, *listing)
+	list, err := s.list(ctx, listing)
 	if err != nil {
 		return nil, err
 	}
+	return list, s.deleteEach(ctx, list, admit, options)
+}
+
+// deleteEach replaces each item with the object as it was deleted.
+func (s *Store) deleteEach(ctx context.Context, list *unstructured.UnstructuredList, admit rest.ValidateObjectFunc, options *metav1.DeleteOptions) error {
 	// Half of the slots are left to other requests.
 	const mostAtOnce = 4
 	deleting, ctx := errgroup.WithContext(ctx)
@@ -137,22 +142,5 @@ func (s *Store) DeleteCollection(ctx context.Context, admit rest.ValidateObjectF
 			return nil
 		})
 	}
-	return list, deleting.Wait()
-}
-
-func (s *Store) listAll(ctx context.Context, options internalversion.ListOptions) (*unstructured.UnstructuredList, error) {
-	if options.Limit > 0 {
-		return s.list(ctx, &options)
-	}
-	options.Limit = int64(s.plan.List.MaxRows)
-	for all := s.newList(); ; {
-		list, err := s.list(ctx, &options)
-		if err != nil {
-			return nil, err
-		}
-		all.Items, options.Continue = append(all.Items, list.Items...), list.GetContinue()
-		if all.SetResourceVersion(list.GetResourceVersion()); options.Continue == "" {
-			return all, nil
-		}
-	}
+	return deleting.Wait()
 }

@@ -79,7 +79,7 @@ func (s *Store) find(ctx context.Context, session database.Session, q *plan.Quer
 		switch read++; {
 		case read > feed.MaxRows:
 			return fmt.Errorf("a name is not searched for in more than %d rows; add a get query", feed.MaxRows)
-		case err != nil && !searching:
+		case err != nil && !searching, errors.Is(err, rowmap.ErrNoColumn):
 			return err
 		case err != nil, key.Namespace != request.Key.Namespace, searching && key != request.Key:
 			return nil //nolint:nilerr // A list's row that has no name is not the one that is looked for.

@@ -16,7 +16,6 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/utils/ptr"
 
-	"github.com/skein/skein/api/projection/v1alpha1"
 	"github.com/skein/skein/pkg/projection/internal/feed"
 	"github.com/skein/skein/pkg/projection/internal/plan"
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
@@ -120,7 +119,7 @@ func (s *Store) fill(ctx context.Context, list *unstructured.UnstructuredList, c
 			continue
 		}
 		switch stored, err := s.stored(row); {
-		case err != nil && s.plan.Spec.Mapping.OnUnmappableRow == v1alpha1.FailRead:
+		case err != nil && !s.plan.Mapper.CanSkip(err):
 			return err
 		case err != nil:
 			unmappable, firstCause = unmappable+1, cmp.Or(firstCause, err)

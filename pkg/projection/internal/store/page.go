@@ -2,9 +2,12 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/skein/skein/pkg/projection/internal/database"
+	"github.com/skein/skein/pkg/projection/internal/feed"
 	"github.com/skein/skein/pkg/projection/internal/plan"
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 )
@@ -25,11 +28,7 @@ func (s *Store) pageable() bool { return s.plan.List.Keyset != "" || s.plan.List
 func (s *Store) readPage(ctx context.Context, request plan.Request, size int) (found page, err error) {
 	list := s.plan.List
 	if size == 0 {
-		request.Values[plan.Limit] = int64(list.MaxRows + 1)
-		if found.rows, err = collect(ctx, s.db.Session(), list, request, list.MaxRows+1); len(found.rows) > list.MaxRows {
-			err = fmt.Errorf("%s: the result has more rows than maxRows, which is %d; raise that, or page with :after or :offset and a limit", list.Field, list.MaxRows)
-		}
-		return found, err
+		return s.readRest(ctx, request)
 	}
 	if s.plan.Count == nil {
 		return s.readWholeKeys(ctx, s.db.Session(), request, size)
@@ -43,6 +42,64 @@ func (s *Store) readPage(ctx context.Context, request plan.Request, size int) (f
 		return err
 	})
 	return found, err
+}
+
+// readRest takes one statement if the result is within its limits. Otherwise it reads pages, of one snapshot so that none skips a row.
+func (s *Store) readRest(ctx context.Context, request plan.Request) (found page, err error) {
+	list := s.plan.List
+	request.Values[plan.Limit] = int64(list.MaxRows + 1)
+	if found.rows, err = collect(ctx, s.db.Session(), list, request, list.MaxRows+1); len(found.rows) > list.MaxRows {
+		err = fmt.Errorf("%s: %w: maxRows is %d; raise that, or page with :after or :offset", list.Field, errTooLarge, list.MaxRows)
+	}
+	if !errors.Is(err, errTooLarge) || !s.pageable() {
+		return found, err
+	}
+	err = s.db.Transact(ctx, database.Snapshot, func(session database.Session) (err error) {
+		found.rows, err = s.readPages(ctx, session, request)
+		return err
+	})
+	return found, err
+}
+
+func (s *Store) readPages(ctx context.Context, session database.Session, request plan.Request) (rows []rowmap.Row, err error) {
+	list := s.plan.List
+	request.Values = maps.Clone(request.Values)
+	skipped, _ := request.Values[plan.Offset].(int64)
+	var bytes int64
+	for size := list.MaxRows; ; {
+		found, err := s.readWholeKeys(ctx, session, request, size)
+		if errors.Is(err, errTooLarge) && size > 1 {
+			size /= 2
+			continue
+		}
+		if rows = append(rows, found.rows...); err != nil || !found.more {
+			return rows, err
+		}
+		for _, row := range found.rows {
+			bytes += row.Size()
+		}
+		if len(rows) > feed.MaxRows || bytes > feed.MaxBytes {
+			return nil, fmt.Errorf("%s: the result has more than %d rows or %d GiB; list with a limit", list.Field, feed.MaxRows, feed.MaxBytes>>30)
+		}
+		if list.Keyset == "" {
+			request.Values[plan.Offset] = skipped + int64(len(rows))
+		} else if request.Values[plan.After], err = s.lastKey(found, request.Values[plan.After]); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// lastKey returns the key that the next page starts after.
+func (s *Store) lastKey(found page, previous any) (any, error) {
+	list := s.plan.List
+	switch key := found.rows[len(found.rows)-1].Value(list.Keyset); {
+	case key == nil:
+		return nil, fmt.Errorf("%s: the keyset column %s is NULL, or missing from the result", list.Field, list.Keyset)
+	case previous != nil && rowmap.Text(previous) == rowmap.Text(key):
+		return nil, fmt.Errorf("%s: pages do not advance; order by %s, and return only the rows above :after", list.Field, list.Keyset)
+	default:
+		return key, nil
+	}
 }
 
 // readWholeKeys never ends a page among rows with one key, such as one name in several namespaces: the next page would skip the rest.
@@ -112,11 +169,12 @@ func (s *Store) next(namespace string, from cursor, found page) (string, error) 
 	if namespace != "" && s.plan.Mapper.IsOutside(last, namespace) {
 		return "", fmt.Errorf("%s: the continue token would show a key of another namespace; filter by :namespace", list.Field)
 	}
-	if err := to.setKey(last.Value(list.Keyset)); err != nil {
-		return "", fmt.Errorf("%s: the keyset column %s %w", list.Field, list.Keyset, err)
+	key, err := s.lastKey(found, from.key())
+	if err != nil {
+		return "", err
 	}
-	if from.key() != nil && rowmap.Text(from.key()) == rowmap.Text(to.key()) {
-		return "", fmt.Errorf("%s: pages do not advance; order by %s, and return only the rows above :after", list.Field, list.Keyset)
+	if err := to.setKey(key); err != nil {
+		return "", fmt.Errorf("%s: the keyset column %s %w", list.Field, list.Keyset, err)
 	}
 	return to.token()
 }

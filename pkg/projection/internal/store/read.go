@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/skein/skein/pkg/projection/internal/database"
@@ -39,8 +41,21 @@ func collect(ctx context.Context, session database.Session, q *plan.Query, reque
 	return rows, err
 }
 
+var errTooLarge = errors.New("the result is too large")
+
 func errOverBytes(q *plan.Query) error {
-	return fmt.Errorf("the result is larger than maxBytes, which is %d", q.MaxBytes)
+	return fmt.Errorf("%w: maxBytes is %d", errTooLarge, q.MaxBytes)
+}
+
+// CheckColumns fails only if the list's first row lacks a mapped column, which preparing the SQL does not show.
+func (s *Store) CheckColumns(ctx context.Context) error {
+	err := stream(ctx, s.db.Session(), s.plan.List, plan.Request{Values: database.Values{plan.Limit: int64(1)}}, func(row rowmap.Row) error {
+		return cmp.Or(s.plan.Mapper.CheckColumns(row), database.ErrEnough)
+	})
+	if errors.Is(err, rowmap.ErrNoColumn) {
+		return err
+	}
+	return nil
 }
 
 // source is the store as its feed uses it. Polls are one at a time, and so are outside the concurrency limit.

@@ -48,6 +48,7 @@ func (s *Store) Update(ctx context.Context, name string, info rest.UpdatedObject
 		if err != nil {
 			return nil, err
 		}
+		obj.SetResourceVersion("") // As in kube-apiserver, it is a precondition only for an object that exists.
 		return s.create(ctx, obj, admitCreate, e.dryRun)
 	})
 	return result, created, err

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/warning"
@@ -118,72 +117,6 @@ func (s *Store) written(key rowmap.Key) {
 	if s.feed != nil {
 		s.feed.Written(key)
 	}
-}
-
-func (s *Store) execute(ctx context.Context, w write) (returned rowmap.Row, err error) {
-	ctx, cancel := context.WithTimeout(ctx, w.query.Timeout)
-	defer cancel()
-	all := func(session database.Session) (err error) {
-		returned, err = s.runStatements(ctx, session, w)
-		return err
-	}
-	switch {
-	case w.old != nil && s.plan.Versioned() && !w.query.Binds(plan.ResourceVersion):
-		err = s.db.Transact(ctx, database.Guarded, func(session database.Session) error {
-			if err := s.guard(ctx, session, w); err != nil {
-				return err
-			}
-			return all(session)
-		})
-		if database.Is(err, database.Contended) && s.hasMoved(ctx, w) {
-			err = errNoMatch
-		}
-	case len(w.query.Statements) > 1:
-		err = s.db.Transact(ctx, database.Atomic, all)
-	default:
-		err = all(s.db.Session())
-	}
-	return returned, err
-}
-
-// guard does for SQL that does not check the version what the lock cannot: it keeps out other replicas and other programs.
-func (s *Store) guard(ctx context.Context, session database.Session, w write) error {
-	row, err := s.row(ctx, session, w.key())
-	if apierrors.IsNotFound(err) || err == nil && rowmap.Text(s.plan.Mapper.Version(row)) != rowmap.Text(s.plan.Mapper.Version(w.old.Row)) {
-		return errNoMatch
-	}
-	return err
-}
-
-func (s *Store) hasMoved(ctx context.Context, w write) bool {
-	return errors.Is(s.guard(ctx, s.db.Session(), w), errNoMatch)
-}
-
-// runStatements requires a match of each statement that checks the version or, if none does, of the last.
-func (s *Store) runStatements(ctx context.Context, session database.Session, w write) (returned rowmap.Row, err error) {
-	guarded := w.old != nil && w.query.Binds(plan.ResourceVersion)
-	for n, statement := range w.query.Statements {
-		var matched int64
-		if statement.Returning {
-			err = session.Query(ctx, statement.Statement, w.values, func(row rowmap.Row) error {
-				if s.plan.Mapper.IsOutside(row, w.obj.GetNamespace()) {
-					return errors.New("it has written a row of another namespace; filter by :namespace")
-				}
-				returned, matched = row, matched+1
-				return nil
-			})
-		} else {
-			matched, err = session.Exec(ctx, statement.Statement, w.values)
-		}
-		if err != nil {
-			return returned, fmt.Errorf("%s: %w", statement.Field, err)
-		}
-		decides := guarded && statement.Binds(plan.ResourceVersion) || !guarded && n == len(w.query.Statements)-1
-		if decides && matched == 0 {
-			return returned, errNoMatch
-		}
-	}
-	return returned, nil
 }
 
 // result never fails, since the write has been made, and a client that hears otherwise would make it again.
