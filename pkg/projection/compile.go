@@ -21,6 +21,8 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/plan"
 )
 
+var errGroupNotAllowed = errors.New("spec.resource.group: the server allows only groups")
+
 func (c *Controller) clusterProjections() dynamic.ResourceInterface {
 	return c.opts.Client.Resource(v1alpha1.SchemeGroupVersion.WithResource("customresourceprojections"))
 }
@@ -48,17 +50,39 @@ func (c *Controller) compile(ctx context.Context, of id) queue.Outcome {
 		}
 	case reserved && !of.static:
 		after.refusal, after.failure = reasonNameReserved, errors.New("metadata.name: a file of the server has a projection of that name")
-	case !c.opts.APIService.allows(written.claim().Group) && (before.serving == nil || written.unreadable == nil):
-		after.refusal = reasonGroupNotAllowed
-		after.failure = fmt.Errorf("spec.resource.group: the server allows only groups under %s", strings.Join(c.opts.APIService.AllowedGroupSuffixes, ", "))
 	default:
 		after = c.rebuild(ctx, of, before, written)
+	}
+	unconfirmed := c.endWithdrawnAccess(ctx, before, &after)
+	if after.serving == nil && errors.Is(after.failure, errGroupNotAllowed) {
+		after.refusal = reasonGroupNotAllowed
 	}
 	c.replace(ctx, p, after)
 
 	_, invalid := errors.AsType[plan.Invalid](after.failure)
 	final := invalid || after.refusal != "" || written.unreadable != nil
-	return queue.Outcome{Retry: after.failure != nil && !final || after.serving != nil && !after.isProven()}
+	return queue.Outcome{Retry: unconfirmed || after.failure != nil && !final || after.serving != nil && !after.isProven()}
+}
+
+// endWithdrawnAccess stops a previous version whose Secret is no longer offered. It reports whether that could not be told.
+func (c *Controller) endWithdrawnAccess(ctx context.Context, before compiled, after *compiled) (unconfirmed bool) {
+	if after.failure == nil || after.serving == nil {
+		return false
+	}
+	reading, cancel := context.WithTimeout(ctx, clusterTimeout)
+	defer cancel()
+	_, err := c.opts.Compiler.dsn(reading, c.opts.Client, after.serving.plan.Spec.DataSource)
+	if !errors.As(err, &notOffered{}) {
+		return err != nil
+	}
+	if after.serving != before.serving {
+		c.retire(ctx, after.serving)
+	}
+	after.serving, after.proven = nil, nil
+	if !strings.Contains(after.failure.Error(), err.Error()) {
+		after.failure = fmt.Errorf("%w; the previous version has stopped, since %w", after.failure, err)
+	}
+	return false
 }
 
 func (c *Controller) read(ctx context.Context, of id) (written definition, found bool, err error) {
@@ -105,6 +129,10 @@ func (c *Controller) rebuild(ctx context.Context, of id, before compiled, writte
 	if before.tried() && before.of.UID == written.UID {
 		after.serving, after.proven = before.serving, before.proven
 	}
+	if !c.opts.APIService.allows(written.claim().Group) && (after.serving == nil || written.unreadable == nil) {
+		after.failure = fmt.Errorf("%w under %s", errGroupNotAllowed, strings.Join(c.opts.APIService.AllowedGroupSuffixes, ", "))
+		return after
+	}
 	// A schema goes through much code that is not skein's, and a panic there must not end the other projections.
 	after.failure = guard.Call(func() error {
 		reading, cancel := context.WithTimeout(ctx, clusterTimeout)
@@ -127,7 +155,10 @@ func (c *Controller) try(ctx context.Context, of id, into *compiled, wanted reci
 	if err != nil {
 		return err
 	}
-	switch err := candidate.verify(ctx); {
+	if err = candidate.verify(ctx); err == nil && into.serving != nil {
+		err = candidate.store.CheckColumns(ctx)
+	}
+	switch {
 	case err == nil:
 		into.proven = &wanted
 	case database.Is(err, database.Refused) && into.serving != nil && into.serving.db.Down() == nil:

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -26,6 +27,7 @@ type Compiler struct {
 	// InsecureAllowUnlabelledSecrets reads a Secret that lacks v1alpha1.AllowProjectionLabel.
 	InsecureAllowUnlabelledSecrets bool
 	// LookupDSN takes the place of Secrets. It is called at each compilation, concurrently, and its error is shown in the status.
+	// Kubernetes' NotFound error or an empty DSN ends access, as a deleted Secret does. After any other error the previous DSN stays in use.
 	LookupDSN func(secret v1alpha1.SecretReference, key string) (string, error)
 }
 
@@ -79,13 +81,9 @@ func (c Compiler) resolve(ctx context.Context, cluster dynamic.Interface, writte
 	if r.plan, err = compile(ctx, written.CustomResourceProjection, borrowed); err != nil {
 		return r, err
 	}
-	if r.dsn, err = c.dsn(ctx, cluster, r.plan.Spec.DataSource); err == nil && strings.TrimSpace(r.dsn) == "" {
-		err = errors.New("the DSN is empty")
-	}
-	if err != nil {
+	if r.dsn, err = c.dsn(ctx, cluster, r.plan.Spec.DataSource); err != nil {
 		return r, fmt.Errorf("spec.dataSource.secretRef: %w", err)
 	}
-	r.dsn = strings.TrimSpace(r.dsn) // A Secret that is made from a file or with echo ends in a newline.
 	return r, nil
 }
 
@@ -109,11 +107,24 @@ func borrow(ctx context.Context, cluster dynamic.Interface, resource v1alpha1.Re
 	return plan.Borrow(resource, crd)
 }
 
-func (c Compiler) dsn(ctx context.Context, cluster dynamic.Interface, source v1alpha1.DataSource) (string, error) {
-	ref := source.SecretRef
-	if c.LookupDSN != nil {
-		return c.LookupDSN(ref, source.DSNKey)
+// notOffered is the certain answer that a Secret gives no DSN. A failure to read it is not one.
+type notOffered struct{ error }
+
+func (c Compiler) dsn(ctx context.Context, cluster dynamic.Interface, source v1alpha1.DataSource) (dsn string, err error) {
+	if c.LookupDSN == nil {
+		dsn, err = c.readSecret(ctx, cluster, source)
+	} else if dsn, err = c.LookupDSN(source.SecretRef, source.DSNKey); apierrors.IsNotFound(err) {
+		err = notOffered{err}
 	}
+	// A Secret that is made from a file or with echo ends in a newline.
+	if dsn = strings.TrimSpace(dsn); err == nil && dsn == "" {
+		err = notOffered{errors.New("the DSN is empty")}
+	}
+	return dsn, err
+}
+
+func (c Compiler) readSecret(ctx context.Context, cluster dynamic.Interface, source v1alpha1.DataSource) (string, error) {
+	ref := source.SecretRef
 	if !slices.Contains(c.SecretNamespaces, ref.Namespace) && !slices.Contains(c.SecretNamespaces, metav1.NamespaceAll) {
 		return "", fmt.Errorf("the namespace %s is not among those that Secrets are read from: %s", ref.Namespace, strings.Join(c.SecretNamespaces, ", "))
 	}
@@ -123,11 +134,11 @@ func (c Compiler) dsn(ctx context.Context, cluster dynamic.Interface, source v1a
 	case err != nil:
 		return "", fmt.Errorf("the Secret %s cannot be read: %w", name, err)
 	case secret == nil:
-		return "", fmt.Errorf("the Secret %s is not found", name)
+		return "", notOffered{fmt.Errorf("the Secret %s is not found", name)}
 	case secret.Labels[v1alpha1.AllowProjectionLabel] != "true" && !c.InsecureAllowUnlabelledSecrets:
-		return "", fmt.Errorf("the Secret %s lacks the label %s=true", name, v1alpha1.AllowProjectionLabel)
-	case secret.Data[source.DSNKey] == nil:
-		return "", fmt.Errorf("the Secret %s has no key %s", name, source.DSNKey)
+		return "", notOffered{fmt.Errorf("the Secret %s lacks the label %s=true", name, v1alpha1.AllowProjectionLabel)}
+	case len(secret.Data[source.DSNKey]) == 0:
+		return "", notOffered{fmt.Errorf("the Secret %s has no DSN in the key %s", name, source.DSNKey)}
 	default:
 		return string(secret.Data[source.DSNKey]), nil
 	}

@@ -105,7 +105,7 @@ func (p *state) schemaCondition() metav1.Condition {
 	switch {
 	case len(faults.OfSchema()) > 0:
 		return condition(kind, metav1.ConditionFalse, "SchemaRejected", faults.OfSchema().Error())
-	case p.refusal != "", p.of.unreadable != nil, errors.Is(p.failure, errBorrowing):
+	case p.refusal != "", p.of.unreadable != nil, errors.Is(p.failure, errBorrowing), errors.Is(p.failure, errGroupNotAllowed):
 		return condition(kind, metav1.ConditionUnknown, reasonNotChecked, "")
 	default:
 		return condition(kind, metav1.ConditionTrue, "SchemaAccepted", "")

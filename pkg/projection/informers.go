@@ -75,7 +75,9 @@ func (c *Controller) projectionChanged(obj metav1.Object) {
 
 func (c *Controller) secretChanged(obj metav1.Object) {
 	secret := v1alpha1.SecretReference{Namespace: obj.GetNamespace(), Name: obj.GetName()}
-	c.recompile(func(p *state) bool { return p.written.Spec.DataSource.SecretRef == secret })
+	c.recompile(func(p *state) bool {
+		return p.written.Spec.DataSource.SecretRef == secret || p.serving != nil && p.serving.plan.Spec.DataSource.SecretRef == secret
+	})
 }
 
 func (c *Controller) crdChanged(obj metav1.Object) {

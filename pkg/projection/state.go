@@ -2,6 +2,7 @@ package projection
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -74,7 +75,7 @@ func (p *state) claims() (claims []schema.GroupVersionResource) {
 	if p.serving != nil {
 		claims = append(claims, p.serving.plan.Resource)
 	}
-	if p.tried() && p.refusal == "" && plan.CanServe(p.of.claim().GroupVersion()) {
+	if p.tried() && p.refusal == "" && !errors.Is(p.failure, errGroupNotAllowed) && plan.CanServe(p.of.claim().GroupVersion()) {
 		claims = append(claims, p.of.claim())
 	}
 	return claims

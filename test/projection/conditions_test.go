@@ -43,6 +43,9 @@ func TestBrokenEditLeavesThePreviousVersionServing(t *testing.T) {
 	p.awaitEvents("Normal Serving", "Warning ServingPreviousConfiguration")
 	r.answers(ordersPath+"/first", "200 .*ada")
 	p.edit("cacheTTL: soon").await("Ready", "False ServingPreviousConfiguration: .*cacheTTL")
+	p.edit("mapping: {labels: {customer: custmer}}").await("Ready", "False ServingPreviousConfiguration: .*no column custmer")
+	p.edit("resource: {group: $ns.exmaple.com}").await("Ready", "False ServingPreviousConfiguration: .*group")
+	r.answers(ordersPath, "200 .*ada")
 	r.sql("UPDATE orders SET customer = 'bob'")
 	assert.Equal(t, "MODIFIED first bob", await.Value(t, events))
 

@@ -94,6 +94,38 @@ func TestSecretMustBeOffered(t *testing.T) {
 
 	r.storeDSN(r.db.DSN)
 	p.edit().await("Ready", "True Serving")
-	r.apply(secret(home, "", r.db.DSN))
-	p.await("Ready", "False .*crisp.kubecrisp.io/allow-projection")
+}
+
+func TestAccessEndsWithTheSecret(t *testing.T) {
+	r := newParallelRig(t)
+	dsn := r.db.DSN + "&application_name=served"
+	r.storeDSN(dsn)
+	p := r.serveOrders()
+	unlabel := func() { r.apply(secret(home, "", dsn)) }
+	for _, test := range []struct {
+		edit     string
+		withdraw func()
+		cause    string
+	}{
+		{"", unlabel, "allow-projection"},
+		{"", func() { r.delete(r.read(secret(home, "", ""))) }, "not found"},
+		{"", func() { r.storeDSN("") }, "DSN"},
+		// The previous version serves in place of these, with the Secret that it had.
+		{"cacheTTL: soon", unlabel, "allow-projection"},
+		{"dataSource: {secretRef: {name: misspelt}}", unlabel, "allow-projection"},
+	} {
+		r.storeDSN(dsn)
+		p.edit().await("Ready", "True Serving")
+		r.awaitAnswer(r.admin, ordersPath, "200")
+		events := r.watch(r.orders(shared.direct(r.admin)))
+		if test.edit != "" {
+			p.edit(test.edit).await("Ready", "False ServingPreviousConfiguration")
+		}
+
+		test.withdraw()
+		p.await("Ready", "False CompilationFailed: .*"+test.cause)
+		r.answers(ordersPath, "503")
+		assert.NotContains(t, await.Value(t, events), "first", "the watch ends, and deletes nothing")
+		r.awaitRows(pools)
+	}
 }
