@@ -74,7 +74,7 @@ projection:
   datasourceNamespaces: []
   # The domains whose groups may be served. The default is all.
   groupSuffixes: []
-  # A Secret with tls.crt, tls.key and ca.crt, for the Service's name. Without it, the cluster does not verify the server.
+  # A Secret with tls.crt, tls.key and ca.crt, for the Service's name. Without it, each Pod makes its own, which the cluster verifies.
   tlsSecret: ""
   # All of them serve.
   replicas: 1

@@ -43,7 +43,9 @@ type Controller struct {
 	projections map[id]*state
 	// listed means that the projections of the start are known, and settled that each has been tried.
 	listed, settled bool
-	static          map[string]definition
+	// trusted means that the APIServices of the start have this replica's certificate. A later one must not make every replica unready.
+	trusted bool
+	static  map[string]definition
 	// fileFaults are the errors of files that could not be read.
 	fileFaults []error
 	registered map[schema.GroupVersion]*registration
@@ -134,6 +136,15 @@ func (c *Controller) ready() error {
 	if !c.settled {
 		return errors.New("the projections have not all been compiled")
 	}
+	if !c.opts.APIService.Enabled || !c.opts.APIService.SelfSigned || c.trusted {
+		return nil
+	}
+	for _, p := range c.projections {
+		if known := c.registered[p.routed.GroupVersion()]; p.isRouted() && (known == nil || !known.done) {
+			return fmt.Errorf("the APIService of %s does not have this replica's certificate yet", p.routed.GroupVersion())
+		}
+	}
+	c.trusted = true
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
 	"github.com/skein/skein/pkg/projection/internal/database"
@@ -67,6 +68,9 @@ type APIServiceOptions struct {
 	Port int32
 	// CABundle signs the server's certificate, which must name <ServiceName>.<ServiceNamespace>.svc. Without it, that is not verified.
 	CABundle []byte
+	// SelfSigned says that CABundle begins with this replica's own certificate, which no other has. That is added to the other
+	// replicas' in each APIService, and Ready fails until it has been.
+	SelfSigned bool
 	// GroupPriorityMinimum is 1000 by default, and VersionPriority 15.
 	GroupPriorityMinimum, VersionPriority int32
 	// AllowedGroupSuffixes are the domains whose groups may be served, whether or not Enabled is set. By default all are.
@@ -127,6 +131,9 @@ func (o APIServiceOptions) validate() (err error) {
 	check("group priority", o.GroupPriorityMinimum, validation.IsInRange(int(o.GroupPriorityMinimum), 1, 20000))
 	check("version priority", o.VersionPriority, validation.IsInRange(int(o.VersionPriority), 1, 1000))
 	check("manager", o.ManagedBy, validation.IsValidLabelValue(o.ManagedBy))
+	if _, unreadable := cert.ParseCertsPEM(o.CABundle); o.SelfSigned && unreadable != nil {
+		err = errors.Join(err, fmt.Errorf("option SelfSigned needs the certificate in CABundle: %w", unreadable))
+	}
 	for _, suffix := range o.AllowedGroupSuffixes {
 		check("group suffix", suffix, validation.IsDNS1123Subdomain(strings.TrimPrefix(suffix, ".")))
 	}

@@ -44,6 +44,8 @@ type registration struct {
 	condition metav1.Condition
 	// announced is the last servedAnnotation of this process. Another replica's is left alone, or the two would never agree.
 	announced string
+	// done means that this process has brought the APIService up to date once, or has been refused.
+	done bool
 }
 
 // wish is what the projections of a group version need.
@@ -61,7 +63,10 @@ func (c *Controller) apiServices() dynamic.ResourceInterface {
 }
 
 func (c *Controller) register(ctx context.Context, version schema.GroupVersion) queue.Outcome {
-	if !c.opts.APIService.Enabled || c.Ready(nil) != nil {
+	c.mu.Lock()
+	settled := c.settled
+	c.mu.Unlock()
+	if !c.opts.APIService.Enabled || !settled {
 		return queue.Outcome{}
 	}
 	working, cancel := context.WithTimeout(ctx, clusterTimeout)
@@ -116,6 +121,7 @@ func (c *Controller) keepRegistered(ctx context.Context, version schema.GroupVer
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	known.done = known.done || err == nil || condition.Status == metav1.ConditionFalse
 	if known.condition != condition && (err == nil || known.condition.Type == "" || condition.Status == metav1.ConditionFalse) {
 		known.condition = condition
 		for _, each := range wanted.claimants {
@@ -176,10 +182,14 @@ func (c *Controller) correct(ctx context.Context, version schema.GroupVersion, f
 	if found == nil || known.announced != wanted.served {
 		metav1.SetMetaDataAnnotation(&right.ObjectMeta, servedAnnotation, wanted.served)
 	}
+	bundle, err := o.bundleFor(right.Spec.CABundle)
+	if err != nil {
+		return nil, err
+	}
 	right.Spec = apiregistrationv1.APIServiceSpec{
 		Group: version.Group, Version: version.Version, GroupPriorityMinimum: o.GroupPriorityMinimum, VersionPriority: o.VersionPriority,
 		Service:  &apiregistrationv1.ServiceReference{Namespace: o.ServiceNamespace, Name: o.ServiceName, Port: &o.Port},
-		CABundle: o.CABundle, InsecureSkipTLSVerify: len(o.CABundle) == 0,
+		CABundle: bundle, InsecureSkipTLSVerify: len(bundle) == 0,
 	}
 	if !equality.Semantic.DeepEqual(right, found) {
 		if err := save(ctx, c.apiServices(), right); err != nil {

@@ -53,7 +53,7 @@ func NewOptions(flags *pflag.FlagSet) *Options {
 	flags.StringVar(&service.ServiceName, "apiservice-service-name", defaults.ServiceName, "the Service in front of this server")
 	flags.StringVar(&service.ServiceNamespace, "apiservice-service-namespace", "", "that Service's namespace (default: $POD_NAMESPACE, or kube-crisp)")
 	flags.Int32Var(&service.Port, "apiservice-service-port", defaults.Port, "that Service's port")
-	flags.StringVar(&o.caBundleFile, "apiservice-ca-bundle-file", "", "the authority of --tls-cert-file (default: the cluster does not verify this server)")
+	flags.StringVar(&o.caBundleFile, "apiservice-ca-bundle-file", "", "the authority of --tls-cert-file (default: the cluster verifies only a certificate that the server signs itself)")
 	flags.StringVar(&service.ManagedBy, "apiservice-managed-by", defaults.ManagedBy, "the app.kubernetes.io/managed-by label of this server's APIServices")
 	flags.StringSliceVar(&service.AllowedGroupSuffixes, "projection-group-suffixes", nil, "the domains whose groups may be served (default: all)")
 

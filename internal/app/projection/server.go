@@ -45,7 +45,7 @@ func (o *Options) Run(ctx context.Context, cluster *rest.Config, say func(string
 	if err != nil {
 		return err
 	}
-	config, err := o.listen(cluster)
+	config, err := o.listen(ctx, cluster)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (o *Options) Run(ctx context.Context, cluster *rest.Config, say func(string
 }
 
 // listen takes the port, and settles who may call.
-func (o *Options) listen(cluster *rest.Config) (*server.Config, error) {
+func (o *Options) listen(ctx context.Context, cluster *rest.Config) (*server.Config, error) {
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	config := server.NewConfig(serializer.NewCodecFactory(scheme))
@@ -87,7 +87,7 @@ func (o *Options) listen(cluster *rest.Config) (*server.Config, error) {
 	config.EnableIndex, config.EnableDiscovery, config.EnableProfiling, config.EnableMetrics = false, false, false, false
 	config.ExternalAddress = o.controller.APIService.ServiceName + "." + o.controller.APIService.ServiceNamespace + ".svc"
 
-	if err := o.serving.MaybeDefaultWithSelfSignedCerts(config.ExternalAddress, nil, nil); err != nil {
+	if err := o.chooseCertificate(ctx, config.ExternalAddress); err != nil {
 		return nil, err
 	}
 	if err := o.serving.WithLoopback().ApplyToConfig(config); err != nil {
