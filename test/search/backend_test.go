@@ -144,9 +144,6 @@ func TestABadRegistryCostsAnotherNoDocumentAndHidesNoLeftover(t *testing.T) {
 
 	east.edit("targetCluster: {labelSelector: {matchLabels: {'no key': a}}}", selected, plain)
 	east.await(search.ConditionValid, "False")
-	west.beginDeletion()
-	west.await(search.ConditionReady, "False Purging: .*while a registry that uses it is invalid")
-	east.edit("targetCluster: {clusterNames: [$east]}", selected, plain)
 	west.delete()
 	r.awaitIndexed(index, "east/a")
 }

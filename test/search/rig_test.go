@@ -268,3 +268,12 @@ func (p place) awaitConfigMaps(want int) {
 		assert.Equal(c, want, controller.Total(c, fmt.Sprintf(`skein_cache_objects\{cluster=%q,kind="ConfigMap"`, p.joined())))
 	})
 }
+
+func (g registry) awaitEvent(text string) {
+	g.r.Helper()
+	await.That(g.r, func(c *assert.CollectT) {
+		var events corev1.EventList
+		require.NoError(c, g.r.hub.Client().List(g.r.Context(), &events, client.MatchingFields{"involvedObject.name": g.name}))
+		assert.True(c, slices.ContainsFunc(events.Items, func(event corev1.Event) bool { return strings.Contains(event.Message, text) }), events.Items)
+	})
+}

@@ -1,6 +1,7 @@
 {{- define "skein.rules.registries" }}
 - {apiGroups: [search.karmada.io], resources: [resourceregistries], verbs: [get, list, watch, patch]}
 - {apiGroups: [search.karmada.io], resources: [resourceregistries/status], verbs: [update]}
+- {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 {{- end }}
 
 {{/* Takes the verbs. */}}

@@ -231,6 +231,182 @@ spec:
           status:
             description: ResourceRegistryStatus says how far search can be trusted.
             properties:
+              acceptedSpec:
+                description: AcceptedSpec is the last spec that took full effect.
+                  What it selects is kept while an edit is invalid, or names something
+                  that matches nothing.
+                properties:
+                  backendStore:
+                    description: BackendStore is where the objects are indexed, besides
+                      being held in memory.
+                    properties:
+                      openSearch:
+                        description: OpenSearch gets a document for each object.
+                        properties:
+                          addresses:
+                            description: Addresses are the http or https URLs of its
+                              nodes.
+                            items:
+                              type: string
+                            maxItems: 100
+                            type: array
+                          secretRef:
+                            description: SecretRef names a Secret on the hub with
+                              "username" or "userName", "password" and, for a private
+                              CA, "ca.crt".
+                            properties:
+                              name:
+                                description: Name is the Secret's.
+                                type: string
+                              namespace:
+                                description: Namespace is the Secret's.
+                                type: string
+                            required:
+                            - name
+                            - namespace
+                            type: object
+                        required:
+                        - addresses
+                        - secretRef
+                        type: object
+                    type: object
+                  resourceSelectors:
+                    description: ResourceSelectors select the kinds.
+                    items:
+                      description: ResourceSelector selects the objects of a kind.
+                      properties:
+                        apiVersion:
+                          description: APIVersion is the kind's, such as "apps/v1".
+                          minLength: 1
+                          type: string
+                        kind:
+                          description: Kind is such as "Deployment". The hub need
+                            not serve it.
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: Namespace is the only one to cache. The default
+                            is all. A cluster-scoped kind is cached whole.
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      type: object
+                    maxItems: 1000
+                    type: array
+                  targetCluster:
+                    description: TargetCluster selects the clusters. {} selects all.
+                    properties:
+                      clusterNames:
+                        description: ClusterNames, unless empty, are the only ones
+                          that may be selected.
+                        items:
+                          type: string
+                        maxItems: 10000
+                        type: array
+                      exclude:
+                        description: ExcludeClusters are never selected.
+                        items:
+                          type: string
+                        maxItems: 10000
+                        type: array
+                      fieldSelector:
+                        description: FieldSelector selects by provider, region or
+                          zone.
+                        properties:
+                          matchExpressions:
+                            description: |-
+                              MatchExpressions must all hold. The keys are provider, region and zone, and the operators In and NotIn.
+                              A cluster is In if any of its zones is listed.
+                            items:
+                              description: |-
+                                A node selector requirement is a selector that contains values, a key, and an operator
+                                that relates the key and values.
+                              properties:
+                                key:
+                                  description: The label key that the selector applies
+                                    to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    Represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                  type: string
+                                values:
+                                  description: |-
+                                    An array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. If the operator is Gt or Lt, the values
+                                    array must have a single element, which will be interpreted as an integer.
+                                    This array is replaced during a strategic merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                              x-kubernetes-validations:
+                              - fieldPath: .key
+                                message: must be provider, region or zone
+                                rule: self.key in ['provider', 'region', 'zone']
+                              - fieldPath: .operator
+                                message: must be In or NotIn
+                                rule: self.operator in ['In', 'NotIn']
+                            type: array
+                        type: object
+                      labelSelector:
+                        description: LabelSelector selects by the labels of the KubernetesCluster.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                required:
+                - resourceSelectors
+                - targetCluster
+                type: object
               clusters:
                 description: Clusters counts the clusters that are selected.
                 format: int32

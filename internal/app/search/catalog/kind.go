@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Kind holds one kind's objects from all clusters.
@@ -62,6 +63,18 @@ func (k *Kind) Describe(resource metav1.APIResource) {
 	if !k.described {
 		k.resource, k.described = resource, true
 	}
+}
+
+// HasObjectsIn reports whether any cluster has an object of the kind in a namespace.
+func (k *Kind) HasObjectsIn(namespace string) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, s := range k.shelves {
+		for range s.objects.within(namespace, client.ObjectKey{}) {
+			return true
+		}
+	}
+	return false
 }
 
 func (k *Kind) selected() bool {

@@ -39,7 +39,7 @@ func (m *mirror) compare(ctx context.Context, p plan, cluster string) error {
 		delete(found, id)
 	}
 	for id, document := range found {
-		if selected := wanted.Overlaps(document.namespace); selected && shelf.Knows(document.namespace) || !selected && !p.held {
+		if selected := wanted.Overlaps(document.namespace); selected && shelf.Knows(document.namespace) || !selected && p.mayPurge(document) {
 			deletions = append(deletions, action{id: id, cluster: cluster})
 		}
 	}
@@ -52,9 +52,11 @@ func (m *mirror) sweep(ctx context.Context, p plan) error {
 		return nil
 	}
 	for page, err := range m.store.scan(ctx, filter{clusters: slices.Collect(maps.Keys(p.scope)), others: true}) {
-		deletions := make([]action, len(page))
-		for n, document := range page {
-			deletions[n] = action{id: document.id, cluster: document.cluster}
+		var deletions []action
+		for _, document := range page {
+			if p.mayPurge(document) {
+				deletions = append(deletions, action{id: document.id, cluster: document.cluster})
+			}
 		}
 		if err == nil {
 			_, err = m.write(ctx, deletions)

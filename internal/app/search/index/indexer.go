@@ -47,6 +47,8 @@ type Claim struct {
 	Scope   catalog.Scope
 	// Held says that the registry's wishes are not known, so that nothing may be deleted for being unwanted.
 	Held bool
+	// KeepsUnknown spares the documents that no claim has wanted in this process, since their clusters or registries may be on their way.
+	KeepsUnknown bool
 }
 
 // Indexer is safe for concurrent use.
@@ -86,7 +88,7 @@ func (x *Indexer) Set(claims []Claim, probed []search.OpenSearch) {
 			p.scope = catalog.Scope{}
 		}
 		p.scope.Add(claim.Scope)
-		p.held = p.held || claim.Held
+		p.held, p.keepsUnknown = p.held || claim.Held, p.keepsUnknown || claim.KeepsUnknown
 		if b := x.keepBackend(claim.Backend, before); !slices.Contains(p.backends, b) {
 			p.backends = append(p.backends, b)
 		}

@@ -29,6 +29,14 @@ type plan struct {
 	scope    catalog.Scope
 	held     bool
 	backends []*backend
+	// With keepsUnknown, only documents in everWanted may be purged. That is the union of the mirror's scopes so far.
+	keepsUnknown bool
+	everWanted   catalog.Scope
+}
+
+// mayPurge reports whether a document that is not wanted is to be deleted.
+func (p plan) mayPurge(document indexed) bool {
+	return !p.held && (!p.keepsUnknown || p.everWanted[document.cluster].Overlaps(document.namespace))
 }
 
 type task int
@@ -77,8 +85,11 @@ func (m *mirror) replan(p plan) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	before := m.plan
+	p.everWanted = catalog.Scope{}
+	p.everWanted.Add(before.everWanted)
+	p.everWanted.Add(p.scope)
 	m.plan = p
-	released := before.held && !p.held
+	released := before.held && !p.held || before.keepsUnknown && !p.keepsUnknown
 	for cluster, namespaces := range p.scope {
 		if released || !slices.Equal(namespaces, before.scope[cluster]) {
 			m.request(job{compare, cluster})
@@ -199,7 +210,8 @@ func (m *mirror) check(ctx context.Context, p plan) error {
 
 func (m *mirror) clients(p plan) (clients []*opensearch.Client) {
 	for _, b := range p.backends {
-		if c, contact := b.state(); c != nil && contact.Store == m.clusterUUID {
+		// Without its Secret a backend is only purged, so that a registry can be deleted together with it.
+		if c, contact := b.state(); c != nil && contact.Store == m.clusterUUID && (contact.Reason != ReasonSecretMissing || len(p.scope) == 0) {
 			clients = append(clients, c)
 		}
 	}

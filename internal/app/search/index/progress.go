@@ -63,7 +63,7 @@ func (m *mirror) progress(scope catalog.Scope) catalog.Trouble {
 		return m.trouble
 	case scope == nil && m.plan.held:
 		return catalog.Trouble{Reason: ReasonPurging, Message: fmt.Sprintf(
-			"nothing is purged from index %s while a registry that uses it is invalid, or waits for a new backend", m.store.Index())}
+			"nothing is purged from index %s while a registry that uses it has never been valid or waits for a new backend, or the hub has found no cluster", m.store.Index())}
 	case len(m.due) > 0:
 		return catalog.Trouble{Reason: ReasonIndexing, Message: fmt.Sprintf("index %s is being brought up to date", m.store.Index())}
 	}

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
@@ -32,6 +34,8 @@ const (
 	// reportsPerSecond keeps a fleet that is starting from causing a write of each status for each cluster.
 	reportsPerSecond = 4
 	reportWorkers    = 4
+	// restoreGrace is how long the rest of a hub may take to be restored after a registry.
+	restoreGrace = 15 * time.Minute
 )
 
 // Options configure the controller.
@@ -53,14 +57,19 @@ type Controller struct {
 	indexer    *index.Indexer
 	reporting  *reconcile.Loop[*search.ResourceRegistry]
 	news       *queue.Queue[struct{}]
+	namespaces *namespaceLookups
+	events     events.EventRecorder
 	outdated   owner.Signal
 	goroutines owner.Group
 	// plans has the last plan of each registry, by name.
 	plans atomic.Pointer[map[string]*plan]
 
 	// Only replan uses these.
-	watches map[watchKey]*watch
-	asked   sets.Set[schema.GroupVersionKind]
+	watches    map[watchKey]*watch
+	asked      sets.Set[schema.GroupVersionKind]
+	sawCluster bool
+	// recentUntil is when each registry's restoreGrace ends.
+	recentUntil map[types.UID]time.Time
 }
 
 // Add runs the controller with hub, until ctx ends.
@@ -77,6 +86,7 @@ func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher
 
 	ctx, stop := context.WithCancel(logging.Into(ctx, members.Log()))
 	c.news = queue.New(ctx, queue.Pace{QPS: reportsPerSecond}, c.reportAll)
+	c.namespaces, c.events = newNamespaceLookups(ctx, watcher, c.outdated.Raise), hub.GetEventRecorder("skein-search")
 	c.indexer = index.New(ctx, index.Options{
 		Hub: opts.HubID, Secrets: hub.GetAPIReader(), Metrics: opts.Metrics, Interval: probeInterval, Changed: c.announce,
 		Catalog: c.newCatalog(),
@@ -96,6 +106,11 @@ func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher
 func (c *Controller) newCatalog() *catalog.Catalog {
 	c.Catalog = catalog.New(func(gvk schema.GroupVersionKind, cluster string) {
 		c.indexer.Compare(gvk, cluster)
+		for _, p := range *c.plans.Load() {
+			if len(p.slips) > 0 {
+				c.outdated.Raise() // What it names may just have been found.
+			}
+		}
 		c.announce()
 	})
 	return c.Catalog

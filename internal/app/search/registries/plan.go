@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/match"
@@ -14,45 +15,93 @@ import (
 	"github.com/skein/skein/internal/app/search/index"
 )
 
-// plan is what one state of a registry asks for. One that is invalid or being deleted selects nothing.
+// plan is what one state of a registry asks for. One that is being deleted, or has never been valid, selects nothing.
 type plan struct {
 	*search.ResourceRegistry
-	invalid   error
+	invalid error
+	// accepted is the last spec that took full effect, if any has, and slips are why the present one does not.
+	accepted  *search.ResourceRegistrySpec
+	slips     []slip
 	clusters  int
 	selection catalog.Selection
 	backend   *search.OpenSearch
 	// refusals are the clusters that forbid a watch of all namespaces, where the catalog has only some.
 	refusals map[schema.GroupVersionKind][]catalog.Standing
+	// noFleet means that this process has never seen a cluster, and recent that the registry may just have been restored.
+	noFleet, recent bool
 }
 
-func newPlan(registry *search.ResourceRegistry, clusters []match.Traits, namespaced func(schema.GroupVersionKind) bool) *plan {
-	spec := &registry.Spec
-	p := &plan{ResourceRegistry: registry, selection: catalog.Selection{}, refusals: map[schema.GroupVersionKind][]catalog.Standing{}}
-	affinity, err := match.NewAffinity(&spec.TargetCluster)
-	if errs := validate.Registry(spec); len(errs) > 0 {
-		err = errs.ToAggregate()
-	}
-	if p.invalid = err; err != nil || p.deleting() {
-		return p
-	}
-	if spec.BackendStore != nil {
-		p.backend = spec.BackendStore.OpenSearch
-	}
+// fleetView is what a plan is made from besides its registry.
+type fleetView struct {
+	clusters []match.Traits
+	// resource tells whether a kind has namespaces, and whether any server has said that it exists.
+	resource func(schema.GroupVersionKind) (resource metav1.APIResource, described bool)
+	// namespace looks for a namespace in clusters.
+	namespace func(gvk schema.GroupVersionKind, name string, clusters sets.Set[string]) presence
+}
 
-	wanted := map[schema.GroupVersionKind]catalog.Namespaces{}
+// wanted is what a valid spec selects.
+type wanted struct {
+	spec     *search.ResourceRegistrySpec
+	clusters sets.Set[string]
+	kinds    map[schema.GroupVersionKind]catalog.Namespaces
+}
+
+func (f fleetView) wantedBy(spec *search.ResourceRegistrySpec) (*wanted, error) {
+	if errs := validate.Registry(spec); len(errs) > 0 {
+		return nil, errs.ToAggregate()
+	}
+	affinity, err := match.NewAffinity(&spec.TargetCluster)
+	if err != nil {
+		return nil, err
+	}
+	w := &wanted{spec: spec, clusters: sets.New[string](), kinds: map[schema.GroupVersionKind]catalog.Namespaces{}}
 	for _, selector := range spec.ResourceSelectors {
 		gvk := schema.FromAPIVersionAndKind(selector.APIVersion, selector.Kind)
-		if !namespaced(gvk) {
+		if resource, _ := f.resource(gvk); !resource.Namespaced {
 			selector.Namespace = metav1.NamespaceAll
 		}
-		wanted[gvk], p.selection[gvk] = wanted[gvk].With(selector.Namespace), catalog.Scope{}
+		w.kinds[gvk] = w.kinds[gvk].With(selector.Namespace)
 	}
-	for n := range clusters {
-		if affinity.Matches(&clusters[n]) {
-			p.clusters++
-			for gvk, namespaces := range wanted {
-				p.selection[gvk][clusters[n].Name] = namespaces
-			}
+	for n := range f.clusters {
+		if affinity.Matches(&f.clusters[n]) {
+			w.clusters.Insert(f.clusters[n].Name)
+		}
+	}
+	return w, nil
+}
+
+func newPlan(registry *search.ResourceRegistry, f fleetView) *plan {
+	p := &plan{ResourceRegistry: registry, selection: catalog.Selection{}, refusals: map[schema.GroupVersionKind][]catalog.Standing{}}
+	if p.deleting() {
+		return p
+	}
+	var before, now *wanted
+	if accepted := registry.Status.AcceptedSpec; accepted != nil && !reflect.DeepEqual(accepted, &registry.Spec) {
+		before, _ = f.wantedBy(accepted) // One that is not valid by today's rules has nothing to keep.
+	}
+	switch now, p.invalid = f.wantedBy(&registry.Spec); {
+	case now == nil && before == nil:
+		return p
+	case now == nil:
+		now, p.accepted = before, before.spec
+	case before == nil:
+		p.accepted = now.spec
+	default:
+		// With no cluster there is nothing to check the edit against yet.
+		if p.accepted, p.slips = now.spec, f.review(before, now); len(p.slips) > 0 || len(f.clusters) == 0 {
+			p.accepted = before.spec.DeepCopy()
+			p.accepted.BackendStore = now.spec.BackendStore
+		}
+	}
+	if store := now.spec.BackendStore; store != nil {
+		p.backend = store.OpenSearch
+	}
+	p.clusters = len(now.clusters)
+	for gvk, namespaces := range now.kinds {
+		p.selection[gvk] = catalog.Scope{}
+		for cluster := range now.clusters {
+			p.selection[gvk][cluster] = namespaces
 		}
 	}
 	return p
@@ -83,7 +132,8 @@ func (p *plan) claim(entry search.Indexed, kind search.Kind) index.Claim {
 	}
 	// Until new addresses have answered, they may be those of the same cluster.
 	moving := p.backend != nil && !slices.ContainsFunc(p.Status.Indexed, p.current)
-	claim.Held = !p.deleting() && (p.invalid != nil || moving)
+	claim.Held = !p.deleting() && (p.accepted == nil || moving || p.noFleet)
+	claim.KeepsUnknown = p.recent && claim.Scope != nil
 	return claim
 }
 

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,6 +29,7 @@ func (c *Controller) run(ctx context.Context) {
 		c.goroutines.Wait()
 		c.indexer.Wait()
 		<-c.news.Idle()
+		<-c.namespaces.queue.Idle()
 	}()
 	select {
 	case <-c.watcher.Listed():
@@ -46,6 +49,7 @@ func (c *Controller) run(ctx context.Context) {
 		failures = 0
 		select {
 		case <-c.outdated:
+		case <-c.nextReview():
 		case <-ctx.Done():
 		}
 	}
@@ -60,12 +64,15 @@ func (c *Controller) replan(ctx context.Context) error {
 	}
 	slices.SortFunc(registries.Items, func(a, b search.ResourceRegistry) int { return strings.Compare(a.Name, b.Name) })
 
+	c.sawCluster = c.sawCluster || len(clusters) > 0
+	c.noteRecent(registries.Items)
 	plans, kinds := c.plan(registries.Items, clusters)
 	if unasked := kinds.Difference(c.asked); len(unasked) > 0 {
 		c.askHub(ctx, unasked)
 		plans, _ = c.plan(registries.Items, clusters)
 	}
 	c.asked = kinds
+	c.namespaces.forgetUnused()
 
 	var claims []index.Claim
 	var backends []search.OpenSearch
@@ -85,15 +92,52 @@ func (c *Controller) replan(ctx context.Context) error {
 	return nil
 }
 
+// noteRecent finds the registries that a restore may have made: those that are new to a running hub, or have no record of their documents.
+func (c *Controller) noteRecent(registries []search.ResourceRegistry) {
+	until := make(map[types.UID]time.Time, len(registries))
+	for _, registry := range registries {
+		end, known := c.recentUntil[registry.UID]
+		if !known && (c.recentUntil != nil || len(registry.Status.Indexed) == 0) {
+			end = time.Now().Add(restoreGrace)
+		}
+		until[registry.UID] = end
+	}
+	c.recentUntil = until
+}
+
+// nextReview fires when a plan may change with no event to say so.
+func (c *Controller) nextReview() <-chan time.Time {
+	var wait <-chan time.Time
+	for _, p := range *c.plans.Load() {
+		if len(p.slips) > 0 {
+			return time.After(probeInterval)
+		} else if p.recent && p.backend != nil && wait == nil {
+			wait = time.After(time.Minute)
+		}
+	}
+	return wait
+}
+
 // plan also returns the kinds that are selected.
 func (c *Controller) plan(registries []search.ResourceRegistry, clusters []match.Traits) (map[string]*plan, sets.Set[schema.GroupVersionKind]) {
 	plans, kinds := map[string]*plan{}, sets.New[schema.GroupVersionKind]()
-	for n := range registries {
-		plans[registries[n].Name] = newPlan(&registries[n], clusters, func(gvk schema.GroupVersionKind) bool {
+	view := fleetView{
+		clusters: clusters,
+		resource: func(gvk schema.GroupVersionKind) (metav1.APIResource, bool) {
 			kinds.Insert(gvk)
-			resource, _ := c.Catalog.Kind(gvk).Resource()
-			return resource.Namespaced
-		})
+			return c.Catalog.Kind(gvk).Resource()
+		},
+		namespace: func(gvk schema.GroupVersionKind, name string, clusters sets.Set[string]) presence {
+			if c.Catalog.Kind(gvk).HasObjectsIn(name) {
+				return present
+			}
+			return c.namespaces.find(name, clusters)
+		},
+	}
+	for n := range registries {
+		p := newPlan(&registries[n], view)
+		p.noFleet, p.recent = !c.sawCluster, time.Now().Before(c.recentUntil[p.UID])
+		plans[p.Name] = p
 	}
 	return plans, kinds
 }

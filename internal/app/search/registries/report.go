@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -35,6 +36,8 @@ func (c *Controller) report(ctx context.Context, _ string, registry *search.Reso
 		wanted.Status = status
 		if _, err = kubestatus.ByUpdate(c.hub.GetClient()).Write(ctx, registry, wanted); apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 			err = nil
+		} else if warning := p.warning(status); err == nil && warning != nil {
+			c.events.Eventf(registry, nil, corev1.EventTypeWarning, warning.Reason, "Select", "%.*s", maxNote, warning.Message)
 		}
 	case !needed && has:
 		err = editor.Remove(ctx, registry, purgeFinalizer)

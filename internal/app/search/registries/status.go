@@ -19,6 +19,8 @@ const (
 	maxMessage = 2000
 	maxFaults  = 5
 	maxNames   = 20
+	// maxNote characters of any width fit the 1 KiB of an Event.
+	maxNote = 256
 )
 
 // verdict is a condition with no type or time.
@@ -30,7 +32,7 @@ type verdict struct {
 func failed(reason, message string) verdict { return verdict{reason: reason, message: message} }
 
 func (p *plan) status(cached *catalog.Catalog, b backends) search.ResourceRegistryStatus {
-	status := search.ResourceRegistryStatus{Conditions: slices.Clone(p.Status.Conditions), Clusters: int32(p.clusters), Indexed: p.indexed(b)}
+	status := search.ResourceRegistryStatus{Conditions: slices.Clone(p.Status.Conditions), Clusters: int32(p.clusters), Indexed: p.indexed(b), AcceptedSpec: p.accepted}
 	var faults []verdict
 	for _, gvk := range slices.SortedFunc(maps.Keys(p.selection), catalog.CompareKinds) {
 		standings := append(cached.Kind(gvk).Standings(p.selection[gvk]), p.refusals[gvk]...)
@@ -43,11 +45,17 @@ func (p *plan) status(cached *catalog.Catalog, b backends) search.ResourceRegist
 	switch {
 	case p.deleting():
 		synced = backend
+	case p.invalid != nil && p.accepted == nil:
+		valid = failed(reasonInvalid, p.invalid.Error())
+		synced, backend = failed(reasonInvalid, "it selects nothing"), failed(reasonInvalid, "its documents, if it has any, are left as they are")
 	case p.invalid != nil:
-		valid = failed("Invalid", p.invalid.Error())
-		synced, backend = failed("Invalid", "it selects nothing"), failed("Invalid", "its documents, if it has any, are left as they are")
+		valid = failed(reasonInvalid, p.invalid.Error()+"; status.acceptedSpec stays in effect until that is corrected")
+	case len(p.slips) > 0:
+		synced = slipVerdict(p.slips[0], synced)
+	case p.noFleet:
+		synced = failed(reasonNoClusters, "the hub has found no cluster since it started, so it purges nothing; join one, or check --cluster-namespace")
 	case p.clusters == 0:
-		synced = failed("NoClusters", "targetCluster selects no cluster")
+		synced = failed(reasonNoClusters, "targetCluster selects no cluster")
 	}
 	ready := verdict{ok: true, reason: "Ready"}
 	for _, v := range []verdict{backend, synced, valid} {
@@ -60,6 +68,24 @@ func (p *plan) status(cached *catalog.Catalog, b backends) search.ResourceRegist
 	p.set(&status, search.ConditionSynced, synced)
 	p.set(&status, search.ConditionBackendReady, backend)
 	return status
+}
+
+// slipVerdict blames no edit while the members may still show that it is right.
+func slipVerdict(s slip, synced verdict) verdict {
+	if s.pending || s.reason == reasonUnknownKind && synced.reason == catalog.ReasonSyncing {
+		return failed(catalog.ReasonSyncing, "the edit is being checked against the clusters")
+	}
+	return failed(s.reason, s.message+", so what the edit would drop is kept; correct it, or make the additions and the removals in two edits")
+}
+
+// warning returns the condition Ready if it has just begun to blame an edit.
+func (p *plan) warning(status search.ResourceRegistryStatus) *metav1.Condition {
+	was, is := meta.FindStatusCondition(p.Status.Conditions, search.ConditionReady), meta.FindStatusCondition(status.Conditions, search.ConditionReady)
+	blames := p.invalid != nil || len(p.slips) > 0 && is.Reason == p.slips[0].reason
+	if !blames || was != nil && was.Message == is.Message {
+		return nil
+	}
+	return is
 }
 
 func (p *plan) set(status *search.ResourceRegistryStatus, name string, v verdict) {
@@ -84,7 +110,7 @@ func kindStatus(kind search.Kind, standings []catalog.Standing) (status search.K
 		}
 	}
 	if len(faults) == 0 && len(in[catalog.Synced]) == 0 {
-		faults = append(faults, failed("UnknownKind", fmt.Sprintf("no selected cluster serves %s with a watch; check the spelling, or install its CRD", name)))
+		faults = append(faults, failed(reasonUnknownKind, fmt.Sprintf("no selected cluster serves %s with a watch; check the spelling, or install its CRD", name)))
 	}
 	first := func(clusters sets.Set[string]) []string { return sets.List(clusters)[:min(len(clusters), maxNames)] }
 	return search.KindStatus{
