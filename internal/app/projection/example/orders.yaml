@@ -57,7 +57,6 @@ spec:
       sql: |
         UPDATE orders SET deleted_at = strftime('%Y-%m-%dT%H:%M:%SZ')
         WHERE tenant = :namespace AND id = :name AND version = :resourceVersion
-    # In a cluster, deleting a namespace runs this for each of the tenant's rows.
     delete:
       sql: DELETE FROM orders WHERE tenant = :namespace AND id = :name AND version = :resourceVersion
   mapping:
