@@ -85,11 +85,34 @@ func TestCRDAdmitsWhatDecodesAndNothingElse(t *testing.T) {
 		`{"timeout":"soon"}`, `{"timeout":5}`, `{"timeout":"9999999h"}`, `{"timeout":"999999999999s"}`,
 		`{"loadBalancing":"RANDOM"}`, `{"redirect":"x","deny":true}`, `{"host":"h","port":1,"deny":true}`,
 		`{"port":-1}`, `{"port":4294967296}`, `{"retries":1.5}`, `{"budget":"9223372036854775808"}`, `{"budget":"x"}`,
+		`{"load_balancing":"RANDOM"}`, `{"loadBalancing":7}`, `{"loadBalancing":1,"load_balancing":1}`,
 		`{"seed":-1}`, `{"seed":"18446744073709551616"}`, `{"token":"*"}`, `{"sticky":"yes"}`, `{"matches":[{"prefix":1}]}`,
 	} {
 		err := r.east.Client().Create(r.ctx, r.untypedRoute("bad", bad))
 		require.True(t, apierrors.IsInvalid(err), "%s: %v", bad, err)
 	}
+}
+
+func TestCRDKeepsBothSpellingsOfAField(t *testing.T) {
+	r := newRig(t)
+	c := r.east.Client()
+	stored := r.untypedRoute("a", `{"load_balancing":1,"matches":[{"any_of":[{"prefix":"/a"}]}]}`)
+	r.must(c.Create(r.ctx, stored))
+	stored.Object["status"] = map[string]any{"observed_generation": int64(1)}
+	r.must(c.Status().Update(r.ctx, stored))
+
+	route := get(r, r.east, "a", &testv1.Route{})
+	want := &routepb.RouteSpec{LoadBalancing: routepb.RouteSpec_LEAST_REQUEST, Matches: []*routepb.Match{{AnyOf: []*routepb.Match{{Prefix: "/a"}}}}}
+	require.True(t, proto.Equal(want, &route.Spec), &route.Spec)
+	assert.EqualValues(t, 1, route.Status.GetObservedGeneration())
+
+	route.Spec.LoadBalancing, route.Spec.Matches[0].AnyOf[0].Prefix = routepb.RouteSpec_ROUND_ROBIN, "/b"
+	r.must(testv1.NewRouteClient(c).UpsertRoute(r.ctx, route))
+	route.Status.ObservedGeneration = 2
+	r.must(testv1.NewRouteClient(c).UpdateRouteStatus(r.ctx, route))
+	get(r, r.east, "a", stored)
+	assert.Equal(t, r.untypedRoute("a", `{"matches":[{"anyOf":[{"prefix":"/b"}]}]}`).Object["spec"], stored.Object["spec"])
+	assert.Equal(t, map[string]any{"observedGeneration": int64(2)}, stored.Object["status"])
 }
 
 func TestProtobufJSON(t *testing.T) {

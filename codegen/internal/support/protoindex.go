@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/controller-tools/pkg/loader"
@@ -17,7 +18,7 @@ type protoIndex struct {
 }
 
 type protoPackage struct {
-	// enums are the names of each enum's values, in quotes.
+	// enums are each enum's values as JSON: their names, and their numbers.
 	enums map[string][]string
 	// choices are the structs that wrap each field of a oneof, by the oneof's interface.
 	choices map[string][]*types.Struct
@@ -48,8 +49,12 @@ func (p *protoPackage) addEnum(spec *ast.ValueSpec) {
 		return
 	}
 	for node := range ast.Preorder(spec.Values[0]) {
-		if name, ok := node.(*ast.BasicLit); ok && name.Kind == token.STRING {
-			p.enums[enum] = append(p.enums[enum], name.Value)
+		if entry, ok := node.(*ast.KeyValueExpr); ok {
+			p.enums[enum] = append(p.enums[enum], types.ExprString(entry.Key))
+			// Two names may share a number.
+			if number := types.ExprString(entry.Value); !slices.Contains(p.enums[enum], number) {
+				p.enums[enum] = append(p.enums[enum], number)
+			}
 		}
 	}
 }

@@ -30,14 +30,26 @@ type messageSchemas struct {
 	maxDepth int
 	fields   int
 	cut      bool
+	// deepAliases is whether a message is also described under its field's second spelling. Each such level doubles the schema.
+	deepAliases bool
 }
 
 func newMessageSchemas(program *source.Program) *messageSchemas {
 	return &messageSchemas{program: program, index: newProtoIndex()}
 }
 
-// of returns the deepest schema that is within maxSchemaFields. Anything goes below it.
-func (m *messageSchemas) of(message *types.Named) (deepest props) {
+// of returns the whole schema if that is within maxSchemaFields, or else the deepest that is.
+func (m *messageSchemas) of(message *types.Named) props {
+	m.maxDepth, m.fields, m.deepAliases = math.MaxInt, 0, true
+	if whole := m.typed(message); m.fields <= maxSchemaFields {
+		return whole
+	}
+	m.deepAliases = false
+	return m.deepest(message)
+}
+
+// deepest lets anything go below the depth that it reaches.
+func (m *messageSchemas) deepest(message *types.Named) (deepest props) {
 	for m.maxDepth = 1; ; m.maxDepth++ {
 		m.fields, m.cut = 0, false
 		schema := m.typed(message)
@@ -146,9 +158,9 @@ func (m *messageSchemas) wellKnown(t *types.Named) (schema props, ok bool) {
 }
 
 func (m *messageSchemas) enum(t *types.Named) props {
-	schema := props{Type: "string"}
-	for _, name := range m.index.of(m.program.PackageOf(t)).enums[t.Obj().Name()] {
-		schema.Enum = append(schema.Enum, apiextensionsv1.JSON{Raw: json.RawMessage(name)})
+	schema := props{XIntOrString: true}
+	for _, value := range m.index.of(m.program.PackageOf(t)).enums[t.Obj().Name()] {
+		schema.Enum = append(schema.Enum, apiextensionsv1.JSON{Raw: json.RawMessage(value)})
 	}
 	return schema
 }
@@ -167,39 +179,56 @@ func (m *messageSchemas) message(t *types.Named) props {
 
 	declared := m.index.of(m.program.PackageOf(t))
 	schema := props{Type: "object", Properties: map[string]props{}}
-	add := func(holder *types.Struct, n int) (name string) {
-		if name = jsonName(holder.Tag(n)); name != "" {
+	add := func(holder *types.Struct, n int) []string {
+		names := spellings(holder.Tag(n))
+		if len(names) > 0 {
 			m.fields++
 			field := m.typed(holder.Field(n).Type())
 			field.Description = declared.comments[holder.Field(n).Pos()]
-			schema.Properties[name] = field
+			schema.Properties[names[0]] = field
 		}
-		return name
+		if len(names) > 1 {
+			alias := m.alias(holder.Field(n).Type())
+			alias.Description = fmt.Sprintf("Another spelling of %s.", names[0])
+			schema.Properties[names[1]] = alias
+		}
+		return names
 	}
-	var oneofs [][]string
+	// Protobuf refuses a field in both spellings as it does two fields of a oneof.
+	var exclusive [][]string
 	for n := range fields.NumFields() {
-		add(fields, n)
+		names := add(fields, n)
 		if choice, ok := fields.Field(n).Type().(*types.Named); ok && reflect.StructTag(fields.Tag(n)).Get("protobuf_oneof") != "" {
-			var names []string
 			for _, wrapper := range declared.choices[choice.Obj().Name()] {
-				names = append(names, add(wrapper, 0))
+				names = append(names, add(wrapper, 0)...)
 			}
-			oneofs = append(oneofs, names)
 		}
+		exclusive = append(exclusive, names)
 	}
-	schema.Not = moreThanOneOf(oneofs)
+	schema.Not = moreThanOneOf(exclusive)
 	return schema
 }
 
-// moreThanOneOf matches an object that sets two fields of one oneof. It has no allOf, which controller-tools would flatten.
-func moreThanOneOf(oneofs [][]string) *props {
+// alias describes a field under its name in the .proto file.
+func (m *messageSchemas) alias(t types.Type) props {
+	if !m.deepAliases {
+		defer func(depth int, cut bool) { m.maxDepth, m.cut = depth, cut }(m.maxDepth, m.cut)
+		m.maxDepth = 0
+	}
+	return m.typed(t)
+}
+
+// moreThanOneOf matches an object that sets two fields of one group. It has no allOf, which controller-tools would flatten.
+func moreThanOneOf(groups [][]string) *props {
 	var broken []props
-	for _, names := range oneofs {
+	for _, names := range groups {
 		var each []props
 		for _, name := range names {
 			each = append(each, props{Required: []string{name}})
 		}
-		if len(each) > 1 {
+		if len(names) == 2 {
+			broken = append(broken, props{Required: names})
+		} else if len(names) > 2 {
 			broken = append(broken, props{AnyOf: each, Not: &props{OneOf: slices.Clone(each)}})
 		}
 	}
@@ -209,13 +238,14 @@ func moreThanOneOf(oneofs [][]string) *props {
 	return &props{AnyOf: broken}
 }
 
-// jsonName returns the name in JSON of the field with that tag, or nothing for a field that is protobuf's own.
-func jsonName(tag string) (name string) {
+// spellings returns the JSON name of the field with that tag, and then its name in the .proto file if that differs.
+// A field that is protobuf's own has neither.
+func spellings(tag string) (names []string) {
 	for part := range strings.SplitSeq(reflect.StructTag(tag).Get("protobuf"), ",") {
 		// Where there is json=, it follows name=.
 		if key, value, _ := strings.Cut(part, "="); key == "name" || key == "json" {
-			name = value
+			names = slices.Insert(names, 0, value)
 		}
 	}
-	return name
+	return slices.Compact(names)
 }
