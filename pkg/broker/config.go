@@ -62,6 +62,9 @@ type SyncerConfig struct {
 	Name string
 	// Workers is how many objects of each ResourceConfig are synced at once in each direction. The default is 8.
 	Workers int
+	// GracePeriod is how long copies stay when the broker or the member comes back without their sources. The default is 10 minutes.
+	// A deletion that the syncer sees happen never waits.
+	GracePeriod time.Duration
 	// Registerer takes all metrics. By default, those of SyncCounterOpts go to Prometheus's registry and skein's to controller-runtime's.
 	Registerer prometheus.Registerer
 	// Logger defaults to the one in the context of Run, and then to controller-runtime's.

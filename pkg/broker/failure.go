@@ -19,14 +19,15 @@ import (
 
 // The reasons of a failure, as metrics give them.
 const (
-	reasonOtherOrigin  = "other_origin"
-	reasonHook         = "hook"
-	reasonUnauthorized = "unauthorized"
-	reasonForbidden    = "forbidden"
-	reasonNoNamespace  = "no_namespace"
-	reasonNotServed    = "not_served"
-	reasonInvalid      = "invalid"
-	reasonUnavailable  = "unavailable"
+	reasonOtherOrigin   = "other_origin"
+	reasonMisconfigured = "misconfigured"
+	reasonHook          = "hook"
+	reasonUnauthorized  = "unauthorized"
+	reasonForbidden     = "forbidden"
+	reasonNoNamespace   = "no_namespace"
+	reasonNotServed     = "not_served"
+	reasonInvalid       = "invalid"
+	reasonUnavailable   = "unavailable"
 )
 
 // Failures returns an error for each object whose last attempt failed, and which is being retried.
@@ -62,6 +63,8 @@ func reasonOf(err error) string {
 		return reasonHook
 	case errors.Is(err, ErrOtherOrigin):
 		return reasonOtherOrigin
+	case errors.Is(err, errMisconfigured):
+		return reasonMisconfigured
 	case apierrors.IsUnauthorized(err):
 		return reasonUnauthorized
 	case missingNamespace(err) != "":

@@ -49,6 +49,7 @@ func (c *SyncerConfig) legs(local, broker *endpoint.Endpoint) ([]leg, error) {
 		checkText("LocalClusterID", c.LocalClusterID, "label value", validation.IsValidLabelValue),
 		checkText("Name", c.Name, "label value", validation.IsValidLabelValue),
 		checkNamespace("LocalNamespace", c.LocalNamespace), checkNamespace("BrokerNamespace", c.BrokerNamespace),
+		checkPeriod("GracePeriod", c.GracePeriod),
 	}
 	if c.BrokerNamespace == "" {
 		errs = append(errs, fmt.Errorf("BrokerNamespace is empty, and so is $%s", namespaceVariable))

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/skein/skein/internal/guard"
 	"github.com/skein/skein/internal/logging"
@@ -48,17 +49,26 @@ type pipeline struct {
 	placed   chan struct{}
 	// placeless is whether a source in the first list has not said where its copy would go, since a hook has left it out.
 	placeless bool
+	// refilled is when each member last created a source, since it lost some. lost counts the losses that have not been logged.
+	refilled map[string]time.Time
+	lost     int
+	// cleaned has the source UIDs of the exports that were cleaned up a moment ago.
+	cleaned *cache.Expiring
 }
 
 // prepare comes before any mirror runs.
 func (p *pipeline) prepare(ctx context.Context, workers int) {
 	p.ctx = logging.With(ctx, zap.String("direction", p.direction()), zap.String("kind", kindName(p.from.GVK)))
 	p.queue = queue.New(p.ctx, queue.Pace{Workers: workers, Backoff: queue.Backoff{Min: minBackoff}}, p.work)
-	p.sources.Listen(endpoint.Listener{Changed: p.observe, Listed: sync.OnceFunc(func() {
+	countList := sync.OnceFunc(func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.countPlacedLocked()
-	})})
+	})
+	p.sources.Listen(endpoint.Listener{Changed: p.observe, Listed: func() {
+		countList()
+		p.reportLost()
+	}})
 }
 
 // run returns when the pipeline's context has ended and its hooks have returned.
@@ -102,8 +112,18 @@ func (p *pipeline) observe(change endpoint.Change) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.placeless = p.placeless || first && refused && !e.dropped
+	if r := p.records[key]; r != nil && e.op == Create {
+		r.cancelLoss(e)
+	}
 	if skipped && !e.dropped || e.dropped && p.records[key] == nil {
 		return
+	}
+	switch {
+	case e.dropped:
+	case e.op == Create:
+		p.noteRefillLocked(e.source)
+	case e.op == Delete:
+		e.lost = p.lossOfLocked(change)
 	}
 	r := p.recordLocked(key)
 	r.add(e)

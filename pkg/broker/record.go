@@ -19,6 +19,8 @@ type event struct {
 	dropped bool
 	// unjudged marks one at which the ShouldProcessFunc panicked.
 	unjudged bool
+	// lost delays a Delete.
+	lost loss
 }
 
 // ends reports whether the source is of no more interest after e.
@@ -37,6 +39,7 @@ type chore struct {
 	superseded *wire.Claim
 	// moved is whether that is known.
 	moved bool
+	lost  loss
 }
 
 // record is what a pipeline knows of one source name. The pipeline's lock guards it.
@@ -94,6 +97,21 @@ func (r *record) add(e event) {
 		r.attempts = 0 // They were at a repair or a chore.
 	}
 	r.events = append(r.events, e)
+}
+
+// cancelLoss takes the creation of a source. If that is a lost one coming back, its copy is updated in place.
+func (r *record) cancelLoss(created event) {
+	for n := range r.chores {
+		r.chores[n].lost = loss{}
+	}
+	last := len(r.events) - 1
+	switch {
+	case last < 0 || r.events[last].lost.at.IsZero():
+	case created.dropped || r.events[last].lost.origin != created.source.Origin || last == 0 && r.taken:
+		r.events[last].lost = loss{}
+	default:
+		r.events = r.events[:last]
+	}
 }
 
 // overtaken reports whether the first event is about a source that a later one ends.

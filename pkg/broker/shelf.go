@@ -111,7 +111,7 @@ func (s *shelf) changed(change endpoint.Change) {
 	p.mu.Unlock()
 
 	// A create that timed out may land after all, a restored backup brings copies back, and so does an older replica.
-	if stranger && change.New.Source.Known() && !s.consider(change.New) {
+	if stranger && change.New.Source.Known() && !s.consider(change.New, false) {
 		s.supersede(change.New)
 	}
 }

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"slices"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -26,14 +27,16 @@ func (s *shelf) sweep() {
 	p.mu.Lock()
 	s.sweeping = true
 	p.mu.Unlock()
+	mayBeLost := s.lostWhileStopped()
 	var unrecorded []wire.Key
 	for _, obj := range s.copies.List() {
 		if !obj.Source.Known() {
 			unrecorded = append(unrecorded, obj.Key)
-		} else if !s.consider(obj) {
+		} else if !s.consider(obj, mayBeLost(obj)) {
 			s.supersede(obj)
 		}
 	}
+	p.reportLost()
 
 	// These can be judged only when it is known where each source's copy goes.
 	if !await(p.ctx, placed...) {
@@ -41,9 +44,10 @@ func (s *shelf) sweep() {
 	}
 	for _, key := range unrecorded {
 		if obj := s.copies.Get(key); obj != nil {
-			s.consider(obj)
+			s.consider(obj, mayBeLost(obj))
 		}
 	}
+	p.reportLost()
 }
 
 // openSecondShelf looks once for copies of the kind that a transform may return in place of the expected one.
@@ -80,10 +84,14 @@ func (s *shelf) siblings() []*pipeline {
 }
 
 // consider gives the pipeline the chore of removing obj, and reports true, if that seems to have lost its source.
-func (s *shelf) consider(obj *wire.Object) bool {
+func (s *shelf) consider(obj *wire.Object, afterGrace bool) bool {
 	source, orphaned := s.orphaned(obj)
 	if orphaned {
-		s.pipeline.assign(source, chore{place: place{s, obj.Key}})
+		c := chore{place: place{s, obj.Key}}
+		if afterGrace {
+			c.lost = loss{at: time.Now(), origin: obj.Origin}
+		}
+		s.pipeline.assign(source, c)
 	}
 	return orphaned
 }
@@ -99,7 +107,9 @@ func (p *pipeline) assign(source wire.Key, c chore) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	r := p.recordLocked(source)
-	r.addChore(c)
+	if r.addChore(c); !c.lost.at.IsZero() {
+		p.lost++
+	}
 	p.settleLocked(source, r)
 	p.queue.Defer(source)
 }

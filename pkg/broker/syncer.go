@@ -9,10 +9,12 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/dynamic"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/cache"
@@ -33,6 +35,7 @@ type Syncer struct {
 	scheme                          *runtime.Scheme
 	namespaces                      cache.SharedInformer
 	workers                         int
+	gracePeriod                     time.Duration
 	logger                          logr.Logger
 	metrics                         *metrics.Broker
 	connections                     []*connection
@@ -67,7 +70,7 @@ func newSyncer(config SyncerConfig) (*Syncer, error) {
 		broker:         &endpoint.Endpoint{Name: "the broker", Annotation: wire.LocalSourceAnnotation},
 		localNamespace: config.LocalNamespace, brokerNamespace: config.BrokerNamespace, clusterID: config.LocalClusterID,
 		scheme: config.Scheme, namespaces: config.NamespaceInformer, workers: cmp.Or(config.Workers, defaultWorkers),
-		logger: config.Logger, stopped: make(chan struct{}),
+		gracePeriod: cmp.Or(config.GracePeriod, defaultGracePeriod), logger: config.Logger, stopped: make(chan struct{}),
 	}
 	s.watches.syncer = s
 	if s.clusterID != "" {
@@ -96,7 +99,7 @@ func (s *Syncer) assemble(legs []leg, name string) (err error) {
 			leg: l, syncer: s, sources: s.watches.exactly(l.from), series: s.metrics.Pipeline(l.direction(), kindName(l.from.GVK)),
 			signature: wire.Source{Kind: l.from.GVK.GroupKind().String(), Syncer: name},
 			records:   map[wire.Key]*record{}, failing: map[wire.Key]*record{}, shelves: map[schema.GroupVersionKind]*shelf{},
-			unplaced: 1, placed: make(chan struct{}),
+			unplaced: 1, placed: make(chan struct{}), refilled: map[string]time.Time{}, cleaned: utilcache.NewExpiring(),
 		}
 		if name == "" {
 			if p.signature.Scope, err = scopeDigest(legs, l); err != nil {

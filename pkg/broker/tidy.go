@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -63,6 +64,11 @@ func (j *job) deleteOrphan(ctx context.Context, at place, target endpoint.Collec
 	if err != nil {
 		return err
 	}
+	if obj.Source.Known() {
+		if err := errors.Join(j.checkClusterID(obj), j.checkSelection(ctx, at, source)); err != nil {
+			return fmt.Errorf("%s: %w", at, err)
+		}
+	}
 	p, err := j.plan(source, Delete)
 	if err != nil || p.manifest == nil {
 		return err
@@ -75,6 +81,7 @@ func (j *job) deleteOrphan(ctx context.Context, at place, target endpoint.Collec
 	if err != nil {
 		return fmt.Errorf("%s: %w", at, err)
 	}
+	j.noteCleaned(obj)
 	logging.From(ctx).Info("Deleted a copy whose source is gone", zap.Stringer("object", j.key), zap.Stringer("copy", obj.Key))
 	if err = j.conclude(p, found); err != nil {
 		// With the copy gone, only an event can bring the hooks back.

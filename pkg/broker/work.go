@@ -53,6 +53,9 @@ func (p *pipeline) begin(key wire.Key) (j *job, wait time.Duration) {
 	j = &job{pipeline: p, key: key, record: r, attempts: r.attempts, began: time.Now()}
 	switch {
 	case len(r.events) > 0:
+		if wait := p.graceLeftLocked(r.events[0].lost); wait > 0 {
+			return nil, wait
+		}
 		j.takeEventLocked()
 	case r.suspect:
 		if wait := time.Until(r.repaired.Add(queue.Backoff{Min: minBackoff}.Delay(r.repairs))); wait > 0 {
@@ -60,6 +63,9 @@ func (p *pipeline) begin(key wire.Key) (j *job, wait time.Duration) {
 		}
 		j.takeRepairLocked()
 	case len(r.chores) > 0:
+		if wait := p.graceLeftLocked(r.chores[0].lost); wait > 0 {
+			return nil, wait
+		}
 		j.takeChoreLocked()
 	default:
 		return nil, 0

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,6 +34,7 @@ func TestThreeMembersConverge(t *testing.T) {
 			w := &world{rig: newRig(t, custom("Widget")), random: rand.New(rand.NewPCG(seed, 0)), wanted: map[*member]map[string]*widget{}, stopped: map[*member]bool{}}
 			for _, name := range []string{"east", "west", "north"} {
 				m := w.member(name)
+				m.config.GracePeriod = time.Second // A wipe may leave an import that nobody refills.
 				if name == "north" {
 					m.resource.LocalSourceLabelSelector = "!private" // So that it watches its copies apart from its sources.
 				}

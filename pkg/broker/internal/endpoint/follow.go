@@ -75,7 +75,7 @@ func (m *Mirror) listAndWatch(ctx context.Context, report func(error)) error {
 		return err
 	}
 	defer stream.Stop()
-	m.replace(from, listed)
+	m.replace(from, listed, version)
 	report(nil)
 	for {
 		select {
@@ -121,9 +121,9 @@ func (m *Mirror) apply(event watch.Event, selector labels.Selector) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if event.Type == watch.Deleted || !selector.Matches(labels.Set(untyped.GetLabels())) {
-		m.setLocked(obj.Key, nil, false)
+		m.setLocked(obj.Key, nil, Change{})
 	} else {
-		m.setLocked(obj.Key, obj, false)
+		m.setLocked(obj.Key, obj, Change{})
 	}
 	return nil
 }

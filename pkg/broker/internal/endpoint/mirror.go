@@ -5,10 +5,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/revision"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
@@ -31,6 +33,10 @@ type Change struct {
 	Old, New *wire.Object
 	// Backlog is whether it comes from the first list or a Replay, and may wait for others.
 	Backlog bool
+	// Lost is not 0 for a deletion that may be none, since a list shows that the server has lost data. It counts the objects that went.
+	Lost int
+	// Restored is whether that list is older than what the mirror held.
+	Restored bool
 }
 
 // Key names the object.
@@ -59,6 +65,7 @@ type Mirror struct {
 	objects   map[wire.Key]*wire.Object
 	resolved  Collection
 	failure   error
+	following time.Time
 	listeners []Listener
 	news      []func()
 }
@@ -127,6 +134,25 @@ func (m *Mirror) Err() error {
 	return m.failure
 }
 
+// FollowingSince returns when the mirror last got over a failure, and whether it follows the server now.
+func (m *Mirror) FollowingSince() (since time.Time, following bool) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.following, m.failure == nil && m.objects != nil
+}
+
+// Any reports whether some object matches.
+func (m *Mirror) Any(matches func(*wire.Object) bool) bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for _, obj := range m.objects {
+		if matches(obj) {
+			return true
+		}
+	}
+	return false
+}
+
 // Get returns nil if the mirror holds no such object.
 func (m *Mirror) Get(key wire.Key) *wire.Object {
 	m.mu.RLock()
@@ -148,7 +174,7 @@ func (m *Mirror) Collection() Collection {
 	return m.resolved
 }
 
-func (m *Mirror) replace(from Collection, listed map[wire.Key]*wire.Object) {
+func (m *Mirror) replace(from Collection, listed map[wire.Key]*wire.Object, version string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	first := m.objects == nil
@@ -156,14 +182,23 @@ func (m *Mirror) replace(from Collection, listed map[wire.Key]*wire.Object) {
 		m.objects = make(map[wire.Key]*wire.Object, len(listed))
 		close(m.filled)
 	}
+	if first || m.failure != nil {
+		m.following = time.Now()
+	}
 	m.resolved, m.failure = from, nil
+	lost, restored := countLost(m.objects, listed, version)
 	for key := range m.objects {
 		if listed[key] == nil {
-			m.setLocked(key, nil, false)
+			m.setLocked(key, nil, Change{Lost: lost, Restored: restored})
 		}
 	}
 	for key, obj := range listed {
-		m.setLocked(key, obj, first)
+		how := Change{Backlog: first, Lost: lost, Restored: restored}
+		// A copy that has been made again from the same source was repaired, not deleted.
+		if old := m.objects[key]; old != nil && old.Source.UID != "" && old.Source.UID == obj.Source.UID {
+			how.Lost = max(lost, 1)
+		}
+		m.setLocked(key, obj, how)
 	}
 	for _, listener := range m.listeners {
 		if listener.Listed != nil {
@@ -175,17 +210,31 @@ func (m *Mirror) replace(from Collection, listed map[wire.Key]*wire.Object) {
 	}
 }
 
-// setLocked takes nil for a deletion.
-func (m *Mirror) setLocked(key wire.Key, obj *wire.Object, backlog bool) {
+// countLost returns how many of the known objects a list lacks if it has none of them, or is older than one. Otherwise it returns 0.
+func countLost(known, listed map[wire.Key]*wire.Object, version string) (missing int, restored bool) {
+	for key, obj := range known {
+		if now := listed[key]; now == nil || now.UID != obj.UID {
+			missing++
+		}
+		restored = restored || revision.Compare(version, obj.Version) < 0
+	}
+	if restored || missing == len(known) {
+		return missing, restored
+	}
+	return 0, false
+}
+
+// setLocked takes nil for a deletion, and from how all but the objects.
+func (m *Mirror) setLocked(key wire.Key, obj *wire.Object, how Change) {
 	old := m.objects[key]
 	if old != nil && (obj == nil || obj.UID != old.UID) {
 		delete(m.objects, key)
-		m.announceLocked(Change{Old: old})
+		m.announceLocked(Change{Old: old, Lost: how.Lost, Restored: how.Restored})
 		old = nil
 	}
 	if obj != nil && (old == nil || !old.Equal(obj)) {
 		m.objects[key] = obj
-		m.announceLocked(Change{Old: old, New: obj, Backlog: backlog})
+		m.announceLocked(Change{Old: old, New: obj, Backlog: how.Backlog})
 	}
 }
 

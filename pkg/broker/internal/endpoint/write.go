@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
@@ -143,10 +144,16 @@ func (c Collection) update(ctx context.Context, m *wire.Manifest, existing *wire
 	if status, has := existing.Unpack().Object["status"]; has && !changes.Status {
 		obj.Object["status"] = status
 	}
-	request, done := c.begin(ctx, "update")
-	stored, err := c.pack(c.client.Update(request, obj, metav1.UpdateOptions{FieldManager: wire.FieldManager}))
-	done()
-	switch recreated := existing.Source.UID != "" && m.Source.UID != "" && existing.Source.UID != m.Source.UID; {
+	stored, err := c.replace(ctx, obj)
+	recreated := existing.Source.UID != "" && m.Source.UID != "" && existing.Source.UID != m.Source.UID
+	if apierrors.IsInvalid(err) && recreated && m.WasSent(existing) {
+		// The source is the same but for its UID, as after a restore. What cannot change is the target's own, such as a claim's volume.
+		if obj, err = m.SourceOver(existing, c.annotation); err == nil {
+			stored, err = c.replace(ctx, obj)
+		}
+		recreated = false
+	}
+	switch {
 	case apierrors.IsNotFound(err):
 		return nil, errGone
 	case apierrors.IsInvalid(err) && recreated && !existing.Deleting:
@@ -160,6 +167,12 @@ func (c Collection) update(ctx context.Context, m *wire.Manifest, existing *wire
 	default:
 		return stored, statusErr
 	}
+}
+
+func (c Collection) replace(ctx context.Context, obj *unstructured.Unstructured) (*wire.Object, error) {
+	ctx, done := c.begin(ctx, "update")
+	defer done()
+	return c.pack(c.client.Update(ctx, obj, metav1.UpdateOptions{FieldManager: wire.FieldManager}))
 }
 
 func (c Collection) writeStatus(ctx context.Context, m *wire.Manifest, existing *wire.Object) (*wire.Object, error) {

@@ -64,10 +64,15 @@ func (m *Manifest) recordedIn(existing *Object) bool {
 // defaultedTo reports whether stored differs from m only by the server's doing: m is what was
 // last sent, nobody else has set a field since, and none of m's has been removed.
 func (m *Manifest) defaultedTo(existing *Object, stored *unstructured.Unstructured) bool {
-	if isSecret(stored) && !reflect.DeepEqual(content.Map(m.draft.Object, "data"), content.Map(stored.Object, "data")) {
+	return m.WasSent(existing) && existing.authors.alone && hasFields(replaced(stored), replaced(m.draft))
+}
+
+// WasSent reports whether existing was last written from the same content as m, whichever object that came from.
+func (m *Manifest) WasSent(existing *Object) bool {
+	if isSecret(m.draft) && !reflect.DeepEqual(content.Map(m.draft.Object, "data"), content.Map(existing.Unpack().Object, "data")) {
 		return false
 	}
-	return m.Source.Known() && existing.Source.Digest == m.Source.Digest && existing.authors.alone && hasFields(replaced(stored), replaced(m.draft))
+	return m.Source.Known() && existing.Source.Digest == m.Source.Digest
 }
 
 // statusDiffers leaves a status alone that the source does not have, unless it came from there.

@@ -94,6 +94,12 @@ func (m *Manifest) Over(existing *Object, annotation string) (*unstructured.Unst
 	return obj, annotate(obj, annotation, m.Source)
 }
 
+// SourceOver returns existing with m's Source, and no other change.
+func (m *Manifest) SourceOver(existing *Object, annotation string) (*unstructured.Unstructured, error) {
+	obj := existing.Unpack()
+	return obj, annotate(obj, annotation, m.Source)
+}
+
 // StatusOver returns existing with m's status. The rest stays, since for some kinds a status update also writes the metadata.
 func (m *Manifest) StatusOver(existing *Object, annotation string) (*unstructured.Unstructured, error) {
 	obj := existing.Unpack()

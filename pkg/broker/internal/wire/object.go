@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,6 +22,7 @@ type Object struct {
 	UID          types.UID
 	Version      string
 	GenerateName string
+	Created      time.Time
 	// Stamped is whether it has the ClusterLabel, whose value is Origin.
 	Stamped, Deleting       bool
 	Origin, OriginNamespace string
@@ -43,7 +45,7 @@ func Pack(obj *unstructured.Unstructured, annotation string) (*Object, error) {
 	labels := obj.GetLabels()
 	o := &Object{
 		Key: Key{Namespace: obj.GetNamespace(), Name: obj.GetName()}, UID: obj.GetUID(), Version: obj.GetResourceVersion(),
-		GenerateName: obj.GetGenerateName(), Deleting: obj.GetDeletionTimestamp() != nil, OriginNamespace: labels[NamespaceLabel],
+		GenerateName: obj.GetGenerateName(), Created: obj.GetCreationTimestamp().Time, Deleting: obj.GetDeletionTimestamp() != nil, OriginNamespace: labels[NamespaceLabel],
 		Source: parseSource(obj.GetAnnotations()[annotation]), authors: authorsOf(obj),
 	}
 	o.Origin, o.Stamped = labels[ClusterLabel]
