@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/sets"
+	"github.com/skein/skein/internal/fleet"
 	"github.com/skein/skein/internal/objectset"
 )
 
@@ -20,6 +21,8 @@ type Snapshot struct {
 	clusters, missing, stale []string
 	// registered returns the clusters of this moment. It is nil for a snapshot that was made by hand.
 	registered func() []string
+	// incomplete is whether there may have been clusters that the watcher had no name for.
+	incomplete bool
 }
 
 // View is what every snapshot offers, whatever its kinds. Generated snapshots embed it.
@@ -34,6 +37,7 @@ type View interface {
 	// their last known objects. The cluster of multicluster.Single is never among them, since nothing probes it.
 	StaleClusters() []string
 	// UnreadClusters returns the missing clusters, and those that have joined since the snapshot was taken. Pruning goes by this.
+	// It also has "*" if the watcher has never seen a cluster's Secret, or has one whose name it cannot use.
 	UnreadClusters() []string
 	// ForEachObject calls handle with a copy of each object, as sets hand them out.
 	ForEachObject(handle func(cluster string, gvk schema.GroupVersionKind, obj client.Object))
@@ -65,7 +69,7 @@ func (s *Snapshot) WithClusters(clusters Clusters) *Snapshot {
 		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(names...))))
 	}
 	changed := *s
-	changed.registered = nil
+	changed.registered, changed.incomplete = nil, false
 	changed.missing, changed.stale = sorted(clusters.Missing), sorted(clusters.Stale)
 	changed.clusters = sorted(clusters.Current, clusters.Missing, clusters.Stale)
 	return &changed
@@ -89,6 +93,9 @@ func (s *Snapshot) UnreadClusters() []string {
 				unread = append(unread, cluster)
 			}
 		}
+	}
+	if s.incomplete {
+		unread = append(unread, fleet.Unnamed)
 	}
 	slices.Sort(unread)
 	return unread

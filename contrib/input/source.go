@@ -144,7 +144,9 @@ func (s *Source) snapshot(ctx context.Context, name string, options []Option) (*
 	if err := s.awaitStart(ctx); err != nil {
 		return nil, err
 	}
-	snap := &Snapshot{name: name, clusters: s.fleet.Names(), registered: s.fleet.Names}
+	// Asked first, so that a cluster that gets its name now is either unnamed or listed.
+	incomplete := s.fleet.Incomplete()
+	snap := &Snapshot{name: name, clusters: s.fleet.Names(), registered: s.fleet.Names, incomplete: incomplete}
 	s.store.fork(snap, byKind)
 	// Checked last: the clusters of a watcher that is stopping leave without having been removed.
 	if err := s.ended(); err != nil {

@@ -98,8 +98,13 @@ func (a *Applier) apply(ctx context.Context, snap *Snapshot, opts OutputOpts) (R
 
 	report := Report{}
 	for cluster, p := range passes {
-		if report[cluster] = p.counts; p.counts.Held > 0 && !seen.complete() {
-			p.log.Info("Not pruning until these clusters have been read", zap.Int("objects", p.counts.Held), zap.Strings("unread", seen.unread))
+		report[cluster] = p.counts
+		switch held := zap.Int("objects", p.counts.Held); {
+		case p.counts.Held == 0 || seen.complete():
+		case seen.readAllKnown():
+			p.log.Warn("Not pruning, since the watcher has never seen a cluster or has a Secret with no usable name; check its namespaces, conventions and rejected Secrets", held)
+		default:
+			p.log.Info("Not pruning until these clusters have been read", held, zap.Strings("unread", seen.unread))
 		}
 	}
 	return report, failures

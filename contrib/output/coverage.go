@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	k8ssets "k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/skein/skein/internal/fleet"
 )
 
 // Input is something that an output was translated from. Every input snapshot is one.
@@ -39,6 +41,11 @@ func coverageOf(inputs []Input) *coverage {
 }
 
 func (c *coverage) complete() bool { return len(c.unread) == 0 }
+
+// readAllKnown is complete, but for clusters that the watcher has no name for.
+func (c *coverage) readAllKnown() bool {
+	return c.complete() || slices.Equal(c.unread, []string{fleet.Unnamed})
+}
 
 // lacksAnyOf reports whether a cluster that was read then is unread now.
 func (c *coverage) lacksAnyOf(then *coverage) bool {

@@ -110,7 +110,7 @@ type record struct {
 
 	created time.Time // by this applier
 	// basis has, as read, the clusters that may be the reason for the object. It stays nil until
-	// those are known: until the object is made anew, or wanted with no cluster unread.
+	// those are known: until the object is made anew, or wanted with no known cluster unread.
 	basis *coverage
 }
 

@@ -81,7 +81,7 @@ func (p *pass) run(ctx context.Context, m *memory) (failures []error) {
 // rebase returns the basis of an object that is wanted now, given its earlier one.
 func (p *pass) rebase(earlier *coverage) *coverage {
 	switch {
-	case p.coverage.complete():
+	case p.coverage.readAllKnown():
 		return p.coverage
 	case earlier == nil:
 		return nil

@@ -27,6 +27,9 @@ var (
 	ErrShutdown   = errors.New("shutting down")
 )
 
+// Unnamed stands for clusters that may exist although the watcher has no name for them. No cluster can have this name.
+const Unnamed = "*"
+
 // Source gives skein's packages the Fleet behind a public type, without showing it to users.
 type Source interface{ fleet() *Fleet }
 
@@ -60,6 +63,8 @@ type Fleet struct {
 	Log func() *zap.Logger
 	// Fault shows a bad argument that had no error result to go to in the status, and fails readiness.
 	Fault func(error)
+	// Incomplete reports whether there may be clusters that the watcher has no name for.
+	Incomplete func() bool
 	// StartTimeout is how long anyone waits for the clusters that are present at the start.
 	StartTimeout time.Duration
 	// Sharing is nil unless the members are only this replica's share of the clusters.

@@ -49,6 +49,8 @@ type registry struct {
 	orphans map[string]*orphan
 	// suspects has every Secret with a rejection, so that counting those does not walk the fleet.
 	suspects sets.Set[types.UID]
+	// empty is whether the Secrets have been read, and none has named a cluster so far.
+	empty bool
 }
 
 // filing is what the registry has on one Secret.
@@ -66,7 +68,7 @@ type filing struct {
 func (r *registry) open(out verdicts) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.out = out
+	r.out, r.empty = out, true
 	for _, f := range r.secrets {
 		r.rejectUnnamed(f)
 	}
@@ -166,6 +168,7 @@ func (r *registry) decide(names []string, version string) {
 		r.holders[name] = holder.secret.UID
 		delete(r.secrets[holder.secret.UID].rejected, name)
 		r.out.grant(holder)
+		r.empty = false
 		for _, c := range claims[1:] {
 			r.reject(c, name, ReasonNameConflict, fmt.Sprintf("the name %q belongs to the older Secret %s; delete one of them, or set the annotation %s",
 				name, client.ObjectKeyFromObject(&holder.secret), kubeconfig.NameAnnotation))
@@ -201,6 +204,18 @@ func (r *registry) reject(c claim, key, reason, message string) {
 		r.suspects.Insert(c.secret.UID)
 		r.out.reject(c, f.rejected[key])
 	}
+}
+
+// incomplete reports whether a slip may be hiding clusters: no Secret has ever named one, as with a misspelt namespace, or one has no usable name.
+func (r *registry) incomplete() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for uid := range r.suspects {
+		if f := r.secrets[uid]; f != nil && len(f.unnamed) > 0 {
+			return true
+		}
+	}
+	return r.empty
 }
 
 func (r *registry) countRejections() (count int) {

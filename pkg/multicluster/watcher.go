@@ -19,6 +19,7 @@ import (
 	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/metrics"
+	"github.com/skein/skein/internal/origin"
 	"github.com/skein/skein/internal/owner"
 	"github.com/skein/skein/internal/term"
 )
@@ -116,6 +117,7 @@ func newWatcher(hub manager.Manager, opts Options) (*Watcher, error) {
 	w.log.Store(logging.Unwrap(hub.GetLogger()))
 	w.fleet, w.fleetHandle = fleet.New(w.opts.Scheme, series, w.log.Load)
 	w.fleet.Fault, w.fleet.StartTimeout = w.fault, w.opts.ReadyTimeout
+	w.fleet.Incomplete = w.registry.incomplete
 	return w, nil
 }
 
@@ -188,12 +190,13 @@ func (w *Watcher) Cluster(name string) (manager.Manager, error) {
 
 // Client returns a cluster's client, or the error that [Watcher.Cluster] gives. As in controller-runtime,
 // it reads typed and metadata-only objects from the cache, and unstructured ones from the server.
+// It leaves the annotation skein.dev/cluster, by which an object from a snapshot names its cluster, out of what it writes.
 func (w *Watcher) Client(cluster string) (client.Client, error) {
 	mgr, err := w.Cluster(cluster)
 	if err != nil {
 		return nil, err
 	}
-	return mgr.GetClient(), nil
+	return origin.Strip(mgr.GetClient()), nil // Under Single the manager is the caller's own.
 }
 
 // ListClusters returns the sorted names of all registered clusters, connected or not, and whichever replica serves them.

@@ -3,10 +3,13 @@ package contrib_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"sync"
 	"testing"
 
+	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -22,12 +25,14 @@ import (
 	skinput "github.com/skein/skein/contrib/input"
 	skoutput "github.com/skein/skein/contrib/output"
 	"github.com/skein/skein/pkg/fleettest"
+	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
 	testv1 "github.com/skein/skein/test/internal/fixture/api/v1"
 	"github.com/skein/skein/test/internal/fixture/input"
 	"github.com/skein/skein/test/internal/fixture/output"
 	"github.com/skein/skein/test/internal/fixture/routepb"
+	"github.com/skein/skein/test/internal/process"
 )
 
 // mirror keeps a copy on the hub of each member's ConfigMaps, as "cluster-name".
@@ -85,6 +90,43 @@ func TestNothingIsPrunedForAClusterThatWasNotRead(t *testing.T) {
 	r.must(r.west.Join(r.ctx))
 	r.awaitNotes("[east west] [east/a=1 west is missing] held 0")
 	r.must(r.east.Client().Delete(r.ctx, r.configMap("", "a", "")))
+	r.awaitValues(hub)
+}
+
+func TestWatcherThatMayBeMissingClustersPrunesNothing(t *testing.T) {
+	r := newRig(t)
+	hub := r.fleet.Hub
+	r.put(r.east, "a", "1")
+	restart := func(edits ...func(*multicluster.Options)) {
+		r = rigOn(t, r.fleet, edits...)
+		r.mirror()
+		r.start()
+	}
+	restart()
+	r.awaitValues(hub, "east-a=1")
+	r.stop()
+
+	var log process.Output
+	r = rigOn(t, r.fleet, func(o *multicluster.Options) { o.Namespaces = []string{"misspelt"} })
+	r.ctx = logr.NewContext(r.ctx, funcr.New(func(_, line string) { _, _ = fmt.Fprintln(&log, line) }, funcr.Options{}))
+	r.mirror()
+	r.start()
+	r.awaitNotes("[] [] held 1")
+	assert.Contains(t, log.String(), "the watcher has never seen a cluster")
+	r.stop()
+
+	secret := get(r, hub, "east", &corev1.Secret{})
+	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, kubeconfig.NameAnnotation, "East!")
+	r.must(hub.Client().Update(r.ctx, secret))
+	restart()
+	r.awaitNotes("[west] [] held 1")
+	assert.Equal(t, []string{"east-a=1"}, r.values(hub))
+
+	// What this run has made still goes with its input, and the rest once the last cluster has been removed.
+	r.put(r.west, "b", "1")
+	r.awaitValues(hub, "east-a=1", "west-b=1")
+	r.must(hub.Client().Delete(r.ctx, secret))
+	r.must(r.west.Leave(r.ctx))
 	r.awaitValues(hub)
 }
 
