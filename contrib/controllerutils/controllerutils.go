@@ -17,6 +17,7 @@ import (
 
 	"github.com/skein/skein/internal/content"
 	"github.com/skein/skein/internal/kube/status"
+	"github.com/skein/skein/internal/kube/trim"
 	"github.com/skein/skein/internal/origin"
 )
 
@@ -27,7 +28,7 @@ type TransitionFunc[T client.Object] = func(existing, desired T) error
 // Upsert creates obj, or replaces the object of its name unless [ObjectsEqual] says that there is no need.
 // Afterwards obj holds what was written, or else what is there.
 //
-// Others' finalizers are kept, and so are the owner references if obj has none. A conflict is retried.
+// Fields that T lacks are kept, as are others' finalizers, and the owner references if obj has none. A conflict is retried.
 // A field that the server fills in counts as a change, unless a transition carries it over. "No need" goes by
 // what c reads, so a cache that lags can hide the undoing of a write just made. Package output has neither trouble.
 func Upsert[T client.Object](ctx context.Context, c client.Client, obj T, transitions ...TransitionFunc[T]) (controllerutil.OperationResult, error) {
@@ -56,7 +57,12 @@ func Upsert[T client.Object](ctx context.Context, c client.Client, obj T, transi
 			return nil
 		}
 		result = controllerutil.OperationResultUpdated
-		return c.Update(ctx, stored)
+		// Only an object that was read, or that a transition has filled from one, can lack what a cache trims.
+		source := obj
+		if len(transitions) > 0 {
+			source = existing
+		}
+		return update(ctx, c, source, stored)
 	})
 	if err != nil {
 		return controllerutil.OperationResultNone, fmt.Errorf("upserting %T %s: %w", obj, client.ObjectKeyFromObject(obj), err)
@@ -68,6 +74,22 @@ func Upsert[T client.Object](ctx context.Context, c client.Client, obj T, transi
 // UpsertImmutable is [Upsert] that leaves obj as it is.
 func UpsertImmutable[T client.Object](ctx context.Context, c client.Client, obj T, transitions ...TransitionFunc[T]) (controllerutil.OperationResult, error) {
 	return Upsert(ctx, c, content.Copy(obj), transitions...)
+}
+
+// update replaces the fields that source's Go type has, and that the cache has not trimmed from it. Afterwards desired holds the result.
+func update(ctx context.Context, c client.Client, source, desired client.Object) error {
+	state, err := trim.Read(ctx, c, source)
+	if err != nil {
+		return err
+	}
+	merged, err := state.With(desired)
+	if err != nil {
+		return err
+	}
+	if err := c.Update(ctx, merged); err != nil {
+		return err
+	}
+	return content.Load(desired, merged)
 }
 
 func carryOver[T client.Object](existing, desired T, transitions []TransitionFunc[T]) error {
@@ -123,7 +145,9 @@ func writeStatus(ctx context.Context, c client.Client, obj client.Object) (*unst
 	version := obj.GetResourceVersion()
 	base, err := cached(ctx, c, obj)
 	if apierrors.IsNotFound(err) || err == nil && version != base.GetResourceVersion() {
-		base, err = content.Live(ctx, c, obj)
+		var live trim.State
+		live, err = trim.Read(ctx, c, obj)
+		base = live.Seen
 	}
 	if err != nil {
 		return nil, err

@@ -39,7 +39,7 @@ type Options struct {
 	HTTPClient *http.Client
 	// ReadTimeout bounds how long a read waits for its kind to sync.
 	ReadTimeout time.Duration
-	// Settings is asked once for each kind, when it is first used.
+	// Settings must give the same answer for a kind each time.
 	Settings func(kind.Kind) Settings
 	// Count is told by how much the number of a kind's objects has changed. It must not block.
 	Count func(k kind.Kind, change int)

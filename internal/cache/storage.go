@@ -8,6 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/guard"
+	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/kube/trim"
 	"github.com/skein/skein/internal/stored"
 )
 
@@ -21,19 +23,32 @@ func (i *Informer) admit(received any) (*stored.Object, error) {
 	if !i.settings.KeepManagedFields {
 		obj.SetManagedFields(nil)
 	}
-	if err := i.transform(obj); err != nil {
+	if err := i.settings.transform(obj); err != nil {
 		return nil, err
 	}
 	return i.codec.Store(obj)
 }
 
-func (i *Informer) transform(obj client.Object) error {
-	if len(i.settings.Transforms) == 0 {
+// TransformOf returns what the cache does to objects of obj's kind, or nil if it does nothing or obj cannot have come from it.
+func (c *Cache) TransformOf(obj client.Object) trim.Transform {
+	k, err := kind.Of(obj, c.opts.Scheme)
+	if err != nil || c.opts.Settings == nil || obj.GetUID() == "" && obj.GetResourceVersion() == "" {
+		return nil
+	}
+	settings := c.opts.Settings(k)
+	if len(settings.Transforms) == 0 || !settings.KeepManagedFields && len(obj.GetManagedFields()) > 0 {
+		return nil
+	}
+	return settings.transform
+}
+
+func (s Settings) transform(obj client.Object) error {
+	if len(s.Transforms) == 0 {
 		return nil
 	}
 	key, uid, version := client.ObjectKeyFromObject(obj), obj.GetUID(), obj.GetResourceVersion()
 	finalizers, deleted := slices.Clone(obj.GetFinalizers()), obj.GetDeletionTimestamp().DeepCopy()
-	for _, transform := range i.settings.Transforms {
+	for _, transform := range s.Transforms {
 		if err := guard.Run(func() { transform(obj) }); err != nil {
 			return fmt.Errorf("transforming %s: %w", key, err)
 		}

@@ -31,6 +31,7 @@ func Load(obj client.Object, stored *unstructured.Unstructured) error {
 	if err != nil {
 		return fmt.Errorf("decoding the server's copy: %w", err)
 	}
+	decoded.GetObjectKind().SetGroupVersionKind(obj.GetObjectKind().GroupVersionKind())
 	origin.Set(decoded, origin.Of(obj))
 	Overwrite(obj, decoded)
 	return nil
@@ -38,14 +39,14 @@ func Load(obj client.Object, stored *unstructured.Unstructured) error {
 
 // Stored gets every field of like from the server: controller-runtime's clients do not cache unstructured objects.
 // It needs the verb get, or else list, which is all that a program that reads from a cache may have.
-func Stored(ctx context.Context, c client.Client, like client.Object) (*unstructured.Unstructured, error) {
+func Stored(ctx context.Context, c client.Client, like client.Object, opts ...client.GetOption) (*unstructured.Unstructured, error) {
 	gvk, err := c.GroupVersionKindFor(like)
 	if err != nil {
 		return nil, err
 	}
 	stored := &unstructured.Unstructured{}
 	stored.SetGroupVersionKind(gvk)
-	if err = c.Get(ctx, client.ObjectKeyFromObject(like), stored); apierrors.IsForbidden(err) {
+	if err = c.Get(ctx, client.ObjectKeyFromObject(like), stored, opts...); apierrors.IsForbidden(err) {
 		if listed, listErr := Listed(ctx, c, like); !apierrors.IsForbidden(listErr) {
 			return listed, listErr
 		}

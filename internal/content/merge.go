@@ -14,7 +14,12 @@ func Merge(stored, base, wanted Fields) Fields {
 		merged[spelling(key, stored, base, wanted)] = value
 	}
 	for key := range base {
-		if _, kept := wanted[key]; !kept {
+		if _, kept := wanted[key]; kept {
+			continue
+		}
+		if rest := unseen(key, merged[key], base[key]); rest != nil {
+			merged[key] = rest
+		} else {
 			delete(merged, key)
 		}
 	}
@@ -24,9 +29,30 @@ func Merge(stored, base, wanted Fields) Fields {
 	return merged
 }
 
+// unseen returns the entries of a stored list or map that base lacks, or nil. Go leaves out a collection
+// whose last entry has been removed. A struct that is left out goes whole, and only its name tells it from a map.
+func unseen(key string, stored, base any) any {
+	switch stored := stored.(type) {
+	case []any:
+		base, _ := base.([]any)
+		if rest := mergeList(stored, base, nil); len(rest) > 0 {
+			return rest
+		}
+	case Fields:
+		base, _ := base.(Fields)
+		if rest := Merge(stored, base, nil); len(rest) > 0 && slices.Contains([]string{"labels", "annotations", "data", "binaryData"}, key) {
+			return rest
+		}
+	}
+	return nil
+}
+
 func mergeValue(stored, base, wanted any) any {
 	if stored == nil || reflect.DeepEqual(stored, base) {
 		return wanted
+	}
+	if reflect.DeepEqual(base, wanted) {
+		return stored
 	}
 	switch stored := stored.(type) {
 	case Fields:
@@ -39,9 +65,6 @@ func mergeValue(stored, base, wanted any) any {
 			base, _ := base.([]any)
 			return mergeList(stored, base, wanted)
 		}
-	}
-	if reflect.DeepEqual(base, wanted) {
-		return stored
 	}
 	return wanted
 }

@@ -22,6 +22,7 @@ func TestMerge(t *testing.T) {
 		"trimmed items":      {`{l: [{name: a}, {name: b}, {name: c}]}`, `{l: [{name: b}]}`, `{l: [{name: b, s: 1}]}`, `{l: [{name: a}, {name: b, s: 1}, {name: c}]}`},
 		"trimmed item given": {`{l: [{name: a, x: 1}, {name: b}]}`, `{}`, `{l: [{name: a, s: 1}]}`, `{l: [{name: a, s: 1, x: 1}, {name: b}]}`},
 		"trimmed scalars":    {`{l: [a, b, c]}`, `{l: [b]}`, `{l: [d, c]}`, `{l: [a, d, c]}`},
+		"last seen entries":  {`{data: {a: 1, x: 1}, l: [a, x]}`, `{data: {a: 1}, l: [a]}`, `{}`, `{data: {x: 1}, l: [x]}`},
 		"emptied list":       {`{l: [{name: a, x: 1}]}`, `{l: [{name: a}]}`, `{l: []}`, `{l: []}`},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,9 +1,15 @@
 package origin
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
+	"maps"
+	"reflect"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -32,6 +38,11 @@ func (s stripper) Patch(ctx context.Context, obj client.Object, patch client.Pat
 	return s.Client.Patch(ctx, obj, strippedPatch{patch}, opts...)
 }
 
+func (s stripper) Apply(ctx context.Context, obj runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
+	defer hideInConfiguration(obj)()
+	return s.Client.Apply(ctx, obj, opts...)
+}
+
 func (s stripper) Status() client.SubResourceWriter { return subresourceStripper{s.Client.Status()} }
 
 func (s stripper) SubResource(name string) client.SubResourceClient {
@@ -45,8 +56,17 @@ func (s stripper) SubResource(name string) client.SubResourceClient {
 // subresourceStripper is needed because the status endpoints of Kubernetes' own kinds accept changes to annotations.
 type subresourceStripper struct{ client.SubResourceWriter }
 
+// Create hides it in the body, since a Binding's annotations go onto its Pod.
+func (s subresourceStripper) Create(ctx context.Context, obj, body client.Object, opts ...client.SubResourceCreateOption) error {
+	defer hide(body)()
+	return s.SubResourceWriter.Create(ctx, obj, body, opts...)
+}
+
 func (s subresourceStripper) Update(ctx context.Context, obj client.Object, opts ...client.SubResourceUpdateOption) error {
 	defer hide(obj)()
+	if body := (&client.SubResourceUpdateOptions{}).ApplyOptions(opts).SubResourceBody; body != nil {
+		defer hide(body)()
+	}
 	return s.SubResourceWriter.Update(ctx, obj, opts...)
 }
 
@@ -55,25 +75,76 @@ func (s subresourceStripper) Patch(ctx context.Context, obj client.Object, patch
 	return s.SubResourceWriter.Patch(ctx, obj, strippedPatch{patch}, opts...)
 }
 
-func hide(obj client.Object) (restore func()) {
+func (s subresourceStripper) Apply(ctx context.Context, obj runtime.ApplyConfiguration, opts ...client.SubResourceApplyOption) error {
+	defer hideInConfiguration(obj)()
+	if body := (&client.SubResourceApplyOptions{}).ApplyOpts(opts).SubResourceBody; body != nil {
+		defer hideInConfiguration(body)()
+	}
+	return s.SubResourceWriter.Apply(ctx, obj, opts...)
+}
+
+func hide(obj metav1.Object) (restore func()) {
 	cluster := Of(obj)
+	if cluster == "" {
+		return func() {}
+	}
 	Set(obj, "")
 	return func() { Set(obj, cluster) }
 }
 
+func hideInConfiguration(configuration runtime.ApplyConfiguration) (restore func()) {
+	if untyped, ok := configuration.(metav1.Object); ok {
+		return hide(untyped)
+	}
+	annotations := annotationsIn(configuration)
+	if annotations == nil || (*annotations)[Annotation] == "" {
+		return func() {}
+	}
+	cluster := (*annotations)[Annotation]
+	*annotations = maps.Clone(*annotations)
+	delete(*annotations, Annotation)
+	return func() {
+		// The server's reply has replaced the metadata.
+		if annotations := annotationsIn(configuration); annotations != nil {
+			meta := &metav1.ObjectMeta{Annotations: *annotations}
+			Set(meta, cluster)
+			*annotations = meta.Annotations
+		}
+	}
+}
+
+// annotationsIn returns the field of a generated apply configuration, or nil. No method reads it or takes a key out.
+func annotationsIn(configuration runtime.ApplyConfiguration) *map[string]string {
+	value := reflect.Indirect(reflect.ValueOf(configuration))
+	if value.Kind() != reflect.Struct {
+		return nil
+	}
+	declared, found := value.Type().FieldByName("Annotations")
+	if !found {
+		return nil
+	}
+	field, err := value.FieldByIndexErr(declared.Index)
+	if err != nil || !field.CanAddr() { // It has no metadata.
+		return nil
+	}
+	annotations, _ := reflect.TypeAssert[*map[string]string](field.Addr())
+	return annotations
+}
+
 type strippedPatch struct{ client.Patch }
 
-// Data hides the annotation only if the patch would carry it. Where the patch's base has it too,
-// hiding it could turn the patch into "annotations": null, which deletes everyone's.
+// Data takes the annotation out of the patch, and not out of obj. Where the patch's base has it too,
+// that could turn the patch into "annotations": null, which deletes everyone's.
 func (p strippedPatch) Data(obj client.Object) ([]byte, error) {
 	data, err := p.Patch.Data(obj)
-	// A patch of another form is the caller's own text, and is sent as it is.
-	var merged struct {
-		Metadata struct{ Annotations map[string]*string }
-	}
-	if err != nil || json.Unmarshal(data, &merged) != nil || merged.Metadata.Annotations[Annotation] == nil {
+	// A patch that is no JSON object is the caller's own text, and is sent as it is.
+	var changes map[string]any
+	if err != nil || !bytes.Contains(data, []byte(Annotation)) || json.Unmarshal(data, &changes) != nil {
 		return data, err
 	}
-	defer hide(obj)()
-	return p.Patch.Data(obj)
+	if _, sets, _ := unstructured.NestedString(changes, "metadata", "annotations", Annotation); !sets {
+		return data, nil
+	}
+	unstructured.RemoveNestedField(changes, "metadata", "annotations", Annotation)
+	return json.Marshal(changes)
 }

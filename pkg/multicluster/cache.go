@@ -53,8 +53,8 @@ type Transform struct {
 }
 
 // NewTransform has edit called on each object of example's kind and Go type, or on every object if example is a nil client.Object.
-// It cannot change an object's name, UID, resource version, finalizers or deletion time. An Update of
-// a cached object removes from the server whatever edit removed, so write such objects with Patch.
+// It cannot change an object's name, UID, resource version, finalizers or deletion time.
+// A member's client puts back what edit removed when it writes a cached object, for which it calls edit on the server's copy.
 // Unless KeepDecoded is set, what edit writes is read back as from a server: an empty map is nil, and a time has whole seconds.
 func NewTransform[T client.Object](example T, edit func(cluster string, obj T)) Transform {
 	t := Transform{kind: example}

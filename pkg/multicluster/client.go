@@ -1,10 +1,6 @@
 package multicluster
 
-import (
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/skein/skein/internal/origin"
-)
+import "sigs.k8s.io/controller-runtime/pkg/client"
 
 // Client gives a client for each cluster. Unlike [ClusterWatcher], tests may implement it.
 type Client interface {
@@ -14,18 +10,11 @@ type Client interface {
 	ListClusters() []string
 }
 
-// NewClient returns the clients of clusters. They leave the annotation skein.dev/cluster,
-// by which an object from a snapshot names its cluster, out of what they create, update and patch.
+// NewClient returns the clients of clusters.
 func NewClient(clusters ClusterWatcher) Client { return fleetClient{clusters} }
 
 type fleetClient struct{ clusters ClusterWatcher }
 
 func (c fleetClient) ListClusters() []string { return c.clusters.ListClusters() }
 
-func (c fleetClient) Cluster(name string) (client.Client, error) {
-	member, err := c.clusters.Client(name)
-	if err != nil {
-		return nil, err
-	}
-	return origin.Strip(member), nil
-}
+func (c fleetClient) Cluster(name string) (client.Client, error) { return c.clusters.Client(name) }

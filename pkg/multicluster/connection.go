@@ -19,8 +19,10 @@ import (
 	"github.com/skein/skein/internal/cache"
 	"github.com/skein/skein/internal/fleet"
 	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/kube/trim"
 	"github.com/skein/skein/internal/link"
 	"github.com/skein/skein/internal/mapper"
+	"github.com/skein/skein/internal/origin"
 	"github.com/skein/skein/internal/owner"
 )
 
@@ -86,7 +88,8 @@ func (conn *connection) newManager(w *Watcher) (manager.Manager, error) {
 
 	mgr := &memberManager{
 		Cluster: inner, hub: w.hub, connection: conn.Connection, cache: conn.cache, view: conn.cache,
-		ctx: ctx, goroutines: &owner.Group{}, added: &atomic.Int64{},
+		client: origin.Strip(trim.Client{Client: inner.GetClient(), TransformOf: conn.cache.TransformOf}),
+		ctx:    ctx, goroutines: &owner.Group{}, added: &atomic.Int64{},
 	}
 	forget, vacate := w.fleet.Metrics.UseServer(server), w.fleet.Occupy(conn.Cluster)
 	// Until the end, starting the cluster would only wait: its cache runs by itself. What is left is its clean-up.

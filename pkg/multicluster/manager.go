@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -30,6 +31,7 @@ import (
 type memberManager struct {
 	cluster.Cluster
 	hub        manager.Manager
+	client     client.Client
 	connection *fleet.Connection
 	cache      *cache.Cache
 	view       ctrlcache.Cache
@@ -48,6 +50,7 @@ func (m *memberManager) until(ctx context.Context) *memberManager {
 }
 
 func (m *memberManager) GetCache() ctrlcache.Cache { return m.view }
+func (m *memberManager) GetClient() client.Client  { return m.client }
 
 // Add starts r at once.
 func (m *memberManager) Add(r manager.Runnable) error {

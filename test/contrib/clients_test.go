@@ -8,6 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -91,6 +94,43 @@ func TestClusterAnnotationIsNeverStored(t *testing.T) {
 	obj.Labels = map[string]string{ezkube.ClusterAnnotation: "true"}
 	r.must(services.PatchService(r.ctx, obj, patch))
 	assert.Equal(t, annotated.Annotations, get(r, r.west, "web", &corev1.Service{}).Annotations)
+}
+
+func TestClusterAnnotationIsNotStoredByAManagersClientOrAnApply(t *testing.T) {
+	r := running(t)
+	member, err := r.watcher.Cluster("west")
+	r.must(err)
+	c, owner := member.GetClient(), client.FieldOwner("test")
+	obj := r.web("west", 80)
+	untyped := func() *unstructured.Unstructured {
+		named := r.untypedRoute("web", "{}")
+		named.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Service"))
+		named.SetAnnotations(obj.Annotations)
+		return named
+	}
+	configuration := corev1ac.Service("web", obj.Namespace).WithAnnotations(obj.Annotations)
+	for _, write := range []struct {
+		name string
+		do   func() error
+	}{
+		{"create", func() error { return c.Create(r.ctx, obj) }},
+		{"update", func() error { return c.Update(r.ctx, obj) }},
+		{"update status", func() error { return c.Status().Update(r.ctx, obj) }},
+		{"raw patch", func() error {
+			data, err := untyped().MarshalJSON()
+			return errors.Join(err, c.Patch(r.ctx, obj, client.RawPatch(types.MergePatchType, data)))
+		}},
+		{"apply", func() error { return c.Apply(r.ctx, configuration, owner) }},
+		{"apply unstructured", func() error { return c.Apply(r.ctx, client.ApplyConfigurationFromUnstructured(untyped()), owner) }},
+		{"apply status", func() error {
+			return c.Status().Apply(r.ctx, client.ApplyConfigurationFromUnstructured(untyped()), owner)
+		}},
+	} {
+		require.NoError(t, write.do(), write.name)
+		assert.Empty(t, get(r, r.west, "web", &corev1.Service{}).Annotations, write.name)
+		assert.Equal(t, "west", ezkube.GetClusterName(obj), write.name)
+	}
+	assert.Equal(t, obj.Annotations, configuration.Annotations)
 }
 
 func TestUpsert(t *testing.T) {

@@ -41,6 +41,7 @@ type oldPort struct {
 
 type oldIngress struct {
 	IP       string `json:"ip,omitempty"`
+	IPMode   string `json:"ipMode,omitempty"`
 	Hostname string `json:"hostname,omitempty"`
 }
 
@@ -82,7 +83,7 @@ func (r *rig) balanced() (whole *corev1.Service, old *Service) {
 	r.must(r.east.Client().Create(r.ctx, whole))
 	whole.Status = corev1.ServiceStatus{
 		Conditions:   []metav1.Condition{{Type: "Ready", Status: "True", Reason: "Ready", LastTransitionTime: metav1.Unix(1e9, 0)}},
-		LoadBalancer: corev1.LoadBalancerStatus{Ingress: []corev1.LoadBalancerIngress{{IP: "192.0.2.1", IPMode: new(corev1.LoadBalancerIPModeProxy)}}},
+		LoadBalancer: corev1.LoadBalancerStatus{Ingress: []corev1.LoadBalancerIngress{{IP: "192.0.2.1", IPMode: new(corev1.LoadBalancerIPModeProxy), Ports: []corev1.PortStatus{{Port: 80, Protocol: "TCP"}}}}},
 	}
 	r.must(r.east.Client().Status().Update(r.ctx, whole))
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(whole)
@@ -123,4 +124,13 @@ func TestStatusFieldsThatTheGoTypeLacksStay(t *testing.T) {
 			assert.Equal(t, whole.Status, get(r, r.east, "web", &corev1.Service{}).Status)
 		})
 	}
+}
+
+func TestUpsertKeepsFieldsThatTheGoTypeLacks(t *testing.T) {
+	r := newRig(t)
+	whole, old := r.balanced()
+	old.Spec.Ports[0].Port, whole.Spec.Ports[0].Port = 81, 81
+	_, err := controllerutils.Upsert(r.ctx, r.oldClient(rule("services", "get", "update"), rule("services/status", "update")), old)
+	r.must(err)
+	assert.Equal(t, whole.Spec, get(r, r.east, "web", &corev1.Service{}).Spec)
 }

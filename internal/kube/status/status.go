@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/trim"
 )
 
 // Write stores wanted's status, which was worked out from base. It changes neither.
@@ -31,15 +32,16 @@ func (w Writer) Write(ctx context.Context, base, wanted client.Object) (written 
 	if content.Same(base, wanted, statusOf) {
 		return nil, nil
 	}
-	stored, _ := base.(*unstructured.Unstructured)
+	state := trim.State{Seen: base}
+	state.Stored, _ = base.(*unstructured.Unstructured)
 	err = retry.OnError(retry.DefaultRetry, isRace, func() (err error) {
-		if stored == nil {
-			if stored, err = w.read(ctx, base); err != nil {
+		if state.Stored == nil {
+			if state, err = w.read(ctx, base); err != nil {
 				return err
 			}
 		}
-		written, err = w.writeOver(ctx, stored, base, wanted)
-		stored = nil
+		written, err = w.writeOver(ctx, state, base, wanted)
+		state.Stored = nil
 		return err
 	})
 	return written, err
@@ -49,20 +51,16 @@ func (w Writer) Write(ctx context.Context, base, wanted client.Object) (written 
 // a conflict if obj has a resource version and the server has another.
 func (w Writer) Replace(ctx context.Context, obj client.Object) (result *unstructured.Unstructured, err error) {
 	err = retry.OnError(retry.DefaultRetry, isRace, func() error {
-		stored, err := w.read(ctx, obj)
+		state, err := w.read(ctx, obj)
 		if err != nil {
 			return err
 		}
 		version, uid := obj.GetResourceVersion(), obj.GetUID()
-		if version != "" && version != stored.GetResourceVersion() || uid != "" && uid != stored.GetUID() {
-			return conflict(stored)
+		if version != "" && version != state.Stored.GetResourceVersion() || uid != "" && uid != state.Stored.GetUID() {
+			return conflict(state.Stored)
 		}
-		base, err := decode(obj, stored)
-		if err != nil {
-			return err
-		}
-		if result, err = w.writeOver(ctx, stored, base, obj); result == nil {
-			result = stored
+		if result, err = w.writeOver(ctx, state, state.Seen, obj); result == nil {
+			result = state.Stored
 		}
 		return err
 	})
@@ -82,11 +80,10 @@ func Set[S any](obj *unstructured.Unstructured, wanted *S) (*unstructured.Unstru
 	return next, errors.Join(errFrom, errTo)
 }
 
-func (w Writer) writeOver(ctx context.Context, stored *unstructured.Unstructured, base, wanted client.Object) (*unstructured.Unstructured, error) {
+func (w Writer) writeOver(ctx context.Context, state trim.State, base, wanted client.Object) (*unstructured.Unstructured, error) {
+	stored, current := state.Stored, state.Seen
 	if stored.GetResourceVersion() != base.GetResourceVersion() {
-		switch current, err := decode(base, stored); {
-		case err != nil:
-			return nil, err
+		switch {
 		case content.Same(current, wanted, statusOf):
 			return nil, nil
 		case current.GetUID() != base.GetUID() || !content.Same(current, base, content.Body) || !content.Same(current, base, statusOf):
@@ -117,14 +114,6 @@ func statusOf(fields content.Fields) content.Fields {
 		return content.Fields{"status": content.Fields{}}
 	}
 	return content.Status(fields)
-}
-
-func decode(like client.Object, stored *unstructured.Unstructured) (client.Object, error) {
-	obj, err := content.As(like, stored.Object)
-	if err != nil {
-		return nil, fmt.Errorf("decoding the server's copy: %w", err)
-	}
-	return obj, nil
 }
 
 // outdated is a conflict that another attempt would not settle.

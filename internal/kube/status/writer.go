@@ -9,12 +9,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/trim"
 	"github.com/skein/skein/internal/origin"
 )
 
 // Writer is the way to a server's status subresources. Its constructor decides which RBAC verbs it needs.
 type Writer struct {
-	read func(ctx context.Context, like client.Object) (*unstructured.Unstructured, error)
+	read func(ctx context.Context, like client.Object) (trim.State, error)
 	// send replaces stored by next, under stored's resource version.
 	send func(ctx context.Context, stored, next *unstructured.Unstructured) (*unstructured.Unstructured, error)
 }
@@ -22,8 +23,8 @@ type Writer struct {
 // ByUpdate returns a writer that needs update on the status, and get or list on the kind.
 func ByUpdate(c client.Client, opts ...client.SubResourceUpdateOption) Writer {
 	return Writer{
-		read: func(ctx context.Context, like client.Object) (*unstructured.Unstructured, error) {
-			return content.Stored(ctx, c, like)
+		read: func(ctx context.Context, like client.Object) (trim.State, error) {
+			return trim.Read(ctx, c, like)
 		},
 		send: func(ctx context.Context, _, next *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 			return next, origin.Strip(c).Status().Update(ctx, next, opts...)
@@ -34,8 +35,12 @@ func ByUpdate(c client.Client, opts ...client.SubResourceUpdateOption) Writer {
 // ByPatch returns a writer that needs patch on the status, and list on the kind.
 func ByPatch(c client.Client, opts ...client.SubResourcePatchOption) Writer {
 	return Writer{
-		read: func(ctx context.Context, like client.Object) (*unstructured.Unstructured, error) {
-			return content.Listed(ctx, c, like)
+		read: func(ctx context.Context, like client.Object) (trim.State, error) {
+			stored, err := content.Listed(ctx, c, like)
+			if err != nil {
+				return trim.State{}, err
+			}
+			return trim.StateOf(stored, like, nil)
 		},
 		send: func(ctx context.Context, stored, next *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 			return next, c.Status().Patch(ctx, next, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{}), opts...)
@@ -46,8 +51,12 @@ func ByPatch(c client.Client, opts ...client.SubResourcePatchOption) Writer {
 // ByDynamic returns a writer of one resource that needs update on the status, and get.
 func ByDynamic(resource dynamic.ResourceInterface) Writer {
 	return Writer{
-		read: func(ctx context.Context, like client.Object) (*unstructured.Unstructured, error) {
-			return resource.Get(ctx, like.GetName(), metav1.GetOptions{})
+		read: func(ctx context.Context, like client.Object) (trim.State, error) {
+			stored, err := resource.Get(ctx, like.GetName(), metav1.GetOptions{})
+			if err != nil {
+				return trim.State{}, err
+			}
+			return trim.StateOf(stored, like, nil)
 		},
 		send: func(ctx context.Context, _, next *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 			return resource.UpdateStatus(ctx, next, metav1.UpdateOptions{})
