@@ -44,5 +44,5 @@ changelog:
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-
-      The chart refuses an empty list of namespaces in a resource of sync.config, which granted and exported all of them. To upgrade: leave the key out if you mean all.
+      The file of skein sync, and the chart's sync.config, refuse an empty list of namespaces in a resource, which granted and exported all of them. To upgrade: leave the key out if you mean all.
     issueLink: https://github.com/skein/skein/issues/15

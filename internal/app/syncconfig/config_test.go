@@ -158,6 +158,7 @@ func TestBadFiles(t *testing.T) {
 		{with("namespaces: shop"), "resources[1].namespaces: line 6: cannot unmarshal"},
 		{with("namespaces: [~]"), "resources[1].namespaces[0]: line 6: the item is empty"},
 		{with(`namespaces: [a, ""]`), `resources[1].namespaces[1]: "" is not`},
+		{with("namespaces: []"), "resources[1].namespaces: the list is empty"},
 		{with("namespaces: [a, a]"), `resources[1].namespaces[1]: "a" is listed twice`},
 		{with("labelSelector: {app: web}"), "resources[1].labelSelector: line 6: cannot unmarshal"},
 		{with("labelSelector: a b"), "resources[1].labelSelector: "},
