@@ -37,7 +37,7 @@ type Report map[string]Counts
 // Counts are numbers of objects. Those that failed are in none of them.
 type Counts struct {
 	Written, Unchanged, Pruned int
-	// Held are no longer wanted, but were kept because an input lacks a cluster, or an output of their kind names none.
+	// Held are no longer wanted, but were kept because an input lacks a cluster, or an output may have been meant for their cluster.
 	Held int
 }
 
@@ -78,12 +78,12 @@ func (a *Applier) apply(ctx context.Context, snap *Snapshot, opts OutputOpts) (R
 	registered := a.clusters.ListClusters()
 	seen := coverageOf(opts.Inputs)
 	selected := func(cluster string) bool { return opts.Clusters == nil || opts.Clusters(cluster) }
-	noHub := selected(multicluster.LocalCluster) && !slices.Contains(registered, multicluster.LocalCluster)
+	unknown := slices.DeleteFunc(slices.Clone(snap.clusters), func(cluster string) bool { return !selected(cluster) || slices.Contains(registered, cluster) })
 
 	passes := map[string]*pass{}
 	for _, cluster := range slices.Concat(registered, snap.clusters) {
 		if selected(cluster) {
-			passes[cluster] = &pass{snap: snap, opts: opts, cluster: cluster, clusters: a.clusters, coverage: seen, noHub: noHub, log: log.With(zap.String("cluster", cluster))}
+			passes[cluster] = &pass{snap: snap, opts: opts, cluster: cluster, clusters: a.clusters, coverage: seen, unknown: unknown, log: log.With(zap.String("cluster", cluster))}
 		}
 	}
 	failures := fanout.Clusters(ctx, slices.Sorted(maps.Keys(passes)), func(ctx context.Context, cluster string) []error {

@@ -23,8 +23,8 @@ type pass struct {
 	opts     OutputOpts
 	cluster  string
 	coverage *coverage
-	// noHub means that an output which names no cluster is a mistake.
-	noHub    bool
+	// unknown are the clusters that outputs name, and that are not registered.
+	unknown  []string
 	log      *zap.Logger
 	clusters multicluster.Client
 	client   client.Client

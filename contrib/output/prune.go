@@ -17,9 +17,9 @@ func (s *shelf) prune(ctx context.Context) []error {
 		return []error{err}
 	}
 	for key := range unwanted {
-		// An unread cluster may be the reason for the object, unless the object was wanted without it. A stray output may be meant for this one.
+		// An unread cluster may be the reason for the object, unless the object was wanted without it. An output with no cluster or an unknown one may be meant for this one.
 		basis := s.records.of(key).basis
-		if s.strays || !s.coverage.complete() && (basis == nil || s.coverage.lacksAnyOf(basis)) {
+		if s.strays || s.misdirected.Has(key) || !s.coverage.complete() && (basis == nil || s.coverage.lacksAnyOf(basis)) {
 			s.count(&s.counts.Held)
 			delete(unwanted, key)
 		}

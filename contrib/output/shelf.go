@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	k8ssets "k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/internal/fanout"
@@ -33,13 +34,15 @@ type shelf struct {
 	cached objects
 	// strays is set if an output of the kind should name a cluster, and does not.
 	strays bool
+	// misdirected are the names of the outputs for unknown clusters.
+	misdirected k8ssets.Set[client.ObjectKey]
 }
 
 type objects map[client.ObjectKey]client.Object
 
 func (p *pass) read(ctx context.Context, group objectset.Group) (s *shelf, err error) {
 	s = &shelf{pass: p, kind: group.Kind, records: p.memory.of(group.Kind.GroupVersionKind()), wanted: objects{}, cached: objects{}}
-	s.strays = p.noHub && hasAny(group.Set, multicluster.LocalCluster)
+	s.strays = slices.Contains(p.unknown, multicluster.LocalCluster) && hasAny(group.Set, multicluster.LocalCluster)
 	if s.form, err = objectset.Resolve(group.Kind, p.client.Scheme()); err != nil {
 		return nil, err
 	}
@@ -52,14 +55,23 @@ func (p *pass) read(ctx context.Context, group objectset.Group) (s *shelf, err e
 	if err != nil {
 		return nil, err
 	}
-	for e := range group.Set.In(p.cluster) {
-		obj := e.Object
+	scoped := func(obj client.Object) client.Object {
 		// The server would drop the namespace, and then the object would look unwanted.
-		if e.Namespace != "" && mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		if obj.GetNamespace() != "" && mapping.Scope.Name() == meta.RESTScopeNameRoot {
 			obj = content.Copy(obj)
 			obj.SetNamespace("")
 		}
+		return obj
+	}
+	for e := range group.Set.In(p.cluster) {
+		obj := scoped(e.Object)
 		s.wanted[client.ObjectKeyFromObject(obj)] = obj
+	}
+	s.misdirected = k8ssets.New[client.ObjectKey]()
+	for _, cluster := range p.unknown {
+		for e := range group.Set.In(cluster) {
+			s.misdirected.Insert(client.ObjectKeyFromObject(scoped(e.Object)))
+		}
 	}
 	return s, nil
 }

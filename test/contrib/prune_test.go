@@ -365,6 +365,16 @@ func TestOutputThatNamesNoClusterPrunesNothingOfItsKind(t *testing.T) {
 	assert.Equal(t, []string{"a=1"}, r.values(r.east))
 }
 
+func TestOutputForAMisspeltClusterIsNotPrunedElsewhere(t *testing.T) {
+	r := running(t)
+	applier := skoutput.NewApplier(r.clients)
+	r.apply(applier, r.configMap("east", "a", "1"), r.configMap("east", "unwanted", "1"))
+	report, err := r.output(r.configMap("esat", "a", "1")).ApplyMultiCluster(r.ctx, applier, noInput())
+	require.ErrorIs(t, err, multicluster.ErrClusterNotFound)
+	assert.Equal(t, skoutput.Counts{Pruned: 1, Held: 1}, report["east"])
+	assert.Equal(t, []string{"a=1"}, r.values(r.east))
+}
+
 func TestCacheThatHidesTheOutputsIsAnError(t *testing.T) {
 	r := running(t, func(o *multicluster.Options) {
 		o.Cache.Scopes[0].Labels = labels.SelectorFromSet(labels.Set{"input": "yes"})
