@@ -71,6 +71,8 @@ func (s shapes) checkMapping(mapping *yaml.Node, t reflect.Type, field string) e
 			err = s.check(value, t, field)
 		case valueType == nil:
 			err = at(field, fmt.Errorf("line %d: unknown key %q; the keys here are %s", key.Line, key.Value, keysOf(t)))
+		case emptyMeans(t, key.Value) != "" && (isNull(value) || value.Kind == yaml.SequenceNode && len(value.Content) == 0):
+			err = at(inner, fmt.Errorf("line %d: the list is empty; give an item, or leave the key out for %s", key.Line, emptyMeans(t, key.Value)))
 		default:
 			err = s.check(value, valueType, inner)
 		}
@@ -92,6 +94,18 @@ func typeAt(t reflect.Type, key string) reflect.Type {
 		}
 	}
 	return nil
+}
+
+// emptyMeans returns the tag "empty" of a struct's field. It marks a list whose default is too wide to get by removing the last item.
+func emptyMeans(t reflect.Type, key string) string {
+	if t.Kind() == reflect.Struct {
+		for field := range t.Fields() {
+			if name, _ := keyOf(field); name == key {
+				return field.Tag.Get("empty")
+			}
+		}
+	}
+	return ""
 }
 
 func keysOf(t reflect.Type) string {

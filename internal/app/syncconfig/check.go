@@ -98,7 +98,6 @@ func (r resource) checkDirection() error {
 }
 
 func (r resource) checkNamespaces() (err error) {
-	err = faultIf(r.Namespaces != nil && len(r.Namespaces) == 0, "namespaces: the list is empty; name one, or leave the key out to export from all")
 	listed := map[string]bool{}
 	for n, name := range r.Namespaces {
 		field := fmt.Sprintf("namespaces[%d]", n)

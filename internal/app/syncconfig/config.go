@@ -41,7 +41,7 @@ type connection struct {
 type resource struct {
 	APIVersion          string            `yaml:"apiVersion"`
 	Kind                string            `yaml:"kind"`
-	Namespaces          []string          `yaml:"namespaces"`
+	Namespaces          []string          `yaml:"namespaces" empty:"all namespaces"`
 	LabelSelector       string            `yaml:"labelSelector"`
 	FieldSelector       string            `yaml:"fieldSelector"`
 	BrokerLabelSelector *string           `yaml:"brokerLabelSelector"`
