@@ -15,3 +15,8 @@ changelog:
       Indexing stops while the Secret of an OpenSearch backend is missing. Before you upgrade, restore the Secret of any registry whose
       reason is SecretMissing.
     issueLink: https://github.com/skein/skein/issues/15
+  - type: BREAKING_CHANGE
+    description: >-
+      A ResourceRegistry selects clusters by their Secrets' labels too, so NotIn keeps a cluster out from the moment that it joins. Before
+      you upgrade, check that no label of a cluster Secret changes what a labelSelector matches; a KubernetesCluster's label wins.
+    issueLink: https://github.com/skein/skein/issues/15

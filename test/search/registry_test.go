@@ -113,3 +113,20 @@ func TestAForbiddenSelectorOfAllNamespacesStopsNoNarrowerOne(t *testing.T) {
 	wide.ready()
 	r.awaitFound(ours, "east/a", "east/b", "east/other")
 }
+
+func TestAClusterHasItsSecretsLabels(t *testing.T) {
+	t.Parallel()
+	r := newUnjoinedRig(t)
+	reg := r.register("outside-prod", kinds("v1 ConfigMap $ns"),
+		"targetCluster: {clusterNames: [$east, $west], labelSelector: {matchExpressions: [{key: stage, operator: NotIn, values: [prod]}]}}")
+	r.east.apply(configMap("$ns", "a"))
+	r.west.apply(configMap("$ns", "b"))
+	r.east.register(map[string]string{"stage": "prod"})
+	r.west.register(nil)
+	r.awaitFound("/api/v1/namespaces/$ns/configmaps?cluster=$west", "west/b")
+	assert.EqualValues(t, 1, reg.await(search.ConditionReady, "True").Status.Clusters)
+
+	t.Log("its record's labels go over them")
+	r.hub.apply("{apiVersion: multicluster.skein.dev/v1alpha1, kind: KubernetesCluster, metadata: {name: $east, labels: {stage: test}}}")
+	r.awaitFound("/api/v1/namespaces/$ns/configmaps?cluster=$east", "east/a")
+}

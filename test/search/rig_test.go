@@ -73,10 +73,18 @@ func (p place) joined() string { return p.Name + "-" + p.r.namespace }
 
 func (p place) join() {
 	p.label("")
+	p.register(nil)
+}
+
+// register makes only the cluster's Secret.
+func (p place) register(labels map[string]string) {
 	file, err := p.Kubeconfig(p.r.Context())
 	require.NoError(p.r, err)
 	secret, err := kubeconfig.ToSecret(kubeconfig.Skein, servers.Namespace, p.joined(), file)
 	require.NoError(p.r, err)
+	for key, value := range labels {
+		metav1.SetMetaDataLabel(&secret.ObjectMeta, key, value)
+	}
 	require.NoError(p.r, p.r.hub.Client().Create(p.r.Context(), secret))
 	p.r.Cleanup(p.leave)
 }

@@ -1,6 +1,7 @@
 package registries
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -22,6 +24,7 @@ import (
 	"github.com/skein/skein/internal/app/search/index"
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/pkg/multicluster"
 )
 
 func (c *Controller) run(ctx context.Context) {
@@ -142,7 +145,7 @@ func (c *Controller) plan(registries []search.ResourceRegistry, clusters []match
 	return plans, kinds
 }
 
-// clusters goes by the Secrets for who is in the fleet, and by the records for the rest.
+// clusters goes by the Secrets for who is in the fleet, and by the records for the rest. A record's labels go over its Secret's.
 func (c *Controller) clusters(ctx context.Context) (clusters []match.Traits, err error) {
 	var list inventory.KubernetesClusterList
 	if err := c.hub.GetCache().List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
@@ -153,11 +156,16 @@ func (c *Controller) clusters(ctx context.Context) (clusters []match.Traits, err
 		records[list.Items[n].Name] = &list.Items[n]
 	}
 	for _, name := range c.watcher.ListClusters() {
-		if record := records[name]; record == nil {
-			clusters = append(clusters, match.Traits{Name: name})
-		} else if record.DeletionTimestamp == nil {
-			clusters = append(clusters, match.TraitsOf(record))
+		status, err := c.watcher.ClusterStatus(name)
+		record := cmp.Or(records[name], &inventory.KubernetesCluster{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		if errors.Is(err, multicluster.ErrClusterNotFound) || record.DeletionTimestamp != nil {
+			continue
+		} else if err != nil {
+			return nil, err
 		}
+		traits := match.TraitsOf(record)
+		traits.Labels = labels.Merge(status.Labels, record.Labels)
+		clusters = append(clusters, traits)
 	}
 	// The clusters of a watcher that is stopping leave without having been removed.
 	if err := c.members.Err(); err != nil {
