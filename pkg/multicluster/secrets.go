@@ -57,7 +57,7 @@ func (w *Watcher) watchSecrets(hubCtx context.Context) error {
 		w.registry.open(newRegistrar(ctx, w, clusters, hub, conventions))
 		w.fleet.Metrics.SetRejected(w.registry.countRejections())
 		if w.registry.incomplete() {
-			logging.From(ctx).Warn("No Secret names a cluster, or one has no usable name, so outputs from before this start are not pruned",
+			logging.From(ctx).Info("No Secret names a cluster, or one has no usable name",
 				zap.Strings("namespaces", w.opts.Namespaces), zap.Any("conventions", conventions))
 		}
 		w.markListed()
