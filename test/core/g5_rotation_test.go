@@ -12,6 +12,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -182,7 +183,9 @@ func TestG5RequestTimeoutDoesNotCutWatches(t *testing.T) {
 	r.must(err)
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
-	stream, err := watching.Watch(ctx, &corev1.ServiceAccountList{}, client.InNamespace(r.fleet.Namespace))
+	// With no version, the server may wait for its cache to catch up for as long as the timeout.
+	anyVersion := &client.ListOptions{Namespace: r.fleet.Namespace, Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+	stream, err := watching.Watch(ctx, &corev1.ServiceAccountList{}, anyVersion)
 	r.must(err)
 	defer stream.Stop()
 
