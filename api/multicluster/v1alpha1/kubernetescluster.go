@@ -6,7 +6,7 @@ import (
 )
 
 // SecretAnnotation holds the namespace/name of the cluster's Secret on a KubernetesCluster that skein made.
-// Such a one is deleted with its Secret. One without the annotation is its author's, and stays.
+// Such a one is deleted when its Secret is. One without the annotation is its author's, and stays.
 const SecretAnnotation = "skein.dev/secret"
 
 // The conditions of a KubernetesCluster.
@@ -86,6 +86,10 @@ type KubernetesClusterStatus struct {
 	// SecretRef is the Secret that registers the cluster.
 	// +optional
 	SecretRef *corev1.SecretReference `json:"secretRef,omitempty"`
+
+	// SecretLabels are that Secret's labels. The cluster has them too, unless its own give the key another value.
+	// +optional
+	SecretLabels map[string]string `json:"secretLabels,omitempty"`
 
 	// Server is the address of the cluster's API server.
 	// +optional

@@ -146,6 +146,13 @@ func (in *KubernetesClusterStatus) DeepCopyInto(out *KubernetesClusterStatus) {
 		*out = new(v1.SecretReference)
 		**out = **in
 	}
+	if in.SecretLabels != nil {
+		in, out := &in.SecretLabels, &out.SecretLabels
+		*out = make(map[string]string, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val
+		}
+	}
 	if in.APIEnablements != nil {
 		in, out := &in.APIEnablements, &out.APIEnablements
 		*out = make([]APIEnablement, len(*in))

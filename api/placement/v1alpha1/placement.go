@@ -11,6 +11,17 @@ import (
 // RescheduleAnnotation asks for a fresh placement whenever it gets a new value, on a template or its policy.
 const RescheduleAnnotation = "skein.dev/reschedule"
 
+// TemplatesLabel, on a namespace of a hub that runs workloads, says whether the templates in it run there too.
+const TemplatesLabel = "skein.dev/templates"
+
+// The values of TemplatesLabel.
+const (
+	// TemplatesOnly has skein keep the namespace's Pods off the hub.
+	TemplatesOnly = "only"
+	// TemplatesRun has the templates run on the hub and on the members.
+	TemplatesRun = "run"
+)
+
 // The conditions of a Placement.
 const (
 	// ConditionScheduled is False while the policy cannot be met, or is not in force. The copies then stay.
@@ -19,10 +30,13 @@ const (
 	ConditionApplied = "Applied"
 	// ConditionHealthy is True while every placed copy is healthy.
 	ConditionHealthy = "Healthy"
+	// ConditionMembersOnly is there, and False, while the hub also runs a workload whose namespace has no TemplatesLabel.
+	ConditionMembersOnly = "MembersOnly"
 )
 
 // Placement is skein's record of one template. skein alone writes it, and needs it to remove the copies.
 // It is in the template's namespace or, if that has none, in the one of the cluster Secrets.
+// It moves to the latter when the template is deleted and only clusters that have left still have a copy.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=plc,categories=skein
@@ -59,13 +73,16 @@ type PlacementSpec struct {
 	APIVersion string `json:"apiVersion"`
 	// Kind is the template's.
 	Kind string `json:"kind"`
+	// Namespace is that of a deleted template, whose Placement has moved out of it.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
 	// Name is the template's.
 	Name string `json:"name"`
 }
 
 // PlacementStatus is the decision about a template, and its outcome.
 type PlacementStatus struct {
-	// Conditions are Scheduled, Applied and Healthy.
+	// Conditions are Scheduled, Applied, Healthy and MembersOnly.
 	// +optional
 	// +listType=atomic
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -122,6 +139,8 @@ const (
 	RoleDependency Role = "Dependency"
 	// RoleEvicted is for one whose copy stays for now, as it is.
 	RoleEvicted Role = "Evicted"
+	// RoleRetained is for one that is no longer chosen, and whose copy stays because it holds data. It goes with its template.
+	RoleRetained Role = "Retained"
 	// RoleRemoving is for one whose copy is to go.
 	RoleRemoving Role = "Removing"
 	// RoleAvoided is for one that it was evicted from, which has no copy. After a failure of the workload, it is chosen only as a last resort.
@@ -149,11 +168,23 @@ const (
 type Copy struct {
 	// Name is the cluster's.
 	Name string `json:"name"`
-	// Role is Placed, Dependency, Evicted, Removing or Avoided.
+	// Role is Placed, Dependency, Evicted, Retained, Removing or Avoided.
 	Role Role `json:"role"`
-	// Replicas is the cluster's share, for a kind that has replicas.
+	// Replicas is the cluster's share, for a kind that has replicas. Where the member chooses them, it is what the copy has.
 	// +optional
 	Replicas *int32 `json:"replicas,omitempty"`
+	// RaiseTo is what a copy whose member chooses the replicas is raised to, while it takes over those of another.
+	// +optional
+	RaiseTo *int32 `json:"raiseTo,omitempty"`
+	// Completions is the cluster's share of a divided Job's. It never changes.
+	// +optional
+	Completions *int32 `json:"completions,omitempty"`
+	// Finished is Complete or Failed, for a Job or a Pod that has ended on the cluster. It is not run again.
+	// +optional
+	Finished string `json:"finished,omitempty"`
+	// Usage is what the copy counts against quotas, if overrides change its replicas or its requests.
+	// +optional
+	Usage corev1.ResourceList `json:"usage,omitempty"`
 	// State is Pending, Applied, Waiting, Suspended, Held, Conflict, Forbidden, OverrideFailed, Failed or Unreachable.
 	// +optional
 	State State `json:"state,omitempty"`
@@ -186,11 +217,11 @@ type Copy struct {
 	Eviction *Eviction `json:"eviction,omitempty"`
 }
 
-// Eviction is a failover that is under way.
+// Eviction is a failover or another move that is under way.
 type Eviction struct {
-	// Reason says what has failed.
+	// Reason says why the copy is to go.
 	Reason string `json:"reason"`
-	// Application is whether that was the workload, and not the cluster.
+	// Application is whether the workload has failed there.
 	// +optional
 	Application bool `json:"application,omitempty"`
 	// PurgeMode is Gracefully, Directly or Never.
@@ -198,6 +229,9 @@ type Eviction struct {
 	// Deadline is the end of the grace period.
 	// +optional
 	Deadline *metav1.Time `json:"deadline,omitempty"`
+	// Successor is the cluster that takes over a Job's or a Pod's work, unless that is found to have ended.
+	// +optional
+	Successor string `json:"successor,omitempty"`
 }
 
 // Rejection is the clusters that were left out for one reason.
@@ -234,6 +268,12 @@ type Basis struct {
 	// Replicas is the total that was last placed.
 	// +optional
 	Replicas *int32 `json:"replicas,omitempty"`
+	// ReplicasPath is where a custom workload has its replicas.
+	// +optional
+	ReplicasPath string `json:"replicasPath,omitempty"`
+	// RunsPods is whether a custom kind has Pod templates.
+	// +optional
+	RunsPods bool `json:"runsPods,omitempty"`
 	// Request is that of one replica.
 	// +optional
 	Request corev1.ResourceList `json:"request,omitempty"`
@@ -243,4 +283,10 @@ type Basis struct {
 	// Preserve is whether a copy stays when it would be deleted.
 	// +optional
 	Preserve bool `json:"preserve,omitempty"`
+	// Restored is set while a Placement from a backup waits for the objects that it was made from.
+	// +optional
+	Restored bool `json:"restored,omitempty"`
+	// Rules is the version of the placement rules in use. It is unset for those of v0.1.0.
+	// +optional
+	Rules int32 `json:"rules,omitempty"`
 }

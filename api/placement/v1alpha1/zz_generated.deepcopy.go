@@ -51,6 +51,23 @@ func (in *Copy) DeepCopyInto(out *Copy) {
 		*out = new(int32)
 		**out = **in
 	}
+	if in.RaiseTo != nil {
+		in, out := &in.RaiseTo, &out.RaiseTo
+		*out = new(int32)
+		**out = **in
+	}
+	if in.Completions != nil {
+		in, out := &in.Completions, &out.Completions
+		*out = new(int32)
+		**out = **in
+	}
+	if in.Usage != nil {
+		in, out := &in.Usage, &out.Usage
+		*out = make(corev1.ResourceList, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val.DeepCopy()
+		}
+	}
 	if in.Healthy != nil {
 		in, out := &in.Healthy, &out.Healthy
 		*out = new(bool)

@@ -37,6 +37,8 @@ type FederatedResourceQuotaList struct {
 // FederatedResourceQuotaSpec gives the limits.
 type FederatedResourceQuotaSpec struct {
 	// Overall is for the fleet. A placement that would exceed it is refused.
+	// +kubebuilder:validation:MaxProperties=1000
+	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('/|^(requests[.])?hugepages-|^((requests|limits)[.])?(cpu|memory|ephemeral-storage)$|^(requests[.]storage|pods|resourcequotas|replicationcontrollers|secrets|configmaps|persistentvolumeclaims|services([.](nodeports|loadbalancers))?)$'))",message="each key must be a resource of a ResourceQuota, such as cpu, limits.memory, pods or count/jobs.batch"
 	Overall corev1.ResourceList `json:"overall"`
 	// StaticAssignments each become a ResourceQuota on a cluster. Together they must not exceed Overall.
 	// +optional
@@ -62,7 +64,7 @@ type FederatedResourceQuotaStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// Overall repeats the spec.
+	// Overall repeats the spec in force.
 	// +optional
 	Overall corev1.ResourceList `json:"overall,omitempty"`
 	// OverallUsed sums what the clusters' ResourceQuotas report. Without assignments it is Placed.
@@ -74,6 +76,12 @@ type FederatedResourceQuotaStatus struct {
 	// AggregatedStatus is sorted by cluster.
 	// +optional
 	AggregatedStatus []ClusterQuotaStatus `json:"aggregatedStatus,omitempty"`
+	// LastValid is the spec in force. It holds through an edit that is not valid.
+	// +optional
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	LastValid *ValidSpec `json:"lastValid,omitempty"`
 }
 
 // ClusterQuotaStatus is the status of one cluster's ResourceQuota.

@@ -4,7 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // The conditions of a policy or a quota.
 const (
-	// ConditionValid is False for one that has no effect, since a field is wrong.
+	// ConditionValid is False while a field is wrong. The last valid spec then holds, if there was one.
 	ConditionValid = "Valid"
 	// ConditionEffective is False if a field that it sets has no effect.
 	ConditionEffective = "Effective"
@@ -27,4 +27,17 @@ type PolicyStatus struct {
 	// Applied counts those that a propagation policy has claimed, or that an override policy has a rule for on one of their clusters.
 	// +optional
 	Applied int32 `json:"applied"`
+	// LastValid is the spec in force. It holds through an edit that is not valid.
+	// +optional
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	LastValid *ValidSpec `json:"lastValid,omitempty"`
+}
+
+// ValidSpec is the spec of a policy or a quota, under the field for its kind.
+type ValidSpec struct {
+	Propagation *PropagationSpec            `json:"propagation,omitempty"`
+	Override    *OverrideSpec               `json:"override,omitempty"`
+	Quota       *FederatedResourceQuotaSpec `json:"quota,omitempty"`
 }

@@ -47,6 +47,7 @@ spec:
         description: |-
           Placement is skein's record of one template. skein alone writes it, and needs it to remove the copies.
           It is in the template's namespace or, if that has none, in the one of the cluster Secrets.
+          It moves to the latter when the template is deleted and only clusters that have left still have a copy.
         properties:
           apiVersion:
             description: |-
@@ -77,6 +78,10 @@ spec:
                 type: string
               name:
                 description: Name is the template's.
+                type: string
+              namespace:
+                description: Namespace is that of a deleted template, whose Placement
+                  has moved out of it.
                 type: string
             required:
             - apiVersion
@@ -114,6 +119,9 @@ spec:
                     description: Replicas is the total that was last placed.
                     format: int32
                     type: integer
+                  replicasPath:
+                    description: ReplicasPath is where a custom workload has its replicas.
+                    type: string
                   request:
                     additionalProperties:
                       anyOf:
@@ -127,6 +135,18 @@ spec:
                     description: Reschedule is a digest of the annotations that ask
                       for a fresh placement.
                     type: string
+                  restored:
+                    description: Restored is set while a Placement from a backup waits
+                      for the objects that it was made from.
+                    type: boolean
+                  rules:
+                    description: Rules is the version of the placement rules in use.
+                      It is unset for those of v0.1.0.
+                    format: int32
+                    type: integer
+                  runsPods:
+                    description: RunsPods is whether a custom kind has Pod templates.
+                    type: boolean
                   spec:
                     description: Spec is the policy in force, without its selectors.
                       A lazy or invalid edit of the policy leaves it as it is.
@@ -142,13 +162,18 @@ spec:
                 items:
                   description: Copy is the template on one cluster.
                   properties:
+                    completions:
+                      description: Completions is the cluster's share of a divided
+                        Job's. It never changes.
+                      format: int32
+                      type: integer
                     eviction:
                       description: Eviction is set from a copy's eviction until it
                         has gone.
                       properties:
                         application:
-                          description: Application is whether that was the workload,
-                            and not the cluster.
+                          description: Application is whether the workload has failed
+                            there.
                           type: boolean
                         deadline:
                           description: Deadline is the end of the grace period.
@@ -158,12 +183,20 @@ spec:
                           description: PurgeMode is Gracefully, Directly or Never.
                           type: string
                         reason:
-                          description: Reason says what has failed.
+                          description: Reason says why the copy is to go.
+                          type: string
+                        successor:
+                          description: Successor is the cluster that takes over a
+                            Job's or a Pod's work, unless that is found to have ended.
                           type: string
                       required:
                       - purgeMode
                       - reason
                       type: object
+                    finished:
+                      description: Finished is Complete or Failed, for a Job or a
+                        Pod that has ended on the cluster. It is not run again.
+                      type: string
                     formerRole:
                       description: FormerRole is the one that it gets back if it returns,
                         unless its work has been given to another.
@@ -186,18 +219,24 @@ spec:
                       description: Preserve is whether a dependency's copy stays when
                         it would be deleted.
                       type: boolean
+                    raiseTo:
+                      description: RaiseTo is what a copy whose member chooses the
+                        replicas is raised to, while it takes over those of another.
+                      format: int32
+                      type: integer
                     record:
                       description: Record is the UID of the KubernetesCluster whose
                         labels and spec the copy was made by, if that had any.
                       type: string
                     replicas:
                       description: Replicas is the cluster's share, for a kind that
-                        has replicas.
+                        has replicas. Where the member chooses them, it is what the
+                        copy has.
                       format: int32
                       type: integer
                     role:
-                      description: Role is Placed, Dependency, Evicted, Removing or
-                        Avoided.
+                      description: Role is Placed, Dependency, Evicted, Retained,
+                        Removing or Avoided.
                       type: string
                     state:
                       description: State is Pending, Applied, Waiting, Suspended,
@@ -213,6 +252,16 @@ spec:
                         failover.
                       format: date-time
                       type: string
+                    usage:
+                      additionalProperties:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      description: Usage is what the copy counts against quotas, if
+                        overrides change its replicas or its requests.
+                      type: object
                   required:
                   - name
                   - role
@@ -220,7 +269,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               conditions:
-                description: Conditions are Scheduled, Applied and Healthy.
+                description: Conditions are Scheduled, Applied, Healthy and MembersOnly.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -63,7 +63,12 @@ spec:
                   x-kubernetes-int-or-string: true
                 description: Overall is for the fleet. A placement that would exceed
                   it is refused.
+                maxProperties: 1000
                 type: object
+                x-kubernetes-validations:
+                - message: each key must be a resource of a ResourceQuota, such as
+                    cpu, limits.memory, pods or count/jobs.batch
+                  rule: self.all(k, k.matches('/|^(requests[.])?hugepages-|^((requests|limits)[.])?(cpu|memory|ephemeral-storage)$|^(requests[.]storage|pods|resourcequotas|replicationcontrollers|secrets|configmaps|persistentvolumeclaims|services([.](nodeports|loadbalancers))?)$'))
               staticAssignments:
                 description: StaticAssignments each become a ResourceQuota on a cluster.
                   Together they must not exceed Overall.
@@ -191,6 +196,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              lastValid:
+                description: LastValid is the spec in force. It holds through an edit
+                  that is not valid.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               overall:
                 additionalProperties:
                   anyOf:
@@ -198,7 +208,7 @@ spec:
                   - type: string
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: Overall repeats the spec.
+                description: Overall repeats the spec in force.
                 type: object
               overallUsed:
                 additionalProperties:

@@ -963,6 +963,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              lastValid:
+                description: LastValid is the spec in force. It holds through an edit
+                  that is not valid.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               matched:
                 description: Matched counts the templates that it selects. An override
                   policy counts only those that are placed.

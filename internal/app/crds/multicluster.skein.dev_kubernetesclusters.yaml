@@ -268,6 +268,12 @@ spec:
                       request.
                     type: object
                 type: object
+              secretLabels:
+                additionalProperties:
+                  type: string
+                description: SecretLabels are that Secret's labels. The cluster has
+                  them too, unless its own give the key another value.
+                type: object
               secretRef:
                 description: SecretRef is the Secret that registers the cluster.
                 properties:

@@ -243,7 +243,7 @@ func quotaExamples() []example {
 		limiting("longest name", "overall: {}").named(strings.Repeat("a", 63)),
 		limiting("long name", "overall: {}").named(strings.Repeat("a", 64)).bothRefuse("metadata.name"),
 		limiting("no overall", "").bothRefuse("spec.overall"),
-		limiting("unknown resource", "overall: {cpus: 1}").onlyGoRefuses("spec.overall[cpus]"),
+		limiting("unknown resource", "overall: {cpus: 1}").bothRefuse("spec.overall[cpus]"),
 		limiting("malformed resource", "overall: {a/b/c: 1}").onlyGoRefuses("spec.overall[a/b/c]"),
 		limiting("negative", "overall: {cpu: -1}").onlyGoRefuses("spec.overall[cpu]"),
 		limiting("half a pod", "overall: {pods: 500m}").onlyGoRefuses("spec.overall[pods]"),

@@ -58,6 +58,9 @@ func resourceList(list corev1.ResourceList, path *field.Path) field.ErrorList {
 	if list == nil {
 		return field.ErrorList{field.Required(path, "")}
 	}
+	if len(list) > maxItems {
+		return field.ErrorList{field.TooMany(path, len(list), maxItems)}
+	}
 	var errs field.ErrorList
 	for _, name := range slices.Sorted(maps.Keys(list)) {
 		path := path.Key(string(name))
