@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -164,10 +165,12 @@ func TestAFailedOrInvalidOverrideKeepsTheLastGoodCopy(t *testing.T) {
 
 	r.hub.apply(override(`{overriders: {labelsOverrider: [{operator: add, value: {"not a key": x}}]}}`))
 	r.hub.await("OverridePolicy/o", condition("Valid", "status"), "False")
-	r.awaitStates("a.configmap", "east Placed OverrideFailed", "west Placed OverrideFailed")
+	r.hub.apply(configMap("a", "3"))
+	r.east.await("ConfigMap/a", value, "3")
+	r.awaitStates("a.configmap", "east Placed Applied", "west Placed OverrideFailed")
 	r.west.has("ConfigMap/a", value, "west")
 	r.hub.delete("OverridePolicy/o")
-	r.awaitAll("ConfigMap/a", value, "2", "2", absent)
+	r.awaitAll("ConfigMap/a", value, "3", "3", absent)
 }
 
 func TestW1APolicySaysWhyItHasNoEffect(t *testing.T) {
@@ -238,13 +241,11 @@ func TestDependenciesComeFirstAndGoWithTheirLastReferrer(t *testing.T) {
 
 func TestATemplateThatIsReplacedGetsNewCopies(t *testing.T) {
 	r := newParallelRig(t)
-	job := func(image string) string {
-		return "apiVersion: batch/v1\nkind: Job\nmetadata: {name: a}\nspec: {parallelism: 3, completions: 9, template: {spec: {restartPolicy: Never, containers: [{name: main, image: " + image + "}]}}}"
-	}
-	r.hub.apply(propagation("p", "placement: {$ours, replicaScheduling: {}}", "Job"), job("first"))
+	divided := job("a", "parallelism: 3, completions: 9,")
+	r.hub.apply(propagation("p", "placement: {$ours, replicaScheduling: {}}", "Job"), divided)
 	r.awaitAll("Job/a", ".spec['parallelism','completions']", "1 3", "1 3", "1 3")
 	r.hub.delete("Job/a")
-	r.hub.apply(job("second"))
+	r.hub.apply(strings.Replace(divided, "first", "second", 1))
 	r.awaitAll("Job/a", image, "second", "second", "second")
 }
 

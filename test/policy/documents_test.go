@@ -7,11 +7,12 @@ import (
 
 // Paths of fields.
 const (
-	value    = ".data.value"
-	replicas = ".spec.replicas"
-	uid      = ".metadata.uid"
-	hubMark  = `.metadata.labels.skein\.dev/hub`
-	image    = ".spec.template.spec.containers[0].image"
+	value     = ".data.value"
+	replicas  = ".spec.replicas"
+	deletedAt = ".metadata.deletionTimestamp"
+	uid       = ".metadata.uid"
+	hubMark   = `.metadata.labels.skein\.dev/hub`
+	image     = ".spec.template.spec.containers[0].image"
 )
 
 func only(clusters string) string {
@@ -39,6 +40,26 @@ func namespace(name string) string {
 
 func configMap(name, value string) string {
 	return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s}\ndata: {value: %q}", name, value)
+}
+
+// quota is named q.
+func quota(spec string) string {
+	return "apiVersion: policy.karmada.io/v1alpha1\nkind: FederatedResourceQuota\nmetadata: {name: q}\nspec: {" + spec + "}"
+}
+
+const (
+	claim       = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data}\nspec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
+	jobTemplate = "template: {spec: {restartPolicy: Never, containers: [{name: main, image: first}]}}"
+)
+
+// job takes more of its spec, with a comma at the end.
+func job(name, spec string) string {
+	return "apiVersion: batch/v1\nkind: Job\nmetadata: {name: " + name + "}\nspec: {" + spec + " " + jobTemplate + "}"
+}
+
+// mounting is the Deployment a, with the claim as a volume.
+func mounting(replicas int) string {
+	return strings.Replace(deployment("a", replicas, ""), "spec: {containers", "spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}], containers", 1)
 }
 
 // deployment takes more of its one container.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -75,12 +76,15 @@ func newRig(t testing.TB) *rig {
 
 func (r *rig) members() []place { return []place{r.east, r.west, r.north} }
 
-func (p place) join() {
+func (p place) join() { p.joinWith(nil) }
+
+func (p place) joinWith(secretLabels map[string]string) {
 	r := p.r
 	file, err := p.Kubeconfig(r.Context())
 	require.NoError(r, err)
 	secret, err := kubeconfig.ToSecret(kubeconfig.Skein, servers.Namespace, p.name, file)
 	require.NoError(r, err)
+	maps.Copy(secret.Labels, secretLabels)
 	record := &inventory.KubernetesCluster{ObjectMeta: metav1.ObjectMeta{Name: p.name, Labels: map[string]string{"test": r.namespace}}}
 	require.NoError(r, client.IgnoreAlreadyExists(r.hub.Client().Create(r.Context(), record)))
 	require.NoError(r, r.hub.Client().Create(r.Context(), secret))
@@ -117,7 +121,8 @@ func (p place) apply(documents ...string) {
 
 func apiVersionOf(kind string) string {
 	for apiVersion, kinds := range map[string][]string{
-		"apps/v1": {"Deployment"}, "batch/v1": {"Job"}, "rbac.authorization.k8s.io/v1": {"ClusterRole"}, "test.skein.dev/v1": {"Gadget"},
+		"apps/v1": {"Deployment"}, "batch/v1": {"Job", "CronJob"}, "rbac.authorization.k8s.io/v1": {"ClusterRole"}, "test.skein.dev/v1": {"Gadget", "Pool", "Note"},
+		"storage.k8s.io/v1": {"StorageClass"}, "apiextensions.k8s.io/v1": {"CustomResourceDefinition"},
 		"multicluster.skein.dev/v1alpha1": {"KubernetesCluster"}, "placement.skein.dev/v1alpha1": {"Placement"},
 		"policy.karmada.io/v1alpha1": {"PropagationPolicy", "ClusterPropagationPolicy", "OverridePolicy", "FederatedResourceQuota"},
 	} {
@@ -170,6 +175,16 @@ func (p place) field(t require.TestingT, ref, path string) string {
 	return value.String()
 }
 
+// uids fails if one of the objects is absent.
+func (p place) uids(refs ...string) (all []string) {
+	p.r.Helper()
+	for _, ref := range refs {
+		all = append(all, p.field(p.r, ref, uid))
+	}
+	require.NotContains(p.r, all, absent)
+	return all
+}
+
 func (p place) await(ref, path, want string) {
 	p.r.Helper()
 	await.That(p.r, func(c *assert.CollectT) {
@@ -216,6 +231,16 @@ func (r *rig) awaitStates(name string, want ...string) {
 		status, err := json.Marshal(found.Status)
 		require.NoError(c, err)
 		assert.ElementsMatch(c, want, got, "%s", status)
+	})
+}
+
+// awaitTombstones waits for the number of Placements that have moved out of the test's namespace.
+func (r *rig) awaitTombstones(want int) {
+	r.Helper()
+	await.That(r, func(c *assert.CollectT) {
+		var all placement.PlacementList
+		require.NoError(c, r.hub.Client().List(r.Context(), &all, client.InNamespace(servers.Namespace)))
+		assert.Len(c, slices.DeleteFunc(all.Items, func(p placement.Placement) bool { return !strings.HasPrefix(p.Name, "deleted-"+r.namespace) }), want)
 	})
 }
 

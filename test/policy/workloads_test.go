@@ -94,6 +94,8 @@ func TestW5ANoExecuteTaintEvictsGracefullyAndW4NothingMovesBackUnasked(t *testin
 	r.hub.patch("KubernetesCluster/$east", `{"spec":{"taints":null}}`)
 	r.awaitStates("a.deployment.apps", "north Placed Applied")
 	r.hub.patch("Deployment/a", `{"metadata":{"annotations":{"skein.dev/reschedule":"1"}}}`)
+	r.awaitStates("a.deployment.apps", "east Placed Applied", "north Evicted Held")
+	r.east.report(2)
 	r.awaitAll("Deployment/a", replicas, "2", absent, absent)
 }
 
@@ -157,9 +159,6 @@ func TestAClusterThatLeavesGivesUpItsReplicasAndIsCleanedIfItReturns(t *testing.
 
 func TestW12QuotasAreAssignedSummedAndEnforced(t *testing.T) {
 	r := newParallelRig(t)
-	quota := func(spec string) string {
-		return "apiVersion: policy.karmada.io/v1alpha1\nkind: FederatedResourceQuota\nmetadata: {name: q}\nspec: {" + spec + "}"
-	}
 	const half = "resources: {requests: {cpu: 500m}}"
 	r.hub.apply(quota("overall: {requests.cpu: 3, limits.memory: 1Gi}, staticAssignments: [{clusterName: $east, hard: {requests.cpu: 1}}, {clusterName: $west, hard: {requests.cpu: 2}}]"))
 	r.awaitAll("ResourceQuota/q", `.spec.hard.requests\.cpu`, "1", "2", absent)

@@ -7,6 +7,7 @@
 {{- define "skein.rules.clusters" }}
 - {apiGroups: [multicluster.skein.dev], resources: [kubernetesclusters], verbs: [get, list, watch, create, update, delete]}
 - {apiGroups: [multicluster.skein.dev], resources: [kubernetesclusters/status], verbs: [update]}
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get]}
 {{- end }}
 
 {{- define "skein.rules.policy" }}
@@ -16,14 +17,21 @@
 {{- end }}
 - {apiGroups: [placement.skein.dev], resources: [placements], verbs: [get, list, watch, create, update, delete]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
-{{- if .propagateNamespaces }}
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
-{{- end }}
+- {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch, create]}
+- {apiGroups: [""], resources: [resourcequotas], resourceNames: [skein-templates-only], verbs: [get, delete]}
+- {apiGroups: [""], resources: [resourcequotas/status], resourceNames: [skein-templates-only], verbs: [update]}
 {{- range .resources }}
 {{- $name := splitn "." 2 . }}
 - {apiGroups: [{{ $name._1 | default "" | quote }}], resources: [{{ quote $name._0 }}], verbs: [get, list, watch]}
 - {apiGroups: [{{ $name._1 | default "" | quote }}], resources: [{{ print $name._0 "/status" | quote }}], verbs: [update]}
 {{- end }}
+{{- end }}
+
+{{- define "skein.rules.probe" }}
+- {apiGroups: [batch], resources: [jobs], verbs: [create]}
+- {apiGroups: [batch], resources: [jobs], resourceNames: [skein-probe], verbs: [get, delete]}
 {{- end }}
 
 {{- if .Values.hub.enabled }}
@@ -33,5 +41,8 @@
 {{- include "skein.grant" (merge (dict "purpose" "clusters" "rules" (include "skein.rules.clusters" .)) $part) }}
 {{- if has "policy" .Values.hub.controllers }}
 {{- include "skein.grant" (merge (dict "purpose" "policy" "rules" (include "skein.rules.policy" .Values.hub.policy)) $part) }}
+{{- if or (has "jobs.batch" .Values.hub.policy.resources) (has "cronjobs.batch" .Values.hub.policy.resources) }}
+{{- include "skein.grant" (merge (dict "purpose" "probe" "namespace" $namespace "rules" (include "skein.rules.probe" .)) $part) }}
+{{- end }}
 {{- end }}
 {{- end }}

@@ -16,7 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	cluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	search "github.com/skein/skein/api/search/v1alpha1"
+	"github.com/skein/skein/internal/app/crds"
 	"github.com/skein/skein/internal/app/enroll"
 	"github.com/skein/skein/internal/app/inventory"
 	"github.com/skein/skein/internal/app/policy/live"
@@ -155,11 +157,25 @@ func (c *hubCommand) prepare(ctx context.Context, hub enroll.Hub) (err error) {
 	if err := hub.Prepare(ctx, groupsOf(c.controllers)...); err != nil {
 		return err
 	}
+	if err := c.updateCRDs(ctx, hub); err != nil {
+		return err
+	}
 	if c.needsID() && c.id == "" {
 		c.id, err = live.DefaultHubID(ctx, hub.Client, c.namespace)
 	}
 	c.policy.ClusterNamespace, c.policy.HubID = c.namespace, c.id
 	return err
+}
+
+func (c *hubCommand) updateCRDs(ctx context.Context, hub enroll.Hub) error {
+	extended, err := crds.Extend(ctx, hub.Client, append(groupsOf(c.controllers), cluster.SchemeGroupVersion.Group)...)
+	for _, name := range extended {
+		hub.Say("Added the fields of this release to the CRD %s on the hub.", name)
+	}
+	if err != nil || !c.runs(policyController) {
+		return err
+	}
+	return live.CheckCRD(ctx, hub.Client, c.namespace)
 }
 
 func (c *hubCommand) newManager(ctx context.Context, logger logr.Logger) (manager.Manager, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -115,7 +116,7 @@ func (c *controller) update(ctx context.Context, record *v1alpha1.KubernetesClus
 	before := record.DeepCopy()
 	status, err := c.watcher.ClusterStatus(record.Name)
 	switch {
-	case errors.Is(err, multicluster.ErrClusterNotFound) && madeBySkein:
+	case errors.Is(err, multicluster.ErrClusterNotFound) && madeBySkein && goesWithSecret(record):
 		return c.deleteIfOrphan(ctx, record, secret.AsNamespacedName())
 	case errors.Is(err, multicluster.ErrClusterNotFound):
 		showUnregistered(record, c.opts.Namespace)
@@ -130,6 +131,12 @@ func (c *controller) update(ctx context.Context, record *v1alpha1.KubernetesClus
 	}
 	_, err = kubestatus.ByUpdate(c.hub.GetClient()).Write(ctx, before, record)
 	return err
+}
+
+// goesWithSecret is false for a record that somebody has written on, and whose status has not seen its Secret.
+// That one may have been restored ahead of the Secret, and its labels and taints would be lost.
+func goesWithSecret(record *v1alpha1.KubernetesCluster) bool {
+	return record.Status.SecretRef != nil || len(record.Labels) == 0 && reflect.ValueOf(record.Spec).IsZero()
 }
 
 // deleteIfOrphan asks the server first: the record of a cluster that has just joined may get here before its Secret does.

@@ -15,6 +15,7 @@ import (
 const maxMessage = 4096
 
 func showStatus(record *v1alpha1.KubernetesCluster, status multicluster.ClusterStatus) {
+	record.Status.SecretLabels = status.Labels
 	// A hub that restarts would otherwise show every cluster as lost for a moment.
 	if status.State == multicluster.StateConnecting && record.Status.Server != "" && (status.Server == "" || status.Server == record.Status.Server) {
 		return
@@ -37,7 +38,7 @@ func showStatus(record *v1alpha1.KubernetesCluster, status multicluster.ClusterS
 }
 
 func showUnregistered(record *v1alpha1.KubernetesCluster, namespace string) {
-	record.Status.State, record.Status.Server, record.Status.SecretRef = "Unregistered", "", nil
+	record.Status.State, record.Status.Server, record.Status.SecretRef, record.Status.SecretLabels = "Unregistered", "", nil, nil
 	setCondition(record, v1alpha1.ConditionReady, metav1.ConditionFalse, "NoSecret",
 		fmt.Sprintf("no Secret in %s registers this name; run skein cluster join %s", namespace, record.Name))
 }

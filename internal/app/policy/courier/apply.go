@@ -3,7 +3,6 @@ package courier
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -19,16 +18,13 @@ import (
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/apply"
 	"github.com/skein/skein/internal/queue"
 	"github.com/skein/skein/internal/revision"
 )
 
-const (
-	// noVersion is one that no object has. An apply with it creates the object, and fails if there is one.
-	noVersion = "1"
-	// calmAfter is how long a copy must go without a repair for the next to be made at once. Sooner ones are spaced like retries.
-	calmAfter = 2 * queue.DefaultMaxBackoff
-)
+// calmAfter is how long a copy must go without a repair for the next to be made at once. Sooner ones are spaced like retries.
+const calmAfter = 2 * queue.DefaultMaxBackoff
 
 // receipt is what the server made of the last apply, with its defaults and its webhooks' changes.
 type receipt struct {
@@ -52,19 +48,13 @@ func (t *trip) apply(ctx context.Context) (Outcome, error) {
 		return Outcome{}, err
 	}
 	outcome, err := t.applyOver(ctx, stranger)
-	if !apierrors.IsConflict(err) && !isReplaced(err) {
+	if !apierrors.IsConflict(err) {
 		return outcome, err
 	}
 	if stranger, err = t.look(ctx); err != nil {
 		return Outcome{}, err
 	}
 	return t.applyOver(ctx, stranger)
-}
-
-// isReplaced reports whether an apply was refused for its UID.
-func isReplaced(err error) bool {
-	cause, found := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)
-	return found && cause.Field == "metadata.uid"
 }
 
 func (t *trip) applyOver(ctx context.Context, stranger *unstructured.Unstructured) (Outcome, error) {
@@ -83,6 +73,15 @@ func (t *trip) applyOver(ctx context.Context, stranger *unstructured.Unstructure
 		return Outcome{State: placement.StateWaiting, Message: "it is being deleted, and is made again when it has gone"}, nil
 	}
 
+	if existing == nil && t.finished.outcome != "" && t.finished.template == t.Template {
+		return applied(), nil // It has run, and the order not to make it again is on its way.
+	}
+	if t.live != nil && t.live.GetLabels()[retainedLabel] != "" {
+		if err := t.patchMetadata(ctx, content.Fields{"labels": content.Fields{retainedLabel: nil}}); err != nil {
+			return Outcome{}, err
+		}
+	}
+
 	manifest := t.manifest(existing)
 	if t.live != nil && t.holds(manifest) {
 		return applied(), nil
@@ -96,15 +95,13 @@ func (t *trip) applyOver(ctx context.Context, stranger *unstructured.Unstructure
 		}
 		t.repairs, t.repaired = t.repairs+1, time.Now()
 	}
-	switch {
-	case existing == nil:
-		manifest.SetResourceVersion(noVersion)
-	case t.gvk == namespaceKind: // Its maker's annotation may just have been taken off.
-		manifest.SetResourceVersion(existing.GetResourceVersion())
-	default:
-		manifest.SetUID(existing.GetUID())
+	only := apply.Absent()
+	if existing != nil && t.gvk == namespaceKind { // Its maker's annotation may just have been taken off.
+		only = apply.Unchanged(existing)
+	} else if existing != nil {
+		only = apply.SameUID(existing)
 	}
-	if err := t.send(ctx, manifest); err != nil {
+	if err := t.send(ctx, manifest, only); err != nil {
 		return Outcome{}, err
 	}
 	return applied(), nil
@@ -135,6 +132,10 @@ func (t *trip) manifest(existing *unstructured.Unstructured) *unstructured.Unstr
 		obj = obj.DeepCopy()
 		kinds.Retain(obj, existing)
 	}
+	// Later writes leave the replicas alone, or they would fight the member's autoscaler.
+	if replicas := kinds.RetainedReplicas(obj); replicas != nil && *replicas < t.RaiseTo && t.receipt == nil {
+		kinds.SetReplicas(obj, "", t.RaiseTo)
+	}
 	return marked(obj, t.opts.Hub, t.Template, t.gvk == namespaceKind && (existing == nil || t.madeByHub(existing)))
 }
 
@@ -156,26 +157,23 @@ func (t *trip) holds(manifest *unstructured.Unstructured) bool {
 }
 
 // send makes the namespace if it has to.
-func (t *trip) send(ctx context.Context, manifest *unstructured.Unstructured) error {
-	data, err := json.Marshal(manifest.Object)
-	if err != nil {
-		return err
-	}
-	stored := t.named()
-	patch := func() error {
+func (t *trip) send(ctx context.Context, manifest *unstructured.Unstructured, only apply.Precondition) error {
+	applier := apply.Applier{Client: t.client, FieldManager: engine.FieldManager}
+	write := func() (*unstructured.Unstructured, error) {
 		t.writing("create and patch")
-		return t.client.Patch(ctx, stored, client.RawPatch(types.ApplyPatchType, data), client.FieldOwner(FieldManager), client.ForceOwnership)
+		return applier.Apply(ctx, manifest, only)
 	}
-	if err = patch(); apierrors.IsNotFound(err) && t.key.Namespace != "" {
+	stored, err := write()
+	if apierrors.IsNotFound(err) && t.key.Namespace != "" {
 		if err = t.makeNamespace(ctx); err == nil {
-			err = patch()
+			stored, err = write()
 		}
 	}
 	if err != nil {
 		return err
 	}
 	if t.Overwrite {
-		if err := t.ownAlone(ctx, stored); err != nil {
+		if err := applier.OwnAlone(ctx, stored); err != nil {
 			return fmt.Errorf("taking its fields over: %w", err)
 		}
 	}
@@ -190,5 +188,5 @@ var namespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace")
 func (t *trip) makeNamespace(ctx context.Context) error {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: t.key.Namespace, Annotations: map[string]string{makerAnnotation: t.opts.Hub}}}
 	t.writing("create the Namespace for")
-	return client.IgnoreAlreadyExists(t.client.Create(ctx, namespace, client.FieldOwner(FieldManager)))
+	return client.IgnoreAlreadyExists(t.client.Create(ctx, namespace, client.FieldOwner(engine.FieldManager)))
 }

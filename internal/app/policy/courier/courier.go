@@ -16,10 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/fleet"
 	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/loop"
@@ -80,13 +82,28 @@ type route struct {
 // errand is an order and what has come of it. A new order is a new errand.
 type errand struct {
 	Order
-	id      engine.ID
-	outcome Outcome // guarded by Couriers.mu
+	id engine.ID
+	// Couriers.mu guards these two.
+	outcome Outcome
+	ended   ending
 
 	// Only the courier uses these.
 	receipt  *receipt
 	repairs  int
 	repaired time.Time
+}
+
+// ending is how a Job or a Pod has ended, and the UID of its template. It outlasts the copy.
+type ending struct {
+	outcome  string
+	template types.UID
+}
+
+// note takes nil for no copy.
+func (e *ending) note(live *unstructured.Unstructured) {
+	if live != nil && kinds.Finished(live) != "" {
+		*e = ending{kinds.Finished(live), types.UID(live.GetAnnotations()[templateAnnotation])}
+	}
 }
 
 // New returns couriers that work until ctx ends.
@@ -129,6 +146,9 @@ func (c *Couriers) enter(id engine.ID, orders map[string]Order) (changed map[str
 		}
 		blocked = blocked || c.routeLocked(address{cluster, order.GVK}).state.Err != nil
 		errands[cluster] = &errand{Order: order, id: id, outcome: Outcome{State: placement.StatePending}}
+		if e := old[cluster]; e != nil {
+			errands[cluster].ended = e.ended
+		}
 	}
 	for cluster, e := range old {
 		delete(c.routeLocked(address{cluster, e.GVK}).errands, keyOf(id))
@@ -252,11 +272,11 @@ func (c *Couriers) outcomeLocked(cluster string, e *errand) Outcome {
 	}
 	switch {
 	case err == nil || outcome.Gone:
-	case meta.IsNoMatchError(err) && (e.Action == engine.Delete || e.Action == engine.Release):
+	case meta.IsNoMatchError(err) && (e.Action == engine.Delete || e.Action == engine.Release || e.Action == engine.Retain || e.AwaitGone):
 		outcome = gone()
 	default:
 		outcome.State, outcome.Message = explain(err, "list and watch", e.GVK, "")
-		outcome.Current, outcome.Healthy = false, nil
+		outcome.Known, outcome.Current, outcome.Healthy = false, false, nil
 	}
 	return outcome
 }

@@ -18,6 +18,8 @@ import (
 const (
 	// HubLabel names the hub that has the copy. An object without it is never changed, unless a policy overwrites, and never deleted.
 	HubLabel = "skein.dev/hub"
+	// retainedLabel is on a copy that is no longer placed, and stays for its data.
+	retainedLabel = "skein.dev/retained"
 	// templateAnnotation holds the template's UID.
 	templateAnnotation = "skein.dev/template-uid"
 	// shapeAnnotation shows, after a restart, that a field has left the template.
@@ -25,9 +27,6 @@ const (
 	// makerAnnotation names the hub that made a Namespace. No other is deleted.
 	makerAnnotation = "skein.dev/made-by"
 )
-
-// FieldManager is the name under which API servers record the policy controller's writes.
-const FieldManager = "skein-policy"
 
 // Order is what is to be done about one copy.
 type Order struct {
@@ -38,6 +37,10 @@ type Order struct {
 	// Template is the template's UID. Replaces is that of its predecessor, if that was seen to be deleted: its copy is deleted, not updated.
 	Template, Replaces types.UID
 	Overwrite          bool
+	// RaiseTo is the fewest replicas that the first write gives a copy whose member chooses them.
+	RaiseTo int32
+	// SpareFinished keeps a Delete from taking a Job or a Pod that has ended.
+	SpareFinished bool
 	// AwaitGone makes a Hold tell when the copy has been deleted.
 	AwaitGone bool
 }

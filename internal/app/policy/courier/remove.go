@@ -2,7 +2,6 @@ package courier
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -24,7 +23,7 @@ const inUseInterval = 2 * time.Second
 // removeAttempts bounds how often a removal that has met a change of the copy is made again at once.
 const removeAttempts = 5
 
-// remove deletes or releases the copy or, for a Hold, sees whether it has gone.
+// remove deletes, releases or retains the copy or, for a Hold, sees whether it has gone.
 func (t *trip) remove(ctx context.Context) (outcome Outcome, err error) {
 	// The cache may lag behind the last apply, or behind somebody who has taken the copy.
 	for doubt, attempts := t.live == nil, removeAttempts; attempts > 0; doubt, attempts = true, attempts-1 {
@@ -44,7 +43,9 @@ func (t *trip) removeLive(ctx context.Context) (Outcome, error) {
 	var err error
 	switch isNamespace := t.gvk == namespaceKind; {
 	case t.live == nil:
-	case t.Action == engine.Hold:
+	case t.Action == engine.Retain && t.live.GetLabels()[retainedLabel] == "":
+		return Outcome{State: placement.StateHeld}, t.patchMetadata(ctx, content.Fields{"labels": content.Fields{retainedLabel: "true"}})
+	case t.Action == engine.Hold, t.Action == engine.Retain, t.SpareFinished && kinds.Finished(t.live) != "":
 		return Outcome{State: placement.StateHeld}, nil
 	case t.Action == engine.Release, isNamespace && !t.madeByHub(t.live):
 		err = t.release(ctx)
@@ -77,7 +78,7 @@ func (t *trip) spareNamespace(ctx context.Context) error {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: t.key.Namespace}}
 	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:null}}}`, makerAnnotation))
 	// An account that may not patch Namespaces cannot have applied one as a template, so it deletes none.
-	if err := t.client.Patch(ctx, namespace, patch, client.FieldOwner(FieldManager)); !apierrors.IsForbidden(err) {
+	if err := t.client.Patch(ctx, namespace, patch, client.FieldOwner(engine.FieldManager)); !apierrors.IsForbidden(err) {
 		return client.IgnoreNotFound(err)
 	}
 	return nil
@@ -87,17 +88,11 @@ func (t *trip) release(ctx context.Context) error {
 	if err := t.spareNamespace(ctx); err != nil {
 		return err
 	}
-	patch, err := json.Marshal(content.Fields{"metadata": content.Fields{
-		"resourceVersion": t.live.GetResourceVersion(),
-		"labels":          content.Fields{HubLabel: nil},
+	return client.IgnoreNotFound(t.patchMetadata(ctx, content.Fields{
+		"labels": content.Fields{HubLabel: nil, retainedLabel: nil},
 		"annotations": content.Fields{
 			templateAnnotation: nil, shapeAnnotation: nil, makerAnnotation: nil,
 			kinds.HubSecretsAnnotation: nil, kinds.HubPullSecretsAnnotation: nil,
 		},
-	}})
-	if err != nil {
-		return err
-	}
-	t.writing("patch")
-	return client.IgnoreNotFound(t.client.Patch(ctx, t.named(), client.RawPatch(types.MergePatchType, patch), client.FieldOwner(FieldManager)))
+	}))
 }

@@ -2,15 +2,18 @@ package courier
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/content"
 )
 
 // trip is one attempt at an errand.
@@ -20,6 +23,8 @@ type trip struct {
 	client client.Client
 	key    client.ObjectKey
 	last   Outcome
+	// finished is the errand's ended, as it was at the start.
+	finished ending
 
 	// live is this hub's copy, as far as is known.
 	live *unstructured.Unstructured
@@ -72,6 +77,22 @@ func (t *trip) look(ctx context.Context) (stranger *unstructured.Unstructured, e
 		t.live, stranger = nil, obj
 	}
 	return stranger, nil
+}
+
+// patchMetadata merges fields into the metadata of live, unless that has changed.
+func (t *trip) patchMetadata(ctx context.Context, fields content.Fields) error {
+	fields["resourceVersion"] = t.live.GetResourceVersion()
+	patch, err := json.Marshal(content.Fields{"metadata": fields})
+	if err != nil {
+		return err
+	}
+	t.writing("patch")
+	patched := t.named()
+	if err := t.client.Patch(ctx, patched, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(engine.FieldManager)); err != nil {
+		return err
+	}
+	t.live = patched
+	return nil
 }
 
 // writing comes before each write.

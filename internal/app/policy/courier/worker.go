@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -39,10 +38,15 @@ func (c courier) onRoute(use func(r *route)) {
 func (c courier) Observe(change loop.Change) (ordered bool) {
 	c.onRoute(func(r *route) {
 		delete(r.copies, change.Key())
-		if obj, ok := change.Object.Shared().(*unstructured.Unstructured); ok && change.Type != loop.Delete {
+		obj, ok := change.Object.Shared().(*unstructured.Unstructured)
+		if ok && change.Type != loop.Delete {
 			r.copies[change.Key()] = obj
 		}
-		ordered = r.errands[change.Key()] != nil
+		// The end of a Job is noted here, since it may be deleted before a worker gets to it.
+		e := r.errands[change.Key()]
+		if ordered = e != nil; ordered && ok {
+			e.ended.note(obj)
+		}
 	})
 	return ordered
 }
@@ -79,6 +83,8 @@ func (c courier) Process(ctx context.Context, mgr manager.Manager, key client.Ob
 	c.onRoute(func(r *route) {
 		if t.errand, t.live = r.errands[key], r.copies[key]; t.errand != nil {
 			t.last = t.outcome
+			t.ended.note(t.live)
+			t.finished = t.ended
 		}
 	})
 	if t.errand == nil || t.last.Gone {
@@ -92,11 +98,15 @@ func (c courier) Process(ctx context.Context, mgr manager.Manager, key client.Ob
 		}
 		outcome.State, outcome.Message = explain(err, t.verb, c.gvk, key.Namespace)
 	}
-	outcome.Exists = t.live != nil && !outcome.Gone
+	outcome.Known, outcome.Exists = outcome.State != placement.StateUnreachable, t.live != nil && !outcome.Gone
 	if outcome.Exists {
-		outcome.Healthy, outcome.Copy = ptr.To(kinds.Healthy(t.live)), t.live
+		outcome.Healthy, outcome.Replicas, outcome.Copy = kinds.Health(t.live), kinds.RetainedReplicas(t.live), t.live
 	}
-	c.onRoute(func(*route) { t.outcome = outcome })
+	c.onRoute(func(*route) {
+		t.ended.note(t.live)
+		outcome.Finished, outcome.Template = t.ended.outcome, t.ended.template
+		t.outcome = outcome
+	})
 	if !sameNews(outcome, t.last) {
 		if c.gvk.Kind == "CustomResourceDefinition" {
 			c.opts.Resurvey(c.cluster)

@@ -77,7 +77,7 @@ func (d *decider) claim() *Policy {
 	d.Contenders = d.contenders(d.subject)
 	var holder *Policy
 	was, is := d.previous.Basis.UID, d.template.GetUID()
-	if ref, remade := d.previous.Policy, was != "" && is != "" && was != is; ref != nil && !remade {
+	if ref, remade := d.previous.Policy, was != "" && is != "" && was != is && !d.previous.Basis.Restored; ref != nil && !remade {
 		holder = d.policies[PolicyID(ref.Kind, d.id.Namespace, ref.Name)]
 	}
 	switch {
@@ -98,11 +98,23 @@ func (d *decider) claim() *Policy {
 // inForce returns the spec that holds for the template, or nil if none does yet.
 func (d *decider) inForce(p *Policy) (*propagation, error) {
 	last := d.previous.Basis.Spec
+	if d.caveat = p.Refused; len(p.Invalid) > 0 {
+		d.note("%s is not valid, so its last valid form holds", p.ID)
+	}
 	switch {
 	case p.propagation == nil:
-		d.note("%s is not valid, so its last valid form holds", p.ID)
-	case p.propagation.ActivationPreference != policy.LazyActivation, d.editedSince(p), equality.Semantic.DeepEqual(last, p.propagation.PropagationSpec):
+	case last == p.propagation.PropagationSpec || last != nil && equality.Semantic.DeepEqual(last, p.propagation.PropagationSpec):
 		return p.propagation, nil
+	case p.propagation.ActivationPreference != policy.LazyActivation || d.editedSince(p):
+		if last == nil || len(d.copies) == 0 {
+			return p.propagation, nil
+		}
+		// A typo may also come in a new policy that takes the template over.
+		refusal := d.refusal(&policy.ValidSpec{Propagation: last}, p.Spec)
+		if refusal == nil {
+			return p.propagation, nil
+		}
+		d.caveat = refusal
 	case last != nil:
 		d.note("%s is lazy: its change takes effect at the template's next edit", p.ID)
 	}
@@ -119,7 +131,7 @@ func (d *decider) inForce(p *Policy) (*propagation, error) {
 // editedSince reports whether the template was made or edited after the policy was.
 func (d *decider) editedSince(p *Policy) bool {
 	// The events of the two may come in either order.
-	if order := revision.Compare(d.template.Version, p.version); d.template.Witnessed && order != 0 {
+	if order := revision.Compare(d.template.Version, p.meta.ResourceVersion); d.template.Witnessed && order != 0 {
 		return order > 0
 	}
 	if last := d.previous.Basis.Edit; last != "" {
@@ -127,7 +139,7 @@ func (d *decider) editedSince(p *Policy) bool {
 	}
 	// Creation times are in whole seconds.
 	created := d.template.GetCreationTimestamp()
-	return d.template.Version == "" || p.created.Before(&created) || revision.Compare(d.template.Version, p.version) > 0
+	return d.template.Version == "" || p.meta.CreationTimestamp.Before(&created) || revision.Compare(d.template.Version, p.meta.ResourceVersion) > 0
 }
 
 // everywhere returns the spec for a Namespace that goes to all clusters with no policy, or nil.

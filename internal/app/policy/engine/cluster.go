@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/match"
@@ -30,9 +32,11 @@ const outageToleration = 300 * time.Second
 // Cluster is what decisions know of one. It never changes.
 type Cluster struct {
 	match.Traits
-	record   types.UID
-	taints   []corev1.Taint
-	deleting bool
+	// ownLabels are those of its record, without its Secret's.
+	ownLabels map[string]string
+	record    types.UID
+	taints    []corev1.Taint
+	deleting  bool
 	// outage is the key of the taint of a cluster that is not ready, and downSince when that began, if it is known.
 	outage    string
 	downSince time.Time
@@ -46,7 +50,7 @@ type Cluster struct {
 // NewCluster reads a record. Offline, one with no status is ready and serves everything.
 func NewCluster(record *multicluster.KubernetesCluster, offline bool) *Cluster {
 	status := record.Status
-	c := &Cluster{Traits: match.TraitsOf(record), record: record.UID, taints: record.Spec.Taints, deleting: record.DeletionTimestamp != nil}
+	c := &Cluster{Traits: match.TraitsOf(record), ownLabels: record.Labels, record: record.UID, taints: record.Spec.Taints, deleting: record.DeletionTimestamp != nil}
 	if offline && equality.Semantic.DeepEqual(status, multicluster.KubernetesClusterStatus{}) {
 		return c
 	}
@@ -80,13 +84,19 @@ func BlankCluster(name string) *Cluster {
 // Ready reports whether the cluster answers, and is known well enough to take or give up a copy.
 func (c *Cluster) Ready() bool { return c.outage == "" }
 
-// bare reports whether there is nothing to select it by but its name.
-func (c *Cluster) bare() bool { return len(c.Labels)+len(c.Zones) == 0 && c.Provider+c.Region == "" }
+func (c *Cluster) withoutSecretLabels() *Cluster {
+	plain := *c
+	plain.Labels = c.ownLabels
+	return &plain
+}
+
+// bare reports whether its record has nothing to select it by but its name.
+func (c *Cluster) bare() bool { return len(c.ownLabels)+len(c.Zones) == 0 && c.Provider+c.Region == "" }
 
 // sameButForCapacity takes nil for no cluster.
 func (c *Cluster) sameButForCapacity(other *Cluster) bool {
 	return other != nil && equality.Semantic.DeepEqual(c.Traits, other.Traits) && equality.Semantic.DeepEqual(c.taints, other.taints) &&
-		c.record == other.record && c.deleting == other.deleting && c.outage == other.outage && c.downSince.Equal(other.downSince) && c.blank == other.blank && c.serves.Equal(other.serves)
+		maps.Equal(c.ownLabels, other.ownLabels) && c.record == other.record && c.deleting == other.deleting && c.outage == other.outage && c.downSince.Equal(other.downSince) && c.blank == other.blank && c.serves.Equal(other.serves)
 }
 
 // barredBy returns a taint that keeps a new copy away.
@@ -106,33 +116,38 @@ func (c *Cluster) barredBy(tolerations []corev1.Toleration) (taint corev1.Taint,
 // expulsion returns when a copy must leave the cluster and which taint says so, or the zero time.
 // firstSeen stands in for the time of a taint that has none.
 func (c *Cluster) expulsion(tolerations []corev1.Toleration, failsOver bool, firstSeen time.Time) (at time.Time, because string) {
-	consider := func(taint corev1.Taint, since time.Time, untolerated time.Duration) {
-		period, tolerated := toleration(taint, tolerations)
-		if !tolerated {
-			period = untolerated
-		}
+	consider := func(taint corev1.Taint, since time.Time, period time.Duration) {
 		if deadline := since.Add(period); period != forever && (at.IsZero() || deadline.Before(at)) {
 			at, because = deadline, "the taint "+taint.ToString()
 		}
 	}
 	for _, taint := range c.taints {
-		if taint.Effect != corev1.TaintEffectNoExecute {
-			continue
+		switch period, tolerated := toleration(taint, tolerations); {
+		case taint.Effect != corev1.TaintEffectNoExecute:
+		case !tolerated:
+			consider(taint, firstSeen, 0)
+		default:
+			consider(taint, ptr.Deref(taint.TimeAdded, metav1.NewTime(firstSeen)).Time, period)
 		}
-		since := firstSeen
-		if _, tolerated := toleration(taint, tolerations); tolerated && taint.TimeAdded != nil {
-			since = taint.TimeAdded.Time
-		}
-		consider(taint, since, 0)
 	}
-	if !c.downSince.IsZero() {
-		untolerated := forever
-		if failsOver {
-			untolerated = outageToleration
-		}
-		consider(corev1.Taint{Key: c.outage, Effect: corev1.TaintEffectNoExecute}, c.downSince, untolerated)
-	}
+	consider(c.outageTaint(), c.downSince, c.outageLimit(tolerations, failsOver))
 	return at, because
+}
+
+func (c *Cluster) outageTaint() corev1.Taint {
+	return corev1.Taint{Key: c.outage, Effect: corev1.TaintEffectNoExecute}
+}
+
+// outageLimit returns how long a policy lets its copies stay on the cluster while that is down. It is forever for one that is up.
+func (c *Cluster) outageLimit(tolerations []corev1.Toleration, failsOver bool) time.Duration {
+	if c.downSince.IsZero() {
+		return forever
+	}
+	period, tolerated := toleration(c.outageTaint(), tolerations)
+	if !tolerated && failsOver {
+		return outageToleration
+	}
+	return period
 }
 
 // needsClock reports whether a toleration runs out on a taint that does not say when it was added.

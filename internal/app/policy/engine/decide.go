@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
@@ -18,10 +19,15 @@ import (
 	"github.com/skein/skein/internal/app/policy/match"
 )
 
-// The reasons of the condition Scheduled. It is True for the first two.
+// The reasons of the condition Scheduled. It is True for the first three.
 const (
 	ReasonScheduled       = "Scheduled"
 	ReasonDependency      = "Dependency"
+	ReasonFinished        = "Finished"
+	ReasonUnknownCluster  = "UnknownCluster"
+	ReasonRunsOnHub       = "RunsOnHub"
+	ReasonRestoring       = "Restoring"
+	ReasonUnread          = "Checking"
 	ReasonNoClusterFit    = "NoClusterFit"
 	ReasonUnschedulable   = "Unschedulable"
 	ReasonQuotaExceeded   = "QuotaExceeded"
@@ -36,21 +42,30 @@ const (
 
 // IsFailure reports whether a reason means that a policy cannot be met, as opposed to not being in force.
 func IsFailure(reason string) bool {
-	return slices.Contains([]string{ReasonNoClusterFit, ReasonUnschedulable, ReasonQuotaExceeded, ReasonMissingOverride, ReasonInvalidTemplate}, reason)
+	return slices.Contains([]string{
+		ReasonNoClusterFit, ReasonUnschedulable, ReasonQuotaExceeded, ReasonMissingOverride, ReasonInvalidTemplate, ReasonUnknownCluster, ReasonRunsOnHub, ReasonRestoring,
+	}, reason)
 }
 
 const conflictAnnotation = "work.karmada.io/conflict-resolution"
 
 // Observation is what is known of a copy since its last order. The zero value is nothing.
 type Observation struct {
+	// Known is whether the cluster has been read, and still can be.
+	Known bool
 	// Exists and Gone say that the cluster has a copy, or has none. Current is whether it is the one that was asked for.
 	Exists, Gone, Current bool
 	Healthy               *bool
+	// Replicas is set for a copy whose member chooses them.
+	Replicas *int32
+	// Finished is set for a Job or a Pod that has ended. Template is the UID of the one that it was made from.
+	Finished string
+	Template types.UID
 }
 
 // Decision is what is to be, for one template. The caller must not change it.
 type Decision struct {
-	// Status is nil if there is nothing to remember. It has no states, overrides or conditions but Scheduled.
+	// Status is nil if there is nothing to remember. It has no states, and no condition but Scheduled.
 	Status *placement.PlacementStatus
 	// Orders has one for each cluster in the fleet that Status lists with a copy, by name.
 	Orders []Order
@@ -62,10 +77,22 @@ type Decision struct {
 	ExceededQuota ID
 	// Recheck, unless zero, is when time alone may change the decision.
 	Recheck time.Time
+	// Frozen says why the placed copies get no edits, if they do not.
+	Frozen string
+	// Divided is whether the policy divides replicas.
+	Divided bool
+	// Ineffective has a sentence for each part of the policy that has no effect on this template.
+	Ineffective []string
+	// Uncounted is set for a workload that the quotas of its namespace cannot count.
+	Uncounted bool
+	// AlsoOnHub tells of a workload that the hub runs too, though nobody has asked for that.
+	AlsoOnHub string
+	// Vacated is set if the template was the last workload of its previous policy on some cluster.
+	Vacated bool
 
-	template  *unstructured.Unstructured
-	overrides []*Policy
-	divided   bool
+	template     *unstructured.Unstructured
+	overrides    []*Policy
+	replicasPath string
 	// given holds copies that need no rendering.
 	given map[string]*unstructured.Unstructured
 }
@@ -91,10 +118,17 @@ type decider struct {
 
 	spec *propagation
 	// copies are the entries of Status.Clusters while they are worked on.
-	copies map[string]*placement.Copy
+	copies copies
 	needs  map[string]need
-	// frozen says why the placed copies are left as they are.
-	frozen string
+	// caveat is why the policy is not met, though the template could be placed.
+	caveat *Refusal
+	// runsOnce is set for a Job or a Pod, and ended if none of its work is left to do.
+	runsOnce, ended bool
+	// autoscaled is set if the members choose the replicas, and grown is how many they have added since the last decision.
+	autoscaled bool
+	grown      int64
+	// asWhole is set for a custom workload that is still placed as one without replicas or health.
+	asWhole bool
 	// moved is whether a share is new or has changed, which makes the observations old.
 	moved bool
 }
@@ -103,13 +137,21 @@ type decider struct {
 func (w *World) Decide(id ID, template *Template, observed func(cluster string) Observation, now time.Time) *Decision {
 	d := &decider{
 		World: w, id: id, template: template, observed: observed, now: now.Truncate(time.Second),
-		previous: cmp.Or(w.decisions[id], &placement.PlacementStatus{}), copies: map[string]*placement.Copy{},
+		previous: cmp.Or(w.decisions[id], &placement.PlacementStatus{}), copies: copies{},
 	}
 	last := d.previous
 	d.Status = &placement.PlacementStatus{Affinity: last.Affinity, Rejected: last.Rejected, Dependencies: last.Dependencies, Basis: last.Basis}
 	for _, c := range last.Clusters {
 		c.State, c.Message, c.Healthy = "", "", nil
 		d.copies[c.Name] = &c
+	}
+	if d.awaitsRestore() {
+		d.record()
+		return &d.Decision
+	}
+	if d.runsOnce = template != nil && kinds.RunsOnce(template.Unstructured); d.runsOnce {
+		d.recallCompletions()
+		d.noteFinished()
 	}
 	d.forgetRemoved()
 	d.followFleet()
@@ -118,14 +160,18 @@ func (w *World) Decide(id ID, template *Template, observed func(cluster string) 
 	switch quota := w.QuotaOf(id); {
 	case quota != nil:
 		d.placeQuota(quota)
-	case template == nil || wasQuota || template.GetDeletionTimestamp() != nil || w.Excludes(id) || kinds.Derived(template.Unstructured):
+	case template == nil || wasQuota || template.GetDeletionTimestamp() != nil:
 		d.withdraw()
+	case w.Excludes(id) || kinds.Derived(template.Unstructured):
+		d.freeze(ReasonOrphaned, "it is no longer a template, so its copies stay as they are until it is deleted")
 	default:
 		d.doubtNewRecords()
 		d.place()
 		d.serveReferrers()
 	}
 	d.finishEvictions()
+	d.keepWhatAMoveMustNotTake()
+	d.endHandOver()
 	d.record()
 	return &d.Decision
 }
@@ -134,11 +180,17 @@ func (w *World) Decide(id ID, template *Template, observed func(cluster string) 
 func (d *decider) withdraw() {
 	d.template = nil
 	d.Status.Affinity, d.Status.Rejected, d.Status.Basis = "", nil, placement.Basis{Preserve: d.previous.Basis.Preserve}
+	inFleet := false
 	for name, c := range d.copies {
 		if c.Role == placement.RoleAvoided {
 			delete(d.copies, name)
+			continue
 		}
+		inFleet = inFleet || c.LeftAt == nil
 		*c = placement.Copy{Name: name, Role: placement.RoleRemoving, LeftAt: c.LeftAt, Preserve: c.Preserve}
+	}
+	if !inFleet {
+		d.Status.Dependencies = nil
 	}
 	d.conclude(false, ReasonTemplateGone, "the template is gone, and its copies are being removed")
 }
@@ -161,6 +213,9 @@ func (d *decider) place() {
 	if d.Status.Basis.Spec = nil; d.spec != nil {
 		d.Status.Basis.Spec = d.spec.PropagationSpec
 	}
+	if err == nil {
+		err = d.keepEarlierRules(p)
+	}
 	switch {
 	case err != nil:
 		d.freeze(ReasonInvalidTemplate, err.Error())
@@ -178,28 +233,31 @@ func (d *decider) place() {
 func (d *decider) carryOut(p *Policy) {
 	basis := &d.Status.Basis
 	basis.Preserve, basis.Overwrite = d.spec.PreserveResourcesOnDeletion, d.overwrites(d.spec.ConflictResolution == policy.ConflictOverwrite)
-	d.divided = d.spec.rules.Divides()
-	workload, err := kinds.WorkloadOf(d.template.Unstructured)
-	var dependencies []kinds.Dependency
-	if err == nil && d.spec.PropagateDeps {
-		dependencies, err = kinds.Dependencies(d.template.Unstructured)
-	}
+	d.Divided = d.spec.rules.Divides()
+	workload, dependencies, err := d.interpret()
 	if err != nil {
 		d.freeze(ReasonInvalidTemplate, err.Error())
 		return
 	}
+	d.replicasPath = basis.ReplicasPath
 
 	if missing := d.missingOverride(p); missing != "" {
 		d.freeze(ReasonMissingOverride, missing)
 		return
 	}
-	d.schedule(workload, rescheduleToken(p.reschedule, d.template.GetAnnotations()[placement.RescheduleAnnotation]))
-	if d.frozen == "" {
+	d.schedule(workload, d.rescheduleToken(p))
+	if d.Frozen == "" {
 		d.declare(dependencies)
 	}
+	d.noteHubPods()
 }
 
-func rescheduleToken(ofPolicy, ofTemplate string) string {
+// rescheduleToken takes nil for no policy.
+func (d *decider) rescheduleToken(p *Policy) string {
+	ofPolicy, ofTemplate := "", d.template.GetAnnotations()[placement.RescheduleAnnotation]
+	if p != nil {
+		ofPolicy = p.meta.Annotations[placement.RescheduleAnnotation]
+	}
 	if ofPolicy+ofTemplate == "" {
 		return ""
 	}
@@ -235,8 +293,16 @@ func (d *decider) missingOverride(p *Policy) string {
 
 // freeze leaves the placed copies as they are.
 func (d *decider) freeze(reason, message string) {
-	d.frozen = message
+	d.Frozen = message
 	d.conclude(false, reason, message)
+}
+
+// succeed concludes that the template is placed, and whether that is as its policy is written.
+func (d *decider) succeed(reason, message string) {
+	if d.caveat != nil {
+		reason, message = d.caveat.Reason, d.caveat.Message
+	}
+	d.conclude(d.caveat == nil, reason, message)
 }
 
 func (d *decider) conclude(scheduled bool, reason, message string) {

@@ -22,27 +22,32 @@ const (
 	wanted
 )
 
-// serveReferrers adds the clusters of the templates that have this one as a dependency.
-func (d *decider) serveReferrers() {
-	d.needs = map[string]need{}
-	var overwrite, preserve bool
+// referrersNeeds returns where the templates that have this one as a dependency need it, and whether one of them overwrites or preserves.
+func (d *decider) referrersNeeds() (needs map[string]need, overwrite, preserve bool) {
+	needs = map[string]need{}
 	for referrer := range d.referrers[d.id] {
 		status := d.decisions[referrer]
-		dormant := isDormant(status)
+		dormant := isDormant(status) || status.Basis.Spec != nil && !status.Basis.Spec.PropagateDeps
 		overwrite, preserve = overwrite || status.Basis.Overwrite, preserve || status.Basis.Preserve
 		for _, c := range status.Clusters {
 			switch {
 			case c.Role == placement.RoleAvoided || d.Cluster(c.Name) == nil:
 			case c.Role != placement.RolePlaced || dormant:
-				d.needs[c.Name] = max(d.needs[c.Name], kept)
+				needs[c.Name] = max(needs[c.Name], kept)
 			case suspended(status.Basis.Spec, c.Name):
-				d.needs[c.Name] = max(d.needs[c.Name], paused)
+				needs[c.Name] = max(needs[c.Name], paused)
 			default:
-				d.needs[c.Name] = wanted
+				needs[c.Name] = wanted
 			}
 		}
 	}
+	return needs, overwrite, preserve
+}
 
+// serveReferrers adds the clusters of the templates that have this one as a dependency.
+func (d *decider) serveReferrers() {
+	var overwrite, preserve bool
+	d.needs, overwrite, preserve = d.referrersNeeds()
 	for name, c := range d.copies {
 		if c.Role == placement.RoleDependency && d.needs[name] == 0 {
 			c.Role = placement.RoleRemoving
@@ -60,20 +65,28 @@ func (d *decider) serveReferrers() {
 	if d.spec == nil && len(d.needs) > 0 {
 		d.Status.Basis.Overwrite, d.Status.Basis.Preserve = d.overwrites(overwrite), preserve
 	}
-	orphan := len(d.holders()) > 0 || len(d.needs) == 0 && (d.previous.Policy != nil || isDormant(d.previous))
-	if d.Status.Policy == nil && d.spec == nil && !orphan {
+	orphan := func() bool {
+		return len(d.holders()) > 0 || len(d.needs) == 0 && (d.previous.Policy != nil || isDormant(d.previous))
+	}
+	if d.Status.Policy == nil && d.spec == nil && !orphan() {
 		d.conclude(true, ReasonDependency, "")
 	}
 }
 
 // declare also keeps the earlier dependencies while a copy that is not being updated may refer to them.
+// Without propagateDeps, those that were sent earlier stay for as long as the template refers to them.
 func (d *decider) declare(dependencies []kinds.Dependency) {
 	var refs []placement.Reference
 	for _, dependency := range dependencies {
-		refs = append(refs, placement.Reference(dependency))
+		if ref := placement.Reference(dependency); d.spec.PropagateDeps || slices.Contains(d.previous.Dependencies, ref) {
+			refs = append(refs, ref)
+		}
+	}
+	if len(refs) > 0 && !d.spec.PropagateDeps {
+		d.note("its policy no longer sets propagateDeps, so its dependencies stay as they are, and go to no other cluster")
 	}
 	for name, c := range d.copies {
-		if c.Role == placement.RoleEvicted || c.Role == placement.RolePlaced && suspended(d.spec.PropagationSpec, name) {
+		if c.Role == placement.RoleEvicted || c.Role == placement.RoleRetained || c.Role == placement.RolePlaced && suspended(d.spec.PropagationSpec, name) {
 			refs = append(refs, d.previous.Dependencies...)
 			break
 		}
@@ -87,7 +100,7 @@ func (d *decider) declare(dependencies []kinds.Dependency) {
 // isDormant reports whether no policy is being carried out for a template.
 func isDormant(status *placement.PlacementStatus) bool {
 	scheduled := meta.FindStatusCondition(status.Conditions, placement.ConditionScheduled)
-	return scheduled != nil && slices.Contains([]string{ReasonOrphaned, ReasonLazy, ReasonOtherScheduler, ReasonMissingOverride}, scheduled.Reason)
+	return scheduled != nil && slices.Contains([]string{ReasonOrphaned, ReasonLazy, ReasonOtherScheduler, ReasonMissingOverride, ReasonRestoring}, scheduled.Reason)
 }
 
 func suspended(spec *policy.PropagationSpec, cluster string) bool {

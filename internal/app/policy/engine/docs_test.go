@@ -81,8 +81,11 @@ func cluster(name string, spec ...string) doc {
 	}
 	d := manifest("multicluster.skein.dev/v1alpha1", "KubernetesCluster", name)
 	d["status"] = map[string]any{
-		"conditions":     []any{map[string]any{"type": "Ready", "status": "True"}},
-		"apiEnablements": []any{serves("apps/v1", "Deployment"), serves("batch/v1", "Job"), serves("v1", "ConfigMap", "Namespace", "Pod")},
+		"conditions": []any{map[string]any{"type": "Ready", "status": "True"}},
+		"apiEnablements": []any{
+			serves("apps/v1", "Deployment"), serves("batch/v1", "Job"), serves("v1", "ConfigMap", "Namespace", "Pod", "Service", "PersistentVolumeClaim", "PersistentVolume"),
+			serves("apiextensions.k8s.io/v1", "CustomResourceDefinition"), serves("example.com/v1", "Database"),
+		},
 	}
 	return d.spec(spec...)
 }

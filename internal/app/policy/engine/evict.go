@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// clusterGrace is the longest that a copy stays after its eviction from a cluster.
+	// clusterGrace is the grace period of an eviction from a cluster, and of any other move.
 	clusterGrace = 600 * time.Second
 	// recoveryTime is twice the longest wait of the watcher between attempts to reconnect.
 	recoveryTime = 20 * time.Second
@@ -28,6 +28,7 @@ func (d *decider) followFleet() {
 		switch {
 		case d.Cluster(name) != nil:
 			c.Role, c.FormerRole, c.LeftAt = cmp.Or(c.FormerRole, c.Role), "", nil
+		case c.FormerRole == placement.RolePlaced && d.runsOnce: // If it were forgotten, it would be run again.
 		case c.Role == placement.RoleAvoided || c.LeftAt != nil && d.now.Sub(c.LeftAt.Time) >= rememberLeft:
 			delete(d.copies, name)
 		case c.LeftAt != nil:
@@ -42,28 +43,48 @@ func (d *decider) followFleet() {
 	}
 }
 
-// replaceLeavers follows a placement that makes up for the holders that have left.
-func (d *decider) replaceLeavers() {
-	for _, c := range d.copies {
-		if c.FormerRole == placement.RolePlaced {
-			c.FormerRole, c.Replicas = "", nil
+// replaceLeavers follows a placement that makes up for the holders that have left. If one returns, its copy is evicted with no grace period.
+func (d *decider) replaceLeavers(a *attempt) {
+	for name, c := range d.copies {
+		if c.FormerRole == placement.RolePlaced && (!d.runsOnce || a.fresh && c.Finished == "") {
+			c.FormerRole, c.Replicas, c.RaiseTo = placement.RoleEvicted, nil, nil
+			c.Eviction = d.eviction(EvictedByMove, policy.PurgeGracefully, 0)
+			c.Eviction.Successor = a.successors[name]
 		}
 	}
 }
 
 // doubtNewRecords takes a cluster for blank if its record has been made anew and says nothing yet. Labels that were lost are not labels that were removed.
 func (d *decider) doubtNewRecords() {
-	for name, c := range d.copies {
-		if n, found := d.findCluster(name); found && c.Record != "" && d.clusters[n].bare() && d.clusters[n].record != c.Record {
-			view := *d.World
-			view.clusters = slices.Clone(view.clusters)
-			view.clusters[n] = BlankCluster(name)
-			d.World = &view
-		}
+	remade := func(cluster *Cluster) bool {
+		c := d.copies[cluster.Name]
+		return c != nil && c.Record != "" && cluster.bare() && cluster.record != c.Record
+	}
+	if len(d.copies) > 0 && slices.ContainsFunc(d.clusters, remade) {
+		d.viewClusters(func(cluster *Cluster) *Cluster {
+			if remade(cluster) {
+				return BlankCluster(cluster.Name)
+			}
+			return cluster
+		})
 	}
 }
 
+// viewClusters changes the clusters for this decision alone.
+func (d *decider) viewClusters(change func(*Cluster) *Cluster) {
+	view := *d.World
+	view.clusters = make([]*Cluster, len(d.clusters))
+	for n, cluster := range d.clusters {
+		view.clusters[n] = change(cluster)
+	}
+	d.World = &view
+}
+
 func (d *decider) failover() policy.Failover { return ptr.Deref(d.spec.Failover, policy.Failover{}) }
+
+func (d *decider) clusterPurgeMode() policy.PurgeMode {
+	return ptr.Deref(d.failover().Cluster, policy.ClusterFailover{PurgeMode: policy.PurgeGracefully}).PurgeMode
+}
 
 func (d *decider) expulsion(cluster *Cluster) (at time.Time, because string) {
 	firstSeen := d.now
@@ -81,10 +102,12 @@ func (d *decider) runTaintClock(c *placement.Copy) {
 
 // watchTaints is for the holders that have just been chosen, whose tolerations may run out too.
 func (d *decider) watchTaints() {
-	for name := range d.holders() {
-		d.runTaintClock(d.copies[name])
-		at, _ := d.expulsion(d.Cluster(name))
-		d.recheckAt(at)
+	for name, c := range d.copies {
+		if c.Role == placement.RolePlaced {
+			d.runTaintClock(c)
+			at, _ := d.expulsion(d.Cluster(name))
+			d.recheckAt(at)
+		}
 	}
 }
 
@@ -97,7 +120,7 @@ func (d *decider) dueEvictions() map[string]*placement.Eviction {
 				delete(d.copies, name)
 			}
 		}
-		if c.Role != placement.RolePlaced {
+		if c.Role != placement.RolePlaced || c.Finished != "" {
 			continue
 		}
 		if eviction := d.applicationFailure(c); eviction != nil {
@@ -110,7 +133,7 @@ func (d *decider) dueEvictions() map[string]*placement.Eviction {
 		if at.After(d.now) {
 			d.recheckAt(at)
 		} else if !at.IsZero() {
-			due[name] = d.eviction(because, ptr.Deref(d.failover().Cluster, policy.ClusterFailover{PurgeMode: policy.PurgeGracefully}).PurgeMode, clusterGrace)
+			due[name] = d.eviction(because, d.clusterPurgeMode(), clusterGrace)
 		}
 	}
 	return due
@@ -129,7 +152,7 @@ func (d *decider) recoverySettles() (until time.Time) {
 
 func (d *decider) applicationFailure(c *placement.Copy) *placement.Eviction {
 	rules, seen := d.failover().Application, d.observed(c.Name)
-	if rules == nil {
+	if rules == nil || d.asWhole {
 		c.UnhealthySince = nil
 		return nil
 	}
@@ -171,34 +194,36 @@ func (d *decider) eviction(reason string, mode policy.PurgeMode, grace time.Dura
 	return e
 }
 
-// evict comes only once the rest of the fleet is known to do without these clusters.
-func (d *decider) evict(evictions map[string]*placement.Eviction) {
-	for name, eviction := range evictions {
-		c := d.copies[name]
-		c.Role, c.Eviction, c.UnhealthySince = placement.RoleEvicted, eviction, nil
-	}
-}
-
-// finishEvictions lets the evicted copies go whose time has come.
+// finishEvictions lets the evicted copies go whose time has come. The end of a grace period does not take a healthy copy that nothing stands in for.
 func (d *decider) finishEvictions() {
+	var evicted []*placement.Copy
+	for _, c := range d.copies {
+		if c.Role == placement.RoleEvicted && c.Eviction != nil && c.Eviction.PurgeMode != string(policy.PurgeNever) {
+			evicted = append(evicted, c)
+		}
+	}
+	if len(evicted) == 0 {
+		return
+	}
 	holders := d.holders()
 	if len(holders) == 0 {
 		return // The replacement has left, and the evicted copies are all there is.
 	}
-	replaced := !d.moved && d.frozen == "" && d.Status.Basis.Edit == d.previous.Basis.Edit
-	for name := range holders {
-		seen := d.observed(name)
-		replaced = replaced && seen.Current && ptr.Deref(seen.Healthy, false)
-	}
-	for _, c := range d.copies {
-		if c.Role != placement.RoleEvicted || c.Eviction == nil {
-			continue
+	healthy := 0
+	for name, c := range holders {
+		if seen := d.observed(name); c.Finished != "" || seen.Current && ptr.Deref(seen.Healthy, false) {
+			healthy++
 		}
-		switch deadline := c.Eviction.Deadline; {
-		case c.Eviction.PurgeMode == string(policy.PurgeNever):
-		case deadline == nil || replaced || !deadline.After(d.now):
+	}
+	upToDate := !d.moved && d.Frozen == "" && d.Status.Basis.Edit == d.previous.Basis.Edit && replicasTaken(holders)
+	replaced := upToDate && healthy == len(holders)
+	duplicated := upToDate && healthy > 0 && (!d.Divided || d.Status.Basis.Replicas == nil)
+	for _, c := range evicted {
+		seen := d.observed(c.Name)
+		unneeded := c.Eviction.Application || duplicated || seen.Known && !ptr.Deref(seen.Healthy, false)
+		if deadline := c.Eviction.Deadline; deadline == nil || replaced || unneeded && !deadline.After(d.now) {
 			c.Role, c.Replicas = placement.RoleRemoving, nil
-		default:
+		} else {
 			d.recheckAt(deadline.Time)
 		}
 	}
@@ -209,10 +234,21 @@ func failedThere(c *placement.Copy) bool {
 	return c.Role == placement.RoleAvoided && c.TaintedSince == nil
 }
 
+// forgetFailures lets the template go back to the clusters on which it has failed.
+func (d *decider) forgetFailures() {
+	for name, c := range d.copies {
+		if failedThere(c) {
+			delete(d.copies, name)
+		} else if c.Role == placement.RoleRetained && c.Eviction != nil && c.Eviction.Application {
+			c.Eviction = nil
+		}
+	}
+}
+
 // forgetRemoved drops the copies that were to go and have gone. It remembers the clusters that the template must not rush back to.
 func (d *decider) forgetRemoved() {
 	for _, c := range d.copies {
-		if c.LeftAt != nil || c.Role != placement.RoleRemoving && c.Role != placement.RoleEvicted || !d.observed(c.Name).Gone {
+		if c.LeftAt != nil || c.Role != placement.RoleRemoving && c.Role != placement.RoleEvicted && c.Role != placement.RoleRetained || !d.observed(c.Name).Gone {
 			continue
 		}
 		switch {

@@ -17,7 +17,7 @@ func propagationCases(propagation, override maker) fieldCases {
 	all := fieldCases{
 		"metadata.name":   differs(byName, "j", "web by j: a=4 b=4", "z", "web by o: b=4").inMetadata("name: $").given(rival),
 		"metadata.labels": noEffect("", "labels: {k: $}", both),
-		"metadata.annotations": differs(oneCluster, "note", "web: b=4", "skein.dev/reschedule", "web: a=4 b/Delete").
+		"metadata.annotations": differs(oneCluster, "note", "web: b=4", "skein.dev/reschedule", "web: a=4 b=4/Evicted").
 			inMetadata("annotations: {$: now}").given(set(propagation("p", on("b"))), settle),
 
 		"spec.activationPreference":        differs("activationPreference: $", "null", both, "Lazy", "web AwaitingEdit:"),
@@ -34,7 +34,7 @@ func propagationCases(propagation, override maker) fieldCases {
 		"spec.suspension.dispatchingOnClusters.clusterNames": differs("suspension: {dispatchingOnClusters: {clusterNames: [$]}}", "a", "web: a=4/Suspended b=4", "b", "web: a=4 b=4/Suspended"),
 
 		"spec.placement.clusterAffinities.affinityName": differs("placement: {clusterAffinities: [{affinityName: first, clusterNames: [a]}, {affinityName: $, clusterNames: [b]}]}",
-			"used", "web @used: b=4", "renamed", "web @first: a=4 b/Delete").
+			"used", "web @used: b=4", "renamed", "web @first: a=4 b=4/Evicted").
 			given(set(propagation("p", "placement: {clusterAffinities: [{affinityName: used, clusterNames: [b]}]}")), settle),
 	}
 	all.nest("spec.failover.application", application+"{%}}", fieldCases{

@@ -107,7 +107,7 @@ func (c fieldCase) check(t *testing.T, kind, field string) {
 			write = setInvalid(variants[n])
 		}
 		h.run(slices.Concat(c.before, []step{write}, c.after, []step{next(c.wants[n])})...)
-		if p := h.policies[engine.IDOf(variants[n].object())]; p != nil && strings.Contains(strings.Join(p.Ineffective, ""), field+" has no effect") != (c.ineffective && n == 1) {
+		if p := h.policies[engine.IDOf(variants[n].object())]; p.Policy != nil && strings.Contains(strings.Join(p.Ineffective, ""), field+" has no effect") != (c.ineffective && n == 1) {
 			t.Errorf("with %s, it reports %q", value, p.Ineffective)
 		}
 	}

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -28,30 +29,27 @@ type hub struct {
 
 	version   int
 	clusters  map[string]*engine.Cluster
-	policies  map[engine.ID]*engine.Policy
+	policies  map[engine.ID]writtenPolicy
 	templates map[engine.ID]*engine.Template // nil for a quota, and once deleted
 	decisions map[engine.ID]*engine.Decision
 
 	copies map[site]*memberCopy
 	// health is by cluster. Copies on the others are healthy.
 	health map[string]*bool
+	// written, if set, is told of each copy that is made or deleted, and decided of each decision.
+	written func(at site, before memberCopy)
+	decided func(id engine.ID, last *placement.PlacementStatus)
 }
 
-type site struct {
-	id      engine.ID
-	cluster string
-}
-
-type memberCopy struct {
-	exists bool
-	order  string
-	seen   engine.Observation
+type writtenPolicy struct {
+	*engine.Policy
+	doc doc
 }
 
 func newHub(t rapid.TB) *hub {
 	opts := engine.Options{ClusterNamespace: "fleet"}
 	return &hub{
-		t: t, opts: opts, world: engine.NewWorld(opts), now: start(), clusters: map[string]*engine.Cluster{}, policies: map[engine.ID]*engine.Policy{},
+		t: t, opts: opts, world: engine.NewWorld(opts), now: start(), clusters: map[string]*engine.Cluster{}, policies: map[engine.ID]writtenPolicy{},
 		templates: map[engine.ID]*engine.Template{}, decisions: map[engine.ID]*engine.Decision{}, copies: map[site]*memberCopy{}, health: map[string]*bool{},
 	}
 }
@@ -95,7 +93,7 @@ func (h *hub) set(docs ...doc) {
 		case p != nil && len(p.Invalid) > 0:
 			h.t.Fatalf("%s: %v", p.ID, p.Invalid)
 		case p != nil:
-			h.setPolicy(p)
+			h.setPolicy(p, d)
 		case d["kind"] == "KubernetesCluster":
 			h.setCluster(engine.NewCluster(decode[multicluster.KubernetesCluster](h.t, d), false))
 		default:
@@ -104,8 +102,8 @@ func (h *hub) set(docs ...doc) {
 	}
 }
 
-func (h *hub) setPolicy(p *engine.Policy) {
-	h.policies[p.ID] = p
+func (h *hub) setPolicy(p *engine.Policy, d doc) {
+	h.policies[p.ID] = writtenPolicy{p, d}
 	h.world.SetPolicy(p)
 	if p.ID.Kind == policy.KindFederatedResourceQuota {
 		h.templates[engine.QuotaCopies(p.ID)] = h.templates[engine.QuotaCopies(p.ID)]
@@ -122,7 +120,7 @@ func (h *hub) remove(d doc) {
 	case id.Kind == "KubernetesCluster":
 		delete(h.clusters, id.Name)
 		h.world.RemoveCluster(id.Name)
-	case h.policies[id] != nil:
+	case h.policies[id].Policy != nil:
 		delete(h.policies, id)
 		h.world.RemovePolicy(id)
 	default:
@@ -140,12 +138,16 @@ func (h *hub) encode(value any) string {
 
 // restart keeps nothing of the world but the statuses, as JSON.
 func (h *hub) restart() {
+	last := h.world
 	h.world = engine.NewWorld(h.opts)
 	for _, c := range h.clusters {
 		h.world.SetCluster(c, h.now)
 	}
 	for _, p := range h.policies {
-		h.world.SetPolicy(p)
+		if inForce := last.Policy(p.ID); inForce != nil && inForce.Spec != p.Spec {
+			p.Policy = policyIn(h.t, p.doc.with("status: {lastValid: "+h.encode(inForce.Spec)+"}"))
+		}
+		h.world.SetPolicy(p.Policy)
 	}
 	for id, d := range h.decisions {
 		var status *placement.PlacementStatus
@@ -159,19 +161,11 @@ func (h *hub) restart() {
 // ids has the dependencies last.
 func (h *hub) ids() []engine.ID {
 	ids := slices.SortedFunc(maps.Keys(h.templates), engine.ID.Compare)
-	isDependency := func(id engine.ID) bool { return id.Kind == "ConfigMap" }
+	isDependency := func(id engine.ID) bool { return id.Kind == "ConfigMap" || id.Kind == "PersistentVolumeClaim" }
 	return slices.Concat(
 		slices.DeleteFunc(slices.Clone(ids), isDependency),
 		slices.DeleteFunc(slices.Clone(ids), func(id engine.ID) bool { return !isDependency(id) }),
 	)
-}
-
-func (h *hub) copyAt(id engine.ID, cluster string) *memberCopy {
-	at := site{id, cluster}
-	if h.copies[at] == nil {
-		h.copies[at] = &memberCopy{}
-	}
-	return h.copies[at]
 }
 
 // decide makes one decision for each template, and reports whether an order has changed.
@@ -180,43 +174,28 @@ func (h *hub) decide() (changed bool) {
 		h.restart()
 	}
 	for _, id := range h.ids() {
+		last := h.world.Decided(id)
 		d := h.world.Decide(id, h.templates[id], func(cluster string) engine.Observation { return h.copyAt(id, cluster).seen }, h.now)
-		h.decisions[id] = d
+		if h.decisions[id] = d; h.decided != nil {
+			h.decided(id, last)
+		}
 		orders := map[string]string{}
 		for _, o := range d.Orders {
 			orders[o.Cluster.Name] = describeOrder(o) + d.Status.Basis.Edit
+			if o.RaiseTo != nil { // The copy is then rendered with that count, whatever it has.
+				orders[o.Cluster.Name] = fmt.Sprint(o.Action, max(*o.RaiseTo, *o.Replicas), d.Status.Basis.Edit)
+			}
 			h.copyAt(id, o.Cluster.Name)
 		}
 		for at, c := range h.copies {
 			if at.id == id && c.order != orders[at.cluster] {
-				c.order, c.seen = orders[at.cluster], engine.Observation{}
+				c.order, c.seen, c.raised = orders[at.cluster], engine.Observation{}, false
 				// A cluster that has left frees quota, for which others may be waiting.
 				changed = changed || c.order != "" || h.clusters[at.cluster] == nil
 			}
 		}
 	}
 	return changed
-}
-
-// obey carries out the orders on the clusters that answer, and reports whether there is news of a copy.
-func (h *hub) obey() (news bool) {
-	for id, d := range h.decisions {
-		for _, o := range d.Orders {
-			c, seen := h.copyAt(id, o.Cluster.Name), engine.Observation{}
-			if o.Cluster.Ready() {
-				c.exists = o.Action == engine.Apply || o.Action == engine.Hold && c.exists
-				seen = engine.Observation{Exists: c.exists, Gone: !c.exists, Current: o.Action == engine.Apply}
-			}
-			if health, set := h.health[o.Cluster.Name]; seen.Exists && set && id.Kind == "Deployment" {
-				seen.Healthy = health
-			} else if seen.Exists {
-				seen.Healthy = new(true)
-			}
-			news = news || h.encode(seen) != h.encode(c.seen)
-			c.seen = seen
-		}
-	}
-	return news
 }
 
 // settle decides for as long as the controller would have a reason to, and checks that one more round would change nothing.

@@ -34,6 +34,15 @@ func clusterScoped(kind string) bool {
 	return kind == policy.KindClusterPropagationPolicy || kind == policy.KindClusterOverridePolicy
 }
 
+// IsOverride reports whether it names a policy of one of the two override kinds.
+func (id ID) IsOverride() bool {
+	return id.Kind == policy.KindOverridePolicy || id.Kind == policy.KindClusterOverridePolicy
+}
+
+func (id ID) isPropagation() bool {
+	return id.Kind == policy.KindPropagationPolicy || id.Kind == policy.KindClusterPropagationPolicy
+}
+
 // Dependency names one of the template's.
 func (id ID) Dependency(ref placement.Reference) ID {
 	return ID{schema.GroupKind{Kind: ref.Kind}, id.Namespace, ref.Name}

@@ -3,6 +3,8 @@ package engine
 import (
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 )
 
@@ -36,25 +38,54 @@ func newLedger() ledger {
 	return ledger{placed: map[string]amounts{}, reserved: map[string]*reservations{}}
 }
 
-func placedReplicas(status *placement.PlacementStatus) (replicas int64) {
-	for _, c := range status.Clusters {
-		if c.Role == placement.RolePlaced && c.Replicas != nil {
-			replicas += int64(*c.Replicas)
-		}
+// usage is what placed copies count against quotas.
+type usage struct {
+	replicas int64
+	// overridden is the sum over the copies that have a Usage of their own.
+	overridden amounts
+}
+
+func (u *usage) add(c *placement.Copy) {
+	switch {
+	case c.Role != placement.RolePlaced:
+	case c.Usage == nil:
+		u.replicas += wantedReplicas(c)
+	case u.overridden == nil:
+		u.overridden = amountsOf(c.Usage)
+	default:
+		u.overridden.add(amountsOf(c.Usage), 1)
 	}
-	return replicas
+}
+
+// total takes the request of one replica.
+func (u *usage) total(request corev1.ResourceList) amounts {
+	if u.replicas == 0 && u.overridden == nil {
+		return nil
+	}
+	total := amounts{}
+	total.add(u.overridden, 1)
+	total.add(perReplica(request), float64(u.replicas))
+	return total
+}
+
+func usageOf(status *placement.PlacementStatus) amounts {
+	var u usage
+	for n := range status.Clusters {
+		u.add(&status.Clusters[n])
+	}
+	return u.total(status.Basis.Request)
 }
 
 func (l *ledger) count(id ID, status *placement.PlacementStatus, sign float64) {
-	replicas := placedReplicas(status)
-	if replicas == 0 {
+	total := usageOf(status)
+	if total == nil {
 		return
 	}
 	if l.placed[id.Namespace] == nil {
 		l.placed[id.Namespace] = amounts{}
 	}
 	used := l.placed[id.Namespace]
-	if used.add(perReplica(status.Basis.Request), sign*float64(replicas)); used["pods"] == 0 {
+	if used.add(total, sign); used[corev1.ResourcePods] == 0 {
 		delete(l.placed, id.Namespace)
 	}
 }

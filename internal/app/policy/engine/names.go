@@ -21,20 +21,31 @@ var notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
 func (o Options) PlacementKey(id ID) types.NamespacedName {
 	name := id.Name + "." + strings.ToLower(id.GroupKind.String())
 	if strings.Contains(id.Name, ".") || len(validation.IsDNS1123Subdomain(name)) > 0 {
-		simple := func(text string) string {
-			return strings.Trim(fmt.Sprintf("%.100s", notInLabel.ReplaceAllString(strings.ToLower(text), "-")), "-")
-		}
-		digest := sha256.Sum256([]byte(id.GroupKind.String() + "/" + id.Name))
-		name = strings.TrimPrefix(fmt.Sprintf("%s.%x.%s", simple(id.Name), digest[:6], simple(id.Kind)), ".")
+		name = nameWithDigest(id, id.Name)
 	}
 	return types.NamespacedName{Namespace: cmp.Or(id.Namespace, o.ClusterNamespace), Name: name}
 }
 
-// TemplateOf names a Placement's template. ok is false for a Placement that does not have that template's key.
+// TombstoneKey names the Placement of a deleted template that has copies only on clusters which have left.
+// It is beside the cluster Secrets, so that it outlasts the template's namespace and does not hold up its deletion.
+func (o Options) TombstoneKey(id ID) types.NamespacedName {
+	return types.NamespacedName{Namespace: o.ClusterNamespace, Name: nameWithDigest(id, "deleted/"+id.Namespace+"/"+id.Name)}
+}
+
+func nameWithDigest(id ID, name string) string {
+	simple := func(text string) string {
+		return strings.Trim(fmt.Sprintf("%.100s", notInLabel.ReplaceAllString(strings.ToLower(text), "-")), "-")
+	}
+	digest := sha256.Sum256([]byte(id.GroupKind.String() + "/" + name))
+	return strings.TrimPrefix(fmt.Sprintf("%s.%x.%s", simple(name), digest[:6], simple(id.Kind)), ".")
+}
+
+// TemplateOf names a Placement's template. ok is false for a Placement that has neither of that template's keys.
 func (o Options) TemplateOf(p *placement.Placement) (id ID, ok bool) {
 	id = ID{schema.FromAPIVersionAndKind(p.Spec.APIVersion, p.Spec.Kind).GroupKind(), p.Namespace, p.Spec.Name}
 	if p.Namespace == o.ClusterNamespace {
-		id.Namespace = ""
+		id.Namespace = p.Spec.Namespace
 	}
-	return id, o.PlacementKey(id).Name == p.Name
+	key := types.NamespacedName{Namespace: p.Namespace, Name: p.Name}
+	return id, key == o.PlacementKey(id) || key == o.TombstoneKey(id)
 }

@@ -22,14 +22,19 @@ const (
 	Delete
 	// Release takes skein's marks off it, and leaves it.
 	Release
+	// Retain labels it as retained, and leaves it.
+	Retain
 )
 
 // Order is what is to be done on one cluster.
 type Order struct {
-	Cluster  *Cluster
-	Role     placement.Role
-	Replicas *int32
-	Action   Action
+	Cluster *Cluster
+	Role    placement.Role
+	// These are those of the cluster's placement.Copy.
+	Replicas, RaiseTo, Completions *int32
+	Action                         Action
+	// SpareFinished is for a Delete that moves a Job or a Pod, which must stay if it has ended.
+	SpareFinished bool
 	// State and Message say why a copy is held.
 	State   placement.State
 	Message string
@@ -45,14 +50,14 @@ func (d *decider) record() {
 	purging := d.purging()
 	for _, name := range slices.Sorted(maps.Keys(d.copies)) {
 		c := d.copies[name]
-		if cluster := d.Cluster(name); cluster != nil && !cluster.blank {
+		if cluster := d.Cluster(name); cluster != nil && !cluster.blank && !d.Status.Basis.Restored {
 			c.Record = ""
 			if !cluster.bare() && (c.Role == placement.RolePlaced || c.Role == placement.RoleDependency) {
 				c.Record = cluster.record
 			}
 		}
 		d.Status.Clusters = append(d.Status.Clusters, *c)
-		if c.LeftAt != nil || c.Role == placement.RoleAvoided {
+		if d.Cluster(name) == nil || c.LeftAt != nil || c.Role == placement.RoleAvoided {
 			continue
 		}
 		d.Orders = append(d.Orders, d.order(c, purging))
@@ -66,36 +71,48 @@ func (d *decider) record() {
 	d.Status.Summary = Abridge(labels, len(labels), 4)
 
 	d.reserve()
-	// Once the template is gone, a cluster that has left must not keep its Placement.
-	tracked := d.template != nil && (d.Status.Policy != nil || d.spec != nil || len(d.copies) > 0)
-	if !tracked && len(d.Orders) == 0 && len(d.Status.Notes) == 0 {
+	claimed := d.template != nil && (d.Status.Policy != nil || d.spec != nil)
+	if !claimed && len(d.copies) == 0 && len(d.Status.Notes) == 0 {
 		d.Status = nil
 	}
 	d.Restore(d.id, d.Status)
+	d.Vacated = d.workloads.vacated(d.id, d.previous)
 }
 
 // purging names a cluster whose evicted copy must be gone before a new one is made.
 func (d *decider) purging() (cluster string) {
 	for name, c := range d.copies {
-		if c.LeftAt == nil && c.Eviction != nil && c.Eviction.PurgeMode == string(policy.PurgeDirectly) {
+		// Data that is retained does not run beside its successor, but a workload does.
+		inTheWay := c.LeftAt == nil && (c.Role != placement.RoleRetained || runsPods(d.id, d.Status))
+		if inTheWay && c.Eviction != nil && c.Eviction.PurgeMode == string(policy.PurgeDirectly) {
 			cluster = max(cluster, name)
 		}
 	}
 	return cluster
 }
 
+func (d *decider) orderFor(c *placement.Copy) Order {
+	return Order{Cluster: d.Cluster(c.Name), Role: c.Role, Replicas: c.Replicas, RaiseTo: c.RaiseTo, Completions: c.Completions, Action: Apply}
+}
+
 func (d *decider) order(c *placement.Copy, purging string) Order {
-	o := Order{Cluster: d.Cluster(c.Name), Role: c.Role, Replicas: c.Replicas, Action: Apply}
-	need := d.needs[c.Name]
+	o, need := d.orderFor(c), d.needs[c.Name]
 	switch {
+	case d.Status.Basis.Restored:
+		o.hold(placement.StateHeld, d.Frozen)
+	case c.Role == placement.RoleRetained:
+		o.hold(placement.StateHeld, "it may hold data, so it stays until the template is deleted; to give it up sooner, delete it on the cluster")
+		o.Action = Retain
+	case c.Role == placement.RolePlaced && c.Finished != "":
+		o.hold(placement.StateApplied, "it has ended, and is not made again")
 	case c.Role == placement.RoleRemoving && !o.Cluster.Ready():
 		o.hold(placement.StateWaiting, "it is removed when the cluster is ready")
 	case c.Role == placement.RoleRemoving && (d.Status.Basis.Preserve || c.Preserve):
 		o.Action = Release
 	case c.Role == placement.RoleRemoving:
-		o.Action = Delete
+		o.Action, o.SpareFinished = Delete, d.runsOnce && c.Eviction != nil
 	case c.Role == placement.RoleEvicted:
-		o.hold(placement.StateHeld, "it is evicted for "+ptr.Deref(c.Eviction, placement.Eviction{}).Reason)
+		o.hold(placement.StateHeld, d.whyEvictedStays(c))
 	case o.Cluster.blank:
 		o.hold(placement.StateWaiting, "the cluster's KubernetesCluster is missing, or has been made anew and has no label yet") // So its overrides are not known.
 	case c.Role == placement.RoleDependency && need == kept:
@@ -104,12 +121,22 @@ func (d *decider) order(c *placement.Copy, purging string) Order {
 		o.hold(placement.StateSuspended, "what refers to it is suspended")
 	case d.spec != nil && suspended(d.spec.PropagationSpec, c.Name):
 		o.hold(placement.StateSuspended, "the policy suspends it")
-	case d.frozen != "" && (need != wanted || d.spec != nil):
-		o.hold(placement.StateHeld, d.frozen)
+	case d.Frozen != "" && (need != wanted || d.spec != nil):
+		o.hold(placement.StateHeld, d.Frozen)
 	case purging != "" && !d.observed(c.Name).Exists:
 		o.hold(placement.StateWaiting, fmt.Sprintf("it is made when the evicted copy on %s is gone", purging))
 	}
 	return o
+}
+
+func (d *decider) whyEvictedStays(c *placement.Copy) string {
+	eviction, until := ptr.Deref(c.Eviction, placement.Eviction{}), "the other clusters have taken over and are healthy"
+	if eviction.PurgeMode == string(policy.PurgeNever) {
+		until = "it is deleted by hand"
+	} else if !runsPods(d.id, d.Status) && d.workloads.on(d.id, d.Status, c.Name) {
+		until = "its policy has no workload there"
+	}
+	return fmt.Sprintf("it is evicted for %s, and stays until %s", eviction.Reason, until)
 }
 
 // reserve counts new replicas against their clusters' capacity, which does not show them yet.

@@ -23,12 +23,14 @@ func TestOrders(t *testing.T) {
 		"a cluster that returns is cleaned": {set(pp("p", evenly)), settle, remove(cluster("a")), rests("web: a/Left b=1"), set(cluster("a")), next("web: a/Delete b=1")},
 		"or keeps a duplicate":              {set(pp("p")), settle, remove(cluster("a")), settle, set(cluster("a")), next("web: a=1 b=1")},
 		"or is forgotten":                   {set(pp("p")), settle, remove(cluster("a")), settle, rechecks(7 * 24 * 3600), after(7 * 24 * 3600), rests("web: b=1")},
-		"it blocks no deletion":             {set(pp("p")), settle, remove(cluster("a")), remove(web(0)), rests("")},
-		"an orphan remembers it":            {set(pp("p", on("a"))), settle, remove(pp("p")), remove(cluster("a")), rests("web Orphaned: a/Left")},
-		"a missing record":                  {set(pp("p")), settle, blank("a"), blank("c"), rests("web: a=1/Waiting b=1")},
-		"and a typo":                        {set(pp("p")), settle, blank("a"), set(pp("p", on("typo"))), rests("web Unschedulable: a=1/Waiting b=1")},
-		"an override is awaited":            {set(pp("p", "dependentOverrides: [o]"), cop("o", labels("c"))), rests("web MissingOverride:"), set(op("o", labels("o"))), rests("web: a=1{by=o} b=1{by=o}")},
-		"and nothing moves without it":      {set(pp("p", on("a"))), settle, set(pp("p", on("b"), "dependentOverrides: [o]")), rests("web MissingOverride: a=1/Held")},
+		"also of a deleted template": {
+			set(pp("p")), settle, remove(cluster("a")), remove(web(0)), rests("web TemplateGone: a/Left"), set(cluster("a")), next("web TemplateGone: a/Delete"), rests(""),
+		},
+		"an orphan remembers it":       {set(pp("p", on("a"))), settle, remove(pp("p")), remove(cluster("a")), rests("web Orphaned: a/Left")},
+		"a missing record":             {set(pp("p")), settle, blank("a"), blank("c"), rests("web: a=1/Waiting b=1")},
+		"and a typo":                   {set(pp("p")), settle, blank("a"), set(pp("p", on("typo"))), rests("web NoClusterFit: a=1/Waiting b=1")},
+		"an override is awaited":       {set(pp("p", "dependentOverrides: [o]"), cop("o", labels("c"))), rests("web MissingOverride:"), set(op("o", labels("o"))), rests("web: a=1{by=o} b=1{by=o}")},
+		"and nothing moves without it": {set(pp("p", on("a"))), settle, set(pp("p", on("b"), "dependentOverrides: [o]")), rests("web MissingOverride: a=1/Held")},
 	}.tell(t, cluster("a"), cluster("b"), web(1))
 }
 

@@ -52,7 +52,7 @@ func (h *hub) describeCopies(id engine.ID, d *engine.Decision) (words []string) 
 		case n < 0:
 			words = append(words, c.Name+"/"+string(c.Role))
 		case d.Orders[n].Action == engine.Apply:
-			words = append(words, describeOrder(d.Orders[n])+describeChanges(h.templates[id], d.Orders[n], rendered[c.Name]))
+			words = append(words, describeOrder(d.Orders[n])+describeChanges(h.templates[id], d.Status.Basis.ReplicasPath, d.Orders[n], rendered[c.Name]))
 		default:
 			words = append(words, describeOrder(d.Orders[n]))
 		}
@@ -70,6 +70,8 @@ func describeOrder(o engine.Order) string {
 		return text + "/Delete"
 	case o.Action == engine.Release:
 		return text + "/Release"
+	case o.Action == engine.Retain:
+		return o.Cluster.Name + "/Retained"
 	case o.Role == placement.RoleEvicted && o.Action == engine.Hold:
 		return text + "/Evicted"
 	case o.Role == placement.RoleRemoving:
@@ -81,7 +83,7 @@ func describeOrder(o engine.Order) string {
 	return text
 }
 
-func describeChanges(template *engine.Template, o engine.Order, c *engine.Copy) string {
+func describeChanges(template *engine.Template, replicasPath string, o engine.Order, c *engine.Copy) string {
 	if c.Err != nil {
 		return "{failed}"
 	}
@@ -89,7 +91,7 @@ func describeChanges(template *engine.Template, o engine.Order, c *engine.Copy) 
 	if template != nil {
 		plain := kinds.Strip(template.Unstructured)
 		if o.Replicas != nil {
-			kinds.SetReplicas(plain, *o.Replicas)
+			kinds.SetReplicas(plain, replicasPath, *o.Replicas)
 		}
 		before = leaves(plain.Object)
 	}

@@ -23,7 +23,9 @@ const (
 // attempt is one try to choose clusters.
 type attempt struct {
 	demand schedule.Demand
-	each   amounts // of one replica
+	// replicas are the template's, also where the demand has none.
+	replicas *int32
+	each     amounts // of one replica
 	// fresh forgets who holds the template. desperate takes clusters on which it has failed before.
 	fresh, desperate bool
 	evictions        map[string]*placement.Eviction
@@ -33,43 +35,50 @@ type attempt struct {
 	shares          []schedule.Share
 	rejected        map[string]string
 	unknownCapacity bool
+	// successors says which cluster takes over a Job's work from which.
+	successors map[string]string
 }
 
 // schedule chooses the clusters anew if that is called for. If it cannot, the copies stay where they are.
 func (d *decider) schedule(workload *kinds.Workload, reschedule string) {
 	basis, last := &d.Status.Basis, d.previous.Basis
+	if d.ended {
+		basis.Reschedule = reschedule
+		d.conclude(true, ReasonFinished, "it has ended, and is not placed again")
+		return
+	}
+	d.followAutoscalers()
 	a := &attempt{demand: schedule.Demand{UID: d.template.GetUID()}, evictions: d.dueEvictions()}
 	if workload == nil {
 		workload = &kinds.Workload{}
-	} else {
-		a.demand.Replicas, a.each = &workload.Replicas, perReplica(workload.Request)
+	} else if a.replicas = &workload.Replicas; !d.asWhole {
+		a.demand.Replicas, a.each = a.replicas, perReplica(workload.Request)
+	}
+	if d.runsOnce {
+		a.demand.Whole, a.successors = kinds.Indivisible(d.template.Unstructured), map[string]string{}
 	}
 	a.fresh = last.Placement != "" && reschedule != "" && reschedule != last.Reschedule
 	a.demand.Steady = !a.fresh && last.Placement == d.spec.digest
 	if !a.demand.Steady || last.Edit != basis.Edit {
-		maps.DeleteFunc(d.copies, func(_ string, c *placement.Copy) bool { return failedThere(c) })
+		d.forgetFailures()
 	}
 
-	shares, settled := d.holders(), d.settled(a)
+	next, settled := d.holders(), d.settled(a)
 	if !settled {
 		reason, err := d.choose(a)
 		if err == nil {
 			reason, err = ReasonUnschedulable, d.misjudged(a)
+		}
+		if err == nil {
+			next, reason, err = d.propose(a)
 		}
 		d.Rejected, d.Status.Rejected = a.rejected, summarize(a.rejected)
 		if err != nil {
 			d.keepDespite(reason, err, workload)
 			return
 		}
-		shares = map[string]*int32{}
-		for _, share := range a.shares {
-			shares[share.Cluster] = nil
-			if a.demand.Replicas != nil {
-				shares[share.Cluster] = &share.Replicas
-			}
-		}
 	}
-	if exceeded := d.exceededQuota(total(shares), workload.Request); exceeded != "" {
+	if exceeded := d.exceededQuota(next, workload.Request); exceeded != "" {
 		d.freeze(ReasonQuotaExceeded, exceeded)
 		return
 	}
@@ -77,17 +86,20 @@ func (d *decider) schedule(workload *kinds.Workload, reschedule string) {
 	if a.unknownCapacity || settled && slices.Contains(d.previous.Notes, noteUnknownCapacity) {
 		d.note(noteUnknownCapacity)
 	}
+	d.evictDropped(next, a)
+	d.adopt(next)
 	if !settled {
-		d.evict(a.evictions)
-		d.adopt(shares)
 		if d.moved || !a.demand.Steady {
-			d.replaceLeavers()
+			d.replaceLeavers(a)
 		}
 		d.watchTaints()
 		d.Status.Affinity = a.term
 	}
+	if a.demand.Whole && d.Divided && len(next) > 1 {
+		d.ineffective("the Indexed Job was divided before, so each of its copies counts its indexes from 0; make it again to have it go whole")
+	}
 	basis.Placement, basis.Reschedule, basis.Replicas, basis.Request = d.spec.digest, reschedule, a.demand.Replicas, workload.Request
-	d.conclude(true, ReasonScheduled, "")
+	d.succeed(ReasonScheduled, "")
 }
 
 // misjudged refuses a choice that may be wrong because nothing is known of a holder.
@@ -106,41 +118,35 @@ func (d *decider) misjudged(a *attempt) error {
 
 // keepDespite lets the template's other edits through to the copies that there are, if the quotas allow that.
 func (d *decider) keepDespite(reason string, failure error, workload *kinds.Workload) {
-	if exceeded := d.exceededQuota(total(d.holders()), workload.Request); exceeded != "" {
-		d.frozen = exceeded
-	} else {
+	holders := d.holders()
+	if d.Frozen = d.exceededQuota(holders, workload.Request); d.Frozen == "" {
+		d.adopt(holders)
 		d.Status.Basis.Request = workload.Request
 	}
 	d.conclude(false, reason, failure.Error())
 }
 
-func (d *decider) holders() map[string]*int32 {
-	shares := map[string]*int32{}
-	for name, c := range d.copies {
-		if c.Role == placement.RolePlaced {
-			shares[name] = c.Replicas
-		}
-	}
-	return shares
-}
-
-func total(shares map[string]*int32) (replicas int64) {
-	for _, share := range shares {
-		replicas += int64(ptr.Deref(share, 0))
-	}
-	return replicas
-}
-
 // settled reports whether divided replicas may stay as they are. Everything else follows each change of the fleet.
 func (d *decider) settled(a *attempt) bool {
-	holders := d.holders()
-	for name := range holders {
+	if !d.Divided || a.demand.Replicas == nil || !a.demand.Steady || len(a.evictions) > 0 {
+		return false
+	}
+	var holders, replicas int64
+	leavers := false
+	for name, c := range d.copies {
+		leavers = leavers || c.FormerRole == placement.RolePlaced && c.Finished == ""
+		if c.Role != placement.RolePlaced {
+			continue
+		}
 		if d.Cluster(name).deleting {
 			return false
 		}
+		holders, replicas = holders+1, replicas+int64(ptr.Deref(c.Replicas, 0))
 	}
-	return d.spec.rules.Divides() && a.demand.Replicas != nil && a.demand.Steady && len(a.evictions) == 0 &&
-		len(holders) > 0 && total(holders) == int64(*a.demand.Replicas)
+	if d.runsOnce || d.autoscaled { // Their copies' replicas need not add up to the template's.
+		return holders > 0 && !leavers && ptr.Equal(d.previous.Basis.Replicas, a.demand.Replicas)
+	}
+	return holders > 0 && replicas == int64(*a.demand.Replicas)
 }
 
 // choose tries the terms from the one in use on.
@@ -244,24 +250,6 @@ func (d *decider) unfit(cluster *Cluster, t term, holder bool, a *attempt) strin
 		return fmt.Sprintf("it does not serve %s %s", gvk.GroupVersion(), gvk.Kind)
 	}
 	return ""
-}
-
-// adopt makes shares the placement.
-func (d *decider) adopt(shares map[string]*int32) {
-	for name, c := range d.copies {
-		if _, chosen := shares[name]; !chosen && c.Role == placement.RolePlaced {
-			*c = placement.Copy{Name: name, Role: placement.RoleRemoving}
-		}
-	}
-	for name, replicas := range shares {
-		c := d.copies[name]
-		if c == nil || c.Role != placement.RolePlaced {
-			c, d.moved = &placement.Copy{Name: name, Role: placement.RolePlaced}, true
-			d.copies[name] = c
-		}
-		d.moved = d.moved || !ptr.Equal(c.Replicas, replicas)
-		c.Replicas = replicas
-	}
 }
 
 func summarize(rejected map[string]string) (summary []placement.Rejection) {

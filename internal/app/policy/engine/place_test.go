@@ -23,8 +23,8 @@ func TestFilter(t *testing.T) {
 		"a holder stays":        {set(cluster("b")), settle, set(tainted), rests("web: a=1 b=1"), set(bare), rests("web: a=1 b=1")},
 		"unless being deleted":  {set(cluster("b")), settle, set(cluster("b").meta(terminating)), next("web: a=1 b/Delete")},
 		"nothing to spread by":  {set(cluster("b", "region: r"), pp("p", spread("{}, {spreadByField: region}"))), rests("web: b=1"), says("no region to spread by")},
-		"a typo keeps copies":   {settle, set(pp("p", on("typo")), web(2)), rests("web NoClusterFit: a=1"), says("a: it is not in clusterNames")},
-		"duplicates follow":     {set(pp("p", "placement: {clusterAffinity: {labelSelector: {matchLabels: {k: v}}}}"), cluster("b").meta("labels: {k: v}")), rests("web: b=1"), set(cluster("a").meta("labels: {k: v}"), cluster("b")), next("web: a=1 b/Delete")},
+		"a typo keeps copies":   {settle, set(pp("p", on("typo")), web(2)), rests("web NoClusterFit: a=2"), says("there is no cluster")},
+		"duplicates follow":     {set(pp("p", "placement: {clusterAffinity: {labelSelector: {matchLabels: {k: v}}}}"), cluster("b").meta("labels: {k: v}")), rests("web: b=1"), set(cluster("a").meta("labels: {k: v}"), cluster("b")), rests("web: a=1")},
 		"terms in order":        {set(cluster("b"), pp("p", aThenB)), rests("web @first: a=1")},
 		"a term must have room": {set(cluster("a").room(0), cluster("b").room(1), pp("p", aThenB, byRoom)), rests("web @second: b=1")},
 		"never back unless asked": {
@@ -65,8 +65,7 @@ func TestSpread(t *testing.T) {
 
 func TestReplicas(t *testing.T) {
 	const oneToTwo = "{targetCluster: {clusterNames: [a, b]}, weight: 1}, {targetCluster: {clusterNames: [b]}, weight: 2}"
-	job := manifest("batch/v1", "Job", "job").spec("template: {spec: {" + podSpec + "}}")
-	jobs := pp("p", "resourceSelectors: [{apiVersion: batch/v1, kind: Job}]", weights(oneToTwo))
+	dividing := pp("p", jobs, weights(oneToTwo))
 	stories{
 		"duplicated":            {set(pp("p"), web(9)), rests("web: a=9 b=9 c=9")},
 		"absent is one":         {set(pp("p", evenly), web(0).spec("replicas: null")), rests("web: a=1")},
@@ -74,8 +73,8 @@ func TestReplicas(t *testing.T) {
 		"no weight matches":     {set(pp("p", weights("{targetCluster: {clusterNames: [x]}, weight: 5}")), web(7)), rests("web: a=3 b=2 c=2")},
 		"the UID breaks ties":   {set(pp("p", evenly), web(7).meta("uid: b")), rests("web: a=2 b=2 c=3")},
 		"other kinds go whole":  {set(pp("p", configMaps, weights(oneToTwo)), conf()), rests("conf: a b c")},
-		"a Job's completions":   {set(jobs, job.spec("parallelism: 3, completions: 12")), rests("job: a=1{completions=4} b=2{completions=8}")},
-		"cap its parallelism":   {set(jobs, job.spec("parallelism: 9, completions: 3")), rests("job: a=1{completions=1} b=2{completions=2}")},
+		"a Job's completions":   {set(dividing, job("parallelism: 3, completions: 12")), rests("job: a=1{completions=4} b=2{completions=8}")},
+		"cap its parallelism":   {set(dividing, job("parallelism: 9, completions: 3")), rests("job: a=1{completions=1} b=2{completions=2}")},
 		"by room":               {set(pp("p", byRoom), web(9)), rests("web: a=4 b=3 c=2"), set(web(5)), rests("web: a=2 b=2 c=1")},
 		"only the missing":      {set(pp("p", byRoom), web(9)), settle, after(60), set(cluster("a").room(0), cluster("b").room(0), cluster("c").room(3), web(11)), rests("web: a=4 b=3 c=4")},
 		"too little room":       {set(pp("p", byRoom), web(9)), settle, set(web(99)), rests("web Unschedulable: a=4 b=3 c=2")},

@@ -38,6 +38,7 @@ func (w *World) Plan(templates []*unstructured.Unstructured, now time.Time) []Pl
 	given := make(map[ID]*Template, len(templates))
 	for _, obj := range templates {
 		given[IDOf(obj)] = &Template{Unstructured: obj}
+		w.SetCRD(obj)
 	}
 	for _, quotas := range w.quotas {
 		for id := range quotas {
@@ -50,11 +51,12 @@ func (w *World) Plan(templates []*unstructured.Unstructured, now time.Time) []Pl
 	}
 	slices.SortFunc(plan, func(a, b Planned) int { return a.ID.Compare(b.ID) })
 
-	nothing := func(string) Observation { return Observation{} }
+	// A plan asks no member, and takes each copy to be as its Placement says.
+	asStored := func(string) Observation { return Observation{Known: true} }
 	for _, dependencies := range []bool{false, true} {
 		for n := range plan {
 			if p := &plan[n]; mayBeDependency(p.ID) == dependencies {
-				p.Decision = w.Decide(p.ID, given[p.ID], nothing, now)
+				p.Decision = w.Decide(p.ID, given[p.ID], asStored, now)
 				p.Rendering = p.Render()
 			}
 		}

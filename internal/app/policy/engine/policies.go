@@ -5,11 +5,11 @@ import (
 	"encoding/hex"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/internal/app/policy/schedule"
@@ -20,21 +20,30 @@ import (
 // Policy is an object of one of the five kinds, defaulted, validated and ready for use. It never changes.
 type Policy struct {
 	ID ID
-	// Invalid says why it has no effect.
+	// Invalid and Refused say why it is not in force as written.
 	Invalid field.ErrorList
-	// Ineffective has a sentence for each of its parts that has none.
+	Refused *Refusal
+	// form is the one in force. In a World, that is the last valid one.
+	form
+
+	meta metav1.ObjectMeta
+	// stored is the last valid spec by its status. written is the policy as written, if another form is in force.
+	stored  *policy.ValidSpec
+	written *Policy
+}
+
+// form is a spec that is ready for use.
+type form struct {
+	// Spec is nil if it is not valid.
+	Spec *policy.ValidSpec
+	// Ineffective has a sentence for each of its parts that has no effect.
 	Ineffective []string
 	Selectors   []match.Selector
 
-	created    metav1.Time
-	version    string
-	reschedule string
-	deleting   bool
-
-	// One of these is set, unless it is invalid.
+	// One of these is set. limits is also set for a quota that is not valid, so that one wrong key does not lift the others.
 	propagation *propagation
 	rules       []overrideRule
-	quota       *policy.FederatedResourceQuota
+	limits      corev1.ResourceList
 }
 
 // propagation is a PropagationSpec without its selectors.
@@ -56,65 +65,64 @@ type overrideRule struct {
 	overriders *policy.Overriders
 }
 
-// NewPolicy leaves obj as it is. It returns nil for an object of any other kind.
+// NewPolicy keeps parts of obj, which nobody may change. It returns nil for an object of any other kind.
 func NewPolicy(obj client.Object) *Policy {
-	p := &Policy{
-		created: obj.GetCreationTimestamp(), version: obj.GetResourceVersion(), deleting: obj.GetDeletionTimestamp() != nil,
-		reschedule: obj.GetAnnotations()[placement.RescheduleAnnotation],
-	}
-	name := func(kind string) { p.ID = PolicyID(kind, obj.GetNamespace(), obj.GetName()) }
-	var err error
-	switch obj := content.Copy(obj).(type) {
+	p, spec := &Policy{}, &policy.ValidSpec{}
+	var kind string
+	switch obj := obj.(type) {
 	case *policy.PropagationPolicy:
-		name(policy.KindPropagationPolicy)
-		err = p.setPropagation(&obj.Spec)
+		kind, p.meta, p.stored, spec.Propagation = policy.KindPropagationPolicy, obj.ObjectMeta, obj.Status.LastValid, &obj.Spec
 	case *policy.ClusterPropagationPolicy:
-		name(policy.KindClusterPropagationPolicy)
-		err = p.setPropagation(&obj.Spec)
+		kind, p.meta, p.stored, spec.Propagation = policy.KindClusterPropagationPolicy, obj.ObjectMeta, obj.Status.LastValid, &obj.Spec
 	case *policy.OverridePolicy:
-		name(policy.KindOverridePolicy)
-		err = p.setOverride(&obj.Spec)
+		kind, p.meta, p.stored, spec.Override = policy.KindOverridePolicy, obj.ObjectMeta, obj.Status.LastValid, &obj.Spec
 	case *policy.ClusterOverridePolicy:
-		name(policy.KindClusterOverridePolicy)
-		err = p.setOverride(&obj.Spec)
+		kind, p.meta, p.stored, spec.Override = policy.KindClusterOverridePolicy, obj.ObjectMeta, obj.Status.LastValid, &obj.Spec
 	case *policy.FederatedResourceQuota:
-		name(policy.KindFederatedResourceQuota)
-		if p.Invalid = validate.Quota(obj); len(p.Invalid) == 0 {
-			p.quota, p.Ineffective = obj, unenforced(obj)
-		}
+		kind, p.meta, p.stored, spec.Quota = policy.KindFederatedResourceQuota, obj.ObjectMeta, obj.Status.LastValid, &obj.Spec
 	default:
 		return nil
 	}
-	switch {
-	case err != nil:
-		return p.refused(field.InternalError(field.NewPath("spec"), err))
-	case p.ID.Namespace == "" && !clusterScoped(p.ID.Kind): // Its selectors would reach into every namespace.
-		return p.refused(field.Required(field.NewPath("metadata", "namespace"), ""))
+	p.ID = PolicyID(kind, p.meta.Namespace, p.meta.Name)
+	p.form, p.Invalid = newForm(p.ID, spec)
+	return p
+}
+
+func newForm(id ID, spec *policy.ValidSpec) (f form, invalid field.ErrorList) {
+	var err error
+	switch defaulted := spec.DeepCopy(); {
+	case id.Namespace == "" && !clusterScoped(id.Kind): // Its selectors would reach into every namespace.
+		invalid = field.ErrorList{field.Required(field.NewPath("metadata", "namespace"), "")}
+	case id.Kind == policy.KindFederatedResourceQuota && spec.Quota != nil:
+		invalid = f.setQuota(id, defaulted.Quota)
+	case id.IsOverride() && spec.Override != nil:
+		invalid, err = f.setOverride(id, defaulted.Override)
+	case id.isPropagation() && spec.Propagation != nil:
+		invalid, err = f.setPropagation(id, defaulted.Propagation)
 	default:
-		return p
+		invalid = field.ErrorList{field.Required(field.NewPath("spec"), "")}
 	}
-}
-
-func (p *Policy) refused(why *field.Error) *Policy {
-	return &Policy{ID: p.ID, Invalid: append(p.Invalid, why), deleting: p.deleting}
-}
-
-// IsOverride reports whether it is of one of the two override kinds.
-func (p *Policy) IsOverride() bool {
-	return p.ID.Kind == policy.KindOverridePolicy || p.ID.Kind == policy.KindClusterOverridePolicy
-}
-
-func (p *Policy) setPropagation(spec *policy.PropagationSpec) (err error) {
-	if p.Invalid = validate.Propagation(spec, p.ID.Namespace); len(p.Invalid) > 0 {
-		return nil
+	if err != nil {
+		invalid = field.ErrorList{field.InternalError(field.NewPath("spec"), err)}
 	}
-	p.Ineffective = validate.Ineffective(spec)
-	if p.Selectors, err = match.NewSelectors(spec.ResourceSelectors, p.ID.Namespace); err != nil {
-		return err
+	if len(invalid) > 0 {
+		return form{limits: f.limits}, invalid
+	}
+	f.Spec = spec
+	return f, nil
+}
+
+func (f *form) setPropagation(id ID, spec *policy.PropagationSpec) (invalid field.ErrorList, err error) {
+	if invalid = validate.Propagation(spec, id.Namespace); len(invalid) > 0 {
+		return invalid, nil
+	}
+	f.Ineffective = validate.Ineffective(spec)
+	if f.Selectors, err = match.NewSelectors(spec.ResourceSelectors, id.Namespace); err != nil {
+		return nil, err
 	}
 	spec.ResourceSelectors = nil
-	p.propagation, err = newPropagation(spec)
-	return err
+	f.propagation, err = newPropagation(spec)
+	return nil, err
 }
 
 func newPropagation(spec *policy.PropagationSpec) (p *propagation, err error) {
@@ -139,27 +147,32 @@ func newPropagation(spec *policy.PropagationSpec) (p *propagation, err error) {
 	return p, nil
 }
 
-func (p *Policy) setOverride(spec *policy.OverrideSpec) (err error) {
-	if p.Invalid = validate.Override(spec, p.ID.Namespace); len(p.Invalid) > 0 {
-		return nil
+func (f *form) setOverride(id ID, spec *policy.OverrideSpec) (invalid field.ErrorList, err error) {
+	if invalid = validate.Override(spec, id.Namespace); len(invalid) > 0 {
+		return invalid, nil
 	}
-	if p.Selectors, err = match.NewSelectors(spec.ResourceSelectors, p.ID.Namespace); err != nil {
-		return err
+	if f.Selectors, err = match.NewSelectors(spec.ResourceSelectors, id.Namespace); err != nil {
+		return nil, err
 	}
 	add := func(path string, target *policy.ClusterAffinity, overriders *policy.Overriders) error {
 		clusters, err := match.NewAffinity(target)
-		p.rules = append(p.rules, overrideRule{path: path, clusters: clusters, overriders: overriders})
+		f.rules = append(f.rules, overrideRule{path: path, clusters: clusters, overriders: overriders})
 		return err
 	}
 	if len(spec.OverrideRules) == 0 {
-		return add("overriders", spec.TargetCluster, &spec.Overriders)
+		return nil, add("overriders", spec.TargetCluster, &spec.Overriders)
 	}
 	for n, rule := range spec.OverrideRules {
 		if err := add(fmt.Sprintf("overrideRules[%d]", n), rule.TargetCluster, &rule.Overriders); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return nil, nil
+}
+
+func (f *form) setQuota(id ID, spec *policy.FederatedResourceQuotaSpec) field.ErrorList {
+	f.limits, f.Ineffective = spec.Overall, unenforced(spec.Overall)
+	return validate.Quota(&policy.FederatedResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: id.Name}, Spec: *spec})
 }
 
 func shortDigest[T any](value T) (string, error) {

@@ -165,9 +165,12 @@ func TestANamespacedPolicyStaysInItsNamespace(t *testing.T) {
 		h := hubWith(t, append(anyFleet(t), web(2), conf(), web(2).meta("namespace: bank"), conf().meta("namespace: bank"), manifest("v1", "Namespace", "shop"))...)
 		selector := oneOf(t, "kind", "apiVersion: apps/v1, kind: Deployment", "apiVersion: v1, kind: ConfigMap", "apiVersion: v1, kind: Namespace") +
 			oneOf(t, "namespace", "", ", namespace: shop", ", namespace: bank") + oneOf(t, "detail", "", ", name: web", ", name: shop", ", labelSelector: {}")
-		h.setPolicy(policyIn(t, pp("p", anyPlacement(t), withDeps, "resourceSelectors: [{"+selector+"}]").meta("namespace: "+oneOf(t, "home", "shop", "null"))))
-		h.setPolicy(policyIn(t, op("o", oneOf(t, "override", labels("o"),
-			"overriders: {plaintext: [{operator: replace, path: /metadata, value: {name: web, namespace: bank}}]}"))))
+		for _, d := range []doc{
+			pp("p", anyPlacement(t), withDeps, "resourceSelectors: [{"+selector+"}]").meta("namespace: " + oneOf(t, "home", "shop", "null")),
+			op("o", oneOf(t, "override", labels("o"), "overriders: {plaintext: [{operator: replace, path: /metadata, value: {name: web, namespace: bank}}]}")),
+		} {
+			h.setPolicy(policyIn(t, d), d)
+		}
 		h.settle()
 		for id, d := range h.decisions {
 			for _, c := range d.Render().Copies {

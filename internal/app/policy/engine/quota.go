@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -45,8 +46,8 @@ func requested(key corev1.ResourceName) (name corev1.ResourceName, enforced bool
 	}
 }
 
-func unenforced(quota *policy.FederatedResourceQuota) (notes []string) {
-	for _, key := range slices.Sorted(maps.Keys(quota.Spec.Overall)) {
+func unenforced(overall corev1.ResourceList) (notes []string) {
+	for _, key := range slices.Sorted(maps.Keys(overall)) {
 		if _, enforced := requested(key); !enforced {
 			notes = append(notes, fmt.Sprintf("spec.overall[%s] is not enforced for the fleet, since it is no request of a Pod; only assignments limit it", key))
 		}
@@ -61,7 +62,7 @@ func (w *World) Placed(quota ID) corev1.ResourceList {
 		return nil
 	}
 	placed := corev1.ResourceList{}
-	for key, limit := range p.quota.Spec.Overall {
+	for key, limit := range p.limits {
 		if name, enforced := requested(key); enforced {
 			placed[key] = quantityOf(name, w.ledger.placed[quota.Namespace][name], limit.Format)
 		}
@@ -69,28 +70,48 @@ func (w *World) Placed(quota ID) corev1.ResourceList {
 	return placed
 }
 
-// Quotas returns the valid quotas of a namespace.
+// Quotas returns the quotas of a namespace.
 func (w *World) Quotas(namespace string) []ID {
 	return slices.SortedFunc(maps.Keys(w.quotas[namespace]), ID.Compare)
 }
 
-// exceededQuota says how a placement would exceed a quota, or returns "". One that takes no more than the last is always allowed.
-func (d *decider) exceededQuota(replicas int64, request corev1.ResourceList) string {
+// Overuse says how the workloads of a quota's namespace are above it, as they are if it was lowered, or returns "".
+func (w *World) Overuse(quota ID) string {
+	placed := w.Placed(quota)
+	for _, key := range slices.Sorted(maps.Keys(placed)) {
+		if used, limit := placed[key], w.policies[quota].limits[key]; used.Cmp(limit) > 0 {
+			return fmt.Sprintf("%s of %s are placed, which is above the %s of spec.overall; nothing is removed, and nothing may grow until it fits", &used, key, &limit)
+		}
+	}
+	return ""
+}
+
+// exceededQuota says how placing next would exceed a quota, or returns "". To take no more than before is always allowed.
+// It sets the copies' Usage.
+func (d *decider) exceededQuota(next copies, request corev1.ResourceList) string {
 	quotas := d.Quotas(d.id.Namespace)
+	for _, c := range next {
+		c.Usage = nil
+	}
 	if len(quotas) == 0 {
 		return ""
 	}
-	more := amounts{}
-	more.add(perReplica(request), float64(replicas))
-	more.add(perReplica(d.previous.Basis.Request), -float64(placedReplicas(d.previous)))
+	d.measureOverrides(next, request)
+	var u usage
+	for _, c := range next {
+		u.add(c)
+	}
+	wanted, counted, each := u.total(request), usageOf(d.previous), perReplica(d.previous.Basis.Request)
 	for _, id := range quotas {
-		overall := d.quotas[id.Namespace][id].quota.Spec.Overall
-		for _, key := range slices.Sorted(maps.Keys(overall)) {
+		limits := d.quotas[id.Namespace][id].limits
+		for _, key := range slices.Sorted(maps.Keys(limits)) {
 			name, enforced := requested(key)
-			limit := overall[key]
-			if total := d.ledger.placed[id.Namespace][name] + more[name]; enforced && more[name] > 0 && total > amountsOf(corev1.ResourceList{name: limit})[name] {
+			limit, total := limits[key], d.ledger.placed[id.Namespace][name]-counted[name]+wanted[name]
+			// What the members' autoscalers have added is there already.
+			grows := wanted[name] > counted[name]+each[name]*float64(d.grown)
+			if enforced && grows && total > amountsOf(corev1.ResourceList{name: limit})[name] {
 				d.ExceededQuota = id
-				asked := quantityOf(name, perReplica(request)[name]*float64(replicas), limit.Format)
+				asked := quantityOf(name, wanted[name], limit.Format)
 				return fmt.Sprintf("with its %s of %s, the namespace would exceed the %s of %s", &asked, key, &limit, id)
 			}
 		}
@@ -98,24 +119,58 @@ func (d *decider) exceededQuota(replicas int64, request corev1.ResourceList) str
 	return ""
 }
 
+// measureOverrides sets the Usage of the copies whose replicas or requests an override changes.
+func (d *decider) measureOverrides(next copies, request corev1.ResourceList) {
+	if len(d.Decision.overrides) == 0 {
+		return
+	}
+	trial := d.Decision
+	for _, c := range next {
+		if c.Replicas != nil {
+			trial.Orders = append(trial.Orders, d.orderFor(c))
+		}
+	}
+	for name, rendered := range trial.Render().Copies {
+		c := next[name]
+		if rendered.Err != nil || len(rendered.Steps) == 0 {
+			continue
+		}
+		workload, err := kinds.WorkloadOf(rendered.Object, d.replicasPath)
+		if err != nil || workload == nil {
+			continue // The member refuses it.
+		}
+		replicas := int64(workload.Replicas)
+		if d.autoscaled || d.runsOnce && replicas < wantedReplicas(c) {
+			replicas = wantedReplicas(c)
+		}
+		if replicas == wantedReplicas(c) && maps.Equal(amountsOf(workload.Request), amountsOf(request)) {
+			continue
+		}
+		c.Usage = corev1.ResourceList{}
+		for name, amount := range perReplica(workload.Request) {
+			c.Usage[name] = quantityOf(name, amount*float64(replicas), resource.DecimalSI)
+		}
+	}
+}
+
 // placeQuota gives each assigned cluster its ResourceQuota, whatever its taints.
 func (d *decider) placeQuota(p *Policy) {
-	d.Status.Policy, d.Status.Basis = new(p.ID.reference()), placement.Basis{}
-	if p.quota == nil {
+	d.Status.Policy, d.Status.Basis, d.caveat = new(p.ID.reference()), placement.Basis{}, p.Refused
+	if p.Spec == nil {
 		d.freeze(ReasonInvalidPolicy, fmt.Sprintf("%s is not valid", p.ID))
 		return
 	}
-	d.Status.Basis.UID = p.quota.UID
+	d.Status.Basis.UID = p.meta.UID
 	template, err := content.Unstructured(&corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{
-		Namespace: p.ID.Namespace, Name: p.ID.Name, Labels: p.quota.Labels, Annotations: p.quota.Annotations,
+		Namespace: p.ID.Namespace, Name: p.ID.Name, Labels: p.meta.Labels, Annotations: p.meta.Annotations,
 	}}, QuotaKind)
 	if err != nil {
 		d.freeze(ReasonInvalidPolicy, err.Error())
 		return
 	}
 	d.given = map[string]*unstructured.Unstructured{}
-	shares := map[string]*int32{}
-	for _, assignment := range p.quota.Spec.StaticAssignments {
+	next := copies{}
+	for _, assignment := range p.Spec.Quota.StaticAssignments {
 		if d.Cluster(assignment.ClusterName) == nil {
 			d.note("there is no cluster %q to assign to", assignment.ClusterName)
 			continue
@@ -125,8 +180,8 @@ func (d *decider) placeQuota(p *Policy) {
 			hard[string(key)] = quantity.String()
 		}
 		obj.Object["spec"] = content.Fields{"hard": hard}
-		d.given[assignment.ClusterName], shares[assignment.ClusterName] = obj, nil
+		d.given[assignment.ClusterName], next[assignment.ClusterName] = obj, &placement.Copy{Name: assignment.ClusterName, Role: placement.RolePlaced}
 	}
-	d.adopt(shares)
-	d.conclude(true, ReasonScheduled, "")
+	d.adopt(next)
+	d.succeed(ReasonScheduled, "")
 }

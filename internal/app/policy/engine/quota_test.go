@@ -15,7 +15,7 @@ func TestQuotaAssignments(t *testing.T) {
 		"gone with the assignment":     {set(assigned(toA + ", " + toB)), settle, set(assigned(toA)), next("q: a{cpu=1} b/Delete")},
 		"gone with the quota":          {set(assigned(toA)), settle, remove(quota()), next("q TemplateGone: a/Delete"), rests("")},
 		"an unknown cluster":           {set(assigned(toA + ", {clusterName: x, hard: {cpu: 1}}")), rests("q: a{cpu=1}"), says("there is no cluster")},
-		"an invalid edit":              {set(assigned(toA)), settle, setInvalid(assigned("{clusterName: b, hard: {cpu: 10}}")), rests("q InvalidPolicy: a/Held")},
+		"an invalid edit":              {set(assigned(toA)), settle, setInvalid(assigned("{clusterName: b, hard: {cpu: 10}}")), rests("q: a{cpu=1}")},
 	}.tell(t, cluster("a"), cluster("b", drained))
 }
 
@@ -32,7 +32,7 @@ func TestQuotaLimitsPlacement(t *testing.T) {
 		"all templates count":     {set(quota("overall: {cpu: 5}"), deployment("api", 1), web(2)), rests("api: a=1 b=1; web QuotaExceeded:"), placed(`{"cpu":"2"}`), remove(deployment("api", 0)), rests("web: a=2 b=2")},
 		"of its namespace":        {set(quota("overall: {cpu: 0}").meta("namespace: bank"), web(2)), rests("web: a=2 b=2")},
 		"larger requests":         {set(quota("overall: {cpu: 4}"), web(2)), settle, set(bigger), rests("web QuotaExceeded: a=2/Held b=2/Held")},
-		"even if nothing is fit":  {set(quota("overall: {cpu: 4}"), web(2)), settle, set(bigger, pp("p", on("typo"))), rests("web NoClusterFit: a=2/Held b=2/Held")},
+		"even if nothing is fit":  {set(quota("overall: {cpu: 4}"), web(2)), settle, set(bigger, pp("p", on("a"), "placement: {clusterAffinity: {exclude: [a]}}")), rests("web NoClusterFit: a=2/Held b=2/Held")},
 		"shrinking is always let": {set(web(5)), settle, set(quota("overall: {cpu: 1}")), rests("web: a=5 b=5"), set(web(4)), rests("web: a=4 b=4")},
 		"limits are not enforced": {set(quota("overall: {limits.cpu: 1}"), web(2)), rests("web: a=2 b=2"), placed("{}")},
 	}

@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/internal/app/policy/override"
-	"github.com/skein/skein/internal/app/policy/schedule"
 )
 
 // Copy is a template as a cluster is to have it. Clusters that get the same one share it, so nobody may change it.
@@ -47,25 +47,26 @@ type Rendering struct {
 // Render needs no lock on the world.
 func (d *Decision) Render() *Rendering {
 	r := &Rendering{Copies: make(map[string]*Copy, len(d.Orders))}
-	bases, completions := map[[2]int64]*Copy{}, d.completions()
+	bases := map[variant]*Copy{}
 	for _, o := range d.Orders {
 		switch {
 		case o.Role != placement.RolePlaced && o.Role != placement.RoleDependency:
 		case d.given[o.Cluster.Name] != nil:
 			r.Copies[o.Cluster.Name] = &Copy{Object: d.given[o.Cluster.Name]}
 		case d.template != nil:
-			size := [2]int64{-1, -1}
-			if o.Replicas != nil {
-				size[0] = int64(*o.Replicas)
+			render := func(v variant) *Copy {
+				if bases[v] == nil {
+					bases[v] = d.base(v)
+				}
+				return r.override(r.override(bases[v], d.overrides, false, o.Cluster), d.overrides, true, o.Cluster)
 			}
-			if completions != nil {
-				size[1] = completions[o.Cluster.Name]
+			v := variant{replicas: max(ptr.Deref(o.Replicas, -1), ptr.Deref(o.RaiseTo, -1)), completions: ptr.Deref(o.Completions, -1)}
+			c := render(v)
+			// An override may replace a value that the hub has filled in, which must then be there.
+			if v.hubDefaults = true; c.Err != nil {
+				c = render(v)
 			}
-			if bases[size] == nil {
-				bases[size] = d.base(size[0], size[1])
-			}
-			clusterWide := r.override(bases[size], d.overrides, false, o.Cluster)
-			r.Copies[o.Cluster.Name] = r.override(clusterWide, d.overrides, true, o.Cluster)
+			r.Copies[o.Cluster.Name] = c
 		}
 	}
 	for _, c := range r.Copies {
@@ -79,32 +80,22 @@ func (d *Decision) Render() *Rendering {
 	return r
 }
 
-// completions apportions those of a Job whose replicas are divided, and otherwise returns nil.
-func (d *Decision) completions() map[string]int64 {
-	if d.template == nil || !d.divided {
-		return nil
-	}
-	count, has := kinds.Completions(d.template)
-	if !has {
-		return nil
-	}
-	weights := map[string]int64{}
-	for _, o := range d.Orders {
-		if o.Role == placement.RolePlaced && o.Replicas != nil {
-			weights[o.Cluster.Name] = max(int64(*o.Replicas), 1)
-		}
-	}
-	return schedule.Apportion(int64(count), weights, d.template.GetUID())
+// variant is how a copy differs from its template before the overrides. A count of -1 is left as it is.
+type variant struct {
+	replicas, completions int32
+	hubDefaults           bool
 }
 
-// base takes -1 to leave a count as it is.
-func (d *Decision) base(replicas, completions int64) *Copy {
+func (d *Decision) base(v variant) *Copy {
 	obj := kinds.Strip(d.template)
-	if replicas >= 0 {
-		kinds.SetReplicas(obj, int32(replicas))
+	if !v.hubDefaults {
+		kinds.DropHubDefaults(obj, d.template)
 	}
-	if completions >= 0 {
-		kinds.SetCompletions(obj, int32(completions))
+	if v.replicas >= 0 {
+		kinds.SetReplicas(obj, d.replicasPath, v.replicas)
+	}
+	if v.completions >= 0 {
+		kinds.SetCompletions(obj, v.completions)
 	}
 	return &Copy{Object: obj}
 }

@@ -48,7 +48,7 @@ func setInvalid(d doc) step {
 		if len(p.Invalid) == 0 {
 			h.t.Fatalf("%s is valid", p.ID)
 		}
-		h.setPolicy(p)
+		h.setPolicy(p, d)
 	}
 }
 

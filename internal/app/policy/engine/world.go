@@ -34,18 +34,25 @@ type World struct {
 
 	policies                map[ID]*Policy
 	propagations, overrides match.Index[*Policy]
-	quotas                  map[string]map[ID]*Policy // the valid ones, by namespace
+	quotas                  map[string]map[ID]*Policy // by namespace
+	// refused are the policies whose last edit waits for a cluster.
+	refused sets.Set[ID]
+
+	scalePaths map[schema.GroupVersionKind]string
+	hubs       map[string]Hub // by namespace
 
 	decisions map[ID]*placement.PlacementStatus
 	referrers map[ID]sets.Set[ID]
 	ledger    ledger
+	workloads workloadCounts
 }
 
 // NewWorld returns an empty one.
 func NewWorld(opts Options) *World {
 	return &World{
 		opts: opts, recovered: map[string]time.Time{}, policies: map[ID]*Policy{}, quotas: map[string]map[ID]*Policy{},
-		decisions: map[ID]*placement.PlacementStatus{}, referrers: map[ID]sets.Set[ID]{}, ledger: newLedger(),
+		decisions: map[ID]*placement.PlacementStatus{}, referrers: map[ID]sets.Set[ID]{}, ledger: newLedger(), workloads: workloadCounts{},
+		refused: sets.New[ID](), scalePaths: map[schema.GroupVersionKind]string{}, hubs: map[string]Hub{},
 	}
 }
 
@@ -65,6 +72,7 @@ func (w *World) SetCluster(c *Cluster, now time.Time) Change {
 	n, found := w.findCluster(c.Name)
 	if !found {
 		w.clusters = slices.Insert(w.clusters, n, c)
+		w.admitAgain()
 		return Anything
 	}
 	old := w.clusters[n]
@@ -80,6 +88,7 @@ func (w *World) SetCluster(c *Cluster, now time.Time) Change {
 	}
 	if !c.sameButForCapacity(old) {
 		change = Anything
+		w.admitAgain()
 	}
 	return change
 }
@@ -107,21 +116,25 @@ func (w *World) findCluster(name string) (int, bool) {
 	return slices.BinarySearchFunc(w.clusters, name, func(c *Cluster, name string) int { return cmp.Compare(c.Name, name) })
 }
 
-// Policy returns nil if there is none.
+// Policy returns it as it is in force, or nil if there is none.
 func (w *World) Policy(id ID) *Policy { return w.policies[id] }
 
 // SetPolicy adds or replaces a policy, valid or not. One that is being deleted counts as gone.
-func (w *World) SetPolicy(p *Policy) {
-	if w.RemovePolicy(p.ID); p.deleting {
+// An edit is judged against the fleet, so the clusters must be set first.
+func (w *World) SetPolicy(written *Policy) {
+	p := w.admit(written, w.policies[written.ID])
+	if w.RemovePolicy(p.ID); p.meta.DeletionTimestamp != nil {
 		return
 	}
-	w.policies[p.ID] = p
+	if w.policies[p.ID] = p; p.Refused != nil {
+		w.refused.Insert(p.ID)
+	}
 	switch {
 	case p.propagation != nil:
 		w.propagations.Add(p, p.Selectors)
 	case p.rules != nil:
 		w.overrides.Add(p, p.Selectors)
-	case p.quota != nil:
+	case p.ID.Kind == policy.KindFederatedResourceQuota:
 		if w.quotas[p.ID.Namespace] == nil {
 			w.quotas[p.ID.Namespace] = map[ID]*Policy{}
 		}
@@ -136,6 +149,7 @@ func (w *World) RemovePolicy(id ID) {
 		return
 	}
 	delete(w.policies, id)
+	w.refused.Delete(id)
 	w.propagations.Remove(p, p.Selectors)
 	w.overrides.Remove(p, p.Selectors)
 	if delete(w.quotas[id.Namespace], id); len(w.quotas[id.Namespace]) == 0 {
@@ -156,6 +170,7 @@ func (w *World) Referrers(id ID) []ID { return w.referrers[id].UnsortedList() }
 func (w *World) Restore(id ID, status *placement.PlacementStatus) {
 	if old := w.decisions[id]; old != nil {
 		w.ledger.count(id, old, -1)
+		w.workloads.count(id, old, -1)
 		for _, ref := range old.Dependencies {
 			if dependency := id.Dependency(ref); w.referrers[dependency].Delete(id).Len() == 0 {
 				delete(w.referrers, dependency)
@@ -168,6 +183,7 @@ func (w *World) Restore(id ID, status *placement.PlacementStatus) {
 	}
 	w.decisions[id] = status
 	w.ledger.count(id, status, 1)
+	w.workloads.count(id, status, 1)
 	for _, ref := range status.Dependencies {
 		dependency := id.Dependency(ref)
 		if w.referrers[dependency] == nil {

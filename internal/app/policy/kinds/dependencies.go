@@ -20,15 +20,15 @@ func DependencyKinds() []string {
 func Dependencies(obj *unstructured.Unstructured) ([]Dependency, error) {
 	root, gk := read(obj), kindOf(obj)
 	var found dependencies
-	if path := PodSpecPath(gk); path != nil {
-		found.addPodSpec(root.at(path...))
+	for _, podSpec := range podSpecs(root, gk) {
+		found.addPodSpec(podSpec)
 	}
-	switch gk {
-	case ingress:
+	switch {
+	case gk == ingress:
 		for _, tls := range root.at("spec", "tls").items() {
 			found.add(secret, tls.at("secretName"))
 		}
-	case statefulSet:
+	case gk == statefulSet || Custom(gk) && RunsPods(obj):
 		for _, claim := range root.at("spec", "volumeClaimTemplates").items() {
 			found.drop(volumeClaim, claim.at("metadata", "name").text())
 		}

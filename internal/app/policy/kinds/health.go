@@ -6,7 +6,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Healthy reports whether a member's copy does its work. A kind that skein does not know always does; a missing copy never.
+// Health is Healthy, or nil for a custom workload whose controller has yet to give it a status.
+func Health(live *unstructured.Unstructured) *bool {
+	if Custom(kindOf(live)) && len(read(live).at("status").object()) == 0 && RunsPods(live) {
+		return nil
+	}
+	return new(Healthy(live))
+}
+
+// Healthy reports whether a member's copy does its work. A missing copy never does.
 func Healthy(live *unstructured.Unstructured) bool {
 	if live == nil {
 		return false
@@ -36,9 +44,32 @@ func Healthy(live *unstructured.Unstructured) bool {
 	case budget:
 		healthy = count("currentHealthy") >= count("desiredHealthy")
 	default:
-		return true
+		return !Custom(kindOf(live)) || healthyByConvention(root)
 	}
 	return healthy && root.err() == nil
+}
+
+// healthyByConvention reads the fields that kstatus reads, and readyReplicas. A status of another shape says nothing against it.
+func healthyByConvention(root field) bool {
+	status := root.at("status")
+	if root.at("metadata", "deletionTimestamp").present() {
+		return false
+	}
+	if generation, is := status.at("observedGeneration").value.(int64); is && generation < root.at("metadata", "generation").integer() {
+		return false
+	}
+	if ready, is := status.at("readyReplicas").value.(int64); is && ready < root.at("spec", "replicas").integer() {
+		return false
+	}
+	return !slices.ContainsFunc(status.at("conditions").items(), func(condition field) bool {
+		switch holds := condition.at("status").text() == "True"; condition.at("type").text() {
+		case "Reconciling", "Stalled":
+			return holds
+		case "Ready":
+			return !holds
+		}
+		return false
+	})
 }
 
 func observed(root field) bool {

@@ -1,5 +1,5 @@
-// Package kinds holds all that skein knows of particular kinds: their replicas, dependencies, health and status,
-// and which of their fields belong to one cluster.
+// Package kinds interprets objects of any kind: their replicas, requests, dependencies, health and status,
+// whether they hold data or run once, and which of their fields belong to one cluster.
 //
 // Objects may have any shape. A function with no error result leaves alone what it cannot read.
 package kinds
@@ -14,6 +14,8 @@ import (
 var (
 	clusterRole           = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}
 	configMap             = schema.GroupKind{Kind: "ConfigMap"}
+	crd                   = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	resourceQuota         = schema.GroupKind{Kind: "ResourceQuota"}
 	cronJob               = schema.GroupKind{Group: "batch", Kind: "CronJob"}
 	daemonSet             = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
 	deployment            = schema.GroupKind{Group: "apps", Kind: "Deployment"}
@@ -39,13 +41,16 @@ var (
 // rootCA names the ConfigMap that a cluster puts in each of its namespaces.
 const rootCA = "kube-root-ca.crt"
 
+// NoPodsQuota names the ResourceQuota with which skein keeps a namespace's Pods off the hub.
+const NoPodsQuota = "skein-templates-only"
+
 var containerLists = []string{"containers", "initContainers", "ephemeralContainers"}
 
 func kindOf(obj *unstructured.Unstructured) schema.GroupKind {
 	return obj.GroupVersionKind().GroupKind()
 }
 
-// PodSpecPath returns nil for a kind that makes no Pods.
+// PodSpecPath returns nil for a custom kind, and for one that makes no Pods.
 func PodSpecPath(gk schema.GroupKind) []string {
 	switch gk {
 	case pod:
@@ -58,11 +63,15 @@ func PodSpecPath(gk schema.GroupKind) []string {
 	return nil
 }
 
-// Derived reports whether a cluster's own controllers made obj, which must then never be a template.
+// Derived reports whether a cluster's own controllers or skein made obj, which must then never be a template.
 func Derived(obj *unstructured.Unstructured) bool {
 	switch kindOf(obj) {
 	case configMap:
 		if obj.GetName() == rootCA {
+			return true
+		}
+	case resourceQuota:
+		if obj.GetName() == NoPodsQuota {
 			return true
 		}
 	case service, endpoints, endpointSlice:

@@ -75,7 +75,7 @@ func TestStripIsPureAndIdempotent(t *testing.T) {
 func TestAnyShapeIsReadWithoutPanicOrChange(t *testing.T) {
 	forDamagedPairs(t, func(t *rapid.T, template, live *unstructured.Unstructured) {
 		templateBefore, liveBefore := template.DeepCopy(), live.DeepCopy()
-		if workload, err := WorkloadOf(template); err == nil && workload != nil {
+		if workload, err := WorkloadOf(template, ""); err == nil && workload != nil {
 			require.GreaterOrEqual(t, workload.Replicas, int32(0))
 		}
 		if found, err := Dependencies(template); err != nil {
@@ -89,7 +89,7 @@ func TestAnyShapeIsReadWithoutPanicOrChange(t *testing.T) {
 		Healthy(live)
 
 		desired := template.DeepCopy()
-		SetReplicas(desired, 1)
+		SetReplicas(desired, "", 1)
 		SetCompletions(desired, 1)
 		Retain(desired, nil)
 		Retain(desired, live)

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -34,12 +35,17 @@ func retainer(gk schema.GroupKind) func(desired, live field) {
 		return func(desired, live field) {
 			overrule(desired.at("spec"), live.at("spec"), "clusterIP", "clusterIPs", "healthCheckNodePort")
 		}
+	case ingress:
+		return func(desired, live field) { takeIfUnset(desired.at("spec"), live.at("spec"), "ingressClassName") }
 	case job:
-		return retainSelector
+		return retainJob
 	case serviceAccount:
 		return retainAccount
 	case volumeClaim:
-		return func(desired, live field) { take(desired.at("spec"), live.at("spec"), "volumeName") }
+		return func(desired, live field) {
+			take(desired.at("spec"), live.at("spec"), "volumeName")
+			takeIfUnset(desired.at("spec"), live.at("spec"), "storageClassName")
+		}
 	case volume:
 		return func(desired, live field) { take(desired.at("spec"), live.at("spec"), "claimRef") }
 	case pod:
@@ -48,22 +54,39 @@ func retainer(gk schema.GroupKind) func(desired, live field) {
 	return nil
 }
 
+// RetainedReplicas returns the replicas of a Deployment that leaves them to the member, and nil for any other object.
+func RetainedReplicas(obj *unstructured.Unstructured) *int32 {
+	if kindOf(obj) != deployment || !retainsReplicas(read(obj)) {
+		return nil
+	}
+	return new(read(obj).at("spec", "replicas").countOr(1))
+}
+
+func retainsReplicas(root field) bool {
+	return root.at("metadata", "labels", retainReplicasLabel).text() == "true"
+}
+
 func retainReplicas(desired, live field) {
-	if desired.at("metadata", "labels", retainReplicasLabel).text() == "true" {
+	if retainsReplicas(desired) {
 		take(desired.at("spec"), live.at("spec"), "replicas")
 	}
 }
 
-// A selector is atomic, and the member has added its Job's UID to it.
-func retainSelector(desired, live field) {
+func retainJob(desired, live field) {
+	// A selector is atomic, and the member has added its Job's UID to it.
 	if !desired.at("spec", "manualSelector").isTrue() {
 		overrule(desired.at("spec"), live.at("spec"), "selector")
+	}
+	// Only an Indexed Job's completions can change.
+	if live.at("spec", "completionMode").text() != string(batchv1.IndexedCompletion) {
+		overrule(desired.at("spec"), live.at("spec"), "completions")
 	}
 }
 
 // A Pod's spec is all but immutable, down to the order of what admission has added to it.
 func retainPod(desired, live field) {
 	take(desired, live, "nodeName", "serviceAccountName", "serviceAccount", "volumes")
+	takeIfUnset(desired, live, "priorityClassName", "imagePullSecrets")
 	addExtras(desired, live, "tolerations")
 	// A gate that the member has lifted cannot be put back.
 	closed := names(live.at("schedulingGates"))
@@ -84,6 +107,15 @@ func take(desired, live field, keys ...string) {
 	for _, key := range keys {
 		if into, kept := desired.object(), live.at(key); into != nil && kept.present() {
 			into[key] = runtime.DeepCopyJSONValue(kept.value)
+		}
+	}
+}
+
+// takeIfUnset copies those of the keys that only live has. An apply would remove one that an earlier apply has set.
+func takeIfUnset(desired, live field, keys ...string) {
+	for _, key := range keys {
+		if !desired.at(key).present() {
+			take(desired, live, key)
 		}
 	}
 }

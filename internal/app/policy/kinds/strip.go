@@ -11,6 +11,7 @@ import (
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/origin"
 )
 
 const (
@@ -35,7 +36,7 @@ func stripMetadata(metadata content.Fields) {
 	drop(metadata, "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
 		"deletionGracePeriodSeconds", "managedFields", "selfLink", "ownerReferences", "finalizers", "generateName")
 	dropNulls(metadata)
-	drop(content.Map(metadata, "annotations"), corev1.LastAppliedConfigAnnotation, placement.RescheduleAnnotation)
+	drop(content.Map(metadata, "annotations"), corev1.LastAppliedConfigAnnotation, placement.RescheduleAnnotation, origin.Annotation)
 	for _, key := range []string{"labels", "annotations"} {
 		maps.DeleteFunc(content.Map(metadata, key), func(name string, value any) bool { return value == nil || isMark(name) })
 		dropIfEmpty(metadata, key)

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	quota "k8s.io/apiserver/pkg/quota/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/skein/skein/internal/content"
@@ -16,12 +17,14 @@ type Workload struct {
 	Replicas int32
 	// Request is that of one replica, without "pods".
 	Request corev1.ResourceList
+	// Path is where a custom kind has its replicas, such as ".spec.replicas".
+	Path string
 }
 
-// WorkloadOf returns nil for a kind without replicas.
-func WorkloadOf(obj *unstructured.Unstructured) (*Workload, error) {
+// WorkloadOf returns nil for an object without replicas. scalePath is that of a custom kind's scale subresource, if it has one.
+func WorkloadOf(obj *unstructured.Unstructured, scalePath string) (*Workload, error) {
 	root, gk := read(obj), kindOf(obj)
-	replicas := int32(1)
+	pods, replicas, path := podSpecs(root, gk), int32(1), ""
 	switch gk {
 	case deployment, replicaSet, statefulSet:
 		replicas = root.at("spec", "replicas").countOr(1)
@@ -30,16 +33,34 @@ func WorkloadOf(obj *unstructured.Unstructured) (*Workload, error) {
 		replicas = min(parallelism, root.at("spec", "completions").countOr(parallelism))
 	case pod:
 	default:
-		return nil, nil
+		if path = scalePath; path == "" && len(pods) > 0 {
+			path = ".spec.replicas"
+		}
+		if !Custom(gk) || path == "" || !root.at(splitPath(path)...).present() {
+			return nil, nil
+		}
+		replicas = root.at(splitPath(path)...).count()
 	}
-	request := requestOf(root.at(PodSpecPath(gk)...))
+	request := requestOf(pods)
 	if err := root.err(); err != nil {
 		return nil, err
 	}
-	return &Workload{Replicas: replicas, Request: request}, nil
+	return &Workload{Replicas: replicas, Request: request, Path: path}, nil
 }
 
-func requestOf(podSpec field) corev1.ResourceList {
+// requestOf counts one Pod of each template for a replica.
+func requestOf(pods []field) corev1.ResourceList {
+	if len(pods) == 0 {
+		return nil
+	}
+	request := podRequest(pods[0])
+	for _, podSpec := range pods[1:] {
+		request = quota.Add(request, podRequest(podSpec))
+	}
+	return request
+}
+
+func podRequest(podSpec field) corev1.ResourceList {
 	sized := &corev1.Pod{Spec: corev1.PodSpec{
 		Containers:     sizedContainers(podSpec.at("containers")),
 		InitContainers: sizedContainers(podSpec.at("initContainers")),
@@ -80,30 +101,18 @@ func resourceList(quantities field) corev1.ResourceList {
 	return list
 }
 
-// SetReplicas sets spec.replicas or a Job's parallelism. It does nothing to other kinds.
-func SetReplicas(obj *unstructured.Unstructured, replicas int32) {
+// SetReplicas sets what WorkloadOf reads. path is the Workload's.
+func SetReplicas(obj *unstructured.Unstructured, path string, replicas int32) {
 	switch kindOf(obj) {
 	case deployment, replicaSet, statefulSet:
 		setInSpec(obj, "replicas", int64(replicas))
 	case job:
 		setInSpec(obj, "parallelism", int64(replicas))
-	}
-}
-
-// Completions returns a Job's completions, if it has any.
-func Completions(obj *unstructured.Unstructured) (int32, bool) {
-	if kindOf(obj) != job {
-		return 0, false
-	}
-	completions := read(obj).at("spec", "completions")
-	count := completions.count()
-	return count, completions.present() && completions.err() == nil
-}
-
-// SetCompletions sets a Job's completions. It does nothing to other kinds.
-func SetCompletions(obj *unstructured.Unstructured, completions int32) {
-	if kindOf(obj) == job {
-		setInSpec(obj, "completions", int64(completions))
+	default:
+		keys := splitPath(path)
+		if parent := content.Map(obj.Object, keys[:len(keys)-1]...); path != "" && parent != nil {
+			parent[keys[len(keys)-1]] = int64(replicas)
+		}
 	}
 }
 

@@ -23,7 +23,7 @@ func TestReplicas(t *testing.T) {
 		`Job spec: {parallelism: 4, completions: 2}`: 2,
 		`Job spec: {parallelism: 4, completions: 9}`: 4,
 	} {
-		workload, err := WorkloadOf(parse(t, object))
+		workload, err := WorkloadOf(parse(t, object), "")
 		require.NoError(t, err, object)
 		assert.Equal(t, want, workload.Replicas, object)
 	}
@@ -31,7 +31,7 @@ func TestReplicas(t *testing.T) {
 
 func TestKindsWithoutReplicas(t *testing.T) {
 	for _, object := range []string{`DaemonSet`, `CronJob`, `ConfigMap`, `Deployment apiVersion: example.com/v1, spec: {replicas: 2}`} {
-		workload, err := WorkloadOf(parse(t, object))
+		workload, err := WorkloadOf(parse(t, object), "")
 		require.NoError(t, err, object)
 		assert.Nil(t, workload, object)
 	}
@@ -56,7 +56,7 @@ func TestRequest(t *testing.T) {
 		"pods":                {`containers: [` + asks(`pods: 2`) + `]`, ``},
 	} {
 		for _, object := range []string{`Pod spec: {` + c.podSpec + `}`, `Job spec: {template: {spec: {` + c.podSpec + `}}}`} {
-			workload, err := WorkloadOf(parse(t, object))
+			workload, err := WorkloadOf(parse(t, object), "")
 			require.NoError(t, err, name)
 			got := content.Fields{}
 			for resource, quantity := range workload.Request {
@@ -81,7 +81,7 @@ func TestUnreadableWorkloads(t *testing.T) {
 
 		`Pod spec: {containers: [{}, {resources: {limits: {cpu: lots}}}]}`: "spec.containers[1].resources.limits.cpu: must be a quantity of 0 or more",
 	} {
-		_, err := WorkloadOf(parse(t, object))
+		_, err := WorkloadOf(parse(t, object), "")
 		assert.EqualError(t, err, want, object)
 	}
 }
@@ -97,7 +97,7 @@ func TestSetters(t *testing.T) {
 		`DaemonSet`:                        `DaemonSet`,
 	} {
 		obj := parse(t, object)
-		SetReplicas(obj, 2)
+		SetReplicas(obj, "", 2)
 		SetCompletions(obj, 5)
 		assert.Equal(t, parse(t, want), obj, object)
 	}

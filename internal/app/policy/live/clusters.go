@@ -7,6 +7,7 @@ import (
 	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -33,7 +34,7 @@ func (c *controller) considerCluster(name string) {
 
 // refreshCluster goes by the Secrets for who is in the fleet, and by the records for the rest.
 func (c *controller) refreshCluster(name string) engine.Change {
-	_, absent := c.watcher.ClusterStatus(name)
+	status, absent := c.watcher.ClusterStatus(name)
 	switch record := c.clusters[name]; {
 	case c.members.Err() != nil: // The clusters of a watcher that is stopping leave without having been removed.
 		return engine.Nothing
@@ -42,7 +43,7 @@ func (c *controller) refreshCluster(name string) engine.Change {
 	case record == nil:
 		return c.world.SetCluster(engine.BlankCluster(name), time.Now())
 	default:
-		return c.world.SetCluster(engine.NewCluster(record, false), time.Now())
+		return c.world.SetCluster(engine.NewCluster(match.WithSecretLabels(record, status.Labels), false), time.Now())
 	}
 }
 
@@ -50,6 +51,13 @@ func (c *controller) fleetChanged(change engine.Change) {
 	switch change {
 	case engine.Anything:
 		c.touchAll()
+		for id, s := range c.policies {
+			// The world judges edits against the fleet.
+			if c.world.Policy(id) != s.policy {
+				c.follow(s)
+			}
+			c.reportOn(id)
+		}
 	case engine.Capacity:
 		c.touchFailing()
 	case engine.Nothing:

@@ -10,9 +10,13 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -51,6 +55,23 @@ func DefaultHubID(ctx context.Context, hub client.Reader, namespace string) (str
 	return string(found.UID), nil
 }
 
+// CheckCRD fails if the hub's CRD of Placement is too old to keep a decision whole. It waits a little for an update to take effect.
+func CheckCRD(ctx context.Context, hub client.Client, namespace string) error {
+	err := retry.OnError(wait.Backoff{Steps: 20, Duration: 250 * time.Millisecond}, apierrors.IsBadRequest, func() error {
+		trial := &placement.Placement{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "check-"}, Status: placement.PlacementStatus{Basis: placement.Basis{Rules: 1}},
+		}
+		return hub.Create(ctx, trial, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
+	})
+	if apierrors.IsBadRequest(err) {
+		return fmt.Errorf("the hub's CRDs are those of an earlier release, and would drop what keeps a Job from running twice; an administrator can run: skein crds | kubectl apply --server-side --force-conflicts -f - (%w)", err)
+	}
+	if err != nil {
+		return fmt.Errorf("trying a Placement in the hub's namespace %s: %w", namespace, err)
+	}
+	return nil
+}
+
 // MemberCache is what the watcher must be given. It keeps all but this hub's copies out of memory.
 func (o Options) MemberCache() multicluster.CacheOptions {
 	return multicluster.CacheOptions{Scopes: []multicluster.Scope{{Labels: labels.SelectorFromSet(labels.Set{courier.HubLabel: o.HubID})}}}
@@ -65,6 +86,7 @@ type controller struct {
 	members  *fleet.Fleet
 	couriers *courier.Couriers
 	events   events.EventRecorder
+	probe    *jobProbe
 
 	planning  *loop.Loop[worker]
 	reporting map[string]*loop.Loop[worker] // by the kind of policy
@@ -80,6 +102,7 @@ type controller struct {
 	clusters map[string]*inventory.KubernetesCluster
 	kinds    map[schema.GroupVersionKind]*watchedKind
 	policies map[engine.ID]*standing
+	hubRules map[string]hubRules          // by namespace
 	records  map[client.ObjectKey]*record // by the key of the Placement
 	// failing are the records whose policy cannot be met, and waiting those with a copy that waits for its Namespace or a dependency.
 	inNamespace, failing, waiting byNamespace
@@ -99,11 +122,12 @@ type poke struct {
 // Add runs the controller with hub, until ctx ends. resurvey is told when a member may serve other kinds.
 func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher, resurvey func(cluster string), opts Options) (err error) {
 	c := &controller{
-		ctx: ctx, opts: opts, hub: hub, watcher: watcher, events: hub.GetEventRecorder(courier.FieldManager),
+		ctx: ctx, opts: opts, hub: hub, watcher: watcher, events: hub.GetEventRecorder(engine.FieldManager),
 		reporting: map[string]*loop.Loop[worker]{}, progress: owner.NewSignal(),
 		world: engine.NewWorld(opts.Options), clusters: map[string]*inventory.KubernetesCluster{},
 		kinds: map[schema.GroupVersionKind]*watchedKind{}, policies: map[engine.ID]*standing{},
 		records: map[client.ObjectKey]*record{}, inNamespace: byNamespace{}, failing: byNamespace{}, waiting: byNamespace{},
+		probe: &jobProbe{hub: hub, namespace: opts.ClusterNamespace}, hubRules: map[string]hubRules{},
 	}
 	if c.own, err = loop.FleetOf(multicluster.Single(hub)); err != nil {
 		return err
@@ -162,7 +186,9 @@ func (c *controller) awaitStart(ctx context.Context) bool {
 	}
 	for deadline, overdue := time.After(c.members.StartTimeout), false; ; {
 		ready := false
-		c.update(func() { ready = c.unsynced == 0 && (overdue || c.fleetIsKnown()) })
+		c.update(func() {
+			ready = c.unsynced == 0 && c.watch(namespaceKind).answered() && c.watch(engine.QuotaKind).answered() && (overdue || c.fleetIsKnown())
+		})
 		if ready {
 			return true
 		}
@@ -180,9 +206,12 @@ func (c *controller) start() {
 	for _, name := range c.watcher.ListClusters() {
 		c.refreshCluster(name)
 	}
+	for _, s := range c.policies {
+		c.enforce(s)
+	}
 	c.started = true
-	if c.opts.AllNamespaces {
-		c.watch(namespaceKind)
+	for name := range c.watch(namespaceKind).objects[""] {
+		c.namespaceChanged(name)
 	}
 	for _, w := range c.kinds {
 		c.touchTemplatesOf(w)

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,7 +19,11 @@ const maxNote = 1024
 
 // failed reports whether a Placement's condition tells of a policy that cannot be carried out.
 func failed(condition metav1.Condition) bool {
-	return engine.IsFailure(condition.Reason) || isFailure(placement.State(condition.Reason))
+	return condition.Type != placement.ConditionMembersOnly && engine.IsFailure(condition.Reason) || isFailure(placement.State(condition.Reason))
+}
+
+func worthAnEvent(condition metav1.Condition) bool {
+	return failed(condition) || condition.Type == placement.ConditionMembersOnly
 }
 
 // announce records an Event for each failure and each eviction that before, which may be nil, did not have.
@@ -31,12 +36,15 @@ func (p *pass) announce(before *placement.Placement) {
 		last = &before.Status
 	}
 	for _, condition := range p.status.Conditions {
-		if had := meta.FindStatusCondition(last.Conditions, condition.Type); failed(condition) && (had == nil || had.Reason != condition.Reason) {
+		if had := meta.FindStatusCondition(last.Conditions, condition.Type); worthAnEvent(condition) && (had == nil || had.Reason != condition.Reason) {
 			p.warn(condition.Reason, condition.Message)
 		}
 	}
 	for _, c := range p.status.Clusters {
-		if had := copyOn(last, c.Name); c.Eviction != nil && (had == nil || had.Eviction == nil) {
+		switch had := cmp.Or(copyOn(last, c.Name), &placement.Copy{}); {
+		case c.Role == placement.RoleRetained && had.Role != c.Role:
+			p.warn(string(c.Role), "it is no longer placed on "+c.Name+", and stays there since it may hold data")
+		case c.Eviction != nil && had.Eviction == nil && c.Eviction.Reason != engine.EvictedByMove:
 			p.warn("Evicted", "it is evicted from "+c.Name+" for "+c.Eviction.Reason)
 		}
 	}
@@ -50,7 +58,7 @@ func (p *pass) warn(reason, message string) {
 	}
 	var holder client.Object
 	p.update(func() {
-		if id, claimed := p.holder(); claimed && p.policies[id] != nil {
+		if id, claimed := engine.PolicyOf(p.id, p.status); claimed && p.policies[id] != nil {
 			holder = p.policies[id].object
 		}
 	})

@@ -78,6 +78,8 @@ func (c *controller) awaited() func(loop.State) {
 }
 
 func (c *controller) followHub() (err error) {
+	c.watch(namespaceKind)
+	c.watch(engine.QuotaKind)
 	c.planning, err = feed[*placement.Placement]{name: "placements", changed: c.placementChanged, reported: c.awaited(), work: c.plan}.start(c.ctx, c)
 	_, clustersErr := feed[*inventory.KubernetesCluster]{name: "placements/clusters", changed: c.clusterChanged, reported: c.awaited()}.start(c.ctx, c)
 	return errors.Join(err, clustersErr,

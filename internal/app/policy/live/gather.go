@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
-	"github.com/skein/skein/internal/app/policy/courier"
+	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
-	"github.com/skein/skein/internal/content"
+	kubestatus "github.com/skein/skein/internal/kube/status"
 )
 
 // otherStatusWriter names a controller of the hub's own that writes the template's status, or returns "".
@@ -22,14 +22,7 @@ func (p *pass) otherStatusWriter() string {
 	if p.template == nil || !kinds.HasStatus(p.id.GroupKind) {
 		return ""
 	}
-	entries, _ := content.Map(p.template.Object, "metadata")["managedFields"].([]any)
-	for _, item := range entries {
-		entry, _ := item.(content.Fields)
-		if manager, _ := entry["manager"].(string); entry["subresource"] == "status" && manager != courier.FieldManager {
-			return manager
-		}
-	}
-	return ""
+	return kinds.StatusWriter(p.template.Unstructured, engine.FieldManager)
 }
 
 func (p *pass) hubNotes() []string {
@@ -44,31 +37,53 @@ func (p *pass) gatherStatus(ctx context.Context) error {
 	if p.template == nil || p.status == nil || p.status.Basis.UID == "" || !kinds.HasStatus(p.id.GroupKind) || p.otherStatusWriter() != "" {
 		return nil
 	}
-	outcomes, current := p.couriers.Outcomes(p.id), p.decision.Scheduled().Status == metav1.ConditionTrue
-	var copies []*unstructured.Unstructured
-	for _, o := range p.decision.Orders {
-		outcome := outcomes[o.Cluster.Name]
-		if outcome.State == placement.StatePending && o.Cluster.Ready() {
-			return nil
-		}
-		if o.Role == placement.RolePlaced || o.Role == placement.RoleDependency {
-			copies, current = append(copies, outcome.Copy), current && outcome.Current
-		}
-	}
-	if len(copies) == 0 {
+	copies, current, complete := p.gatherCopies()
+	if !complete || len(copies) == 0 {
 		return nil
 	}
 	status, err := kinds.Aggregate(p.template.Unstructured, copies, current)
-	if stored := content.Map(p.template.Object, "status"); err != nil || len(status)+len(stored) == 0 || reflect.DeepEqual(status, stored) {
+	if err != nil {
 		return wrapStatus(err)
 	}
 	next := &unstructured.Unstructured{Object: maps.Clone(p.template.Object)}
 	next.Object["status"] = status
-	err = p.hub.GetClient().Status().Update(ctx, next, client.FieldOwner(courier.FieldManager))
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return nil // The change that was in the way brings the template back.
+	_, err = kubestatus.ByUpdate(p.hub.GetClient(), client.FieldOwner(engine.FieldManager)).Write(ctx, p.template.Unstructured, next)
+	return wrapStatus(ignoreConflict(err))
+}
+
+// gatherCopies returns the arguments of kinds.Aggregate. complete is false while a copy has yet to be looked at.
+func (p *pass) gatherCopies() (copies []*unstructured.Unstructured, current, complete bool) {
+	outcomes, scheduled := p.couriers.Outcomes(p.id), p.decision.Scheduled()
+	current = scheduled.Status == metav1.ConditionTrue || scheduled.Reason == engine.ReasonUnknownCluster
+	for _, o := range p.decision.Orders {
+		if outcomes[o.Cluster.Name].State == placement.StatePending && o.Cluster.Ready() {
+			return nil, false, false
+		}
 	}
-	return wrapStatus(err)
+	for _, c := range p.status.Clusters {
+		switch outcome := outcomes[c.Name]; {
+		case c.Role != placement.RolePlaced && c.Role != placement.RoleDependency && (c.Finished == "" || c.FormerRole != placement.RolePlaced):
+		case c.Finished != "" && outcome.Copy == nil:
+			copies = append(copies, kinds.FinishedCopy(p.template.Unstructured, c.Finished, c.Completions))
+		case outcome.Finished != "" && outcome.Template != p.template.GetUID(): // It is that of the template's predecessor.
+			copies = append(copies, nil)
+		default:
+			copies, current = append(copies, outcome.Copy), current && outcome.Current
+		}
+	}
+	divided := slices.ContainsFunc(p.status.Clusters, func(c placement.Copy) bool { return c.Completions != nil })
+	if (divided || p.decision.Divided && len(copies) == 1) && !kinds.CoverCompletions(p.template.Unstructured, copies) {
+		copies = append(copies, nil) // A share is missing, so the Job is not complete.
+	}
+	return copies, current, true
+}
+
+// ignoreConflict is for a write that a change of its object was in the way of. That change brings the work back.
+func ignoreConflict(err error) error {
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return client.IgnoreNotFound(err)
 }
 
 func wrapStatus(err error) error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/courier"
@@ -22,14 +23,17 @@ func (p *pass) makeOrders() {
 		if o.Action == engine.Apply {
 			state, message = p.obstacle(cluster)
 		}
-		order := courier.Order{Action: o.Action, GVK: p.gvk}
+		order := courier.Order{Action: o.Action, GVK: p.gvk, SpareFinished: o.SpareFinished}
 		switch {
+		case o.Action == engine.Retain:
+			p.held[cluster] = courier.Outcome{State: state, Message: message}
 		case state != "":
 			order.Action, order.AwaitGone = engine.Hold, o.Role == placement.RoleEvicted
 			p.held[cluster] = courier.Outcome{State: state, Message: message}
 		case o.Action == engine.Apply:
 			basis := p.decision.Status.Basis
 			order.Object, order.Template, order.Replaces, order.Overwrite = p.rendering.Copies[cluster].Object, basis.UID, p.replaced, basis.Overwrite
+			order.RaiseTo = ptr.Deref(o.RaiseTo, 0)
 		}
 		p.orders[cluster] = order
 	}
@@ -70,8 +74,8 @@ func (p *pass) wasApplied(cluster string) bool {
 
 // awaitsNamespace lets a Namespace that is a template get there first, with the labels that admission goes by.
 func (p *pass) awaitsNamespace(cluster string) bool {
-	w, id := p.kinds[namespaceKind], engine.ID{GroupKind: namespaceKind.GroupKind(), Name: p.id.Namespace}
-	if w == nil || id.Name == "" {
+	w, id := p.watch(namespaceKind), namespaceID(p.id.Namespace)
+	if id.Name == "" {
 		return false
 	}
 	r := p.records[p.opts.PlacementKey(id)]

@@ -20,6 +20,7 @@ import (
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/courier"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/queue"
 )
 
@@ -41,13 +42,16 @@ type pass struct {
 	now    time.Time
 
 	// These are read under the lock, for use without it.
-	gvk      schema.GroupVersionKind
-	stored   *placement.Placement
-	template *engine.Template
-	replaced types.UID
-	sent     bool
-	// spoilt are the overrides that have changed its copies, and are now invalid.
+	gvk            schema.GroupVersionKind
+	stored, former *placement.Placement
+	template       *engine.Template
+	replaced       types.UID
+	sent           bool
+	// spoilt are the overrides that have changed its copies, and of which no valid form is known.
 	spoilt []placement.Reference
+	// unlimitedBy are the quotas that cannot count it.
+	unlimitedBy []engine.ID
+	onHub       engine.Hub
 
 	decision  *engine.Decision
 	rendering *engine.Rendering
@@ -96,13 +100,16 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.readIfNew(ctx); err != nil {
 		return err
 	}
+	if err := p.lookAtHub(ctx); err != nil {
+		return err
+	}
 	var unknown *watchedKind
 	var failure string
 	doubted := false
 	p.update(func() {
-		if unknown, doubted = p.read(); unknown != nil {
+		if unknown, doubted = p.read(); unknown != nil && unknown.gvk.GroupKind() == p.id.GroupKind {
 			failure = unknown.failure
-		} else if !doubted {
+		} else if unknown == nil && !doubted {
 			p.decide()
 		}
 	})
@@ -126,22 +133,29 @@ func (p *pass) run(ctx context.Context) error {
 	return errors.Join(err, p.gatherStatus(ctx))
 }
 
-// read returns the kind whose objects are not known yet, if it is the template's. doubted is for a template that has gone unseen.
+// read returns a kind whose objects are needed and not known yet. doubted is for a template that has gone unseen.
 func (p *pass) read() (unknown *watchedKind, doubted bool) {
 	r := p.record
 	p.setUndecided(r, false)
 	r.remindedAt = time.Time{}
+	// These are deletions that were asked for, which a restore does not hold up.
+	if r.deleted != "" || r.stored != nil && r.stored.DeletionTimestamp != nil {
+		p.world.EndRestore(r.id)
+	}
 	last := p.world.Decided(r.id)
-	if p.world.QuotaOf(r.id) != nil || r.id.GroupKind == engine.QuotaKind.GroupKind() && p.kinds[engine.QuotaKind] == nil && standsForQuota(last) {
+	if p.world.QuotaOf(r.id) != nil || r.id.GroupKind == engine.QuotaKind.GroupKind() && !p.watch(engine.QuotaKind).synced && standsForQuota(last) {
 		r.gvk = engine.QuotaKind
 	} else {
 		p.template, unknown = p.templateOf(r)
 		if unknown != nil && unknown.failure != "" && last != nil && last.Basis.UID == "" {
 			unknown = nil // The template was known to be gone before its kind went.
 		}
-		doubted = unknown == nil && p.template == nil && r.deleted == "" && last != nil && last.Basis.UID != "" && !standsForQuota(last)
+		doubted = unknown == nil && p.template == nil && r.deleted == "" && last != nil && last.Basis.UID != "" && !last.Basis.Restored && !standsForQuota(last)
 	}
-	p.gvk, p.stored, p.sent = r.gvk, r.stored, r.sent
+	if p.template != nil && kinds.Custom(r.id.GroupKind) && !p.watch(crdKind).answered() {
+		unknown = p.watch(crdKind)
+	}
+	p.gvk, p.stored, p.former, p.sent = r.gvk, r.stored, r.former, r.sent
 	return unknown, doubted
 }
 
@@ -157,15 +171,20 @@ func (p *pass) confirmDeletion(ctx context.Context) error {
 	err := p.hub.GetAPIReader().Get(ctx, client.ObjectKey{Namespace: p.id.Namespace, Name: p.id.Name}, found)
 	excluded := false
 	p.update(func() {
-		if excluded = p.world.Excludes(p.id); apierrors.IsNotFound(err) || excluded {
-			p.record.deleted = p.world.Decided(p.id).Basis.UID
+		excluded = p.world.Excludes(p.id)
+		if last := p.world.Decided(p.id); apierrors.IsNotFound(err) && last != nil {
+			p.record.deleted = last.Basis.UID
 			p.touchRecord(p.record)
 		}
 	})
-	if err == nil && !excluded {
+	switch {
+	case err != nil:
+		return client.IgnoreNotFound(err)
+	case excluded:
+		return p.storeUnknown(ctx, "its namespace now holds the cluster Secrets, and no template")
+	default:
 		return errors.New("the cache has yet to show the template")
 	}
-	return client.IgnoreNotFound(err)
 }
 
 func (p *pass) decide() {
@@ -177,6 +196,10 @@ func (p *pass) decide() {
 		return seen
 	}
 	last := p.world.Decided(r.id)
+	// A Job that was made again unseen is to run again. Any other copy is updated, and keeps what it holds.
+	if last != nil && !last.Basis.Restored && p.template != nil && kinds.RunsOnce(p.template.Unstructured) && last.Basis.UID != p.template.GetUID() {
+		r.deleted = cmp.Or(r.deleted, last.Basis.UID)
+	}
 	if last != nil && p.template != nil && r.deleted != "" && r.deleted == last.Basis.UID && r.deleted != p.template.GetUID() {
 		p.world.Decide(r.id, nil, observed, p.now) // Its successor starts afresh.
 	}
@@ -184,14 +207,20 @@ func (p *pass) decide() {
 		r.replaced = r.deleted
 	}
 	r.deleted, p.replaced = "", r.replaced
+	p.onHub.Label = p.hubRules[r.id.Namespace].label
+	p.world.SetHub(r.id.Namespace, p.onHub)
 	p.decision = p.world.Decide(r.id, p.template, observed, p.now)
+	p.world.SetHub(r.id.Namespace, engine.Hub{})
 	r.ahead = true
 	p.spread(last, p.decision.Status)
 
-	if p.stored != nil {
+	if p.decision.Uncounted {
+		p.unlimitedBy = p.world.Quotas(r.id.Namespace)
+	}
+	if p.stored != nil && p.decision.Scheduled().Reason != engine.ReasonRestoring {
 		p.spoilt = slices.DeleteFunc(slices.Clone(p.stored.Status.Overrides), func(ref placement.Reference) bool {
 			override := p.world.Policy(engine.PolicyID(ref.Kind, r.id.Namespace, ref.Name))
-			return override == nil || len(override.Invalid) == 0
+			return override == nil || override.Spec != nil
 		})
 	}
 }
@@ -201,7 +230,7 @@ func (p *pass) spread(last, next *placement.PlacementStatus) {
 	p.failing.remove(p.record)
 	last, next = cmp.Or(last, &placement.PlacementStatus{}), cmp.Or(next, &placement.PlacementStatus{})
 	sameCopy := func(a, b placement.Copy) bool {
-		return a.Name == b.Name && a.Role == b.Role && ptr.Equal(a.Replicas, b.Replicas)
+		return a.Name == b.Name && a.Role == b.Role && ptr.Equal(a.Replicas, b.Replicas) && equality.Semantic.DeepEqual(a.Usage, b.Usage)
 	}
 	moved := !slices.EqualFunc(last.Clusters, next.Clusters, sameCopy) || !equality.Semantic.DeepEqual(last.Basis.Request, next.Basis.Request)
 	// The first decision of a process gets here too, since a dependency may have no Placement yet.
@@ -209,6 +238,9 @@ func (p *pass) spread(last, next *placement.PlacementStatus) {
 		for _, ref := range slices.Concat(last.Dependencies, next.Dependencies) {
 			p.touch(p.id.Dependency(ref))
 		}
+	}
+	if holder, _ := engine.PolicyOf(p.id, last); p.decision.Vacated && p.policies[holder] != nil {
+		p.touchEvicted(p.policies[holder])
 	}
 	if shrunk(last, next) {
 		p.touchFailing()
@@ -223,11 +255,21 @@ func (p *pass) spread(last, next *placement.PlacementStatus) {
 	}
 }
 
+// touchEvicted is for the templates of a policy that may have stayed on a cluster for its workloads.
+func (p *pass) touchEvicted(s *standing) {
+	for id := range s.votes {
+		if status := p.world.Decided(id); status != nil && slices.ContainsFunc(status.Clusters, func(c placement.Copy) bool { return c.Role == placement.RoleEvicted }) {
+			p.touch(id)
+		}
+	}
+}
+
 // shrunk reports whether a decision may have freed capacity or quota.
 func shrunk(last, next *placement.PlacementStatus) bool {
 	return slices.ContainsFunc(last.Clusters, func(was placement.Copy) bool {
 		is := copyOn(next, was.Name)
 		return was.Role == placement.RolePlaced && was.Replicas != nil && (is == nil || is.Role != was.Role || ptr.Deref(is.Replicas, 0) < *was.Replicas ||
+			!ptr.Equal(is.RaiseTo, was.RaiseTo) || was.Usage != nil && !equality.Semantic.DeepEqual(is.Usage, was.Usage) ||
 			!equality.Semantic.DeepEqual(last.Basis.Request, next.Basis.Request))
 	})
 }

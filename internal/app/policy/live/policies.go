@@ -3,6 +3,7 @@ package live
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +20,7 @@ const overrideGrace = time.Second
 // standing is a policy or a quota, and how it fares. The controller's lock guards it.
 type standing struct {
 	object client.Object
+	// policy is as it is in force or, before the start, as it is written.
 	policy *engine.Policy
 	// votes are by template.
 	votes map[engine.ID]vote
@@ -32,12 +34,14 @@ func (s *standing) selectors() []match.Selector { return s.policy.Selectors }
 type vote struct {
 	applied         bool
 	reason, message string // of a failure
+	// ineffective tells of a part of the policy that has no effect on the template.
+	ineffective string
 }
 
 func (c *controller) policyChanged(id engine.ID, obj client.Object, deleted bool) {
 	s, deleted := c.policies[id], deleted || obj.GetDeletionTimestamp() != nil
 	switch {
-	case deleted && s != nil && s.policy.IsOverride() && c.started:
+	case deleted && s != nil && s.policy.ID.IsOverride() && c.started:
 		s.deletedAt = time.Now()
 	case deleted:
 		c.replacePolicy(id, nil)
@@ -55,33 +59,57 @@ func sameEffect(a, b client.Object) bool {
 
 // replacePolicy takes nil to remove it.
 func (c *controller) replacePolicy(id engine.ID, obj client.Object) {
-	votes := map[engine.ID]vote{}
-	if old := c.policies[id]; old != nil {
-		votes = old.votes
-		c.touchSelectedBy(old.policy) // A template whose pass is under way has not voted yet.
+	s := c.policies[id]
+	if s == nil && obj != nil {
+		s = &standing{policy: &engine.Policy{ID: id}, votes: map[engine.ID]vote{}}
+		c.policies[id] = s
 	}
-	c.world.RemovePolicy(id)
-	delete(c.policies, id)
-	for template := range votes {
+	switch {
+	case s == nil:
+	case obj == nil:
+		c.world.RemovePolicy(id)
+		c.touchAffected(s)
+		delete(c.policies, id)
+	case c.started:
+		s.object, s.deletedAt = obj, time.Time{}
+		c.enforce(s)
+	default:
+		s.object, s.policy = obj, engine.NewPolicy(obj)
+		c.touchSelectedBy(s.policy) // This starts to watch its kinds.
+	}
+}
+
+// enforce hands the policy to the world, which must have the fleet by then.
+func (c *controller) enforce(s *standing) {
+	c.world.SetPolicy(engine.NewPolicy(s.object))
+	c.follow(s)
+}
+
+// follow takes over the form that the world has put in force.
+func (c *controller) follow(s *standing) {
+	c.touchAffected(s)
+	s.policy = c.world.Policy(s.policy.ID)
+	c.touchSelectedBy(s.policy)
+}
+
+// touchAffected has the templates decided on again that a policy has borne on, or may have held up.
+func (c *controller) touchAffected(s *standing) {
+	id := s.policy.ID
+	c.touchSelectedBy(s.policy) // A template whose pass is under way has not voted yet.
+	for template := range s.votes {
 		c.touch(template)
 	}
-	c.touchQuota(id)
-	if id.Kind != policy.KindPropagationPolicy && id.Kind != policy.KindClusterPropagationPolicy {
-		c.touchFailing() // They may wait for this override or quota.
+	if id.Kind == policy.KindFederatedResourceQuota {
+		c.touchQuota(id)
+		c.touchEach(c.inNamespace[id.Namespace])
+	} else if id.IsOverride() {
+		c.touchFailing()
 	}
-	if obj == nil {
-		return
-	}
-
-	p := engine.NewPolicy(obj)
-	c.policies[id] = &standing{object: obj, policy: p, votes: votes}
-	c.world.SetPolicy(p)
-	c.touchSelectedBy(p)
 }
 
 func (c *controller) touchSelectedBy(p *engine.Policy) {
 	for _, selector := range p.Selectors {
-		if !p.IsOverride() {
+		if !p.ID.IsOverride() {
 			c.touchSelected(c.watch(selector.GVK), selector, true)
 			continue
 		}
@@ -128,25 +156,21 @@ func (c *controller) castVotes(r *record, votes map[engine.ID]vote) {
 	r.votes = votes
 }
 
-func (p *pass) holder() (id engine.ID, claimed bool) {
-	if p.status == nil || p.status.Policy == nil {
-		return id, false
-	}
-	return engine.PolicyID(p.status.Policy.Kind, p.id.Namespace, p.status.Policy.Name), true
-}
-
 // tally returns the template's vote on each policy that bears on it.
 func (p *pass) tally() map[engine.ID]vote {
 	votes := map[engine.ID]vote{}
 	for _, contender := range p.decision.Contenders {
 		votes[contender.ID] = vote{}
 	}
-	if id, claimed := p.holder(); claimed {
-		v := vote{applied: true}
+	if id, claimed := engine.PolicyOf(p.id, p.status); claimed {
+		v := vote{applied: true, ineffective: strings.Join(p.decision.Ineffective, "; ")}
 		if n := slices.IndexFunc(p.status.Conditions, failed); n >= 0 {
 			v.reason, v.message = p.status.Conditions[n].Reason, p.status.Conditions[n].Message
 		}
 		votes[id] = v
+	}
+	for _, quota := range p.unlimitedBy {
+		votes[quota] = vote{ineffective: "it has no count of replicas, so spec.overall does not limit it"}
 	}
 	if quota := p.decision.ExceededQuota; quota != (engine.ID{}) {
 		votes[quota] = vote{reason: engine.ReasonQuotaExceeded, message: p.decision.Scheduled().Message}

@@ -23,8 +23,10 @@ type record struct {
 
 	// stored is the Placement as last written or seen, or nil. Nobody may change it.
 	stored *placement.Placement
-	// unread is set for a Placement that has turned up since the start, and may be an echo of one that has been deleted.
-	unread bool
+	// unread names a Placement that has turned up since the start, and may be an echo of one that has been deleted.
+	unread client.ObjectKey
+	// former is the Placement under the template's other key, while it has yet to be deleted after a move, or nil.
+	former *placement.Placement
 	// sent is whether this process has given the couriers orders, and ahead whether it has made a decision since.
 	sent, ahead bool
 
@@ -34,6 +36,9 @@ type record struct {
 	// deleted is the UID of a template whose deletion is not yet decided on, and replaced that of the last one whose is.
 	deleted, replaced types.UID
 	votes             map[engine.ID]vote
+	// firstLook is when it was first asked whether the hub runs the template that has the UID lookedFor.
+	firstLook time.Time
+	lookedFor types.UID
 }
 
 // byNamespace is a set of records.
@@ -141,18 +146,23 @@ func (c *controller) reported(id engine.ID) {
 // placementChanged takes decisions from the first list. After that the engine's memory counts, and others' edits are undone.
 func (c *controller) placementChanged(obj *placement.Placement, deleted bool) {
 	id, genuine := c.opts.TemplateOf(obj)
-	r := c.records[client.ObjectKeyFromObject(obj)]
+	key := client.ObjectKeyFromObject(obj)
+	r := c.records[key]
+	if genuine {
+		r = c.records[c.opts.PlacementKey(id)]
+	}
 	switch {
 	case r == nil && (deleted || !genuine):
-	case !c.started && deleted:
-		c.world.Restore(r.id, nil)
-		c.forget(r)
-	case !c.started && genuine:
+	case !c.started && !deleted && genuine:
 		c.restore(c.record(id), obj)
 	case r == nil:
-		c.record(id).unread = true
+		c.record(id).unread = key
 		c.touch(id)
 	case r.stored == nil || r.stored.UID != obj.UID:
+	case deleted && (!c.started || key != r.key && templateIsGone(c.world.Decided(r.id))): // To delete a tombstone gives its copies up.
+		c.world.Restore(r.id, nil)
+		r.stored = nil
+		c.touch(r.id)
 	case deleted:
 		r.stored = nil
 		c.touch(r.id)
@@ -165,8 +175,20 @@ func (c *controller) placementChanged(obj *placement.Placement, deleted bool) {
 }
 
 func (c *controller) restore(r *record, stored *placement.Placement) {
+	// A move between the template's two keys was cut short. The one in the template's namespace has all that the other has.
+	if r.stored != nil && r.stored.Name != stored.Name {
+		if stored.Name != r.key.Name {
+			r.former = stored
+			return
+		}
+		r.former = r.stored
+	}
 	r.stored, r.gvk = stored, schema.FromAPIVersionAndKind(stored.Spec.APIVersion, stored.Spec.Kind)
-	c.world.Restore(r.id, &stored.Status)
+	c.world.Restore(r.id, engine.StatusOf(stored))
+}
+
+func templateIsGone(status *placement.PlacementStatus) bool {
+	return status == nil || status.Basis.UID == ""
 }
 
 // copyOn returns nil if status, which may be nil, does not list the cluster.

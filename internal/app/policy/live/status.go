@@ -37,7 +37,7 @@ func (p *pass) describe() {
 	for n := range status.Clusters {
 		p.describeCopy(&status.Clusters[n], last)
 	}
-	status.Overrides = slices.Clone(p.spoilt)
+	status.Overrides = slices.Concat(status.Overrides, p.spoilt)
 	for _, id := range p.rendering.Applied {
 		status.Overrides = append(status.Overrides, placement.Reference{Kind: id.Kind, Name: id.Name})
 	}
@@ -47,6 +47,9 @@ func (p *pass) describe() {
 	scheduled := p.decision.Scheduled()
 	scheduled.Message = clipped(scheduled.Message)
 	status.Conditions = []metav1.Condition{scheduled, since(appliedCondition(&status), last.Conditions, p.now), since(healthyCondition(&status), last.Conditions, p.now)}
+	if message := p.decision.AlsoOnHub; message != "" {
+		status.Conditions = append(status.Conditions, since(condition(placement.ConditionMembersOnly, engine.ReasonRunsOnHub, message), last.Conditions, p.now))
+	}
 }
 
 func (p *pass) describeCopy(c *placement.Copy, last *placement.PlacementStatus) {
@@ -66,7 +69,7 @@ func (p *pass) describeCopy(c *placement.Copy, last *placement.PlacementStatus) 
 	case p.unchecked(had, c, last):
 		c.State, c.Message, c.Healthy = had.State, had.Message, had.Healthy
 	}
-	if held, is := p.held[c.Name]; is {
+	if held, is := p.held[c.Name]; is && (c.Role != placement.RoleRetained || !isFailure(c.State)) {
 		c.State, c.Message = held.State, held.Message
 	}
 	c.Message = clipped(c.Message)
@@ -94,8 +97,11 @@ func isFailure(state placement.State) bool {
 // appliedCondition tells of the first failure, or else of the first copy that is not done.
 func appliedCondition(status *placement.PlacementStatus) metav1.Condition {
 	var behind []placement.Copy
+	var retained []string
 	for _, c := range status.Clusters {
-		if c.LeftAt == nil && c.Role != placement.RoleAvoided && (c.State != placement.StateApplied || c.Role == placement.RoleRemoving) {
+		if c.Role == placement.RoleRetained && !isFailure(c.State) {
+			retained = append(retained, c.Name)
+		} else if c.LeftAt == nil && c.Role != placement.RoleAvoided && (c.State != placement.StateApplied || c.Role == placement.RoleRemoving) {
 			behind = append(behind, c)
 		}
 	}
@@ -110,6 +116,9 @@ func appliedCondition(status *placement.PlacementStatus) metav1.Condition {
 			message = fmt.Sprintf("%s; and %d more", message, len(behind)-1)
 		}
 		return metav1.Condition{Type: placement.ConditionApplied, Status: metav1.ConditionFalse, Reason: string(first.State), Message: message}
+	case len(retained) > 0:
+		message := "copies that may hold data stay on " + engine.Abridge(retained, len(retained), 4)
+		return metav1.Condition{Type: placement.ConditionApplied, Status: metav1.ConditionTrue, Reason: string(placement.RoleRetained), Message: message}
 	case status.Summary == "":
 		return metav1.Condition{Type: placement.ConditionApplied, Status: metav1.ConditionFalse, Reason: "NoCopies"}
 	default:

@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
-	"github.com/skein/skein/internal/app/policy/courier"
 	"github.com/skein/skein/internal/app/policy/engine"
 )
 
@@ -22,98 +21,135 @@ const finalizer = "skein.dev/copies"
 
 // store makes the Placement say status, or deletes it if that is nil.
 func (p *pass) store(ctx context.Context, status *placement.PlacementStatus) error {
-	before := p.stored
-	err := p.write(ctx, status)
+	before, formerBefore := p.stored, p.former
+	key := p.keyFor(status)
+	if p.stored != nil && client.ObjectKeyFromObject(p.stored) != key {
+		p.stored, p.former = p.former, p.stored
+	}
+	err := p.write(ctx, key, status)
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) {
-		if err = p.reread(ctx); err == nil {
-			err = p.write(ctx, status)
+		if p.stored, err = p.reread(ctx, key, p.stored); err == nil {
+			err = p.write(ctx, key, status)
 		}
 	}
-	if p.stored != before {
-		p.update(func() { p.record.stored = p.stored })
+	if err == nil && p.former != nil {
+		if p.former, err = p.reread(ctx, client.ObjectKeyFromObject(p.former), p.former); err == nil {
+			p.former, err = p.erase(ctx, p.former)
+		}
+	}
+	if p.stored != before || p.former != formerBefore {
+		p.update(func() { p.record.stored, p.record.former = p.stored, p.former })
 	}
 	if err != nil {
-		return fmt.Errorf("writing its Placement %s: %w", p.key, err)
+		return fmt.Errorf("writing its Placement %s: %w", key, err)
 	}
 	return nil
 }
 
-func (p *pass) reread(ctx context.Context) error {
-	found := &placement.Placement{}
-	switch err := p.hub.GetAPIReader().Get(ctx, p.key, found); {
-	case apierrors.IsNotFound(err):
-		p.stored = nil
-	case err != nil:
-		return err
-	default:
-		p.stored = found
+// keyFor returns the template's usual key, or that of its tombstone once it is deleted and only clusters that have left have copies.
+func (p *pass) keyFor(status *placement.PlacementStatus) client.ObjectKey {
+	if !templateIsGone(status) {
+		return p.key
 	}
-	return nil
+	switch tombstone := p.opts.TombstoneKey(p.id); {
+	case p.stored != nil && p.stored.Name == tombstone.Name:
+		return tombstone
+	case status != nil && status.Conditions[0].Reason == engine.ReasonTemplateGone && len(status.Clusters) > 0 &&
+		!slices.ContainsFunc(status.Clusters, func(c placement.Copy) bool { return c.LeftAt == nil }):
+		return tombstone
+	default:
+		return p.key
+	}
+}
+
+// reread returns nil if there is no such Placement, and last if that cannot be told.
+func (p *pass) reread(ctx context.Context, key client.ObjectKey, last *placement.Placement) (*placement.Placement, error) {
+	found := &placement.Placement{}
+	switch err := p.hub.GetAPIReader().Get(ctx, key, found); {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return last, err
+	default:
+		return found, nil
+	}
 }
 
 // readIfNew takes over a Placement that somebody has brought back, as from a backup.
 func (p *pass) readIfNew(ctx context.Context) error {
-	unread := false
-	if p.update(func() { unread = p.record.unread }); !unread {
+	var unread client.ObjectKey
+	if p.update(func() { unread = p.record.unread }); unread.Name == "" {
 		return nil
 	}
-	if err := p.reread(ctx); err != nil {
+	found, err := p.reread(ctx, unread, nil)
+	if err != nil {
 		return err
 	}
 	p.update(func() {
-		p.record.unread = false
-		if p.stored != nil {
-			p.restore(p.record, p.stored)
+		if p.record.unread = (client.ObjectKey{}); found != nil {
+			p.restore(p.record, found)
 		}
 	})
 	return nil
 }
 
-func (p *pass) write(ctx context.Context, status *placement.PlacementStatus) error {
-	hub := client.WithFieldOwner(p.hub.GetClient(), courier.FieldManager)
+func (p *pass) write(ctx context.Context, key client.ObjectKey, status *placement.PlacementStatus) (err error) {
 	if status == nil {
-		return p.erase(ctx, hub)
+		p.stored, err = p.erase(ctx, p.stored)
+		return err
 	}
-	next := &placement.Placement{ObjectMeta: metav1.ObjectMeta{Namespace: p.key.Namespace, Name: p.key.Name}}
+	next := &placement.Placement{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 	if p.stored != nil {
 		p.stored.ObjectMeta.DeepCopyInto(&next.ObjectMeta)
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, engine.OwnUIDAnnotation, string(next.UID))
 	}
 	next.Spec = placement.PlacementSpec{APIVersion: p.gvk.GroupVersion().String(), Kind: p.gvk.Kind, Name: p.id.Name}
-	unguarded := next.DeletionTimestamp == nil && controllerutil.AddFinalizer(next, finalizer)
-	if p.stored != nil && !unguarded && next.Spec == p.stored.Spec && equality.Semantic.DeepEqual(status, &p.stored.Status) {
+	tombstone := key != p.key
+	if tombstone {
+		next.Spec.Namespace = p.id.Namespace
+	}
+	unguarded := !tombstone && next.DeletionTimestamp == nil && controllerutil.AddFinalizer(next, finalizer)
+	// One that has been updated before cannot be taken for a restored one, and needs no write for the annotation's sake.
+	unmarked := p.stored != nil && engine.StatusOf(p.stored).Basis.Restored != p.stored.Status.Basis.Restored
+	if p.stored != nil && !unguarded && !unmarked && next.Spec == p.stored.Spec && equality.Semantic.DeepEqual(status, &p.stored.Status) {
 		return nil
 	}
 	status.DeepCopyInto(&next.Status)
-	var err error
+	hub := client.WithFieldOwner(p.hub.GetClient(), engine.FieldManager)
 	switch {
 	case p.stored != nil:
 		err = hub.Update(ctx, next)
-	case status.Conditions[0].Reason == engine.ReasonTemplateGone:
+	case status.Conditions[0].Reason == engine.ReasonTemplateGone && (!tombstone || p.former == nil):
 		return nil // Somebody has forced it out. Its copies are still removed while this process runs.
 	default:
 		err = hub.Create(ctx, next)
 	}
-	if err == nil {
-		p.stored = next
+	if err != nil {
+		return err
 	}
-	return err
+	created := p.stored == nil
+	if p.stored = next; created && engine.StatusOf(next).Basis.Restored {
+		return p.write(ctx, key, status) // It would pass for a restored one until it has the annotation.
+	}
+	return nil
 }
 
-func (p *pass) erase(ctx context.Context, hub client.Client) error {
-	if p.stored == nil {
-		return nil
+// erase deletes a Placement, which may be nil, and returns what is left of it.
+func (p *pass) erase(ctx context.Context, stored *placement.Placement) (*placement.Placement, error) {
+	if stored == nil {
+		return nil, nil
 	}
-	next := p.stored.DeepCopy()
+	hub, next := client.WithFieldOwner(p.hub.GetClient(), engine.FieldManager), stored.DeepCopy()
 	next.Status = placement.PlacementStatus{}
 	controllerutil.RemoveFinalizer(next, finalizer)
 	err := hub.Update(ctx, next)
-	if err == nil && p.stored.DeletionTimestamp == nil {
+	if err == nil && stored.DeletionTimestamp == nil {
 		err = hub.Delete(ctx, next, client.Preconditions{UID: &next.UID})
 	}
-	if err == nil {
-		p.stored = nil
+	if err != nil {
+		return stored, err
 	}
-	return err
+	return nil, nil
 }
 
 // storeUnknown tells why a template cannot be read, if there is a reason yet. Nothing else changes.
@@ -121,7 +157,7 @@ func (p *pass) storeUnknown(ctx context.Context, failure string) error {
 	if p.stored == nil || failure == "" {
 		return nil
 	}
-	status := p.stored.Status
+	status := *engine.StatusOf(p.stored)
 	status.Conditions = slices.Clone(status.Conditions)
 	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
 		Type: placement.ConditionScheduled, Status: metav1.ConditionFalse, Reason: "TemplateUnknown", Message: clipped(failure + "; the copies stay as they are"),

@@ -10,29 +10,40 @@ import (
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/internal/content"
 	"github.com/skein/skein/internal/loop"
 )
 
-var namespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace")
+var (
+	namespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace")
+	crdKind       = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
+)
 
-// watchedKind is the hub's objects of a kind that a policy, a Placement or a dependency names.
+// watchedKind is the hub's objects of a kind that a policy, a Placement or a dependency names, or that decisions go by.
 type watchedKind struct {
 	gvk  schema.GroupVersionKind
+	loop *loop.Loop[worker]
 	stop context.CancelFunc
 	// synced stays set. Until then, no object of the kind is known to be absent, and failure may say why.
-	synced  bool
-	failure string
-	objects map[string]map[string]*engine.Template // by namespace and name
+	synced    bool
+	failure   string
+	forbidden bool
+	objects   map[string]map[string]*engine.Template // by namespace and name
 }
 
 func (w *watchedKind) get(id engine.ID) *engine.Template { return w.objects[id.Namespace][id.Name] }
+
+// answered reports whether the kind has been listed, or is not to be had with the account's permissions.
+func (w *watchedKind) answered() bool { return w.synced || w.forbidden }
 
 // watch starts to follow a kind, the first time that it gets it.
 func (c *controller) watch(gvk schema.GroupVersionKind) *watchedKind {
@@ -46,12 +57,16 @@ func (c *controller) watch(gvk schema.GroupVersionKind) *watchedKind {
 		w.failure = fmt.Sprintf("a %s is never a template", gvk.GroupKind())
 		return w
 	}
-	_, err := feed[*unstructured.Unstructured]{
+	f := feed[*unstructured.Unstructured]{
 		name: "templates/" + gvk.GroupKind().String(), gvk: gvk,
 		changed:  func(obj *unstructured.Unstructured, deleted bool) { c.templateChanged(w, obj, deleted) },
 		reported: func(state loop.State) { c.kindChanged(w, state) },
-	}.start(ctx, c)
-	if err != nil {
+	}
+	if gvk == namespaceKind {
+		f.work = c.keepPodsOff
+	}
+	var err error
+	if w.loop, err = f.start(ctx, c); err != nil {
 		w.failure = w.explain(err)
 	}
 	return w
@@ -71,13 +86,19 @@ func (c *controller) kindChanged(w *watchedKind, state loop.State) {
 	case state.Synced:
 		w.synced, w.failure = true, ""
 		c.touchTemplatesOf(w)
+		if w.gvk == namespaceKind || w.gvk == engine.QuotaKind { // The account may have been given the permission since the start.
+			for name := range c.watch(namespaceKind).objects[""] {
+				c.namespaceChanged(name)
+			}
+		}
 	case state.Err != nil && w.explain(state.Err) != w.failure:
-		w.failure = w.explain(state.Err)
+		w.failure, w.forbidden = w.explain(state.Err), apierrors.IsForbidden(state.Err)
 	default:
 		return
 	}
+	c.progress.Raise()
 	for _, r := range c.records {
-		if r.id.GroupKind == w.gvk.GroupKind() || c.waiting[r.id.Namespace].Has(r) {
+		if r.id.GroupKind == w.gvk.GroupKind() || w.gvk == crdKind && kinds.Custom(r.id.GroupKind) || c.waiting[r.id.Namespace].Has(r) {
 			c.touchRecord(r)
 		}
 	}
@@ -93,6 +114,7 @@ func (c *controller) templateChanged(w *watchedKind, obj *unstructured.Unstructu
 	if c.world.Excludes(id) {
 		return
 	}
+	defer c.learnFrom(w, obj)
 	old, r := w.get(id), c.records[c.opts.PlacementKey(id)]
 	if deleted {
 		if delete(w.objects[id.Namespace], id.Name); len(w.objects[id.Namespace]) == 0 {
@@ -120,6 +142,22 @@ func (c *controller) templateChanged(w *watchedKind, obj *unstructured.Unstructu
 		c.remind(r)
 	case w.synced:
 		c.touchIfWanted(id, template)
+	}
+}
+
+// learnFrom takes from an object of the hub what bears on the decisions about others.
+func (c *controller) learnFrom(w *watchedKind, obj *unstructured.Unstructured) {
+	switch w.gvk {
+	case namespaceKind:
+		c.namespaceChanged(obj.GetName())
+	case engine.QuotaKind:
+		c.namespaceChanged(obj.GetNamespace())
+	case crdKind:
+		for _, gvk := range c.world.SetCRD(obj) {
+			if defined := c.kinds[gvk]; defined != nil {
+				c.touchTemplatesOf(defined)
+			}
+		}
 	}
 }
 
@@ -194,14 +232,15 @@ func (c *controller) templateOf(r *record) (template *engine.Template, unknown *
 }
 
 func (c *controller) dropUnusedKinds() {
-	used := map[schema.GroupVersionKind]bool{namespaceKind: c.opts.AllNamespaces}
+	used := map[schema.GroupVersionKind]bool{namespaceKind: true, engine.QuotaKind: true}
 	for _, s := range c.policies {
 		for _, selector := range s.selectors() {
-			used[selector.GVK] = used[selector.GVK] || !s.policy.IsOverride()
+			used[selector.GVK] = used[selector.GVK] || !s.policy.ID.IsOverride()
 		}
 	}
 	for _, r := range c.records {
 		used[r.gvk] = true
+		used[crdKind] = used[crdKind] || kinds.Custom(r.id.GroupKind)
 		if status := c.world.Decided(r.id); status != nil {
 			for _, ref := range status.Dependencies {
 				used[corev1.SchemeGroupVersion.WithKind(ref.Kind)] = true

@@ -22,10 +22,17 @@ type Traits struct {
 	Zones            []string
 }
 
-// TraitsOf reads a cluster's record.
+// TraitsOf reads a cluster's record. The labels are its Secret's, overlaid by its own.
 func TraitsOf(record *multicluster.KubernetesCluster) Traits {
 	spec := record.Spec
-	return Traits{Name: record.Name, Labels: record.Labels, Provider: spec.Provider, Region: spec.Region, Zones: sets.List(sets.New(spec.Zones...))}
+	return Traits{Name: record.Name, Labels: labels.Merge(record.Status.SecretLabels, record.Labels), Provider: spec.Provider, Region: spec.Region, Zones: sets.List(sets.New(spec.Zones...))}
+}
+
+// WithSecretLabels returns record with the labels that its Secret has now, which its status may not show yet.
+func WithSecretLabels(record *multicluster.KubernetesCluster, secretLabels map[string]string) *multicluster.KubernetesCluster {
+	current := *record
+	current.Status.SecretLabels = secretLabels
+	return &current
 }
 
 // Field returns the values of a field, of which only the zone may have several. An unset field has none.

@@ -69,7 +69,7 @@ func (r *Result) explain(t *engine.Planned) explanation {
 		return e
 	}
 	e.Reason, e.Message, e.Affinity, e.Left = t.Scheduled().Reason, t.Scheduled().Message, t.Status.Affinity, leftOut(t)
-	winner, claimed := policyOf(t)
+	winner, claimed := engine.PolicyOf(t.ID, t.Status)
 	if claimed {
 		e.Policy = winner.String()
 	}
@@ -87,13 +87,6 @@ func (r *Result) explain(t *engine.Planned) explanation {
 		e.Clusters = append(e.Clusters, explainOrder(t, order))
 	}
 	return e
-}
-
-func policyOf(t *engine.Planned) (id engine.ID, claimed bool) {
-	if t.Status.Policy == nil {
-		return id, false
-	}
-	return engine.PolicyID(t.Status.Policy.Kind, t.ID.Namespace, t.Status.Policy.Name), true
 }
 
 func describePrecision(precision match.Precision) string {
@@ -129,6 +122,8 @@ func whyTaken(t *engine.Planned, order engine.Order) string {
 	switch {
 	case order.Role == placement.RoleDependency:
 		return "something that needs it is placed there"
+	case order.Role == placement.RoleRetained:
+		return "it has a copy that may hold data"
 	case order.Role != placement.RolePlaced:
 		return "it has a copy that is no longer wanted"
 	case t.ID.GroupKind == engine.QuotaKind.GroupKind() && t.Status.Basis.Spec == nil:

@@ -52,8 +52,14 @@ func (in *input) addHub(ctx context.Context, hub client.Reader) error {
 	if err := h.each(ctx, placement.SchemeGroupVersion.WithKind("Placement"), metav1.NamespaceAll, h.readPlacement); err != nil {
 		return err
 	}
+	if err := in.fillWorld(); err != nil { // That settles which form of each policy is in force.
+		return err
+	}
 	h.wantSelected()
 	if err := h.readTemplates(ctx); err != nil {
+		return err
+	}
+	if err := h.readSurroundings(ctx); err != nil {
 		return err
 	}
 	return h.awaitEdits()
@@ -85,17 +91,24 @@ func (h *hubReader) readCluster(obj *unstructured.Unstructured) error {
 		h.clusters[live.Name] = &cluster{KubernetesCluster: live}
 	case reflect.ValueOf(given.Status).IsZero() && live.Status.State != stateUnregistered: // Applying it would keep the status.
 		given.Status, given.offline = live.Status, false
+	default:
+		given.Status.SecretLabels = live.Status.SecretLabels
 	}
 	return nil
 }
 
 func (h *hubReader) readPolicy(obj *unstructured.Unstructured) error {
-	if id := engine.IDOf(obj); h.policies[id] == nil && obj.GetDeletionTimestamp() == nil {
-		p, err := decodePolicy(manifests.Document{Source: "decoding", Object: obj})
-		if err != nil {
-			return err
-		}
-		h.policies[id] = p
+	if obj.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	p, err := decodePolicy(manifests.Document{Source: "decoding", Object: obj})
+	if err != nil {
+		return err
+	}
+	if given := h.policies[p.ID]; given != nil {
+		given.onHub = p.Policy
+	} else {
+		h.policies[p.ID] = p
 	}
 	return nil
 }
@@ -106,7 +119,7 @@ func (h *hubReader) readPlacement(obj *unstructured.Unstructured) error {
 		return err
 	}
 	if id, ok := h.opts.TemplateOf(record); ok {
-		h.world.Restore(id, &record.Status)
+		h.world.Restore(id, engine.StatusOf(record))
 		h.restored = append(h.restored, id)
 		h.want(schema.FromAPIVersionAndKind(record.Spec.APIVersion, record.Spec.Kind), id.Namespace)
 		for _, dependency := range record.Status.Dependencies {
@@ -133,7 +146,7 @@ func (h *hubReader) wantSelected() {
 	for _, p := range h.policies {
 		for _, selector := range p.Selectors {
 			h.want(selector.GVK, selector.Namespace)
-			if p.propagation != nil && p.propagation.PropagateDeps {
+			if p.propagation().PropagateDeps {
 				for _, kind := range kinds.DependencyKinds() {
 					h.want(corev1.SchemeGroupVersion.WithKind(kind), selector.Namespace)
 				}
@@ -165,7 +178,6 @@ func (h *hubReader) readTemplate(obj *unstructured.Unstructured) error {
 	if id := engine.IDOf(obj); h.templates[id] != nil {
 		h.templates[id].SetUID(obj.GetUID()) // It breaks ties.
 	} else {
-		obj.SetManagedFields(nil)
 		h.templates[id] = obj
 	}
 	return nil
@@ -175,7 +187,7 @@ func (h *hubReader) readTemplate(obj *unstructured.Unstructured) error {
 func (h *hubReader) awaitEdits() error {
 	var lazy match.Index[*loadedPolicy]
 	for _, p := range h.policies {
-		if p.propagation != nil && p.propagation.ActivationPreference == policy.LazyActivation {
+		if p.propagation().ActivationPreference == policy.LazyActivation {
 			lazy.Add(p, p.Selectors)
 		}
 	}

@@ -56,7 +56,10 @@ func Make(documents []manifests.Document, opts Options) (*Result, error) {
 	if err := in.addDocuments(documents); err != nil {
 		return nil, err
 	}
-	return in.plan()
+	if err := in.fillWorld(); err != nil {
+		return nil, err
+	}
+	return in.plan(), nil
 }
 
 // MakeLive plans what the hub would do from here, if the documents were applied to it. It only reads.
@@ -69,7 +72,7 @@ func MakeLive(ctx context.Context, hub client.Client, documents []manifests.Docu
 	if err := in.addHub(ctx, hub); err != nil {
 		return nil, err
 	}
-	return in.plan()
+	return in.plan(), nil
 }
 
 func newInput(opts Options) *input {
@@ -84,10 +87,7 @@ func newInput(opts Options) *input {
 	}
 }
 
-func (in *input) plan() (*Result, error) {
-	if err := in.fillWorld(); err != nil {
-		return nil, err
-	}
+func (in *input) plan() *Result {
 	r := &Result{world: in.world, templates: in.withdrawGone()}
 	r.templates = append(r.templates, in.world.Plan(slices.Collect(maps.Values(in.templates)), in.opts.Now)...)
 	r.templates = slices.DeleteFunc(r.templates, func(t engine.Planned) bool {
@@ -113,7 +113,7 @@ func (in *input) plan() (*Result, error) {
 		}
 	}
 	r.Warnings = in.warnings.lines()
-	return r, nil
+	return r
 }
 
 func (in *input) fillWorld() error {
@@ -127,7 +127,11 @@ func (in *input) fillWorld() error {
 		}
 	}
 	for _, p := range in.policies {
+		if p.onHub != nil {
+			in.world.SetPolicy(p.onHub)
+		}
 		in.world.SetPolicy(p.Policy)
+		p.Policy = cmp.Or(in.world.Policy(p.ID), p.Policy)
 	}
 	switch {
 	case members > 0:
@@ -142,7 +146,7 @@ func (in *input) fillWorld() error {
 // withdrawGone decides about the Placements that have outlived their templates, which the engine's plan leaves out.
 func (in *input) withdrawGone() (gone []engine.Planned) {
 	for _, id := range in.restored {
-		if quota := in.world.QuotaOf(id); in.templates[id] == nil && (quota == nil || len(quota.Invalid) > 0) {
+		if in.templates[id] == nil && in.world.QuotaOf(id) == nil {
 			decision := in.world.Decide(id, nil, func(string) engine.Observation { return engine.Observation{} }, in.opts.Now)
 			gone = append(gone, engine.Planned{ID: id, Decision: decision, Rendering: decision.Render()})
 		}
@@ -161,16 +165,10 @@ func placementOf(t *engine.Planned, order engine.Order) (p Placement, placed boo
 	case order.Action == engine.Apply && !order.Cluster.Ready():
 		p.Held = "the cluster is not ready"
 	case order.Action == engine.Apply:
-	case order.State == placement.StateSuspended && (order.Role == placement.RoleDependency || !frozen(t)):
+	case order.State == placement.StateSuspended && (order.Role == placement.RoleDependency || t.Frozen == ""):
 		p.Held = order.Message
 	default:
 		return p, false
 	}
 	return p, true
-}
-
-// frozen reports whether the copies get no edits. Those of a template that only fits nowhere do get them.
-func frozen(t *engine.Planned) bool {
-	scheduled := t.Scheduled()
-	return scheduled.Status != metav1.ConditionTrue && scheduled.Reason != engine.ReasonNoClusterFit && scheduled.Reason != engine.ReasonUnschedulable
 }

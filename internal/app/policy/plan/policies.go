@@ -14,12 +14,12 @@ import (
 	"github.com/skein/skein/internal/manifests"
 )
 
-// loadedPolicy keeps the spec that the engine hides. A quota has neither.
+// loadedPolicy keeps the object that the engine hides.
 type loadedPolicy struct {
 	*engine.Policy
-	object      client.Object
-	propagation *policy.PropagationSpec
-	override    *policy.OverrideSpec
+	object client.Object
+	// onHub is the hub's, if this one comes from a file and is an edit of it.
+	onHub *engine.Policy
 }
 
 func policyKinds() []string {
@@ -76,48 +76,13 @@ func loadPolicy(obj client.Object, err error) (*loadedPolicy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &loadedPolicy{Policy: engine.NewPolicy(obj), object: obj}
-	switch obj := obj.(type) {
-	case *policy.PropagationPolicy:
-		p.propagation = &obj.Spec
-	case *policy.ClusterPropagationPolicy:
-		p.propagation = &obj.Spec
-	case *policy.OverridePolicy:
-		p.override = &obj.Spec
-	case *policy.ClusterOverridePolicy:
-		p.override = &obj.Spec
-	}
-	return p, nil
+	return &loadedPolicy{Policy: engine.NewPolicy(obj), object: obj}, nil
 }
 
-// eachClusterList visits the lists of clusters' names in the spec.
-func (p *loadedPolicy) eachClusterList(visit func(path string, names []string)) {
-	affinity := func(path string, a *policy.ClusterAffinity) {
-		if a != nil {
-			visit(path+".clusterNames", a.ClusterNames)
-			visit(path+".exclude", a.ExcludeClusters)
-		}
+// propagation returns the empty spec for a policy of another kind, or with no valid form.
+func (p *loadedPolicy) propagation() *policy.PropagationSpec {
+	if p.Spec == nil || p.Spec.Propagation == nil {
+		return &policy.PropagationSpec{}
 	}
-	if spec := p.override; spec != nil {
-		affinity("spec.targetCluster", spec.TargetCluster)
-		for n, rule := range spec.OverrideRules {
-			affinity(fmt.Sprintf("spec.overrideRules[%d].targetCluster", n), rule.TargetCluster)
-		}
-	}
-	spec := p.propagation
-	if spec == nil {
-		return
-	}
-	affinity("spec.placement.clusterAffinity", spec.Placement.ClusterAffinity)
-	for n, term := range spec.Placement.ClusterAffinities {
-		affinity(fmt.Sprintf("spec.placement.clusterAffinities[%d]", n), &term.ClusterAffinity)
-	}
-	if scheduling := spec.Placement.ReplicaScheduling; scheduling != nil && scheduling.WeightPreference != nil {
-		for n, weight := range scheduling.WeightPreference.StaticWeightList {
-			affinity(fmt.Sprintf("spec.placement.replicaScheduling.weightPreference.staticWeightList[%d].targetCluster", n), &weight.TargetCluster)
-		}
-	}
-	if spec.Suspension != nil && spec.Suspension.DispatchingOnClusters != nil {
-		visit("spec.suspension.dispatchingOnClusters.clusterNames", spec.Suspension.DispatchingOnClusters.ClusterNames)
-	}
+	return p.Spec.Propagation
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
@@ -38,11 +40,15 @@ func (r *Result) WriteTable(w io.Writer, wide bool, cell func(string) string) er
 	if err := write([]string{"CLUSTER", "NAMESPACE", "KIND", "NAME", "REPLICAS", "POLICY"}, "OVERRIDES", "NOTES"); err != nil {
 		return err
 	}
-	workloadOf := remembered(kinds.WorkloadOf)
+	type subject struct {
+		obj          *unstructured.Unstructured
+		replicasPath string
+	}
+	workloadOf := remembered(func(s subject) (*kinds.Workload, error) { return kinds.WorkloadOf(s.obj, s.replicasPath) })
 	for _, p := range r.Placements {
 		var replicas string
 		// An override may have changed the share, or spoilt it.
-		if workload, err := workloadOf(p.Object); err != nil {
+		if workload, err := workloadOf(subject{p.Object, p.template.Status.Basis.ReplicasPath}); err != nil {
 			replicas = "?"
 		} else if workload != nil {
 			replicas = strconv.Itoa(int(workload.Replicas))

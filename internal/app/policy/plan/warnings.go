@@ -50,9 +50,21 @@ func (in *input) warnOfPolicies() {
 	idle := in.idlePolicies()
 	for _, id := range slices.SortedFunc(maps.Keys(in.policies), engine.ID.Compare) {
 		p := in.policies[id]
-		if len(p.Invalid) > 0 {
+		switch {
+		case p.Spec == nil:
 			in.warnings.add(id.String(), fmt.Sprintf("not valid, so it has no effect on the hub: %v", p.Invalid.ToAggregate()))
 			continue
+		case len(p.Invalid) > 0:
+			in.warnings.add(id.String(), fmt.Sprintf("not valid, so its last valid form holds: %v", p.Invalid.ToAggregate()))
+		case p.Refused != nil:
+			in.warnings.add(id.String(), p.Refused.Message)
+		case p.Spec.Quota == nil: // A quota's unknown clusters are among the notes on its copies.
+			for _, sentence := range in.world.UnknownClusters(p.Policy) {
+				in.warnings.add(id.String(), sentence)
+			}
+		}
+		if overuse := in.world.Overuse(id); overuse != "" {
+			in.warnings.add(id.String(), overuse)
 		}
 		for _, sentence := range p.Ineffective {
 			in.warnings.add(id.String(), sentence)
@@ -60,13 +72,6 @@ func (in *input) warnOfPolicies() {
 		if hint, isIdle := idle[p]; isIdle {
 			in.warnings.add(id.String(), "selects nothing"+hint)
 		}
-		p.eachClusterList(func(path string, names []string) {
-			for _, name := range names {
-				if in.world.Cluster(name) == nil {
-					in.warnings.add(id.String(), fmt.Sprintf("%s: there is no cluster %q", path, name))
-				}
-			}
-		})
 	}
 }
 
@@ -133,8 +138,11 @@ func (in *input) warnOfTemplate(t *engine.Planned) {
 		in.warnings.add(subject, fmt.Sprintf("the dependency %s is missing", missing))
 	}
 	switch scheduled := t.Scheduled(); scheduled.Reason {
-	case engine.ReasonOtherScheduler, engine.ReasonLazy, engine.ReasonOrphaned:
+	case engine.ReasonOtherScheduler, engine.ReasonLazy, engine.ReasonOrphaned, engine.ReasonFinished:
 		in.warnings.add(subject, scheduled.Message)
+	}
+	if t.AlsoOnHub != "" {
+		in.warnings.add(subject, t.AlsoOnHub)
 	}
 	in.warnOfOrders(t)
 }
@@ -151,7 +159,7 @@ func (in *input) warnOfOrders(t *engine.Planned) {
 			released = append(released, name)
 		case order.Role == placement.RoleRemoving:
 			removed = append(removed, name)
-		case order.Action == engine.Hold && !frozen(t):
+		case order.Action == engine.Retain, order.Action == engine.Hold && order.State != placement.StateApplied && t.Frozen == "":
 			held.add(name, order.Message)
 		}
 	}

@@ -43,6 +43,22 @@ func (r *Rules) divide(chosen []Candidate, total int64, uid types.UID) ([]Share,
 	return append(shareOut(chosen, missing, free, uid, true), bystanders...), nil
 }
 
+// whole gives all replicas to a holder that may have some, or else to the cluster with the most weight or room.
+func (r *Rules) whole(chosen []Candidate, replicas int32) ([]Share, error) {
+	weigh, least := r.staticWeights(chosen), int64(1)
+	if r.needsRoom() {
+		weigh, least = Candidate.room, int64(replicas)
+	}
+	able := slices.DeleteFunc(slices.Clone(chosen), func(c Candidate) bool { return weigh(c) < least })
+	if len(able) == 0 {
+		return nil, fmt.Errorf("its %d replicas cannot be divided, and no chosen cluster has room for all", replicas)
+	}
+	best := slices.MinFunc(able, func(a, b Candidate) int {
+		return cmp.Or(trueFirst(a.Holder, b.Holder), cmp.Compare(weigh(b), weigh(a)))
+	})
+	return []Share{{Cluster: best.Name, Replicas: replicas}}, nil
+}
+
 // idle says where a workload that is scaled to nothing has its copies: where it was, or else where it would go.
 func (r *Rules) idle(chosen []Candidate) (shares []Share) {
 	switch weigh := r.staticWeights(chosen); {

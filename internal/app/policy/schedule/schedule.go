@@ -32,6 +32,8 @@ func (c Candidate) room() int64 { return c.Free + c.Held }
 type Demand struct {
 	// Replicas is nil for a kind that has none.
 	Replicas *int32
+	// Whole puts replicas that would be divided on one cluster.
+	Whole bool
 	// UID breaks ties, so that not every remainder goes to the same cluster.
 	UID types.UID
 	// Steady keeps the groups that hold the template, even if others score higher by now.
@@ -136,6 +138,9 @@ func (r *Rules) assign(ranked []Candidate, demand Demand) (shares []Share, err e
 		if chosen, err = r.spread(ranked, demand); err != nil {
 			return nil, err
 		}
+	}
+	if demand.Replicas != nil && r.Divides() && demand.Whole {
+		return r.whole(chosen, *demand.Replicas)
 	}
 	if demand.Replicas != nil && r.Divides() {
 		return r.divide(chosen, int64(*demand.Replicas), demand.UID)

@@ -12,7 +12,6 @@ import (
 
 	"go.uber.org/zap"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -145,7 +144,7 @@ func (c *Controller) plan(registries []search.ResourceRegistry, clusters []match
 	return plans, kinds
 }
 
-// clusters goes by the Secrets for who is in the fleet, and by the records for the rest. A record's labels go over its Secret's.
+// clusters goes by the Secrets for who is in the fleet, and by the records for the rest.
 func (c *Controller) clusters(ctx context.Context) (clusters []match.Traits, err error) {
 	var list inventory.KubernetesClusterList
 	if err := c.hub.GetCache().List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
@@ -163,9 +162,7 @@ func (c *Controller) clusters(ctx context.Context) (clusters []match.Traits, err
 		} else if err != nil {
 			return nil, err
 		}
-		traits := match.TraitsOf(record)
-		traits.Labels = labels.Merge(status.Labels, record.Labels)
-		clusters = append(clusters, traits)
+		clusters = append(clusters, match.TraitsOf(match.WithSecretLabels(record, status.Labels)))
 	}
 	// The clusters of a watcher that is stopping leave without having been removed.
 	if err := c.members.Err(); err != nil {

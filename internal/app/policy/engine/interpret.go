@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/skein/skein/internal/app/policy/kinds"
+)
+
+// SetCRD learns where the kind of a CustomResourceDefinition has its replicas, and returns the versions for which that is news.
+// It ignores any other object.
+func (w *World) SetCRD(definition *unstructured.Unstructured) (changed []schema.GroupVersionKind) {
+	for gvk, path := range kinds.ScalePaths(definition) {
+		if last, known := w.scalePaths[gvk]; !known || last != path {
+			w.scalePaths[gvk], changed = path, append(changed, gvk)
+		}
+	}
+	return changed
+}
+
+// interpret returns the template's workload, or nil if it has no replicas, and what it refers to.
+// What cannot be told of a custom kind is reported, and the template then goes whole.
+func (d *decider) interpret() (workload *kinds.Workload, dependencies []kinds.Dependency, err error) {
+	obj, basis := d.template.Unstructured, &d.Status.Basis
+	scalePath, crdKnown := d.scalePaths[d.subject.GVK]
+	if !crdKnown {
+		scalePath = basis.ReplicasPath
+	}
+	workload, err = kinds.WorkloadOf(obj, scalePath)
+	if err == nil && (d.spec.PropagateDeps || len(d.previous.Dependencies) > 0) {
+		dependencies, err = kinds.Dependencies(obj)
+	}
+	custom := kinds.Custom(d.id.GroupKind)
+	if err != nil && custom && basis.Replicas == nil {
+		d.ineffective("%s cannot be read as a workload, so it goes whole and has no dependencies: %v", d.id.GroupKind, err)
+		return nil, nil, nil
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	basis.RunsPods, basis.ReplicasPath = custom && kinds.RunsPods(obj), ""
+	if workload != nil {
+		basis.ReplicasPath = workload.Path
+	}
+
+	limited := len(d.quotas[d.id.Namespace]) > 0
+	if workload == nil && custom && d.spec.rules.Divides() {
+		d.ineffective("the replicas of a %s cannot be found, so it is not divided, and each cluster gets all of it; "+
+			"skein reads them from its CRD's scale subresource, or from spec.replicas beside a Pod template", d.id.GroupKind)
+	}
+	if workload != nil && custom && !basis.RunsPods && (d.spec.PropagateDeps || limited || d.spec.rules.WeighsRoom()) {
+		d.ineffective("a %s has no Pod template, so its requests and its dependencies cannot be found", d.id.GroupKind)
+	}
+	if workload == nil && limited && runsPods(d.id, d.Status) {
+		d.Uncounted = true
+		d.note("it has no count of replicas, so a quota's overall does not limit it")
+	}
+	return workload, dependencies, nil
+}
+
+// ineffective reports a part of the policy that has no effect on this template.
+func (d *decider) ineffective(format string, args ...any) {
+	d.Ineffective = append(d.Ineffective, fmt.Sprintf(format, args...))
+	d.note(format, args...)
+}

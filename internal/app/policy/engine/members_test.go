@@ -1,0 +1,97 @@
+package engine_test
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/kinds"
+)
+
+type site struct {
+	id      engine.ID
+	cluster string
+}
+
+// memberCopy is a template on a simulated member, and what the hub has been told of it.
+type memberCopy struct {
+	exists                bool
+	template              types.UID
+	replicas, completions int32
+	finished              string
+	// autoscaled is whether the member chooses the replicas, and raised whether the present order has raised them.
+	autoscaled, raised bool
+
+	order string
+	seen  engine.Observation
+}
+
+func (h *hub) copyAt(id engine.ID, cluster string) *memberCopy {
+	at := site{id, cluster}
+	if h.copies[at] == nil {
+		h.copies[at] = &memberCopy{}
+	}
+	return h.copies[at]
+}
+
+// obey carries out the orders on the clusters that answer, and reports whether there is news of a copy.
+func (h *hub) obey() (news bool) {
+	for _, id := range h.ids() {
+		if h.decisions[id] == nil {
+			continue
+		}
+		for _, o := range h.decisions[id].Orders {
+			c, seen := h.copyAt(id, o.Cluster.Name), engine.Observation{}
+			if now := h.clusters[o.Cluster.Name]; now != nil && now.Ready() {
+				h.carryOut(id, o, c)
+				seen = h.observe(id, o, c)
+			}
+			news = news || h.encode(seen) != h.encode(c.seen)
+			c.seen = seen
+		}
+	}
+	return news
+}
+
+func (h *hub) carryOut(id engine.ID, o engine.Order, c *memberCopy) {
+	template, before := h.templates[id], *c
+	switch {
+	case o.Action == engine.Delete && o.SpareFinished && c.finished != "":
+	case o.Action == engine.Delete || o.Action == engine.Release:
+		c.exists, c.finished = false, ""
+	case o.Action != engine.Apply:
+	case template == nil:
+		c.exists = true
+	default:
+		c.autoscaled = kinds.RetainedReplicas(template.Unstructured) != nil
+		if !c.exists {
+			whole, _ := kinds.Completions(template.Unstructured)
+			c.completions, c.finished = ptr.Deref(o.Completions, whole), ""
+		}
+		if !c.exists || !c.autoscaled {
+			c.replicas = ptr.Deref(o.Replicas, 0)
+		}
+		if !c.raised {
+			c.replicas = max(c.replicas, ptr.Deref(o.RaiseTo, 0))
+		}
+		c.exists, c.raised, c.template = true, true, template.GetUID()
+	}
+	if h.written != nil && before.exists != c.exists {
+		h.written(site{id, o.Cluster.Name}, before)
+	}
+}
+
+func (h *hub) observe(id engine.ID, o engine.Order, c *memberCopy) engine.Observation {
+	seen := engine.Observation{Known: true, Exists: c.exists, Gone: !c.exists, Current: o.Action == engine.Apply}
+	if !c.exists {
+		return seen
+	}
+	seen.Healthy, seen.Finished, seen.Template = new(true), c.finished, c.template
+	if health, set := h.health[o.Cluster.Name]; set && id.Kind == "Deployment" {
+		seen.Healthy = health
+	}
+	if c.autoscaled {
+		seen.Replicas = new(c.replicas)
+	}
+	return seen
+}

@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	policy "github.com/skein/skein/api/policy/v1alpha1"
+)
+
+// OwnUIDAnnotation holds a Placement's own UID, from its second write on. A Placement from a backup has another.
+const OwnUIDAnnotation = "placement.skein.dev/uid"
+
+// StatusOf returns the decision in a Placement, with Basis.Restored set if the Placement comes from a backup.
+func StatusOf(p *placement.Placement) *placement.PlacementStatus {
+	uid, annotated := p.Annotations[OwnUIDAnnotation]
+	restored := annotated && uid != string(p.UID)
+	if !annotated && p.Generation == 1 {
+		// A Placement is created before its copies are, so only a restored one can be created with their outcome.
+		restored = slices.ContainsFunc(p.Status.Clusters, func(c placement.Copy) bool {
+			toCome := c.Role != placement.RoleRemoving && (c.State == placement.StatePending || c.State == placement.StateWaiting)
+			return c.State != "" && !toCome
+		})
+	}
+	status := p.Status
+	status.Basis.Restored = status.Basis.Restored || restored
+	return &status
+}
+
+// EndRestore lets the next decision go ahead without the objects that a restored Placement waits for.
+func (w *World) EndRestore(id ID) {
+	if last := w.decisions[id]; last != nil && last.Basis.Restored {
+		next := *last
+		next.Basis.Restored = false
+		w.Restore(id, &next)
+	}
+}
+
+// awaitsRestore keeps a restored decision as it is, and reports true, until all that it was made from is back.
+// A backup tool brings objects back in any order, and each one that is missing would otherwise count as deleted.
+func (d *decider) awaitsRestore() bool {
+	last := d.previous
+	if !last.Basis.Restored {
+		return false
+	}
+	missing := d.missingSinceRestore()
+	if missing == "" || d.asksForReschedule() {
+		d.Status.Basis.Restored = false
+		return false
+	}
+	remedy := fmt.Sprintf("to go on without it, give the template's annotation %s a new value", placement.RescheduleAnnotation)
+	if d.template == nil {
+		remedy = "to remove them, delete the Placement"
+	}
+	d.Status.Policy, d.Status.Overrides = last.Policy, last.Overrides
+	d.freeze(ReasonRestoring, fmt.Sprintf("the Placement was restored, and its copies stay as they are until %s is back; %s", missing, remedy))
+	return true
+}
+
+// missingSinceRestore names the first of the objects that the last decision was made from which is missing, or returns "".
+func (d *decider) missingSinceRestore() string {
+	last := d.previous
+	holder, claimed := PolicyOf(d.id, last)
+	switch {
+	case len(d.copies) == 0:
+		return ""
+	case d.template == nil && holder.Kind != policy.KindFederatedResourceQuota:
+		return "its template"
+	case claimed && d.policies[holder] == nil:
+		return holder.String()
+	}
+	for _, ref := range last.Overrides {
+		if id := PolicyID(ref.Kind, d.id.Namespace, ref.Name); d.policies[id] == nil {
+			return id.String()
+		}
+	}
+	needs, _, _ := d.referrersNeeds()
+	for _, c := range last.Clusters {
+		switch {
+		case c.LeftAt != nil || c.Role == placement.RoleAvoided:
+		case d.Cluster(c.Name) == nil:
+			return fmt.Sprintf("the cluster %q", c.Name)
+		case c.Role == placement.RoleDependency && needs[c.Name] == 0:
+			return "the Placement of what refers to it on " + c.Name
+		}
+	}
+	return ""
+}
+
+func (d *decider) asksForReschedule() bool {
+	if d.template == nil || d.template.GetAnnotations()[placement.RescheduleAnnotation] == "" {
+		return false
+	}
+	holder, _ := PolicyOf(d.id, d.previous)
+	return d.rescheduleToken(d.policies[holder]) != d.previous.Basis.Reschedule
+}

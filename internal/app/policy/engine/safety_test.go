@@ -1,0 +1,272 @@
+package engine_test
+
+import (
+	"strings"
+	"testing"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/kinds"
+)
+
+const (
+	jobs         = "resourceSelectors: [{apiVersion: batch/v1, kind: Job}]"
+	withServices = "resourceSelectors: [{apiVersion: apps/v1, kind: Deployment}, {apiVersion: v1, kind: Service}]"
+	retains      = "labels: {resourcetemplate.karmada.io/retain-replicas: 'true'}"
+	mountsData   = "template: {spec: {volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]}}"
+)
+
+func claim() doc   { return manifest("v1", "PersistentVolumeClaim", "data") }
+func service() doc { return manifest("v1", "Service", "door") }
+func job(spec ...string) doc {
+	return manifest("batch/v1", "Job", "job").spec("template: {spec: {" + podSpec + "}}").spec(spec...)
+}
+
+func weighted(a, b string) string {
+	return weights("{targetCluster: {clusterNames: [" + a + "]}, weight: 2}, {targetCluster: {clusterNames: [" + b + "]}, weight: 1}")
+}
+
+// onMember changes a copy without the hub hearing of it yet.
+func onMember(d doc, cluster string, change func(*memberCopy)) step {
+	return func(h *hub) { change(h.copyAt(engine.IDOf(d.object()), cluster)) }
+}
+
+func finishes(cluster string) step {
+	return onMember(job(), cluster, func(c *memberCopy) { c.finished = kinds.Complete })
+}
+
+func scales(cluster string, replicas int32) step {
+	return onMember(web(0), cluster, func(c *memberCopy) { c.replicas = replicas })
+}
+
+func heard(h *hub) { h.obey() }
+
+func TestTheLastValidFormHolds(t *testing.T) {
+	assigned := func(name string) doc {
+		return quota("overall: {cpu: 99}, staticAssignments: [{clusterName: " + name + ", hard: {cpu: 1}}]")
+	}
+	to := func(names string) doc { return op("o", labels("o"), "targetCluster: {clusterNames: ["+names+"]}") }
+	tiered := func(tier string) string {
+		return "placement: {clusterAffinity: {labelSelector: {matchLabels: {tier: " + tier + "}}}}"
+	}
+	stories{
+		"a quota with a wrong key": {
+			set(pp("p", evenly), quota("overall: {cpu: 6}")), settle, setInvalid(quota("overall: {memroy: 1}")), set(web(90)), rests("web QuotaExceeded: a=2/Held b=2/Held c=2/Held"),
+		},
+		"or its other keys":   {set(pp("p")), setInvalid(quota("overall: {cpu: 6, memroy: 1}")), rests("web QuotaExceeded:")},
+		"an invalid override": {set(pp("p", on("a"))), set(to("a")), setInvalid(op("o", labels("'not a value'"))), rests("web: a=6{by=o}")},
+		"an invalid policy takes new templates": {
+			set(pp("p", on("a"))), setInvalid(pp("p", "preemption: Always")), set(deployment("api", 1)), rests("api: a=1; web: a=6"),
+		},
+		"a typo in an affinity": {set(pp("p", on("a, b"))), settle, set(pp("p", on("x, b"))), rests("web UnknownCluster: a=6 b=6"), says(`there is no cluster \"x\"`)},
+		"in a weight":           {set(pp("p", weighted("a", "b"))), settle, set(pp("p", weighted("x", "b")), web(9)), rests("web UnknownCluster: a=6 b=3")},
+		"in the first weights":  {set(pp("p", evenly)), settle, set(pp("p", weighted("x", "b"))), rests("web UnknownCluster: a=2 b=2 c=2")},
+		"in an exclusion": {
+			set(pp("p", "placement: {clusterAffinity: {exclude: [a, b]}}")), settle, set(pp("p", "placement: {clusterAffinity: {exclude: [x, b]}}")), rests("web UnknownCluster: c=6"),
+		},
+		"in a suspension": {
+			set(pp("p", on("a"), suspendedOnA)), settle, set(pp("p", on("a"), strings.Replace(suspendedOnA, "[a]", "[x]", 1))), rests("web UnknownCluster: a=6/Suspended"),
+		},
+		"in a label":     {set(cluster("a").meta("labels: {tier: one}"), pp("p", tiered("one"))), settle, set(pp("p", tiered("eno"))), rests("web NoClusterFit: a=6"), says("tier=eno")},
+		"in an override": {set(pp("p", on("a")), to("a")), settle, set(to("x")), rests("web: a=6{by=o}")},
+		"in a quota":     {set(assigned("a")), settle, set(assigned("x")), rests("q UnknownCluster: a{cpu=1}")},
+		"in a policy that takes over": {
+			set(pp("p", on("a, b"))), settle, set(pp("new", preempts, "priority: 1", on("x, b"))), rests("web by new UnknownCluster: a=6 b=6"),
+		},
+		"until it is corrected":    {set(pp("p", on("a"))), settle, set(pp("p", on("x, b"))), settle, set(pp("p", on("b"))), rests("web: b=6")},
+		"or the cluster joins":     {set(pp("p", on("a"))), settle, set(pp("p", on("x, b"))), settle, set(cluster("x")), rests("web: b=6 x=6")},
+		"a cluster to come is not": {set(pp("p", on("a"))), settle, set(pp("p", on("a, b, x"))), rests("web: a=6 b=6")},
+		"nor one that has left":    {set(pp("p", on("a, c"))), settle, remove(cluster("c")), set(pp("p", on("b, c"))), rests("web: b=6 c/Left")},
+	}.tell(t, append(clusters("a", "b", "c"), web(6))...)
+}
+
+func TestAMoveWaitsForTheNewCopy(t *testing.T) {
+	placed := func(spec ...string) step {
+		return func(h *hub) { h.run(set(pp("p", on("a")).spec(spec...)), settle, starting("b")) }
+	}
+	stories{
+		"after an edit":              {placed(), set(pp("p", on("b"))), rests("web: a=2/Evicted b=2"), well("b"), rests("web: b=2")},
+		"however long that takes":    {placed(), set(pp("p", on("b"))), settle, after(9999), rests("web: a=2/Evicted b=2")},
+		"unless the old is sick too": {placed(), sick("a"), set(pp("p", on("b"))), settle, after(600), rests("web: b=2")},
+		"and it can be taken back":   {placed(), set(pp("p", on("b"))), settle, set(pp("p", on("a"))), rests("web: a=2")},
+		"in two edits":               {placed(), set(pp("p", on("a, b"))), settle, set(pp("p", on("b"))), rests("web: a=2/Evicted b=2")},
+		"after a return":             {placed(on("a, b"), oneCluster), remove(cluster("a")), settle, set(cluster("a")), rests("web: a/Evicted b=2"), well("b"), rests("web: b=2")},
+		"its Service stays with it": {
+			set(service()), placed(withServices, on("a, b"), evenly), set(cluster("a", drained)), rests("web: a=1/Evicted b=2; door: a/Evicted b"), well("b"), rests("web: b=2; door: b"),
+		},
+		"also after an edit": {
+			set(service()), placed(withServices, on("a, b"), evenly), set(pp("p", withServices, on("b"), evenly)), rests("web: a=1/Evicted b=2; door: a/Evicted b"),
+		},
+		"and with one that cannot move": {
+			set(service(), cluster("b").room(1)), placed(withServices, on("a, b"), byRoom), set(web(2), cluster("a", drained).room(9), cluster("b").room(0)), settle, after(9999),
+			rests("web Unschedulable: a=1 b=1; door: a/Evicted b"),
+		},
+		"dependencies outlast propagateDeps": {
+			set(conf()), placed(withDeps), set(pp("p", on("a"))), rests("web: a=2; conf Dependency: a/Held"), remove(web(0)), rests(""),
+		},
+		"what stops being a template stays": {
+			placed(), set(web(2).meta("ownerReferences: [{apiVersion: v1, kind: Node, controller: true}]")), rests("web Orphaned: a=2/Held"),
+		},
+	}.tell(t, cluster("a").room(2), cluster("b").room(2), web(2))
+}
+
+func TestAMoveLeavesData(t *testing.T) {
+	all := stories{
+		"a claim that is a dependency": {
+			set(claim(), web(1).spec(mountsData), pp("p", withDeps, on("a"))), settle, set(pp("p", withDeps, on("b"))), rests("web: b=1; data Dependency: a/Retained b"),
+			remove(web(0)), rests("data Dependency: a/Retained b/Retained"), remove(claim()), rests(""),
+		},
+		"on a drain, even directly": {
+			set(claim(), pp("p", "resourceSelectors: [{apiVersion: v1, kind: PersistentVolumeClaim}], failover: {cluster: {purgeMode: Directly}}", oneCluster)), settle,
+			set(cluster("a", drained)), rests("data: a/Retained b"),
+			onMember(claim(), "a", func(c *memberCopy) { c.exists = false }), heard, rests("data: b"),
+		},
+	}
+	for _, d := range []doc{
+		claim(), manifest("v1", "PersistentVolume", "data"), manifest("v1", "Namespace", "data"), manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "data"),
+		manifest("example.com/v1", "Database", "data").spec("storage: {volumeClaimTemplate: {}}"),
+	} {
+		selects := "resourceSelectors: [{apiVersion: " + d.object().GetAPIVersion() + ", kind: " + d.object().GetKind() + "}]"
+		all[d.object().GetKind()] = []step{
+			set(d, cpp("p", selects, on("a, b"))), settle, set(cpp("p", selects, on("b"))), rests("data: a/Retained b"), set(cpp("p", selects, on("a"))), rests("data: a b/Retained"),
+		}
+	}
+	all.tell(t, clusters("a", "b")...)
+}
+
+func TestAJobRunsOnce(t *testing.T) {
+	ran := func(h *hub) { h.run(set(pp("p", jobs, oneCluster), job()), settle, finishes("a"), heard, settle) }
+	running := func(h *hub) { h.run(set(pp("p", jobs, oneCluster), job()), rests("job: a=1")) }
+	divided := func(h *hub) {
+		h.run(set(pp("p", jobs, weighted("a", "b")), job("parallelism: 3, completions: 9")), rests("job: a=2{completions=6} b=1{completions=3}"))
+	}
+	stories{
+		"after an edit":      {ran, set(pp("p", jobs, on("b"))), rests("job Finished: a=1/Applied")},
+		"a drain":            {ran, set(cluster("a", drained)), rests("job Finished: a=1/Applied")},
+		"a reschedule":       {ran, set(job().meta(reschedule), pp("p", jobs)), rests("job Finished: a=1/Applied")},
+		"or a leave":         {ran, remove(cluster("a")), settle, after(99 * 24 * 3600), rests("job Finished: a/Left")},
+		"by its own status":  {set(pp("p", jobs), job().with("status: {conditions: [{type: Complete, status: 'True'}]}")), rests("job Finished:")},
+		"a running one goes": {running, set(pp("p", jobs, on("b"))), next("job: a/Delete b=1/Waiting"), rests("job: b=1")},
+		"unless it ends first": {
+			running, finishes("a"), set(pp("p", jobs, on("b"))), next("job: a/Delete b=1/Waiting"), rests("job Finished: a/Applied"),
+		},
+		"or its cluster leaves first": {running, set(pp("p", jobs, on("b"))), func(h *hub) { h.decide() }, remove(cluster("a")), rests("job Unschedulable: a/Left")},
+		"or cannot be read":           {running, set(cluster("a", drained).down("Unknown")), heard, rests("job Checking: a=1")},
+		"though it was":               {running, set(cluster("a").down("Unknown"), pp("p", jobs, on("b"))), next("job Checking: a=1")},
+		"but for a failover": {
+			running, set(pp("p", jobs, oneCluster, "failover: {cluster: {}}"), cluster("a").down("Unknown")), after(300), rests("job: a/Removing/Waiting b=1"),
+		},
+		"a cluster that leaves keeps it": {running, remove(cluster("a")), rests("job Unschedulable: a/Left"), set(job().meta(reschedule)), rests("job: a/Left b=1")},
+		"shares of completions stay":     {divided, set(pp("p", jobs, weighted("b", "a, c"))), rests("job: a=2{completions=6} b=1{completions=3}")},
+		"or move whole":                  {divided, set(pp("p", jobs, weighted("c", "b"))), rests("job: b=1{completions=3} c=2{completions=6}")},
+		"or not at all":                  {divided, set(pp("p", jobs, on("b"), evenly)), rests("job Unschedulable: a=2{completions=6} b=1{completions=3}")},
+		"one that has ended stays":       {divided, finishes("a"), heard, set(pp("p", jobs, weighted("c", "b"))), rests("job: a=2/Applied b=1{completions=3}")},
+		"an Indexed Job goes whole":      {set(pp("p", jobs, weighted("b", "a")), job("parallelism: 4, completions: 10, completionMode: Indexed")), rests("job: b=4")},
+		"to a cluster with room": {
+			set(cluster("a").room(3), cluster("c").room(4), pp("p", jobs, byRoom), job("parallelism: 4, completions: 10, completionMode: Indexed")), rests("job: c=4"),
+		},
+	}.tell(t, clusters("a", "b", "c")...)
+}
+
+func TestRetainedReplicasAreHandedOver(t *testing.T) {
+	scaled := func(h *hub) { h.run(settle, scales("a", 15), heard, rests("web: a=15 b=2")) }
+	stories{
+		"on a drain": {
+			scaled, set(cluster("a", drained)), starting("b"), rests("web: a=15/Evicted b=17"), scales("b", 10), well("b"), after(9999), rests("web: a=15/Evicted b=10{replicas=17}"),
+			scales("b", 17), heard, rests("web: b=17"), scales("b", 5), heard, rests("web: b=5"),
+		},
+		"when a cluster leaves":    {scaled, remove(cluster("a")), rests("web: a/Left b=17")},
+		"and counted":              {set(quota("overall: {cpu: 10}")), scaled, set(deployment("api", 1)), rests("api QuotaExceeded:; web: a=15 b=2")},
+		"once they have been read": {settle, scales("a", 15), onMember(web(0), "a", func(c *memberCopy) { c.seen = engine.Observation{} }), set(cluster("a", drained)), next("web Checking: a=4 b=2"), rests("web: b=17")},
+	}.tell(t, cluster("a"), cluster("b"), pp("p", weighted("a", "b")), web(6).meta(retains))
+}
+
+func TestQuotasCountOverrides(t *testing.T) {
+	more := op("o", "targetCluster: {clusterNames: [a]}, overriders: {plaintext: [{operator: replace, path: /spec/replicas, value: 9}]}")
+	stories{
+		"replicas":       {settle, set(more), rests("web QuotaExceeded: a=1/Held b=1/Held")},
+		"for the others": {set(quota("overall: {cpu: 11}"), more), settle, set(deployment("api", 1)), rests("api QuotaExceeded:; web: a=1{replicas=9} b=1")},
+	}.tell(t, cluster("a"), cluster("b"), pp("p"), web(1), quota("overall: {cpu: 4}"))
+}
+
+func TestTheHubsOwnWorkloads(t *testing.T) {
+	hubThat := func(does engine.Hub) step {
+		return func(h *hub) {
+			staysUp(h)
+			h.world.SetHub("shop", does)
+		}
+	}
+	stories{
+		"a Job is not sent":        {hubThat(engine.Hub{RunsJobs: true}), rests("job RunsOnHub:")},
+		"nor before that is known": {hubThat(engine.Hub{KnownAt: start().Add(1e9)}), rests("job Checking:"), after(1), rests("job: a=1")},
+		"unless it is to run":      {hubThat(engine.Hub{RunsJobs: true, Label: placement.TemplatesRun}), rests("job: a=1")},
+		"a copy gets its edits":    {settle, hubThat(engine.Hub{RunsJobs: true}), set(cluster("b")), rests("job RunsOnHub: a=1")},
+	}.tell(t, cluster("a"), pp("p", jobs), job())
+}
+
+// stored changes each Placement, as it is read at a start.
+func stored(change func(*placement.PlacementStatus)) step {
+	return func(h *hub) {
+		for _, d := range h.decisions {
+			if d.Status != nil {
+				d.Status = d.Status.DeepCopy()
+				change(d.Status)
+			}
+		}
+		h.restart()
+	}
+}
+
+func TestARestoredPlacementWaits(t *testing.T) {
+	restored := stored(func(s *placement.PlacementStatus) {
+		s.Basis.Restored, s.Overrides = true, []placement.Reference{{Kind: "OverridePolicy", Name: "o"}}
+	})
+	const held, back = "web Restoring: a=1/Held b=1/Held; conf Dependency: a/Held b/Held", "web: a=1{by=o} b=1{by=o}; conf Dependency: a{by=o} b{by=o}"
+	placing, marking := pp("p", evenly, withDeps), op("o", labels("o"))
+	stories{
+		"for its template": {settle, restored, remove(web(0)), rests(held), says("delete the Placement"), set(web(2).meta("uid: new")), rests(back)},
+		"its policy":       {settle, restored, remove(placing), set(cpp("other", on("a"))), rests(held), set(placing), rests(back)},
+		"its overrides":    {settle, restored, remove(marking), rests(strings.Replace(held, "Dependency", "Restoring", 1)), set(marking), rests(back)},
+		"its clusters": {
+			settle, restored, remove(cluster("b")), rests("web Restoring: a=1/Held b/Placed; conf Restoring: a/Held b/Dependency"), set(cluster("b")), rests(back),
+		},
+		"or a reschedule": {settle, restored, remove(cluster("b")), settle, set(web(2).meta(reschedule), conf().meta(reschedule)), rests("web: a=2{by=o} b/Left; conf Dependency: a{by=o} b/Left")},
+	}.tell(t, cluster("a"), cluster("b"), placing, marking, web(2), conf())
+}
+
+func TestCustomWorkloads(t *testing.T) {
+	const sets = "resourceSelectors: [{apiVersion: example.com/v1, kind: Database}]"
+	database := manifest("example.com/v1", "Database", "db")
+	withPods := database.spec("replicas: 9, template: {spec: {" + podSpec + "}}")
+	defined := func(h *hub) {
+		staysUp(h)
+		h.world.SetCRD(manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "x").
+			spec("group: example.com, names: {kind: Database}, versions: [{name: v1, subresources: {scale: {specReplicasPath: .spec.size}}}]").object())
+	}
+	asV010 := stored(func(s *placement.PlacementStatus) {
+		s.Basis.Rules, s.Basis.Replicas = 0, nil
+		for n := range s.Clusters {
+			s.Clusters[n].Replicas = nil
+		}
+	})
+	stories{
+		"beside a Pod template":    {set(withPods), rests("db: a=6 b=3; conf Dependency: a b")},
+		"by the scale subresource": {defined, set(database.spec("size: 3")), rests("db: a=2 b=1"), says("has no Pod template"), (*hub).restart, rests("db: a=2 b=1")},
+		"or not at all":            {set(database.spec("replicas: 9")), rests("db: a b"), says("cannot be found")},
+		"under a quota":            {set(withPods, quota("overall: {cpu: 8}")), rests("db QuotaExceeded:")},
+		"as v0.1.0 placed it": {
+			set(withPods), settle, asV010, rests("db: a=9 b=9; conf Dependency: a b"), says("v0.1.0"), set(withPods.meta(reschedule)), rests("db: a=6 b=3; conf Dependency: a b"),
+		},
+	}.tell(t, cluster("a"), cluster("b"), conf(), pp("p", sets, withDeps, weighted("a", "b")))
+}
+
+func TestSecretLabels(t *testing.T) {
+	const notProd = "placement: {clusterAffinity: {labelSelector: {matchExpressions: [{key: env, operator: NotIn, values: [prod]}]}}}"
+	prod, asV010 := cluster("b").with("status: {secretLabels: {env: prod}}"), stored(func(s *placement.PlacementStatus) { s.Basis.Rules = 0 })
+	stories{
+		"count":                       {set(prod), rests("web: a=1")},
+		"under the cluster's own":     {set(prod.meta("labels: {env: test}")), rests("web: a=1 b=1")},
+		"but move nothing of v0.1.0":  {set(cluster("b")), settle, set(prod), asV010, rests("web: a=1 b=1"), says("v0.1.0"), set(web(2)), rests("web: a=2")},
+		"unless they come after that": {set(cluster("b")), settle, asV010, settle, set(prod), rests("web: a=1")},
+	}.tell(t, cluster("a"), web(1), pp("p", notProd))
+}

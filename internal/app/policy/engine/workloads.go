@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"slices"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/kinds"
+)
+
+// workloadCounts counts the copies that may have Pods, by policy and cluster.
+type workloadCounts map[ID]map[string]int
+
+func runsPods(id ID, status *placement.PlacementStatus) bool {
+	return status.Basis.RunsPods || status.Basis.Replicas != nil || kinds.PodSpecPath(id.GroupKind) != nil
+}
+
+// PolicyOf names the policy that has claimed a template. status may be nil.
+func PolicyOf(id ID, status *placement.PlacementStatus) (holder ID, claimed bool) {
+	if status == nil || status.Policy == nil {
+		return holder, false
+	}
+	return PolicyID(status.Policy.Kind, id.Namespace, status.Policy.Name), true
+}
+
+func (all workloadCounts) count(id ID, status *placement.PlacementStatus, sign int) {
+	holder, claimed := PolicyOf(id, status)
+	if !claimed || !runsPods(id, status) {
+		return
+	}
+	counts := all[holder]
+	if counts == nil {
+		counts = map[string]int{}
+		all[holder] = counts
+	}
+	for n := range status.Clusters {
+		if c := &status.Clusters[n]; mayHavePods(c) {
+			if counts[c.Name] += sign; sign < 0 && counts[c.Name] == 0 {
+				delete(counts, c.Name)
+			}
+		}
+	}
+	if len(counts) == 0 {
+		delete(all, holder)
+	}
+}
+
+func mayHavePods(c *placement.Copy) bool { return c.Role != placement.RoleAvoided && c.Finished == "" }
+
+// on reports whether a template's policy has a workload on the cluster.
+func (all workloadCounts) on(id ID, status *placement.PlacementStatus, cluster string) bool {
+	holder, claimed := PolicyOf(id, status)
+	return claimed && all[holder][cluster] > 0
+}
+
+// vacated reports whether a decision that no longer counts had its policy's last workload on some cluster.
+func (all workloadCounts) vacated(id ID, status *placement.PlacementStatus) bool {
+	return status.Policy != nil && runsPods(id, status) &&
+		slices.ContainsFunc(status.Clusters, func(c placement.Copy) bool { return mayHavePods(&c) && !all.on(id, status, c.Name) })
+}

@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"context"
+	"errors"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/kinds"
+	"github.com/skein/skein/internal/content"
+)
+
+// readSurroundings reads what the hub's controller goes by besides policies and templates:
+// the CRDs of custom kinds, and whether the hub runs workloads itself.
+func (h *hubReader) readSurroundings(ctx context.Context) (err error) {
+	read := func(kind schema.GroupVersionKind, namespace string, visit func(*unstructured.Unstructured)) {
+		failure := h.each(ctx, kind, namespace, func(obj *unstructured.Unstructured) error {
+			visit(obj)
+			return nil
+		})
+		if apierrors.IsForbidden(failure) {
+			h.warnings.add(kind.Kind, "it may not be listed, so the plan may differ from what the hub does")
+		} else {
+			err = errors.Join(err, failure)
+		}
+	}
+	custom, batch, withPods := false, false, sets.New[string]()
+	for id, obj := range h.templates {
+		if custom, batch = custom || kinds.Custom(id.GroupKind), batch || kinds.IsBatch(id.GroupKind); kinds.RunsPods(obj) {
+			withPods.Insert(id.Namespace)
+		}
+	}
+	if custom {
+		read(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"), metav1.NamespaceAll, func(crd *unstructured.Unstructured) { h.world.SetCRD(crd) })
+	}
+	runsJobs, barred, labels := false, sets.New[string](), map[string]string{}
+	if batch {
+		read(batchv1.SchemeGroupVersion.WithKind("Job"), h.opts.ClusterNamespace, func(job *unstructured.Unstructured) {
+			runsJobs = runsJobs || job.GetName() == engine.ProbeJob && content.Map(job.Object, "status")["conditions"] != nil
+		})
+	}
+	if runsJobs {
+		read(engine.QuotaKind, metav1.NamespaceAll, func(quota *unstructured.Unstructured) {
+			if kinds.BarsPods(quota) {
+				barred.Insert(quota.GetNamespace())
+			}
+		})
+	}
+	if len(withPods) > 0 {
+		read(corev1.SchemeGroupVersion.WithKind("Namespace"), metav1.NamespaceAll, func(namespace *unstructured.Unstructured) {
+			labels[namespace.GetName()] = namespace.GetLabels()[placement.TemplatesLabel]
+		})
+	}
+	for namespace := range withPods {
+		h.world.SetHub(namespace, engine.Hub{Label: labels[namespace], RunsJobs: runsJobs && !barred.Has(namespace)})
+	}
+	return err
+}
