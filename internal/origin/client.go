@@ -137,14 +137,19 @@ type strippedPatch struct{ client.Patch }
 // that could turn the patch into "annotations": null, which deletes everyone's.
 func (p strippedPatch) Data(obj client.Object) ([]byte, error) {
 	data, err := p.Patch.Data(obj)
-	// A patch that is no JSON object is the caller's own text, and is sent as it is.
-	var changes map[string]any
-	if err != nil || !bytes.Contains(data, []byte(Annotation)) || json.Unmarshal(data, &changes) != nil {
-		return data, err
+	if err != nil {
+		return nil, err
 	}
-	if _, sets, _ := unstructured.NestedString(changes, "metadata", "annotations", Annotation); !sets {
+	return stripJSON(data)
+}
+
+// stripJSON takes the annotation out of an object or a merge patch. What is no JSON object is the caller's own text, and stays as it is.
+func stripJSON(data []byte) ([]byte, error) {
+	var fields map[string]any
+	isObject := bytes.Contains(data, []byte(Annotation)) && json.Unmarshal(data, &fields) == nil
+	if _, sets, _ := unstructured.NestedString(fields, "metadata", "annotations", Annotation); !isObject || !sets {
 		return data, nil
 	}
-	unstructured.RemoveNestedField(changes, "metadata", "annotations", Annotation)
-	return json.Marshal(changes)
+	unstructured.RemoveNestedField(fields, "metadata", "annotations", Annotation)
+	return json.Marshal(fields)
 }

@@ -58,6 +58,7 @@ func (conn *connection) newManager(w *Watcher) (manager.Manager, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.Wrap(origin.StripTransport)
 	if qps := w.opts.QPS; qps > 0 {
 		// Without a shared limiter, client-go would give each kind its own.
 		config.QPS, config.Burst = qps, cmp.Or(w.opts.Burst, int(math.Ceil(float64(qps))))

@@ -8,9 +8,13 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -131,6 +135,26 @@ func TestClusterAnnotationIsNotStoredByAManagersClientOrAnApply(t *testing.T) {
 		assert.Equal(t, "west", ezkube.GetClusterName(obj), write.name)
 	}
 	assert.Equal(t, obj.Annotations, configuration.Annotations)
+}
+
+func TestClusterAnnotationIsNotStoredByAClientsetOfAMember(t *testing.T) {
+	r := running(t)
+	member, err := r.watcher.Cluster("west")
+	r.must(err)
+	for name, encoding := range map[string]string{"json": runtime.ContentTypeJSON, "protobuf": runtime.ContentTypeProtobuf} {
+		config := rest.CopyConfig(member.GetConfig())
+		config.ContentType = encoding
+		clientset, err := corev1client.NewForConfig(config)
+		r.must(err)
+		obj := r.configMap("west", name, ezkube.ClusterAnnotation)
+		obj.Annotations["skein.dev/cluster-name"], obj.Labels = "kept", map[string]string{ezkube.ClusterAnnotation: "true"}
+		_, err = clientset.ConfigMaps(obj.Namespace).Create(r.ctx, obj, metav1.CreateOptions{})
+		r.must(err)
+		stored := get(r, r.west, name, &corev1.ConfigMap{})
+		assert.Equal(t, map[string]string{"skein.dev/cluster-name": "kept"}, stored.Annotations, name)
+		assert.Equal(t, obj.Labels, stored.Labels, name)
+		assert.Equal(t, obj.Data, stored.Data, name)
+	}
 }
 
 func TestUpsert(t *testing.T) {
