@@ -227,6 +227,18 @@ func TestJoiningAgainKeepsTheAddressAndTheNamespaces(t *testing.T) {
 	require.Equal(t, hubOnly.ProxyConfig().Host, d.stored().Config.Host)
 }
 
+func TestJoiningAgainNeedsNoTokenReview(t *testing.T) {
+	d := newDesk(t)
+	d.must(d.east.Restrict(d.ctx, rbacv1.PolicyRule{APIGroups: []string{"", rbacv1.GroupName}, Resources: []string{"*"}, Verbs: []string{"*"}}))
+	admin, err := d.east.Kubeconfig(d.ctx)
+	d.must(err)
+	d.must(clientcmd.WriteToFile(*admin, d.path(d.east)))
+	d.join(d.east)
+	before := d.secret()
+	d.join(d.east)
+	require.Equal(t, before, d.secret())
+}
+
 func TestJoiningAgainFollowsAClusterThatHasMoved(t *testing.T) {
 	d := newDesk(t)
 	d.join(d.east)

@@ -200,7 +200,11 @@ func (r *joinRun) complete(ctx context.Context, chosen route) error {
 	if c := r.earlier.cluster; c.Config != nil {
 		stored = token{c.Config.BearerToken, c.Expires}
 	}
-	current, err := a.lastingToken(ctx, stored)
+	reachable := chosen.Config
+	if chosen.untried != nil {
+		reachable = r.router.admin
+	}
+	current, err := a.lastingToken(ctx, stored, reachable)
 	if err != nil {
 		return err
 	}

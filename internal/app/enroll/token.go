@@ -5,16 +5,21 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/link"
 )
 
 const (
@@ -44,9 +49,9 @@ func (a account) requestToken(ctx context.Context, lifetime time.Duration) (toke
 
 // lastingToken returns stored if that lasts and works, and otherwise asks for a token of ten years.
 // Where the server grants less than one, as managed clusters do, it falls back on a token Secret, which does not expire.
-func (a account) lastingToken(ctx context.Context, stored token) (token, error) {
+func (a account) lastingToken(ctx context.Context, stored token, reachable *rest.Config) (token, error) {
 	if stored.lasts() {
-		if works, err := a.accepts(ctx, stored.value); works || err != nil {
+		if works, err := a.accepts(ctx, stored.value, reachable); works || err != nil {
 			return stored, err
 		}
 	}
@@ -64,7 +69,7 @@ func (a account) lastingToken(ctx context.Context, stored token) (token, error) 
 		if value == "" {
 			break
 		}
-		if works, err := a.accepts(ctx, value); works || err != nil {
+		if works, err := a.accepts(ctx, value, reachable); works || err != nil {
 			return token{value: value}, err
 		}
 		if err := a.Delete(ctx, secret, client.Preconditions{UID: &secret.UID}); client.IgnoreNotFound(err) != nil {
@@ -93,12 +98,18 @@ func (a account) tokenSecret(ctx context.Context) (*corev1.Secret, error) {
 }
 
 // accepts reports whether the member takes value for a token of the account. The administrator asks, since a gateway may not pass the token on.
-func (a account) accepts(ctx context.Context, value string) (bool, error) {
+// If the administrator may not ask, the token is tried at reachable.
+func (a account) accepts(ctx context.Context, value string, reachable *rest.Config) (bool, error) {
 	if !a.issued(value) {
 		return false, nil
 	}
 	review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: value}}
-	if err := a.Create(ctx, review); err != nil {
+	err := a.Create(ctx, review)
+	if apierrors.IsForbidden(err) {
+		err = try(ctx, reachable, value)
+		review.Status.Authenticated = err == nil
+	}
+	if err != nil && !errors.Is(err, link.ErrRefused) {
 		return false, fmt.Errorf("asking the member whether the account's token works: %w", err)
 	}
 	return review.Status.Authenticated, nil
