@@ -14,6 +14,7 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/crds"
 	"github.com/skein/skein/pkg/fleettest"
+	"github.com/skein/skein/pkg/kubeconfig"
 )
 
 func (d *desk) requireLeftTheHub() {
@@ -111,6 +112,21 @@ func TestLeaveRemovesABareSecret(t *testing.T) {
 	_, said := d.ok("cluster", "leave", d.name)
 	require.NotContains(t, said, "Warning")
 	d.awaitGone(d.fleet.Hub, secret)
+}
+
+func TestLeaveKeepsTheSecretOfAnotherTool(t *testing.T) {
+	d := newDesk(t)
+	file, err := d.east.Kubeconfig(d.ctx)
+	d.must(err)
+	for convention, tool := range map[kubeconfig.Convention]string{kubeconfig.ArgoCD: "Argo CD", kubeconfig.ClusterAPI: "Cluster API", kubeconfig.Istio: "Istio"} {
+		secret, err := kubeconfig.ToSecret(convention, d.fleet.Namespace, d.name, file)
+		d.must(err)
+		d.must(d.fleet.Hub.Client().Create(d.ctx, secret))
+		d.fails("is "+tool+"'s", "cluster", "leave", d.name, "--secret-conventions", string(convention))
+		require.NoError(t, d.fleet.Hub.Client().Delete(d.ctx, secret), "the Secret of %s must still be there", tool)
+	}
+	// The command that the error gives does the rest.
+	d.ok("cluster", "leave", d.name, "--member-kubeconfig", d.path(d.east), "--force")
 }
 
 func TestLeaveListsTheCopiesThatStay(t *testing.T) {

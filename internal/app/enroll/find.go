@@ -70,6 +70,23 @@ func (h Hub) findSecret(ctx context.Context, name string, opts kubeconfig.Option
 	return found, config, err
 }
 
+// otherOwner returns the tool that keeps its own record of a cluster in secret, if any does.
+func otherOwner(secret *corev1.Secret) (string, error) {
+	if madeByJoin(secret) {
+		return "", nil
+	}
+	for _, owner := range []struct {
+		convention kubeconfig.Convention
+		tool       string
+	}{{kubeconfig.ArgoCD, "Argo CD"}, {kubeconfig.ClusterAPI, "Cluster API"}, {kubeconfig.Istio, "Istio"}} {
+		clusters, err := kubeconfig.Read(secret, kubeconfig.Options{Conventions: []kubeconfig.Convention{owner.convention}})
+		if err != nil || len(clusters) > 0 {
+			return owner.tool, err
+		}
+	}
+	return "", nil
+}
+
 // namesOf returns the names under which the hub knows config's server.
 func (h Hub) namesOf(ctx context.Context, config *rest.Config, opts kubeconfig.Options) (sets.Set[string], error) {
 	names := sets.New[string]()

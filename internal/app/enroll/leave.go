@@ -62,6 +62,14 @@ func (h Hub) leave(ctx context.Context, l Leaving) error {
 		return err
 	}
 
+	switch tool, err := otherOwner(secret); {
+	case err != nil:
+		return err
+	case tool != "":
+		return fmt.Errorf("its Secret %s/%s is %s's, which would lose the cluster too, so nothing was changed.\n"+
+			"Remove the cluster from %[3]s, or delete the Secret. To finish then, run: %s", secret.Namespace, secret.Name, tool, l.finishingCommand(a.namespace, who, false))
+	}
+
 	admin, noAdmin := a.connect(ctx, l, who, secret, stored)
 	if errors.Is(noAdmin, errOtherCluster) {
 		return noAdmin
