@@ -3,8 +3,7 @@ changelog:
     description: >-
       skein cluster join tries the token at the address that it stores, and fails if the token is refused or the certificate does not fit.
       With --server, or a kubeconfig that skips verification, it finds the member's own CA. Joining again replaces a token that no longer works.
-      To upgrade: where the kubeconfig leads through a gateway, pass the member's own address with --server. The member's administrator must be able to
-      create TokenReviews.
+      To upgrade: where the kubeconfig leads through a gateway, pass the member's own address with --server.
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-
@@ -39,8 +38,14 @@ changelog:
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-
+      skein cluster leave no longer deletes a Secret of Argo CD, Cluster API or Istio, which took the cluster from that tool too. It fails and changes nothing.
+      To upgrade: remove the cluster from that tool, or delete the Secret with kubectl.
+    issueLink: https://github.com/skein/skein/issues/15
+  - type: BREAKING_CHANGE
+    description: >-
       The Terraform provider refuses an attribute that a spec does not have. A misspelt one was dropped, which could send a workload to every cluster or lift a quota.
       For that, spec is dynamic in the provider's schema. To upgrade: correct or remove what tofu validate names, and use try() to read an attribute of a spec that you did not set.
+      tofu show and tofu console cannot read a state of v0.1.0 until the next tofu apply, which may be -refresh-only.
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-
