@@ -12,14 +12,20 @@ changelog:
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-
-      Watcher.Client and a member manager's client leave the annotation skein.dev/cluster out of what they write, also in Apply and in JSON merge
-      patches. To upgrade: use another annotation if you stored that one on purpose.
+      Watcher.Client, a member manager's client and any client made from its GetConfig leave the annotation skein.dev/cluster out of what they write,
+      also in Apply and in JSON merge patches. To upgrade: use another annotation if you stored that one on purpose.
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-
       While a watcher has never seen a Secret that names a cluster, or has one with no usable name, its snapshots have "*" among their UnreadClusters,
       and outputs from before the start are not pruned. An output for a cluster that is not registered holds the objects of its name on the others. To
       upgrade: remove the last cluster while the program runs, or delete its outputs by their owner labels.
+    issueLink: https://github.com/skein/skein/issues/15
+  - type: BREAKING_CHANGE
+    description: >-
+      A misspelt namespace among a watcher's Namespaces, in a cache scope or in a Secret's list no longer has outputs pruned. While it is not found,
+      snapshots have "*" or "cluster/namespace" among their UnreadClusters. Outputs whose inputs are deleted while the program runs still go at once.
+      To upgrade: take out namespaces that exist nowhere. An account that lists in all namespaces but cannot get them counts an empty one as not found.
     issueLink: https://github.com/skein/skein/issues/15
   - type: FIX
     description: >-

@@ -7,7 +7,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/sets"
-	"github.com/skein/skein/internal/fleet"
 	"github.com/skein/skein/internal/objectset"
 )
 
@@ -21,8 +20,8 @@ type Snapshot struct {
 	clusters, missing, stale []string
 	// registered returns the clusters of this moment. It is nil for a snapshot that was made by hand.
 	registered func() []string
-	// incomplete is whether there may have been clusters that the watcher had no name for.
-	incomplete bool
+	// unfound is what a misspelt name may have hidden, as UnreadClusters gives it.
+	unfound []string
 }
 
 // View is what every snapshot offers, whatever its kinds. Generated snapshots embed it.
@@ -37,7 +36,8 @@ type View interface {
 	// their last known objects. The cluster of multicluster.Single is never among them, since nothing probes it.
 	StaleClusters() []string
 	// UnreadClusters returns the missing clusters, and those that have joined since the snapshot was taken. Pruning goes by this.
-	// It also has "*" if the watcher has never seen a cluster's Secret, or has one whose name it cannot use.
+	// It also has "*" if the watcher may be missing clusters' Secrets, and "cluster/namespace" where
+	// a cluster's cache is confined to a namespace that has been found on no cluster.
 	UnreadClusters() []string
 	// ForEachObject calls handle with a copy of each object, as sets hand them out.
 	ForEachObject(handle func(cluster string, gvk schema.GroupVersionKind, obj client.Object))
@@ -69,7 +69,7 @@ func (s *Snapshot) WithClusters(clusters Clusters) *Snapshot {
 		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(names...))))
 	}
 	changed := *s
-	changed.registered, changed.incomplete = nil, false
+	changed.registered, changed.unfound = nil, nil
 	changed.missing, changed.stale = sorted(clusters.Missing), sorted(clusters.Stale)
 	changed.clusters = sorted(clusters.Current, clusters.Missing, clusters.Stale)
 	return &changed
@@ -94,9 +94,7 @@ func (s *Snapshot) UnreadClusters() []string {
 			}
 		}
 	}
-	if s.incomplete {
-		unread = append(unread, fleet.Unnamed)
-	}
+	unread = append(unread, s.unfound...)
 	slices.Sort(unread)
 	return unread
 }

@@ -46,7 +46,7 @@ type Source struct {
 func NewSource(name string, clusters multicluster.ClusterWatcher, kinds ...sets.Kind) *Source {
 	s := &Source{
 		name: name, clusters: clusters, progress: owner.NewSignal(), waiting: make(chan struct{}, 1),
-		store: store{groups: objectset.NewGroups(kinds), clusters: map[string][]reading{}},
+		store: store{groups: objectset.NewGroups(kinds), clusters: map[string][]reading{}, found: map[string]bool{}},
 	}
 	if err := s.start(); err != nil {
 		s.Stop()
@@ -101,7 +101,7 @@ func (s *Source) follow(ctx context.Context, n int) error {
 	}
 	deep := holdsMessage(reflect.TypeOf(example).Elem())
 	_, err = loop.Start(ctx, s.fleet, loop.Config{
-		Name: s.name + "/" + k.GVK.Kind, Kind: k,
+		Name: s.name + "/" + k.GVK.Kind, Kind: k, FindNamespaces: true,
 		Passed: func(ctx context.Context, cluster string, change loop.Change) {
 			if s.store.standing(cluster, n).loaded {
 				s.objectChanged(ctx, cluster, change)
@@ -145,8 +145,11 @@ func (s *Source) snapshot(ctx context.Context, name string, options []Option) (*
 		return nil, err
 	}
 	// Asked first, so that a cluster that gets its name now is either unnamed or listed.
-	incomplete := s.fleet.Incomplete()
-	snap := &Snapshot{name: name, clusters: s.fleet.Names(), registered: s.fleet.Names, incomplete: incomplete}
+	var unfound []string
+	if s.fleet.Incomplete() {
+		unfound = []string{fleet.Unnamed}
+	}
+	snap := &Snapshot{name: name, clusters: s.fleet.Names(), registered: s.fleet.Names, unfound: unfound}
 	s.store.fork(snap, byKind)
 	// Checked last: the clusters of a watcher that is stopping leave without having been removed.
 	if err := s.ended(); err != nil {

@@ -23,6 +23,8 @@ type store struct {
 	mu       sync.Mutex
 	groups   objectset.Groups
 	clusters map[string][]reading // by kind
+	// found has the namespaces that caches are confined to, and whether any cluster has shown each.
+	found map[string]bool
 }
 
 // reading is one kind on one cluster.
@@ -30,6 +32,8 @@ type reading struct {
 	standing
 	// early holds the first list until it is whole, so that no snapshot has a part of it.
 	early map[client.ObjectKey]client.Object
+	// namespaces are those that it is confined to.
+	namespaces []string
 }
 
 type standing struct {
@@ -54,6 +58,9 @@ func (s *store) reading(cluster string, kind int) *reading {
 func (s *store) put(cluster string, kind int, key client.ObjectKey, obj client.Object) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if _, named := s.found[key.Namespace]; named && obj != nil {
+		s.found[key.Namespace] = true
+	}
 	switch r, set := s.reading(cluster, kind), s.groups[kind].Set; {
 	case r.loaded && obj == nil:
 		set.Delete(objectset.ID{Cluster: cluster, Namespace: key.Namespace, Name: key.Name})
@@ -78,6 +85,10 @@ func (s *store) setState(cluster string, kind int, state loop.State) (changed bo
 		loaded: old.loaded || state.Synced, read: state.Synced, current: state.Synced && state.Err == nil,
 		refused:  unserved || apierrors.IsForbidden(state.Err),
 		unserved: unserved, everUnserved: old.everUnserved || unserved,
+	}
+	r.namespaces = nil
+	for name, found := range state.Namespaces {
+		r.namespaces, s.found[name] = append(r.namespaces, name), s.found[name] || found
 	}
 	if r.loaded {
 		for _, obj := range r.early {
@@ -137,10 +148,26 @@ func (s *store) fork(snap *Snapshot, options []KindOptions) {
 		}
 		if missing {
 			snap.missing = append(snap.missing, cluster)
-		} else if stale {
+			continue
+		}
+		if stale {
 			snap.stale = append(snap.stale, cluster)
 		}
+		snap.unfound = append(snap.unfound, s.unfoundLocked(cluster)...)
 	}
+}
+
+// unfoundLocked returns the namespaces of a cluster's cache that may be misspelt, each after the cluster's name.
+func (s *store) unfoundLocked(cluster string) (unfound []string) {
+	for _, r := range s.clusters[cluster] {
+		for _, name := range r.namespaces {
+			if !s.found[name] {
+				unfound = append(unfound, cluster+"/"+name)
+			}
+		}
+	}
+	slices.Sort(unfound)
+	return slices.Compact(unfound)
 }
 
 // mirror is the loop.Worker that copies one kind of one cluster into the store. It never has work to queue.

@@ -13,6 +13,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/skein/skein/contrib/internal/fanout"
+	"github.com/skein/skein/internal/fleet"
 	"github.com/skein/skein/internal/kind"
 	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/pkg/multicluster"
@@ -100,11 +101,13 @@ func (a *Applier) apply(ctx context.Context, snap *Snapshot, opts OutputOpts) (R
 	for cluster, p := range passes {
 		report[cluster] = p.counts
 		switch held := zap.Int("objects", p.counts.Held); {
-		case p.counts.Held == 0 || seen.complete():
-		case seen.readAllKnown():
-			p.log.Warn("Not pruning, since the watcher has never seen a cluster or has a Secret with no usable name; check its namespaces, conventions and rejected Secrets", held)
-		default:
+		case p.counts.Held == 0:
+		case len(seen.unread) > 0:
 			p.log.Info("Not pruning until these clusters have been read", held, zap.Strings("unread", seen.unread))
+		case slices.Contains(seen.unfound, fleet.Unnamed):
+			p.log.Warn("Not pruning, since the watcher has never seen a cluster, cannot find one of its namespaces, or has a Secret with no usable name; check its namespaces, conventions and rejected Secrets", held)
+		case len(seen.unfound) > 0:
+			p.log.Warn("Not pruning, since these namespaces are found on no cluster; check the cache's scopes and the Secrets' lists of namespaces", held, zap.Strings("namespaces", seen.unfound))
 		}
 	}
 	return report, failures

@@ -2,6 +2,7 @@ package output
 
 import (
 	"slices"
+	"strings"
 
 	k8ssets "k8s.io/apimachinery/pkg/util/sets"
 
@@ -29,6 +30,8 @@ func (NoInput) UnreadClusters() []string { return nil }
 type coverage struct {
 	read   k8ssets.Set[string]
 	unread []string
+	// unfound is what a misspelt name may have hidden: fleet.Unnamed, or a namespace as "cluster/namespace".
+	unfound []string
 }
 
 func coverageOf(inputs []Input) *coverage {
@@ -37,17 +40,24 @@ func coverageOf(inputs []Input) *coverage {
 		read.Insert(input.ClusterNames()...)
 		unread.Insert(input.UnreadClusters()...)
 	}
-	return &coverage{read: read.Difference(unread), unread: k8ssets.List(unread)}
+	c := &coverage{read: read.Difference(unread)}
+	for _, name := range k8ssets.List(unread) {
+		if name == fleet.Unnamed || strings.Contains(name, "/") {
+			c.unfound = append(c.unfound, name)
+		} else {
+			c.unread = append(c.unread, name)
+		}
+	}
+	return c
 }
 
-func (c *coverage) complete() bool { return len(c.unread) == 0 }
-
-// readAllKnown is complete, but for clusters that the watcher has no name for.
-func (c *coverage) readAllKnown() bool {
-	return c.complete() || slices.Equal(c.unread, []string{fleet.Unnamed})
-}
-
-// lacksAnyOf reports whether a cluster that was read then is unread now.
-func (c *coverage) lacksAnyOf(then *coverage) bool {
-	return slices.ContainsFunc(c.unread, then.read.Has)
+// mayLackReason reports whether an object may be unwanted only for what was not read. basis is nil if it has not been seen wanted.
+func (c *coverage) mayLackReason(basis *coverage) bool {
+	if basis == nil {
+		return len(c.unread) > 0 || len(c.unfound) > 0
+	}
+	return slices.ContainsFunc(c.unread, basis.read.Has) || slices.ContainsFunc(c.unfound, func(name string) bool {
+		cluster, _, _ := strings.Cut(name, "/")
+		return basis.read.Has(cluster) && !slices.Contains(basis.unfound, name)
+	})
 }

@@ -81,13 +81,14 @@ func (p *pass) run(ctx context.Context, m *memory) (failures []error) {
 // rebase returns the basis of an object that is wanted now, given its earlier one.
 func (p *pass) rebase(earlier *coverage) *coverage {
 	switch {
-	case p.coverage.readAllKnown():
+	case len(p.coverage.unread) == 0:
 		return p.coverage
 	case earlier == nil:
 		return nil
 	case p.bases[earlier] == nil:
 		// A cluster that is unread now may still be a reason.
-		p.bases[earlier] = &coverage{read: p.coverage.read.Union(earlier.read.Intersection(k8ssets.New(p.coverage.unread...)))}
+		read := p.coverage.read.Union(earlier.read.Intersection(k8ssets.New(p.coverage.unread...)))
+		p.bases[earlier] = &coverage{read: read, unfound: p.coverage.unfound}
 	}
 	return p.bases[earlier]
 }

@@ -17,9 +17,8 @@ func (s *shelf) prune(ctx context.Context) []error {
 		return []error{err}
 	}
 	for key := range unwanted {
-		// An unread cluster may be the reason for the object, unless the object was wanted without it. An output with no cluster or an unknown one may be meant for this one.
-		basis := s.records.of(key).basis
-		if s.strays || s.misdirected.Has(key) || !s.coverage.complete() && (basis == nil || s.coverage.lacksAnyOf(basis)) {
+		// An output with no cluster, or an unknown one, may be meant for this one.
+		if s.coverage.mayLackReason(s.records.of(key).basis) || s.strays || s.misdirected.Has(key) {
 			s.count(&s.counts.Held)
 			delete(unwanted, key)
 		}

@@ -38,6 +38,8 @@ type Config struct {
 	Predicates []predicate.Predicate
 	// OnDemand puts off watching a cluster until the first Poke there, for a kind that most clusters need not serve or allow.
 	OnDemand bool
+	// FindNamespaces fills in State.Namespaces, which may cost requests.
+	FindNamespaces bool
 	// Removed, if set, is called after a cluster's removal.
 	Removed func(ctx context.Context, cluster string) error
 	// Passed, if set, is called after the worker has observed a change that passed the predicates. It may run users' code.
@@ -50,6 +52,8 @@ type Config struct {
 type State struct {
 	// Synced is whether it has observed the whole of this connection's first list.
 	Synced bool
+	// Namespaces are those that the list was confined to, and whether each was known to exist then.
+	Namespaces map[string]bool
 	// Health is the informer's.
 	cache.Health
 }

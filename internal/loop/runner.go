@@ -90,6 +90,9 @@ func (r *runner[W]) Attach(a *fleet.Attachment) error {
 	r.source = &source{attachment: a, kind: r.config.Kind, synced: r.series.Synced, onLive: r.retryNow, onState: r.report, changed: owner.NewSignal()}
 	if r.source.sync(events, inherits) {
 		events.sweep()
+		if r.config.FindNamespaces {
+			r.source.findNamespaces()
+		}
 		r.startWork(a)
 		r.source.started()
 	}

@@ -39,9 +39,10 @@ type source struct {
 	informer     ctrlcache.Informer
 	registration toolscache.ResourceEventHandlerRegistration
 
-	mu      sync.Mutex
-	health  cache.Health
-	working bool
+	mu         sync.Mutex
+	health     cache.Health
+	working    bool
+	namespaces map[string]bool
 }
 
 // sync sends events to handler, and returns true once it has had the first list, or false if the attachment ends first.
@@ -141,6 +142,15 @@ func (s *source) close() {
 	}
 }
 
+func (s *source) findNamespaces() {
+	if own, ok := s.informer.(*cache.Informer); ok {
+		found := own.FindNamespaces(s.attachment.Context)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.namespaces = found
+	}
+}
+
 func (s *source) started() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -163,7 +173,7 @@ func (s *source) report() {
 	if s.attachment.Context.Err() != nil {
 		return
 	}
-	s.onState(State{Synced: s.working, Health: s.health})
+	s.onState(State{Synced: s.working, Namespaces: s.namespaces, Health: s.health})
 	if s.working && s.health.Live {
 		s.synced.Set(1)
 		s.attachment.Working()

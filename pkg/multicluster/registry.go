@@ -51,6 +51,8 @@ type registry struct {
 	suspects sets.Set[types.UID]
 	// empty is whether the Secrets have been read, and none has named a cluster so far.
 	empty bool
+	// unfound are the namespaces of Secrets that are not known to exist.
+	unfound sets.Set[string]
 }
 
 // filing is what the registry has on one Secret.
@@ -88,6 +90,7 @@ func (r *registry) put(convention kubeconfig.Convention, secret *corev1.Secret, 
 		r.secrets, r.bidders = map[types.UID]*filing{}, map[string]sets.Set[types.UID]{}
 		r.holders, r.orphans, r.suspects = map[string]types.UID{}, map[string]*orphan{}, sets.New[types.UID]()
 	}
+	r.unfound.Delete(secret.Namespace)
 	f := r.secrets[secret.UID]
 	if f == nil {
 		f = &filing{seenBy: sets.New[kubeconfig.Convention](), rejected: map[string]Rejection{}}
@@ -206,7 +209,29 @@ func (r *registry) reject(c claim, key, reason, message string) {
 	}
 }
 
-// incomplete reports whether a slip may be hiding clusters: no Secret has ever named one, as with a misspelt namespace, or one has no usable name.
+// expect names the namespaces to look for. Each is found by a Secret in it, or by a call of find.
+func (r *registry) expect(namespaces []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unfound = sets.New(namespaces...)
+}
+
+// find calls lookUp if a namespace has not been found, and returns those that are left.
+func (r *registry) find(lookUp func() map[string]bool) (unfound []string) {
+	r.mu.Lock()
+	left := len(r.unfound)
+	r.mu.Unlock()
+	if left == 0 {
+		return nil
+	}
+	found := lookUp()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.unfound, func(name string, _ sets.Empty) bool { return found[name] })
+	return sets.List(r.unfound)
+}
+
+// incomplete reports whether a typo may be hiding clusters: no Secret has ever named one, one has no usable name, or a namespace is not found.
 func (r *registry) incomplete() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -215,7 +240,7 @@ func (r *registry) incomplete() bool {
 			return true
 		}
 	}
-	return r.empty
+	return r.empty || len(r.unfound) > 0
 }
 
 func (r *registry) countRejections() (count int) {

@@ -44,21 +44,25 @@ func (w *Watcher) watchSecrets(hubCtx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var lists []toolscache.DoneChecker
-	for _, convention := range conventions {
-		listed, err := w.follow(ctx, hub, convention)
-		if err != nil {
+	// A sole namespace needs no looking for: if it is misspelt, there is no cluster at all.
+	if namespaces := distinctNamespaces(w.opts.Namespaces); len(namespaces) > 1 {
+		w.registry.expect(namespaces)
+	}
+	var secrets *cache.Informer
+	lists := make([]toolscache.DoneChecker, len(conventions))
+	for n, convention := range conventions {
+		if secrets, lists[n], err = w.follow(ctx, hub, convention); err != nil {
 			return fmt.Errorf("watching the Secrets of convention %s: %w", convention, err)
 		}
-		lists = append(lists, listed)
 	}
 	// No name is given out before every claim to it is known.
 	if toolscache.WaitFor(hubCtx, "", lists...) {
+		unfound := w.registry.find(func() map[string]bool { return secrets.FindNamespaces(ctx) })
 		w.registry.open(newRegistrar(ctx, w, clusters, hub, conventions))
 		w.fleet.Metrics.SetRejected(w.registry.countRejections())
 		if w.registry.incomplete() {
-			logging.From(ctx).Info("No Secret names a cluster, or one has no usable name",
-				zap.Strings("namespaces", w.opts.Namespaces), zap.Any("conventions", conventions))
+			logging.From(ctx).Info("No Secret names a cluster, one has no usable name, or a namespace is not found",
+				zap.Strings("namespaces", w.opts.Namespaces), zap.Strings("notFound", unfound), zap.Any("conventions", conventions))
 		}
 		w.markListed()
 	}
@@ -67,7 +71,7 @@ func (w *Watcher) watchSecrets(hubCtx context.Context) error {
 }
 
 // follow feeds the registry with one convention's Secrets.
-func (w *Watcher) follow(ctx context.Context, hub hubAccess, convention kubeconfig.Convention) (toolscache.DoneChecker, error) {
+func (w *Watcher) follow(ctx context.Context, hub hubAccess, convention kubeconfig.Convention) (*cache.Informer, toolscache.DoneChecker, error) {
 	settings := cache.Settings{Namespaces: distinctNamespaces(w.opts.Namespaces), Transforms: []func(client.Object){func(obj client.Object) {
 		if secret, ok := obj.(*corev1.Secret); ok {
 			kubeconfig.Trim(secret, w.opts.Secrets)
@@ -75,11 +79,11 @@ func (w *Watcher) follow(ctx context.Context, hub hubAccess, convention kubeconf
 	}}}
 	var err error
 	if settings.Labels, settings.Fields, err = convention.Selectors(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	informer, err := hub.inform(ctx, &w.goroutines, &corev1.Secret{}, settings)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	informer.Observe(ctx, func(health cache.Health) {
 		if !health.Live && health.Err == nil {
@@ -90,13 +94,14 @@ func (w *Watcher) follow(ctx context.Context, hub hubAccess, convention kubeconf
 		}
 		w.fleet.Metrics.SetHubWatchUp(w.readiness.hubFailure() == nil)
 	})
-	return handle(informer, func(secret *corev1.Secret) {
+	listed, err := handle(informer, func(secret *corev1.Secret) {
 		w.registry.put(convention, secret, w.read(secret))
 		w.fleet.Metrics.SetRejected(w.registry.countRejections())
 	}, func(secret *corev1.Secret) {
 		w.registry.remove(convention, secret)
 		w.fleet.Metrics.SetRejected(w.registry.countRejections())
 	})
+	return informer, listed, err
 }
 
 func (w *Watcher) read(secret *corev1.Secret) []kubeconfig.Cluster {

@@ -130,6 +130,106 @@ func TestWatcherThatMayBeMissingClustersPrunesNothing(t *testing.T) {
 	r.awaitValues(hub)
 }
 
+// restart returns a started rig on the same clusters, which mirrors their ConfigMaps.
+func (r *rig) restart(edits ...func(*multicluster.Options)) *rig {
+	r.stop()
+	r = rigOn(r.t, r.fleet, edits...)
+	r.mirror()
+	r.start()
+	return r
+}
+
+// emptyNamespace makes a namespace on one cluster, and returns its name.
+func (r *rig) emptyNamespace(on *fleettest.Cluster) string {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.fleet.Namespace + "-empty"}}
+	r.must(on.Client().Create(r.ctx, namespace))
+	return namespace.Name
+}
+
+func TestMisspeltNamespaceAmongThoseOfSecretsPrunesNothing(t *testing.T) {
+	r := newRig(t)
+	hub := r.fleet.Hub
+	r.put(r.east, "a", "1")
+	r.mirror()
+	r.start()
+	r.awaitValues(hub, "east-a=1")
+	r.stop()
+
+	r.must(r.east.Leave(r.ctx))
+	r = r.restart(func(o *multicluster.Options) { o.Namespaces = append(o.Namespaces, "misspelt") })
+	r.awaitNotes("[west] [] held 1")
+	assert.Equal(t, []string{"east-a=1"}, r.values(hub))
+
+	r = r.restart(func(o *multicluster.Options) { o.Namespaces = append(o.Namespaces, r.emptyNamespace(hub)) })
+	r.awaitValues(hub)
+}
+
+func TestMisspeltNamespaceOfAScopePrunesNothing(t *testing.T) {
+	r := newRig(t)
+	hub := r.fleet.Hub
+	r.put(r.east, "a", "1")
+	r.mirror()
+	r.start()
+	r.awaitValues(hub, "east-a=1")
+	scope := func(name string) func(*multicluster.Options) {
+		return func(o *multicluster.Options) { o.Cache.Scopes[0].Namespaces = []string{name} }
+	}
+
+	r = r.restart(scope("misspelt"))
+	r.awaitNotes("[east west] [] held 1")
+	assert.Equal(t, []string{"east-a=1"}, r.values(hub))
+
+	// One cluster is enough to show that a name is right.
+	r = r.restart(scope(r.emptyNamespace(r.west)))
+	r.awaitValues(hub)
+}
+
+func TestMisspeltNamespaceInASecretPrunesNothing(t *testing.T) {
+	r := newRig(t, func(o *multicluster.Options) { o.Cache.Scopes = nil })
+	hub := r.fleet.Hub
+	confine := func(cluster, namespaces string) {
+		secret := get(r, hub, cluster, &corev1.Secret{})
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, kubeconfig.NamespacesAnnotation, namespaces)
+		r.must(hub.Client().Update(r.ctx, secret))
+	}
+	confine("east", r.fleet.Namespace)
+	confine("west", r.fleet.Namespace)
+	r.put(r.east, "a", "1")
+	r.put(r.west, "b", "1")
+	r.mirror()
+	r.start()
+	r.awaitValues(hub, "east-a=1", "west-b=1")
+
+	confine("east", "misspelt")
+	r.awaitNotes("[east west] [west/b=1] held 1")
+	assert.Equal(t, []string{"east-a=1", "west-b=1"}, r.values(hub))
+
+	// What is deleted on purpose still goes at once.
+	r.must(r.west.Client().Delete(r.ctx, r.configMap("", "b", "")))
+	r.awaitValues(hub, "east-a=1")
+}
+
+func TestEmptyNamespaceIsFoundByItsRoleBinding(t *testing.T) {
+	r := newRig(t)
+	r.must(r.west.Leave(r.ctx))
+	watch := rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"list", "watch"}}
+	r.must(r.east.Client().Create(r.ctx, &rbacv1.Role{ObjectMeta: r.meta("", "watch"), Rules: []rbacv1.PolicyRule{watch}}))
+	r.must(r.east.Client().Create(r.ctx, &rbacv1.RoleBinding{
+		ObjectMeta: r.meta("", "watch"), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "watch"},
+		Subjects: []rbacv1.Subject{{Kind: rbacv1.GroupKind, Name: "system:serviceaccounts"}},
+	}))
+	unreadWith := func(everywhere ...rbacv1.PolicyRule) []string {
+		r.must(r.east.Restrict(r.ctx, everywhere...))
+		r = rigOn(t, r.fleet)
+		builder := input.NewMultiClusterBuilder(r.watcher)
+		r.start()
+		defer r.stop()
+		return r.awaitSnapshot(builder).UnreadClusters()
+	}
+	assert.Equal(t, []string{"east/" + r.fleet.Namespace}, unreadWith(watch))
+	assert.Empty(t, unreadWith())
+}
+
 func TestKindThatCannotBeListedIsAnErrorAndNotEmpty(t *testing.T) {
 	r := newRig(t)
 	r.must(r.west.Restrict(r.ctx, rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"configmaps", "services", "routes"}, Verbs: []string{"*"}}))
