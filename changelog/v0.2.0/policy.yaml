@@ -18,7 +18,7 @@ changelog:
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-
-      A copy that an edit moves stays until the new one is healthy, and the end of a drain's grace period no longer removes a healthy copy
+      A copy that an edit moves stays until the new one is healthy, and the end of a drain's grace period no longer removes a workload
       that nothing stands in for. Services and dependencies stay as long as the workload, also when propagateDeps is taken out. Where two
       copies must never run at once, set failover.cluster.purgeMode to Directly. To remove an old copy sooner, delete it on the member.
     issueLink: https://github.com/skein/skein/issues/15
@@ -29,9 +29,9 @@ changelog:
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-
-      A Job, or a Pod that is not restarted, never runs again once it has ended, and is not taken over from a cluster that has left. Shares
-      of completions are fixed once, and an Indexed Job goes whole to one cluster. To run a Job again, delete and create it. To move it off
-      a cluster that has left, give skein.dev/reschedule a new value.
+      A Job, or a Pod that is not restarted, never runs again once it has ended, and is not made again if it is deleted on its member or its
+      cluster has left. Shares
+      of completions are fixed once, and an Indexed Job goes whole to one cluster. To run a Job again, delete and create it. To run one that was deleted or has left, give skein.dev/reschedule a new value.
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-
@@ -61,7 +61,8 @@ changelog:
   - type: BREAKING_CHANGE
     description: >-
       Policies select clusters by their Secrets' labels too, under those of the KubernetesCluster. What v0.1.0 placed stays until it or its
-      policy is edited. Check with skein plan --live, and set a label on the KubernetesCluster to overrule the Secret's.
+      policy is edited. The policy's Effective is False meanwhile. Before that edit, set a label on the
+      KubernetesCluster to overrule the Secret's.
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-

@@ -11,7 +11,7 @@ import (
 // RescheduleAnnotation asks for a fresh placement whenever it gets a new value, on a template or its policy.
 const RescheduleAnnotation = "skein.dev/reschedule"
 
-// TemplatesLabel, on a namespace of a hub that runs workloads, says whether the templates in it run there too.
+// TemplatesLabel says, on a namespace of a hub that runs workloads, whether the templates in it run there too.
 const TemplatesLabel = "skein.dev/templates"
 
 // The values of TemplatesLabel.
@@ -179,7 +179,13 @@ type Copy struct {
 	// Completions is the cluster's share of a divided Job's. It never changes.
 	// +optional
 	Completions *int32 `json:"completions,omitempty"`
-	// Finished is Complete or Failed, for a Job or a Pod that has ended on the cluster. It is not run again.
+	// TakesOver is set while a copy that has been evicted waits for this one.
+	// +optional
+	TakesOver bool `json:"takesOver,omitempty"`
+	// Started is set once a Job or a Pod has been seen on the cluster.
+	// +optional
+	Started bool `json:"started,omitempty"`
+	// Finished is Complete or Failed, for a Job or a Pod that has ended on the cluster, and Unknown if it was deleted there before that was seen. It is not run again.
 	// +optional
 	Finished string `json:"finished,omitempty"`
 	// Usage is what the copy counts against quotas, if overrides change its replicas or its requests.
@@ -250,6 +256,9 @@ type Basis struct {
 	// UID is the template's.
 	// +optional
 	UID types.UID `json:"uid,omitempty"`
+	// FormerUID is the one that a Job or a Pod had before it was restored, and that its copies may still have.
+	// +optional
+	FormerUID types.UID `json:"formerUID,omitempty"`
 	// Edit changes with each edit of the template.
 	// +optional
 	Edit string `json:"edit,omitempty"`
@@ -277,6 +286,9 @@ type Basis struct {
 	// Request is that of one replica.
 	// +optional
 	Request corev1.ResourceList `json:"request,omitempty"`
+	// RefusedBy names the quota that the template exceeds, if there is one.
+	// +optional
+	RefusedBy string `json:"refusedBy,omitempty"`
 	// Overwrite is whether an object that skein did not make is taken over.
 	// +optional
 	Overwrite bool `json:"overwrite,omitempty"`

@@ -103,6 +103,10 @@ spec:
                   edit:
                     description: Edit changes with each edit of the template.
                     type: string
+                  formerUID:
+                    description: FormerUID is the one that a Job or a Pod had before
+                      it was restored, and that its copies may still have.
+                    type: string
                   overwrite:
                     description: Overwrite is whether an object that skein did not
                       make is taken over.
@@ -115,6 +119,10 @@ spec:
                     description: Preserve is whether a copy stays when it would be
                       deleted.
                     type: boolean
+                  refusedBy:
+                    description: RefusedBy names the quota that the template exceeds,
+                      if there is one.
+                    type: string
                   replicas:
                     description: Replicas is the total that was last placed.
                     format: int32
@@ -195,7 +203,8 @@ spec:
                       type: object
                     finished:
                       description: Finished is Complete or Failed, for a Job or a
-                        Pod that has ended on the cluster. It is not run again.
+                        Pod that has ended on the cluster, and Unknown if it was deleted
+                        there before that was seen. It is not run again.
                       type: string
                     formerRole:
                       description: FormerRole is the one that it gets back if it returns,
@@ -238,6 +247,10 @@ spec:
                       description: Role is Placed, Dependency, Evicted, Retained,
                         Removing or Avoided.
                       type: string
+                    started:
+                      description: Started is set once a Job or a Pod has been seen
+                        on the cluster.
+                      type: boolean
                     state:
                       description: State is Pending, Applied, Waiting, Suspended,
                         Held, Conflict, Forbidden, OverrideFailed, Failed or Unreachable.
@@ -247,6 +260,10 @@ spec:
                         taints that have none.
                       format: date-time
                       type: string
+                    takesOver:
+                      description: TakesOver is set while a copy that has been evicted
+                        waits for this one.
+                      type: boolean
                     unhealthySince:
                       description: UnhealthySince starts the clock of application
                         failover.

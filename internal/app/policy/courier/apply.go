@@ -41,7 +41,7 @@ func (t *trip) apply(ctx context.Context) (Outcome, error) {
 	var stranger *unstructured.Unstructured
 	var err error
 	// The cache holds only this hub's copies. A name that has been taken, or whose copy the cache has yet to show, is asked for.
-	if t.live == nil && (t.receipt != nil || t.last.State == placement.StateConflict) {
+	if t.live == nil && (t.receipt != nil || t.Started || t.last.State == placement.StateConflict) {
 		stranger, err = t.look(ctx)
 	}
 	if err != nil {
@@ -62,7 +62,7 @@ func (t *trip) applyOver(ctx context.Context, stranger *unstructured.Unstructure
 		return Outcome{}, err
 	}
 	existing := cmp.Or(t.live, stranger)
-	if t.live != nil && t.Replaces != "" && t.live.GetAnnotations()[templateAnnotation] == string(t.Replaces) && t.gvk != namespaceKind {
+	if t.live != nil && t.Replaces != "" && templateOf(t.live) == t.Replaces && t.gvk != namespaceKind {
 		if err := t.delete(ctx); err != nil {
 			return Outcome{}, err
 		}
@@ -73,8 +73,8 @@ func (t *trip) applyOver(ctx context.Context, stranger *unstructured.Unstructure
 		return Outcome{State: placement.StateWaiting, Message: "it is being deleted, and is made again when it has gone"}, nil
 	}
 
-	if existing == nil && t.finished.outcome != "" && t.finished.template == t.Template {
-		return applied(), nil // It has run, and the order not to make it again is on its way.
+	if existing == nil && (t.Started || t.receipt != nil && kinds.RunsOnce(t.Object)) {
+		return Outcome{State: placement.StateHeld, Observation: engine.Observation{Finished: kinds.Vanished, Template: t.Template}}, nil
 	}
 	if t.live != nil && t.live.GetLabels()[retainedLabel] != "" {
 		if err := t.patchMetadata(ctx, content.Fields{"labels": content.Fields{retainedLabel: nil}}); err != nil {

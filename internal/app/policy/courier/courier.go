@@ -102,7 +102,7 @@ type ending struct {
 // note takes nil for no copy.
 func (e *ending) note(live *unstructured.Unstructured) {
 	if live != nil && kinds.Finished(live) != "" {
-		*e = ending{kinds.Finished(live), types.UID(live.GetAnnotations()[templateAnnotation])}
+		*e = ending{kinds.Finished(live), templateOf(live)}
 	}
 }
 
@@ -146,7 +146,7 @@ func (c *Couriers) enter(id engine.ID, orders map[string]Order) (changed map[str
 		}
 		blocked = blocked || c.routeLocked(address{cluster, order.GVK}).state.Err != nil
 		errands[cluster] = &errand{Order: order, id: id, outcome: Outcome{State: placement.StatePending}}
-		if e := old[cluster]; e != nil {
+		if e := old[cluster]; e != nil && e.Template == order.Template {
 			errands[cluster].ended = e.ended
 		}
 	}

@@ -39,8 +39,9 @@ type Order struct {
 	Overwrite          bool
 	// RaiseTo is the fewest replicas that the first write gives a copy whose member chooses them.
 	RaiseTo int32
-	// SpareFinished keeps a Delete from taking a Job or a Pod that has ended.
-	SpareFinished bool
+	// ReplicasPath is where a custom workload has its replicas.
+	ReplicasPath string
+	engine.Guards
 	// AwaitGone makes a Hold tell when the copy has been deleted.
 	AwaitGone bool
 }
@@ -58,6 +59,11 @@ type Outcome struct {
 	engine.Observation
 	// Copy is the member's, as last seen, or nil. Nobody may change it.
 	Copy *unstructured.Unstructured
+}
+
+func templateOf(live *unstructured.Unstructured) types.UID {
+	uid, _, _ := unstructured.NestedString(live.Object, "metadata", "annotations", templateAnnotation) // A server stores only strings there.
+	return types.UID(uid)
 }
 
 // marked returns obj with the marks. It shares all but the metadata.

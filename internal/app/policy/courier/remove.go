@@ -45,7 +45,7 @@ func (t *trip) removeLive(ctx context.Context) (Outcome, error) {
 	case t.live == nil:
 	case t.Action == engine.Retain && t.live.GetLabels()[retainedLabel] == "":
 		return Outcome{State: placement.StateHeld}, t.patchMetadata(ctx, content.Fields{"labels": content.Fields{retainedLabel: "true"}})
-	case t.Action == engine.Hold, t.Action == engine.Retain, t.SpareFinished && kinds.Finished(t.live) != "":
+	case t.Action == engine.Hold, t.Action == engine.Retain, t.SpareFinished && kinds.Finished(t.live) != "", t.SpareData && kinds.HoldsData(t.live):
 		return Outcome{State: placement.StateHeld}, nil
 	case t.Action == engine.Release, isNamespace && !t.madeByHub(t.live):
 		err = t.release(ctx)

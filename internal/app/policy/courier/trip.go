@@ -23,8 +23,6 @@ type trip struct {
 	client client.Client
 	key    client.ObjectKey
 	last   Outcome
-	// finished is the errand's ended, as it was at the start.
-	finished ending
 
 	// live is this hub's copy, as far as is known.
 	live *unstructured.Unstructured

@@ -1,6 +1,7 @@
 package courier
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -84,7 +85,6 @@ func (c courier) Process(ctx context.Context, mgr manager.Manager, key client.Ob
 		if t.errand, t.live = r.errands[key], r.copies[key]; t.errand != nil {
 			t.last = t.outcome
 			t.ended.note(t.live)
-			t.finished = t.ended
 		}
 	})
 	if t.errand == nil || t.last.Gone {
@@ -100,11 +100,13 @@ func (c courier) Process(ctx context.Context, mgr manager.Manager, key client.Ob
 	}
 	outcome.Known, outcome.Exists = outcome.State != placement.StateUnreachable, t.live != nil && !outcome.Gone
 	if outcome.Exists {
-		outcome.Healthy, outcome.Replicas, outcome.Copy = kinds.Health(t.live), kinds.RetainedReplicas(t.live), t.live
+		outcome.Healthy, outcome.Replicas, outcome.Copy = kinds.Health(t.live, t.ReplicasPath), kinds.RetainedReplicas(t.live), t.live
+		outcome.Finished, outcome.Template, outcome.HoldsData = kinds.Finished(t.live), templateOf(t.live), kinds.HoldsData(t.live)
 	}
 	c.onRoute(func(*route) {
-		t.ended.note(t.live)
-		outcome.Finished, outcome.Template = t.ended.outcome, t.ended.template
+		if t.ended.note(t.live); outcome.Finished == kinds.Vanished && t.ended.template == t.Template {
+			outcome.Finished = cmp.Or(t.ended.outcome, outcome.Finished)
+		}
 		t.outcome = outcome
 	})
 	if !sameNews(outcome, t.last) {

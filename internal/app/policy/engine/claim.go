@@ -105,16 +105,14 @@ func (d *decider) inForce(p *Policy) (*propagation, error) {
 	case p.propagation == nil:
 	case last == p.propagation.PropagationSpec || last != nil && equality.Semantic.DeepEqual(last, p.propagation.PropagationSpec):
 		return p.propagation, nil
-	case p.propagation.ActivationPreference != policy.LazyActivation || d.editedSince(p):
-		if last == nil || len(d.copies) == 0 {
-			return p.propagation, nil
-		}
-		// A typo may also come in a new policy that takes the template over.
-		refusal := d.refusal(&policy.ValidSpec{Propagation: last}, p.Spec)
+	case p.propagation.ActivationPreference != policy.LazyActivation:
+		refusal := d.refuseTakeover(p)
 		if refusal == nil {
 			return p.propagation, nil
 		}
 		d.caveat = refusal
+	case d.editedSince(p):
+		return p.propagation, nil
 	case last != nil:
 		d.note("%s is lazy: its change takes effect at the template's next edit", p.ID)
 	}
@@ -126,6 +124,18 @@ func (d *decider) inForce(p *Policy) (*propagation, error) {
 		return nil, fmt.Errorf("the policy in its Placement: %w", err)
 	}
 	return restored, nil
+}
+
+// refuseTakeover catches a typo in a new policy, which has no last valid form of its own. A template that its last policy has let go is meant to move.
+func (d *decider) refuseTakeover(p *Policy) *Refusal {
+	last := d.previous.Basis.Spec
+	if last == nil || len(d.copies) == 0 || d.asksForReschedule() {
+		return nil
+	}
+	if holder, _ := PolicyOf(d.id, d.previous); d.policies[holder] != nil && match.Best(d.policies[holder].Selectors, d.subject) == match.None {
+		return nil
+	}
+	return d.refusal(&policy.ValidSpec{Propagation: last}, p.Spec, false)
 }
 
 // editedSince reports whether the template was made or edited after the policy was.

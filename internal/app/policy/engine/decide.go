@@ -58,7 +58,9 @@ type Observation struct {
 	Healthy               *bool
 	// Replicas is set for a copy whose member chooses them.
 	Replicas *int32
-	// Finished is set for a Job or a Pod that has ended. Template is the UID of the one that it was made from.
+	// HoldsData is kinds.HoldsData of the copy, which an override may have made differ from the template.
+	HoldsData bool
+	// Finished is set for a Job or a Pod that has ended or vanished. Template is the UID of the one that the copy was made from.
 	Finished string
 	Template types.UID
 }
@@ -198,7 +200,7 @@ func (d *decider) withdraw() {
 func (d *decider) place() {
 	d.subject = match.SubjectOf(d.template.Unstructured)
 	d.Decision.template, d.Decision.overrides = d.template.Unstructured, d.World.overrides.Candidates(d.subject)
-	d.Status.Basis.UID = d.template.GetUID()
+	d.Status.Basis.UID, d.Status.Basis.RefusedBy = d.template.GetUID(), ""
 	p := d.claim()
 	var err error
 	if p != nil || d.previous.Basis.Edit != "" {

@@ -27,7 +27,7 @@ func (d *decider) followFleet() {
 	for name, c := range d.copies {
 		switch {
 		case d.Cluster(name) != nil:
-			c.Role, c.FormerRole, c.LeftAt = cmp.Or(c.FormerRole, c.Role), "", nil
+			rejoin(c)
 		case c.FormerRole == placement.RolePlaced && d.runsOnce: // If it were forgotten, it would be run again.
 		case c.Role == placement.RoleAvoided || c.LeftAt != nil && d.now.Sub(c.LeftAt.Time) >= rememberLeft:
 			delete(d.copies, name)
@@ -43,13 +43,17 @@ func (d *decider) followFleet() {
 	}
 }
 
+func rejoin(c *placement.Copy) {
+	c.Role, c.FormerRole, c.LeftAt = cmp.Or(c.FormerRole, c.Role), "", nil
+}
+
 // replaceLeavers follows a placement that makes up for the holders that have left. If one returns, its copy is evicted with no grace period.
 func (d *decider) replaceLeavers(a *attempt) {
 	for name, c := range d.copies {
 		if c.FormerRole == placement.RolePlaced && (!d.runsOnce || a.fresh && c.Finished == "") {
 			c.FormerRole, c.Replicas, c.RaiseTo = placement.RoleEvicted, nil, nil
-			c.Eviction = d.eviction(EvictedByMove, policy.PurgeGracefully, 0)
-			c.Eviction.Successor = a.successors[name]
+			c.Eviction, c.TakesOver = d.eviction(evictedByLeaving, policy.PurgeGracefully, 0), false
+			d.setSuccessor(c, a.successors[name])
 		}
 	}
 }
@@ -194,7 +198,7 @@ func (d *decider) eviction(reason string, mode policy.PurgeMode, grace time.Dura
 	return e
 }
 
-// finishEvictions lets the evicted copies go whose time has come. The end of a grace period does not take a healthy copy that nothing stands in for.
+// finishEvictions lets the evicted copies go whose time has come. The end of a grace period does not take a workload that nothing stands in for.
 func (d *decider) finishEvictions() {
 	var evicted []*placement.Copy
 	for _, c := range d.copies {
@@ -209,18 +213,22 @@ func (d *decider) finishEvictions() {
 	if len(holders) == 0 {
 		return // The replacement has left, and the evicted copies are all there is.
 	}
-	healthy := 0
+	healthy, takenOver := 0, true
 	for name, c := range holders {
 		if seen := d.observed(name); c.Finished != "" || seen.Current && ptr.Deref(seen.Healthy, false) {
 			healthy++
+		} else if c.TakesOver {
+			takenOver = false
 		}
 	}
 	upToDate := !d.moved && d.Frozen == "" && d.Status.Basis.Edit == d.previous.Basis.Edit && replicasTaken(holders)
 	replaced := upToDate && healthy == len(holders)
-	duplicated := upToDate && healthy > 0 && (!d.Divided || d.Status.Basis.Replicas == nil)
+	takenOver = takenOver && upToDate && healthy > 0
 	for _, c := range evicted {
 		seen := d.observed(c.Name)
-		unneeded := c.Eviction.Application || duplicated || seen.Known && !ptr.Deref(seen.Healthy, false)
+		// A workload may be unhealthy for a moment, or in one Pod, and still serve.
+		useless := seen.Known && !ptr.Deref(seen.Healthy, true) && (!runsPods(d.id, d.Status) || c.Eviction.Reason == evictedByLeaving)
+		unneeded := c.Eviction.Application || takenOver || useless
 		if deadline := c.Eviction.Deadline; deadline == nil || replaced || unneeded && !deadline.After(d.now) {
 			c.Role, c.Replicas = placement.RoleRemoving, nil
 		} else {

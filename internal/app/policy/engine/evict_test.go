@@ -9,8 +9,10 @@ func TestClusterFailover(t *testing.T) {
 	}
 	drain, outage := set(cluster("a", drained)), set(cluster("a").down("Unknown"))
 	stories{
-		"until the new copy is healthy":  {placed(), drain, rests("web: a=1/Evicted b=1"), well("b"), next("web: a/Delete b=1"), rests("web: b=1")},
-		"or the grace ends":              {placed(), drain, sick("a"), settle, rechecks(600), after(599), rests("web: a=1/Evicted b=1"), after(1), next("web: a/Delete b=1")},
+		"until the new copy is healthy": {placed(), drain, rests("web: a=1/Evicted b=1"), well("b"), next("web: a/Delete b=1"), rests("web: b=1")},
+		"or the grace ends for a bystander": {
+			set(cluster("c"), pp("p", spread("{maxGroups: 2}"))), settle, sick("b"), drain, settle, rechecks(600), after(599), rests("web: a=1/Evicted b=1 c=1"), after(1), next("web: a/Delete b=1 c=1"),
+		},
 		"at once if the rest is healthy": {set(pp("p")), settle, drain, next("web: a/Delete b=1")},
 		"directly":                       {placed("failover: {cluster: {purgeMode: Directly}}"), drain, next("web: a/Delete b=1/Waiting"), next("web: b=1")},
 		"directly waits out an outage":   {placed("failover: {cluster: {purgeMode: Directly}}"), outage, after(300), rests("web: a/Removing/Waiting b=1/Waiting"), remove(cluster("a")), rests("web: a/Left b=1")},

@@ -19,20 +19,24 @@ func (d *decider) noteFinished() {
 	if kinds.StatusWriter(d.template.Unstructured, FieldManager) == "" {
 		ofTemplate = kinds.Finished(d.template.Unstructured)
 	}
-	outcome := func(c *placement.Copy) string {
-		if seen := d.observed(c.Name); c.LeftAt == nil && seen.Template == d.template.GetUID() {
-			return seen.Finished
+	own := func(c *placement.Copy) Observation {
+		seen, former := d.observed(c.Name), d.Status.Basis.FormerUID
+		if c.LeftAt != nil || seen.Template != d.template.GetUID() && (former == "" || seen.Template != former) {
+			return Observation{} // It is the copy of the template's predecessor.
 		}
-		return ""
+		return seen
 	}
 	for _, c := range d.holdersAndLeavers() {
-		c.Finished = cmp.Or(c.Finished, outcome(c), ofTemplate)
+		c.Started, c.Finished = c.Started || own(c).Exists, cmp.Or(c.Finished, own(c).Finished, ofTemplate)
+		if c.Finished == kinds.Vanished && d.asksForReschedule() {
+			c.Started, c.Finished = false, ""
+		}
 	}
 	for _, c := range d.copies.sorted() {
 		switch {
 		case c.Eviction == nil || c.Finished != "" || c.LeftAt != nil:
-		case outcome(c) != "":
-			c.Finished = outcome(c)
+		case own(c).Finished == kinds.Complete || own(c).Finished == kinds.Failed:
+			c.Finished = own(c).Finished
 			d.undoMove(c)
 		case d.Cluster(c.Name) == nil && c.Eviction.PurgeMode == string(policy.PurgeDirectly) && !d.observed(c.Name).Gone:
 			d.undoMove(c)
@@ -41,6 +45,19 @@ func (d *decider) noteFinished() {
 	parts := d.holdersAndLeavers()
 	d.ended = ofTemplate != "" || slices.ContainsFunc(parts, func(c *placement.Copy) bool { return c.Finished == kinds.Failed }) ||
 		len(parts) > 0 && !slices.ContainsFunc(parts, func(c *placement.Copy) bool { return c.Finished == "" })
+}
+
+// setSuccessor records which cluster takes over the work of an evicted copy, and so that of the copies which it has taken over from.
+func (d *decider) setSuccessor(evicted *placement.Copy, successor string) {
+	if !d.runsOnce {
+		return
+	}
+	for _, c := range d.copies {
+		if c == evicted || c.Eviction != nil && c.Eviction.Successor == evicted.Name {
+			c.Eviction = new(*c.Eviction) // The last decision shares it.
+			c.Eviction.Successor = successor
+		}
+	}
 }
 
 func (d *decider) undoMove(c *placement.Copy) {

@@ -32,7 +32,8 @@ func (w *World) admit(written, last *Policy) *Policy {
 	}
 	inForce := *written
 	if len(written.Invalid) == 0 {
-		if inForce.Refused = w.refusal(held.Spec, written.Spec); inForce.Refused == nil {
+		wasRefused := written.storedRefusal || last != nil && last.Refused != nil && equality.Semantic.DeepEqual(last.written.Spec, written.Spec)
+		if inForce.Refused = w.refusal(held.Spec, written.Spec, wasRefused); inForce.Refused == nil {
 			return written
 		}
 	}
@@ -49,7 +50,8 @@ func (w *World) admitAgain() {
 
 // refusal takes an edit for a typo if it brings in a cluster that does not exist, and takes something from one that does.
 // An edit that only adds the name of a cluster to come is no typo, nor is one that only drops a cluster.
-func (w *World) refusal(lastSpec, nextSpec *policy.ValidSpec) *Refusal {
+// One that was refused stays so while the loser is away, or has lost its labels.
+func (w *World) refusal(lastSpec, nextSpec *policy.ValidSpec, wasRefused bool) *Refusal {
 	last, next := targetsOf(lastSpec), targetsOf(nextSpec)
 	unknowns := w.newUnknowns(last, next)
 	if len(unknowns) == 0 {
@@ -69,7 +71,7 @@ func (w *World) refusal(lastSpec, nextSpec *policy.ValidSpec) *Refusal {
 		}
 	}
 	// With no fleet, as when its Secrets cannot be found, there is no telling who loses.
-	if len(losers) == 0 && len(w.clusters) > 0 {
+	if len(losers) == 0 && len(w.clusters) > 0 && !wasRefused {
 		return nil
 	}
 	r := &Refusal{Reason: ReasonUnknownCluster, Message: fmt.Sprintf(

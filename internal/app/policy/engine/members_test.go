@@ -15,7 +15,7 @@ type site struct {
 
 // memberCopy is a template on a simulated member, and what the hub has been told of it.
 type memberCopy struct {
-	exists                bool
+	exists, holdsData     bool
 	template              types.UID
 	replicas, completions int32
 	finished              string
@@ -56,10 +56,11 @@ func (h *hub) obey() (news bool) {
 func (h *hub) carryOut(id engine.ID, o engine.Order, c *memberCopy) {
 	template, before := h.templates[id], *c
 	switch {
-	case o.Action == engine.Delete && o.SpareFinished && c.finished != "":
+	case o.Action == engine.Delete && (o.SpareFinished && c.finished != "" || o.SpareData && c.holdsData):
 	case o.Action == engine.Delete || o.Action == engine.Release:
 		c.exists, c.finished = false, ""
 	case o.Action != engine.Apply:
+	case !c.exists && o.Started:
 	case template == nil:
 		c.exists = true
 	default:
@@ -83,10 +84,13 @@ func (h *hub) carryOut(id engine.ID, o engine.Order, c *memberCopy) {
 
 func (h *hub) observe(id engine.ID, o engine.Order, c *memberCopy) engine.Observation {
 	seen := engine.Observation{Known: true, Exists: c.exists, Gone: !c.exists, Current: o.Action == engine.Apply}
+	if !c.exists && o.Started && o.Action == engine.Apply {
+		seen.Finished, seen.Template = kinds.Vanished, h.templates[id].GetUID()
+	}
 	if !c.exists {
 		return seen
 	}
-	seen.Healthy, seen.Finished, seen.Template = new(true), c.finished, c.template
+	seen.Healthy, seen.Finished, seen.Template, seen.HoldsData = new(true), c.finished, c.template, c.holdsData
 	if health, set := h.health[o.Cluster.Name]; set && id.Kind == "Deployment" {
 		seen.Healthy = health
 	}

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 
@@ -74,7 +75,7 @@ func (m *model) setQuota() step {
 
 func (m *model) anyEvent() step {
 	t, name := m.draw, anyClusterName(m.draw)
-	switch oneOf(t, "event", "policy", "job policy", "finish", "drain", "leave", "join", "restart", "invalid", "scale", "quota", "autoscale", "outage", "sick", "well", "time", "reschedule", "delete") {
+	switch oneOf(t, "event", "policy", "job policy", "finish", "drain", "leave", "join", "restart", "invalid", "scale", "quota", "autoscale", "outage", "sick", "well", "time", "reschedule", "blank", "restore", "delete") {
 	case "policy":
 		return set(m.anyPolicy())
 	case "job policy":
@@ -121,9 +122,25 @@ func (m *model) anyEvent() step {
 		return after(oneOf(t, "seconds", 60, 600, 3600))
 	case "reschedule":
 		return set(m.anyPolicy().meta(fmt.Sprintf("annotations: {skein.dev/reschedule: v%d}", m.version)))
+	case "blank":
+		return blank(name)
+	case "restore":
+		return m.restore
 	default:
 		return remove(oneOf(t, "object", web(0), conf(), pp("p"), pp("jobs")))
 	}
+}
+
+// restore brings the Placements back before the claim and the Job.
+func (m *model) restore(h *hub) {
+	h.run(stored(func(s *placement.PlacementStatus) { s.Basis.Restored = true }))
+	backup := map[engine.ID]*engine.Template{}
+	for _, d := range []doc{claim(), job()} {
+		id := engine.IDOf(d.object())
+		backup[id], h.templates[id] = h.templates[id], nil
+	}
+	oneRound(h)
+	maps.Copy(h.templates, backup)
 }
 
 // checkWrite is told of each copy that is made or deleted.

@@ -13,8 +13,16 @@ import (
 	"github.com/skein/skein/internal/app/policy/kinds"
 )
 
-// EvictedByMove is the reason of an eviction that no failure and no taint has caused.
-const EvictedByMove = "a change of its placement"
+// The reasons of the evictions that no failure and no taint has caused.
+const (
+	evictedByMove    = "a change of its placement"
+	evictedByLeaving = "the cluster's having left the fleet"
+)
+
+// IsFailover reports whether a failure or a taint has caused an eviction, which may be nil.
+func IsFailover(eviction *placement.Eviction) bool {
+	return eviction != nil && eviction.Reason != evictedByMove && eviction.Reason != evictedByLeaving
+}
 
 // copies are entries of a Placement's clusters, by name.
 type copies map[string]*placement.Copy
@@ -80,6 +88,8 @@ func (d *decider) propose(a *attempt) (next copies, reason string, err error) {
 		err = d.runEachPartOnce(next, a)
 	case d.autoscaled:
 		err = d.handOverReplicas(next, a)
+	case !a.fresh && len(d.copies) > 0 && kinds.LosesDataWhenScaledDown(d.template.Unstructured):
+		err = d.keepShares(next, a)
 	}
 	switch {
 	case errors.Is(err, errUnread):
@@ -93,6 +103,23 @@ func (d *decider) propose(a *attempt) (next copies, reason string, err error) {
 	return next, "", nil
 }
 
+// keepShares refuses to take replicas from a holder unless the template has fewer.
+func (d *decider) keepShares(next copies, a *attempt) error {
+	if ptr.Deref(a.replicas, 0) < ptr.Deref(d.previous.Basis.Replicas, 0) {
+		return nil
+	}
+	for _, c := range next.sorted() {
+		if d.holds(c.Name) && wantedReplicas(c) < wantedReplicas(d.copies[c.Name]) {
+			return fmt.Errorf("with fewer replicas on %s, its whenScaled: Delete would delete claims there; to do that, give the annotation %s a new value", c.Name, placement.RescheduleAnnotation)
+		}
+	}
+	return nil
+}
+
+func (d *decider) gains(c *placement.Copy) bool {
+	return !d.holds(c.Name) || wantedReplicas(c) > wantedReplicas(d.copies[c.Name])
+}
+
 // evictDropped lets the holders that next lacks stay until their replacements are healthy. With nothing to wait for, they go at once.
 func (d *decider) evictDropped(next copies, a *attempt) {
 	if len(d.copies) == 0 {
@@ -100,7 +127,7 @@ func (d *decider) evictDropped(next copies, a *attempt) {
 	}
 	grows, othersHealthy := false, false
 	for name, c := range next {
-		grows = grows || !d.holds(name) || wantedReplicas(c) > wantedReplicas(d.copies[name])
+		grows = grows || d.gains(c)
 		othersHealthy = othersHealthy || ptr.Deref(d.observed(name).Healthy, false)
 	}
 	for name, c := range d.copies {
@@ -109,7 +136,7 @@ func (d *decider) evictDropped(next copies, a *attempt) {
 		}
 		eviction := a.evictions[name]
 		if eviction == nil && (grows || d.runsOnce || !othersHealthy && ptr.Deref(d.observed(name).Healthy, false)) {
-			eviction = d.eviction(EvictedByMove, d.clusterPurgeMode(), clusterGrace)
+			eviction = d.eviction(evictedByMove, d.clusterPurgeMode(), clusterGrace)
 		}
 		if eviction == nil {
 			continue
@@ -118,8 +145,8 @@ func (d *decider) evictDropped(next copies, a *attempt) {
 		if d.runsOnce && eviction.PurgeMode == string(policy.PurgeGracefully) && d.Cluster(name).Ready() {
 			eviction.PurgeMode, eviction.Deadline = string(policy.PurgeDirectly), nil
 		}
-		eviction.Successor = a.successors[name]
-		c.Role, c.Eviction, c.UnhealthySince, c.RaiseTo = placement.RoleEvicted, eviction, nil, nil
+		c.Role, c.Eviction, c.UnhealthySince, c.RaiseTo, c.TakesOver = placement.RoleEvicted, eviction, nil, nil, false
+		d.setSuccessor(c, a.successors[name])
 	}
 }
 
@@ -130,11 +157,23 @@ func (d *decider) adopt(next copies) {
 			*c = placement.Copy{Name: name, Role: placement.RoleRemoving}
 		}
 	}
+	awaited := d.awaitsOthers()
 	for name, c := range next {
 		had := d.copies[name]
+		c.TakesOver = c.TakesOver || awaited && d.gains(c)
 		d.moved = d.moved || !d.holds(name) || !ptr.Equal(had.Replicas, c.Replicas) || !ptr.Equal(had.RaiseTo, c.RaiseTo)
 		d.copies[name] = c
 	}
+}
+
+// awaitsOthers reports whether a copy has been evicted, or would be if its cluster returned.
+func (d *decider) awaitsOthers() bool {
+	for _, c := range d.copies {
+		if c.Role == placement.RoleEvicted || c.FormerRole == placement.RoleEvicted || c.FormerRole == placement.RolePlaced {
+			return true
+		}
+	}
+	return false
 }
 
 // keepWhatAMoveMustNotTake holds back, while the template exists, the removal of data and of what serves a workload that is still there.
@@ -145,12 +184,18 @@ func (d *decider) keepWhatAMoveMustNotTake() {
 	for name, c := range d.copies {
 		switch {
 		case c.LeftAt != nil || c.Preserve || c.Role != placement.RoleRemoving && c.Role != placement.RoleEvicted:
-		case kinds.HoldsData(d.template.Unstructured):
+		case kinds.HoldsData(d.template.Unstructured) || d.observed(name).HoldsData:
 			c.Role = placement.RoleRetained
-		case c.Role == placement.RoleRemoving && !runsPods(d.id, d.Status) && d.workloads.on(d.id, d.Status, name):
+		case c.Role == placement.RoleRemoving && d.servesAWorkload(name):
 			if c.Role = placement.RoleEvicted; c.Eviction == nil {
-				c.Eviction = &placement.Eviction{Reason: EvictedByMove, PurgeMode: string(policy.PurgeGracefully)}
+				c.Eviction = &placement.Eviction{Reason: evictedByMove, PurgeMode: string(policy.PurgeGracefully)}
 			}
 		}
 	}
+}
+
+// servesAWorkload reports whether the template is no workload, and its policy has one on the cluster.
+// When another policy takes both over, the workload may still be counted under the last.
+func (d *decider) servesAWorkload(cluster string) bool {
+	return !runsPods(d.id, d.Status) && (d.workloads.on(d.id, d.Status, cluster) || d.workloads.on(d.id, d.previous, cluster))
 }

@@ -9,6 +9,7 @@ import (
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/kinds"
 )
 
 // Action is what is done to a copy.
@@ -26,6 +27,14 @@ const (
 	Retain
 )
 
+// Guards are checked against the member's copy, which may have changed since it was last seen.
+type Guards struct {
+	// SpareData and SpareFinished keep the Delete of a move from taking a copy that holds data, or has ended.
+	SpareData, SpareFinished bool
+	// Started keeps an Apply from making a Job or a Pod again.
+	Started bool
+}
+
 // Order is what is to be done on one cluster.
 type Order struct {
 	Cluster *Cluster
@@ -33,8 +42,7 @@ type Order struct {
 	// These are those of the cluster's placement.Copy.
 	Replicas, RaiseTo, Completions *int32
 	Action                         Action
-	// SpareFinished is for a Delete that moves a Job or a Pod, which must stay if it has ended.
-	SpareFinished bool
+	Guards
 	// State and Message say why a copy is held.
 	State   placement.State
 	Message string
@@ -47,9 +55,10 @@ func (o *Order) hold(state placement.State, message string) {
 // record turns the copies into the status and the orders, and enters them in the world.
 func (d *decider) record() {
 	var labels []string
-	purging := d.purging()
+	purging, awaited := d.purging(), d.awaitsOthers()
 	for _, name := range slices.Sorted(maps.Keys(d.copies)) {
 		c := d.copies[name]
+		c.TakesOver = c.TakesOver && awaited
 		if cluster := d.Cluster(name); cluster != nil && !cluster.blank && !d.Status.Basis.Restored {
 			c.Record = ""
 			if !cluster.bare() && (c.Role == placement.RolePlaced || c.Role == placement.RoleDependency) {
@@ -82,8 +91,8 @@ func (d *decider) record() {
 // purging names a cluster whose evicted copy must be gone before a new one is made.
 func (d *decider) purging() (cluster string) {
 	for name, c := range d.copies {
-		// Data that is retained does not run beside its successor, but a workload does.
-		inTheWay := c.LeftAt == nil && (c.Role != placement.RoleRetained || runsPods(d.id, d.Status))
+		// What only stays for its data or for a workload does not run beside its successor.
+		inTheWay := c.LeftAt == nil && (c.Role == placement.RoleRemoving || runsPods(d.id, d.Status))
 		if inTheWay && c.Eviction != nil && c.Eviction.PurgeMode == string(policy.PurgeDirectly) {
 			cluster = max(cluster, name)
 		}
@@ -92,7 +101,7 @@ func (d *decider) purging() (cluster string) {
 }
 
 func (d *decider) orderFor(c *placement.Copy) Order {
-	return Order{Cluster: d.Cluster(c.Name), Role: c.Role, Replicas: c.Replicas, RaiseTo: c.RaiseTo, Completions: c.Completions, Action: Apply}
+	return Order{Cluster: d.Cluster(c.Name), Role: c.Role, Replicas: c.Replicas, RaiseTo: c.RaiseTo, Completions: c.Completions, Action: Apply, Guards: Guards{Started: c.Started}}
 }
 
 func (d *decider) order(c *placement.Copy, purging string) Order {
@@ -103,6 +112,8 @@ func (d *decider) order(c *placement.Copy, purging string) Order {
 	case c.Role == placement.RoleRetained:
 		o.hold(placement.StateHeld, "it may hold data, so it stays until the template is deleted; to give it up sooner, delete it on the cluster")
 		o.Action = Retain
+	case c.Role == placement.RolePlaced && c.Finished == kinds.Vanished:
+		o.hold(placement.StateFailed, fmt.Sprintf("it was deleted on the cluster and may have run; to run it again, give the annotation %s a new value", placement.RescheduleAnnotation))
 	case c.Role == placement.RolePlaced && c.Finished != "":
 		o.hold(placement.StateApplied, "it has ended, and is not made again")
 	case c.Role == placement.RoleRemoving && !o.Cluster.Ready():
@@ -110,7 +121,7 @@ func (d *decider) order(c *placement.Copy, purging string) Order {
 	case c.Role == placement.RoleRemoving && (d.Status.Basis.Preserve || c.Preserve):
 		o.Action = Release
 	case c.Role == placement.RoleRemoving:
-		o.Action, o.SpareFinished = Delete, d.runsOnce && c.Eviction != nil
+		o.Action, o.SpareData, o.SpareFinished = Delete, d.template != nil, d.runsOnce && c.Eviction != nil
 	case c.Role == placement.RoleEvicted:
 		o.hold(placement.StateHeld, d.whyEvictedStays(c))
 	case o.Cluster.blank:
@@ -133,7 +144,7 @@ func (d *decider) whyEvictedStays(c *placement.Copy) string {
 	eviction, until := ptr.Deref(c.Eviction, placement.Eviction{}), "the other clusters have taken over and are healthy"
 	if eviction.PurgeMode == string(policy.PurgeNever) {
 		until = "it is deleted by hand"
-	} else if !runsPods(d.id, d.Status) && d.workloads.on(d.id, d.Status, c.Name) {
+	} else if d.servesAWorkload(c.Name) {
 		until = "its policy has no workload there"
 	}
 	return fmt.Sprintf("it is evicted for %s, and stays until %s", eviction.Reason, until)

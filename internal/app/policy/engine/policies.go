@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,6 +31,8 @@ type Policy struct {
 	// stored is the last valid spec by its status. written is the policy as written, if another form is in force.
 	stored  *policy.ValidSpec
 	written *Policy
+	// storedRefusal is whether its status says that this very edit was refused.
+	storedRefusal bool
 }
 
 // form is a spec that is ready for use.
@@ -69,21 +72,25 @@ type overrideRule struct {
 func NewPolicy(obj client.Object) *Policy {
 	p, spec := &Policy{}, &policy.ValidSpec{}
 	var kind string
+	var status policy.PolicyStatus
 	switch obj := obj.(type) {
 	case *policy.PropagationPolicy:
-		kind, p.meta, p.stored, spec.Propagation = policy.KindPropagationPolicy, obj.ObjectMeta, obj.Status.LastValid, &obj.Spec
+		kind, p.meta, status, spec.Propagation = policy.KindPropagationPolicy, obj.ObjectMeta, obj.Status, &obj.Spec
 	case *policy.ClusterPropagationPolicy:
-		kind, p.meta, p.stored, spec.Propagation = policy.KindClusterPropagationPolicy, obj.ObjectMeta, obj.Status.LastValid, &obj.Spec
+		kind, p.meta, status, spec.Propagation = policy.KindClusterPropagationPolicy, obj.ObjectMeta, obj.Status, &obj.Spec
 	case *policy.OverridePolicy:
-		kind, p.meta, p.stored, spec.Override = policy.KindOverridePolicy, obj.ObjectMeta, obj.Status.LastValid, &obj.Spec
+		kind, p.meta, status, spec.Override = policy.KindOverridePolicy, obj.ObjectMeta, obj.Status, &obj.Spec
 	case *policy.ClusterOverridePolicy:
-		kind, p.meta, p.stored, spec.Override = policy.KindClusterOverridePolicy, obj.ObjectMeta, obj.Status.LastValid, &obj.Spec
+		kind, p.meta, status, spec.Override = policy.KindClusterOverridePolicy, obj.ObjectMeta, obj.Status, &obj.Spec
 	case *policy.FederatedResourceQuota:
-		kind, p.meta, p.stored, spec.Quota = policy.KindFederatedResourceQuota, obj.ObjectMeta, obj.Status.LastValid, &obj.Spec
+		kind, p.meta, spec.Quota = policy.KindFederatedResourceQuota, obj.ObjectMeta, &obj.Spec
+		status.LastValid, status.Conditions = obj.Status.LastValid, obj.Status.Conditions
 	default:
 		return nil
 	}
-	p.ID = PolicyID(kind, p.meta.Namespace, p.meta.Name)
+	p.ID, p.stored = PolicyID(kind, p.meta.Namespace, p.meta.Name), status.LastValid
+	valid := meta.FindStatusCondition(status.Conditions, policy.ConditionValid)
+	p.storedRefusal = valid != nil && valid.Reason == ReasonUnknownCluster && valid.ObservedGeneration == p.meta.Generation
 	p.form, p.Invalid = newForm(p.ID, spec)
 	return p
 }

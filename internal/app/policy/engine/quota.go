@@ -110,7 +110,7 @@ func (d *decider) exceededQuota(next copies, request corev1.ResourceList) string
 			// What the members' autoscalers have added is there already.
 			grows := wanted[name] > counted[name]+each[name]*float64(d.grown)
 			if enforced && grows && total > amountsOf(corev1.ResourceList{name: limit})[name] {
-				d.ExceededQuota = id
+				d.ExceededQuota, d.Status.Basis.RefusedBy = id, id.Name
 				asked := quantityOf(name, wanted[name], limit.Format)
 				return fmt.Sprintf("with its %s of %s, the namespace would exceed the %s of %s", &asked, key, &limit, id)
 			}

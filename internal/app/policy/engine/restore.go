@@ -6,6 +6,7 @@ import (
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/kinds"
 )
 
 // OwnUIDAnnotation holds a Placement's own UID, from its second write on. A Placement from a backup has another.
@@ -45,12 +46,21 @@ func (d *decider) awaitsRestore() bool {
 	}
 	missing := d.missingSinceRestore()
 	if missing == "" || d.asksForReschedule() {
-		d.Status.Basis.Restored = false
+		if d.Status.Basis.Restored = false; d.template != nil && kinds.RunsOnce(d.template.Unstructured) && d.template.GetUID() != last.Basis.UID {
+			d.Status.Basis.FormerUID = last.Basis.UID
+		}
 		return false
 	}
 	remedy := fmt.Sprintf("to go on without it, give the template's annotation %s a new value", placement.RescheduleAnnotation)
-	if d.template == nil {
+	if d.template == nil && last.Basis.UID != "" {
 		remedy = "to remove them, delete the Placement"
+	} else if d.template == nil {
+		remedy = "it was deleted before the backup, so delete the Placement and any copy that is left"
+	}
+	for name, c := range d.copies {
+		if d.Cluster(name) != nil {
+			rejoin(c)
+		}
 	}
 	d.Status.Policy, d.Status.Overrides = last.Policy, last.Overrides
 	d.freeze(ReasonRestoring, fmt.Sprintf("the Placement was restored, and its copies stay as they are until %s is back; %s", missing, remedy))
@@ -61,8 +71,14 @@ func (d *decider) awaitsRestore() bool {
 func (d *decider) missingSinceRestore() string {
 	last := d.previous
 	holder, claimed := PolicyOf(d.id, last)
+	quota := PolicyID(policy.KindFederatedResourceQuota, d.id.Namespace, last.Basis.RefusedBy)
+	remembered := func(c placement.Copy) bool {
+		return c.LeftAt == nil || last.Basis.UID != "" || d.now.Sub(c.LeftAt.Time) < rememberLeft
+	}
 	switch {
-	case len(d.copies) == 0:
+	case quota.Name != "" && d.policies[quota] == nil && d.template != nil:
+		return quota.String()
+	case !slices.ContainsFunc(last.Clusters, remembered) && quota.Name == "":
 		return ""
 	case d.template == nil && holder.Kind != policy.KindFederatedResourceQuota:
 		return "its template"
@@ -88,9 +104,10 @@ func (d *decider) missingSinceRestore() string {
 }
 
 func (d *decider) asksForReschedule() bool {
-	if d.template == nil || d.template.GetAnnotations()[placement.RescheduleAnnotation] == "" {
+	if d.template == nil {
 		return false
 	}
 	holder, _ := PolicyOf(d.id, d.previous)
-	return d.rescheduleToken(d.policies[holder]) != d.previous.Basis.Reschedule
+	token := d.rescheduleToken(d.policies[holder])
+	return token != "" && token != d.previous.Basis.Reschedule
 }

@@ -49,6 +49,9 @@ func TestTheLastValidFormHolds(t *testing.T) {
 	tiered := func(tier string) string {
 		return "placement: {clusterAffinity: {labelSelector: {matchLabels: {tier: " + tier + "}}}}"
 	}
+	regions := func(operator, values string) string {
+		return "placement: {clusterAffinity: {fieldSelector: {matchExpressions: [{key: region, operator: " + operator + ", values: [" + values + "]}]}}}"
+	}
 	stories{
 		"a quota with a wrong key": {
 			set(pp("p", evenly), quota("overall: {cpu: 6}")), settle, setInvalid(quota("overall: {memroy: 1}")), set(web(90)), rests("web QuotaExceeded: a=2/Held b=2/Held c=2/Held"),
@@ -67,7 +70,21 @@ func TestTheLastValidFormHolds(t *testing.T) {
 		"in a suspension": {
 			set(pp("p", on("a"), suspendedOnA)), settle, set(pp("p", on("a"), strings.Replace(suspendedOnA, "[a]", "[x]", 1))), rests("web UnknownCluster: a=6/Suspended"),
 		},
-		"in a label":     {set(cluster("a").meta("labels: {tier: one}"), pp("p", tiered("one"))), settle, set(pp("p", tiered("eno"))), rests("web NoClusterFit: a=6"), says("tier=eno")},
+		"in a label": {set(cluster("a").meta("labels: {tier: one}"), pp("p", tiered("one"))), settle, set(pp("p", tiered("eno"))), rests("web NoClusterFit: a=6"), says("tier=eno")},
+		"in one of its values": {
+			set(cluster("a", "region: eu"), cluster("b", "region: us"), pp("p", regions("In", "eu, us"))), settle, set(pp("p", regions("In", "eu, su"))), rests("web UnknownCluster: a=6 b=6"),
+		},
+		"or one that it excludes": {
+			set(cluster("a", "region: eu"), pp("p", regions("NotIn", "eu"))), settle, set(pp("p", regions("NotIn", "ue"))), rests("web UnknownCluster: b=6 c=6"),
+		},
+		"also while the loser has no labels": {
+			staysUp, set(cluster("a").meta("labels: {tier: one}"), pp("p", tiered("one"))), settle, set(pp("p", tiered("eno"))), blank("a"),
+			set(cluster("a").meta("labels: {tier: one}"), web(7)), rests("web NoClusterFit: a=7"),
+		},
+		"a template that changes policies is not": {
+			set(pp("p", on("a"), "resourceSelectors: [{apiVersion: apps/v1, kind: Deployment, labelSelector: {matchExpressions: [{key: prod, operator: DoesNotExist}]}}]"), pp("prod", on("b, x"))), settle,
+			set(web(6).meta("labels: {prod: 'yes'}")), rests("web by prod: b=6"),
+		},
 		"in an override": {set(pp("p", on("a")), to("a")), settle, set(to("x")), rests("web: a=6{by=o}")},
 		"in a quota":     {set(assigned("a")), settle, set(assigned("x")), rests("q UnknownCluster: a{cpu=1}")},
 		"in a policy that takes over": {
@@ -87,10 +104,14 @@ func TestAMoveWaitsForTheNewCopy(t *testing.T) {
 	stories{
 		"after an edit":              {placed(), set(pp("p", on("b"))), rests("web: a=2/Evicted b=2"), well("b"), rests("web: b=2")},
 		"however long that takes":    {placed(), set(pp("p", on("b"))), settle, after(9999), rests("web: a=2/Evicted b=2")},
-		"unless the old is sick too": {placed(), sick("a"), set(pp("p", on("b"))), settle, after(600), rests("web: b=2")},
-		"and it can be taken back":   {placed(), set(pp("p", on("b"))), settle, set(pp("p", on("a"))), rests("web: a=2")},
-		"in two edits":               {placed(), set(pp("p", on("a, b"))), settle, set(pp("p", on("b"))), rests("web: a=2/Evicted b=2")},
-		"after a return":             {placed(on("a, b"), oneCluster), remove(cluster("a")), settle, set(cluster("a")), rests("web: a/Evicted b=2"), well("b"), rests("web: b=2")},
+		"and if the old is sick too": {placed(), sick("a"), set(pp("p", on("b"))), settle, after(600), rests("web: a=2/Evicted b=2")},
+		"directly, its Service arrives while another workload stays": {
+			staysUp, set(service(), deployment("api", 1), cluster("a").room(9)), placed(withServices, "failover: {cluster: {purgeMode: Directly}}", byRoom),
+			set(pp("p", withServices, on("b"), "failover: {cluster: {purgeMode: Directly}}", byRoom)), rests("api: b=1; web Unschedulable: a=2; door: a/Evicted b"),
+		},
+		"and it can be taken back": {placed(), set(pp("p", on("b"))), settle, set(pp("p", on("a"))), rests("web: a=2")},
+		"in two edits":             {placed(), set(pp("p", on("a, b"))), settle, set(pp("p", on("b"))), rests("web: a=2/Evicted b=2")},
+		"after a return":           {placed(on("a, b"), oneCluster), remove(cluster("a")), settle, set(cluster("a")), rests("web: a/Evicted b=2"), well("b"), rests("web: b=2")},
 		"its Service stays with it": {
 			set(service()), placed(withServices, on("a, b"), evenly), set(cluster("a", drained)), rests("web: a=1/Evicted b=2; door: a/Evicted b"), well("b"), rests("web: b=2; door: b"),
 		},
@@ -115,6 +136,13 @@ func TestAMoveLeavesData(t *testing.T) {
 		"a claim that is a dependency": {
 			set(claim(), web(1).spec(mountsData), pp("p", withDeps, on("a"))), settle, set(pp("p", withDeps, on("b"))), rests("web: b=1; data Dependency: a/Retained b"),
 			remove(web(0)), rests("data Dependency: a/Retained b/Retained"), remove(claim()), rests(""),
+		},
+		"claims that go with their replicas": {
+			set(web(6).spec("volumeClaimTemplates: [{}], persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}"), pp("p", evenly, on("a"))), settle,
+			set(pp("p", evenly)), rests("web Unschedulable: a=6"), set(pp("p", evenly).meta(reschedule)), rests("web: a=3 b=3"),
+		},
+		"what an override has made hold data": {
+			set(web(1), pp("p", on("a"))), settle, onMember(web(0), "a", func(c *memberCopy) { c.holdsData = true }), set(pp("p", on("b"))), rests("web: a/Retained b=1"),
 		},
 		"on a drain, even directly": {
 			set(claim(), pp("p", "resourceSelectors: [{apiVersion: v1, kind: PersistentVolumeClaim}], failover: {cluster: {purgeMode: Directly}}", oneCluster)), settle,
@@ -153,6 +181,17 @@ func TestAJobRunsOnce(t *testing.T) {
 		"or its cluster leaves first": {running, set(pp("p", jobs, on("b"))), func(h *hub) { h.decide() }, remove(cluster("a")), rests("job Unschedulable: a/Left")},
 		"or cannot be read":           {running, set(cluster("a", drained).down("Unknown")), heard, rests("job Checking: a=1")},
 		"though it was":               {running, set(cluster("a").down("Unknown"), pp("p", jobs, on("b"))), next("job Checking: a=1")},
+		"also after two moves": {
+			running, set(pp("p", jobs, on("b"))), func(h *hub) { h.decide() }, finishes("a"), set(cluster("a").down("Unknown")), settle,
+			set(pp("p", jobs, on("c"))), settle, set(cluster("a")), rests("job Finished: a/Applied"),
+		},
+		"one that has vanished may have run": {
+			running, onMember(job(), "a", func(c *memberCopy) { c.exists = false }), heard, rests("job Finished: a=1/Failed"), set(job().meta(reschedule)), rests("job: a=1"),
+		},
+		"one that ends during a restore": {
+			set(job().meta("uid: old"), pp("p", jobs, oneCluster)), settle, stored(func(s *placement.PlacementStatus) { s.Basis.Restored = true }), finishes("a"),
+			set(job().meta("uid: new"), cluster("a", drained)), rests("job Finished: a/Applied"),
+		},
 		"but for a failover": {
 			running, set(pp("p", jobs, oneCluster, "failover: {cluster: {}}"), cluster("a").down("Unknown")), after(300), rests("job: a/Removing/Waiting b=1"),
 		},
@@ -227,6 +266,9 @@ func TestARestoredPlacementWaits(t *testing.T) {
 		"for its template": {settle, restored, remove(web(0)), rests(held), says("delete the Placement"), set(web(2).meta("uid: new")), rests(back)},
 		"its policy":       {settle, restored, remove(placing), set(cpp("other", on("a"))), rests(held), set(placing), rests(back)},
 		"its overrides":    {settle, restored, remove(marking), rests(strings.Replace(held, "Dependency", "Restoring", 1)), set(marking), rests(back)},
+		"the quota that it exceeds": {
+			settle, set(quota("overall: {cpu: 2}"), web(90)), settle, restored, remove(quota()), rests(held),
+		},
 		"its clusters": {
 			settle, restored, remove(cluster("b")), rests("web Restoring: a=1/Held b/Placed; conf Restoring: a/Held b/Dependency"), set(cluster("b")), rests(back),
 		},
@@ -254,6 +296,9 @@ func TestCustomWorkloads(t *testing.T) {
 		"by the scale subresource": {defined, set(database.spec("size: 3")), rests("db: a=2 b=1"), says("has no Pod template"), (*hub).restart, rests("db: a=2 b=1")},
 		"or not at all":            {set(database.spec("replicas: 9")), rests("db: a b"), says("cannot be found")},
 		"under a quota":            {set(withPods, quota("overall: {cpu: 8}")), rests("db QuotaExceeded:")},
+		"as v0.1.0 placed it, though its CRD is read late": {
+			set(database.spec("size: 3")), settle, asV010, settle, defined, rests("db: a=3 b=3"),
+		},
 		"as v0.1.0 placed it": {
 			set(withPods), settle, asV010, rests("db: a=9 b=9; conf Dependency: a b"), says("v0.1.0"), set(withPods.meta(reschedule)), rests("db: a=6 b=3; conf Dependency: a b"),
 		},

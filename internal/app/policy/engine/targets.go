@@ -2,10 +2,13 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/match"
@@ -87,6 +90,11 @@ func (all *targets) add(to purpose, path string, affinity *policy.ClusterAffinit
 	}
 	*all = append(*all, t)
 	all.addNames(excluding, path+".exclude", t.ExcludeClusters...)
+	for _, m := range t.mentions() {
+		if m.negated {
+			*all = append(*all, target{purpose: excluding, path: path, ClusterAffinity: m.holders})
+		}
+	}
 }
 
 func (all *targets) addNames(to purpose, path string, names ...string) {
@@ -103,17 +111,42 @@ func (all targets) names() sets.Set[string] {
 	return names
 }
 
-// selector returns the label and field selectors as text, or "" if there is none.
-func (t target) selector() (text string) {
-	if t.LabelSelector != nil {
-		text = metav1.FormatLabelSelector(t.LabelSelector)
+// mention is one value that a selector compares with, or one key that it looks for.
+type mention struct {
+	// text has the form "the label env=prod" or "the region eu".
+	text string
+	// holders picks the clusters that have it. negated is whether the selector leaves those out.
+	holders policy.ClusterAffinity
+	negated bool
+}
+
+func (t target) mentions() (all []mention) {
+	label := func(text string, wanted metav1.LabelSelectorRequirement, negated bool) {
+		selector := &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{wanted}}
+		all = append(all, mention{"the label " + text, policy.ClusterAffinity{LabelSelector: selector}, negated})
 	}
-	if t.FieldSelector != nil {
-		for _, field := range t.FieldSelector.MatchExpressions {
-			text += fmt.Sprintf(" %s %s %v", field.Key, field.Operator, field.Values)
+	value := func(key, value string, negated bool) {
+		label(key+"="+value, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{value}}, negated)
+	}
+	labels := ptr.Deref(t.LabelSelector, metav1.LabelSelector{})
+	for _, key := range slices.Sorted(maps.Keys(labels.MatchLabels)) {
+		value(key, labels.MatchLabels[key], false)
+	}
+	for _, wanted := range labels.MatchExpressions {
+		if len(wanted.Values) == 0 {
+			label(wanted.Key, metav1.LabelSelectorRequirement{Key: wanted.Key, Operator: metav1.LabelSelectorOpExists}, wanted.Operator == metav1.LabelSelectorOpDoesNotExist)
+		}
+		for _, each := range wanted.Values {
+			value(wanted.Key, each, wanted.Operator == metav1.LabelSelectorOpNotIn)
 		}
 	}
-	return text
+	for _, wanted := range ptr.Deref(t.FieldSelector, policy.FieldSelector{}).MatchExpressions {
+		for _, each := range wanted.Values {
+			selector := &policy.FieldSelector{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: wanted.Key, Operator: corev1.NodeSelectorOpIn, Values: []string{each}}}}
+			all = append(all, mention{"the " + wanted.Key + " " + each, policy.ClusterAffinity{FieldSelector: selector}, wanted.Operator == corev1.NodeSelectorOpNotIn})
+		}
+	}
+	return all
 }
 
 // picks returns a test of a cluster. Only valid specs get here, and their affinities compile.
@@ -164,19 +197,23 @@ func (w *World) unknownNames(all targets, except sets.Set[string]) (found []stri
 	return found
 }
 
-// newUnknowns has a sentence for each name and selector that next brings in, and that no cluster of the fleet meets.
+// newUnknowns has a sentence for each name, label and field value that next brings in, and that no cluster of the fleet has.
 func (w *World) newUnknowns(last, next targets) []string {
-	found, selectors := w.unknownNames(next, last.names()), sets.New("")
+	found, known := w.unknownNames(next, last.names()), sets.New[string]()
 	for _, t := range last {
-		selectors.Insert(t.selector())
+		for _, m := range t.mentions() {
+			known.Insert(m.text)
+		}
 	}
 	for _, t := range next {
-		if selectors.Has(t.selector()) {
-			continue
-		}
-		picked := picks(policy.ClusterAffinity{LabelSelector: t.LabelSelector, FieldSelector: t.FieldSelector})
-		if !slices.ContainsFunc(w.clusters, func(c *Cluster) bool { return picked(&c.Traits) }) {
-			found = append(found, fmt.Sprintf("%s: no cluster has %s", t.path, t.selector()))
+		for _, m := range t.mentions() {
+			if known.Has(m.text) {
+				continue
+			}
+			known.Insert(m.text)
+			if has := picks(m.holders); !slices.ContainsFunc(w.clusters, func(c *Cluster) bool { return has(&c.Traits) }) {
+				found = append(found, fmt.Sprintf("%s: no cluster has %s", t.path, m.text))
+			}
 		}
 	}
 	return found

@@ -37,6 +37,9 @@ func (d *decider) keepEarlierRules(p *Policy) error {
 		basis.Rules = last.Rules // There is no telling yet.
 		return nil
 	}
+	if _, crdKnown := d.scalePaths[d.subject.GVK]; inForce && d.spec.rules.Divides() && kinds.Custom(d.id.GroupKind) && !crdKnown {
+		basis.Rules = last.Rules // Its CRD may yet show that it has replicas.
+	}
 
 	var differences []string
 	if d.secretLabelsMatter() {

@@ -11,8 +11,11 @@ import (
 	"github.com/skein/skein/internal/content"
 )
 
-// maxTemplateDepth is how far below a custom kind's spec its templates are looked for.
-const maxTemplateDepth = 8
+const (
+	// maxTemplateDepth is how far below a custom kind's spec its templates are looked for.
+	maxTemplateDepth    = 8
+	defaultReplicasPath = ".spec.replicas"
+)
 
 // Custom reports whether skein reads the kind by convention, having no rules of its own for it.
 func Custom(gk schema.GroupKind) bool {

@@ -35,10 +35,19 @@ func TestACustomKindIsHealthyByConvention(t *testing.T) {
 		"status: {conditions: [{type: Reconciling, status: 'True'}]}":                             new(false),
 		"metadata: {generation: 2}, status: {observedGeneration: 1}":                              new(false),
 		"metadata: {generation: 2}, status: {observedGeneration: abc, conditions: none}":          new(true),
-		"spec: {replicas: 2}, status: {readyReplicas: 1}":                                         new(false),
 		"spec: {template: {spec: {containers: []}}}":                                              nil,
 	} {
-		assert.Equal(t, want, Health(parse(t, "Pool "+text)), text)
+		assert.Equal(t, want, Health(parse(t, "Pool "+text), ""), text)
+	}
+	for status, want := range map[string]*bool{
+		"":                 nil,
+		"replicas: 2":      nil,
+		"readyReplicas: 1": new(false),
+		"readyReplicas: 2": new(true),
+		"replicas: 2, conditions: [{type: Available, status: 'False'}]": new(false),
+		"replicas: 2, conditions: [{type: Ready, status: 'True'}]":      new(true),
+	} {
+		assert.Equal(t, want, Health(parse(t, "Pool spec: {size: 2}, status: {"+status+"}"), ".spec.size"), status)
 	}
 }
 

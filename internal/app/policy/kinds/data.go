@@ -11,12 +11,21 @@ func HoldsData(obj *unstructured.Unstructured) bool {
 	case gk == volumeClaim, gk == volume, gk == crd, gk == namespace, gk.Group == "snapshot.storage.k8s.io" && gk.Kind != "VolumeSnapshotClass":
 		return true
 	case gk == statefulSet:
-		return len(spec.at("volumeClaimTemplates").list()) > 0 && spec.at("persistentVolumeClaimRetentionPolicy", "whenDeleted").text() == "Delete"
+		return deletesClaims(spec, "whenDeleted")
 	case Custom(gk):
 		return makesClaims(spec)
 	default:
 		return false
 	}
+}
+
+// LosesDataWhenScaledDown reports whether obj's controller deletes the claims of the replicas that are taken away.
+func LosesDataWhenScaledDown(obj *unstructured.Unstructured) bool {
+	return deletesClaims(read(obj).at("spec"), "whenScaled")
+}
+
+func deletesClaims(spec field, when string) bool {
+	return len(spec.at("volumeClaimTemplates").list()) > 0 && spec.at("persistentVolumeClaimRetentionPolicy", when).text() == "Delete"
 }
 
 // makesClaims reports whether a custom kind has a template for claims, which its controller may delete with it.

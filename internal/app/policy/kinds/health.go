@@ -1,17 +1,31 @@
 package kinds
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Health is Healthy, or nil for a custom workload whose controller has yet to give it a status.
-func Health(live *unstructured.Unstructured) *bool {
-	if Custom(kindOf(live)) && len(read(live).at("status").object()) == 0 && RunsPods(live) {
+// Health is Healthy, or nil for a custom workload whose status does not tell. replicasPath is that of its Workload.
+func Health(live *unstructured.Unstructured, replicasPath string) *bool {
+	healthy := Healthy(live)
+	if !healthy || !Custom(kindOf(live)) || replicasPath == "" && !RunsPods(live) {
+		return &healthy
+	}
+	root := read(live)
+	status, wanted := root.at("status"), root.at(splitPath(cmp.Or(replicasPath, defaultReplicasPath))...).integer()
+	for _, key := range []string{"readyReplicas", "availableReplicas"} {
+		if ready, counted := status.at(key).value.(int64); counted {
+			return new(ready >= wanted)
+		}
+	}
+	// A count of 0 is often left out, so one of all replicas alone says nothing.
+	saysReady := trueCondition(status, "Ready").present() || trueCondition(status, "Available").present()
+	if len(status.object()) == 0 || wanted > 0 && status.at("replicas").present() && !saysReady {
 		return nil
 	}
-	return new(Healthy(live))
+	return &healthy
 }
 
 // Healthy reports whether a member's copy does its work. A missing copy never does.
@@ -49,7 +63,7 @@ func Healthy(live *unstructured.Unstructured) bool {
 	return healthy && root.err() == nil
 }
 
-// healthyByConvention reads the fields that kstatus reads, and readyReplicas. A status of another shape says nothing against it.
+// healthyByConvention reads the fields that kstatus reads, and the condition Available. A status of another shape says nothing against it.
 func healthyByConvention(root field) bool {
 	status := root.at("status")
 	if root.at("metadata", "deletionTimestamp").present() {
@@ -58,14 +72,11 @@ func healthyByConvention(root field) bool {
 	if generation, is := status.at("observedGeneration").value.(int64); is && generation < root.at("metadata", "generation").integer() {
 		return false
 	}
-	if ready, is := status.at("readyReplicas").value.(int64); is && ready < root.at("spec", "replicas").integer() {
-		return false
-	}
 	return !slices.ContainsFunc(status.at("conditions").items(), func(condition field) bool {
 		switch holds := condition.at("status").text() == "True"; condition.at("type").text() {
 		case "Reconciling", "Stalled":
 			return holds
-		case "Ready":
+		case "Ready", "Available":
 			return !holds
 		}
 		return false

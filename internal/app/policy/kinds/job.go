@@ -13,6 +13,8 @@ import (
 const (
 	Complete = string(batchv1.JobComplete)
 	Failed   = string(batchv1.JobFailed)
+	// Vanished is for one that was deleted before its end was seen.
+	Vanished = "Unknown"
 )
 
 // IsBatch reports whether the kind is Job or CronJob, whose work must not be done twice.
@@ -50,6 +52,9 @@ func Finished(obj *unstructured.Unstructured) string {
 
 // FinishedCopy stands in, for Aggregate, for a copy that has ended and can no longer be read. completions may be nil.
 func FinishedCopy(template *unstructured.Unstructured, outcome string, completions *int32) *unstructured.Unstructured {
+	if outcome == Vanished {
+		return nil
+	}
 	status := content.Fields{"conditions": []any{content.Fields{"type": outcome, "status": "True"}}, "phase": string(corev1.PodFailed)}
 	if outcome == Complete {
 		status["phase"] = string(corev1.PodSucceeded)

@@ -34,7 +34,7 @@ func WorkloadOf(obj *unstructured.Unstructured, scalePath string) (*Workload, er
 	case pod:
 	default:
 		if path = scalePath; path == "" && len(pods) > 0 {
-			path = ".spec.replicas"
+			path = defaultReplicasPath
 		}
 		if !Custom(gk) || path == "" || !root.at(splitPath(path)...).present() {
 			return nil, nil

@@ -44,7 +44,7 @@ func (p *pass) announce(before *placement.Placement) {
 		switch had := cmp.Or(copyOn(last, c.Name), &placement.Copy{}); {
 		case c.Role == placement.RoleRetained && had.Role != c.Role:
 			p.warn(string(c.Role), "it is no longer placed on "+c.Name+", and stays there since it may hold data")
-		case c.Eviction != nil && had.Eviction == nil && c.Eviction.Reason != engine.EvictedByMove:
+		case engine.IsFailover(c.Eviction) && had.Eviction == nil:
 			p.warn("Evicted", "it is evicted from "+c.Name+" for "+c.Eviction.Reason)
 		}
 	}

@@ -65,7 +65,7 @@ func (p *pass) gatherCopies() (copies []*unstructured.Unstructured, current, com
 		case c.Role != placement.RolePlaced && c.Role != placement.RoleDependency && (c.Finished == "" || c.FormerRole != placement.RolePlaced):
 		case c.Finished != "" && outcome.Copy == nil:
 			copies = append(copies, kinds.FinishedCopy(p.template.Unstructured, c.Finished, c.Completions))
-		case outcome.Finished != "" && outcome.Template != p.template.GetUID(): // It is that of the template's predecessor.
+		case c.Finished == "" && outcome.Finished != "": // It is that of the template's predecessor, or has only just ended.
 			copies = append(copies, nil)
 		default:
 			copies, current = append(copies, outcome.Copy), current && outcome.Current

@@ -23,7 +23,7 @@ func (p *pass) makeOrders() {
 		if o.Action == engine.Apply {
 			state, message = p.obstacle(cluster)
 		}
-		order := courier.Order{Action: o.Action, GVK: p.gvk, SpareFinished: o.SpareFinished}
+		order := courier.Order{Action: o.Action, GVK: p.gvk, ReplicasPath: p.decision.Status.Basis.ReplicasPath, Guards: o.Guards}
 		switch {
 		case o.Action == engine.Retain:
 			p.held[cluster] = courier.Outcome{State: state, Message: message}

@@ -155,7 +155,7 @@ func (c *controller) placementChanged(obj *placement.Placement, deleted bool) {
 	case r == nil && (deleted || !genuine):
 	case !c.started && !deleted && genuine:
 		c.restore(c.record(id), obj)
-	case r == nil:
+	case r == nil, r.stored == nil && genuine && !deleted && engine.StatusOf(obj).Basis.Restored:
 		c.record(id).unread = key
 		c.touch(id)
 	case r.stored == nil || r.stored.UID != obj.UID:

@@ -44,9 +44,15 @@ func (h *hubReader) readSurroundings(ctx context.Context) (err error) {
 	}
 	runsJobs, barred, labels := false, sets.New[string](), map[string]string{}
 	if batch {
+		probed := false
 		read(batchv1.SchemeGroupVersion.WithKind("Job"), h.opts.ClusterNamespace, func(job *unstructured.Unstructured) {
-			runsJobs = runsJobs || job.GetName() == engine.ProbeJob && content.Map(job.Object, "status")["conditions"] != nil
+			if job.GetName() == engine.ProbeJob {
+				probed, runsJobs = true, content.Map(job.Object, "status")["conditions"] != nil
+			}
 		})
+		if !probed {
+			h.warnings.add("the hub", "skein hub has yet to find out whether it runs Jobs itself; if it does, Jobs and CronJobs are not sent on")
+		}
 	}
 	if runsJobs {
 		read(engine.QuotaKind, metav1.NamespaceAll, func(quota *unstructured.Unstructured) {
