@@ -35,8 +35,8 @@ func TestFaultFailsThePlanWithTheAttributesPath(t *testing.T) {
 		{"resource_registry", "", `target_cluster = {}, resource_selectors = [{api_version = "a/b/c", kind = "A"}]`, "Invalid spec.resource_selectors[0].api_version: "},
 		// Dropped in silence, these would send a workload everywhere, select every Deployment, and lift a limit.
 		{propagation, "", placing(`cluster_afinity = {cluster_names = ["a"]}`), "Invalid spec.placement.cluster_afinity: there is no such attribute; the ones here are cluster_affinities, "},
-		{propagation, "", `resource_selectors = [{api_version = "apps/v1", kind = "Deployment", nmae = "a"}]`, "Invalid spec.resource_selectors[0].nmae: "},
-		{quota, "", `overall = {cpu = 4}, static_assigments = [{cluster_name = "a", hard = {cpu = 2}}]`, "Invalid spec.static_assigments: "},
+		{propagation, "", `resource_selectors = [{api_version = "apps/v1", kind = "Deployment", namme = "a"}]`, "Invalid spec.resource_selectors[0].namme: "},
+		{quota, "", `overall = {cpu = 4}, static_assignment = [{cluster_name = "a", hard = {cpu = 2}}]`, "Invalid spec.static_assignment: "},
 		{propagation, "", deployments + `, placement = ["a"]`, "Invalid spec.placement: must be an object"},
 		{propagation, "", placing(`cluster_affinity = {cluster_names = "a"}`), "cluster_names: must be a list"},
 		{propagation, "", deployments + `, propagate_deps = "yes"`, "Invalid spec.propagate_deps: must be true or false"},

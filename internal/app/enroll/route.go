@@ -96,7 +96,7 @@ func (r router) to(ctx context.Context, server, token string) (route, error) {
 	switch {
 	case withOwnCA == nil || asAdmin.Insecure:
 	case len(asAdmin.CAData) == 0 || try(ctx, r.admin, token) != nil:
-		return route{withOwnCA, err}, nil
+		return route{withOwnCA, err}, nil //nolint:nilerr // The route carries the error, since only the hub may reach server.
 	case !bytes.Contains(asAdmin.CAData, bytes.TrimSpace(r.ownCA)):
 		// The administrator's gateway passes tokens on, so server may be either that or the member.
 		asAdmin.CAData = slices.Concat(asAdmin.CAData, []byte("\n"), r.ownCA)

@@ -195,7 +195,7 @@ func (m *model) checkStatus() {
 		switch {
 		case n < 0 && c.exists:
 			wrong = "is not in its Placement"
-		case n < 0:
+		case n < 0, m.decisions[at.id].Status.Basis.Restored:
 		case orders[n].Role == placement.RoleRemoving:
 			wrong = "is never removed"
 		case !c.exists && (orders[n].Action == engine.Apply || orders[n].Role == placement.RoleEvicted || orders[n].Role == placement.RoleRetained):
