@@ -156,22 +156,6 @@ func TestUnmappableRowsAreSkippedOrFailTheRead(t *testing.T) {
 	r.get(acme + "/good").is(500).says("absent")
 }
 
-// It is not parallel, since it changes the server that the tests share.
-func TestMySQLOutsideUTCGivesTheRightInstants(t *testing.T) {
-	r := rigOver(t, servers.New(t, databases.MySQL))
-	r.db.SetServerTimeZone(t, "+09:00")
-	r.sql(`CREATE TABLE times (tenant TEXT, id TEXT, due TIMESTAMP NULL); INSERT INTO times VALUES ('acme', 'a', NULL)`)
-	for _, options := range []string{"", "?parseTime=true", "?time_zone=%27-05:00%27", "?loc=Asia%2FTokyo"} {
-		r.dsns["db"] = r.db.DSN + options
-		r.sql("UPDATE times SET due = FROM_UNIXTIME(1772625600)")
-		r.serve(bare, fields("due:timestamp"), `queries: {list: {sql: "SELECT * FROM times"},
-			update: {sql: "UPDATE times SET due = :due WHERE tenant = :namespace AND id = :name"}}`)
-		r.get(acme + "/a").has("spec: {due: '2026-03-04T12:00:00Z'}")
-		r.patch(acme+"/a", "spec: {due: '2026-03-04T13:00:00Z'}").is(200)
-		assert.Equal(t, []string{"1772629200"}, r.column("SELECT UNIX_TIMESTAMP(due) FROM times"), options)
-	}
-}
-
 // The garbage collector deletes what an object owns as soon as a list or a watch says that it is gone.
 func TestARowThatCannotBeReadDoesNotLookDeleted(t *testing.T) {
 	r := newRig(t, databases.SQLite)

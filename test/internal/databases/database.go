@@ -98,3 +98,24 @@ func (d *Database) SetServerTimeZone(t testing.TB, zone string) {
 	set(zone)
 	t.Cleanup(func() { set("+00:00") })
 }
+
+// AddTimeZone gives a MySQL server a named zone, since it comes with none. changes has the offset in seconds from each Unix time on.
+func (d *Database) AddTimeZone(t testing.TB, name string, offset int, changes map[int64]int) {
+	t.Helper()
+	exec := func(statement string, arguments ...any) int64 {
+		result, err := d.server.admin.ExecContext(t.Context(), statement, arguments...)
+		require.NoError(t, err)
+		id, err := result.LastInsertId()
+		require.NoError(t, err)
+		return id
+	}
+	const addType = "INSERT INTO mysql.time_zone_transition_type (Time_zone_id, Transition_type_id, `Offset`) VALUES (?, ?, ?)"
+	zone, types := exec("INSERT INTO mysql.time_zone (Use_leap_seconds) VALUES ('N')"), 0
+	exec("REPLACE INTO mysql.time_zone_name VALUES (?, ?)", name, zone)
+	exec(addType, zone, types, offset)
+	for from, seconds := range changes {
+		types++
+		exec(addType, zone, types, seconds)
+		exec("INSERT INTO mysql.time_zone_transition VALUES (?, ?, ?)", zone, from, types)
+	}
+}

@@ -5,7 +5,9 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
+	"github.com/skein/skein/pkg/projection/internal/rowmap"
 	"github.com/skein/skein/pkg/projection/internal/sqltext"
 )
 
@@ -18,6 +20,11 @@ type Client struct {
 	settings Settings
 	changed  func()
 	prepared preparedSet
+
+	list       sqltext.Statement
+	listValues Values
+	// listZones has every column of the list's last result.
+	listZones atomic.Pointer[rowmap.Zones]
 }
 
 // Down returns why the database could not be used when it was last tried, or nil.

@@ -7,6 +7,7 @@ import (
 	"database/sql/driver"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
+	"github.com/skein/skein/pkg/projection/internal/rowmap"
 	"github.com/skein/skein/pkg/projection/internal/sqltext"
 )
 
@@ -38,6 +39,10 @@ type target struct {
 	password  string
 	// inClear means that traffic may cross a network without TLS.
 	inClear bool
+	// namedZone is the zone that the DSN gives to times that have none, if it does.
+	namedZone rowmap.Zone
+	// bindsWallClock means that the database takes a time without its zone.
+	bindsWallClock bool
 }
 
 // DialectOf returns nil for an unknown driver.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/skein/skein/pkg/projection/internal/rowmap"
 	"github.com/skein/skein/pkg/projection/internal/sqltext"
 )
 
@@ -36,26 +37,38 @@ func (mySQL) parse(dsn string) (target, error) {
 	// A DSN may neither have values written into the SQL nor let the database read this machine's files.
 	config.InterpolateParams, config.AllowAllFiles = false, false
 	config.Logger = &mysql.NopLogger{} // It repeats the errors that it returns.
-	if err := agreeOnTimeZone(config); err != nil {
-		return target{}, malformed
-	}
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return target{}, malformed
 	}
-	return target{connector, config.Passwd, config.Net != "unix" && (config.TLS == nil || config.AllowFallbackToPlaintext)}, nil
-}
-
-// agreeOnTimeZone has the session and the driver use one zone, since MySQL sends and takes times without it.
-// That is UTC, unless the DSN's loc names the server's own.
-func agreeOnTimeZone(config *mysql.Config) error {
-	for _, month := range []time.Month{time.January, time.July} {
-		if _, offset := time.Date(time.Now().Year(), month, 1, 0, 0, 0, 0, config.Loc).Zone(); offset != 0 {
-			config.ParseTime = true // The driver applies loc only to the times that it parses.
-			return nil
+	parsed := target{connector: connector, password: config.Passwd, bindsWallClock: true}
+	parsed.inClear = config.Net != "unix" && (config.TLS == nil || config.AllowFallbackToPlaintext)
+	if options := dsn[strings.LastIndexByte(dsn, '/')+1:]; strings.Contains(options, "?loc=") || strings.Contains(options, "&loc=") {
+		parsed.namedZone = func(instant time.Time) time.Duration {
+			_, seconds := instant.In(config.Loc).Zone()
+			return time.Duration(seconds) * time.Second
 		}
 	}
-	return config.Apply(mysql.AddParam("time_zone", "'+00:00'"))
+	return parsed, nil
+}
+
+func (mySQL) zoneName() string {
+	return "IF(@@session.time_zone = 'SYSTEM', @@system_time_zone, @@session.time_zone)"
+}
+
+func (mySQL) zoneOffset(unix string) string {
+	return "(TIMESTAMPDIFF(SECOND, '1970-01-01 00:00:00', FROM_UNIXTIME(" + unix + ")) - CAST(" + unix + " AS SIGNED))"
+}
+
+func (mySQL) columnZones(columnType string, session, named rowmap.Zone) (metadata, fields rowmap.Zone) {
+	switch {
+	case columnType == "DATETIME" && named != nil:
+		return named, named
+	case columnType == "DATETIME", columnType == "TIMESTAMP":
+		return session, session
+	default:
+		return nil, nil
+	}
 }
 
 func (mySQL) classify(err error) Outcome {

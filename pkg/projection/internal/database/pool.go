@@ -27,8 +27,10 @@ type pool struct {
 	dialect Dialect
 	dsn     string
 	db      *sql.DB
-	wake    owner.Signal
-	close   func() error
+	// zones is nil for a database without them.
+	zones *zoneConnector
+	wake  owner.Signal
+	close func() error
 
 	mu        sync.Mutex
 	clients   map[*Client]bool
@@ -41,6 +43,10 @@ func newPool(source Source, series *metrics.Projections) (*pool, error) {
 	var err error
 	if p.target, err = p.dialect.parse(source.DSN); err != nil {
 		return nil, err
+	}
+	if dialect, ok := p.dialect.(zoned); ok {
+		p.zones = &zoneConnector{Connector: p.connector, dialect: dialect}
+		p.connector = p.zones
 	}
 	p.db = sql.OpenDB(boundedConnector{p.connector})
 	// A hash of the whole DSN would let whoever reads the metrics test guesses at the password.

@@ -36,7 +36,7 @@ func (postgres) parse(dsn string) (target, error) {
 	}
 	config.StatementCacheCapacity = preparedPerConnection
 	withoutTLS := config.TLSConfig == nil || slices.ContainsFunc(config.Fallbacks, func(f *pgconn.FallbackConfig) bool { return f.TLSConfig == nil })
-	return target{stdlib.GetConnector(*config), config.Password, withoutTLS && !strings.HasPrefix(config.Host, "/")}, nil
+	return target{connector: stdlib.GetConnector(*config), password: config.Password, inClear: withoutTLS && !strings.HasPrefix(config.Host, "/")}, nil
 }
 
 // arguments are all text, which the server reads as whatever type the statement gives the parameter.
@@ -99,6 +99,20 @@ func (postgres) classify(err error) Outcome {
 
 // notifyingPostgres is PostgreSQL itself. CockroachDB speaks its protocol, but has no LISTEN.
 type notifyingPostgres struct{ postgres }
+
+func (notifyingPostgres) zoneName() string { return "current_setting('TimeZone')" }
+
+func (notifyingPostgres) zoneOffset(unix string) string {
+	return "EXTRACT(TIMEZONE FROM to_timestamp(" + unix + "))::bigint"
+}
+
+// columnZones follows whoever writes a timestamp without time zone: now() gives the session's zone, and a client's time is bound in UTC.
+func (notifyingPostgres) columnZones(columnType string, session, _ rowmap.Zone) (metadata, fields rowmap.Zone) {
+	if columnType == "TIMESTAMP" {
+		return session, nil
+	}
+	return nil, nil
+}
 
 func (notifyingPostgres) listen(ctx context.Context, dsn, channel string, listening, notified func()) (err error) {
 	connecting, cancel := context.WithTimeout(ctx, connectTimeout)

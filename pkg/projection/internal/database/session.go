@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 	"github.com/skein/skein/pkg/projection/internal/sqltext"
@@ -17,7 +18,7 @@ type Session struct {
 	tx     *sql.Tx
 }
 
-// Values has a value for each parameter's name: nil, string, int64, float64, bool or time.Time. A missing one is NULL.
+// Values has a value for each parameter's name: nil, string, int64, float64, bool, time.Time or rowmap.Instant. A missing one is NULL.
 type Values map[string]any
 
 // ErrEnough ends a query early, and is not returned.
@@ -41,12 +42,20 @@ func (s Session) query(ctx context.Context, statement sqltext.Statement, values 
 	if err != nil {
 		return err
 	}
-	rows, err := runner.QueryContext(ctx, s.arguments(statement, values)...)
+	arguments, err := s.arguments(ctx, statement, values)
+	if err != nil {
+		return err
+	}
+	rows, err := runner.QueryContext(ctx, arguments...)
 	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, rows.Close()) }()
 	names, err := rows.Columns()
+	if err != nil {
+		return err
+	}
+	zones, err := s.client.zonesOf(statement, rows)
 	if err != nil {
 		return err
 	}
@@ -59,7 +68,7 @@ func (s Session) query(ctx context.Context, statement sqltext.Statement, values 
 		if err := rows.Scan(into...); err != nil {
 			return err
 		}
-		if !yield(columns.Row(slices.Clone(cells))) {
+		if !yield(columns.Row(slices.Clone(cells)).In(zones)) {
 			break
 		}
 	}
@@ -73,19 +82,28 @@ func (s Session) Exec(ctx context.Context, statement sqltext.Statement, values V
 	if err != nil {
 		return 0, err
 	}
-	result, err := runner.ExecContext(ctx, s.arguments(statement, values)...)
+	arguments, err := s.arguments(ctx, statement, values)
+	if err != nil {
+		return 0, err
+	}
+	result, err := runner.ExecContext(ctx, arguments...)
 	if err != nil {
 		return 0, err
 	}
 	return result.RowsAffected()
 }
 
-func (s Session) arguments(statement sqltext.Statement, values Values) []any {
-	ordered := make([]any, len(statement.Parameters))
+func (s Session) arguments(ctx context.Context, statement sqltext.Statement, values Values) (ordered []any, err error) {
+	ordered = make([]any, len(statement.Parameters))
 	for n, name := range statement.Parameters {
 		ordered[n] = values[name]
+		if instant, ok := ordered[n].(rowmap.Instant); ok {
+			if ordered[n], err = s.bindInstant(ctx, name, time.Time(instant)); err != nil {
+				return nil, err
+			}
+		}
 	}
-	return s.client.pool.dialect.arguments(ordered, s.client.settings.Prepared)
+	return s.client.pool.dialect.arguments(ordered, s.client.settings.Prepared), nil
 }
 
 // runner is a statement that lacks only its arguments.

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/skein/skein/api/projection/v1alpha1"
 )
 
 // Object returns a new object for a row. Its error says why the row is unmappable.
@@ -51,7 +53,11 @@ func (m *Mapper) object(key Key, row Row) (*unstructured.Unstructured, error) {
 	}
 	obj := m.with(metadata)
 	for _, each := range m.fields {
-		value, err := Read(row.Value(each.Column), each.Type)
+		stored := row.Value(each.Column)
+		if each.Type == v1alpha1.TypeTimestamp {
+			stored = row.fieldTime(each.Column)
+		}
+		value, err := Read(stored, each.Type)
 		if err != nil {
 			return nil, fmt.Errorf("column %s %w", each.Column, err)
 		}
@@ -127,7 +133,7 @@ func putText(into map[string]any, name, text string) {
 	}
 }
 
-// putTime writes whole seconds, as the API has them, and returns all that the column holds.
+// putTime writes whole seconds, as the API has them, and returns the time as the database sent it, which a UID is derived from.
 func putTime(into map[string]any, name string, row Row, column string) (time.Time, error) {
 	value := row.Value(column)
 	if value == nil || value == "" {
@@ -138,7 +144,7 @@ func putTime(into map[string]any, name string, row Row, column string) (time.Tim
 		return instant, fmt.Errorf("column %s %w", column, err)
 	}
 	if !instant.IsZero() {
-		into[name] = instant.UTC().Format(time.RFC3339)
+		into[name] = row.metadataTime(column, instant).UTC().Format(time.RFC3339)
 	}
 	return instant, nil
 }

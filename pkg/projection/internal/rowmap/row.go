@@ -22,6 +22,7 @@ func NewColumns(names []string) Columns {
 type Row struct {
 	columns Columns
 	values  []any
+	zones   *Zones
 }
 
 // Row takes over the values that a driver gave.
@@ -41,7 +42,7 @@ func (c Columns) Row(values []any) Row {
 			}
 		}
 	}
-	return Row{c, values}
+	return Row{columns: c, values: values}
 }
 
 // Lookup returns the value of a column, and whether the result has it.

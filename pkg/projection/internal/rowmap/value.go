@@ -67,7 +67,8 @@ func Write(value any, as v1alpha1.FieldType) (any, error) {
 	case v1alpha1.TypeJSON:
 		return jsonText(value)
 	case v1alpha1.TypeTimestamp:
-		return Time(value)
+		instant, err := Time(value)
+		return Instant(instant), err
 	default:
 		return Read(value, as)
 	}
@@ -94,6 +95,8 @@ func Text(value any) string {
 		return strconv.FormatFloat(typed, 'f', -1, 64)
 	case time.Time:
 		return typed.UTC().Format(time.RFC3339Nano)
+	case Instant:
+		return Text(time.Time(typed))
 	default:
 		return fmt.Sprint(typed)
 	}

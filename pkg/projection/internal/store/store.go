@@ -41,6 +41,7 @@ type Store struct {
 // New calls troubled, which must not block, when Trouble may give another answer.
 func New(p *plan.Plan, db *database.Client, series *metrics.Projection, troubled func()) (*Store, error) {
 	s := &Store{plan: p, db: db, series: series, cache: newCache(p.CacheTTL, series)}
+	db.UseColumnsOf(p.List.Last(), database.Values{plan.Limit: int64(0)})
 	columns := p.Spec.Resource.AdditionalPrinterColumns
 	if len(columns) == 0 {
 		columns = []apiextensionsv1.CustomResourceColumnDefinition{{Name: "Age", Type: "date", JSONPath: ".metadata.creationTimestamp"}}
