@@ -77,6 +77,42 @@ func TestACreateOverwritesNoRow(t *testing.T) {
 	})
 }
 
+func TestAnUpsertTakesOverNoRow(t *testing.T) {
+	onEach(t, func(t *testing.T, r *rig) {
+		r.insert("globex/b", "globex/c", "gone")
+		r.change("gone", "shipped = 1")
+		r.sql("UPDATE orders SET customer = id; CREATE UNIQUE INDEX names ON orders (id); CREATE UNIQUE INDEX customers ON orders (customer)")
+		const into = " INTO orders (tenant, id, version, customer) VALUES (:namespace, :name, next_version(), :customer) "
+		upsert := func(key, assignments string) string {
+			standard := "ON CONFLICT (" + key + ") DO UPDATE SET "
+			return "INSERT" + into + r.dialect(standard, "ON DUPLICATE KEY UPDATE ", standard) + assignments
+		}
+		serve := func(create, namespaces string) {
+			r.serve(unwatched, `queries: {get: null, create: {sql: "`+create+`"}, list: {sql: "SELECT * FROM orders WHERE shipped IS NULL AND (`+namespaces+`)"}}`)
+		}
+		for _, namespaces := range []string{"tenant = :namespace OR :namespace IS NULL", "tenant = :namespace"} {
+			before := r.dump()
+			moving := upsert("id", "tenant = :namespace")
+			for create, name := range map[string]string{
+				moving: "b",
+				upsert("customer", "tenant = :namespace, id = :name"):                                    "c2",
+				r.dialect(moving+" RETURNING *", "REPLACE"+into, "INSERT OR REPLACE"+into+"RETURNING *"): "b",
+			} {
+				serve(create, namespaces)
+				r.post(acme, order("name: "+name, "spec: {customer: "+name[:1]+"}")).is(500).says("took over.*rolled back")
+				assert.Equal(t, before, r.dump(), create)
+				r.post(acme, order("name: free", "")).is(201)
+				r.remove("free")
+			}
+
+			t.Log("it may restore the object's own row")
+			serve(upsert("id", "shipped = NULL"), namespaces)
+			r.post(acme, order("name: gone", "")).is(201)
+			r.change("gone", "shipped = 1")
+		}
+	})
+}
+
 func TestAWriteThatCannotBeCheckedNeedsTheNamespace(t *testing.T) {
 	r := newRig(t, databases.SQLite)
 	const own = `"DELETE FROM orders WHERE tenant = :namespace AND id = :name"`

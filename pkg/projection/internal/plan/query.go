@@ -50,6 +50,21 @@ func (q *Query) Binds(name string) bool {
 	return !declared && slices.Contains(q.names, name)
 }
 
+// Upserts reports whether any statement is an upsert.
+func (q *Query) Upserts() bool {
+	return slices.ContainsFunc(q.Statements, func(statement Statement) bool { return statement.Effect == sqltext.Upserts })
+}
+
+// WithoutUpserts returns a copy in which each upsert is a plain INSERT.
+func (q *Query) WithoutUpserts() *Query {
+	plain := *q
+	plain.Statements = slices.Clone(q.Statements)
+	for n, statement := range q.Statements {
+		plain.Statements[n].Statement = statement.AsInsert()
+	}
+	return &plain
+}
+
 // FieldPaths returns the parts of an object that the query binds besides the mapped ones.
 func (q *Query) FieldPaths() (paths [][]string) {
 	for _, name := range q.from(v1alpha1.FromField) {

@@ -24,6 +24,7 @@ type Statement struct {
 	Filters []string
 
 	compared []string
+	upsert   *upsert
 }
 
 // Binds reports whether the statement names a parameter.
@@ -59,6 +60,9 @@ func Scan(text string, syntax Syntax) (Statement, error) {
 	}
 	statement := Statement{Returning: hasReturning(code), Effect: effectOf(code), Filters: filtersOf(code), compared: comparedInWhere(code)}
 	statement.SQL, statement.Parameters = rewrite(tokens, syntax)
+	if statement.Effect == Upserts {
+		statement.upsert = scanUpsert(tokens, syntax)
+	}
 	return statement, nil
 }
 

@@ -43,6 +43,8 @@ func (s *Store) execute(ctx context.Context, w write) (returned rowmap.Row, err 
 		if database.Is(err, database.Contended) && s.hasMoved(ctx, w) {
 			err = errNoMatch
 		}
+	case w.query.Verified && w.query.Upserts():
+		return s.upsert(ctx, w)
 	case len(w.query.Statements) > 1, w.query.Verified:
 		err = s.db.Transact(ctx, database.Atomic, all)
 	default:
