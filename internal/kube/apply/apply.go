@@ -29,9 +29,12 @@ type Precondition struct {
 	version string
 }
 
-// Absent lets an apply create the object, and nothing else. A server ignores the resource version
-// of an object that it creates, and no stored object has this one: it is the revision of an empty etcd.
-func Absent() Precondition { return Precondition{version: "1"} }
+// AbsentVersion is the resource version that no object has. kube-apiserver parses it as a uint64, and etcd's revisions
+// end at half of it. A SQL projection matches it with no row, even if it maps no version.
+const AbsentVersion = "18446744073709551615"
+
+// Absent lets an apply create the object, and nothing else. A server ignores the resource version of an object that it creates.
+func Absent() Precondition { return Precondition{version: AbsentVersion} }
 
 // SameUID lets an apply reach existing, however it has been edited since.
 func SameUID(existing metav1.Object) Precondition { return Precondition{uid: existing.GetUID()} }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/registry/rest"
 
+	"github.com/skein/skein/internal/kube/apply"
 	"github.com/skein/skein/pkg/projection/internal/plan"
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 )
@@ -102,7 +103,7 @@ func (s *Store) update(ctx context.Context, name string, e edit, stored *rowmap.
 // check also gives obj what the database owns of old.
 func (s *Store) check(ctx context.Context, e edit, obj, old *unstructured.Unstructured) error {
 	version := old.GetResourceVersion()
-	if wanted := obj.GetResourceVersion(); s.plan.Versioned() && wanted != "" && wanted != version {
+	if wanted := obj.GetResourceVersion(); wanted == apply.AbsentVersion || s.plan.Versioned() && wanted != "" && wanted != version {
 		return s.conflict(old.GetName(), "the object has been modified; please apply your changes to the latest version and try again")
 	}
 	isNew := func(finalizer string) bool { return !slices.Contains(old.GetFinalizers(), finalizer) }
