@@ -6,8 +6,8 @@ changelog:
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-
-      A projection's write that changes another object is rolled back, and a create that would overwrite a row gets 409. SQL that cannot be
-      checked makes the projection invalid. Before you upgrade, run the new skein projection validate, and have each statement that may
+      A projection's write that changes or takes over another object is rolled back, and a create of one that exists gets 409. SQL that
+      cannot be checked makes the projection invalid. Before you upgrade, run the new skein projection validate, and have each statement that may
       match several rows require both :namespace and :name.
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
@@ -24,10 +24,21 @@ changelog:
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-
-      MySQL sessions run in UTC, so TIMESTAMP columns give the right instants on any server. On a server in another zone, take two steps
-      before you upgrade. If DATETIME columns hold local time, name the zone in the DSN's loc, or NOW() will write UTC into them. If rows
-      own other objects and their UIDs are derived from a mapped creationTimestamp, store the present UIDs in a column and map it as uid;
-      the corrected time changes a derived UID, and the garbage collector would delete what those rows own.
+      On a database that is not in UTC, a projection reads and writes MySQL's TIMESTAMP and DATETIME in the session's zone, and reads a
+      creation or deletion time in PostgreSQL's timestamp without time zone in it too. UIDs, versions and what NOW() writes stay the same.
+      If such columns hold UTC, as a DATETIME field that only the projection wrote does, add loc=UTC to a MySQL DSN or timezone=UTC to a
+      PostgreSQL one before you upgrade.
+    issueLink: https://github.com/skein/skein/issues/15
+  - type: BREAKING_CHANGE
+    description: >-
+      In a cluster, an edit of a projection is held if it changes the group, the kind or the objects' UIDs, or would show none of the
+      objects, since the garbage collector would delete what they own. To make such an edit on purpose, use kubectl replace --force, or
+      give a file's projection another name.
+    issueLink: https://github.com/skein/skein/issues/15
+  - type: FIX
+    description: >-
+      A projection's last valid spec is kept in status.lastValid, serves after a restart, and follows its Secret while an edit is broken.
+      Upgrade the CRDs to have it stored.
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-

@@ -61,7 +61,7 @@ func (c *Controller) compile(ctx context.Context, of id) queue.Outcome {
 
 	_, invalid := errors.AsType[plan.Invalid](after.failure)
 	final := invalid || after.refusal != "" || written.unreadable != nil
-	return queue.Outcome{Retry: unconfirmed || after.failure != nil && !final || after.serving != nil && !after.isProven()}
+	return queue.Outcome{Retry: unconfirmed || after.retry || after.failure != nil && !final || after.serving != nil && !after.isProven()}
 }
 
 // endWithdrawnAccess stops a previous version whose Secret is no longer offered. It reports whether that could not be told.
@@ -79,9 +79,7 @@ func (c *Controller) endWithdrawnAccess(ctx context.Context, before compiled, af
 		c.retire(ctx, after.serving)
 	}
 	after.serving, after.proven = nil, nil
-	if !strings.Contains(after.failure.Error(), err.Error()) {
-		after.failure = fmt.Errorf("%w; the previous version has stopped, since %w", after.failure, err)
-	}
+	after.failure, after.retry = withStopped(after.failure, err), true
 	return false
 }
 
@@ -98,7 +96,13 @@ func (c *Controller) read(ctx context.Context, of id) (written definition, found
 	if err != nil {
 		return written, false, client.IgnoreNotFound(err)
 	}
-	return decode(manifests.Document{Source: "the projection cannot be read", Object: obj}), true, nil
+	status, err := statusOf(obj)
+	if err != nil {
+		return written, false, err
+	}
+	written = decode(manifests.Document{Source: "the projection cannot be read", Object: obj})
+	written.lastValid = status.LastValid
+	return written, true, nil
 }
 
 // replace forgets a projection that has no outcome.
@@ -129,27 +133,54 @@ func (c *Controller) rebuild(ctx context.Context, of id, before compiled, writte
 	if before.tried() && before.of.UID == written.UID {
 		after.serving, after.proven = before.serving, before.proven
 	}
-	if !c.opts.APIService.allows(written.claim().Group) && (after.serving == nil || written.unreadable == nil) {
-		after.failure = fmt.Errorf("%w under %s", errGroupNotAllowed, strings.Join(c.opts.APIService.AllowedGroupSuffixes, ", "))
-		return after
-	}
+	var unserved error
 	// A schema goes through much code that is not skein's, and a panic there must not end the other projections.
 	after.failure = guard.Call(func() error {
-		reading, cancel := context.WithTimeout(ctx, clusterTimeout)
-		defer cancel()
-		wanted, err := c.opts.Compiler.resolve(reading, c.opts.Client, written)
-		if err != nil {
+		wanted, err := c.resolve(ctx, written)
+		if unserved = c.servePrevious(ctx, of, &after, wanted); err != nil {
 			return err
 		}
-		if after.serving != nil && after.serving.equal(wanted) {
+		if previous := after.serving; previous != before.serving {
+			defer func() {
+				if after.serving != previous {
+					c.retire(ctx, previous)
+				}
+			}()
+		}
+		if after.serving != nil && after.serving.equal(*wanted) {
 			return c.confirm(ctx, of, &after)
 		}
-		return c.try(ctx, of, &after, wanted)
+		return c.try(ctx, of, &after, *wanted)
 	})
+	if after.retry = after.failure != nil && unserved != nil; after.retry && after.serving == nil {
+		after.failure = withStopped(after.failure, unserved)
+	}
 	return after
 }
 
-// try serves a new recipe unless the database finds fault with it. One that does not answer finds none.
+// withStopped adds why the previous version does not serve either.
+func withStopped(failure, cause error) error {
+	if strings.Contains(failure.Error(), cause.Error()) {
+		return failure
+	}
+	return fmt.Errorf("%w; the previous version has stopped, since %s", failure, cause.Error())
+}
+
+func (c *Controller) resolve(ctx context.Context, written definition) (*recipe, error) {
+	// A projection that cannot be read may have no group at all.
+	if group := written.claim().Group; !c.opts.APIService.allows(group) && (group != "" || written.unreadable == nil) {
+		return nil, fmt.Errorf("%w under %s", errGroupNotAllowed, strings.Join(c.opts.APIService.AllowedGroupSuffixes, ", "))
+	}
+	ctx, cancel := context.WithTimeout(ctx, clusterTimeout)
+	defer cancel()
+	wanted, err := c.opts.Compiler.resolve(ctx, c.opts.Client, written)
+	if err != nil {
+		return nil, err
+	}
+	return &wanted, nil
+}
+
+// try serves a new recipe unless the database finds fault with it, or the objects would be lost. A database that does not answer finds no fault.
 func (c *Controller) try(ctx context.Context, of id, into *compiled, wanted recipe) error {
 	candidate, err := c.open(ctx, of, wanted)
 	if err != nil {
@@ -158,18 +189,19 @@ func (c *Controller) try(ctx context.Context, of id, into *compiled, wanted reci
 	if err = candidate.verify(ctx); err == nil && into.serving != nil {
 		err = candidate.store.CheckColumns(ctx)
 	}
-	switch {
-	case err == nil:
-		into.proven = &wanted
-	case database.Is(err, database.Refused) && into.serving != nil && into.serving.db.Down() == nil:
-		// The Secret may have been changed before the database was.
-		c.retire(ctx, candidate)
-		return err
-	case !isSilence(err):
+	verified := err == nil
+	// The Secret may have been changed before the database was.
+	early := database.Is(err, database.Refused) && into.serving != nil && into.serving.db.Down() == nil
+	if verified || isSilence(err) && !early {
+		err = c.checkIdentity(ctx, of, into.serving, candidate, verified)
+	}
+	if err != nil {
 		c.retire(ctx, candidate)
 		return err
 	}
-	into.serving = candidate
+	if into.serving = candidate; verified {
+		into.proven = &wanted
+	}
 	candidate.warn(logging.From(ctx))
 	return nil
 }

@@ -16,21 +16,23 @@ type definition struct {
 	*v1alpha1.CustomResourceProjection
 	// unreadable is set if it could not be decoded. Only its name and its claim are known then.
 	unreadable error
+	// lastValid is from the status, which a file does not have.
+	lastValid *v1alpha1.ProjectionSpec
 }
 
 func decode(document manifests.Document) definition {
 	obj := document.Object
 	decoded, err := manifests.DecodeInput[v1alpha1.CustomResourceProjection](document, v1alpha1.SchemeGroupVersion.WithKind(projectionKind))
 	if err == nil {
-		return definition{decoded, nil}
+		return definition{CustomResourceProjection: decoded}
 	}
 	claim := func(name string) string {
 		return rowmap.Text(rowmap.At(obj.Object, []string{"spec", "resource", name}))
 	}
-	return definition{&v1alpha1.CustomResourceProjection{
+	return definition{CustomResourceProjection: &v1alpha1.CustomResourceProjection{
 		ObjectMeta: metav1.ObjectMeta{Name: obj.GetName(), UID: obj.GetUID(), Generation: obj.GetGeneration(), CreationTimestamp: obj.GetCreationTimestamp()},
 		Spec:       v1alpha1.ProjectionSpec{Resource: v1alpha1.Resource{Group: claim("group"), Version: claim("version"), Plural: claim("plural")}},
-	}, err}
+	}, unreadable: err}
 }
 
 // claim is the resource that the projection means to serve.

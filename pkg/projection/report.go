@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -11,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -50,6 +52,9 @@ func (c *Controller) observe(log *zap.Logger, of id) (written definition, status
 	if status.ObservedGeneration = p.of.Generation; p.isRouted() {
 		status.ServedPaths = []string{path.Join("/apis", p.routed.Group, p.routed.Version, p.routed.Resource)}
 	}
+	if p.proven != nil {
+		status.LastValid = p.proven.spec()
+	}
 	for _, each := range status.Conditions {
 		switch fields := []zap.Field{zap.String("condition", each.Type), zap.String("reason", each.Reason)}; {
 		case slices.Contains(p.logged, each):
@@ -81,12 +86,11 @@ func (c *Controller) writeStatus(ctx context.Context, written definition, wanted
 	if err != nil || obj.GetUID() != written.UID || obj.GetGeneration() != written.Generation {
 		return client.IgnoreNotFound(err) // A compilation is on its way.
 	}
-	var stored v1alpha1.ProjectionStatus
-	if content, ok := obj.Object["status"].(map[string]any); ok {
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, &stored); err != nil {
-			return err
-		}
+	stored, err := statusOf(obj)
+	if err != nil {
+		return err
 	}
+	wanted.LastValid = cmp.Or(wanted.LastValid, stored.LastValid)
 	for n := range wanted.Conditions {
 		each := &wanted.Conditions[n]
 		each.ObservedGeneration, each.LastTransitionTime = wanted.ObservedGeneration, metav1.Now()
@@ -106,6 +110,13 @@ func (c *Controller) writeStatus(ctx context.Context, written definition, wanted
 		return c.record(ctx, written, event)
 	}
 	return nil
+}
+
+func statusOf(obj *unstructured.Unstructured) (status v1alpha1.ProjectionStatus, err error) {
+	if content, ok := obj.Object["status"].(map[string]any); ok {
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(content, &status)
+	}
+	return status, err
 }
 
 func eventFor(status v1alpha1.ProjectionStatus) corev1.Event {

@@ -48,6 +48,8 @@ type compiled struct {
 	// refusal is the reason if the projection may not be served at all.
 	refusal string
 	failure error
+	// retry means that the previous version could not be brought up to date.
+	retry bool
 }
 
 func (c compiled) tried() bool { return c.of.CustomResourceProjection != nil }

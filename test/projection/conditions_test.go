@@ -184,7 +184,7 @@ func TestFileReservesItsName(t *testing.T) {
 
 func TestOneResourceHasOneProjection(t *testing.T) {
 	r := newRig(t)
-	older := r.project("z-older", as("invoices")).await("Ready", "True")
+	older := r.project("z-older", "resource: {version: v2}").await("Ready", "True")
 	// A creation time counts in seconds.
 	await.That(t, func(c *assert.CollectT) {
 		assert.True(c, metav1.Now().Rfc3339Copy().After(older.GetCreationTimestamp().Time))

@@ -36,4 +36,10 @@ type ProjectionStatus struct {
 	// +optional
 	// +listType=atomic
 	ServedPaths []string `json:"servedPaths,omitempty"`
+	// LastValid is the last spec that was served, with a borrowed schema written out. It serves while an edit is broken or held, also after a restart.
+	// +optional
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	LastValid *ProjectionSpec `json:"lastValid,omitempty"`
 }

@@ -1404,6 +1404,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              lastValid:
+                description: LastValid is the last spec that was served, with a borrowed
+                  schema written out. It serves while an edit is broken or held, also
+                  after a restart.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               observedGeneration:
                 format: int64
                 type: integer
