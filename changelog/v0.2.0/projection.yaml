@@ -43,8 +43,8 @@ changelog:
   - type: BREAKING_CHANGE
     description: >-
       A mapped column that a projection's result lacks fails the read, where it gave an empty list, and an edit that brings it in leaves the
-      previous version serving. A row that stops giving a valid object is no longer a deletion to watchers. If a list warns that the result
-      has no column, correct the mapping.
+      previous version serving. A row that stops giving a valid object is no longer a deletion to open watches or to the garbage
+      collector. If a list warns that the result has no column, correct the mapping.
     issueLink: https://github.com/skein/skein/issues/15
   - type: FIX
     description: >-

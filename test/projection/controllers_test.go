@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/skein/skein/internal/proxy"
 	"github.com/skein/skein/test/internal/controllermanager"
 )
@@ -23,6 +27,14 @@ func (r *rig) deleteNamespace() { r.delete(r.read(namespace("$ns"))) }
 func (r *rig) awaitNamespaceGone() {
 	r.Helper()
 	r.awaitGone(r.read(namespace("$ns")))
+}
+
+// configMapOf returns a new ConfigMap that an order owns.
+func (r *rig) configMapOf(name string) *unstructured.Unstructured {
+	owner, err := r.orders(r.admin).Get(r.Context(), name, metav1.GetOptions{})
+	require.NoError(r, err)
+	return r.apply(fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: $ns, name: %[1]s,
+		ownerReferences: [{apiVersion: $group/v1, kind: Order, name: %[1]s, uid: %[2]q}]}}`, name, owner.GetUID()))
 }
 
 // The controllers work on every group, and one that is down holds them up, so this test has the cluster to itself.
@@ -49,10 +61,12 @@ func TestClusterControllersDeleteOnlyTheRowsThatAskForIt(t *testing.T) {
 	waitingNetwork := waiting.connectByProxy()
 	waiting.serveOrders(deleteWithNamespace)
 
-	owned.serveOrders()
+	ownedProjection := owned.serveOrders()
 	owner := owned.apply("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: $ns, name: owner}}")
 	owned.sql(fmt.Sprintf(`INSERT INTO orders (tenant, id, owners)
 		VALUES ('$ns', 'owned', '[{"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": %q}]')`, owner.GetUID()))
+	owned.sql("INSERT INTO orders (tenant, id) VALUES ('$ns', 'second'), ('$ns', 'third')")
+	kept, ofSecond, ofThird := owned.configMapOf("first"), owned.configMapOf("second"), owned.configMapOf("third")
 	owned.kubectl().await("first", "get orders.$group")
 
 	for _, r := range []*rig{few, many, down, withdrawn, paged, unpaged} {
@@ -89,6 +103,15 @@ func TestClusterControllersDeleteOnlyTheRowsThatAskForIt(t *testing.T) {
 
 	t.Log("a row goes with its owner")
 	owned.delete(owner)
-	owned.awaitRows("SELECT id FROM orders", "first")
+	owned.awaitRows("SELECT id FROM orders", "first", "second", "third")
+
+	t.Log("a row that has become unmappable keeps what it owns when the garbage collector lists again")
+	owned.sql(`UPDATE orders SET labels = '{"a": "not a label"}' WHERE id = 'first'`)
+	ownedProjection.edit(labelled("edited")).await("Ready", "True Serving")
+	owned.sql("DELETE FROM orders WHERE id = 'second'")
+	owned.awaitGone(ofSecond)
+	owned.sql("DELETE FROM orders WHERE id = 'third'")
+	owned.awaitGone(ofThird)
+	require.NoError(t, owned.refresh(kept))
 	controllers.Kill()
 }

@@ -176,3 +176,15 @@ func TestARowThatCannotBeReadDoesNotLookDeleted(t *testing.T) {
 	r.sql("ALTER TABLE orders RENAME COLUMN remark TO note")
 	events.sees("MODIFIED b")
 }
+
+func TestTheGarbageCollectorIsShownUnmappableRows(t *testing.T) {
+	r := newRig(t, databases.SQLite)
+	r.insert("a", "b")
+	uid := r.serve().get(acme + "/a").text("metadata.uid")
+	r.change("a", "tier = 'not a label'")
+	r.serve().get(acme).lists("b")
+
+	r.client = r.with("User-Agent", "kube-controller-manager/v1.34.0 (linux/amd64) kubernetes/0000000/metadata-informers")
+	assert.Contains(t, r.get(acme).lists("a", "b").String(), uid)
+	assert.Equal(t, uid, r.watch(acme+"?").until("ADDED a").text("metadata.uid"))
+}

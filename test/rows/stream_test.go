@@ -34,6 +34,7 @@ func (r *rig) watch(path string) *stream {
 	r.t.Cleanup(cancel)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url+path+"&watch=true", http.NoBody)
 	require.NoError(r.t, err)
+	request.Header = r.header.Clone()
 	response, err := r.http.Do(request)
 	require.NoError(r.t, err)
 	r.t.Cleanup(func() { assert.NoError(r.t, response.Body.Close()) })

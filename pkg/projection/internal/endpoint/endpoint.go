@@ -149,9 +149,19 @@ func (e *Endpoint) Handler(req *http.Request, info *request.RequestInfo) (http.H
 	case "deletecollection":
 		return handlers.DeleteCollection(collection, true, part.scope, nil), nil
 	case "watch":
-		return handlers.ListResource(e.store, e.store.Watcher(req.URL.Query().Has("sendInitialEvents")), part.scope, true, minWatchTime), nil
+		return reading(handlers.ListResource(e.store, e.store.Watcher(req.URL.Query().Has("sendInitialEvents")), part.scope, true, minWatchTime)), nil
 	default:
-		return handlers.ListResource(collection, nil, part.scope, false, minWatchTime), nil
+		return reading(handlers.ListResource(collection, nil, part.scope, false, minWatchTime)), nil
+	}
+}
+
+// reading knows the garbage collector by the user agent of kube-controller-manager's informers, which take only metadata.
+func reading(handler http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		if strings.HasSuffix(req.UserAgent(), "/metadata-informers") {
+			req = req.WithContext(store.ForGarbageCollector(req.Context()))
+		}
+		handler(w, req)
 	}
 }
 

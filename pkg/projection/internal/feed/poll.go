@@ -71,7 +71,7 @@ func (p *poll) run(ctx context.Context) (err error) {
 
 func (p *poll) begin(mode string) {
 	p.feed.polls++
-	p.mode, p.found = mode, findings{rows: map[rowmap.Key]*entry{}, since: p.since}
+	p.mode, p.found = mode, findings{rows: map[rowmap.Key]*entry{}, unmappable: map[rowmap.Key]*entry{}, complete: mode == modeFull, since: p.since}
 }
 
 func (p *poll) readAll(ctx context.Context) error {
@@ -147,7 +147,7 @@ func (p *poll) observe(row rowmap.Row) (version string, err error) {
 	}
 	if _, err := mapper.Object(row); err != nil {
 		if old == nil || old.Origin != stamp.Origin {
-			p.found.rows[stamp.Key] = nil
+			p.found.rows[stamp.Key], p.found.unmappable[stamp.Key] = nil, &entry{Stamp: stamp, row: row}
 		}
 		return stamp.Version, p.unmappable(err)
 	}

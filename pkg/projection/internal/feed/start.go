@@ -24,6 +24,8 @@ type Start struct {
 	// Initial sends every object first, and MarkInitial then says so in a bookmark.
 	Initial, MarkInitial bool
 	Bookmarks            bool
+	// Unmappable adds to the initial objects the identities of the rows that give none.
+	Unmappable bool
 }
 
 func (s Start) covers(key rowmap.Key) bool {
@@ -84,6 +86,11 @@ func (f *Feed) startAfterPoll(w *watcher) error {
 	f.add(w, nil)
 	for key, each := range f.table.entries {
 		if w.Initial && w.covers(key) {
+			w.initial = append(w.initial, each)
+		}
+	}
+	for key, each := range f.table.unmappable {
+		if w.Initial && w.Unmappable && w.covers(key) {
 			w.initial = append(w.initial, each)
 		}
 	}

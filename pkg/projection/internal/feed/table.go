@@ -2,6 +2,7 @@ package feed
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -29,7 +30,9 @@ func (c change) key() rowmap.Key { return cmp.Or(c.next, c.old).Key }
 // table is the rows as the polls have found them, and the latest changes.
 type table struct {
 	entries map[rowmap.Key]*entry
-	now     position
+	// unmappable are the rows that exist, but give no object.
+	unmappable map[rowmap.Key]*entry
+	now        position
 	// since is now.mark in the type that the database gave.
 	since any
 
@@ -44,11 +47,14 @@ type findings struct {
 	rows map[rowmap.Key]*entry
 	// strays are states that a list has shown, that no poll has seen, and that are past.
 	strays []*entry
-	since  any
+	// unmappable are all such rows if the poll is complete, and otherwise some more.
+	unmappable map[rowmap.Key]*entry
+	complete   bool
+	since      any
 }
 
 func newTable(found findings, start position) *table {
-	t := &table{entries: found.rows, now: start, since: found.since}
+	t := &table{entries: found.rows, unmappable: found.unmappable, now: start, since: found.since}
 	for key, each := range t.entries {
 		if each == nil {
 			delete(t.entries, key)
@@ -63,14 +69,19 @@ func newTable(found findings, start position) *table {
 
 // apply returns the changes: new states in the order of their versions, and then deletions.
 func (t *table) apply(found findings, historySize int) (changes []change) {
+	if found.complete || t.unmappable == nil {
+		t.unmappable = map[rowmap.Key]*entry{}
+	}
 	var written, gone []*entry
 	for key, next := range found.rows {
+		delete(t.unmappable, key)
 		if next != nil {
 			written = append(written, next)
 		} else if old := t.entries[key]; old != nil {
 			gone = append(gone, old)
 		}
 	}
+	maps.Copy(t.unmappable, found.unmappable)
 	sortByVersion(written)
 	sortByVersion(gone)
 	for _, next := range written {

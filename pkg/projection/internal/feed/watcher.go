@@ -139,7 +139,7 @@ func (w *watcher) object(of *entry) *unstructured.Unstructured {
 	if obj, err := w.feed.Plan.Mapper.Object(of.row); err == nil {
 		return obj
 	}
-	return w.feed.Plan.Mapper.Blank(of.Key)
+	return w.feed.Plan.Mapper.Identity(of.Key, of.row)
 }
 
 func eventType(had, has bool) watch.EventType {

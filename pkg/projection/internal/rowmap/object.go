@@ -39,6 +39,22 @@ func (m *Mapper) Blank(key Key) *unstructured.Unstructured {
 	return m.with(metadata)
 }
 
+// Identity returns an object with only the name, the UID and the version of a row that may be unmappable.
+func (m *Mapper) Identity(key Key, row Row) *unstructured.Unstructured {
+	obj := m.Blank(key)
+	created, _ := Time(row.Value(m.spec.CreationTimestamp)) // What is not a time counts as none.
+	obj.SetUID(types.UID(m.uid(key, row, created)))
+	obj.SetResourceVersion(Text(m.Version(row)))
+	return obj
+}
+
+func (m *Mapper) uid(key Key, row Row, created time.Time) string {
+	if stored := Text(row.Value(m.spec.UID)); stored != "" {
+		return stored
+	}
+	return m.derivedUID(key, created)
+}
+
 func (m *Mapper) with(metadata map[string]any) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{"apiVersion": m.apiVersion, "kind": m.kind.Kind, "metadata": metadata}}
 }
@@ -81,9 +97,7 @@ func (m *Mapper) metadata(key Key, row Row) (map[string]any, error) {
 
 	created, errCreated := putTime(metadata, "creationTimestamp", row, m.spec.CreationTimestamp)
 	_, errDeleted := putTime(metadata, "deletionTimestamp", row, m.spec.DeletionTimestamp)
-	if metadata["uid"] = Text(row.Value(m.spec.UID)); metadata["uid"] == "" {
-		metadata["uid"] = m.derivedUID(key, created)
-	}
+	metadata["uid"] = m.uid(key, row, created)
 	if value := row.Value(m.spec.Generation); value != nil {
 		generation, err := Integer(value)
 		if err != nil {

@@ -28,6 +28,14 @@ type Identities struct {
 	uidColumn *string
 }
 
+type garbageCollectorKey struct{}
+
+// ForGarbageCollector has a list or a watch show the identity of each unmappable row.
+// The garbage collector takes a row that a new list lacks for deleted, and deletes what it owns without a second look.
+func ForGarbageCollector(ctx context.Context) context.Context {
+	return context.WithValue(ctx, garbageCollectorKey{}, true)
+}
+
 // LossError says how objects would be lost to their owner references.
 type LossError struct{ message string }
 

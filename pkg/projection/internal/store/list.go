@@ -122,7 +122,11 @@ func (s *Store) fill(ctx context.Context, list *unstructured.UnstructuredList, c
 		case err != nil && !s.plan.Mapper.CanSkip(err):
 			return err
 		case err != nil:
-			unmappable, firstCause = unmappable+1, cmp.Or(firstCause, err)
+			if key, unnamed := s.plan.Mapper.Key(row); unnamed == nil && chosen.unmappable {
+				list.Items = append(list.Items, *s.plan.Mapper.Identity(key, row))
+			} else {
+				unmappable, firstCause = unmappable+1, cmp.Or(firstCause, err)
+			}
 		case chosen.matches(stored.Object):
 			if !s.plan.Versioned() {
 				stored.Object.SetResourceVersion(list.GetResourceVersion()) // An informer takes an update that has none for a resync.
@@ -162,6 +166,7 @@ func (w Watcher) Watch(ctx context.Context, options *internalversion.ListOptions
 		start.Version = ""
 	}
 	start.Initial = ptr.Deref(options.SendInitialEvents, start.Version == "")
+	start.Unmappable = chosen.unmappable
 	start.MarkInitial = start.Initial && w.askedForInitial
 	events, err := w.store.feed.Watch(ctx, start)
 	_, err = w.store.explain(verbWatch, "", err)

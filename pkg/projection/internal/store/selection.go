@@ -34,10 +34,12 @@ type selection struct {
 	plan.Request
 	labels labels.Selector
 	fields fields.Selector
+	// unmappable shows the identity of a row that gives no object.
+	unmappable bool
 }
 
 func (s *Store) selection(ctx context.Context, options *internalversion.ListOptions) (selection, error) {
-	chosen := selection{requestFor(ctx, keyOf(ctx, ""), database.Values{}), options.LabelSelector, options.FieldSelector}
+	chosen := selection{requestFor(ctx, keyOf(ctx, ""), database.Values{}), options.LabelSelector, options.FieldSelector, ctx.Value(garbageCollectorKey{}) != nil}
 	if chosen.labels == nil {
 		chosen.labels = labels.Everything()
 	}
