@@ -71,7 +71,8 @@ func TestAChangeToOneTemplateRecomputesOnlyThatOne(t *testing.T) {
 	for n := range count {
 		r.hub.await(fmt.Sprintf("Placement/map-%d.configmap", n), condition("Applied", "status"), "True")
 	}
-	r.hub.await("PropagationPolicy/p", ".status.applied", fmt.Sprint(count))
+	r.flush("last") // The echoes of the others' writes are through by then.
+	r.hub.await("PropagationPolicy/p", ".status.applied", fmt.Sprint(count+1))
 	decided, written := controller.Total(t, decisions), controller.Total(t, writes)
 	r.hub.apply(configMap("map-0", "2"))
 	r.awaitAll("ConfigMap/map-0", value, "2", "2", "2")
