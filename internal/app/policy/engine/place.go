@@ -72,7 +72,7 @@ func (d *decider) schedule(workload *kinds.Workload, reschedule string) {
 		if err == nil {
 			next, reason, err = d.propose(a)
 		}
-		d.Rejected, d.Status.Rejected = a.rejected, summarize(a.rejected)
+		d.Rejected, d.Status.Rejected = a.rejected, d.summarize(a.rejected)
 		if err != nil {
 			d.keepDespite(reason, err, workload)
 			return
@@ -165,7 +165,7 @@ func (d *decider) choose(a *attempt) (reason string, err error) {
 		for _, t := range terms {
 			candidates := d.candidates(t, a)
 			if len(candidates) == 0 {
-				err = fmt.Errorf("no cluster is fit: %s", describe(summarize(a.rejected)))
+				err = fmt.Errorf("no cluster is fit: %s", describe(d.summarize(a.rejected)))
 			} else if a.shares, err = d.spec.rules.Assign(candidates, a.demand); err != nil {
 				reason = ReasonUnschedulable
 			} else {
@@ -252,15 +252,22 @@ func (d *decider) unfit(cluster *Cluster, t term, holder bool, a *attempt) strin
 	return ""
 }
 
-func summarize(rejected map[string]string) (summary []placement.Rejection) {
-	byReason := map[string][]string{}
-	for cluster, reason := range rejected {
-		byReason[reason] = append(byReason[reason], cluster)
-	}
-	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
-		clusters := byReason[reason]
-		slices.Sort(clusters)
-		summary = append(summary, placement.Rejection{Reason: reason, Count: int32(len(clusters)), Clusters: slices.Clone(clusters[:min(len(clusters), maxRejected)])})
+func (d *decider) summarize(rejected map[string]string) (summary []placement.Rejection) {
+	last := -1
+	for _, cluster := range d.clusters {
+		reason, is := rejected[cluster.Name]
+		if !is {
+			continue
+		}
+		if last < 0 || summary[last].Reason != reason {
+			var known bool
+			if last, known = slices.BinarySearchFunc(summary, reason, func(r placement.Rejection, reason string) int { return strings.Compare(r.Reason, reason) }); !known {
+				summary = slices.Insert(summary, last, placement.Rejection{Reason: reason})
+			}
+		}
+		if summary[last].Count++; summary[last].Count <= maxRejected {
+			summary[last].Clusters = append(summary[last].Clusters, cluster.Name)
+		}
 	}
 	return summary[:min(len(summary), maxRejected)]
 }

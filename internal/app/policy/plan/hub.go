@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -175,12 +176,25 @@ func (h *hubReader) readTemplates(ctx context.Context) error {
 }
 
 func (h *hubReader) readTemplate(obj *unstructured.Unstructured) error {
-	if id := engine.IDOf(obj); h.templates[id] != nil {
-		h.templates[id].SetUID(obj.GetUID()) // It breaks ties.
-	} else {
+	id := engine.IDOf(obj)
+	given := h.templates[id]
+	if given == nil {
 		h.templates[id] = obj
+		return nil
 	}
-	return nil
+	given.SetUID(obj.GetUID()) // It breaks ties.
+	last := h.world.Decided(id)
+	if last == nil || !content.CoversMetadata(obj, given) || !content.Covers(content.Body(obj.Object), content.Body(given.Object)) {
+		return nil
+	}
+	// A file that only lacks the server's defaults is no edit.
+	ofHub, errHub := engine.EditOf(obj)
+	ofFile, errFile := engine.EditOf(given)
+	if unedited := *last; last.Basis.Edit == ofHub {
+		unedited.Basis.Edit = ofFile
+		h.world.Restore(id, &unedited)
+	}
+	return errors.Join(errHub, errFile)
 }
 
 // awaitEdits marks the hub's templates that are older than a lazy policy as not edited since. The engine's plan takes any other for new.
