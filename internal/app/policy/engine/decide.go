@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
@@ -19,93 +16,7 @@ import (
 	"github.com/skein/skein/internal/app/policy/match"
 )
 
-// The reasons of the condition Scheduled. It is True for the first three.
-const (
-	ReasonScheduled       = "Scheduled"
-	ReasonDependency      = "Dependency"
-	ReasonFinished        = "Finished"
-	ReasonUnknownCluster  = "UnknownCluster"
-	ReasonRunsOnHub       = "RunsOnHub"
-	ReasonRestoring       = "Restoring"
-	ReasonUnread          = "Checking"
-	ReasonNoClusterFit    = "NoClusterFit"
-	ReasonUnschedulable   = "Unschedulable"
-	ReasonQuotaExceeded   = "QuotaExceeded"
-	ReasonMissingOverride = "MissingOverride"
-	ReasonInvalidTemplate = "InvalidTemplate"
-	ReasonInvalidPolicy   = "InvalidPolicy"
-	ReasonOrphaned        = "Orphaned"
-	ReasonLazy            = "AwaitingEdit"
-	ReasonOtherScheduler  = "OtherScheduler"
-	ReasonTemplateGone    = "TemplateGone"
-)
-
-// IsFailure reports whether a reason means that a policy cannot be met, as opposed to not being in force.
-func IsFailure(reason string) bool {
-	return slices.Contains([]string{
-		ReasonNoClusterFit, ReasonUnschedulable, ReasonQuotaExceeded, ReasonMissingOverride, ReasonInvalidTemplate, ReasonUnknownCluster, ReasonRunsOnHub, ReasonRestoring,
-	}, reason)
-}
-
 const conflictAnnotation = "work.karmada.io/conflict-resolution"
-
-// Observation is what is known of a copy since its last order. The zero value is nothing.
-type Observation struct {
-	// Known is whether the cluster has been read, and still can be.
-	Known bool
-	// Exists and Gone say that the cluster has a copy, or has none. Current is whether it is the one that was asked for.
-	Exists, Gone, Current bool
-	Healthy               *bool
-	// Replicas is set for a copy whose member chooses them.
-	Replicas *int32
-	// HoldsData is kinds.HoldsData of the copy, which an override may have made differ from the template.
-	HoldsData bool
-	// Finished is set for a Job or a Pod that has ended or vanished. Template is the UID of the one that the copy was made from.
-	Finished string
-	Template types.UID
-}
-
-// Decision is what is to be, for one template. The caller must not change it.
-type Decision struct {
-	// Status is nil if there is nothing to remember. It has no states, and no condition but Scheduled.
-	Status *placement.PlacementStatus
-	// Orders has one for each cluster in the fleet that Status lists with a copy, by name.
-	Orders []Order
-	// Contenders are the policies that select the template, the best first.
-	Contenders []Contender
-	// Rejected says why each other cluster was left out, if the clusters were chosen anew.
-	Rejected map[string]string
-	// ExceededQuota is the quota that has refused the placement, if one has.
-	ExceededQuota ID
-	// Recheck, unless zero, is when time alone may change the decision.
-	Recheck time.Time
-	// Frozen says why the placed copies get no edits, if they do not.
-	Frozen string
-	// Divided is whether the policy divides replicas.
-	Divided bool
-	// Ineffective has a sentence for each part of the policy that has no effect on this template.
-	Ineffective []string
-	// Uncounted is set for a workload that the quotas of its namespace cannot count.
-	Uncounted bool
-	// AlsoOnHub tells of a workload that the hub runs too, though nobody has asked for that.
-	AlsoOnHub string
-	// Vacated is set if the template was the last workload of its previous policy on some cluster.
-	Vacated bool
-
-	template     *unstructured.Unstructured
-	overrides    []*Policy
-	replicasPath string
-	// given holds copies that need no rendering.
-	given map[string]*unstructured.Unstructured
-}
-
-// Scheduled returns that condition.
-func (d *Decision) Scheduled() metav1.Condition {
-	if d.Status == nil {
-		return metav1.Condition{}
-	}
-	return d.Status.Conditions[0]
-}
 
 // decider makes one decision.
 type decider struct {

@@ -8,12 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
@@ -223,55 +221,6 @@ func (p *pass) decide() {
 			return override == nil || override.Spec != nil
 		})
 	}
-}
-
-// spread touches what a changed decision bears on.
-func (p *pass) spread(last, next *placement.PlacementStatus) {
-	p.failing.remove(p.record)
-	last, next = cmp.Or(last, &placement.PlacementStatus{}), cmp.Or(next, &placement.PlacementStatus{})
-	sameCopy := func(a, b placement.Copy) bool {
-		return a.Name == b.Name && a.Role == b.Role && ptr.Equal(a.Replicas, b.Replicas) && equality.Semantic.DeepEqual(a.Usage, b.Usage)
-	}
-	moved := !slices.EqualFunc(last.Clusters, next.Clusters, sameCopy) || !equality.Semantic.DeepEqual(last.Basis.Request, next.Basis.Request)
-	// The first decision of a process gets here too, since a dependency may have no Placement yet.
-	if moved || !p.record.sent || !slices.Equal(last.Dependencies, next.Dependencies) || !equality.Semantic.DeepEqual(last.Basis, next.Basis) {
-		for _, ref := range slices.Concat(last.Dependencies, next.Dependencies) {
-			p.touch(p.id.Dependency(ref))
-		}
-	}
-	if holder, _ := engine.PolicyOf(p.id, last); p.decision.Vacated && p.policies[holder] != nil {
-		p.touchEvicted(p.policies[holder])
-	}
-	if shrunk(last, next) {
-		p.touchFailing()
-	}
-	if moved || p.id.GroupKind == engine.QuotaKind.GroupKind() {
-		for _, quota := range p.world.Quotas(p.id.Namespace) {
-			p.reportOn(quota)
-		}
-	}
-	if engine.IsFailure(p.decision.Scheduled().Reason) {
-		p.failing.add(p.record)
-	}
-}
-
-// touchEvicted is for the templates of a policy that may have stayed on a cluster for its workloads.
-func (p *pass) touchEvicted(s *standing) {
-	for id := range s.votes {
-		if status := p.world.Decided(id); status != nil && slices.ContainsFunc(status.Clusters, func(c placement.Copy) bool { return c.Role == placement.RoleEvicted }) {
-			p.touch(id)
-		}
-	}
-}
-
-// shrunk reports whether a decision may have freed capacity or quota.
-func shrunk(last, next *placement.PlacementStatus) bool {
-	return slices.ContainsFunc(last.Clusters, func(was placement.Copy) bool {
-		is := copyOn(next, was.Name)
-		return was.Role == placement.RolePlaced && was.Replicas != nil && (is == nil || is.Role != was.Role || ptr.Deref(is.Replicas, 0) < *was.Replicas ||
-			!ptr.Equal(is.RaiseTo, was.RaiseTo) || was.Usage != nil && !equality.Semantic.DeepEqual(is.Usage, was.Usage) ||
-			!equality.Semantic.DeepEqual(last.Basis.Request, next.Basis.Request))
-	})
 }
 
 func (p *pass) conclude() {
