@@ -22,7 +22,7 @@ func (c *Controller) checkIdentity(ctx context.Context, of id, previous, candida
 	objects, err := previous.store.Identities(ctx)
 	tooSlow := verified && database.Is(err, database.TimedOut)
 	if err != nil && (!isSilence(err) || tooSlow || previous.dsn != candidate.dsn) {
-		return nil //nolint:nilerr // The previous version cannot be read, and the edit may be the repair.
+		return nil // The previous version cannot be read, and the edit may be the repair.
 	}
 	if err == nil {
 		err = candidate.store.CheckKeeps(ctx, objects)

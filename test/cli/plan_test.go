@@ -143,6 +143,7 @@ func TestPlanStartsFromTheHub(t *testing.T) {
 	placedOnTwo("deleted")
 	rows, said = preview(till(7), policy("holder", on(one)), policy("better", "priority: 9, "+on(two)))
 	assert.Equal(t, []string{one + " menu - (dependency)", one + " till 7 pp/holder"}, rows, "the claim sticks, and the files win")
+	assert.Contains(t, said, fmt.Sprintf("Deployment %s/till: held on %s: it is evicted", shop, two))
 	assert.Contains(t, said, fmt.Sprintf("Deployment %s/till would be removed from %s\n", shop, two))
 	assert.Contains(t, said, fmt.Sprintf("Deployment %s/deleted would be removed from %s\n", shop, two))
 }

@@ -60,7 +60,7 @@ func TestAPIServiceLastsAsLongAsItsProjections(t *testing.T) {
 func TestAnothersAPIServiceIsNeverTaken(t *testing.T) {
 	t.Parallel()
 	for name, other := range map[string]string{
-		"a CRD's": crd("$group", "v1", "{type: object}"),
+		"a CRD's": crd("$group", "{type: object}"),
 		"another server's": `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.$group, labels: {` + managedBy + `: kube-crisp}},
 			spec: {group: $group, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: $ns, name: absent}}}`,
 	} {

@@ -89,7 +89,7 @@ func newPair(b *testing.B) pair {
 	require.NoError(b, yaml.Unmarshal([]byte(ordersSpec), &spec))
 	schema, err := json.Marshal(spec.Resource.Schema)
 	require.NoError(b, err)
-	r.apply(crd("crd.$group", "v1", string(schema)))
+	r.apply(crd("crd.$group", string(schema)))
 	caller := r.user("bench", `"*"`)
 	p := pair{r, r.serveOrders(fullPolls), r.store(r.group, caller), r.store("crd."+r.group, caller)}
 	r.awaitAnswer(caller, "/apis/crd.$group/v1/namespaces/$ns/orders", "200")

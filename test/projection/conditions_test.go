@@ -124,16 +124,16 @@ func TestWarningsComeAndGoWithTheirCause(t *testing.T) {
 }
 
 // crd returns one that stores orders of a group, with the given schema.
-func crd(group, version, schema string) string {
+func crd(group, schema string) string {
 	return fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: orders.%[1]s},
 		spec: {group: %[1]s, scope: Namespaced, names: {kind: Order, plural: orders},
-			versions: [{name: %s, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: %s}}]}}`, group, version, schema)
+			versions: [{name: v1, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: %s}}]}}`, group, schema)
 }
 
 func TestBorrowedSchemaFollowsItsCRD(t *testing.T) {
 	r := newParallelRig(t)
 	lender := func(maximum int) string {
-		return crd("crd.$group", "v1", fmt.Sprintf(`{type: object, x-kubernetes-preserve-unknown-fields: true, properties: {spec:
+		return crd("crd.$group", fmt.Sprintf(`{type: object, x-kubernetes-preserve-unknown-fields: true, properties: {spec:
 			{type: object, x-kubernetes-preserve-unknown-fields: true, properties: {replicas: {type: integer, maximum: %d}}}}}`, maximum))
 	}
 	create := func() error {

@@ -22,11 +22,11 @@ func (r *rig) addOrders(count int) {
 	r.sql(fmt.Sprintf("INSERT INTO orders (tenant, id) SELECT '$ns', 'order-' || n FROM generate_series(1, %d) AS n", count))
 }
 
-func (r *rig) deleteNamespace() { r.delete(r.read(namespace("$ns"))) }
+func (r *rig) deleteNamespace() { r.delete(r.read(ownNamespace)) }
 
 func (r *rig) awaitNamespaceGone() {
 	r.Helper()
-	r.awaitGone(r.read(namespace("$ns")))
+	r.awaitGone(r.read(ownNamespace))
 }
 
 // configMapOf returns a new ConfigMap that an order owns.

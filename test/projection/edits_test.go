@@ -80,7 +80,7 @@ func TestTheLastValidSpecOutlastsARestart(t *testing.T) {
 	for r, edit := range map[*rig]string{invalid: "queries: {get: {sql: SELEKT 1}}", unreadable: "cacheTTL: soon", holding: changeUIDs} {
 		projections[r] = r.serveOrders().edit(edit).await("Ready", held)
 	}
-	lent := borrowing.applyForNow(crd("crd.$group", "v1", "{type: object, x-kubernetes-preserve-unknown-fields: true}"))
+	lent := borrowing.applyForNow(crd("crd.$group", "{type: object, x-kubernetes-preserve-unknown-fields: true}"))
 	projections[borrowing] = borrowing.serveOrders("resource: {schema: null, schemaFrom: {name: orders.crd.$group}}")
 	borrowing.delete(lent)
 	projections[borrowing].await("Ready", held)

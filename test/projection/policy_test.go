@@ -39,7 +39,7 @@ func TestAPolicyPlacesARow(t *testing.T) {
 	}
 
 	const placed = "SELECT customer FROM orders WHERE id = 'placed'"
-	apply(namespace("$ns"), crd("$group", "v1", "{type: object, x-kubernetes-preserve-unknown-fields: true}"), order("placed", "customer: bob"),
+	apply(ownNamespace, crd("$group", "{type: object, x-kubernetes-preserve-unknown-fields: true}"), order("placed", "customer: bob"),
 		`{apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, metadata: {namespace: $ns, name: orders},
 			spec: {resourceSelectors: [{apiVersion: $group/v1, kind: Order}], placement: {}}}`)
 	r.awaitRows(placed, "bob")

@@ -55,7 +55,7 @@ func newRig(t testing.TB) *rig {
 	r.group = r.namespace + ".example.com"
 	r.expand = strings.NewReplacer("$ns", r.namespace, "$group", r.group).Replace
 	r.sql(ordersTable + "INSERT INTO orders (tenant, id, customer) VALUES ('$ns', 'first', 'ada')")
-	r.apply(namespace("$ns"), secret(home, optIn, r.db.DSN))
+	r.apply(ownNamespace, secret(home, optIn, r.db.DSN))
 	t.Cleanup(func() {
 		for line := range strings.Lines(shared.log.String()) {
 			if t.Failed() && strings.Contains(line, r.namespace) {
@@ -66,9 +66,7 @@ func newRig(t testing.TB) *rig {
 	return r
 }
 
-func namespace(name string) string {
-	return "{apiVersion: v1, kind: Namespace, metadata: {name: " + name + "}}"
-}
+const ownNamespace = "{apiVersion: v1, kind: Namespace, metadata: {name: $ns}}"
 
 func secret(namespace, labels, dsn string) string {
 	return fmt.Sprintf("{apiVersion: v1, kind: Secret, metadata: {namespace: %s, name: $ns, labels: {%s}}, stringData: {dsn: %q}}", namespace, labels, dsn)

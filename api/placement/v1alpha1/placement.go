@@ -190,7 +190,7 @@ type Copy struct {
 	Finished string `json:"finished,omitempty"`
 	// Usage is what the copy counts against quotas, if overrides change its replicas or its requests.
 	// +optional
-	Usage corev1.ResourceList `json:"usage,omitempty"`
+	Usage *corev1.ResourceList `json:"usage,omitempty"`
 	// State is Pending, Applied, Waiting, Suspended, Held, Conflict, Forbidden, OverrideFailed, Failed or Unreachable.
 	// +optional
 	State State `json:"state,omitempty"`

@@ -63,9 +63,13 @@ func (in *Copy) DeepCopyInto(out *Copy) {
 	}
 	if in.Usage != nil {
 		in, out := &in.Usage, &out.Usage
-		*out = make(corev1.ResourceList, len(*in))
-		for key, val := range *in {
-			(*out)[key] = val.DeepCopy()
+		*out = new(corev1.ResourceList)
+		if **in != nil {
+			in, out := *in, *out
+			*out = make(corev1.ResourceList, len(*in))
+			for key, val := range *in {
+				(*out)[key] = val.DeepCopy()
+			}
 		}
 	}
 	if in.Healthy != nil {

@@ -51,9 +51,9 @@ func (u *usage) add(c *placement.Copy) {
 	case c.Usage == nil:
 		u.replicas += wantedReplicas(c)
 	case u.overridden == nil:
-		u.overridden = amountsOf(c.Usage)
+		u.overridden = amountsOf(*c.Usage)
 	default:
-		u.overridden.add(amountsOf(c.Usage), 1)
+		u.overridden.add(amountsOf(*c.Usage), 1)
 	}
 }
 

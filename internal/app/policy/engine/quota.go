@@ -146,9 +146,9 @@ func (d *decider) measureOverrides(next copies, request corev1.ResourceList) {
 		if replicas == wantedReplicas(c) && maps.Equal(amountsOf(workload.Request), amountsOf(request)) {
 			continue
 		}
-		c.Usage = corev1.ResourceList{}
+		c.Usage = &corev1.ResourceList{}
 		for name, amount := range perReplica(workload.Request) {
-			c.Usage[name] = quantityOf(name, amount*float64(replicas), resource.DecimalSI)
+			(*c.Usage)[name] = quantityOf(name, amount*float64(replicas), resource.DecimalSI)
 		}
 	}
 }

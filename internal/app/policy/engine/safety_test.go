@@ -199,6 +199,7 @@ func TestAJobRunsOnce(t *testing.T) {
 		"shares of completions stay":     {divided, set(pp("p", jobs, weighted("b", "a, c"))), rests("job: a=2{completions=6} b=1{completions=3}")},
 		"or move whole":                  {divided, set(pp("p", jobs, weighted("c", "b"))), rests("job: b=1{completions=3} c=2{completions=6}")},
 		"or not at all":                  {divided, set(pp("p", jobs, on("b"), evenly)), rests("job Unschedulable: a=2{completions=6} b=1{completions=3}")},
+		"all have ended":                 {divided, finishes("a"), finishes("b"), heard, set(pp("p", jobs, on("c"))), rests("job Finished: a=2/Applied b=1/Applied")},
 		"one that has ended stays":       {divided, finishes("a"), heard, set(pp("p", jobs, weighted("c", "b"))), rests("job: a=2/Applied b=1{completions=3}")},
 		"an Indexed Job goes whole":      {set(pp("p", jobs, weighted("b", "a")), job("parallelism: 4, completions: 10, completionMode: Indexed")), rests("job: b=4")},
 		"to a cluster with room": {

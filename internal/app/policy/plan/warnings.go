@@ -159,6 +159,9 @@ func (in *input) warnOfOrders(t *engine.Planned) {
 			released = append(released, name)
 		case order.Role == placement.RoleRemoving:
 			removed = append(removed, name)
+		case order.Role == placement.RoleEvicted && !t.Status.Basis.Preserve && t.Frozen == "":
+			held.add(name, order.Message)
+			removed = append(removed, name)
 		case order.Action == engine.Retain, order.Action == engine.Hold && order.State != placement.StateApplied && t.Frozen == "":
 			held.add(name, order.Message)
 		}

@@ -107,7 +107,7 @@ func (notifyingPostgres) zoneOffset(unix string) string {
 }
 
 // columnZones follows whoever writes a timestamp without time zone: now() gives the session's zone, and a client's time is bound in UTC.
-func (notifyingPostgres) columnZones(columnType string, session, _ rowmap.Zone) (metadata, fields rowmap.Zone) {
+func (notifyingPostgres) columnZones(columnType string, session, _ rowmap.Zone) (metadata, fields rowmap.Zone) { //nolint:unparam // It implements the dialect.
 	if columnType == "TIMESTAMP" {
 		return session, nil
 	}

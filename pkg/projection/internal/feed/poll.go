@@ -10,13 +10,14 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 )
 
+// MaxRows and MaxBytes bound a watched table, which is held in memory.
 const (
-	// MaxRows and MaxBytes bound a watched table, which is held in memory.
 	MaxRows  = 1_000_000
 	MaxBytes = 1 << 30
-	// maxRowsForLists bounds a table that is held only because a watch may follow a list.
-	maxRowsForLists = 20_000
 )
+
+// maxRowsForLists bounds a table that is held only because a watch may follow a list.
+const maxRowsForLists = 20_000
 
 var errTooLargeForLists = errors.New("the table is too large to hold for a list")
 
