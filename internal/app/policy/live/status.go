@@ -62,14 +62,20 @@ func (p *pass) describeCopy(c *placement.Copy, last *placement.PlacementStatus) 
 	}
 	outcome := p.couriers.Outcome(p.id, c.Name, &order)
 	c.State, c.Message, c.Healthy = outcome.State, outcome.Message, outcome.Healthy
-	switch had := copyOn(last, c.Name); {
+	had := copyOn(last, c.Name)
+	switch {
 	case c.State != placement.StatePending:
 	case !p.clusterIsReady(c.Name):
 		c.State, c.Message = placement.StateUnreachable, "the cluster is not ready"
 	case p.unchecked(had, c, last):
 		c.State, c.Message, c.Healthy = had.State, had.Message, had.Healthy
 	}
-	if held, is := p.held[c.Name]; is && (c.Role != placement.RoleRetained || !isFailure(c.State)) {
+	switch held, is := p.held[c.Name]; {
+	case !is, c.Role == placement.RoleRetained && isFailure(c.State):
+	case held.State == placement.StateSuspended && had != nil && had.State != held.State && outcome.State == placement.StatePending && p.clusterIsReady(c.Name):
+		// Until the order has reached the cluster's worker, the last one may still repair the copy.
+		c.State, c.Message = placement.StatePending, ""
+	default:
 		c.State, c.Message = held.State, held.Message
 	}
 	c.Message = clipped(c.Message)
