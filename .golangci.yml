@@ -60,7 +60,7 @@ linters:
       tb: {begin: false, name: false}
     depguard:
       # Each rule denies all of skein, and then allows what that folder may import.
-      # test/project checks what the core links, which follows imports all the way down.
+      # test/release/project checks what the core links, which follows imports all the way down.
       rules:
         api:
           files: ["${base-path}/api/**", "!$test"]
@@ -68,16 +68,32 @@ linters:
           allow: [github.com/skein/skein/api/]
           deny: &all-of-skein
             - {pkg: github.com/skein/skein/, desc: "see the import rules in docs/architecture.md"}
-        helpers:
-          files: ["${base-path}/internal/**", "!${base-path}/internal/app/**", "!$test"]
+        util:
+          files: ["${base-path}/internal/util/**"]
+          list-mode: lax
+          allow: [github.com/skein/skein/internal/util/]
+          deny: *all-of-skein
+        kube-yaml-testenv:
+          files: ["${base-path}/internal/**", "!${base-path}/internal/app/**", "!${base-path}/internal/core/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/skein/skein/internal/kube/
+            - github.com/skein/skein/internal/util/
+            - github.com/skein/skein/internal/yaml
+          deny: *all-of-skein
+        core:
+          files: ["${base-path}/internal/core/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/skein/skein/internal/core/
+            - github.com/skein/skein/internal/kube/
+            - github.com/skein/skein/internal/util/
+          deny: *all-of-skein
+        testenv-is-for-tests:
+          files: ["!${base-path}/internal/testenv/**", "!${base-path}/pkg/fleettest/**", "!${base-path}/test/**", "!$test"]
           list-mode: lax
           deny:
-            - {pkg: github.com/skein/skein/api/, desc: "a helper imports only other helpers"}
-            - {pkg: github.com/skein/skein/pkg/, desc: "a helper imports only other helpers"}
-            - {pkg: github.com/skein/skein/examples/, desc: "a helper imports only other helpers"}
-            - {pkg: github.com/skein/skein/test/, desc: "a helper imports only other helpers"}
-            - {pkg: github.com/skein/skein/contrib/, desc: "a helper imports only other helpers"}
-            - {pkg: github.com/skein/skein/codegen, desc: "a helper imports only other helpers"}
+            - {pkg: github.com/skein/skein/internal/testenv, desc: "only fleettest and tests start servers"}
         app-is-private:
           files: ["!${base-path}/internal/app/**", "!${base-path}/cmd/**", "!${base-path}/test/**"]
           list-mode: lax

@@ -11,7 +11,7 @@ help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: ## Run a controller over a hub and two members, through an outage
-	@$(GO) run ./test/demo
+	@$(GO) run ./test/e2e/demo
 
 # Tests in test/ mostly wait on API servers, so more run at once than there are cores. Ginkgo refuses that flag.
 # make lint runs all of go vet. The part of it that go test runs would analyse every dependency again.
@@ -48,7 +48,7 @@ api-base: ## Write the API listing of the commit that ci/api/base names
 	$(GO) -C ci run ./api freeze ..
 
 samples: ## Record what skein stores, as the frozen samples of VERSION
-	$(GO) test -count 1 -run '^TestEveryReleaseHasTheSameFiles$$' ./test/stored -record=$(or $(VERSION),$(error set VERSION, such as v0.2.0))
+	$(GO) test -count 1 -run '^TestEveryReleaseHasTheSameFiles$$' ./test/compat -record=$(or $(VERSION),$(error set VERSION, such as v0.2.0))
 
 check-changelog: ## Validate changelog/
 	$(GO) -C ci test ./changelog
@@ -75,32 +75,32 @@ bench-broker: ## Compare the broker syncer with admiral
 	$(GO) -C test/bench run ./broker $(BENCHFLAGS)
 
 bench-reads: ## Compare reads from the encoded cache with reads from the decoded one
-	$(GO) test -run '^$$' -bench CachedRead -count 3 ./test/core
+	$(GO) test -run '^$$' -bench CachedRead -count 3 ./test/e2e/core
 
 bench-connect: ## Compare the time to a new cluster's first reconcile with a bare manager's
-	$(GO) test -run '^$$' -bench FirstReconcile -benchtime 30x -count 5 ./test/core
+	$(GO) test -run '^$$' -bench FirstReconcile -benchtime 30x -count 5 ./test/e2e/core
 
 bench-contrib: ## Measure taking a snapshot, applying unchanged outputs, and generating code
-	$(GO) test -run '^$$' -bench 'Snapshot|UnchangedApply' -benchtime 20x -count 3 ./test/contrib
+	$(GO) test -run '^$$' -bench 'Snapshot|UnchangedApply' -benchtime 20x -count 3 ./test/e2e/contrib
 	$(GO) test -run '^$$' -bench TwentyKinds -benchtime 3x -count 3 ./codegen
 
 bench-plan: ## Compare skein plan with only decoding its input and encoding its output
 	$(GO) test -run '^$$' -bench Plan -benchtime 3x -count 3 ./internal/app/policy/plan
 
 bench-policy: ## Compare propagation to three members with a plain client's writes
-	$(GO) test -run '^$$' -bench Propagation -benchtime 3x -timeout 20m ./test/policy
+	$(GO) test -run '^$$' -bench Propagation -benchtime 3x -timeout 20m ./test/e2e/policy
 
 bench-projection: ## Compare rows of PostgreSQL with a CRD's objects, and measure a paged list's memory
-	$(GO) test -run '^$$' -bench . -benchtime 7x -timeout 20m ./test/projection
+	$(GO) test -run '^$$' -bench . -benchtime 7x -timeout 20m ./test/e2e/projection
 
 bench-search: ## Compare search with asking each cluster, and its indexing with one request for each object
 	$(GO) -C test/bench run ./search $(BENCHFLAGS)
 
 bench-start: ## Measure how long skein --help takes
-	$(GO) test -run '^$$' -bench Help -benchtime 40x -count 3 ./test/project
+	$(GO) test -run '^$$' -bench Help -benchtime 40x -count 3 ./test/release/project
 
 bench-terraform: ## Compare tofu plan over 100 data sources with 100 that do nothing
-	$(GO) test -run '^$$' -bench Plan -benchtime 15x ./test/terraform
+	$(GO) test -run '^$$' -bench Plan -benchtime 15x ./test/e2e/terraform
 
 install: ## Install the command and the Terraform provider
 	$(GO) install ./cmd/...

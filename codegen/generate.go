@@ -22,7 +22,7 @@ import (
 
 	"github.com/skein/skein/codegen/internal/plan"
 	"github.com/skein/skein/codegen/internal/source"
-	"github.com/skein/skein/internal/guard"
+	"github.com/skein/skein/internal/util/guard"
 )
 
 // Result lists the files of a run, by their sorted paths from the config's Dir.

@@ -18,7 +18,7 @@ import (
 
 	"github.com/skein/skein/codegen/internal/plan"
 	"github.com/skein/skein/internal/configfile"
-	"github.com/skein/skein/internal/guard"
+	"github.com/skein/skein/internal/util/guard"
 )
 
 //go:embed templates

@@ -15,10 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/kube/origin"
 	"github.com/skein/skein/internal/kube/status"
 	"github.com/skein/skein/internal/kube/trim"
-	"github.com/skein/skein/internal/origin"
 )
 
 // TransitionFunc carries over to desired what an update must keep of existing, such as a Service's cluster IP.

@@ -20,9 +20,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/objectset"
-	"github.com/skein/skein/internal/origin"
+	"github.com/skein/skein/contrib/internal/objectset"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/kube/origin"
 	"github.com/skein/skein/internal/yamltext"
 )
 

@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/refs"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/origin"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/kube/origin"
 )
 
 // ClusterAnnotation holds the name of an object's cluster. The hub's objects do not have it.

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/metrics"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/reconcile"
 )
 
@@ -46,7 +46,7 @@ func TestWhenRunsStart(t *testing.T) {
 				time.Sleep(time.Second)
 				return reconcile.Result{}, nil
 			}
-			r.queue = queue.New(logging.Into(t.Context(), zap.NewNop()), queue.Pace{}, r.work)
+			r.queue = workqueue.New(logging.Into(t.Context(), zap.NewNop()), workqueue.Options{}, r.work)
 			for _, at := range c.events {
 				time.Sleep(time.Until(start.Add(time.Duration(at) * time.Second)))
 				r.trigger(cause{})

@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/skein/skein/internal/loop"
+	"github.com/skein/skein/internal/core/controller"
 )
 
 // follower is a reconciler's interest in a source. It is told of a change only after the store has it.
 type follower struct {
-	objectChanged  func(ctx context.Context, cluster string, change loop.Change)
+	objectChanged  func(ctx context.Context, cluster string, change controller.Change)
 	clusterChanged func(cluster string)
 }
 
@@ -31,7 +31,7 @@ func (s *Source) currentFollowers() []*follower {
 	return s.followers
 }
 
-func (s *Source) objectChanged(ctx context.Context, cluster string, change loop.Change) {
+func (s *Source) objectChanged(ctx context.Context, cluster string, change controller.Change) {
 	for _, f := range s.currentFollowers() {
 		f.objectChanged(ctx, cluster, change)
 	}

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/objectset"
+	"github.com/skein/skein/contrib/internal/objectset"
 )
 
 // KindOptions say what a snapshot holds of one kind.

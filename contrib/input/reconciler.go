@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/skein/skein/contrib/refs"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/loop"
-	"github.com/skein/skein/internal/metrics"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
 )
@@ -75,7 +75,7 @@ type reconciler struct {
 	opts    ReconcileOptions
 	sources []*Source
 	series  metrics.Loop
-	queue   *queue.Queue[struct{}]
+	queue   *workqueue.Queue[struct{}]
 	ended   time.Time // of the last run
 
 	mu          sync.Mutex
@@ -98,12 +98,12 @@ func startReconciler(ctx context.Context, run func(context.Context, cause) (reco
 
 	r := &reconciler{run: run, opts: opts, sources: sources, cause: cause{source: sources[0]}}
 	r.series = home.Metrics.Loop(multicluster.LocalCluster, opts.Name)
-	r.queue = queue.New(ctx, queue.Pace{Backoff: queue.Backoff{Min: minBackoff}}, r.work)
+	r.queue = workqueue.New(ctx, workqueue.Options{Backoff: workqueue.Backoff{Min: minBackoff}}, r.work)
 	finish := func() {
 		for _, release := range releases {
 			release()
 		}
-		loop.Drain(ctx, r.queue)
+		controller.Drain(ctx, r.queue)
 		r.series.Delete()
 	}
 	if err := home.AfterFunc(ctx, finish); err != nil {
@@ -145,8 +145,8 @@ func (o ReconcileOptions) check(feeds []Feed) (sources []*Source, err error) {
 func (r *reconciler) follow(s *Source) *follower {
 	return &follower{
 		clusterChanged: func(cluster string) { r.trigger(cause{s, refs.ClusterObjectRef{ClusterName: cluster}}) },
-		objectChanged: func(ctx context.Context, cluster string, change loop.Change) {
-			if key := change.Key(); change.Judge(ctx, r.opts.Predicates).Passed {
+		objectChanged: func(ctx context.Context, cluster string, change controller.Change) {
+			if key := change.Key(); change.Filter(ctx, r.opts.Predicates).Passed {
 				r.trigger(cause{s, refs.ClusterObjectRef{ClusterName: cluster, Namespace: key.Namespace, Name: key.Name}})
 			}
 		},
@@ -163,24 +163,24 @@ func (r *reconciler) trigger(c cause) {
 	}
 }
 
-func (r *reconciler) work(ctx context.Context, _ struct{}) queue.Outcome {
+func (r *reconciler) work(ctx context.Context, _ struct{}) workqueue.Outcome {
 	for _, s := range r.sources {
 		if s.awaitStart(ctx) != nil {
-			return queue.Outcome{} // ctx has ended.
+			return workqueue.Outcome{} // ctx has ended.
 		}
 	}
 	r.series.Synced.Set(1)
 	c, wait := r.take()
 	for ; wait > 0; c, wait = r.take() {
-		if queue.Pause(ctx, wait, nil); ctx.Err() != nil {
-			return queue.Outcome{}
+		if workqueue.Pause(ctx, wait, nil); ctx.Err() != nil {
+			return workqueue.Outcome{}
 		}
 	}
 
 	defer func() { r.ended = time.Now() }()
-	return loop.Run(ctx, r.series, func() (queue.Outcome, error) {
+	return controller.Run(ctx, r.series, func() (workqueue.Outcome, error) {
 		result, err := r.run(ctx, c)
-		return loop.OutcomeOf(result, err), err
+		return controller.OutcomeOf(result, err), err
 	})
 }
 

@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/contrib/internal/objectset"
 	"github.com/skein/skein/contrib/sets"
-	"github.com/skein/skein/internal/objectset"
 )
 
 // Snapshot is the objects of some kinds at one moment. No later event changes it, and nothing that

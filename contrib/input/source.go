@@ -9,11 +9,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/skein/skein/contrib/internal/objectset"
 	"github.com/skein/skein/contrib/sets"
-	"github.com/skein/skein/internal/fleet"
-	"github.com/skein/skein/internal/loop"
-	"github.com/skein/skein/internal/objectset"
-	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -21,7 +21,7 @@ import (
 type Source struct {
 	name     string
 	clusters multicluster.ClusterWatcher
-	fleet    *fleet.Fleet
+	fleet    *cluster.Fleet
 	err      error // a bad argument
 	store    store
 	// ctx ends when the source or the watcher is stopped.
@@ -29,7 +29,7 @@ type Source struct {
 	stop context.CancelFunc
 
 	// progress is raised whenever a cluster may have settled.
-	progress owner.Signal
+	progress goroutine.Signal
 	// waiting is held by the one caller that waits for the start, and guards the two fields below it.
 	waiting  chan struct{}
 	awaited  []string
@@ -45,7 +45,7 @@ type Source struct {
 // A bad argument shows in the watcher's status, fails its readiness, and is the error of every later call.
 func NewSource(name string, clusters multicluster.ClusterWatcher, kinds ...sets.Kind) *Source {
 	s := &Source{
-		name: name, clusters: clusters, progress: owner.NewSignal(), waiting: make(chan struct{}, 1),
+		name: name, clusters: clusters, progress: goroutine.NewSignal(), waiting: make(chan struct{}, 1),
 		store: store{groups: objectset.NewGroups(kinds), clusters: map[string][]reading{}, found: map[string]bool{}},
 	}
 	if err := s.start(); err != nil {
@@ -66,7 +66,7 @@ func (s *Source) Stop() {
 }
 
 func (s *Source) start() (err error) {
-	if s.fleet, err = loop.FleetOf(s.clusters); err != nil {
+	if s.fleet, err = controller.FleetOf(s.clusters); err != nil {
 		return err
 	}
 	s.ctx, s.stop = s.fleet.Bind(context.Background())
@@ -100,14 +100,14 @@ func (s *Source) follow(ctx context.Context, n int) error {
 		return err
 	}
 	deep := holdsMessage(reflect.TypeOf(example).Elem())
-	_, err = loop.Start(ctx, s.fleet, loop.Config{
+	_, err = controller.Start(ctx, s.fleet, controller.Config{
 		Name: s.name + "/" + k.GVK.Kind, Kind: k, FindNamespaces: true,
-		Passed: func(ctx context.Context, cluster string, change loop.Change) {
+		Passed: func(ctx context.Context, cluster string, change controller.Change) {
 			if s.store.standing(cluster, n).loaded {
 				s.objectChanged(ctx, cluster, change)
 			}
 		},
-		Reported: func(cluster string, state loop.State) {
+		Reported: func(cluster string, state controller.State) {
 			if s.store.setState(cluster, n, state) {
 				s.clusterChanged(cluster)
 			}
@@ -147,7 +147,7 @@ func (s *Source) snapshot(ctx context.Context, name string, options []Option) (*
 	// Asked first, so that a cluster that gets its name now is either unnamed or listed.
 	var unfound []string
 	if s.fleet.Incomplete() {
-		unfound = []string{fleet.Unnamed}
+		unfound = []string{cluster.Unnamed}
 	}
 	snap := &Snapshot{name: name, clusters: s.fleet.Names(), registered: s.fleet.Names, unfound: unfound}
 	s.store.fork(snap, byKind)
@@ -169,5 +169,5 @@ func (s *Source) ended() error { return cmp.Or(s.fleet.Err(), context.Cause(s.ct
 
 // bind returns a context that also ends with the source.
 func (s *Source) bind(ctx context.Context) (context.Context, context.CancelFunc) {
-	return owner.Bind(ctx, s.ctx)
+	return goroutine.Bind(ctx, s.ctx)
 }

@@ -13,10 +13,10 @@ import (
 
 	"github.com/skein/skein/contrib/controllerutils"
 	"github.com/skein/skein/contrib/internal/fanout"
+	"github.com/skein/skein/contrib/internal/objectset"
 	"github.com/skein/skein/contrib/sets"
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/kube/status"
-	"github.com/skein/skein/internal/objectset"
 	"github.com/skein/skein/pkg/multicluster"
 )
 

@@ -11,11 +11,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/skein/skein/internal/content"
-	"github.com/skein/skein/internal/loop"
-	"github.com/skein/skein/internal/objectset"
-	"github.com/skein/skein/internal/origin"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/contrib/internal/objectset"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/kube/origin"
 )
 
 // store holds a source's objects, and under the same lock how well each cluster is known.
@@ -76,7 +76,7 @@ func (s *store) put(cluster string, kind int, key client.ObjectKey, obj client.O
 }
 
 // setState reports whether a snapshot would show a difference.
-func (s *store) setState(cluster string, kind int, state loop.State) (changed bool) {
+func (s *store) setState(cluster string, kind int, state controller.State) (changed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.reading(cluster, kind)
@@ -170,7 +170,7 @@ func (s *store) unfoundLocked(cluster string) (unfound []string) {
 	return slices.Compact(unfound)
 }
 
-// mirror is the loop.Worker that copies one kind of one cluster into the store. It never has work to queue.
+// mirror is the controller.Worker that copies one kind of one cluster into the store. It never has work to queue.
 type mirror struct {
 	store   *store
 	cluster string
@@ -179,9 +179,9 @@ type mirror struct {
 	deep bool
 }
 
-func (m mirror) Observe(change loop.Change) bool {
+func (m mirror) Observe(change controller.Change) bool {
 	var obj client.Object
-	if change.Type != loop.Delete {
+	if change.Type != controller.Delete {
 		obj = m.tagged(change.Object.Pin())
 	}
 	m.store.put(m.cluster, m.kind, change.Key(), obj)
@@ -201,8 +201,8 @@ func (m mirror) tagged(cached client.Object) (obj client.Object) {
 	return obj
 }
 
-func (mirror) Process(context.Context, manager.Manager, client.ObjectKey) (queue.Outcome, error) {
-	return queue.Outcome{}, nil
+func (mirror) Process(context.Context, manager.Manager, client.ObjectKey) (workqueue.Outcome, error) {
+	return workqueue.Outcome{}, nil
 }
 
 func (mirror) Unfinished() []client.ObjectKey { return nil }

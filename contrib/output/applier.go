@@ -13,9 +13,9 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/skein/skein/contrib/internal/fanout"
-	"github.com/skein/skein/internal/fleet"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -75,36 +75,36 @@ func (s *Snapshot) refuse(opts OutputOpts, cause error) error {
 
 func (a *Applier) apply(ctx context.Context, snap *Snapshot, opts OutputOpts) (Report, *multierror.Error) {
 	log := logging.Chosen(ctx, logging.Unwrap(ctrllog.Log)).With(zap.String("output", snap.name))
-	// In this order, a cluster that joins now is either left alone or known to be unread.
+	// In this order, a name that joins now is either left alone or known to be unread.
 	registered := a.clusters.ListClusters()
 	seen := coverageOf(opts.Inputs)
-	selected := func(cluster string) bool { return opts.Clusters == nil || opts.Clusters(cluster) }
-	unknown := slices.DeleteFunc(slices.Clone(snap.clusters), func(cluster string) bool { return !selected(cluster) || slices.Contains(registered, cluster) })
+	selected := func(name string) bool { return opts.Clusters == nil || opts.Clusters(name) }
+	unknown := slices.DeleteFunc(slices.Clone(snap.clusters), func(name string) bool { return !selected(name) || slices.Contains(registered, name) })
 
 	passes := map[string]*pass{}
-	for _, cluster := range slices.Concat(registered, snap.clusters) {
-		if selected(cluster) {
-			passes[cluster] = &pass{snap: snap, opts: opts, cluster: cluster, clusters: a.clusters, coverage: seen, unknown: unknown, log: log.With(zap.String("cluster", cluster))}
+	for _, name := range slices.Concat(registered, snap.clusters) {
+		if selected(name) {
+			passes[name] = &pass{snap: snap, opts: opts, cluster: name, clusters: a.clusters, coverage: seen, unknown: unknown, log: log.With(zap.String("cluster", name))}
 		}
 	}
-	failures := fanout.Clusters(ctx, slices.Sorted(maps.Keys(passes)), func(ctx context.Context, cluster string) []error {
-		memory, release, err := a.memories.acquire(ctx, scope{snap.owner.String(), cluster})
+	failures := fanout.Clusters(ctx, slices.Sorted(maps.Keys(passes)), func(ctx context.Context, name string) []error {
+		memory, release, err := a.memories.acquire(ctx, scope{snap.owner.String(), name})
 		if err != nil {
 			return []error{err}
 		}
 		defer release()
-		return passes[cluster].run(ctx, memory)
+		return passes[name].run(ctx, memory)
 	})
 	a.memories.keep(registered)
 
 	report := Report{}
-	for cluster, p := range passes {
-		report[cluster] = p.counts
+	for name, p := range passes {
+		report[name] = p.counts
 		switch held := zap.Int("objects", p.counts.Held); {
 		case p.counts.Held == 0:
 		case len(seen.unread) > 0:
 			p.log.Info("Not pruning until these clusters have been read", held, zap.Strings("unread", seen.unread))
-		case slices.Contains(seen.unfound, fleet.Unnamed):
+		case slices.Contains(seen.unfound, cluster.Unnamed):
 			p.log.Warn("Not pruning, since the watcher has never seen a cluster, cannot find one of its namespaces, or has a Secret with no usable name; check its namespaces, conventions and rejected Secrets", held)
 		case len(seen.unfound) > 0:
 			p.log.Warn("Not pruning, since these namespaces are found on no cluster; check the cache's scopes and the Secrets' lists of namespaces", held, zap.Strings("namespaces", seen.unfound))

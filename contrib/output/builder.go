@@ -13,10 +13,10 @@ import (
 	k8ssets "k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/contrib/internal/objectset"
 	"github.com/skein/skein/contrib/sets"
-	"github.com/skein/skein/internal/content"
-	"github.com/skein/skein/internal/link"
-	"github.com/skein/skein/internal/objectset"
+	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // Builder collects outputs. It is safe for concurrent use.
@@ -127,7 +127,7 @@ func (b *Builder) fill(snap *Snapshot) error {
 			// The object's own ID counts, since it may have been edited after it was inserted.
 			obj, id := content.Copy(e.Object), objectset.IDOf(e.Object)
 			if err := snap.claim(obj); err != nil {
-				return fmt.Errorf("%s %s for %s: %w", group.Kind, id.Key(), link.Describe(id.Cluster), err)
+				return fmt.Errorf("%s %s for %s: %w", group.Kind, id.Key(), transport.Describe(id.Cluster), err)
 			}
 			snap.groups[n].Set.Share(obj)
 			clusters.Insert(id.Cluster)

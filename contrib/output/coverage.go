@@ -6,7 +6,7 @@ import (
 
 	k8ssets "k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/skein/skein/internal/fleet"
+	"github.com/skein/skein/internal/core/cluster"
 )
 
 // Input is something that an output was translated from. Every input snapshot is one.
@@ -30,7 +30,7 @@ func (NoInput) UnreadClusters() []string { return nil }
 type coverage struct {
 	read   k8ssets.Set[string]
 	unread []string
-	// unfound is what a misspelt name may have hidden: fleet.Unnamed, or a namespace as "cluster/namespace".
+	// unfound is what a misspelt name may have hidden: cluster.Unnamed, or a namespace as "cluster/namespace".
 	unfound []string
 }
 
@@ -42,7 +42,7 @@ func coverageOf(inputs []Input) *coverage {
 	}
 	c := &coverage{read: read.Difference(unread)}
 	for _, name := range k8ssets.List(unread) {
-		if name == fleet.Unnamed || strings.Contains(name, "/") {
+		if name == cluster.Unnamed || strings.Contains(name, "/") {
 			c.unfound = append(c.unfound, name)
 		} else {
 			c.unread = append(c.unread, name)

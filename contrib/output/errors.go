@@ -7,10 +7,10 @@ import (
 	"github.com/hashicorp/go-multierror"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/content"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/objectset"
-	"github.com/skein/skein/internal/origin"
+	"github.com/skein/skein/contrib/internal/objectset"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/kube/origin"
 	"github.com/skein/skein/pkg/multicluster"
 )
 

@@ -12,8 +12,8 @@ import (
 	k8ssets "k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/content"
-	"github.com/skein/skein/internal/revision"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/kube/revision"
 )
 
 // scope is one owner on one cluster.

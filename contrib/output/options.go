@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/skein/skein/contrib/internal/fanout"
-	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/kube/kind"
 )
 
 // OutputOpts configure one apply. Only Inputs is required.

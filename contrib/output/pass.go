@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/internal/fanout"
-	"github.com/skein/skein/internal/objectset"
+	"github.com/skein/skein/contrib/internal/objectset"
 	"github.com/skein/skein/pkg/multicluster"
 )
 

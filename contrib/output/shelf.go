@@ -16,10 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/internal/fanout"
-	"github.com/skein/skein/internal/content"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/objectset"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/contrib/internal/objectset"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -109,7 +109,7 @@ func (s *shelf) awaitCreated(ctx context.Context) {
 				err = s.client.Get(ctx, key, obj)
 			}
 			if apierrors.IsNotFound(err) {
-				queue.Pause(ctx, cachePoll, nil)
+				workqueue.Pause(ctx, cachePoll, nil)
 				continue
 			}
 			// Otherwise, writing the object reads it again and reports what is wrong.

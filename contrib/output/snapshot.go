@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/contrib/internal/objectset"
 	"github.com/skein/skein/contrib/sets"
-	"github.com/skein/skein/internal/objectset"
 )
 
 // Snapshot is all that one owner wants of some kinds, on all clusters. It does not change.

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/content"
-	"github.com/skein/skein/internal/link"
+	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -103,7 +103,7 @@ func (s *shelf) mayReplace(existing client.Object, r *record) error {
 		return ErrNotOwned
 	case r.uid == existing.GetUID() && labelled && cluster != s.cluster && !s.hasLeft(cluster):
 		// Taking it back would never end.
-		return fmt.Errorf("it is also an output for %s, which is the same server", link.Describe(cluster))
+		return fmt.Errorf("it is also an output for %s, which is the same server", transport.Describe(cluster))
 	default:
 		return nil
 	}

@@ -3,8 +3,8 @@ package sets
 import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/content"
-	"github.com/skein/skein/internal/objectset"
+	"github.com/skein/skein/contrib/internal/objectset"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // Clone returns a set of deep copies.

@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/ezkube"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/objectset"
+	"github.com/skein/skein/contrib/internal/objectset"
+	"github.com/skein/skein/internal/kube/kind"
 )
 
 // ErrNotFound is wrapped by the error of [Set.Find].

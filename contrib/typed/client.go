@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/controllerutils"
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/kube/origin"
 	"github.com/skein/skein/internal/kube/status"
-	"github.com/skein/skein/internal/origin"
 	"github.com/skein/skein/pkg/multicluster"
 )
 

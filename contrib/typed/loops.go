@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/loop"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/events"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
@@ -63,7 +63,7 @@ func AddReconciler[T client.Object, R, D, F any](
 	if err == nil {
 		return
 	}
-	if f, unusable := loop.FleetOf(l.Clusters); unusable == nil && ctx.Err() == nil {
+	if f, unusable := controller.FleetOf(l.Clusters); unusable == nil && ctx.Err() == nil {
 		f.Fault(err)
 		return
 	}

@@ -15,10 +15,10 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/link"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/mapper"
+	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 )
 
@@ -30,18 +30,18 @@ const (
 // connection is a client that the syncer has made. Its link bounds each request but a watch, and keeps the token out of errors.
 type connection struct {
 	config *rest.Config
-	link   *link.Link
+	link   *transport.Transport
 	client dynamic.Interface
 	mapper meta.RESTMapper
 }
 
 // dial sends nothing.
 func dial(name string, config *rest.Config, timeout time.Duration) (*connection, error) {
-	session, err := link.NewSession(context.Background(), config)
+	session, err := transport.NewPool(context.Background(), config)
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{config: config, link: link.New(name, session, timeout, func() {})}
+	c := &connection{config: config, link: transport.New(name, session, timeout, func() {})}
 	linked, err := c.link.Config(config)
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func dial(name string, config *rest.Config, timeout time.Duration) (*connection,
 	if c.client, err = dynamic.NewForConfigAndClient(linked, httpClient); err != nil {
 		return nil, err
 	}
-	c.mapper, err = mapper.New(linked, httpClient)
+	c.mapper, err = cache.NewMapper(linked, httpClient)
 	return c, err
 }
 
@@ -67,7 +67,7 @@ func (c *connection) close() {
 // hangUp ends the requests and network connections that there are. The client stays usable, since callers may hold it.
 func (c *connection) hangUp(ctx context.Context) {
 	c.close()
-	if session, err := link.NewSession(context.Background(), c.config); err != nil {
+	if session, err := transport.NewPool(context.Background(), c.config); err != nil {
 		logging.From(ctx).Warn("The client ends with the syncer", zap.Error(err))
 	} else {
 		c.link.Use(session)

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/skein/skein/internal/guard"
-	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )

@@ -6,8 +6,8 @@ import (
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
@@ -15,7 +15,7 @@ import (
 const (
 	defaultGracePeriod = 10 * time.Minute
 	// refillGap is how long a member that is refilling the broker can go without a write: its longest backoff, and a little.
-	refillGap = queue.DefaultMaxBackoff + 5*time.Second
+	refillGap = workqueue.DefaultMaxBackoff + 5*time.Second
 	// manyExports is how many must have lost their sources, with none left, for a member to count as emptied. Fewer have more likely been deleted.
 	manyExports = 10
 )

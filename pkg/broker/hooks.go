@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/kube/kind"
 )
 
 // Operation names what happened to the source. Create and Update both create the copy or bring it up to date.

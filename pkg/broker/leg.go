@@ -16,7 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )

@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/cache"
 
-	"github.com/skein/skein/internal/guard"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/loop"
-	"github.com/skein/skein/internal/metrics"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
@@ -38,7 +38,7 @@ type pipeline struct {
 	counter   *prometheus.GaugeVec // nil, or with the operation left to give
 
 	ctx   context.Context
-	queue *queue.Queue[wire.Key]
+	queue *workqueue.Queue[wire.Key]
 
 	mu      sync.Mutex
 	records map[wire.Key]*record
@@ -59,7 +59,7 @@ type pipeline struct {
 // prepare comes before any mirror runs.
 func (p *pipeline) prepare(ctx context.Context, workers int) {
 	p.ctx = logging.With(ctx, zap.String("direction", p.direction()), zap.String("kind", kindName(p.from.GVK)))
-	p.queue = queue.New(p.ctx, queue.Pace{Workers: workers, Backoff: queue.Backoff{Min: minBackoff}}, p.work)
+	p.queue = workqueue.New(p.ctx, workqueue.Options{Workers: workers, Backoff: workqueue.Backoff{Min: minBackoff}}, p.work)
 	countList := sync.OnceFunc(func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -74,7 +74,7 @@ func (p *pipeline) prepare(ctx context.Context, workers int) {
 // run returns when the pipeline's context has ended and its hooks have returned.
 func (p *pipeline) run() {
 	p.resyncUntilStopped()
-	loop.Drain(p.ctx, p.queue)
+	controller.Drain(p.ctx, p.queue)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for key, r := range p.records {

@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/skein/skein/internal/guard"
-	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/util/guard"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )

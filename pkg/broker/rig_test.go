@@ -23,12 +23,12 @@ import (
 	"k8s.io/client-go/dynamic/fake"
 	clienttesting "k8s.io/client-go/testing"
 
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/pkg/broker"
 )
 
 // These tests use fake clients, as users' unit tests do, on a fake clock. So they can tell that nothing more will happen.
-// What depends on an API server is in test/broker.
+// What depends on an API server is in test/e2e/broker.
 
 const (
 	fromEast = broker.ClusterIDLabelKey + "=east"

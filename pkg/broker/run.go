@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 )
 

@@ -19,10 +19,10 @@ import (
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/skein/skein/internal/content"
-	"github.com/skein/skein/internal/link"
-	"github.com/skein/skein/internal/metrics"
-	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
@@ -42,7 +42,7 @@ type Syncer struct {
 	pipelines                       []*pipeline
 	watches                         watches
 
-	goroutines owner.Group
+	goroutines goroutine.Group
 	stopped    chan struct{} // closed when the syncer is told to stop
 
 	mu       sync.Mutex
@@ -74,7 +74,7 @@ func newSyncer(config SyncerConfig) (*Syncer, error) {
 	}
 	s.watches.syncer = s
 	if s.clusterID != "" {
-		s.local.Name = link.Describe(s.clusterID)
+		s.local.Name = transport.Describe(s.clusterID)
 	}
 	legs, err := config.legs(s.local, s.broker)
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )

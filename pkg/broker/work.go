@@ -5,14 +5,14 @@ import (
 	"errors"
 	"time"
 
-	"github.com/skein/skein/internal/guard"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/guard"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
 // calmAfter is how long a copy must go without a repair for the next to be made at once. Repairs that
 // come sooner are spaced like retries, since somebody is fighting over it. It is above the longest backoff.
-const calmAfter = 2 * queue.DefaultMaxBackoff
+const calmAfter = 2 * workqueue.DefaultMaxBackoff
 
 // errRequeued is a hook's wish for another attempt. It is no failure.
 var errRequeued = errors.New("a hook asked for a retry")
@@ -31,10 +31,10 @@ type job struct {
 }
 
 // work makes one attempt at the most urgent of a record's tasks: an event, then a repair, then a chore.
-func (p *pipeline) work(ctx context.Context, key wire.Key) (outcome queue.Outcome) {
+func (p *pipeline) work(ctx context.Context, key wire.Key) (outcome workqueue.Outcome) {
 	j, wait := p.begin(key)
 	if j == nil {
-		return queue.Outcome{After: wait}
+		return workqueue.Outcome{After: wait}
 	}
 	// Deferred, since a failed assertion in a hook ends the goroutine.
 	err := errors.New("a hook ended its goroutine")
@@ -58,7 +58,7 @@ func (p *pipeline) begin(key wire.Key) (j *job, wait time.Duration) {
 		}
 		j.takeEventLocked()
 	case r.suspect:
-		if wait := time.Until(r.repaired.Add(queue.Backoff{Min: minBackoff}.Delay(r.repairs))); wait > 0 {
+		if wait := time.Until(r.repaired.Add(workqueue.Backoff{Min: minBackoff}.Delay(r.repairs))); wait > 0 {
 			return nil, wait
 		}
 		j.takeRepairLocked()
@@ -121,7 +121,7 @@ func (j *job) takeChoreLocked() {
 	}
 }
 
-func (j *job) end(err error) (outcome queue.Outcome) {
+func (j *job) end(err error) (outcome workqueue.Outcome) {
 	j.mu.Lock()
 	r := j.record
 	r.running = false
@@ -139,7 +139,7 @@ func (j *job) end(err error) (outcome queue.Outcome) {
 	if r.stirred {
 		j.inspectLocked(r, false)
 	}
-	outcome = queue.Outcome{Retry: !over, Again: over && r.pending()}
+	outcome = workqueue.Outcome{Retry: !over, Again: over && r.pending()}
 	j.settleLocked(j.key, r)
 	j.mu.Unlock()
 

@@ -17,10 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/loop"
-	"github.com/skein/skein/internal/queue"
-	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -49,7 +49,7 @@ type Watcher[T client.Object] struct {
 	name     string
 	clusters multicluster.ClusterWatcher
 	opts     Options
-	running  loop.Set[*loop.Backlog]
+	running  controller.Set[*controller.Backlog]
 }
 
 // NewWatcher returns a watcher that does nothing until [Watcher.Add]. Its name appears in the status, the logs and the metrics.
@@ -67,7 +67,7 @@ func (w *Watcher[T]) Add(ctx context.Context, handlers Handlers[T], predicates .
 }
 
 func (w *Watcher[T]) add(ctx context.Context, handlers Handlers[T], predicates []predicate.Predicate) error {
-	f, err := loop.FleetOf(w.clusters)
+	f, err := controller.FleetOf(w.clusters)
 	if err != nil {
 		return err
 	}
@@ -75,14 +75,14 @@ func (w *Watcher[T]) add(ctx context.Context, handlers Handlers[T], predicates [
 	if err := errors.Join(err, handlers.validate()); err != nil {
 		return err
 	}
-	running, err := loop.Start(ctx, f, loop.Config{
+	running, err := controller.Start(ctx, f, controller.Config{
 		Name: w.name, Kind: k, Clusters: w.opts.Clusters, Predicates: predicates, Removed: handlers.ClusterRemoved,
-		Pace: queue.Pace{
+		Queue: workqueue.Options{
 			Workers: w.opts.Workers, QPS: w.opts.QPS, Burst: w.opts.Burst,
-			Backoff: queue.Backoff{Min: w.opts.MinBackoff, Max: w.opts.MaxBackoff},
+			Backoff: workqueue.Backoff{Min: w.opts.MinBackoff, Max: w.opts.MaxBackoff},
 		},
-	}, func(cluster string) *loop.Backlog {
-		return loop.NewBacklog(func(ctx context.Context, change loop.Change) error {
+	}, func(cluster string) *controller.Backlog {
+		return controller.NewBacklog(func(ctx context.Context, change controller.Change) error {
 			return handlers.call(ctx, k, cluster, change)
 		})
 	})
@@ -114,8 +114,8 @@ func (w *Watcher[T]) send(ctx context.Context, cluster string, obj T) error {
 	}
 	loops, err := w.running.On(w.clusters, cluster)
 	for _, running := range loops {
-		change := loop.Change{Type: loop.Generic, Object: stored.Whole(own)}.Judge(ctx, running.Predicates)
-		err = errors.Join(err, running.Poke(cluster, change.Key(), func(b *loop.Backlog) error { return b.Offer(change) }))
+		change := controller.Change{Type: controller.Generic, Object: object.Whole(own)}.Filter(ctx, running.Predicates)
+		err = errors.Join(err, running.Enqueue(cluster, change.Key(), func(b *controller.Backlog) error { return b.Offer(change) }))
 	}
 	return err
 }

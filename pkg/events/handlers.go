@@ -6,8 +6,9 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/loop"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/kube/kind"
 )
 
 // Handlers are what a watcher calls. Any may be nil, but not all.
@@ -41,20 +42,20 @@ func (h Handlers[T]) validate() error {
 	return nil
 }
 
-func (h Handlers[T]) call(ctx context.Context, k kind.Kind, cluster string, change loop.Change) error {
+func (h Handlers[T]) call(ctx context.Context, k kind.Kind, cluster string, change controller.Change) error {
 	var handle func(ctx context.Context, cluster string, obj T) error
 	switch change.Type {
-	case loop.Create:
+	case controller.Create:
 		handle = h.Create
-	case loop.Delete:
+	case controller.Delete:
 		handle = h.Delete
-	case loop.Generic:
+	case controller.Generic:
 		handle = h.Generic
-	case loop.Update:
+	case controller.Update:
 		if h.Update == nil {
 			return nil
 		}
-		old, err := kind.Copy[T](k, change.Old)
+		old, err := object.CopyAs[T](k, change.Old)
 		if err != nil {
 			return err
 		}
@@ -63,7 +64,7 @@ func (h Handlers[T]) call(ctx context.Context, k kind.Kind, cluster string, chan
 	if handle == nil {
 		return nil
 	}
-	obj, err := kind.Copy[T](k, change.Object)
+	obj, err := object.CopyAs[T](k, change.Object)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/proxy"
+	"github.com/skein/skein/internal/testenv/proxy"
 )
 
 // Cluster is the hub or a member. It is safe for concurrent use.

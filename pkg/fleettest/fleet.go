@@ -24,7 +24,7 @@ import (
 	builtin "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/skein/skein/internal/assets"
+	"github.com/skein/skein/internal/testenv/assets"
 )
 
 // HubName is the [Cluster.Name] of the hub. No member can have it.

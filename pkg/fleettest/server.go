@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"github.com/skein/skein/internal/tail"
+	"github.com/skein/skein/internal/testenv/tail"
 )
 
 // patience is long because a suite may start a dozen servers at once on a small machine.

@@ -11,7 +11,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/transport"
 
-	"github.com/skein/skein/internal/redacted"
+	"github.com/skein/skein/internal/kube/redacted"
 )
 
 // soleName names the context, the cluster and the user of a kubeconfig that has one of each.

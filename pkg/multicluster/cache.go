@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/cache"
-	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/kube/kind"
 )
 
 // CacheOptions apply to the caches of all present and future members.

@@ -13,32 +13,31 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	ctrlcluster "sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/skein/skein/internal/cache"
-	"github.com/skein/skein/internal/fleet"
-	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/kube/origin"
 	"github.com/skein/skein/internal/kube/trim"
-	"github.com/skein/skein/internal/link"
-	"github.com/skein/skein/internal/mapper"
-	"github.com/skein/skein/internal/origin"
-	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/util/goroutine"
 )
 
 // connection is a manager on a link, from a cluster's first successful probe.
 type connection struct {
-	*fleet.Connection
-	link  *link.Link
+	*cluster.Connection
+	link  *transport.Transport
 	cache *cache.Cache
 	// inUse is the claim whose credentials last passed a probe.
 	inUse claim
 }
 
 // connect builds a manager on session and hands it to the subscribers. It makes no request.
-func (m *member) connect(c claim, session *link.Session) (*connection, error) {
+func (m *member) connect(c claim, session *transport.Pool) (*connection, error) {
 	conn := &connection{Connection: m.NewConnection(), inUse: c}
-	conn.link = link.New(m.Name, session, m.watcher.opts.RequestTimeout, m.suspect.Raise)
+	conn.link = transport.New(m.Name, session, m.watcher.opts.RequestTimeout, m.suspect.Raise)
 	mgr, err := conn.newManager(m.watcher)
 	if err != nil {
 		conn.close(err)
@@ -67,9 +66,9 @@ func (conn *connection) newManager(w *Watcher) (manager.Manager, error) {
 
 	cached := w.fleet.Metrics.Cache(conn.Cluster)
 	context.AfterFunc(ctx, cached.Delete)
-	inner, err := cluster.New(config, func(o *cluster.Options) {
+	inner, err := ctrlcluster.New(config, func(o *ctrlcluster.Options) {
 		o.Scheme, o.Logger = w.opts.Scheme, logr.FromContextOrDiscard(ctx)
-		o.MapperProvider = mapper.New
+		o.MapperProvider = cache.NewMapper
 		o.NewCache = func(config *rest.Config, given ctrlcache.Options) (_ ctrlcache.Cache, err error) {
 			conn.cache, err = cache.New(ctx, config, cache.Options{
 				Cluster: conn.Cluster, Scheme: given.Scheme, Mapper: given.Mapper, HTTPClient: given.HTTPClient,
@@ -90,7 +89,7 @@ func (conn *connection) newManager(w *Watcher) (manager.Manager, error) {
 	mgr := &memberManager{
 		Cluster: inner, hub: w.hub, connection: conn.Connection, cache: conn.cache, view: conn.cache,
 		client: origin.Strip(trim.Client{Client: inner.GetClient(), TransformOf: conn.cache.TransformOf}),
-		ctx:    ctx, goroutines: &owner.Group{}, added: &atomic.Int64{},
+		ctx:    ctx, goroutines: &goroutine.Group{}, added: &atomic.Int64{},
 	}
 	forget, vacate := w.fleet.Metrics.UseServer(server), w.fleet.Occupy(conn.Cluster)
 	// Until the end, starting the cluster would only wait: its cache runs by itself. What is left is its clean-up.

@@ -6,31 +6,31 @@ import (
 
 	"github.com/hashicorp/go-multierror"
 
-	"github.com/skein/skein/internal/fleet"
-	"github.com/skein/skein/internal/link"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
 // Why a cluster cannot be used. Test for them with errors.Is.
 var (
 	// ErrClusterNotFound means that no Secret registers the name.
-	ErrClusterNotFound = fleet.ErrNotFound
+	ErrClusterNotFound = cluster.ErrNotFound
 	// ErrClusterNotConnected means that the cluster has not answered yet, or is not answering now.
-	ErrClusterNotConnected = link.ErrNotConnected
+	ErrClusterNotConnected = transport.ErrNotConnected
 	// ErrClusterNotOwned means that the cluster is registered, and that this replica does not serve it. See [Sharding].
-	ErrClusterNotOwned = fleet.ErrNotOwned
+	ErrClusterNotOwned = cluster.ErrNotOwned
 )
 
 // Why a cluster's context ended, from context.Cause.
 var (
 	// ErrRemoved means that the cluster left the fleet. It is the only cause on which it is safe to prune.
-	ErrRemoved = fleet.ErrRemoved
+	ErrRemoved = cluster.ErrRemoved
 	// ErrReplaced means that the name now stands for another server, Secret or set of namespaces. A new connection follows.
-	ErrReplaced = fleet.ErrReplaced
+	ErrReplaced = cluster.ErrReplaced
 	// ErrHandedOver means that the cluster goes to another replica, or that this replica's Lease has lapsed. See [Sharding].
-	ErrHandedOver = fleet.ErrHandedOver
+	ErrHandedOver = cluster.ErrHandedOver
 	// ErrShutdown means that the hub's manager, or the loop, is stopping.
-	ErrShutdown = fleet.ErrShutdown
+	ErrShutdown = cluster.ErrShutdown
 )
 
 // ClusterError is one cluster's failure in an operation over many.
@@ -41,7 +41,7 @@ type ClusterError struct {
 
 // Error names the cluster once.
 func (e *ClusterError) Error() string {
-	cluster := link.Describe(e.Cluster) + ": "
+	cluster := transport.Describe(e.Cluster) + ": "
 	return cluster + strings.ReplaceAll(e.Err.Error(), cluster, "")
 }
 

@@ -7,10 +7,10 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/skein/skein/internal/fleet"
-	"github.com/skein/skein/internal/guard"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 // ClusterHandler is told of each connection.
@@ -50,7 +50,7 @@ func (w *Watcher) RegisterClusterHandler(h ClusterHandler) {
 		return
 	}
 	removed, _ := h.(ClusterRemovedHandler)
-	err := w.subscribe(fmt.Sprintf("%T", h), removed, func(a *fleet.Attachment) error {
+	err := w.subscribe(fmt.Sprintf("%T", h), removed, func(a *cluster.Run) error {
 		if err := guard.Run(func() { h.AddCluster(a.Context, a.Connection.Cluster, a.Connection.Manager) }); err != nil {
 			logging.From(a.Context).Error("AddCluster failed", guard.Fields(err)...)
 			a.Failing(ReasonSetupFailed, err.Error())
@@ -70,7 +70,7 @@ func (w *Watcher) RegisterClusterSetup(name string, h ClusterSetupHandler) error
 		return fmt.Errorf("cluster handler %q: it needs a name and a handler", name)
 	}
 	removed, _ := h.(ClusterRemovedHandler)
-	return w.subscribe(name, removed, func(a *fleet.Attachment) (err error) {
+	return w.subscribe(name, removed, func(a *cluster.Run) (err error) {
 		ctx, abandon := context.WithCancelCause(a.Context)
 		defer func() {
 			if err != nil {
@@ -89,10 +89,10 @@ func (w *Watcher) RegisterClusterSetup(name string, h ClusterSetupHandler) error
 	})
 }
 
-func (w *Watcher) subscribe(name string, removed ClusterRemovedHandler, attach func(*fleet.Attachment) error) error {
-	_, err := fleet.Subscribe(context.Background(), w.fleet, fleet.Subscriber[handlerTenant]{
-		Name:      name,
-		NewTenant: func(cluster string) handlerTenant { return handlerTenant{cluster, attach, removed} },
+func (w *Watcher) subscribe(name string, removed ClusterRemovedHandler, attach func(*cluster.Run) error) error {
+	_, err := cluster.Subscribe(context.Background(), w.fleet, cluster.SubscribeOptions[handlerTenant]{
+		Name:          name,
+		NewSubscriber: func(cluster string) handlerTenant { return handlerTenant{cluster, attach, removed} },
 	})
 	if err != nil {
 		return fmt.Errorf("cluster handler %q: %w", name, err)
@@ -103,15 +103,15 @@ func (w *Watcher) subscribe(name string, removed ClusterRemovedHandler, attach f
 // handlerTenant is a handler on one cluster.
 type handlerTenant struct {
 	cluster string
-	attach  func(*fleet.Attachment) error
+	attach  func(*cluster.Run) error
 	removed ClusterRemovedHandler
 }
 
-func (t handlerTenant) Attach(a *fleet.Attachment) error { return t.attach(a) }
-func (handlerTenant) Remove(context.Context) error       { return nil }
-func (handlerTenant) Busy() bool                         { return false }
+func (t handlerTenant) Start(a *cluster.Run) error { return t.attach(a) }
+func (handlerTenant) Remove(context.Context) error { return nil }
+func (handlerTenant) Busy() bool                   { return false }
 
-func (t handlerTenant) Detach() {
+func (t handlerTenant) Stop() {
 	if t.removed != nil {
 		t.removed.RemoveCluster(t.cluster)
 	}

@@ -15,11 +15,11 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/cache"
-	"github.com/skein/skein/internal/content"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/link"
-	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/util/goroutine"
 )
 
 // hubAccess is the watcher's own way to the hub. The hub's cache would hold every Secret, and all of each.
@@ -28,15 +28,15 @@ type hubAccess struct {
 	client   *http.Client
 	scheme   *runtime.Scheme
 	metadata metadata.Interface
-	link     *link.Link
+	link     *transport.Transport
 }
 
 func (w *Watcher) accessHub(ctx context.Context) (hub hubAccess, err error) {
-	session, err := link.NewSession(ctx, w.hub.GetConfig())
+	session, err := transport.NewPool(ctx, w.hub.GetConfig())
 	if err != nil {
 		return hub, err
 	}
-	hub.link = link.New(LocalCluster, session, w.opts.RequestTimeout, func() {})
+	hub.link = transport.New(LocalCluster, session, w.opts.RequestTimeout, func() {})
 	if hub.config, err = hub.link.Config(w.hub.GetConfig()); err != nil {
 		return hub, err
 	}
@@ -57,7 +57,7 @@ func (w *Watcher) accessHub(ctx context.Context) (hub hubAccess, err error) {
 }
 
 // inform watches a namespaced kind until ctx ends.
-func (hub hubAccess) inform(ctx context.Context, goroutines *owner.Group, example client.Object, settings cache.Settings) (*cache.Informer, error) {
+func (hub hubAccess) inform(ctx context.Context, goroutines *goroutine.Group, example client.Object, settings cache.Settings) (*cache.Informer, error) {
 	k, err := kind.Of(example, hub.scheme)
 	if err != nil {
 		return nil, err

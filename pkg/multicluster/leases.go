@@ -10,11 +10,11 @@ import (
 	typedcoordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	toolscache "k8s.io/client-go/tools/cache"
 
-	"github.com/skein/skein/internal/cache"
-	"github.com/skein/skein/internal/link"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/owner"
-	"github.com/skein/skein/internal/shard"
+	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/core/sharding"
+	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/util/goroutine"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 // join has the replica take part in its group once the Secrets are listed. It holds its Lease past the
@@ -24,7 +24,7 @@ func (s *share) join(ctx context.Context) (resign func(), err error) {
 	// A network connection of its own keeps renewals from waiting behind lists of Secrets.
 	connected, disconnect := context.WithCancelCause(context.WithoutCancel(ctx))
 	working, stop := context.WithCancelCause(connected)
-	var goroutines owner.Group
+	var goroutines goroutine.Group
 	resign = func() {
 		stop(ErrShutdown)
 		goroutines.Wait()
@@ -46,18 +46,18 @@ func (s *share) join(ctx context.Context) (resign func(), err error) {
 	}
 	group := s.w.opts.Name
 	informer, err := hub.inform(working, &goroutines, &coordinationv1.Lease{}, cache.Settings{
-		Namespaces: []string{s.Namespace}, Labels: labels.SelectorFromSet(labels.Set{shard.GroupLabel: group}),
+		Namespaces: []string{s.Namespace}, Labels: labels.SelectorFromSet(labels.Set{sharding.GroupLabel: group}),
 	})
 	if err != nil {
 		return resign, err
 	}
 	informer.Observe(working, func(health cache.Health) { s.noteWatch(log, health) })
 
-	replica := shard.New(working, shard.Config{
+	replica := sharding.New(working, sharding.Config{
 		Group: group, Identity: s.Identity, Duration: s.LeaseDuration, Leases: leases.Leases(s.Namespace),
 		Workload: s, Series: s.w.fleet.Metrics.Shard(), Lapsed: ErrHandedOver, Refresh: informer.Retry,
 		Reconnect: func() {
-			if session, err := link.NewSession(connected, s.w.hub.GetConfig()); err != nil {
+			if session, err := transport.NewPool(connected, s.w.hub.GetConfig()); err != nil {
 				log.Error("Cannot reconnect to the hub", zap.Error(err))
 			} else {
 				hub.link.Use(session)

@@ -11,32 +11,32 @@ import (
 	"github.com/go-logr/logr"
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/cluster"
+	ctrlcluster "sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/conversion"
 
-	"github.com/skein/skein/internal/cache"
-	"github.com/skein/skein/internal/fleet"
-	"github.com/skein/skein/internal/guard"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/util/goroutine"
+	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 // memberManager is a member's manager.Manager. Where controller-runtime's stops everything
 // when one runnable fails, this one reports the failure and carries on.
 type memberManager struct {
-	cluster.Cluster
+	ctrlcluster.Cluster
 	hub        manager.Manager
 	client     client.Client
-	connection *fleet.Connection
+	connection *cluster.Connection
 	cache      *cache.Cache
 	view       ctrlcache.Cache
 	ctx        context.Context
-	goroutines *owner.Group
+	goroutines *goroutine.Group
 	added      *atomic.Int64
 }
 

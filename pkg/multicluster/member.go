@@ -11,20 +11,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/fleet"
-	"github.com/skein/skein/internal/link"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/metrics"
-	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/util/goroutine"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 // member is a registered cluster: what its Secret asks for, and the status that it has shown to the world.
 type member struct {
-	*fleet.Member
+	*cluster.Member
 	watcher *Watcher
 	log     *zap.Logger
 	series  *metrics.Cluster // nil under Single
-	suspect owner.Signal
+	suspect goroutine.Signal
 
 	mu        sync.Mutex
 	claim     claim
@@ -46,7 +46,7 @@ func (w *Watcher) admit(ctx context.Context, name string, c claim) {
 
 func (w *Watcher) join(ctx context.Context, name string, c claim, series *metrics.Cluster) *member {
 	ctx = logging.With(ctx, zap.String("cluster", name))
-	m := &member{watcher: w, log: logging.From(ctx), series: series, suspect: owner.NewSignal(), claim: c}
+	m := &member{watcher: w, log: logging.From(ctx), series: series, suspect: goroutine.NewSignal(), claim: c}
 	m.link = ClusterStatus{State: StateConnecting, Reason: ReasonProbing, Message: "waiting for the first probe"}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -204,5 +204,5 @@ func (m *member) event(eventType, reason, message string) {
 	if m.series == nil && eventType == corev1.EventTypeNormal {
 		return // Under Single, that the manager runs is not news.
 	}
-	m.watcher.tell(m.log, &m.claim.secret, eventType, reason, link.Describe(m.Name)+": "+message)
+	m.watcher.tell(m.log, &m.claim.secret, eventType, reason, transport.Describe(m.Name)+": "+message)
 }

@@ -8,9 +8,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/skein/skein/internal/guard"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 // OnStatusChange calls changed for every cluster that is registered now, and again whenever one joins or
@@ -23,13 +23,13 @@ func (w *Watcher) OnStatusChange(ctx context.Context, changed func(ctx context.C
 		return errors.New("OnStatusChange was given a nil function")
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	q := queue.New(ctx, queue.Pace{Workers: queue.Unlimited}, func(ctx context.Context, cluster string) queue.Outcome {
+	q := workqueue.New(ctx, workqueue.Options{Workers: workqueue.Unlimited}, func(ctx context.Context, cluster string) workqueue.Outcome {
 		log := logging.Chosen(ctx, w.log.Load()).With(zap.String("cluster", cluster))
 		err := guard.Call(func() error { return changed(logging.Into(ctx, log), cluster) })
 		if err != nil && ctx.Err() == nil {
 			log.Error("Status observer failed; it will be retried", guard.Fields(err)...)
 		}
-		return queue.Outcome{Retry: err != nil}
+		return workqueue.Outcome{Retry: err != nil}
 	})
 	if !w.observers.add(q, cancel) {
 		cancel()
@@ -48,21 +48,21 @@ func (w *Watcher) OnStatusChange(ctx context.Context, changed func(ctx context.C
 // observers are the queues behind OnStatusChange.
 type observers struct {
 	mu     sync.RWMutex
-	queues map[*queue.Queue[string]]context.CancelFunc
+	queues map[*workqueue.Queue[string]]context.CancelFunc
 	closed bool
 }
 
-func (o *observers) add(q *queue.Queue[string], cancel context.CancelFunc) bool {
+func (o *observers) add(q *workqueue.Queue[string], cancel context.CancelFunc) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.queues == nil {
-		o.queues = map[*queue.Queue[string]]context.CancelFunc{}
+		o.queues = map[*workqueue.Queue[string]]context.CancelFunc{}
 	}
 	o.queues[q] = cancel
 	return !o.closed
 }
 
-func (o *observers) remove(q *queue.Queue[string]) {
+func (o *observers) remove(q *workqueue.Queue[string]) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	delete(o.queues, q)

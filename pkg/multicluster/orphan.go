@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/skein/skein/internal/revision"
+	"github.com/skein/skein/internal/kube/revision"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 

@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/skein/skein/internal/link"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
@@ -20,20 +20,20 @@ type registrar struct {
 	w   *Watcher
 	ctx context.Context
 	// confirmations has one key, so that many removals share one look at the hub.
-	confirmations *queue.Queue[struct{}]
+	confirmations *workqueue.Queue[struct{}]
 }
 
 const maxConfirmRetry = 2 * time.Second
 
 func newRegistrar(ctx context.Context, w *Watcher, clusters roster, hub hubAccess, conventions []kubeconfig.Convention) registrar {
-	confirmations := queue.New(ctx, queue.Pace{Backoff: queue.Backoff{Max: maxConfirmRetry}}, func(ctx context.Context, _ struct{}) queue.Outcome {
+	confirmations := workqueue.New(ctx, workqueue.Options{Backoff: workqueue.Backoff{Max: maxConfirmRetry}}, func(ctx context.Context, _ struct{}) workqueue.Outcome {
 		confirmed, err := w.registry.confirmOrphans(func() (liveSecrets, error) {
 			return hub.listSecrets(ctx, w.opts.Namespaces, conventions)
 		})
 		if err != nil && ctx.Err() == nil {
 			logging.From(ctx).Error("Cannot confirm a cluster's removal; it runs on meanwhile", zap.Error(err))
 		}
-		return queue.Outcome{Retry: !confirmed}
+		return workqueue.Outcome{Retry: !confirmed}
 	})
 	w.goroutines.AfterFunc(ctx, func() { <-confirmations.Idle() })
 	return registrar{roster: clusters, w: w, ctx: ctx, confirmations: confirmations}
@@ -48,7 +48,7 @@ func (hub hubAccess) listSecrets(ctx context.Context, namespaces []string, conve
 		}
 		for _, namespace := range namespaces {
 			list, err := hub.metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace).
-				List(link.Bulk(ctx), metav1.ListOptions{LabelSelector: byLabel.String(), FieldSelector: byField.String()})
+				List(transport.Bulk(ctx), metav1.ListOptions{LabelSelector: byLabel.String(), FieldSelector: byField.String()})
 			if err != nil {
 				return nil, err
 			}

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/revision"
+	"github.com/skein/skein/internal/kube/revision"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 

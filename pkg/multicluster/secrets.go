@@ -9,8 +9,8 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/cache"
-	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 

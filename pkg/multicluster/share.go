@@ -12,8 +12,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/shard"
-	"github.com/skein/skein/internal/term"
+	"github.com/skein/skein/internal/core/leasectx"
+	"github.com/skein/skein/internal/core/sharding"
 )
 
 // share stands between the registry and the members of a sharded watcher. It lists
@@ -21,11 +21,11 @@ import (
 type share struct {
 	Sharding
 	w       *Watcher
-	replica atomic.Pointer[shard.Replica] // set before the first cluster is granted
+	replica atomic.Pointer[sharding.Replica] // set before the first cluster is granted
 
 	// admitting puts the registry's verdicts and the replica's in one order.
 	admitting sync.Mutex
-	terms     map[string]*term.Term // of the members
+	terms     map[string]*leasectx.Term // of the members
 	closed    bool
 
 	mu           sync.RWMutex
@@ -40,7 +40,7 @@ type entry struct {
 }
 
 func newShare(w *Watcher, sharding Sharding) *share {
-	return &share{Sharding: sharding, w: w, terms: map[string]*term.Term{}, entries: map[string]entry{}}
+	return &share{Sharding: sharding, w: w, terms: map[string]*leasectx.Term{}, entries: map[string]entry{}}
 }
 
 func (s *share) grant(c claim) {
@@ -68,7 +68,7 @@ func (s *share) revoke(name string) {
 	s.mu.Lock()
 	delete(s.entries, name)
 	s.mu.Unlock()
-	var told *term.Term
+	var told *leasectx.Term
 	if m := s.w.lookUp(name); m != nil && m.Seated() {
 		told = s.terms[name]
 	}
@@ -102,8 +102,8 @@ func (s *share) close() {
 	}
 }
 
-// Start implements shard.Workload.
-func (s *share) Start(t *term.Term, name string) {
+// Start implements sharding.Workload.
+func (s *share) Start(t *leasectx.Term, name string) {
 	s.admitting.Lock()
 	defer s.admitting.Unlock()
 	e, listed := s.entry(name)
@@ -116,7 +116,7 @@ func (s *share) Start(t *term.Term, name string) {
 	s.w.admit(t.Context, name, e.claim)
 }
 
-// Pause implements shard.Workload.
+// Pause implements sharding.Workload.
 func (s *share) Pause(name string) {
 	s.admitting.Lock()
 	defer s.admitting.Unlock()
@@ -125,21 +125,21 @@ func (s *share) Pause(name string) {
 	}
 }
 
-// Stop implements shard.Workload.
+// Stop implements sharding.Workload.
 func (s *share) Stop(name string) {
 	s.Pause(name)
 	s.w.fleet.Keep(name, false)
 }
 
-// Stopped implements shard.Workload.
+// Stopped implements sharding.Workload.
 func (s *share) Stopped(name string) bool { return s.w.fleet.Vacant(name) }
 
-// Remove implements shard.Workload.
+// Remove implements sharding.Workload.
 func (s *share) Remove(ctx context.Context, name string) error {
 	return s.w.fleet.TellRemoved(ctx, name)
 }
 
-// Owned implements shard.Workload.
+// Owned implements sharding.Workload.
 func (s *share) Owned(name, identity string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/skein/skein/internal/fleet"
+	"github.com/skein/skein/internal/core/cluster"
 )
 
 // Single returns one cluster, named [LocalCluster], for loops that need no fleet. They use mgr's own
@@ -32,7 +32,7 @@ func Single(mgr manager.Manager) ClusterWatcher {
 func broken(err error) *Watcher {
 	w := &Watcher{faults: []error{err}}
 	w.log.Store(zap.NewNop())
-	w.fleet, w.fleetHandle = fleet.New(nil, nil, w.log.Load)
+	w.fleet, w.fleetHandle = cluster.New(nil, nil, w.log.Load)
 	w.fleet.Close(err)
 	return w
 }

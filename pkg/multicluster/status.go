@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/skein/skein/internal/fleet"
+	"github.com/skein/skein/internal/core/cluster"
 )
 
 // State is where a cluster stands.
@@ -52,13 +52,13 @@ const (
 	ReasonCredentialsExpiring = "CredentialsExpiring"
 
 	// ReasonKindNotServed, ReasonForbidden and ReasonWatchFailed say why a loop cannot watch its kind.
-	ReasonKindNotServed = fleet.ReasonKindNotServed
-	ReasonForbidden     = fleet.ReasonForbidden
-	ReasonWatchFailed   = fleet.ReasonWatchFailed
+	ReasonKindNotServed = cluster.ReasonKindNotServed
+	ReasonForbidden     = cluster.ReasonForbidden
+	ReasonWatchFailed   = cluster.ReasonWatchFailed
 	// ReasonSetupFailed means that a cluster handler returned an error or panicked.
-	ReasonSetupFailed = fleet.ReasonSetupFailed
+	ReasonSetupFailed = cluster.ReasonSetupFailed
 	// ReasonRunnableFailed means that something added to the member's manager stopped with an error.
-	ReasonRunnableFailed = fleet.ReasonRunnableFailed
+	ReasonRunnableFailed = cluster.ReasonRunnableFailed
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/skein/skein/internal/link"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
@@ -39,9 +39,9 @@ func (m *member) supervise() {
 				failures = 0
 			} else {
 				failures++
-				pause = queue.Backoff{Min: min(minReconnect, interval), Max: interval}.Delay(failures)
+				pause = workqueue.Backoff{Min: min(minReconnect, interval), Max: interval}.Delay(failures)
 			}
-			queue.Pause(ctx, pause, m.suspect)
+			workqueue.Pause(ctx, pause, m.suspect)
 		}
 	}
 }
@@ -57,10 +57,10 @@ func (s *supervisor) tend(ctx context.Context, wanted claim) bool {
 
 	var rejected error
 	if wanted.Err == nil && !wanted.SameConfig(s.conn.inUse.Cluster) {
-		var session *link.Session
+		var session *transport.Pool
 		switch session, rejected = s.dial(ctx, wanted); {
 		case rejected != nil:
-		case link.SameRoute(wanted.Config, s.conn.inUse.Config):
+		case transport.SameRoute(wanted.Config, s.conn.inUse.Config):
 			s.adopt(session, wanted)
 			s.announce(ReasonRotated, "the new credentials are in use")
 		default:
@@ -114,7 +114,7 @@ func (s *supervisor) establish(ctx context.Context, wanted claim) bool {
 
 // check probes the link. Only if a new network connection fails too is the cluster itself at fault.
 func (s *supervisor) check(ctx context.Context) error {
-	if session := s.conn.link.Session(); session != nil && session.Probe(ctx, s.watcher.opts.ProbeTimeout) == nil {
+	if session := s.conn.link.Pool(); session != nil && session.Probe(ctx, s.watcher.opts.ProbeTimeout) == nil {
 		return nil
 	}
 	session, err := s.dial(ctx, s.conn.inUse)
@@ -124,7 +124,7 @@ func (s *supervisor) check(ctx context.Context) error {
 	return err
 }
 
-func (s *supervisor) adopt(session *link.Session, c claim) {
+func (s *supervisor) adopt(session *transport.Pool, c claim) {
 	s.conn.link.Use(session)
 	s.conn.inUse = c
 	s.conn.cache.Retry()
@@ -132,11 +132,11 @@ func (s *supervisor) adopt(session *link.Session, c claim) {
 }
 
 // dial returns a new session with c's credentials, if they pass a probe.
-func (s *supervisor) dial(ctx context.Context, c claim) (*link.Session, error) {
+func (s *supervisor) dial(ctx context.Context, c claim) (*transport.Pool, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	session, err := link.NewSession(s.Context, c.Config) //nolint:contextcheck // A session outlives the attempt that made it.
+	session, err := transport.NewPool(s.Context, c.Config) //nolint:contextcheck // A session outlives the attempt that made it.
 	if err != nil {
 		return nil, err
 	}
@@ -155,11 +155,11 @@ func (s *supervisor) disconnect(cause error) {
 }
 
 func (s *supervisor) reportFailure(c claim, err error, problems []Problem) {
-	if errors.Is(err, link.ErrRefused) {
+	if errors.Is(err, transport.ErrRefused) {
 		s.setLink(StateDisconnected, ReasonUnauthorized, fmt.Sprintf("%s: %v; put valid ones into the Secret", c.Config.Host, err), problems...)
 		return
 	}
-	if errors.Is(err, link.ErrPlugin) {
+	if errors.Is(err, transport.ErrPlugin) {
 		s.setLink(StateDisconnected, ReasonUnreachable, fmt.Sprintf("%s: %v", c.Config.Host, err), problems...)
 		return
 	}

@@ -15,13 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/skein/skein/internal/fleet"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/metrics"
-	"github.com/skein/skein/internal/origin"
-	"github.com/skein/skein/internal/owner"
-	"github.com/skein/skein/internal/term"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/leasectx"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/kube/origin"
+	"github.com/skein/skein/internal/util/goroutine"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 // LocalCluster names the hub.
@@ -41,10 +41,10 @@ type ClusterWatcher interface {
 	OnStatusChange(ctx context.Context, changed func(ctx context.Context, cluster string) error) error
 	Ready() error
 
-	fleet.Source
+	cluster.Source
 }
 
-type fleetHandle = fleet.Handle
+type fleetHandle = cluster.Handle
 
 // Watcher follows the cluster Secrets on a hub and keeps a connection to each cluster. It is safe for concurrent use.
 type Watcher struct {
@@ -52,14 +52,14 @@ type Watcher struct {
 	hub    manager.Manager
 	opts   Options
 	policy *cachePolicy
-	fleet  *fleet.Fleet
+	fleet  *cluster.Fleet
 	share  *share // nil without sharding
 	// onFirstFault is set for Single only.
 	onFirstFault func()
 
 	log        atomic.Pointer[zap.Logger]
 	recorder   record.EventRecorder // set before the first member joins
-	goroutines owner.Group
+	goroutines goroutine.Group
 	registry   registry
 	listed     chan struct{}
 	readiness  readiness
@@ -115,7 +115,7 @@ func newWatcher(hub manager.Manager, opts Options) (*Watcher, error) {
 		return nil, err
 	}
 	w.log.Store(logging.Unwrap(hub.GetLogger()))
-	w.fleet, w.fleetHandle = fleet.New(w.opts.Scheme, series, w.log.Load)
+	w.fleet, w.fleetHandle = cluster.New(w.opts.Scheme, series, w.log.Load)
 	w.fleet.Fault, w.fleet.StartTimeout = w.fault, w.opts.ReadyTimeout
 	w.fleet.Incomplete = w.registry.incomplete
 	return w, nil
@@ -217,7 +217,7 @@ func (w *Watcher) AddIndex(index Index) error { return w.policy.addIndex(index) 
 // serving returns nil unless the cluster is a member that this process may work on now.
 func (w *Watcher) serving(name string) *member {
 	m := w.lookUp(name)
-	if m == nil || w.share != nil && term.Check(m.Context) != nil {
+	if m == nil || w.share != nil && leasectx.Check(m.Context) != nil {
 		return nil
 	}
 	return m

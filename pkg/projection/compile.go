@@ -13,10 +13,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
-	"github.com/skein/skein/internal/guard"
-	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/manifests"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/projection/internal/database"
 	"github.com/skein/skein/pkg/projection/internal/plan"
 )
@@ -28,12 +28,12 @@ func (c *Controller) clusterProjections() dynamic.ResourceInterface {
 }
 
 // compile brings one projection up to date. It rebuilds only what has changed, so watches outlast it.
-func (c *Controller) compile(ctx context.Context, of id) queue.Outcome {
+func (c *Controller) compile(ctx context.Context, of id) workqueue.Outcome {
 	ctx = logging.With(ctx, zap.String("projection", of.name))
 	written, found, err := c.read(ctx, of)
 	if err != nil {
 		logging.From(ctx).Warn("Cannot read the projection", zap.Error(err))
-		return queue.Outcome{Retry: true}
+		return workqueue.Outcome{Retry: true}
 	}
 	c.mu.Lock()
 	p := c.stateOf(of)
@@ -61,7 +61,7 @@ func (c *Controller) compile(ctx context.Context, of id) queue.Outcome {
 
 	_, invalid := errors.AsType[plan.Invalid](after.failure)
 	final := invalid || after.refusal != "" || written.unreadable != nil
-	return queue.Outcome{Retry: unconfirmed || after.retry || after.failure != nil && !final || after.serving != nil && !after.isProven()}
+	return workqueue.Outcome{Retry: unconfirmed || after.retry || after.failure != nil && !final || after.serving != nil && !after.isProven()}
 }
 
 // endWithdrawnAccess stops a previous version whose Secret is no longer offered. It reports whether that could not be told.

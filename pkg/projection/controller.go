@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/metrics"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 const (
@@ -36,8 +36,8 @@ type Controller struct {
 	running sync.WaitGroup
 
 	// Each projection is compiled, registered and reported by itself, so a database that hangs holds up no other.
-	compiles, reports *queue.Queue[id]
-	registrations     *queue.Queue[schema.GroupVersion]
+	compiles, reports *workqueue.Queue[id]
+	registrations     *workqueue.Queue[schema.GroupVersion]
 
 	mu          sync.Mutex
 	projections map[id]*state
@@ -80,8 +80,8 @@ func (c *Controller) Start(ctx context.Context) error {
 		return errors.New("the projection controller has been started before")
 	}
 	ctx, stop := context.WithCancel(logging.Into(ctx, logging.Chosen(ctx, logging.Unwrap(ctrllog.Log))))
-	pace := queue.Pace{Workers: queue.Unlimited, Backoff: queue.Backoff{Min: 100 * time.Millisecond, Max: 10 * time.Second}}
-	c.compiles, c.reports, c.registrations = queue.New(ctx, pace, c.compile), queue.New(ctx, pace, c.report), queue.New(ctx, pace, c.register)
+	pace := workqueue.Options{Workers: workqueue.Unlimited, Backoff: workqueue.Backoff{Min: 100 * time.Millisecond, Max: 10 * time.Second}}
+	c.compiles, c.reports, c.registrations = workqueue.New(ctx, pace, c.compile), workqueue.New(ctx, pace, c.report), workqueue.New(ctx, pace, c.register)
 	defer c.shutDown(ctx)
 	defer stop()
 

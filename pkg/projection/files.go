@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
-	"github.com/skein/skein/internal/logging"
 	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/projection/internal/folder"
 )
 

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 const (
@@ -62,12 +62,12 @@ func (c *Controller) apiServices() dynamic.ResourceInterface {
 	return c.opts.Client.Resource(apiregistrationv1.SchemeGroupVersion.WithResource("apiservices"))
 }
 
-func (c *Controller) register(ctx context.Context, version schema.GroupVersion) queue.Outcome {
+func (c *Controller) register(ctx context.Context, version schema.GroupVersion) workqueue.Outcome {
 	c.mu.Lock()
 	settled := c.settled
 	c.mu.Unlock()
 	if !c.opts.APIService.Enabled || !settled {
-		return queue.Outcome{}
+		return workqueue.Outcome{}
 	}
 	working, cancel := context.WithTimeout(ctx, clusterTimeout)
 	defer cancel()
@@ -81,7 +81,7 @@ func (c *Controller) register(ctx context.Context, version schema.GroupVersion) 
 	if err != nil && ctx.Err() == nil {
 		logging.From(ctx).Warn("Cannot keep an APIService", zap.Stringer("groupVersion", version), zap.Error(err))
 	}
-	return queue.Outcome{Retry: err != nil || c.opts.APIServices == nil && condition.Type != "" && condition.Reason != reasonRouted}
+	return workqueue.Outcome{Retry: err != nil || c.opts.APIServices == nil && condition.Type != "" && condition.Reason != reasonRouted}
 }
 
 func (c *Controller) findRegistrations(ctx context.Context) error {

@@ -17,17 +17,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
+	"github.com/skein/skein/internal/core/workqueue"
 	kubestatus "github.com/skein/skein/internal/kube/status"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 // report shows a projection's state in the log, in metrics and, if it is the cluster's, in its status and in Events.
-func (c *Controller) report(ctx context.Context, of id) queue.Outcome {
+func (c *Controller) report(ctx context.Context, of id) workqueue.Outcome {
 	log := logging.From(ctx).With(zap.String("projection", of.name))
 	written, status, known := c.observe(log, of)
 	if !known || of.static {
-		return queue.Outcome{}
+		return workqueue.Outcome{}
 	}
 	working, cancel := context.WithTimeout(ctx, clusterTimeout)
 	defer cancel()
@@ -35,7 +35,7 @@ func (c *Controller) report(ctx context.Context, of id) queue.Outcome {
 	if err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {
 		log.Warn("Cannot report on the projection", zap.Error(err))
 	}
-	return queue.Outcome{Retry: err != nil}
+	return workqueue.Outcome{Retry: err != nil}
 }
 
 func (c *Controller) observe(log *zap.Logger, of id) (written definition, status v1alpha1.ProjectionStatus, known bool) {

@@ -10,7 +10,7 @@ import (
 	builtin "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/kind"
+	"github.com/skein/skein/internal/kube/kind"
 )
 
 // Hooks are what a loop calls. Any may be nil, but not all.

@@ -8,14 +8,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/skein/skein/internal/finalizer"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/loop"
-	"github.com/skein/skein/internal/queue"
-	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/finalizer"
+	"github.com/skein/skein/internal/kube/kind"
 )
 
-// ledger is the loop.Worker behind Hooks: it records which calls each object of one cluster is owed, and makes them.
+// ledger is the controller.Worker behind Hooks: it records which calls each object of one cluster is owed, and makes them.
 //
 // It takes objects from the events and never from the cache. The cache may be ahead of the
 // events, and would then show a recreated object before the deletion that came first.
@@ -29,7 +29,7 @@ type ledger[T client.Object] struct {
 }
 
 type entry struct {
-	object    *stored.Object // nil if there is none
+	object    *object.Stored // nil if there is none
 	wanted    bool           // the predicates or a trigger have asked for this object
 	deletions int32          // not yet delivered
 }
@@ -38,9 +38,9 @@ func newLedger[T client.Object](hooks *Hooks[T], k kind.Kind, cluster string) *l
 	return &ledger[T]{hooks: hooks, kind: k, cluster: cluster, entries: map[client.ObjectKey]entry{}}
 }
 
-func (l *ledger[T]) Observe(change loop.Change) (work bool) {
+func (l *ledger[T]) Observe(change controller.Change) (work bool) {
 	l.update(change.Key(), func(e *entry) {
-		if change.Type == loop.Delete {
+		if change.Type == controller.Delete {
 			if work = e.wanted || change.Passed; work {
 				e.deletions++
 			}
@@ -71,7 +71,7 @@ func (l *ledger[T]) Unfinished() []client.ObjectKey {
 	return keys
 }
 
-func (l *ledger[T]) Process(ctx context.Context, mgr manager.Manager, key client.ObjectKey) (queue.Outcome, error) {
+func (l *ledger[T]) Process(ctx context.Context, mgr manager.Manager, key client.ObjectKey) (workqueue.Outcome, error) {
 	// A request for an object that does not exist lapses here.
 	e := l.update(key, func(e *entry) { e.wanted = e.wanted && e.object != nil })
 	if e.deletions > 0 {
@@ -81,42 +81,42 @@ func (l *ledger[T]) Process(ctx context.Context, mgr manager.Manager, key client
 	editor := finalizer.Editor{GVK: l.kind.GVK, Live: mgr.GetAPIReader(), Writer: mgr.GetClient()}
 	switch {
 	case l.needsFinalize(e.object):
-		return queue.Outcome{}, l.finalize(ctx, editor, e.object)
+		return workqueue.Outcome{}, l.finalize(ctx, editor, e.object)
 	case !e.wanted, l.hooks.Finalize != nil && e.object.Deleting:
-		return queue.Outcome{}, nil
+		return workqueue.Outcome{}, nil
 	case l.lacksFinalizer(e.object):
 		// The patch's own event brings the object back, as the cache has it.
-		return queue.Outcome{}, editor.Add(ctx, e.object.Shared(), l.hooks.FinalizerName)
+		return workqueue.Outcome{}, editor.Add(ctx, e.object.Shared(), l.hooks.FinalizerName)
 	default:
 		return l.reconcile(ctx, e.object)
 	}
 }
 
-func (l *ledger[T]) deliverDeletion(ctx context.Context, key client.ObjectKey, deletions int32) (outcome queue.Outcome, err error) {
+func (l *ledger[T]) deliverDeletion(ctx context.Context, key client.ObjectKey, deletions int32) (outcome workqueue.Outcome, err error) {
 	if l.hooks.Deleted != nil {
 		err = named("Deleted", l.hooks.Deleted(ctx, l.cluster, Request{NamespacedName: key}))
 	}
-	if err == nil || loop.IsTerminal(err) {
+	if err == nil || controller.IsTerminal(err) {
 		recreated := l.update(key, func(e *entry) { e.deletions -= deletions }).object != nil
 		outcome.Again = recreated
 	}
 	return outcome, err
 }
 
-func (l *ledger[T]) reconcile(ctx context.Context, cached *stored.Object) (queue.Outcome, error) {
+func (l *ledger[T]) reconcile(ctx context.Context, cached *object.Stored) (workqueue.Outcome, error) {
 	if l.hooks.Reconcile == nil {
-		return queue.Outcome{}, nil
+		return workqueue.Outcome{}, nil
 	}
-	obj, err := kind.Copy[T](l.kind, cached)
+	obj, err := object.CopyAs[T](l.kind, cached)
 	if err != nil {
-		return queue.Outcome{}, err
+		return workqueue.Outcome{}, err
 	}
 	result, err := l.hooks.Reconcile(ctx, l.cluster, obj)
-	return loop.OutcomeOf(result, err), named("Reconcile", err)
+	return controller.OutcomeOf(result, err), named("Reconcile", err)
 }
 
-func (l *ledger[T]) finalize(ctx context.Context, editor finalizer.Editor, cached *stored.Object) error {
-	obj, err := kind.Copy[T](l.kind, cached)
+func (l *ledger[T]) finalize(ctx context.Context, editor finalizer.Editor, cached *object.Stored) error {
+	obj, err := object.CopyAs[T](l.kind, cached)
 	if err != nil {
 		return err
 	}
@@ -126,11 +126,11 @@ func (l *ledger[T]) finalize(ctx context.Context, editor finalizer.Editor, cache
 	return editor.Remove(ctx, cached.Shared(), l.hooks.FinalizerName)
 }
 
-func (l *ledger[T]) lacksFinalizer(obj *stored.Object) bool {
+func (l *ledger[T]) lacksFinalizer(obj *object.Stored) bool {
 	return l.hooks.Finalize != nil && !obj.HasFinalizer(l.hooks.FinalizerName)
 }
 
-func (l *ledger[T]) needsFinalize(obj *stored.Object) bool {
+func (l *ledger[T]) needsFinalize(obj *object.Stored) bool {
 	return obj != nil && l.hooks.Finalize != nil && obj.Deleting && !l.lacksFinalizer(obj)
 }
 

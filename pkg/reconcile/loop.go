@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/loop"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -61,7 +61,7 @@ type Loop[T client.Object] struct {
 	name     string
 	clusters multicluster.ClusterWatcher
 	opts     Options
-	running  loop.Set[*ledger[T]]
+	running  controller.Set[*ledger[T]]
 }
 
 // NewLoop returns a loop that does nothing until [Loop.Add]. Its name appears in the status, the logs and the metrics.
@@ -81,7 +81,7 @@ func (l *Loop[T]) Add(ctx context.Context, hooks Hooks[T], predicates ...predica
 }
 
 func (l *Loop[T]) add(ctx context.Context, hooks Hooks[T], predicates []predicate.Predicate) error {
-	f, err := loop.FleetOf(l.clusters)
+	f, err := controller.FleetOf(l.clusters)
 	if err != nil {
 		return err
 	}
@@ -89,11 +89,11 @@ func (l *Loop[T]) add(ctx context.Context, hooks Hooks[T], predicates []predicat
 	if err != nil {
 		return err
 	}
-	config := loop.Config{
+	config := controller.Config{
 		Name: l.name, Kind: k, Clusters: l.opts.Clusters, Predicates: predicates, Removed: hooks.ClusterRemoved,
-		Pace: queue.Pace{
+		Queue: workqueue.Options{
 			Workers: l.opts.Workers, QPS: l.opts.QPS, Burst: l.opts.Burst,
-			Backoff: queue.Backoff{Min: l.opts.MinBackoff, Max: l.opts.MaxBackoff},
+			Backoff: workqueue.Backoff{Min: l.opts.MinBackoff, Max: l.opts.MaxBackoff},
 		},
 	}
 	triggers, err := resolveTriggers(l.opts.Triggers, f, config)
@@ -101,7 +101,7 @@ func (l *Loop[T]) add(ctx context.Context, hooks Hooks[T], predicates []predicat
 		return err
 	}
 
-	running, err := loop.Start(ctx, f, config, func(cluster string) *ledger[T] { return newLedger(&hooks, k, cluster) })
+	running, err := controller.Start(ctx, f, config, func(cluster string) *ledger[T] { return newLedger(&hooks, k, cluster) })
 	if err != nil {
 		return err
 	}
@@ -140,8 +140,8 @@ func (l *Loop[T]) Enqueue(target Target) error {
 	return nil
 }
 
-func request[T client.Object](running *loop.Loop[*ledger[T]], target Target) error {
-	return running.Poke(target.Cluster, target.key(), func(l *ledger[T]) error {
+func request[T client.Object](running *controller.Loop[*ledger[T]], target Target) error {
+	return running.Enqueue(target.Cluster, target.key(), func(l *ledger[T]) error {
 		l.want(target.key())
 		return nil
 	})

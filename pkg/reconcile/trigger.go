@@ -11,11 +11,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
-	"github.com/skein/skein/internal/fleet"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/loop"
-	"github.com/skein/skein/internal/queue"
-	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -32,7 +32,7 @@ type Trigger struct {
 	watched    client.Object
 	predicates []predicate.Predicate
 	// targets is given the loop's kind and the watched one.
-	targets func(ctx context.Context, reconciled, watched kind.Kind, cluster string, obj *stored.Object) ([]Target, error)
+	targets func(ctx context.Context, reconciled, watched kind.Kind, cluster string, obj *object.Stored) ([]Target, error)
 
 	elsewhere bool
 	clusters  multicluster.ClusterWatcher
@@ -45,7 +45,7 @@ func Owns(owned client.Object, predicates ...predicate.Predicate) Trigger {
 	return Trigger{watched: owned, predicates: predicates, targets: controllerOf}
 }
 
-func controllerOf(_ context.Context, reconciled, _ kind.Kind, cluster string, obj *stored.Object) ([]Target, error) {
+func controllerOf(_ context.Context, reconciled, _ kind.Kind, cluster string, obj *object.Stored) ([]Target, error) {
 	ref := metav1.GetControllerOfNoCopy(obj.Shared())
 	if ref == nil || schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind() != reconciled.GVK.GroupKind() {
 		return nil, nil
@@ -59,8 +59,8 @@ func controllerOf(_ context.Context, reconciled, _ kind.Kind, cluster string, ob
 func Watches[W client.Object](watched W, targets func(ctx context.Context, cluster string, obj W) ([]Target, error), predicates ...predicate.Predicate) Trigger {
 	t := Trigger{watched: watched, predicates: predicates}
 	if targets != nil {
-		t.targets = func(ctx context.Context, _, watched kind.Kind, cluster string, cached *stored.Object) ([]Target, error) {
-			obj, err := kind.Copy[W](watched, cached)
+		t.targets = func(ctx context.Context, _, watched kind.Kind, cluster string, cached *object.Stored) ([]Target, error) {
+			obj, err := object.CopyAs[W](watched, cached)
 			if err != nil {
 				return nil, err
 			}
@@ -80,12 +80,12 @@ func (t Trigger) In(clusters multicluster.ClusterWatcher, only ...string) Trigge
 // resolvedTrigger is a Trigger that was checked against its loop.
 type resolvedTrigger struct {
 	Trigger
-	fleet      *fleet.Fleet
-	config     loop.Config
+	fleet      *cluster.Fleet
+	config     controller.Config
 	reconciled kind.Kind
 }
 
-func resolveTriggers(triggers []Trigger, f *fleet.Fleet, parent loop.Config) ([]resolvedTrigger, error) {
+func resolveTriggers(triggers []Trigger, f *cluster.Fleet, parent controller.Config) ([]resolvedTrigger, error) {
 	resolved := make([]resolvedTrigger, len(triggers))
 	for n, t := range triggers {
 		var err error
@@ -96,15 +96,15 @@ func resolveTriggers(triggers []Trigger, f *fleet.Fleet, parent loop.Config) ([]
 	return resolved, nil
 }
 
-func (t Trigger) resolve(f *fleet.Fleet, parent loop.Config) (r resolvedTrigger, err error) {
+func (t Trigger) resolve(f *cluster.Fleet, parent controller.Config) (r resolvedTrigger, err error) {
 	r = resolvedTrigger{Trigger: t, fleet: f, reconciled: parent.Kind}
 	if t.targets == nil {
 		return r, errors.New("it has no function that gives its targets; make it with Owns or Watches")
 	}
-	r.config = loop.Config{Clusters: parent.Clusters, Predicates: t.predicates, Pace: queue.Pace{Backoff: parent.Pace.Backoff}}
+	r.config = controller.Config{Clusters: parent.Clusters, Predicates: t.predicates, Queue: workqueue.Options{Backoff: parent.Queue.Backoff}}
 	if t.elsewhere {
 		r.config.Clusters = func(cluster string) bool { return len(t.only) == 0 || slices.Contains(t.only, cluster) }
-		if r.fleet, err = loop.FleetOf(t.clusters); err != nil {
+		if r.fleet, err = controller.FleetOf(t.clusters); err != nil {
 			return r, err
 		}
 	}
@@ -116,17 +116,17 @@ func (t Trigger) resolve(f *fleet.Fleet, parent loop.Config) (r resolvedTrigger,
 }
 
 func (t resolvedTrigger) start(ctx context.Context, enqueue func(context.Context, Target) error) error {
-	_, err := loop.Start(ctx, t.fleet, t.config, func(cluster string) *loop.Backlog {
-		return loop.NewBacklog(func(ctx context.Context, change loop.Change) error {
+	_, err := controller.Start(ctx, t.fleet, t.config, func(cluster string) *controller.Backlog {
+		return controller.NewBacklog(func(ctx context.Context, change controller.Change) error {
 			return t.fire(ctx, cluster, change, enqueue)
 		})
 	})
 	return err
 }
 
-func (t resolvedTrigger) fire(ctx context.Context, cluster string, change loop.Change, enqueue func(context.Context, Target) error) error {
+func (t resolvedTrigger) fire(ctx context.Context, cluster string, change controller.Change, enqueue func(context.Context, Target) error) error {
 	var all []Target
-	for _, obj := range []*stored.Object{change.Old, change.Object} {
+	for _, obj := range []*object.Stored{change.Old, change.Object} {
 		if obj == nil {
 			continue
 		}
@@ -143,7 +143,7 @@ func (t resolvedTrigger) fire(ctx context.Context, cluster string, change loop.C
 			done[target] = true
 			err := enqueue(ctx, target)
 			// Every replica sees the events of a watcher that is not sharded, the target's own among them.
-			if seenByOwner := t.fleet.Sharing == nil && errors.Is(err, fleet.ErrNotOwned); !seenByOwner {
+			if seenByOwner := t.fleet.Sharing == nil && errors.Is(err, multicluster.ErrClusterNotOwned); !seenByOwner {
 				unknown = errors.Join(unknown, err)
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/go-multierror"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/skein/skein/internal/guard"
+	"github.com/skein/skein/internal/util/guard"
 	"github.com/skein/skein/pkg/multicluster"
 )
 

@@ -26,8 +26,8 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	search "github.com/skein/skein/api/search/v1alpha1"
-	"github.com/skein/skein/internal/app/enroll"
-	"github.com/skein/skein/internal/redacted"
+	"github.com/skein/skein/internal/app/cli/enroll"
+	"github.com/skein/skein/internal/kube/redacted"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 

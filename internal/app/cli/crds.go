@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skein/skein/internal/app/crds"
+	"github.com/skein/skein/internal/app/cli/crds"
 )
 
 func newCRDs() *cobra.Command {

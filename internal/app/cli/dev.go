@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/skein/skein/internal/app/enroll"
-	"github.com/skein/skein/internal/app/kubefile"
+	"github.com/skein/skein/internal/app/cli/enroll"
+	"github.com/skein/skein/internal/app/cli/kubefile"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 )

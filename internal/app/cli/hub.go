@@ -18,13 +18,13 @@ import (
 
 	cluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	search "github.com/skein/skein/api/search/v1alpha1"
-	"github.com/skein/skein/internal/app/crds"
-	"github.com/skein/skein/internal/app/enroll"
+	"github.com/skein/skein/internal/app/cli/crds"
+	"github.com/skein/skein/internal/app/cli/enroll"
 	"github.com/skein/skein/internal/app/inventory"
 	"github.com/skein/skein/internal/app/policy/live"
 	"github.com/skein/skein/internal/app/search/registries"
 	"github.com/skein/skein/internal/app/search/server"
-	"github.com/skein/skein/internal/metrics"
+	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/pkg/multicluster"
 )
 

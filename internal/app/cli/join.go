@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/skein/skein/internal/app/enroll"
+	"github.com/skein/skein/internal/app/cli/enroll"
 )
 
 // memberFlags name an administrator's access to a member.

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
-	"github.com/skein/skein/internal/app/enroll"
+	"github.com/skein/skein/internal/app/cli/enroll"
 )
 
 func newLeave(g *globals) *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"github.com/skein/skein/internal/app/enroll"
+	"github.com/skein/skein/internal/app/cli/enroll"
 	"github.com/skein/skein/internal/app/projection"
 )
 

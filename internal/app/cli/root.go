@@ -16,8 +16,8 @@ import (
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/skein/skein/internal/app/enroll"
-	"github.com/skein/skein/internal/app/version"
+	"github.com/skein/skein/internal/app/cli/enroll"
+	"github.com/skein/skein/internal/app/cli/version"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 

@@ -12,7 +12,7 @@ import (
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/skein/skein/internal/app/syncconfig"
+	"github.com/skein/skein/internal/app/sync"
 	"github.com/skein/skein/pkg/broker"
 )
 
@@ -66,7 +66,7 @@ func (c *syncCommand) syncerConfig() (config broker.SyncerConfig, err error) {
 	if c.configFile == "" {
 		return config, errors.New("--config is required; see skein sync --help")
 	}
-	file, err := syncconfig.Read(c.configFile, os.Getenv)
+	file, err := sync.Read(c.configFile, os.Getenv)
 	if err != nil {
 		return config, err
 	}
@@ -83,8 +83,8 @@ func (c *syncCommand) syncerConfig() (config broker.SyncerConfig, err error) {
 }
 
 func (c *syncCommand) newManager(ctx context.Context, config broker.SyncerConfig, logger logr.Logger) (manager.Manager, error) {
-	lease := syncconfig.DefaultName
-	if config.Name != syncconfig.DefaultName {
+	lease := sync.DefaultName
+	if config.Name != sync.DefaultName {
 		lease += "-" + config.Name
 	}
 	options := c.managerOptions(logger, c.namespace, lease)

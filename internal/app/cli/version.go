@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skein/skein/internal/app/version"
+	"github.com/skein/skein/internal/app/cli/version"
 )
 
 type build struct {

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -78,7 +78,7 @@ func awaitListing(ctx context.Context, watcher *multicluster.Watcher) error {
 func awaitProbes(ctx context.Context, watcher *multicluster.Watcher) (multicluster.Status, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	changed := owner.NewSignal()
+	changed := goroutine.NewSignal()
 	err := watcher.OnStatusChange(ctx, func(context.Context, string) error {
 		changed.Raise()
 		return nil

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
-	"github.com/skein/skein/internal/paging"
+	"github.com/skein/skein/internal/kube/paging"
 	"github.com/skein/skein/pkg/multicluster"
 )
 

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/skein/skein/internal/owner"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -25,18 +25,18 @@ type surveyor struct {
 }
 
 type surveyed struct {
-	wake   owner.Signal
+	wake   goroutine.Signal
 	latest *survey
 }
 
 func (s *surveyor) SetUpCluster(_ context.Context, cluster string, mgr manager.Manager) error {
-	state := &surveyed{wake: owner.NewSignal()}
+	state := &surveyed{wake: goroutine.NewSignal()}
 	s.mu.Lock()
 	s.clusters[cluster] = state
 	s.mu.Unlock()
 
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		for ; ctx.Err() == nil; queue.Pause(ctx, wait.Jitter(s.interval, 0.1), state.wake) {
+		for ; ctx.Err() == nil; workqueue.Pause(ctx, wait.Jitter(s.interval, 0.1), state.wake) {
 			result := takeSurvey(ctx, mgr)
 			if ctx.Err() != nil || errors.Is(result.err, multicluster.ErrClusterNotConnected) {
 				continue

@@ -26,7 +26,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
-	"github.com/skein/skein/internal/app/kubefile"
+	"github.com/skein/skein/internal/app/cli/kubefile"
 	"github.com/skein/skein/pkg/projection"
 )
 

@@ -29,8 +29,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
-	"github.com/skein/skein/internal/app/crds"
-	"github.com/skein/skein/internal/app/kubefile"
+	"github.com/skein/skein/internal/app/cli/crds"
+	"github.com/skein/skein/internal/app/cli/kubefile"
 	"github.com/skein/skein/pkg/projection"
 )
 

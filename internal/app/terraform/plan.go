@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/skein/skein/internal/app/enroll"
+	"github.com/skein/skein/internal/app/cli/enroll"
 	"github.com/skein/skein/internal/app/policy/plan"
 	"github.com/skein/skein/internal/manifests"
 )

@@ -13,7 +13,7 @@ import (
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	search "github.com/skein/skein/api/search/v1alpha1"
-	"github.com/skein/skein/internal/app/crds"
+	"github.com/skein/skein/internal/app/cli/crds"
 )
 
 // Serve answers the OpenTofu or Terraform that has started this process, until that is done with it.

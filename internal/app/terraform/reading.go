@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/yamltext"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
-	"github.com/skein/skein/internal/app/crds"
+	"github.com/skein/skein/internal/app/cli/crds"
 )
 
 func TestEveryAttributeOfThePeerIsThere(t *testing.T) {

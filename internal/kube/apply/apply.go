@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // Applier applies with forced ownership. It needs the verbs create and patch.

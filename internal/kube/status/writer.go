@@ -8,9 +8,9 @@ import (
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/kube/origin"
 	"github.com/skein/skein/internal/kube/trim"
-	"github.com/skein/skein/internal/origin"
 )
 
 // Writer is the way to a server's status subresources. Its constructor decides which RBAC verbs it needs.

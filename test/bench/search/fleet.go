@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/skein/skein/internal/app/crds"
+	"github.com/skein/skein/internal/app/cli/crds"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/test/bench/internal/harness"
 	"github.com/skein/skein/test/bench/internal/workload"

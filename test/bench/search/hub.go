@@ -21,7 +21,7 @@ import (
 	"github.com/skein/skein/internal/app/search/catalog"
 	"github.com/skein/skein/internal/app/search/registries"
 	"github.com/skein/skein/internal/app/search/server"
-	"github.com/skein/skein/internal/metrics"
+	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
 	"github.com/skein/skein/test/bench/internal/usage"

@@ -127,7 +127,7 @@ func sampleSingles(ctx context.Context, objects *catalog.Catalog) (singles []sin
 				continue
 			}
 			var fields map[string]json.RawMessage
-			whole, err := target.Document(hit.Cluster, hit.Object)
+			whole, err := target.Document(hit.Cluster, hit.Stored)
 			if err := errors.Join(err, json.Unmarshal(whole, &fields)); err != nil {
 				return nil, err
 			}
@@ -138,7 +138,7 @@ func sampleSingles(ctx context.Context, objects *catalog.Catalog) (singles []sin
 			if err != nil {
 				return nil, err
 			}
-			singles = append(singles, single{target.Index(), target.ID(hit.Cluster, hit.Object), document})
+			singles = append(singles, single{target.Index(), target.ID(hit.Cluster, hit.Stored), document})
 		}
 	}
 	return singles, nil

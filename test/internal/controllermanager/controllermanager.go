@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 
-	"github.com/skein/skein/internal/app/kubefile"
-	"github.com/skein/skein/internal/assets"
+	"github.com/skein/skein/internal/app/cli/kubefile"
+	"github.com/skein/skein/internal/testenv/assets"
 	"github.com/skein/skein/test/internal/process"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skein/skein/internal/proxy"
+	"github.com/skein/skein/internal/testenv/proxy"
 )
 
 // Database is an empty database with a user of its own, or an SQLite file.

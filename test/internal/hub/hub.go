@@ -23,7 +23,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/skein/skein/internal/app/cli"
-	"github.com/skein/skein/internal/app/kubefile"
+	"github.com/skein/skein/internal/app/cli/kubefile"
 	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/process"
 )

@@ -12,8 +12,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/skein/skein/internal/assets"
-	"github.com/skein/skein/internal/tail"
+	"github.com/skein/skein/internal/testenv/assets"
+	"github.com/skein/skein/internal/testenv/tail"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/skein/skein/internal/assets"
+	"github.com/skein/skein/internal/testenv/assets"
 )
 
 // Provider is the name that a provider's program must have.

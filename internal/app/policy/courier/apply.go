@@ -17,14 +17,14 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/kube/apply"
-	"github.com/skein/skein/internal/queue"
-	"github.com/skein/skein/internal/revision"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/kube/revision"
 )
 
 // calmAfter is how long a copy must go without a repair for the next to be made at once. Sooner ones are spaced like retries.
-const calmAfter = 2 * queue.DefaultMaxBackoff
+const calmAfter = 2 * workqueue.DefaultMaxBackoff
 
 // receipt is what the server made of the last apply, with its defaults and its webhooks' changes.
 type receipt struct {
@@ -69,7 +69,7 @@ func (t *trip) applyOver(ctx context.Context, stranger *unstructured.Unstructure
 		return Outcome{State: placement.StateWaiting, Message: "the copy of the template's predecessor is being deleted"}, nil
 	}
 	if existing != nil && existing.GetDeletionTimestamp() != nil {
-		t.after = queue.DefaultMaxBackoff // A stranger goes with no event.
+		t.after = workqueue.DefaultMaxBackoff // A stranger goes with no event.
 		return Outcome{State: placement.StateWaiting, Message: "it is being deleted, and is made again when it has gone"}, nil
 	}
 
@@ -87,7 +87,7 @@ func (t *trip) applyOver(ctx context.Context, stranger *unstructured.Unstructure
 		return applied(), nil
 	}
 	if t.receipt != nil {
-		if t.after = time.Until(t.repaired.Add(queue.Backoff{Min: minBackoff}.Delay(t.repairs))); t.after > 0 {
+		if t.after = time.Until(t.repaired.Add(workqueue.Backoff{Min: minBackoff}.Delay(t.repairs))); t.after > 0 {
 			return Outcome{State: placement.StateWaiting, Message: "something on the cluster keeps changing it, so its repairs are spaced out"}, nil
 		}
 		if time.Since(t.repaired) > calmAfter {

@@ -22,10 +22,10 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
-	"github.com/skein/skein/internal/fleet"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/loop"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/kind"
 )
 
 const (
@@ -51,7 +51,7 @@ type Options struct {
 // Couriers is safe for concurrent use.
 type Couriers struct {
 	ctx      context.Context
-	members  *fleet.Fleet
+	members  *cluster.Fleet
 	opts     Options
 	pace     *rate.Limiter
 	lastRush atomic.Pointer[time.Time]
@@ -63,7 +63,7 @@ type Couriers struct {
 }
 
 type kindLoop struct {
-	*loop.Loop[courier]
+	*controller.Loop[courier]
 	stop context.CancelFunc
 }
 
@@ -74,7 +74,7 @@ type address struct {
 }
 
 type route struct {
-	state   loop.State
+	state   controller.State
 	errands map[client.ObjectKey]*errand
 	copies  map[client.ObjectKey]*unstructured.Unstructured
 }
@@ -107,7 +107,7 @@ func (e *ending) note(live *unstructured.Unstructured) {
 }
 
 // New returns couriers that work until ctx ends.
-func New(ctx context.Context, members *fleet.Fleet, opts Options) *Couriers {
+func New(ctx context.Context, members *cluster.Fleet, opts Options) *Couriers {
 	return &Couriers{
 		ctx: ctx, members: members, opts: opts, pace: rate.NewLimiter(busyRate, busyRate),
 		loops: map[schema.GroupVersionKind]kindLoop{}, routes: map[address]*route{}, errands: map[engine.ID]map[string]*errand{},
@@ -125,7 +125,7 @@ func (c *Couriers) Send(id engine.ID, orders map[string]Order) error {
 		c.opts.Reported(id) // No courier will get to it and say so.
 	}
 	for cluster, l := range changed {
-		err = errors.Join(err, l.Poke(cluster, keyOf(id), func(courier) error { return nil }))
+		err = errors.Join(err, l.Enqueue(cluster, keyOf(id), func(courier) error { return nil }))
 	}
 	return err
 }
@@ -180,10 +180,10 @@ func (c *Couriers) loopLocked(gvk schema.GroupVersionKind) (kindLoop, error) {
 	}
 	ctx, stop := context.WithCancel(c.ctx)
 	at := func(cluster string) courier { return courier{Couriers: c, address: address{cluster, gvk}, loop: ctx} }
-	running, err := loop.Start(ctx, c.members, loop.Config{
+	running, err := controller.Start(ctx, c.members, controller.Config{
 		Name: "copies/" + gvk.GroupKind().String(), Kind: k, OnDemand: true,
-		Pace:     queue.Pace{Workers: workers, Backoff: queue.Backoff{Min: minBackoff}},
-		Reported: func(cluster string, state loop.State) { at(cluster).setState(state) },
+		Queue:    workqueue.Options{Workers: workers, Backoff: workqueue.Backoff{Min: minBackoff}},
+		Reported: func(cluster string, state controller.State) { at(cluster).setState(state) },
 		Removed: func(_ context.Context, cluster string) error {
 			at(cluster).onRoute(func(r *route) { clear(r.copies) })
 			return nil
@@ -200,7 +200,7 @@ func (c *Couriers) loopLocked(gvk schema.GroupVersionKind) (kindLoop, error) {
 // Wake has a cluster that has joined take up the orders that were sent while it was away.
 func (c *Couriers) Wake(cluster string) (err error) {
 	c.mu.Lock()
-	waiting := map[*loop.Loop[courier]]client.ObjectKey{}
+	waiting := map[*controller.Loop[courier]]client.ObjectKey{}
 	for gvk, l := range c.loops {
 		if r := c.routes[address{cluster, gvk}]; r != nil && !r.state.Synced {
 			for key := range r.errands {
@@ -211,7 +211,7 @@ func (c *Couriers) Wake(cluster string) (err error) {
 	}
 	c.mu.Unlock()
 	for l, key := range waiting {
-		err = errors.Join(err, l.Poke(cluster, key, func(courier) error { return nil }))
+		err = errors.Join(err, l.Enqueue(cluster, key, func(courier) error { return nil }))
 	}
 	return err
 }

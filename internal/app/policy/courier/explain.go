@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
-	"github.com/skein/skein/internal/link"
+	"github.com/skein/skein/internal/core/transport"
 )
 
 // conflict is an object in the way that is not this hub's.
@@ -30,7 +30,7 @@ func explain(err error, verb string, gvk schema.GroupVersionKind, namespace stri
 		return "", ""
 	case inTheWay:
 		return placement.StateConflict, err.Error()
-	case errors.Is(err, link.ErrNotConnected) || unanswered || errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, transport.ErrNotConnected) || unanswered || errors.Is(err, context.DeadlineExceeded):
 		return placement.StateUnreachable, "the cluster does not answer"
 	case meta.IsNoMatchError(err):
 		return placement.StateFailed, fmt.Sprintf("the cluster does not serve %s %s", gvk.GroupVersion(), gvk.Kind)

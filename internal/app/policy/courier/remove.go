@@ -14,7 +14,7 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // inUseInterval is how often a Namespace that is to go checks whether it still holds copies.

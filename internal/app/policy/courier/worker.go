@@ -15,11 +15,11 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
-	"github.com/skein/skein/internal/loop"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/core/workqueue"
 )
 
-// courier is the loop.Worker at one address.
+// courier is the controller.Worker at one address.
 type courier struct {
 	*Couriers
 	address
@@ -35,12 +35,12 @@ func (c courier) onRoute(use func(r *route)) {
 	}
 }
 
-// Observe implements loop.Worker.
-func (c courier) Observe(change loop.Change) (ordered bool) {
+// Observe implements controller.Worker.
+func (c courier) Observe(change controller.Change) (ordered bool) {
 	c.onRoute(func(r *route) {
 		delete(r.copies, change.Key())
 		obj, ok := change.Object.Shared().(*unstructured.Unstructured)
-		if ok && change.Type != loop.Delete {
+		if ok && change.Type != controller.Delete {
 			r.copies[change.Key()] = obj
 		}
 		// The end of a Job is noted here, since it may be deleted before a worker gets to it.
@@ -52,13 +52,13 @@ func (c courier) Observe(change loop.Change) (ordered bool) {
 	return ordered
 }
 
-// Unfinished implements loop.Worker.
+// Unfinished implements controller.Worker.
 func (c courier) Unfinished() (keys []client.ObjectKey) {
 	c.onRoute(func(r *route) { keys = slices.Collect(maps.Keys(r.errands)) })
 	return keys
 }
 
-func (c courier) setState(state loop.State) {
+func (c courier) setState(state controller.State) {
 	var affected []engine.ID
 	c.onRoute(func(r *route) {
 		before, _ := explain(r.state.Err, "", c.gvk, "")
@@ -78,8 +78,8 @@ func (c courier) setState(state loop.State) {
 	}
 }
 
-// Process implements loop.Worker.
-func (c courier) Process(ctx context.Context, mgr manager.Manager, key client.ObjectKey) (queue.Outcome, error) {
+// Process implements controller.Worker.
+func (c courier) Process(ctx context.Context, mgr manager.Manager, key client.ObjectKey) (workqueue.Outcome, error) {
 	t := &trip{courier: c, client: mgr.GetClient(), key: key}
 	c.onRoute(func(r *route) {
 		if t.errand, t.live = r.errands[key], r.copies[key]; t.errand != nil {
@@ -88,13 +88,13 @@ func (c courier) Process(ctx context.Context, mgr manager.Manager, key client.Ob
 		}
 	})
 	if t.errand == nil || t.last.Gone {
-		return queue.Outcome{}, nil
+		return workqueue.Outcome{}, nil
 	}
 
 	outcome, err := t.run(ctx)
 	if err != nil {
 		if ctx.Err() != nil {
-			return queue.Outcome{}, err
+			return workqueue.Outcome{}, err
 		}
 		outcome.State, outcome.Message = explain(err, t.verb, c.gvk, key.Namespace)
 	}
@@ -117,11 +117,11 @@ func (c courier) Process(ctx context.Context, mgr manager.Manager, key client.Ob
 	}
 	switch known := outcome.State == t.last.State || outcome.State == placement.StateConflict || outcome.State == placement.StateUnreachable; {
 	case err == nil:
-		return queue.Outcome{After: t.after}, nil
+		return workqueue.Outcome{After: t.after}, nil
 	case known: // It is in the status, and has been logged if it is worth that.
-		return queue.Outcome{Retry: true}, nil
+		return workqueue.Outcome{Retry: true}, nil
 	default: // Unlike err, the message quotes no Secret.
-		return queue.Outcome{}, errors.New(outcome.Message)
+		return workqueue.Outcome{}, errors.New(outcome.Message)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/match"
-	"github.com/skein/skein/internal/revision"
+	"github.com/skein/skein/internal/kube/revision"
 )
 
 const skipNamespaceLabel = "namespace.karmada.io/skip-auto-propagation"

@@ -15,7 +15,7 @@ import (
 	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/internal/app/policy/schedule"
 	"github.com/skein/skein/internal/app/policy/validate"
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // Policy is an object of one of the five kinds, defaulted, validated and ready for use. It never changes.

@@ -15,7 +15,7 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/kinds"
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // QuotaKind is that of a FederatedResourceQuota's copies. The quota takes the place of any template of this kind and its name.

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 const (

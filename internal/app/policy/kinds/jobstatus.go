@@ -7,7 +7,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // jobStatus obeys a server's rules for Jobs: a verdict is final, the start is fixed, succeeded and failed never fall,

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/pkg/fleettest"
 )
 

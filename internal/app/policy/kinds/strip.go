@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
-	"github.com/skein/skein/internal/content"
-	"github.com/skein/skein/internal/origin"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/kube/origin"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-func (c *controller) clusterChanged(record *inventory.KubernetesCluster, deleted bool) {
+func (c *reconciler) clusterChanged(record *inventory.KubernetesCluster, deleted bool) {
 	c.clusters[record.Name] = record
 	if deleted {
 		delete(c.clusters, record.Name)
@@ -19,12 +19,12 @@ func (c *controller) clusterChanged(record *inventory.KubernetesCluster, deleted
 	c.considerCluster(record.Name)
 }
 
-func (c *controller) memberChanged(_ context.Context, name string) error {
+func (c *reconciler) memberChanged(_ context.Context, name string) error {
 	c.update(func() { c.considerCluster(name) })
 	return c.couriers.Wake(name)
 }
 
-func (c *controller) considerCluster(name string) {
+func (c *reconciler) considerCluster(name string) {
 	if c.started {
 		c.fleetChanged(c.refreshCluster(name))
 	} else {
@@ -33,7 +33,7 @@ func (c *controller) considerCluster(name string) {
 }
 
 // refreshCluster goes by the Secrets for who is in the fleet, and by the records for the rest.
-func (c *controller) refreshCluster(name string) engine.Change {
+func (c *reconciler) refreshCluster(name string) engine.Change {
 	status, absent := c.watcher.ClusterStatus(name)
 	switch record := c.clusters[name]; {
 	case c.members.Err() != nil: // The clusters of a watcher that is stopping leave without having been removed.
@@ -47,7 +47,7 @@ func (c *controller) refreshCluster(name string) engine.Change {
 	}
 }
 
-func (c *controller) fleetChanged(change engine.Change) {
+func (c *reconciler) fleetChanged(change engine.Change) {
 	switch change {
 	case engine.Anything:
 		c.touchAll()
@@ -65,7 +65,7 @@ func (c *controller) fleetChanged(change engine.Change) {
 }
 
 // fleetIsKnown reports whether every member has been tried, and its record tells how that went.
-func (c *controller) fleetIsKnown() bool {
+func (c *reconciler) fleetIsKnown() bool {
 	for _, status := range c.watcher.Status().Clusters {
 		answers := status.State == multicluster.StateReady || status.State == multicluster.StateDegraded
 		if record := c.clusters[status.Name]; record == nil || status.State == multicluster.StateConnecting || engine.NewCluster(record, false).Ready() != answers {
@@ -76,7 +76,7 @@ func (c *controller) fleetIsKnown() bool {
 }
 
 // inUse goes by the decisions, since orders are sent only after a start has got to them.
-func (c *controller) inUse(cluster, namespace string) (used bool) {
+func (c *reconciler) inUse(cluster, namespace string) (used bool) {
 	c.update(func() {
 		for r := range c.inNamespace[namespace] {
 			if status := c.world.Decided(r.id); status != nil {

@@ -24,7 +24,7 @@ func condition(name, failure, message string) metav1.Condition {
 
 // conditions returns those of a policy or a quota, which has only Valid while no form of it is in force.
 // It records an Event for each new fault of the spec.
-func (c *controller) conditions(s *standing, last []metav1.Condition, more ...metav1.Condition) []metav1.Condition {
+func (c *reconciler) conditions(s *standing, last []metav1.Condition, more ...metav1.Condition) []metav1.Condition {
 	all := []metav1.Condition{s.valid()}
 	if s.policy.Spec != nil {
 		all = slices.Concat(all, []metav1.Condition{c.effective(s), c.satisfied(s)}, more)
@@ -55,7 +55,7 @@ func (s *standing) valid() metav1.Condition {
 	}
 }
 
-func (c *controller) effective(s *standing) metav1.Condition {
+func (c *reconciler) effective(s *standing) metav1.Condition {
 	reason, sentences := "", s.policy.Ineffective
 	if len(sentences) > 0 {
 		reason = reasonIgnoredFields
@@ -69,7 +69,7 @@ func (c *controller) effective(s *standing) metav1.Condition {
 	return condition(policy.ConditionEffective, reason, strings.Join(sentences, "; "))
 }
 
-func (c *controller) satisfied(s *standing) metav1.Condition {
+func (c *reconciler) satisfied(s *standing) metav1.Condition {
 	if overuse := c.world.Overuse(s.policy.ID); overuse != "" {
 		return condition(policy.ConditionSatisfied, engine.ReasonQuotaExceeded, overuse)
 	}
@@ -97,7 +97,7 @@ func about(first engine.ID, count int, message string) string {
 	return fmt.Sprintf("%s: %s", first, message)
 }
 
-func (c *controller) matched(s *standing) metav1.Condition {
+func (c *reconciler) matched(s *standing) metav1.Condition {
 	for _, selector := range s.selectors() {
 		if w := c.kinds[selector.GVK]; w != nil && w.failure != "" {
 			return condition(policy.ConditionMatched, "KindNotWatched", w.failure)

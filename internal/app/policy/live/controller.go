@@ -25,9 +25,9 @@ import (
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/courier"
 	"github.com/skein/skein/internal/app/policy/engine"
-	"github.com/skein/skein/internal/fleet"
-	"github.com/skein/skein/internal/loop"
-	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -77,21 +77,21 @@ func (o Options) MemberCache() multicluster.CacheOptions {
 	return multicluster.CacheOptions{Scopes: []multicluster.Scope{{Labels: labels.SelectorFromSet(labels.Set{courier.HubLabel: o.HubID})}}}
 }
 
-type controller struct {
+type reconciler struct {
 	ctx      context.Context
 	opts     Options
 	hub      manager.Manager
 	watcher  *multicluster.Watcher
-	own      *fleet.Fleet // the hub alone
-	members  *fleet.Fleet
+	own      *cluster.Fleet // the hub alone
+	members  *cluster.Fleet
 	couriers *courier.Couriers
 	events   events.EventRecorder
 	probe    *jobProbe
 
-	planning  *loop.Loop[worker]
-	reporting map[string]*loop.Loop[worker] // by the kind of policy
+	planning  *controller.Loop[worker]
+	reporting map[string]*controller.Loop[worker] // by the kind of policy
 	// progress is raised whenever the start may be over.
-	progress owner.Signal
+	progress goroutine.Signal
 
 	// mu guards the rest. It is never held during a request, and update is the only way to take it.
 	mu sync.Mutex
@@ -115,24 +115,24 @@ type controller struct {
 }
 
 type poke struct {
-	loop *loop.Loop[worker]
+	loop *controller.Loop[worker]
 	key  client.ObjectKey
 }
 
 // Add runs the controller with hub, until ctx ends. resurvey is told when a member may serve other kinds.
 func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher, resurvey func(cluster string), opts Options) (err error) {
-	c := &controller{
+	c := &reconciler{
 		ctx: ctx, opts: opts, hub: hub, watcher: watcher, events: hub.GetEventRecorder(engine.FieldManager),
-		reporting: map[string]*loop.Loop[worker]{}, progress: owner.NewSignal(),
+		reporting: map[string]*controller.Loop[worker]{}, progress: goroutine.NewSignal(),
 		world: engine.NewWorld(opts.Options), clusters: map[string]*inventory.KubernetesCluster{},
 		kinds: map[schema.GroupVersionKind]*watchedKind{}, policies: map[engine.ID]*standing{},
 		records: map[client.ObjectKey]*record{}, inNamespace: byNamespace{}, failing: byNamespace{}, waiting: byNamespace{},
 		probe: &jobProbe{hub: hub, namespace: opts.ClusterNamespace}, hubRules: map[string]hubRules{},
 	}
-	if c.own, err = loop.FleetOf(multicluster.Single(hub)); err != nil {
+	if c.own, err = controller.FleetOf(multicluster.Single(hub)); err != nil {
 		return err
 	}
-	if c.members, err = loop.FleetOf(watcher); err != nil {
+	if c.members, err = controller.FleetOf(watcher); err != nil {
 		return err
 	}
 	if c.members.Sharing != nil {
@@ -144,7 +144,7 @@ func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher
 }
 
 // update runs change under the lock, and then queues the work that it has asked for.
-func (c *controller) update(change func()) {
+func (c *reconciler) update(change func()) {
 	var pokes []poke
 	func() {
 		c.mu.Lock()
@@ -153,11 +153,11 @@ func (c *controller) update(change func()) {
 		pokes, c.pokes = c.pokes, nil
 	}()
 	for _, p := range pokes {
-		_ = p.loop.Poke(multicluster.LocalCluster, p.key, func(worker) error { return nil }) // It fails only if the function does.
+		_ = p.loop.Enqueue(multicluster.LocalCluster, p.key, func(worker) error { return nil }) // It fails only if the function does.
 	}
 }
 
-func (c *controller) run(ctx context.Context) error {
+func (c *reconciler) run(ctx context.Context) error {
 	if !c.awaitStart(ctx) {
 		return nil
 	}
@@ -178,7 +178,7 @@ func (c *controller) run(ctx context.Context) error {
 
 // awaitStart waits until the hub has been read and, for a while, until the members' records are up to date.
 // Otherwise the first cluster to answer would get all replicas, or an outage that is over would evict.
-func (c *controller) awaitStart(ctx context.Context) bool {
+func (c *reconciler) awaitStart(ctx context.Context) bool {
 	select {
 	case <-c.watcher.Listed():
 	case <-ctx.Done():
@@ -202,7 +202,7 @@ func (c *controller) awaitStart(ctx context.Context) bool {
 	}
 }
 
-func (c *controller) start() {
+func (c *reconciler) start() {
 	for _, name := range c.watcher.ListClusters() {
 		c.refreshCluster(name)
 	}

@@ -67,6 +67,6 @@ func (p *pass) warn(reason, message string) {
 	}
 }
 
-func (c *controller) event(regarding, related runtime.Object, reason, note string) {
+func (c *reconciler) event(regarding, related runtime.Object, reason, note string) {
 	c.events.Eventf(regarding, related, corev1.EventTypeWarning, reason, "Propagate", "%s", strings.ToValidUTF8(note[:min(len(note), maxNote)], ""))
 }

@@ -13,20 +13,20 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/loop"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/kind"
 )
 
 const hubWorkers = 8
 
-// worker is a loop.Worker that is only ever poked, since the controller hears of each change by itself. It may be nil.
-type worker func(ctx context.Context, key client.ObjectKey) (queue.Outcome, error)
+// worker is a controller.Worker that is only ever poked, since the controller hears of each change by itself. It may be nil.
+type worker func(ctx context.Context, key client.ObjectKey) (workqueue.Outcome, error)
 
-func (worker) Observe(loop.Change) bool       { return false }
+func (worker) Observe(controller.Change) bool { return false }
 func (worker) Unfinished() []client.ObjectKey { return nil }
 
-func (w worker) Process(ctx context.Context, _ manager.Manager, key client.ObjectKey) (queue.Outcome, error) {
+func (w worker) Process(ctx context.Context, _ manager.Manager, key client.ObjectKey) (workqueue.Outcome, error) {
 	return w(ctx, key)
 }
 
@@ -36,11 +36,11 @@ type feed[T client.Object] struct {
 	gvk  schema.GroupVersionKind // for an unstructured T
 	// changed must leave obj as it is.
 	changed  func(obj T, deleted bool)
-	reported func(loop.State)
+	reported func(controller.State)
 	work     worker
 }
 
-func (f feed[T]) start(ctx context.Context, c *controller) (*loop.Loop[worker], error) {
+func (f feed[T]) start(ctx context.Context, c *reconciler) (*controller.Loop[worker], error) {
 	k, err := kind.For[T](c.own.Scheme, f.gvk)
 	if err != nil {
 		return nil, err
@@ -52,32 +52,32 @@ func (f feed[T]) start(ctx context.Context, c *controller) (*loop.Loop[worker], 
 			}
 		})
 	}
-	return loop.Start(ctx, c.own, loop.Config{
-		Name: f.name, Kind: k, Pace: queue.Pace{Workers: hubWorkers},
-		Passed: func(_ context.Context, _ string, change loop.Change) {
+	return controller.Start(ctx, c.own, controller.Config{
+		Name: f.name, Kind: k, Queue: workqueue.Options{Workers: hubWorkers},
+		Passed: func(_ context.Context, _ string, change controller.Change) {
 			if obj, ok := change.Object.Shared().(T); ok {
-				whileRunning(func() { f.changed(obj, change.Type == loop.Delete) })
+				whileRunning(func() { f.changed(obj, change.Type == controller.Delete) })
 			}
 		},
-		Reported: func(_ string, state loop.State) { whileRunning(func() { f.reported(state) }) },
+		Reported: func(_ string, state controller.State) { whileRunning(func() { f.reported(state) }) },
 	}, func(string) worker { return f.work })
 }
 
 // awaited returns a feed's reported, for one without whose first list nothing may be decided.
-func (c *controller) awaited() func(loop.State) {
+func (c *reconciler) awaited() func(controller.State) {
 	c.unsynced++
 	synced := sync.OnceFunc(func() {
 		c.unsynced--
 		c.progress.Raise()
 	})
-	return func(state loop.State) {
+	return func(state controller.State) {
 		if state.Synced {
 			synced()
 		}
 	}
 }
 
-func (c *controller) followHub() (err error) {
+func (c *reconciler) followHub() (err error) {
 	c.watch(namespaceKind)
 	c.watch(engine.QuotaKind)
 	c.planning, err = feed[*placement.Placement]{name: "placements", changed: c.placementChanged, reported: c.awaited(), work: c.plan}.start(c.ctx, c)
@@ -91,13 +91,13 @@ func (c *controller) followHub() (err error) {
 	)
 }
 
-func followPolicies[T client.Object](c *controller, kind string) (err error) {
+func followPolicies[T client.Object](c *reconciler, kind string) (err error) {
 	c.reporting[kind], err = feed[T]{
 		name: "policies/" + kind, reported: c.awaited(),
 		changed: func(obj T, deleted bool) {
 			c.policyChanged(engine.PolicyID(kind, obj.GetNamespace(), obj.GetName()), obj, deleted)
 		},
-		work: func(ctx context.Context, key client.ObjectKey) (queue.Outcome, error) {
+		work: func(ctx context.Context, key client.ObjectKey) (workqueue.Outcome, error) {
 			return c.report(ctx, engine.PolicyID(kind, key.Namespace, key.Name))
 		},
 	}.start(c.ctx, c)

@@ -13,8 +13,8 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
+	"github.com/skein/skein/internal/core/workqueue"
 	kubestatus "github.com/skein/skein/internal/kube/status"
-	"github.com/skein/skein/internal/queue"
 )
 
 func namespaceID(name string) engine.ID {
@@ -22,7 +22,7 @@ func namespaceID(name string) engine.ID {
 }
 
 // templatesLabel returns "" for a namespace that cannot be read.
-func (c *controller) templatesLabel(namespace string) string {
+func (c *reconciler) templatesLabel(namespace string) string {
 	if found := c.watch(namespaceKind).get(namespaceID(namespace)); found != nil {
 		return found.GetLabels()[placement.TemplatesLabel]
 	}
@@ -30,7 +30,7 @@ func (c *controller) templatesLabel(namespace string) string {
 }
 
 // podsBarredSince returns when the oldest of the quotas was made that keep Pods out of a namespace of the hub, or nil.
-func (c *controller) podsBarredSince(namespace string) (since *metav1.Time) {
+func (c *reconciler) podsBarredSince(namespace string) (since *metav1.Time) {
 	for _, quota := range c.watch(engine.QuotaKind).objects[namespace] {
 		if created := quota.GetCreationTimestamp(); kinds.BarsPods(quota.Unstructured) && (since == nil || created.Before(since)) {
 			since = &created
@@ -40,7 +40,7 @@ func (c *controller) podsBarredSince(namespace string) (since *metav1.Time) {
 }
 
 // namespaceChanged is told of each change to a Namespace of the hub, or to one of its ResourceQuotas.
-func (c *controller) namespaceChanged(namespace string) {
+func (c *reconciler) namespaceChanged(namespace string) {
 	if !c.started {
 		return
 	}
@@ -63,12 +63,12 @@ type hubRules struct {
 	barred bool
 }
 
-func (c *controller) noPodsQuota(namespace string) *engine.Template {
+func (c *reconciler) noPodsQuota(namespace string) *engine.Template {
 	return c.watch(engine.QuotaKind).objects[namespace][kinds.NoPodsQuota]
 }
 
 // keepPodsOff is the work on one Namespace. It makes the quota that the label asks for, and removes it when the label is gone or says to run.
-func (c *controller) keepPodsOff(ctx context.Context, key client.ObjectKey) (queue.Outcome, error) {
+func (c *reconciler) keepPodsOff(ctx context.Context, key client.ObjectKey) (workqueue.Outcome, error) {
 	var label string
 	var namespace, existing *engine.Template
 	c.update(func() {
@@ -87,7 +87,7 @@ func (c *controller) keepPodsOff(ctx context.Context, key client.ObjectKey) (que
 		err = fmt.Errorf("the hub: the ResourceQuota %s/%s, which follows the label %s: %w", key.Name, kinds.NoPodsQuota, placement.TemplatesLabel, err)
 		c.event(namespace.Unstructured, nil, "QuotaFailed", err.Error())
 	}
-	return queue.Outcome{}, err
+	return workqueue.Outcome{}, err
 }
 
 func barPods(ctx context.Context, hub client.Client, namespace string) error {

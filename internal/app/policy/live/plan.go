@@ -19,7 +19,7 @@ import (
 	"github.com/skein/skein/internal/app/policy/courier"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/workqueue"
 )
 
 const (
@@ -32,7 +32,7 @@ const (
 
 // pass is one round of work on a template: decide, render, store, send, report.
 type pass struct {
-	*controller
+	*reconciler
 	// record is shared, and needs the lock.
 	record *record
 	id     engine.ID
@@ -60,8 +60,8 @@ type pass struct {
 }
 
 // plan is the work on one key of the loop on Placements.
-func (c *controller) plan(ctx context.Context, key client.ObjectKey) (queue.Outcome, error) {
-	p := &pass{controller: c, key: key, now: time.Now()}
+func (c *reconciler) plan(ctx context.Context, key client.ObjectKey) (workqueue.Outcome, error) {
+	p := &pass{reconciler: c, key: key, now: time.Now()}
 	patient, deciding := false, 0
 	c.update(func() {
 		if p.record = c.records[key]; p.record != nil && p.record.undecided {
@@ -73,23 +73,23 @@ func (c *controller) plan(ctx context.Context, key client.ObjectKey) (queue.Outc
 	})
 	defer c.update(func() { c.deciding -= deciding })
 	if p.record == nil || c.members.Err() != nil {
-		return queue.Outcome{}, nil
+		return workqueue.Outcome{}, nil
 	}
 	p.id = p.record.id
 	if patient {
-		return queue.Outcome{After: reportDelay}, nil
+		return workqueue.Outcome{After: reportDelay}, nil
 	}
 	if err := p.run(ctx); err != nil {
-		return queue.Outcome{}, fmt.Errorf("the hub: %s: %w", p.id, err)
+		return workqueue.Outcome{}, fmt.Errorf("the hub: %s: %w", p.id, err)
 	}
 	if p.decision == nil || p.decision.Recheck.IsZero() {
-		return queue.Outcome{}, nil
+		return workqueue.Outcome{}, nil
 	}
-	return queue.Outcome{After: max(time.Until(p.decision.Recheck), time.Millisecond)}, nil
+	return workqueue.Outcome{After: max(time.Until(p.decision.Recheck), time.Millisecond)}, nil
 }
 
 // mayWait reports whether a status that has been out of date since then is better written later.
-func (c *controller) mayWait(since time.Time) bool {
+func (c *reconciler) mayWait(since time.Time) bool {
 	age := time.Since(since)
 	return age < reportDelay || age < maxReportDelay && (c.undecided > rush || c.couriers.Busy())
 }

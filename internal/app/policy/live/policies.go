@@ -38,7 +38,7 @@ type vote struct {
 	ineffective string
 }
 
-func (c *controller) policyChanged(id engine.ID, obj client.Object, deleted bool) {
+func (c *reconciler) policyChanged(id engine.ID, obj client.Object, deleted bool) {
 	s, deleted := c.policies[id], deleted || obj.GetDeletionTimestamp() != nil
 	switch {
 	case deleted && s != nil && s.policy.ID.IsOverride() && c.started:
@@ -58,7 +58,7 @@ func sameEffect(a, b client.Object) bool {
 }
 
 // replacePolicy takes nil to remove it.
-func (c *controller) replacePolicy(id engine.ID, obj client.Object) {
+func (c *reconciler) replacePolicy(id engine.ID, obj client.Object) {
 	s := c.policies[id]
 	if s == nil && obj != nil {
 		s = &standing{policy: &engine.Policy{ID: id}, votes: map[engine.ID]vote{}}
@@ -80,20 +80,20 @@ func (c *controller) replacePolicy(id engine.ID, obj client.Object) {
 }
 
 // enforce hands the policy to the world, which must have the fleet by then.
-func (c *controller) enforce(s *standing) {
+func (c *reconciler) enforce(s *standing) {
 	c.world.SetPolicy(engine.NewPolicy(s.object))
 	c.follow(s)
 }
 
 // follow takes over the form that the world has put in force.
-func (c *controller) follow(s *standing) {
+func (c *reconciler) follow(s *standing) {
 	c.touchAffected(s)
 	s.policy = c.world.Policy(s.policy.ID)
 	c.touchSelectedBy(s.policy)
 }
 
 // touchAffected has the templates decided on again that a policy has borne on, or may have held up.
-func (c *controller) touchAffected(s *standing) {
+func (c *reconciler) touchAffected(s *standing) {
 	id := s.policy.ID
 	c.touchSelectedBy(s.policy) // A template whose pass is under way has not voted yet.
 	for template := range s.votes {
@@ -107,7 +107,7 @@ func (c *controller) touchAffected(s *standing) {
 	}
 }
 
-func (c *controller) touchSelectedBy(p *engine.Policy) {
+func (c *reconciler) touchSelectedBy(p *engine.Policy) {
 	for _, selector := range p.Selectors {
 		if !p.ID.IsOverride() {
 			c.touchSelected(c.watch(selector.GVK), selector, true)
@@ -122,14 +122,14 @@ func (c *controller) touchSelectedBy(p *engine.Policy) {
 }
 
 // touchQuota does nothing for another kind of policy.
-func (c *controller) touchQuota(id engine.ID) {
+func (c *reconciler) touchQuota(id engine.ID) {
 	if id.Kind == policy.KindFederatedResourceQuota && !c.world.Excludes(engine.QuotaCopies(id)) {
 		c.touch(engine.QuotaCopies(id))
 	}
 }
 
 // reportOn has a policy's status brought up to date.
-func (c *controller) reportOn(id engine.ID) {
+func (c *reconciler) reportOn(id engine.ID) {
 	if s := c.policies[id]; s != nil && c.started {
 		if s.changedAt.IsZero() {
 			s.changedAt = time.Now()
@@ -138,7 +138,7 @@ func (c *controller) reportOn(id engine.ID) {
 	}
 }
 
-func (c *controller) castVotes(r *record, votes map[engine.ID]vote) {
+func (c *reconciler) castVotes(r *record, votes map[engine.ID]vote) {
 	for id := range r.votes {
 		if _, still := votes[id]; !still && c.policies[id] != nil {
 			delete(c.policies[id].votes, r.id)

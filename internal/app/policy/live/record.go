@@ -12,7 +12,7 @@ import (
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
-	"github.com/skein/skein/internal/revision"
+	"github.com/skein/skein/internal/kube/revision"
 )
 
 // record is what the controller knows of one template. The controller's lock guards it.
@@ -57,7 +57,7 @@ func (all byNamespace) remove(r *record) {
 	}
 }
 
-func (c *controller) record(id engine.ID) *record {
+func (c *reconciler) record(id engine.ID) *record {
 	key := c.opts.PlacementKey(id)
 	if c.records[key] == nil {
 		c.records[key] = &record{id: id, key: key}
@@ -66,26 +66,26 @@ func (c *controller) record(id engine.ID) *record {
 	return c.records[key]
 }
 
-func (c *controller) forget(r *record) {
+func (c *reconciler) forget(r *record) {
 	delete(c.records, r.key)
 	c.inNamespace.remove(r)
 }
 
 // touch has a template decided on again.
-func (c *controller) touch(id engine.ID) {
+func (c *reconciler) touch(id engine.ID) {
 	if c.started {
 		c.touchRecord(c.record(id))
 	}
 }
 
-func (c *controller) touchRecord(r *record) {
+func (c *reconciler) touchRecord(r *record) {
 	if c.started && !r.undecided {
 		c.setUndecided(r, true)
 		c.pokes = append(c.pokes, poke{c.planning, r.key})
 	}
 }
 
-func (c *controller) setUndecided(r *record, undecided bool) {
+func (c *reconciler) setUndecided(r *record, undecided bool) {
 	if undecided && !r.undecided {
 		c.undecided++
 	} else if r.undecided && !undecided {
@@ -95,33 +95,33 @@ func (c *controller) setUndecided(r *record, undecided bool) {
 }
 
 // remind is touch for news that can wait for a quiet moment. r may be nil.
-func (c *controller) remind(r *record) {
+func (c *reconciler) remind(r *record) {
 	if r != nil && c.started && r.remindedAt.IsZero() {
 		r.remindedAt = time.Now()
 		c.pokes = append(c.pokes, poke{c.planning, r.key})
 	}
 }
 
-func (c *controller) touchAll() {
+func (c *reconciler) touchAll() {
 	for _, r := range c.records {
 		c.touchRecord(r)
 	}
 }
 
-func (c *controller) touchFailing() {
+func (c *reconciler) touchFailing() {
 	for _, records := range c.failing {
 		c.touchEach(records)
 	}
 }
 
-func (c *controller) touchEach(records sets.Set[*record]) {
+func (c *reconciler) touchEach(records sets.Set[*record]) {
 	for r := range records {
 		c.touchRecord(r)
 	}
 }
 
 // touchWaitingFor takes a Namespace or a dependency.
-func (c *controller) touchWaitingFor(id engine.ID) {
+func (c *reconciler) touchWaitingFor(id engine.ID) {
 	if id.GroupKind == namespaceKind.GroupKind() {
 		c.touchEach(c.waiting[id.Name])
 	}
@@ -136,7 +136,7 @@ func (c *controller) touchWaitingFor(id engine.ID) {
 }
 
 // reported is the couriers' news.
-func (c *controller) reported(id engine.ID) {
+func (c *reconciler) reported(id engine.ID) {
 	c.update(func() {
 		c.remind(c.records[c.opts.PlacementKey(id)])
 		c.touchWaitingFor(id)
@@ -144,7 +144,7 @@ func (c *controller) reported(id engine.ID) {
 }
 
 // placementChanged takes decisions from the first list. After that the engine's memory counts, and others' edits are undone.
-func (c *controller) placementChanged(obj *placement.Placement, deleted bool) {
+func (c *reconciler) placementChanged(obj *placement.Placement, deleted bool) {
 	id, genuine := c.opts.TemplateOf(obj)
 	key := client.ObjectKeyFromObject(obj)
 	r := c.records[key]
@@ -174,7 +174,7 @@ func (c *controller) placementChanged(obj *placement.Placement, deleted bool) {
 	}
 }
 
-func (c *controller) restore(r *record, stored *placement.Placement) {
+func (c *reconciler) restore(r *record, stored *placement.Placement) {
 	// A move between the template's two keys was cut short. The one in the template's namespace has all that the other has.
 	if r.stored != nil && r.stored.Name != stored.Name {
 		if stored.Name != r.key.Name {

@@ -13,16 +13,16 @@ import (
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/match"
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/content"
 	kubestatus "github.com/skein/skein/internal/kube/status"
-	"github.com/skein/skein/internal/queue"
 )
 
 // maxTallyDelay is how long a policy's status waits for templates that may be about to vote.
 const maxTallyDelay = 2 * time.Second
 
 // report is the work on one policy or quota: its status, and the end of an override's grace.
-func (c *controller) report(ctx context.Context, id engine.ID) (outcome queue.Outcome, err error) {
+func (c *reconciler) report(ctx context.Context, id engine.ID) (outcome workqueue.Outcome, err error) {
 	var obj, next client.Object
 	c.update(func() {
 		switch s := c.policies[id]; {
@@ -48,7 +48,7 @@ func (c *controller) report(ctx context.Context, id engine.ID) (outcome queue.Ou
 }
 
 // listing reports whether the policy's counts are not known yet, as after a restart.
-func (c *controller) listing(s *standing) bool {
+func (c *reconciler) listing(s *standing) bool {
 	for gvk, w := range c.kinds {
 		if !w.synced && w.failure == "" && (s.policy.ID.IsOverride() || slices.ContainsFunc(s.selectors(), func(selector match.Selector) bool { return selector.GVK == gvk })) {
 			return true
@@ -58,7 +58,7 @@ func (c *controller) listing(s *standing) bool {
 }
 
 // withStatus returns a copy of the policy with the status that it should have.
-func (c *controller) withStatus(s *standing) (next client.Object, err error) {
+func (c *reconciler) withStatus(s *standing) (next client.Object, err error) {
 	next = content.Copy(s.object)
 	switch obj := next.(type) {
 	case *policy.FederatedResourceQuota:
@@ -75,7 +75,7 @@ func (c *controller) withStatus(s *standing) (next client.Object, err error) {
 	return next, err
 }
 
-func (c *controller) policyStatus(s *standing, last policy.PolicyStatus) policy.PolicyStatus {
+func (c *reconciler) policyStatus(s *standing, last policy.PolicyStatus) policy.PolicyStatus {
 	next := policy.PolicyStatus{Matched: int32(len(s.votes)), LastValid: s.policy.Spec, Conditions: c.conditions(s, last.Conditions, c.matched(s))}
 	for _, v := range s.votes {
 		if v.applied {
@@ -85,7 +85,7 @@ func (c *controller) policyStatus(s *standing, last policy.PolicyStatus) policy.
 	return next
 }
 
-func (c *controller) quotaStatus(s *standing, quota *policy.FederatedResourceQuota) (policy.FederatedResourceQuotaStatus, error) {
+func (c *reconciler) quotaStatus(s *standing, quota *policy.FederatedResourceQuota) (policy.FederatedResourceQuotaStatus, error) {
 	next := policy.FederatedResourceQuotaStatus{Conditions: c.conditions(s, quota.Status.Conditions), LastValid: s.policy.Spec}
 	if s.policy.Spec == nil {
 		return next, nil

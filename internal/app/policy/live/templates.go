@@ -19,8 +19,8 @@ import (
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/app/policy/match"
-	"github.com/skein/skein/internal/content"
-	"github.com/skein/skein/internal/loop"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 var (
@@ -31,7 +31,7 @@ var (
 // watchedKind is the hub's objects of a kind that a policy, a Placement or a dependency names, or that decisions go by.
 type watchedKind struct {
 	gvk  schema.GroupVersionKind
-	loop *loop.Loop[worker]
+	loop *controller.Loop[worker]
 	stop context.CancelFunc
 	// synced stays set. Until then, no object of the kind is known to be absent, and failure may say why.
 	synced    bool
@@ -46,7 +46,7 @@ func (w *watchedKind) get(id engine.ID) *engine.Template { return w.objects[id.N
 func (w *watchedKind) answered() bool { return w.synced || w.forbidden }
 
 // watch starts to follow a kind, the first time that it gets it.
-func (c *controller) watch(gvk schema.GroupVersionKind) *watchedKind {
+func (c *reconciler) watch(gvk schema.GroupVersionKind) *watchedKind {
 	if w := c.kinds[gvk]; w != nil {
 		return w
 	}
@@ -60,7 +60,7 @@ func (c *controller) watch(gvk schema.GroupVersionKind) *watchedKind {
 	f := feed[*unstructured.Unstructured]{
 		name: "templates/" + gvk.GroupKind().String(), gvk: gvk,
 		changed:  func(obj *unstructured.Unstructured, deleted bool) { c.templateChanged(w, obj, deleted) },
-		reported: func(state loop.State) { c.kindChanged(w, state) },
+		reported: func(state controller.State) { c.kindChanged(w, state) },
 	}
 	if gvk == namespaceKind {
 		f.work = c.keepPodsOff
@@ -79,7 +79,7 @@ func (w *watchedKind) explain(err error) string {
 	return fmt.Sprintf("the hub's objects of %s %s cannot be watched: %v", w.gvk.GroupVersion(), w.gvk.Kind, err)
 }
 
-func (c *controller) kindChanged(w *watchedKind, state loop.State) {
+func (c *reconciler) kindChanged(w *watchedKind, state controller.State) {
 	switch {
 	case w.synced:
 		return
@@ -109,7 +109,7 @@ func (c *controller) kindChanged(w *watchedKind, state loop.State) {
 	}
 }
 
-func (c *controller) templateChanged(w *watchedKind, obj *unstructured.Unstructured, deleted bool) {
+func (c *reconciler) templateChanged(w *watchedKind, obj *unstructured.Unstructured, deleted bool) {
 	id := engine.ID{GroupKind: w.gvk.GroupKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
 	if c.world.Excludes(id) {
 		return
@@ -146,7 +146,7 @@ func (c *controller) templateChanged(w *watchedKind, obj *unstructured.Unstructu
 }
 
 // learnFrom takes from an object of the hub what bears on the decisions about others.
-func (c *controller) learnFrom(w *watchedKind, obj *unstructured.Unstructured) {
+func (c *reconciler) learnFrom(w *watchedKind, obj *unstructured.Unstructured) {
 	switch w.gvk {
 	case namespaceKind:
 		c.namespaceChanged(obj.GetName())
@@ -175,16 +175,16 @@ func sameEdit(a, b *unstructured.Unstructured) bool {
 	return errA == nil && errB == nil && ofA == ofB
 }
 
-func (c *controller) touchIfWanted(id engine.ID, template *engine.Template) {
+func (c *reconciler) touchIfWanted(id engine.ID, template *engine.Template) {
 	if c.records[c.opts.PlacementKey(id)] != nil || c.opts.AllNamespaces && id.GroupKind == namespaceKind.GroupKind() ||
 		c.world.Selects(match.SubjectOf(template.Unstructured)) || len(c.world.Referrers(id)) > 0 {
 		c.touch(id)
 	}
 }
 
-func (c *controller) touchTemplatesOf(w *watchedKind) { c.touchSelected(w, match.Selector{}, false) }
+func (c *reconciler) touchTemplatesOf(w *watchedKind) { c.touchSelected(w, match.Selector{}, false) }
 
-func (c *controller) touchSelected(w *watchedKind, selector match.Selector, byLabels bool) {
+func (c *reconciler) touchSelected(w *watchedKind, selector match.Selector, byLabels bool) {
 	if !c.started || !w.synced {
 		return
 	}
@@ -206,7 +206,7 @@ func (c *controller) touchSelected(w *watchedKind, selector match.Selector, byLa
 
 // templateOf returns r's template, or nil if there is none, in the version that a policy selects. It sets r.gvk.
 // unknown is set while that cannot be told.
-func (c *controller) templateOf(r *record) (template *engine.Template, unknown *watchedKind) {
+func (c *reconciler) templateOf(r *record) (template *engine.Template, unknown *watchedKind) {
 	versions := slices.DeleteFunc(slices.Collect(maps.Values(c.kinds)), func(w *watchedKind) bool { return w.gvk.GroupKind() != r.id.GroupKind })
 	slices.SortFunc(versions, func(a, b *watchedKind) int { return strings.Compare(a.gvk.Version, b.gvk.Version) })
 	if r.gvk.Empty() && len(versions) == 0 {
@@ -231,7 +231,7 @@ func (c *controller) templateOf(r *record) (template *engine.Template, unknown *
 	return w.get(r.id), nil
 }
 
-func (c *controller) dropUnusedKinds() {
+func (c *reconciler) dropUnusedKinds() {
 	used := map[schema.GroupVersionKind]bool{namespaceKind: true, engine.QuotaKind: true}
 	for _, s := range c.policies {
 		for _, selector := range s.selectors() {

@@ -11,7 +11,7 @@ import (
 	"github.com/distribution/reference"
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // metadata overrides the object's labels or annotations.

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 func TestPatchesNeitherPanicNorQuoteValues(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 const (

@@ -24,9 +24,9 @@ import (
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/app/policy/match"
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/kube/paging"
 	"github.com/skein/skein/internal/manifests"
-	"github.com/skein/skein/internal/paging"
 )
 
 // fewNamespaces are listed one by one, which needs fewer permissions. More take a single list.

@@ -21,7 +21,7 @@ import (
 	"github.com/skein/skein/internal/app/policy/plan"
 )
 
-// The hub is a fake, since a real one chooses the UIDs. test/cli has the rest of --live.
+// The hub is a fake, since a real one chooses the UIDs. test/e2e/cli has the rest of --live.
 func TestDocumentsOnTopOfTheHub(t *testing.T) {
 	single := strings.Replace(till, "replicas: 3", "replicas: 1", 1)
 	divided := pp("all", deployments, "placement: {replicaScheduling: {}}")

@@ -13,7 +13,7 @@ import (
 	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/manifests"
 )
 

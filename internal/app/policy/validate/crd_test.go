@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
-	"github.com/skein/skein/internal/app/crds"
+	"github.com/skein/skein/internal/app/cli/crds"
 	"github.com/skein/skein/pkg/fleettest"
 )
 

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/core/object"
 )
 
 var configMaps = corev1.SchemeGroupVersion.WithKind("ConfigMap")
@@ -39,8 +39,8 @@ func configMap(namespace, name string) *corev1.ConfigMap {
 	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
 }
 
-func encode(t require.TestingT, obj *corev1.ConfigMap) *stored.Object {
-	held, err := stored.NewCodec(obj, configMaps).Store(obj)
+func encode(t require.TestingT, obj *corev1.ConfigMap) *object.Stored {
+	held, err := object.NewCodec(obj, configMaps).Store(obj)
 	require.NoError(t, err)
 	return held
 }

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/core/object"
 )
 
 // journalSize is how many of a kind's changes may pass between a list and the watch that goes on from it.
@@ -21,7 +21,7 @@ var ErrExpired = errors.New("the resource version is too old, or is not that of 
 // Change takes a name from one state to another. Old is nil for an addition and New for a deletion. Their UIDs may differ.
 type Change struct {
 	Cluster  string
-	Old, New *stored.Object
+	Old, New *object.Stored
 }
 
 // Position returns the name that has changed.

@@ -117,7 +117,7 @@ func (k *Kind) narrow(cluster string, kept Namespaces) {
 	for obj := range s.objects.fork().all {
 		if !kept.Overlaps(obj.Key.Namespace) {
 			s.objects.remove(obj.Key)
-			k.record(Change{Cluster: cluster, Old: obj.Object}, false)
+			k.record(Change{Cluster: cluster, Old: obj.Stored}, false)
 		}
 	}
 	if len(kept) == 0 {

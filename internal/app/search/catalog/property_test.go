@@ -15,7 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/core/object"
 )
 
 // world is a catalog beside a plain map of what it should hold.
@@ -154,7 +154,7 @@ func TestTextFindsTheSameInBothStoredForms(t *testing.T) {
 		require.NoError(t, err)
 		want := strings.Contains(strings.ToLower(key+"="+value+" "+datum), strings.ToLower(word))
 		q := &catalog.Query{Text: words}
-		require.Equal(t, want, q.Matches(stored.Whole(obj.DeepCopy())))
+		require.Equal(t, want, q.Matches(object.Whole(obj.DeepCopy())))
 		require.Equal(t, want, q.Matches(encode(t, obj)))
 	})
 }

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
-	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/core/object"
 )
 
 // The fields that a query can select by.
@@ -37,7 +37,7 @@ func (q *Query) reaches(at Position) bool {
 }
 
 // Matches applies the labels, the fields and the text. It is false of nil.
-func (q *Query) Matches(obj *stored.Object) bool {
+func (q *Query) Matches(obj *object.Stored) bool {
 	return obj != nil &&
 		(q.Labels == nil || q.Labels.Matches(obj.Labels())) &&
 		(q.Fields == nil || q.Fields.Matches(fields.Set{NameField: obj.Key.Name, NamespaceField: obj.Key.Namespace})) &&
@@ -73,9 +73,9 @@ type Shelf struct {
 }
 
 // All yields the objects.
-func (s Shelf) All(yield func(*stored.Object) bool) {
+func (s Shelf) All(yield func(*object.Stored) bool) {
 	for e := range s.objects.all {
-		if !yield(e.Object) {
+		if !yield(e.Stored) {
 			return
 		}
 	}
@@ -183,7 +183,7 @@ func (v *View) add(s Shelf, namespaces Namespaces) {
 // Hit is an object that a query has found.
 type Hit struct {
 	Cluster string
-	*stored.Object
+	*object.Stored
 	staleSince time.Time
 }
 
@@ -216,7 +216,7 @@ func (v *View) Hits(ctx context.Context, after Position) iter.Seq[Hit] {
 				after = Position{}
 			}
 			for e := range s.objects.within(v.query.Namespace, after.ObjectKey) {
-				if v.sieve.passes(e.labels) && (ctx.Err() != nil || v.query.Matches(e.Object) && !yield(s.hit(e.Object))) {
+				if v.sieve.passes(e.labels) && (ctx.Err() != nil || v.query.Matches(e.Stored) && !yield(s.hit(e.Stored))) {
 					return
 				}
 			}
@@ -224,8 +224,8 @@ func (v *View) Hits(ctx context.Context, after Position) iter.Seq[Hit] {
 	}
 }
 
-func (s Shelf) hit(obj *stored.Object) Hit {
-	hit := Hit{Cluster: s.cluster, Object: obj}
+func (s Shelf) hit(obj *object.Stored) Hit {
+	hit := Hit{Cluster: s.cluster, Stored: obj}
 	if standing := covering(s.standings, obj.Key.Namespace); standing.State != Synced {
 		hit.staleSince = standing.Since
 	}

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
-	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/core/object"
 )
 
 // A label query skips clusters by their census and objects by their sketch. The two take a fraction of an inverted index's memory.
@@ -47,8 +47,8 @@ func (k sketcher) label(key, value string) label {
 	return label(maphash.Comparable(k.seed, [2]string{key, value}))
 }
 
-func (k sketcher) entryOf(obj *stored.Object) entry {
-	e := entry{Object: obj}
+func (k sketcher) entryOf(obj *object.Stored) entry {
+	e := entry{Stored: obj}
 	for key, value := range obj.AllLabels() {
 		e.labels = e.labels.with(k.label(key, value))
 	}
@@ -56,7 +56,7 @@ func (k sketcher) entryOf(obj *stored.Object) entry {
 }
 
 // count takes nil for no object.
-func (k sketcher) count(c census, obj *stored.Object, by int32) {
+func (k sketcher) count(c census, obj *object.Stored, by int32) {
 	if obj == nil {
 		return
 	}

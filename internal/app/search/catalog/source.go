@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/core/object"
 )
 
 // State says how far a source's objects can be trusted.
@@ -105,7 +105,7 @@ func (k *Kind) Restart(cluster, namespace string) *Source {
 }
 
 // Put adds or replaces an object.
-func (s *Source) Put(obj *stored.Object) {
+func (s *Source) Put(obj *object.Stored) {
 	e := s.kind.entryOf(obj)
 	s.change(obj.Key, func(objects tree) Change { return Change{Old: objects.put(e), New: obj} })
 }

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
-	"github.com/skein/skein/internal/content"
-	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // The limits of a text.
@@ -34,7 +34,7 @@ func ParseText(text string) (Text, error) {
 	return words, nil
 }
 
-func (t Text) matches(obj *stored.Object) bool {
+func (t Text) matches(obj *object.Stored) bool {
 	if len(t) == 0 {
 		return true
 	}

@@ -6,14 +6,14 @@ import (
 	"k8s.io/utils/third_party/forked/golang/btree"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/core/object"
 )
 
 // degree is high, since a scan takes most of its time to reach the next node.
 const degree = 128
 
 type entry struct {
-	*stored.Object
+	*object.Stored
 	labels sketch
 }
 
@@ -29,19 +29,19 @@ func newTree() tree {
 	})}
 }
 
-func at(key client.ObjectKey) entry { return entry{Object: &stored.Object{Key: key}} }
+func at(key client.ObjectKey) entry { return entry{Stored: &object.Stored{Key: key}} }
 
 // fork takes constant time.
 func (t tree) fork() tree { return tree{t.entries.Clone()} }
 
-func (t tree) put(e entry) (old *stored.Object) {
+func (t tree) put(e entry) (old *object.Stored) {
 	replaced, _ := t.entries.ReplaceOrInsert(e)
-	return replaced.Object
+	return replaced.Stored
 }
 
-func (t tree) remove(key client.ObjectKey) (old *stored.Object) {
+func (t tree) remove(key client.ObjectKey) (old *object.Stored) {
 	removed, _ := t.entries.Delete(at(key))
-	return removed.Object
+	return removed.Stored
 }
 
 // all is several times as fast as a walk from a key, which compares keys in every node.

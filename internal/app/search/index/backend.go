@@ -18,7 +18,7 @@ import (
 
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/skein/skein/internal/queue"
-	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/core/workqueue"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 // action writes an object's document or, without an object, deletes one.
 type action struct {
 	id, cluster string
-	object      *stored.Object
+	object      *object.Stored
 }
 
 // line is an action as it is sent.
@@ -90,7 +90,7 @@ func (s *store) deliver(ctx context.Context, lines []line, done tally) error {
 			atOnce = count / 2
 		case status == http.StatusTooManyRequests && busy < maxBusy:
 			busy, atOnce = busy+1, max(count/2, 1)
-			queue.Pause(ctx, queue.Backoff{Min: 100 * time.Millisecond}.Delay(busy), nil)
+			workqueue.Pause(ctx, workqueue.Backoff{Min: 100 * time.Millisecond}.Delay(busy), nil)
 		default:
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/core/object"
 )
 
 const (
@@ -36,7 +36,7 @@ func (t Target) Index() string { return "kubernetes-" + strings.ToLower(t.GVK.Ki
 func (t Target) owner() string { return t.Hub + "/" + t.GVK.GroupVersion().String() + "/" + t.GVK.Kind }
 
 // ID tells apart equal UIDs in cloned clusters, and one object that is selected at two API versions.
-func (t Target) ID(cluster string, obj *stored.Object) string {
+func (t Target) ID(cluster string, obj *object.Stored) string {
 	id := cluster + "_" + cmp.Or(string(obj.UID), obj.Key.String()) + "_" + strings.TrimSuffix(t.GVK.Version+"."+t.GVK.Group, ".")
 	if len(id) > maxID {
 		return fmt.Sprintf("%x", sha256.Sum256([]byte(id)))
@@ -44,7 +44,7 @@ func (t Target) ID(cluster string, obj *stored.Object) string {
 	return id
 }
 
-func revision(obj *stored.Object) string { return format + "/" + obj.Version }
+func revision(obj *object.Stored) string { return format + "/" + obj.Version }
 
 // document is Karmada's up to Status.
 type document struct {
@@ -79,8 +79,8 @@ type marks struct {
 }
 
 // Document returns an object's document, as one line of JSON.
-func (t Target) Document(cluster string, held *stored.Object) ([]byte, error) {
-	obj := catalog.Hit{Cluster: cluster, Object: held}.Result()
+func (t Target) Document(cluster string, held *object.Stored) ([]byte, error) {
+	obj := catalog.Hit{Cluster: cluster, Stored: held}.Result()
 	spec, specErr := newPart(obj, "spec", "Spec")
 	status, statusErr := newPart(obj, "status", "Status")
 	// The text has nothing that the rest lacks, such as a ConfigMap's data.

@@ -14,10 +14,10 @@ import (
 
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/metrics"
-	"github.com/skein/skein/internal/owner"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/goroutine"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 // Options configure an Indexer.
@@ -55,7 +55,7 @@ type Claim struct {
 type Indexer struct {
 	ctx        context.Context
 	opts       Options
-	goroutines owner.Group
+	goroutines goroutine.Group
 
 	mu       sync.Mutex
 	backends map[string]*backend
@@ -151,7 +151,7 @@ func (x *Indexer) startMirror(place Place) *mirror {
 		clusterUUID: place.Store, interval: x.opts.Interval, series: x.opts.Metrics.Index(target.Index()), changed: x.opts.Changed, stop: stop,
 		store: store{Target: target}, due: map[job]int{}, rejected: map[string]rejection{},
 	}
-	m.jobs = queue.New(ctx, queue.Pace{}, m.work)
+	m.jobs = workqueue.New(ctx, workqueue.Options{}, m.work)
 	// The worker reads the feed only after it has taken the lock.
 	m.locked(func() { m.feed = x.opts.Catalog.Kind(place.GVK).Follow(func() { m.jobs.Add(job{task: flush}) }) })
 	x.goroutines.AfterFunc(ctx, func() {

@@ -12,9 +12,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/metrics"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 const (
@@ -63,7 +63,7 @@ type mirror struct {
 	changed     func()
 	stop        context.CancelFunc
 	feed        *catalog.Feed
-	jobs        *queue.Queue[job]
+	jobs        *workqueue.Queue[job]
 
 	// Only the queue's one worker uses these.
 	store    store
@@ -128,24 +128,24 @@ func (m *mirror) locked(fn func()) {
 	fn()
 }
 
-func (m *mirror) work(ctx context.Context, j job) queue.Outcome {
+func (m *mirror) work(ctx context.Context, j job) workqueue.Outcome {
 	m.mu.Lock()
 	p, request, wait := m.plan, m.due[j], time.Until(m.notBefore)
 	m.mu.Unlock()
 
 	switch {
 	case j.task == check && wait > 0:
-		return queue.Outcome{After: wait}
+		return workqueue.Outcome{After: wait}
 	case j.task == check:
 		m.settle(ctx, m.check(ctx, p))
-		return queue.Outcome{After: m.interval}
+		return workqueue.Outcome{After: m.interval}
 	case j.task == flush:
-		return queue.Outcome{Again: m.flush(ctx, p)}
+		return workqueue.Outcome{Again: m.flush(ctx, p)}
 	}
 	// Changes do not wait for the comparison of a whole fleet.
 	m.flush(ctx, p)
 	if !m.open {
-		return queue.Outcome{}
+		return workqueue.Outcome{}
 	}
 
 	var err error
@@ -154,7 +154,7 @@ func (m *mirror) work(ctx context.Context, j job) queue.Outcome {
 	} else {
 		err = m.compare(ctx, p, j.cluster)
 	}
-	next := queue.Outcome{After: auditInterval}
+	next := workqueue.Outcome{After: auditInterval}
 	m.locked(func() {
 		if err == nil && m.due[j] == request {
 			delete(m.due, j)
@@ -230,7 +230,7 @@ func (m *mirror) settle(ctx context.Context, err error) {
 	case err != nil:
 		m.open, m.failures = false, m.failures+1
 		m.series.Failures.Inc()
-		m.notBefore = time.Now().Add(queue.Backoff{Min: m.interval / 20, Max: 4 * m.interval}.Delay(m.failures))
+		m.notBefore = time.Now().Add(workqueue.Backoff{Min: m.interval / 20, Max: 4 * m.interval}.Delay(m.failures))
 		m.jobs.Add(job{task: check})
 		if trouble := troubleOf(fmt.Errorf("index %s: %w", m.store.Index(), err)); trouble.Reason != before.Reason {
 			m.trouble = trouble

@@ -15,7 +15,7 @@ import (
 	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/skein/skein/internal/content"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // mapping is not dynamic, so no object can add a field to it.

@@ -19,12 +19,12 @@ import (
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/search/catalog"
 	"github.com/skein/skein/internal/app/search/index"
-	"github.com/skein/skein/internal/fleet"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/loop"
-	"github.com/skein/skein/internal/metrics"
-	"github.com/skein/skein/internal/owner"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/goroutine"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
 )
@@ -53,14 +53,14 @@ type Controller struct {
 
 	hub        manager.Manager
 	watcher    *multicluster.Watcher
-	members    *fleet.Fleet
+	members    *cluster.Fleet
 	indexer    *index.Indexer
 	reporting  *reconcile.Loop[*search.ResourceRegistry]
-	news       *queue.Queue[struct{}]
+	news       *workqueue.Queue[struct{}]
 	namespaces *namespaceLookups
 	events     events.EventRecorder
-	outdated   owner.Signal
-	goroutines owner.Group
+	outdated   goroutine.Signal
+	goroutines goroutine.Group
 	// plans has the last plan of each registry, by name.
 	plans atomic.Pointer[map[string]*plan]
 
@@ -74,18 +74,18 @@ type Controller struct {
 
 // Add runs the controller with hub, until ctx ends.
 func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher, opts Options) (*Controller, error) {
-	members, err := loop.FleetOf(watcher)
+	members, err := controller.FleetOf(watcher)
 	if err != nil {
 		return nil, err
 	}
 	if members.Sharing != nil {
 		return nil, errors.New("search needs the whole fleet, and the watcher is sharded")
 	}
-	c := &Controller{Planned: make(chan struct{}), hub: hub, watcher: watcher, members: members, outdated: owner.NewSignal()}
+	c := &Controller{Planned: make(chan struct{}), hub: hub, watcher: watcher, members: members, outdated: goroutine.NewSignal()}
 	c.plans.Store(&map[string]*plan{})
 
 	ctx, stop := context.WithCancel(logging.Into(ctx, members.Log()))
-	c.news = queue.New(ctx, queue.Pace{QPS: reportsPerSecond}, c.reportAll)
+	c.news = workqueue.New(ctx, workqueue.Options{QPS: reportsPerSecond}, c.reportAll)
 	c.namespaces, c.events = newNamespaceLookups(ctx, watcher, c.outdated.Raise), hub.GetEventRecorder("skein-search")
 	c.indexer = index.New(ctx, index.Options{
 		Hub: opts.HubID, Secrets: hub.GetAPIReader(), Metrics: opts.Metrics, Interval: probeInterval, Changed: c.announce,
@@ -145,7 +145,7 @@ func (c *Controller) subscribe(ctx context.Context) error {
 
 func (c *Controller) announce() { c.news.Add(struct{}{}) }
 
-func (c *Controller) reportAll(context.Context, struct{}) (outcome queue.Outcome) {
+func (c *Controller) reportAll(context.Context, struct{}) (outcome workqueue.Outcome) {
 	for name := range *c.plans.Load() {
 		// It fails only if the loop has not started, or has stopped.
 		outcome.Retry = c.reporting.Enqueue(reconcile.Target{Cluster: multicluster.LocalCluster, Name: name}) != nil || outcome.Retry

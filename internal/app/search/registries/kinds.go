@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/kind"
-	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 // hubPatience bounds the wait for the hub's discovery, which an aggregated API may hang.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -35,7 +35,7 @@ type namespaceKey struct{ cluster, name string }
 type namespaceLookups struct {
 	watcher *multicluster.Watcher
 	changed func()
-	queue   *queue.Queue[namespaceKey]
+	queue   *workqueue.Queue[namespaceKey]
 
 	mu      sync.Mutex
 	answers map[namespaceKey]presence
@@ -44,7 +44,7 @@ type namespaceLookups struct {
 
 func newNamespaceLookups(ctx context.Context, watcher *multicluster.Watcher, changed func()) *namespaceLookups {
 	l := &namespaceLookups{watcher: watcher, changed: changed, answers: map[namespaceKey]presence{}, used: sets.New[namespaceKey]()}
-	l.queue = queue.New(ctx, queue.Pace{Workers: lookupWorkers}, l.ask)
+	l.queue = workqueue.New(ctx, workqueue.Options{Workers: lookupWorkers}, l.ask)
 	return l
 }
 
@@ -72,7 +72,7 @@ func (l *namespaceLookups) forgetUnused() {
 	clear(l.used)
 }
 
-func (l *namespaceLookups) ask(ctx context.Context, key namespaceKey) queue.Outcome {
+func (l *namespaceLookups) ask(ctx context.Context, key namespaceKey) workqueue.Outcome {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	// A member that is down, or that forbids the request, does not show the namespace either.
@@ -88,7 +88,7 @@ func (l *namespaceLookups) ask(ctx context.Context, key namespaceKey) queue.Outc
 		l.changed()
 	}
 	if !needed || answer == present {
-		return queue.Outcome{}
+		return workqueue.Outcome{}
 	}
-	return queue.Outcome{After: lookupInterval}
+	return workqueue.Outcome{After: lookupInterval}
 }

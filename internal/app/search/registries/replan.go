@@ -21,8 +21,8 @@ import (
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/internal/app/search/index"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -44,7 +44,7 @@ func (c *Controller) run(ctx context.Context) {
 			if ctx.Err() == nil && c.members.Err() == nil {
 				logging.From(ctx).Error("Cannot work out what to cache; it will be retried", zap.Error(err))
 			}
-			queue.Pause(ctx, queue.Backoff{Min: time.Second}.Delay(failures), nil)
+			workqueue.Pause(ctx, workqueue.Backoff{Min: time.Second}.Delay(failures), nil)
 			continue
 		}
 		planned()

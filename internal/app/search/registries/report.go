@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
-	"github.com/skein/skein/internal/finalizer"
+	"github.com/skein/skein/internal/kube/finalizer"
 	kubestatus "github.com/skein/skein/internal/kube/status"
 	"github.com/skein/skein/pkg/reconcile"
 )

@@ -18,11 +18,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/cache"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/owner"
-	"github.com/skein/skein/internal/queue"
-	"github.com/skein/skein/internal/stored"
+	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/goroutine"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -50,13 +50,13 @@ type watch struct {
 	refusal  atomic.Pointer[catalog.Standing]
 	setAside bool // only replan uses it
 
-	unserved     owner.Signal
+	unserved     goroutine.Signal
 	gone         bool
 	absenceAsked time.Time
 }
 
 func (c *Controller) startWatch(ctx context.Context, key watchKey, member manager.Manager) *watch {
-	w := &watch{watchKey: key, member: member, kind: c.Catalog.Kind(key.gvk), replan: c.outdated.Raise, unserved: owner.NewSignal()}
+	w := &watch{watchKey: key, member: member, kind: c.Catalog.Kind(key.gvk), replan: c.outdated.Raise, unserved: goroutine.NewSignal()}
 	w.source = w.kind.Restart(key.cluster, key.namespace)
 	ctx, w.stop = context.WithCancel(ctx)
 	if member != nil {
@@ -87,7 +87,7 @@ func (w *watch) start(ctx context.Context) {
 		if meta.IsNoMatchError(err) {
 			w.confirmAbsence(ctx, own)
 		}
-		queue.Pause(ctx, queue.Backoff{Min: cache.MinRetry, Max: cache.MaxRetry}.Delay(failures), nil)
+		workqueue.Pause(ctx, workqueue.Backoff{Min: cache.MinRetry, Max: cache.MaxRetry}.Delay(failures), nil)
 	}
 }
 
@@ -187,7 +187,7 @@ func (*watch) TakesStored() {}
 
 // OnAdd implements cache.ResourceEventHandler.
 func (w *watch) OnAdd(item any, _ bool) {
-	if obj, ok := item.(*stored.Object); ok {
+	if obj, ok := item.(*object.Stored); ok {
 		w.source.Put(obj)
 	}
 }
@@ -200,7 +200,7 @@ func (w *watch) OnDelete(item any) {
 	if tombstone, inferred := item.(toolscache.DeletedFinalStateUnknown); inferred {
 		item = tombstone.Obj
 	}
-	if obj, ok := item.(*stored.Object); ok {
+	if obj, ok := item.(*object.Stored); ok {
 		w.source.Delete(obj.Key)
 	}
 }

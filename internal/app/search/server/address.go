@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 // The ConfigMap that tells callers where the API is. A Role and a RoleBinding of its name let them read it.
@@ -52,13 +52,13 @@ func keepPublished(ctx context.Context, hub kubernetes.Interface, namespace, add
 		if err == nil {
 			err = publish(ctx, hub, namespace, map[string]string{urlKey: address, authorityKey: string(authority)})
 		}
-		wait := queue.Backoff{Min: time.Second, Max: republishInterval}.Delay(failures)
+		wait := workqueue.Backoff{Min: time.Second, Max: republishInterval}.Delay(failures)
 		if err == nil {
 			wait, failures = republishInterval, 0
 		} else if ctx.Err() == nil {
 			logging.From(ctx).Error("Cannot publish the search API in ConfigMap "+namespace+"/"+addressName, zap.Error(err))
 		}
-		queue.Pause(ctx, wait, nil)
+		workqueue.Pause(ctx, wait, nil)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 const (

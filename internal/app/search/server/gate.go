@@ -26,7 +26,7 @@ import (
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/skein/skein/internal/logging"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 const (

@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/metrics"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 // Path is where Kubernetes' own paths begin.

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/util/goroutine"
 )
 
 // GapsAnnotation is on a bookmark. It holds the gaps of that moment, as JSON.
@@ -36,7 +36,7 @@ type stream struct {
 	req    *request
 	kind   *catalog.Kind
 	feed   *catalog.Feed
-	ready  owner.Signal
+	ready  goroutine.Signal
 	to     *answer
 	out    *bufio.Writer
 	failed error // the first failure to write
@@ -44,7 +44,7 @@ type stream struct {
 }
 
 func (a *api) watch(w *answer, r *http.Request, req *request, kind *catalog.Kind) error {
-	s := &stream{req: req, kind: kind, ready: owner.NewSignal(), to: w, out: bufio.NewWriterSize(w, writeBuffer)}
+	s := &stream{req: req, kind: kind, ready: goroutine.NewSignal(), to: w, out: bufio.NewWriterSize(w, writeBuffer)}
 	view, feed, err := kind.Watch(&req.query, req.since, s.ready.Raise)
 	if err != nil {
 		return err
@@ -64,7 +64,7 @@ func (a *api) watch(w *answer, r *http.Request, req *request, kind *catalog.Kind
 	if req.since == 0 {
 		for hit := range view.Hits(ctx, catalog.Position{}) {
 			// A change bears no mark of staleness, which no later event would take off.
-			s.tell(catalog.Change{Cluster: hit.Cluster, New: hit.Object})
+			s.tell(catalog.Change{Cluster: hit.Cluster, New: hit.Stored})
 			if s.failed != nil {
 				break
 			}
@@ -113,12 +113,12 @@ func (s *stream) tell(change catalog.Change) {
 	was, is := s.req.query.Matches(change.Old), s.req.query.Matches(change.New)
 	same := was && is && change.Old.UID == change.New.UID
 	if was && !same {
-		s.send(watch.Deleted, catalog.Hit{Cluster: change.Cluster, Object: change.Old}.Result())
+		s.send(watch.Deleted, catalog.Hit{Cluster: change.Cluster, Stored: change.Old}.Result())
 	}
 	if same {
-		s.send(watch.Modified, catalog.Hit{Cluster: change.Cluster, Object: change.New}.Result())
+		s.send(watch.Modified, catalog.Hit{Cluster: change.Cluster, Stored: change.New}.Result())
 	} else if is {
-		s.send(watch.Added, catalog.Hit{Cluster: change.Cluster, Object: change.New}.Result())
+		s.send(watch.Added, catalog.Hit{Cluster: change.Cluster, Stored: change.New}.Result())
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/skein/skein/internal/link"
+	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
@@ -123,7 +123,7 @@ func (c Collection) List(ctx context.Context, selectors Selectors) (objects map[
 }
 
 func (c Collection) page(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	ctx, cancel := context.WithTimeout(link.Bulk(ctx), patience)
+	ctx, cancel := context.WithTimeout(transport.Bulk(ctx), patience)
 	defer cancel()
 	return c.client.List(ctx, options)
 }

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/skein/skein/internal/content"
-	"github.com/skein/skein/internal/guard"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/util/guard"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
@@ -46,7 +46,7 @@ func (m *Mirror) follow(ctx context.Context, report func(error)) {
 			m.mu.Unlock()
 			report(err)
 		}
-		queue.Pause(ctx, queue.Backoff{Min: minRetry, Max: maxRetry}.Delay(failures), nil)
+		workqueue.Pause(ctx, workqueue.Backoff{Min: minRetry, Max: maxRetry}.Delay(failures), nil)
 	}
 }
 

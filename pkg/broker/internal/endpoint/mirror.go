@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/skein/skein/internal/owner"
-	"github.com/skein/skein/internal/revision"
+	"github.com/skein/skein/internal/kube/revision"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
@@ -59,7 +59,7 @@ type Mirror struct {
 	Scope
 
 	filled, synced chan struct{}
-	wake           owner.Signal
+	wake           goroutine.Signal
 
 	mu        sync.RWMutex
 	objects   map[wire.Key]*wire.Object
@@ -72,7 +72,7 @@ type Mirror struct {
 
 // NewMirror returns an empty mirror.
 func NewMirror(scope Scope) *Mirror {
-	return &Mirror{Scope: scope, filled: make(chan struct{}), synced: make(chan struct{}), wake: owner.NewSignal()}
+	return &Mirror{Scope: scope, filled: make(chan struct{}), synced: make(chan struct{}), wake: goroutine.NewSignal()}
 }
 
 // Run returns when ctx has ended. It calls report with each failure to follow the server, and with nil when it does follow.

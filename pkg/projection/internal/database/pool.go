@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skein/skein/internal/metrics"
-	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/util/goroutine"
 )
 
 const (
@@ -29,7 +29,7 @@ type pool struct {
 	db      *sql.DB
 	// zones is nil for a database without them.
 	zones *zoneConnector
-	wake  owner.Signal
+	wake  goroutine.Signal
 	close func() error
 
 	mu        sync.Mutex
@@ -39,7 +39,7 @@ type pool struct {
 }
 
 func newPool(source Source, series *metrics.Projections) (*pool, error) {
-	p := &pool{dialect: DialectOf(source.Driver), dsn: source.DSN, wake: owner.NewSignal(), clients: map[*Client]bool{}}
+	p := &pool{dialect: DialectOf(source.Driver), dsn: source.DSN, wake: goroutine.NewSignal(), clients: map[*Client]bool{}}
 	var err error
 	if p.target, err = p.dialect.parse(source.DSN); err != nil {
 		return nil, err

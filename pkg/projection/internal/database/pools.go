@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
-	"github.com/skein/skein/internal/metrics"
+	"github.com/skein/skein/internal/core/metrics"
 )
 
 // Settings are what one projection asks of a pool. A duration of zero is no limit, or no pings.

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skein/skein/internal/metrics"
-	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/projection/internal/plan"
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 )
@@ -47,7 +47,7 @@ type Options struct {
 // Feed does nothing until it is Run.
 type Feed struct {
 	Options
-	wake    owner.Signal
+	wake    goroutine.Signal
 	stopped chan struct{}
 	// polls counts for entry.seen.
 	polls uint64
@@ -63,7 +63,7 @@ type Feed struct {
 
 // New needs a plan that is watched.
 func New(options Options) *Feed {
-	return &Feed{Options: options, wake: owner.NewSignal(), stopped: make(chan struct{}), watchers: map[*watcher]bool{}}
+	return &Feed{Options: options, wake: goroutine.NewSignal(), stopped: make(chan struct{}), watchers: map[*watcher]bool{}}
 }
 
 // Written says that a row may have changed, so that watchers need not wait for the timer.

@@ -7,8 +7,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 // listener turns the database's notifications into polls. It belongs to the polling goroutine.
@@ -47,7 +47,7 @@ func (f *Feed) listen(ctx context.Context) {
 		if f.Series.Reconnects.Inc(); failures == 1 {
 			logging.From(ctx).Warn("Cannot listen for notifications; polls go on", zap.Error(err))
 		}
-		queue.Pause(ctx, queue.Backoff{Min: 100 * time.Millisecond, Max: 5 * time.Second}.Delay(failures), nil)
+		workqueue.Pause(ctx, workqueue.Backoff{Min: 100 * time.Millisecond, Max: 5 * time.Second}.Delay(failures), nil)
 	}
 }
 

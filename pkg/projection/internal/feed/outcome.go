@@ -7,8 +7,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/skein/skein/internal/logging"
-	"github.com/skein/skein/internal/queue"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/projection/internal/database"
 )
 
@@ -100,7 +100,7 @@ func (f *Feed) failed(ctx context.Context, p *poll, err error) {
 	if f.failures++; f.failures == 1 {
 		logging.From(ctx).Warn("Cannot poll for changes", zap.Error(err))
 	}
-	f.retryAt = time.Now().Add(queue.Backoff{Min: 50 * time.Millisecond, Max: 5 * time.Second}.Delay(f.failures))
+	f.retryAt = time.Now().Add(workqueue.Backoff{Min: 50 * time.Millisecond, Max: 5 * time.Second}.Delay(f.failures))
 	f.pollBy(f.retryAt)
 	f.overflow = f.overflow || p.hasSuspects()
 	if p.mode == modeFull {

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/skein/skein/internal/owner"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 )
 
@@ -20,7 +20,7 @@ type watcher struct {
 	Start
 	feed   *Feed
 	events chan watch.Event
-	wake   owner.Signal
+	wake   goroutine.Signal
 	stop   context.CancelFunc
 	// initial are the rows, or first the changes, that bring the client to at.
 	initial []*entry
@@ -34,7 +34,7 @@ type watcher struct {
 }
 
 func newWatcher(f *Feed, start Start) *watcher {
-	return &watcher{Start: start, feed: f, events: make(chan watch.Event), wake: owner.NewSignal()}
+	return &watcher{Start: start, feed: f, events: make(chan watch.Event), wake: goroutine.NewSignal()}
 }
 
 func (w *watcher) ResultChan() <-chan watch.Event { return w.events }

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/skein/skein/internal/tail"
+	"github.com/skein/skein/internal/testenv/tail"
 )
 
 const (

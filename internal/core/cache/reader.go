@@ -1,0 +1,102 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/kube/kind"
+)
+
+// Get implements client.Reader.
+func (c *Cache) Get(ctx context.Context, key client.ObjectKey, out client.Object, opts ...client.GetOption) error {
+	k, err := kind.Of(out, c.opts.Scheme)
+	if err != nil {
+		return err
+	}
+	informer, namespace, err := c.readable(ctx, k, key.Namespace)
+	if err != nil {
+		return err
+	}
+	obj, err := informer.get(client.ObjectKey{Namespace: namespace, Name: key.Name})
+	if err != nil {
+		return informer.named(err)
+	}
+	if obj == nil {
+		return apierrors.NewNotFound(schema.GroupResource{Group: k.GVK.Group, Resource: k.GVK.Kind}, key.Name)
+	}
+	options := (&client.GetOptions{}).ApplyOptions(opts)
+	from, to := reflect.ValueOf(handOut(obj, options.UnsafeDisableDeepCopy)), reflect.ValueOf(out)
+	if from.Type() != to.Type() {
+		return informer.named(fmt.Errorf("the cache holds %v, not %v", from.Type(), to.Type()))
+	}
+	to.Elem().Set(from.Elem())
+	return nil
+}
+
+// List implements client.Reader.
+func (c *Cache) List(ctx context.Context, out client.ObjectList, opts ...client.ListOption) error {
+	k, err := kind.OfList(out, c.opts.Scheme)
+	if err != nil {
+		return err
+	}
+	options := (&client.ListOptions{}).ApplyOptions(opts)
+	informer, namespace, err := c.readable(ctx, k, options.Namespace)
+	if err != nil {
+		return err
+	}
+	if options.Continue != "" {
+		return informer.named(errors.New("the cache cannot continue a list; use the API reader"))
+	}
+	items, err := informer.lookup(namespace, options.FieldSelector)
+	if err != nil {
+		return informer.named(err)
+	}
+	objects := make([]runtime.Object, 0, len(items))
+	for _, item := range items {
+		if options.Limit > 0 && int64(len(objects)) == options.Limit {
+			break
+		}
+		if obj := held(item); options.LabelSelector == nil || options.LabelSelector.Matches(obj.Labels()) {
+			objects = append(objects, handOut(obj, options.UnsafeDisableDeepCopy))
+		}
+	}
+	// As in controller-runtime: a caller that pages fails, instead of taking one page for the whole.
+	out.SetContinue("continue-not-supported")
+	return meta.SetList(out, objects)
+}
+
+// readable returns k's informer once it can be read, and the namespace to look in.
+func (c *Cache) readable(ctx context.Context, k kind.Kind, namespace string) (*Informer, string, error) {
+	informer, err := c.Informer(k)
+	if err != nil {
+		return nil, "", err
+	}
+	if err := informer.awaitReadable(ctx); err != nil {
+		return nil, "", err
+	}
+	if informer.clusterScoped.Load() {
+		return informer, "", nil
+	}
+	if cached := informer.settings.Namespaces; namespace != "" && len(cached) > 0 && !slices.Contains(cached, namespace) {
+		return nil, "", informer.named(fmt.Errorf("namespace %q is not cached, only %q; use the API reader", namespace, cached))
+	}
+	return informer, namespace, nil
+}
+
+func handOut(obj *object.Stored, shared *bool) runtime.Object {
+	if ptr.Deref(shared, false) {
+		return obj.Shared()
+	}
+	return obj.Copy()
+}

@@ -1,0 +1,35 @@
+package controller
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/skein/skein/internal/core/cluster"
+)
+
+// Set holds the loops that were started under one public value. Its zero value is empty.
+type Set[W Worker] struct {
+	mu    sync.RWMutex
+	loops []*Loop[W]
+}
+
+// Add adds l, and lets go of the loops that have ended.
+func (s *Set[W]) Add(l *Loop[W]) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.loops = append(slices.DeleteFunc(slices.Clone(s.loops), func(l *Loop[W]) bool { return l.subscription.Ended() }), l)
+}
+
+// On returns the loops, provided that the cluster is registered.
+func (s *Set[W]) On(clusters cluster.Source, cluster string) ([]*Loop[W], error) {
+	f, err := FleetOf(clusters)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.Check(cluster); err != nil {
+		return nil, err
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.loops, nil
+}

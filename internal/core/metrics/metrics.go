@@ -1,0 +1,153 @@
+// Package metrics declares skein's series in controller-runtime's registry, which the hub serves.
+package metrics
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+)
+
+// Metrics hands out the series of one watcher's clusters and loops.
+type Metrics struct {
+	state, since, cached           *prometheus.GaugeVec
+	ready, depth, running          *prometheus.GaugeVec
+	hubUp, rejected                *prometheus.GaugeVec
+	leaseHeld, replicas, ownership *prometheus.GaugeVec
+	calls, acquisitions, requests  *prometheus.CounterVec
+	duration                       *prometheus.HistogramVec
+
+	servers, loops users[string]
+	cachedKinds    users[[2]string]
+}
+
+// New registers the vectors, or finds the ones that are registered already.
+func New(watcher string) (*Metrics, error) {
+	var failure error
+	own := prometheus.Labels{"watcher": watcher}
+	gauges := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return Register(ctrlmetrics.Registry, prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: own}, labels), &failure)
+	}
+	counters := func(name, help string, constant prometheus.Labels, labels ...string) *prometheus.CounterVec {
+		return Register(ctrlmetrics.Registry, prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help, ConstLabels: constant}, labels), &failure)
+	}
+	m := &Metrics{
+		state:   gauges("skein_cluster_state", "1 for the state that a cluster is in, and its reason.", "cluster", "state", "reason"),
+		since:   gauges("skein_cluster_state_since_timestamp_seconds", "When the cluster entered its state.", "cluster"),
+		ready:   gauges("skein_loop_synced", "1 if the loop is receiving events from the cluster.", "cluster", "loop"),
+		depth:   gauges("skein_loop_queue_depth", "Objects that are waiting for a worker.", "cluster", "loop"),
+		calls:   counters("skein_loop_runs_total", "Runs of a loop's hooks for one object, by result.", own, "cluster", "loop", "result"),
+		running: gauges("skein_loop_running", "Hooks that are running now.", "cluster", "loop"),
+		// Its buckets would outnumber all of a cluster's other series, so it has no cluster.
+		duration: Register(ctrlmetrics.Registry, prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "skein_loop_run_duration_seconds", Help: "How long a run of a loop's hooks took, on any cluster.", ConstLabels: own,
+			Buckets: prometheus.ExponentialBuckets(0.001, 4, 9),
+		}, []string{"loop"}), &failure),
+		cached:   gauges("skein_cache_objects", "Objects in the cluster's cache.", "cluster", "kind"),
+		hubUp:    gauges("skein_hub_watch_up", "1 while the watch on the hub's Secrets works."),
+		rejected: gauges("skein_secrets_rejected", "Clusters in Secrets that got no name."),
+
+		leaseHeld:    gauges("skein_shard_lease_held", "1 while this replica's Lease is valid."),
+		replicas:     gauges("skein_shard_replicas", "Replicas that share the fleet, as this one sees it."),
+		ownership:    gauges("skein_shard_clusters", "Clusters of the whole fleet, by who serves them.", "ownership"),
+		acquisitions: counters("skein_shard_acquisitions_total", "Clusters that this replica has taken.", own),
+	}
+	if failure != nil {
+		return nil, fmt.Errorf("registering metrics: %w", failure)
+	}
+	// controller-runtime counts requests by host and never forgets one. Declaring the same vector yields its own.
+	// Should it come to declare another, this one stays empty, which is no reason to refuse to start.
+	m.requests = counters("rest_client_requests_total", "Number of HTTP requests, partitioned by status code, method, and host.", nil, "code", "method", "host")
+	return m, nil
+}
+
+func Register[C prometheus.Collector](registry prometheus.Registerer, collector C, failure *error) C {
+	err := registry.Register(collector)
+	if taken, ok := errors.AsType[prometheus.AlreadyRegisteredError](err); ok {
+		if existing, ok := taken.ExistingCollector.(C); ok {
+			return existing
+		}
+	}
+	*failure = errors.Join(*failure, err)
+	return collector
+}
+
+// UseServer notes a user of a server's request counts. They are dropped when the last one has called release.
+func (m *Metrics) UseServer(server *url.URL) (release func()) {
+	return m.servers.add(server.Host, func() { m.requests.DeletePartialMatch(prometheus.Labels{"host": server.Host}) })
+}
+
+// SetHubWatchUp says whether the watch on the hub's Secrets works.
+func (m *Metrics) SetHubWatchUp(up bool) { setTruth(m.hubUp.WithLabelValues(), up) }
+
+// SetRejected says how many clusters got no name.
+func (m *Metrics) SetRejected(count int) { m.rejected.WithLabelValues().Set(float64(count)) }
+
+func setTruth(gauge prometheus.Gauge, truth bool) {
+	if truth {
+		gauge.Set(1)
+	} else {
+		gauge.Set(0)
+	}
+}
+
+// Cluster is the series of one cluster's state. It is not safe for concurrent use.
+type Cluster struct {
+	metrics             *Metrics
+	name, state, reason string
+}
+
+// Cluster returns series that appear with the first Set.
+func (m *Metrics) Cluster(name string) *Cluster { return &Cluster{metrics: m, name: name} }
+
+// Set replaces the cluster's state.
+func (c *Cluster) Set(state, reason string, since time.Time) {
+	c.metrics.state.WithLabelValues(c.name, state, reason).Set(1)
+	if state != c.state || reason != c.reason {
+		c.metrics.state.DeleteLabelValues(c.name, c.state, c.reason)
+	}
+	c.state, c.reason = state, reason
+	c.metrics.since.WithLabelValues(c.name).Set(float64(since.UnixMilli()) / 1000)
+}
+
+// Delete removes the series.
+func (c *Cluster) Delete() {
+	c.metrics.state.DeleteLabelValues(c.name, c.state, c.reason)
+	c.metrics.since.DeleteLabelValues(c.name)
+}
+
+// Loop is the series of one loop on one cluster.
+type Loop struct {
+	Synced, Depth, Running      prometheus.Gauge
+	Succeeded, Failed, Panicked prometheus.Counter
+	Duration                    prometheus.Observer
+	// Delete removes the series.
+	Delete func()
+}
+
+// Loop creates the series of a loop on a cluster.
+func (m *Metrics) Loop(cluster, loop string) Loop {
+	const succeeded, failed, panicked = "success", "error", "panic"
+	leave := m.loops.add(loop, func() { m.duration.DeleteLabelValues(loop) })
+	return Loop{
+		Running:   m.running.WithLabelValues(cluster, loop),
+		Duration:  m.duration.WithLabelValues(loop),
+		Synced:    m.ready.WithLabelValues(cluster, loop),
+		Depth:     m.depth.WithLabelValues(cluster, loop),
+		Succeeded: m.calls.WithLabelValues(cluster, loop, succeeded),
+		Failed:    m.calls.WithLabelValues(cluster, loop, failed),
+		Panicked:  m.calls.WithLabelValues(cluster, loop, panicked),
+		Delete: func() {
+			leave()
+			m.running.DeleteLabelValues(cluster, loop)
+			m.ready.DeleteLabelValues(cluster, loop)
+			m.depth.DeleteLabelValues(cluster, loop)
+			for _, result := range []string{succeeded, failed, panicked} {
+				m.calls.DeleteLabelValues(cluster, loop, result)
+			}
+		},
+	}
+}

@@ -1,0 +1,32 @@
+package object
+
+import (
+	"bytes"
+	"strings"
+	"unicode"
+)
+
+// MayContain is false only if none of the object's strings contains text, in any case. It decodes nothing.
+// Times and binary values do not count as strings.
+func (o *Stored) MayContain(text string) bool {
+	whole, encoded := o.form()
+	if whole != nil || text == "" || strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return true
+	}
+	lower, upper := byte(unicode.ToLower(rune(text[0]))), byte(unicode.ToUpper(rune(text[0])))
+	return containsFold(encoded, text, lower) || upper != lower && containsFold(encoded, text, upper)
+}
+
+// containsFold looks only where data has the byte first.
+func containsFold(data []byte, text string, first byte) bool {
+	for {
+		at := bytes.IndexByte(data, first)
+		if at < 0 || len(data)-at < len(text) {
+			return false
+		}
+		if bytes.EqualFold(data[at:at+len(text)], []byte(text)) {
+			return true
+		}
+		data = data[at+1:]
+	}
+}

@@ -1,0 +1,164 @@
+package sharding
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/skein/skein/internal/core/leasectx"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/revision"
+	"github.com/skein/skein/internal/util/logging"
+)
+
+// cluster is a name that is registered, or that has a Lease.
+type cluster struct {
+	registered bool
+	removed    bool           // and its clean-up is not known to be done
+	toldIn     *leasectx.Term // in which the workload began that clean-up by itself
+
+	lease   *lease    // the latest that the watch or a write gave
+	deleted types.UID // of the last Lease that went, which neither may bring back
+	held    bool
+
+	next    action
+	decided time.Time // when next last changed
+	counted metrics.Ownership
+}
+
+func (c *cluster) learn(l *lease, deleted bool) {
+	switch {
+	case deleted:
+		if c.deleted = l.UID; c.lease != nil && c.lease.UID == l.UID {
+			c.lease = nil
+		}
+	case l.UID != c.deleted && (c.lease == nil || revision.Compare(l.ResourceVersion, c.lease.ResourceVersion) >= 0):
+		c.lease = l
+	}
+}
+
+func (r *Replica) editCluster(name string, edit func(*cluster)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.clusters[name] == nil {
+		r.clusters[name] = &cluster{}
+	}
+	c := r.clusters[name]
+	before := holderOf(c.lease).id
+	edit(c)
+	if p := r.peers[before]; p != nil && p.dead {
+		r.peerSteps.Add(before) // This may have been its last cluster.
+	}
+	r.clusterSteps.Add(name)
+}
+
+// view is one cluster at one moment.
+type view struct {
+	situation
+	next    action
+	decided time.Time
+	id      string
+	term    *leasectx.Term
+	lease   *lease
+	owner   string
+}
+
+// stepCluster takes a cluster one step towards the replica that should have it.
+func (r *Replica) stepCluster(ctx context.Context, name string) workqueue.Outcome {
+	// This is read first: a clean-up counts as done only if its term outlasted it.
+	v := r.assess(name, r.Workload.Stopped(name))
+	r.Workload.Owned(name, v.owner)
+	if !v.held || !v.wanted {
+		r.Workload.Stop(name)
+	} else if !v.inTerm {
+		r.Workload.Pause(name)
+	}
+
+	var err error
+	switch v.next {
+	case wait:
+	case serve:
+		r.Workload.Start(v.term, name)
+	case cleanUp:
+		if r.Workload.Remove(v.term.Context, name) != nil {
+			return workqueue.Outcome{Retry: true} // The workload has logged it.
+		}
+		r.editCluster(name, func(c *cluster) { c.removed = false })
+	case discard, collect:
+		if left := r.graceBefore(v.next) - time.Since(v.decided); left > 0 {
+			return workqueue.Outcome{After: left}
+		}
+		err = r.write(name, v, discard)
+	case acquire, release:
+		err = r.write(name, v, v.next)
+	}
+	if err != nil && !isStale(err) && v.term.Valid() {
+		logging.From(ctx).Error("Cannot write a cluster's Lease; it will be retried", zap.String("cluster", name), zap.Error(err))
+	}
+	return workqueue.Outcome{Retry: err != nil}
+}
+
+// graceBefore is how long a Lease is left standing as the sign of a clean-up that may not be done.
+func (r *Replica) graceBefore(deletion action) time.Duration {
+	if deletion == collect {
+		return r.Duration // A replica that saw the removal may be about to take it.
+	}
+	// A signal ends the loops' contexts a moment before the watcher's. If that is what ended the clean-up, Leave is on its way.
+	return time.Second
+}
+
+// assess draws the conclusions from what has changed, and decides on the next step.
+func (r *Replica) assess(name string, stopped bool) view {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c := r.clusters[name]
+	if c == nil {
+		return view{}
+	}
+	holder := holderOf(c.lease)
+	named := holder.id == r.id
+	c.held = c.held && named
+	if c.lease == nil || stopped && c.toldIn.Valid() && !r.leaving {
+		c.removed = false
+	}
+	v := view{id: r.id, term: r.term, lease: c.lease, situation: situation{
+		inTerm: r.term.Valid(), leaving: r.leaving, registered: c.registered, wanted: r.wantsLocked(name), removalDue: c.removed,
+		leased: c.lease != nil, named: named, held: c.held, taken: !named && r.holderLocked(c.lease).working(), stopped: stopped,
+	}}
+	if v.inTerm && (v.held || v.taken) {
+		v.owner = holder.identity
+	}
+	if next := decide(v.situation); next != c.next {
+		c.next, c.decided = next, time.Now()
+	}
+	v.next, v.decided = c.next, c.decided
+
+	r.countLocked(c, v.ownership())
+	if !c.registered && c.lease == nil {
+		delete(r.clusters, name)
+	}
+	return v
+}
+
+func (v view) ownership() metrics.Ownership {
+	switch {
+	case v.held && !v.wanted && v.inTerm:
+		return metrics.Draining
+	case !v.registered:
+		return ""
+	case v.owner == "":
+		return metrics.Unowned
+	case v.held:
+		return metrics.Own
+	default:
+		return metrics.Other
+	}
+}
+
+func (r *Replica) countLocked(c *cluster, ownership metrics.Ownership) {
+	r.Series.Move(c.counted, ownership)
+	c.counted = ownership
+}

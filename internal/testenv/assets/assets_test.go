@@ -1,0 +1,61 @@
+package assets_test
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/skein/skein/internal/testenv/assets"
+)
+
+// onlyInstaller leaves one installer on the PATH, a shell script, and returns the empty tool cache.
+func onlyInstaller(t *testing.T, name, script string) string {
+	t.Helper()
+	bin, cache := t.TempDir(), t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\nPATH=/usr/bin:/bin\nset -e\n"+script), 0o700))
+	t.Setenv("PATH", bin)
+	t.Setenv("SKEIN_TOOL_CACHE", cache)
+	t.Setenv("KUBEBUILDER_ASSETS", "")
+	return cache
+}
+
+func TestInstallsOnce(t *testing.T) {
+	for name, script := range map[string]string{
+		"micromamba":    `test "$4" = --prefix; mkdir -p "$5/bin"; touch "$5/bin/etcd" "$5/bin/kube-apiserver"`,
+		"setup-envtest": `test "$3" = --bin-dir; d="$4/k8s/1.34.1"; mkdir -p "$d"; touch "$d/etcd" "$d/kube-apiserver"; chmod 555 "$d"; echo "$d"`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			cache := onlyInstaller(t, name, script)
+			var progress strings.Builder
+			for range 2 {
+				dir, err := assets.Dir(t.Context(), &progress)
+				require.NoError(t, err)
+				require.FileExists(t, filepath.Join(dir, "kube-apiserver"))
+			}
+			require.Equal(t, 1, strings.Count(progress.String(), "Installing"))
+			left, err := os.ReadDir(cache)
+			require.NoError(t, err)
+			require.Len(t, left, 1)
+		})
+	}
+}
+
+func TestFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
+	cache := onlyInstaller(t, "micromamba", `mkdir -p "$5/bin"; echo no network >&2; exit 1`)
+	_, err := assets.Dir(t.Context(), io.Discard)
+	require.ErrorContains(t, err, "no network")
+	require.ErrorContains(t, err, "KUBEBUILDER_ASSETS")
+	left, err := os.ReadDir(cache)
+	require.NoError(t, err)
+	require.Empty(t, left)
+}
+
+func TestWrongAssetsFolderIsAnError(t *testing.T) {
+	t.Setenv("KUBEBUILDER_ASSETS", t.TempDir())
+	_, err := assets.Dir(t.Context(), io.Discard)
+	require.ErrorContains(t, err, "etcd is missing")
+}

@@ -1,0 +1,128 @@
+package manual_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/skein/skein/internal/testenv/assets"
+	"github.com/skein/skein/test/internal/await"
+	"github.com/skein/skein/test/internal/process"
+	"github.com/skein/skein/test/internal/tofu"
+)
+
+func TestTutorials(t *testing.T) {
+	t.Parallel()
+	checkout, err := filepath.Abs(root)
+	require.NoError(t, err)
+	servers, err := assets.Dir(t.Context(), os.Stderr)
+	require.NoError(t, err)
+	openTofu, err := tofu.Program(t.Context())
+	require.NoError(t, err)
+	bin := t.TempDir()
+	require.NoError(t, process.Build(t.Context(), root, "./cmd/...", bin))
+	env := []string{
+		"PATH=" + strings.Join([]string{bin, servers, filepath.Dir(openTofu), os.Getenv("PATH")}, string(os.PathListSeparator)),
+		"GOFLAGS=" + strings.Join(append(process.BuildFlags(), os.Getenv("GOFLAGS")), " "), "GORACE=atexit_sleep_ms=0", "KUBECONFIG=" + os.DevNull,
+	}
+
+	// Each is followed down to a mark. Two fleets at once would start too slowly on two cores.
+	for page, end := range map[string]string{
+		"tutorial.md": "## Next", "policy-tutorial.md": "[Policies](policy.md) is", "search.md": "## ResourceRegistry", "terraform.md": "| Attribute |", "projection.md": "## In a cluster",
+	} {
+		t.Run(page, func(t *testing.T) {
+			text, _, found := strings.Cut(read(t, "docs/"+page), end)
+			require.True(t, found, end)
+			r := reader{t: t, dir: t.TempDir(), env: append(slices.Clone(env), "KUBECACHEDIR="+t.TempDir()), exported: filepath.Join(t.TempDir(), "exported")}
+			if page == "policy-tutorial.md" {
+				require.NoError(t, os.CopyFS(filepath.Join(r.dir, "policy"), os.DirFS(root+"/examples/policy")))
+			}
+			r.follow(blocksOf(strings.NewReplacer(
+				// The checkout stands in for the release, and ports are ones that are free.
+				"go get github.com/skein/skein", "go mod edit -require github.com/skein/skein@v0.0.0 -replace github.com/skein/skein="+shellescape.Quote(checkout),
+				"go run .", "go build -o program .\n./program", // go run passes no signal on.
+				"--example shop", "--example shop --secure-port "+r.freePort(), "6444", r.freePort(),
+			).Replace(text)))
+		})
+	}
+}
+
+// reader does what a page says, in a folder that starts empty.
+type reader struct {
+	t   *testing.T
+	dir string
+	env []string
+	// exported is a file that carries variables from one block to the next.
+	exported string
+}
+
+func (r reader) freePort() string {
+	address, err := process.FreeAddress(r.t.Context())
+	require.NoError(r.t, err)
+	return process.PortOf(address)
+}
+
+func (r reader) follow(blocks []block) {
+	var running []*process.Process
+	var printed func() string
+	for _, b := range blocks {
+		at := strings.LastIndex(strings.TrimSpace(b.text), "\n") + 1
+		before, last := b.text[:at], b.text[at:]
+		switch {
+		case b.option == "install":
+		case b.option == "file":
+			require.NoError(r.t, os.WriteFile(filepath.Join(r.dir, b.value), []byte(b.text), 0o600))
+		case b.option == "until":
+			r.run(before)
+			p := process.Start(r.t, r.env, "bash", r.arguments("exec "+last)...)
+			printed, running = func() string { return p.Stdout.String() + p.Stderr.String() }, append(running, p)
+			await.That(r.t, func(c *assert.CollectT) { assert.Contains(c, printed(), b.value) })
+		case b.language == "sh":
+			first := r.run(b.text)
+			printed = func() (output string) {
+				if output, first = first, ""; output == "" {
+					output, _ = r.try(last) // A failure shows as the wrong output.
+				}
+				return output
+			}
+		default:
+			await.That(r.t, func(c *assert.CollectT) { assertShows(c, printed(), b.text) })
+		}
+	}
+	for _, p := range slices.Backward(running) {
+		p.Interrupt()
+	}
+}
+
+func (r reader) arguments(script string) []string {
+	return []string{"-e", "-o", "pipefail", "-c", `touch "$2"; source "$2"; cd "$1"` + "\n" + script + "\n" + `export -p > "$2"`, "bash", r.dir, r.exported}
+}
+
+func (r reader) try(script string) (string, error) {
+	cmd := exec.CommandContext(r.t.Context(), "bash", r.arguments(script)...)
+	cmd.Env = append(os.Environ(), r.env...)
+	output, err := cmd.CombinedOutput()
+	return string(output), err
+}
+
+func (r reader) run(script string) string {
+	output, err := r.try(script)
+	require.NoError(r.t, err, "%s\n%s", script, output)
+	return output
+}
+
+// assertShows finds each line of the manual's in the output, whatever its spacing, ages and patch versions.
+func assertShows(t assert.TestingT, output, shown string) {
+	varying := regexp.MustCompile(`\b\d+s\b|\bv1\\\.\d+\\\.\d+`)
+	for line := range strings.Lines(shown) {
+		assert.Regexp(t, `(?m)^`+varying.ReplaceAllString(strings.Join(strings.Fields(regexp.QuoteMeta(line)), " +"), `\S+`)+` *$`, output)
+	}
+}
