@@ -64,6 +64,7 @@ func New(watcher string) (*Metrics, error) {
 	return m, nil
 }
 
+// Register returns collector, or its equal if one is registered already. It adds any other failure to *failure.
 func Register[C prometheus.Collector](registry prometheus.Registerer, collector C, failure *error) C {
 	err := registry.Register(collector)
 	if taken, ok := errors.AsType[prometheus.AlreadyRegisteredError](err); ok {

@@ -52,8 +52,10 @@ type Backoff struct {
 // Delay returns the wait after the given number of failures in a row, from 1. It is up to a tenth
 // shorter than the doubling gives, so that clusters which failed together do not retry together.
 func (b Backoff) Delay(failures int) time.Duration {
-	limit := cmp.Or(b.Max, max(b.Min, DefaultMaxBackoff))
+	limit := b.limit()
 	first := min(cmp.Or(b.Min, DefaultMinBackoff), limit)
 	delay := min(math.Ldexp(float64(first), failures-1), float64(limit))
 	return max(first, time.Duration(delay*(1-rand.Float64()/10)))
 }
+
+func (b Backoff) limit() time.Duration { return cmp.Or(b.Max, max(b.Min, DefaultMaxBackoff)) }
