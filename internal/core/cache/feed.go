@@ -197,6 +197,7 @@ func (f *feed) Replace(received []any, _ string) error {
 	if err := f.informer.replace(f, listed); err != nil {
 		return err
 	}
+	f.informer.lists.Add(1)
 	f.informer.report(f, Health{Live: f.streaming.Load()})
 	return nil
 }

@@ -17,6 +17,16 @@ type Health struct {
 	Live bool
 	// Err is why the last attempt failed.
 	Err error
+	// Lists counts the lists that the informer has taken. Versions have an order only between two lists:
+	// a restored server goes back to lower ones, and the informer then lists again.
+	Lists int
+}
+
+// Health returns how the informer is doing.
+func (i *Informer) Health() Health {
+	i.healthMu.Lock()
+	defer i.healthMu.Unlock()
+	return i.health
 }
 
 // Observe calls observer with the informer's health, now and after each attempt, until ctx ends. It must not block.
@@ -42,7 +52,7 @@ func (i *Informer) report(f *feed, health Health) {
 	i.healthMu.Lock()
 	defer i.healthMu.Unlock()
 	f.health = health
-	i.health = Health{Live: true}
+	i.health = Health{Live: true, Lists: int(i.lists.Load())}
 	for _, each := range i.feeds {
 		i.health.Live = i.health.Live && each.health.Live
 		if i.health.Err == nil {

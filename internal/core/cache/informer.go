@@ -35,6 +35,7 @@ type Informer struct {
 	codec         *object.Codec
 	synced        milestone
 	clusterScoped atomic.Bool
+	lists         atomic.Int64
 
 	// changes puts writes to the store, and what listeners are told of them, in one order.
 	changes   sync.Mutex
