@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/skein/skein/internal/configfile"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // ReadConfig reads a config file of YAML or JSON. Its paths start from its own folder. A key that is not known is an error.
 func ReadConfig(path string) (Config, error) {
-	config, err := configfile.Read[Config](path)
+	config, err := yaml.ReadConfig[Config](path)
 	if err != nil {
 		return Config{}, err
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/gobuffalo/flect"
 
 	"github.com/skein/skein/codegen/internal/plan"
-	"github.com/skein/skein/internal/configfile"
 	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/yaml"
 )
 
 //go:embed templates
@@ -93,7 +93,7 @@ func (r *run) readHeader() (string, error) {
 	if r.Header == "" {
 		return "", nil
 	}
-	text, err := configfile.Text(r.path(r.Header))
+	text, err := yaml.ReadText(r.path(r.Header))
 	if err != nil {
 		return "", fmt.Errorf("header: %w", err)
 	}
@@ -126,7 +126,7 @@ func (r *run) addTemplates() error {
 
 func (r *run) addTemplate(t Template, selections ...Selection) (err error) {
 	if t.File != "" {
-		if t.Text, err = configfile.Text(r.path(t.File)); err != nil {
+		if t.Text, err = yaml.ReadText(r.path(t.File)); err != nil {
 			return err
 		}
 	}

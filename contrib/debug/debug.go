@@ -23,7 +23,7 @@ import (
 	"github.com/skein/skein/contrib/internal/objectset"
 	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/internal/kube/origin"
-	"github.com/skein/skein/internal/yamltext"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // SnapshotHistory keeps the last input and output under each id, and is an [http.Handler] for paths that end in
@@ -143,7 +143,7 @@ func (q query) answer(snapshots map[string]json.Marshaler) ([]byte, error) {
 		dumps[id] = dump
 	}
 	if q.format == "yaml" {
-		return yamltext.Marshal(dumps)
+		return yaml.Marshal(dumps)
 	}
 	return json.MarshalIndent(dumps, "", "  ")
 }

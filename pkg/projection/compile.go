@@ -14,9 +14,9 @@ import (
 
 	"github.com/skein/skein/api/projection/v1alpha1"
 	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/manifests"
 	"github.com/skein/skein/internal/util/guard"
 	"github.com/skein/skein/internal/util/logging"
+	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/projection/internal/database"
 	"github.com/skein/skein/pkg/projection/internal/plan"
 )
@@ -100,7 +100,7 @@ func (c *Controller) read(ctx context.Context, of id) (written definition, found
 	if err != nil {
 		return written, false, err
 	}
-	written = decode(manifests.Document{Source: "the projection cannot be read", Object: obj})
+	written = decode(yaml.Document{Source: "the projection cannot be read", Object: obj})
 	written.lastValid = status.LastValid
 	return written, true, nil
 }

@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 )
 
@@ -20,9 +20,9 @@ type definition struct {
 	lastValid *v1alpha1.ProjectionSpec
 }
 
-func decode(document manifests.Document) definition {
+func decode(document yaml.Document) definition {
 	obj := document.Object
-	decoded, err := manifests.DecodeInput[v1alpha1.CustomResourceProjection](document, v1alpha1.SchemeGroupVersion.WithKind(projectionKind))
+	decoded, err := yaml.DecodeInput[v1alpha1.CustomResourceProjection](document, v1alpha1.SchemeGroupVersion.WithKind(projectionKind))
 	if err == nil {
 		return definition{CustomResourceProjection: decoded}
 	}

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
-	"github.com/skein/skein/internal/manifests"
 	"github.com/skein/skein/internal/util/logging"
+	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/projection/internal/folder"
 )
 
@@ -27,7 +27,7 @@ type files map[string][]definition
 func (f files) reread(paths []string) (faults []error) {
 	maps.DeleteFunc(f, func(path string, _ []definition) bool { return !slices.Contains(paths, path) })
 	for _, path := range paths {
-		documents, err := manifests.Read([]string{path}, false, nil, projectionKind, v1alpha1.SchemeGroupVersion.Group)
+		documents, err := yaml.ReadManifests([]string{path}, false, nil, projectionKind, v1alpha1.SchemeGroupVersion.Group)
 		if err != nil {
 			faults = append(faults, err)
 			continue

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/skein/skein/internal/manifests"
+	skeinyaml "github.com/skein/skein/internal/yaml"
 )
 
 type object = unstructured.Unstructured
@@ -41,7 +41,7 @@ func (r release) lines(file string) sets.Set[string] {
 
 // objects returns those of the kinds, or else all. There is at least one.
 func (r release) objects(file string, kinds ...string) (objects []*object) {
-	documents, err := manifests.Read([]string{r.path(file)}, false, nil)
+	documents, err := skeinyaml.ReadManifests([]string{r.path(file)}, false, nil)
 	require.NoError(r.t, err)
 	for _, document := range documents {
 		if len(kinds) == 0 || slices.Contains(kinds, document.Object.GetKind()) {

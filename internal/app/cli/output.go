@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skein/skein/internal/yamltext"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // format is the value of -o.
@@ -50,7 +50,7 @@ func writeDocument[T any](w io.Writer, f format, value T) error {
 	if f == formatJSON {
 		return json.NewEncoder(w).Encode(value)
 	}
-	data, err := yamltext.Marshal(value)
+	data, err := yaml.Marshal(value)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/skein/skein/internal/app/policy/plan"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 )
 
 type planFlags struct {
@@ -58,7 +58,7 @@ func (f *planFlags) plan(cmd *cobra.Command, g *globals) (*plan.Result, error) {
 	if err := checkNamespace("--namespace", f.opts.Namespace); err != nil {
 		return nil, err
 	}
-	documents, err := manifests.Read(f.paths, f.recursive, cmd.InOrStdin())
+	documents, err := yaml.ReadManifests(f.paths, f.recursive, cmd.InOrStdin())
 	if err != nil {
 		return nil, err
 	}

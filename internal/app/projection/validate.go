@@ -11,7 +11,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/projection"
 )
 
@@ -27,14 +27,14 @@ type Verdict struct {
 
 // Validate checks the projections in the files, each by itself and against the others. The CRDs among them lend their schemas.
 func Validate(ctx context.Context, paths []string, recursive bool, stdin io.Reader) (verdicts []Verdict, err error) {
-	documents, err := manifests.Read(paths, recursive, stdin, projectionKind, v1alpha1.SchemeGroupVersion.Group, crdKind)
+	documents, err := yaml.ReadManifests(paths, recursive, stdin, projectionKind, v1alpha1.SchemeGroupVersion.Group, crdKind)
 	if err != nil {
 		return nil, err
 	}
 	v := validator{holders: map[string]string{}}
 	for _, document := range documents {
 		if document.Object.GetKind() == crdKind {
-			crd, err := manifests.Decode[apiextensionsv1.CustomResourceDefinition](document)
+			crd, err := yaml.Decode[apiextensionsv1.CustomResourceDefinition](document)
 			if err != nil {
 				return nil, err
 			}
@@ -59,8 +59,8 @@ type validator struct {
 	holders map[string]string
 }
 
-func (v validator) check(ctx context.Context, document manifests.Document) (warnings []string, err error) {
-	written, err := manifests.DecodeInput[v1alpha1.CustomResourceProjection](document, v1alpha1.SchemeGroupVersion.WithKind(projectionKind))
+func (v validator) check(ctx context.Context, document yaml.Document) (warnings []string, err error) {
+	written, err := yaml.DecodeInput[v1alpha1.CustomResourceProjection](document, v1alpha1.SchemeGroupVersion.WithKind(projectionKind))
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"reflect"
 
-	"github.com/skein/skein/internal/configfile"
+	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/broker"
 )
 
@@ -65,7 +65,7 @@ func (r resource) imports() bool { return r.Direction != directionExport }
 
 // Read reads and checks a file, and contacts no server. An error names the file and the field.
 func Read(path string, getenv func(string) string) (Config, error) {
-	f, err := configfile.Read[file](path)
+	f, err := yaml.ReadConfig[file](path)
 	if err != nil {
 		return Config{}, err
 	}

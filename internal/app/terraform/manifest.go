@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/skein/skein/internal/kube/content"
-	"github.com/skein/skein/internal/yamltext"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // manifestSource renders one kind.
@@ -104,7 +104,7 @@ func (r *reading) report(obj *unstructured.Unstructured, faults field.ErrorList)
 }
 
 func render(obj *unstructured.Unstructured, faults *diag.Diagnostics) string {
-	text, err := yamltext.Marshal(obj.Object)
+	text, err := yaml.Marshal(obj.Object)
 	if err != nil {
 		faults.AddError("Cannot write the "+obj.GetKind()+" "+obj.GetName(), err.Error())
 	}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/skein/skein/internal/app/cli/enroll"
 	"github.com/skein/skein/internal/app/policy/plan"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // planSource is "skein plan".
@@ -95,7 +95,7 @@ func (planSource) Read(ctx context.Context, req datasource.ReadRequest, resp *da
 	resp.Diagnostics.Append(resp.State.Set(ctx, model)...)
 }
 
-func (m *planModel) input(faults *diag.Diagnostics) (documents []manifests.Document, options plan.Options) {
+func (m *planModel) input(faults *diag.Diagnostics) (documents []yaml.Document, options plan.Options) {
 	namespace := func(attribute string, value types.String, fallback string) string {
 		name := cmp.Or(value.ValueString(), fallback)
 		if why := validation.IsDNS1123Label(name); len(why) > 0 {
@@ -108,7 +108,7 @@ func (m *planModel) input(faults *diag.Diagnostics) (documents []manifests.Docum
 	options.AllNamespaces = m.PropagateNamespaces.ValueBool()
 	for n, text := range m.Manifests {
 		at := path.Root("manifests").AtListIndex(n)
-		read, err := manifests.ReadStream(at.String(), strings.NewReader(text.ValueString()))
+		read, err := yaml.ParseManifests(at.String(), strings.NewReader(text.ValueString()))
 		if text.IsNull() {
 			err = errors.New("a list cannot hold null")
 		}

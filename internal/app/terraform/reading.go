@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/skein/skein/internal/kube/content"
-	"github.com/skein/skein/internal/yamltext"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // reading turns a configuration into an object's fields, and remembers which attribute each came from.
@@ -51,7 +51,7 @@ func (r *reading) read(s shape, value tftypes.Value, field string, at path.Path)
 		read, err = scalar(s, value)
 	}
 	if err == nil && (s.encoded || s.entries != nil) {
-		_, err = yamltext.Marshal(read) // Only here are keys the user's.
+		_, err = yaml.Marshal(read) // Only here are keys the user's.
 	}
 	if err != nil {
 		r.refuse(at, err.Error())

@@ -20,7 +20,7 @@ import (
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/plan"
 	"github.com/skein/skein/internal/app/policy/validate"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // rules are what an API server with a CRD asks of an object.
@@ -69,15 +69,15 @@ func (r rules) defaulted(obj *unstructured.Unstructured) map[string]any {
 
 // ofController returns what skein hub would hold against an object.
 func ofController(obj *unstructured.Unstructured) (faults field.ErrorList, err error) {
-	document := manifests.Document{Source: obj.GetKind(), Object: obj}
+	document := yaml.Document{Source: obj.GetKind(), Object: obj}
 	if obj.GroupVersionKind().Group != search.SchemeGroupVersion.Group {
 		faults, err = plan.Check(document)
-	} else if registry, failure := manifests.Decode[search.ResourceRegistry](document); failure != nil {
+	} else if registry, failure := yaml.Decode[search.ResourceRegistry](document); failure != nil {
 		err = failure
 	} else {
 		faults = validate.Registry(&registry.Spec)
 	}
-	if misfit, ok := errors.AsType[*manifests.Misfit](err); ok {
+	if misfit, ok := errors.AsType[*yaml.FieldError](err); ok {
 		return field.ErrorList{field.Invalid(misfit.Path, field.OmitValueType{}, misfit.Why)}, nil
 	}
 	return faults, err

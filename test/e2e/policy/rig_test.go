@@ -23,7 +23,7 @@ import (
 
 	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
 	placement "github.com/skein/skein/api/placement/v1alpha1"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/test/internal/await"
@@ -98,7 +98,7 @@ func (p place) leave() {
 
 func (r *rig) read(documents ...string) (objects []*unstructured.Unstructured) {
 	r.Helper()
-	read, err := manifests.Read([]string{"-"}, false, strings.NewReader(r.expand(strings.Join(documents, "\n---\n"))))
+	read, err := yaml.ReadManifests([]string{"-"}, false, strings.NewReader(r.expand(strings.Join(documents, "\n---\n"))))
 	require.NoError(r, err)
 	for _, document := range read {
 		objects = append(objects, document.Object)

@@ -21,8 +21,8 @@ import (
 	registrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/skein/skein/internal/manifests"
 	"github.com/skein/skein/internal/testenv/assets"
+	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/test/internal/accounts"
 	"github.com/skein/skein/test/internal/certificates"
@@ -93,7 +93,7 @@ func startCluster(ctx context.Context, dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	roles, err := manifests.Read([]string{"../../../examples/projection/rbac.yaml"}, false, nil)
+	roles, err := yaml.ReadManifests([]string{"../../../examples/projection/rbac.yaml"}, false, nil)
 	for _, document := range roles {
 		err = errors.Join(err, fleet.Hub.Client().Create(ctx, document.Object))
 	}

@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/databases"
 )
@@ -78,7 +78,7 @@ func order(name, spec string) string {
 
 func (r *rig) read(document string) *unstructured.Unstructured {
 	r.Helper()
-	read, err := manifests.Read([]string{"-"}, false, strings.NewReader(r.expand(document)))
+	read, err := yaml.ReadManifests([]string{"-"}, false, strings.NewReader(r.expand(document)))
 	require.NoError(r, err)
 	return read[0].Object
 }

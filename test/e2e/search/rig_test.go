@@ -22,7 +22,7 @@ import (
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/search/ask"
 	"github.com/skein/skein/internal/app/search/server"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/test/internal/await"
@@ -103,7 +103,7 @@ func (p place) remove(obj client.Object) {
 
 func (r *rig) read(document string) *unstructured.Unstructured {
 	r.Helper()
-	read, err := manifests.Read([]string{"-"}, false, strings.NewReader(r.expand(document)))
+	read, err := yaml.ReadManifests([]string{"-"}, false, strings.NewReader(r.expand(document)))
 	require.NoError(r, err)
 	return read[0].Object
 }

@@ -15,7 +15,7 @@ import (
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/cli/crds"
-	"github.com/skein/skein/internal/manifests"
+	skeinyaml "github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/fleettest"
 )
 
@@ -57,9 +57,9 @@ func TestRenderedObjectsAreAcceptedByAServer(t *testing.T) {
 	hub := fleettest.New(t, fleettest.Options{CRDs: fleettest.CRDs{Objects: definitions}}).Hub.Client()
 	for name, c := range cases {
 		text := output[string](t, applied, name)
-		documents, err := manifests.ReadStream(name, strings.NewReader(text))
+		documents, err := skeinyaml.ParseManifests(name, strings.NewReader(text))
 		require.NoError(t, err)
-		wanted, err := manifests.ReadStream(name, strings.NewReader("apiVersion: v1\nkind: A\nmetadata: {name: a}\nwant: {"+strings.ReplaceAll(c.want, "\n\t\t\t", " ")+"}"))
+		wanted, err := skeinyaml.ParseManifests(name, strings.NewReader("apiVersion: v1\nkind: A\nmetadata: {name: a}\nwant: {"+strings.ReplaceAll(c.want, "\n\t\t\t", " ")+"}"))
 		require.NoError(t, err)
 		want, _ := wanted[0].Object.Object["want"].(map[string]any)
 		require.Contains(t, want, "spec")

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/test/internal/await"
 )
@@ -35,7 +35,7 @@ func create(t *testing.T, on *fleettest.Cluster, objects ...client.Object) {
 
 func createFrom(t *testing.T, path string) {
 	t.Helper()
-	documents, err := manifests.Read([]string{path}, false, nil)
+	documents, err := yaml.ReadManifests([]string{path}, false, nil)
 	require.NoError(t, err)
 	for _, document := range documents {
 		create(t, fleet.Hub, document.Object)

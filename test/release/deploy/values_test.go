@@ -14,7 +14,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 )
 
 func TestValuesStayText(t *testing.T) {
@@ -34,7 +34,7 @@ func TestOtherValuesMakeValidObjects(t *testing.T) {
 	output, err := helm(t.Context(), "template", "1."+strings.Repeat("x", 51), chart, "--namespace", "default", "--values", "testdata/values.yaml",
 		"--values", "testdata/other-values.yaml", "--set", "image.digest="+digest)
 	require.NoError(t, err)
-	documents, err := manifests.Read([]string{"-"}, false, strings.NewReader(output))
+	documents, err := yaml.ReadManifests([]string{"-"}, false, strings.NewReader(output))
 	require.NoError(t, err)
 	for _, document := range documents {
 		assert.NoError(t, fleet.Hub.Client().Create(t.Context(), document.Object, client.DryRunAll, client.FieldValidation("Strict")))

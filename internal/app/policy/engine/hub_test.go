@@ -15,7 +15,7 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // hub drives a World as the controller does, with simulated members and a simulated clock.
@@ -56,7 +56,7 @@ func newHub(t rapid.TB) *hub {
 
 func decode[T any](t rapid.TB, d doc) *T {
 	t.Helper()
-	typed, err := manifests.Decode[T](manifests.Document{Object: d.object()})
+	typed, err := yaml.Decode[T](yaml.Document{Object: d.object()})
 	if err != nil {
 		t.Fatal(err)
 	}

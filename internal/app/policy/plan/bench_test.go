@@ -16,7 +16,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/skein/skein/internal/app/policy/plan"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // BenchmarkPlan goes from YAML to JSON, in turns with a baseline that only decodes that YAML and encodes that JSON.
@@ -78,7 +78,7 @@ func compare(b *testing.B, input []byte, templates int) {
 }
 
 func planBytes(b *testing.B, input []byte, w io.Writer) *plan.Result {
-	documents, err := manifests.Read([]string{"-"}, false, bytes.NewReader(input))
+	documents, err := yaml.ReadManifests([]string{"-"}, false, bytes.NewReader(input))
 	require.NoError(b, err)
 	result, err := plan.Make(documents, plan.Options{})
 	require.NoError(b, err)

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/skein/skein/internal/app/policy/plan"
-	"github.com/skein/skein/internal/manifests"
+	skeinyaml "github.com/skein/skein/internal/yaml"
 )
 
 type answer struct {
@@ -46,7 +46,7 @@ func TestConformanceCases(t *testing.T) {
 			require.NoError(t, err)
 			var want answer
 			require.NoError(t, json.Unmarshal(text, &want))
-			documents, err := manifests.Read([]string{input}, false, nil)
+			documents, err := skeinyaml.ReadManifests([]string{input}, false, nil)
 			require.NoError(t, err)
 
 			result, err := plan.Make(documents, plan.Options{})

@@ -12,7 +12,7 @@ import (
 
 	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 )
 
 const stateUnregistered = "Unregistered"
@@ -31,7 +31,7 @@ type cluster struct {
 	offline bool
 }
 
-func (in *input) addCluster(doc manifests.Document) error {
+func (in *input) addCluster(doc yaml.Document) error {
 	doc = inNamespace(doc, "")
 	record, err := decodeCluster(doc)
 	if err != nil {
@@ -55,10 +55,10 @@ func (in *input) addCluster(doc manifests.Document) error {
 	return errors.Join(faults...)
 }
 
-func decodeCluster(doc manifests.Document) (*multicluster.KubernetesCluster, error) {
+func decodeCluster(doc yaml.Document) (*multicluster.KubernetesCluster, error) {
 	switch doc.Object.GroupVersionKind() {
 	case ownClusterKind():
-		return manifests.Decode[multicluster.KubernetesCluster](doc)
+		return yaml.Decode[multicluster.KubernetesCluster](doc)
 	case karmadaClusterKind():
 		return decodeKarmadaCluster(doc)
 	default:
@@ -66,8 +66,8 @@ func decodeCluster(doc manifests.Document) (*multicluster.KubernetesCluster, err
 	}
 }
 
-func decodeKarmadaCluster(doc manifests.Document) (*multicluster.KubernetesCluster, error) {
-	c, err := manifests.Decode[karmadaCluster](doc)
+func decodeKarmadaCluster(doc yaml.Document) (*multicluster.KubernetesCluster, error) {
+	c, err := yaml.Decode[karmadaCluster](doc)
 	if err != nil {
 		return nil, err
 	}

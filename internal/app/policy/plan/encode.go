@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/skein/skein/internal/kube/content"
-	"github.com/skein/skein/internal/yamltext"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // WriteJSON writes {"placements":[{"cluster":"east","object":{...}}]} on one line. explain adds the key "explanations".
@@ -45,9 +45,9 @@ func (r *Result) WriteJSON(w io.Writer, explain bool) error {
 func (r *Result) WriteYAML(w io.Writer, explain bool) error {
 	out := newOutput(w)
 	// Each half of an item is encoded as an item, so that the library does the indenting.
-	names := remembered(func(name string) ([]byte, error) { return yamltext.Marshal([]map[string]string{{"cluster": name}}) })
+	names := remembered(func(name string) ([]byte, error) { return yaml.Marshal([]map[string]string{{"cluster": name}}) })
 	objects := remembered(func(obj *unstructured.Unstructured) ([]byte, error) {
-		item, err := yamltext.Marshal([]map[string]content.Fields{{"object": obj.Object}})
+		item, err := yaml.Marshal([]map[string]content.Fields{{"object": obj.Object}})
 		return bytes.Replace(item, []byte("- "), []byte("  "), 1), err
 	})
 	out.text(yamlListKey("placements", len(r.Placements)))
@@ -58,7 +58,7 @@ func (r *Result) WriteYAML(w io.Writer, explain bool) error {
 	if explain {
 		out.text(yamlListKey("explanations", len(r.templates)))
 		for n := range r.templates {
-			out.encoded(yamltext.Marshal([]explanation{r.explain(&r.templates[n])}))
+			out.encoded(yaml.Marshal([]explanation{r.explain(&r.templates[n])}))
 		}
 	}
 	return out.flush()

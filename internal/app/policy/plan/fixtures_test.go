@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skein/skein/internal/app/policy/plan"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 )
 
 const (
@@ -38,9 +38,9 @@ func karmadaCluster(rest string) string {
 	return `{apiVersion: cluster.karmada.io/v1alpha1, kind: Cluster, metadata: {name: north}, ` + rest + `}`
 }
 
-func read(t testing.TB, documents ...string) []manifests.Document {
+func read(t testing.TB, documents ...string) []yaml.Document {
 	t.Helper()
-	parsed, err := manifests.Read([]string{"-"}, false, strings.NewReader(strings.Join(documents, "\n---\n")))
+	parsed, err := yaml.ReadManifests([]string{"-"}, false, strings.NewReader(strings.Join(documents, "\n---\n")))
 	require.NoError(t, err)
 	return parsed
 }

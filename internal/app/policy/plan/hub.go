@@ -26,7 +26,7 @@ import (
 	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/kube/paging"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // fewNamespaces are listed one by one, which needs fewer permissions. More take a single list.
@@ -102,7 +102,7 @@ func (h *hubReader) readPolicy(obj *unstructured.Unstructured) error {
 	if obj.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	p, err := decodePolicy(manifests.Document{Source: "decoding", Object: obj})
+	p, err := decodePolicy(yaml.Document{Source: "decoding", Object: obj})
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/kube/content"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // input gathers what is to be planned.
@@ -26,7 +26,7 @@ type input struct {
 	scopes map[schema.GroupKind]scope
 
 	// given has what came from files, as opposed to the hub.
-	given     map[engine.ID]manifests.Document
+	given     map[engine.ID]yaml.Document
 	clusters  map[string]*cluster
 	policies  map[engine.ID]*loadedPolicy
 	templates map[engine.ID]*unstructured.Unstructured
@@ -36,7 +36,7 @@ type input struct {
 	warnings warnings
 }
 
-func (in *input) addDocuments(documents []manifests.Document) error {
+func (in *input) addDocuments(documents []yaml.Document) error {
 	in.scopes = scopesIn(documents)
 	var faults []error
 	for _, doc := range documents {
@@ -53,7 +53,7 @@ func (in *input) addDocuments(documents []manifests.Document) error {
 }
 
 // register reports whether the object is new. One that is given again must be the same.
-func (in *input) register(id engine.ID, doc manifests.Document) (isNew bool, err error) {
+func (in *input) register(id engine.ID, doc yaml.Document) (isNew bool, err error) {
 	first, repeated := in.given[id]
 	switch {
 	case !repeated:
@@ -67,7 +67,7 @@ func (in *input) register(id engine.ID, doc manifests.Document) (isNew bool, err
 }
 
 // inNamespace copies as much as it must, since the documents are the caller's.
-func inNamespace(doc manifests.Document, namespace string) manifests.Document {
+func inNamespace(doc yaml.Document, namespace string) yaml.Document {
 	fields := maps.Clone(doc.Object.Object)
 	fields["metadata"] = maps.Clone(content.Map(fields, "metadata"))
 	doc.Object = &unstructured.Unstructured{Object: fields}
@@ -75,6 +75,6 @@ func inNamespace(doc manifests.Document, namespace string) manifests.Document {
 	return doc
 }
 
-func unknownKind(doc manifests.Document, known string) error {
+func unknownKind(doc yaml.Document, known string) error {
 	return fmt.Errorf("%s: %s %s is not a kind that skein knows; it reads %s", doc.Source, doc.Object.GetAPIVersion(), doc.Object.GetKind(), known)
 }

@@ -15,7 +15,7 @@ import (
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // Options has a good zero value.
@@ -51,7 +51,7 @@ type Placement struct {
 }
 
 // Make plans the documents alone. Its error joins all the faults in them.
-func Make(documents []manifests.Document, opts Options) (*Result, error) {
+func Make(documents []yaml.Document, opts Options) (*Result, error) {
 	in := newInput(opts)
 	if err := in.addDocuments(documents); err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func Make(documents []manifests.Document, opts Options) (*Result, error) {
 }
 
 // MakeLive plans what the hub would do from here, if the documents were applied to it. It only reads.
-func MakeLive(ctx context.Context, hub client.Client, documents []manifests.Document, opts Options) (*Result, error) {
+func MakeLive(ctx context.Context, hub client.Client, documents []yaml.Document, opts Options) (*Result, error) {
 	in := newInput(opts)
 	in.mapper = hub.RESTMapper()
 	if err := in.addDocuments(documents); err != nil {
@@ -82,7 +82,7 @@ func newInput(opts Options) *input {
 	}
 	return &input{
 		opts: opts, world: engine.NewWorld(opts.Options),
-		given: map[engine.ID]manifests.Document{}, clusters: map[string]*cluster{},
+		given: map[engine.ID]yaml.Document{}, clusters: map[string]*cluster{},
 		policies: map[engine.ID]*loadedPolicy{}, templates: map[engine.ID]*unstructured.Unstructured{},
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // loadedPolicy keeps the object that the engine hides.
@@ -28,7 +28,7 @@ func policyKinds() []string {
 	}
 }
 
-func (in *input) addPolicy(doc manifests.Document) error {
+func (in *input) addPolicy(doc yaml.Document) error {
 	id := engine.PolicyID(doc.Object.GetKind(), cmp.Or(doc.Object.GetNamespace(), in.opts.Namespace), doc.Object.GetName())
 	doc = inNamespace(doc, id.Namespace)
 	if isNew, err := in.register(id, doc); !isNew {
@@ -47,7 +47,7 @@ func (in *input) addPolicy(doc manifests.Document) error {
 }
 
 // Check returns what is wrong with one policy or quota.
-func Check(doc manifests.Document) (field.ErrorList, error) {
+func Check(doc yaml.Document) (field.ErrorList, error) {
 	p, err := decodePolicy(doc)
 	if err != nil {
 		return nil, err
@@ -55,18 +55,18 @@ func Check(doc manifests.Document) (field.ErrorList, error) {
 	return p.Invalid, nil
 }
 
-func decodePolicy(doc manifests.Document) (*loadedPolicy, error) {
+func decodePolicy(doc yaml.Document) (*loadedPolicy, error) {
 	switch version := policy.SchemeGroupVersion; doc.Object.GroupVersionKind() {
 	case version.WithKind(policy.KindPropagationPolicy):
-		return loadPolicy(manifests.Decode[policy.PropagationPolicy](doc))
+		return loadPolicy(yaml.Decode[policy.PropagationPolicy](doc))
 	case version.WithKind(policy.KindClusterPropagationPolicy):
-		return loadPolicy(manifests.Decode[policy.ClusterPropagationPolicy](doc))
+		return loadPolicy(yaml.Decode[policy.ClusterPropagationPolicy](doc))
 	case version.WithKind(policy.KindOverridePolicy):
-		return loadPolicy(manifests.Decode[policy.OverridePolicy](doc))
+		return loadPolicy(yaml.Decode[policy.OverridePolicy](doc))
 	case version.WithKind(policy.KindClusterOverridePolicy):
-		return loadPolicy(manifests.Decode[policy.ClusterOverridePolicy](doc))
+		return loadPolicy(yaml.Decode[policy.ClusterOverridePolicy](doc))
 	case version.WithKind(policy.KindFederatedResourceQuota):
-		return loadPolicy(manifests.Decode[policy.FederatedResourceQuota](doc))
+		return loadPolicy(yaml.Decode[policy.FederatedResourceQuota](doc))
 	default:
 		return nil, unknownKind(doc, version.String()+" "+strings.Join(policyKinds(), ", "))
 	}

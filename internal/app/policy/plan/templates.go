@@ -18,7 +18,7 @@ import (
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/kube/content"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 )
 
 type scope int
@@ -29,7 +29,7 @@ const (
 	clusterScoped
 )
 
-func (in *input) addTemplate(doc manifests.Document) error {
+func (in *input) addTemplate(doc yaml.Document) error {
 	namespace, err := in.namespaceOf(doc.Object)
 	if err != nil {
 		return fmt.Errorf("%s: %w", doc.Source, err)
@@ -50,7 +50,7 @@ func (in *input) addTemplate(doc manifests.Document) error {
 }
 
 // scopesIn reads the CustomResourceDefinitions among the documents.
-func scopesIn(documents []manifests.Document) map[schema.GroupKind]scope {
+func scopesIn(documents []yaml.Document) map[schema.GroupKind]scope {
 	scopes := map[schema.GroupKind]scope{}
 	for _, doc := range documents {
 		if doc.Object.GroupVersionKind().GroupKind() != (schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}) {

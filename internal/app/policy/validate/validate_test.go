@@ -17,7 +17,7 @@ import (
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/validate"
-	"github.com/skein/skein/internal/manifests"
+	"github.com/skein/skein/internal/yaml"
 )
 
 func allExamples() []example {
@@ -26,7 +26,7 @@ func allExamples() []example {
 
 func (e example) object(t *testing.T) *unstructured.Unstructured {
 	text := fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s}\nspec: {%s}", policy.SchemeGroupVersion, e.kind, cmp.Or(e.objectName, "example"), e.spec)
-	documents, err := manifests.Read([]string{"-"}, false, strings.NewReader(text))
+	documents, err := yaml.ReadManifests([]string{"-"}, false, strings.NewReader(text))
 	require.NoError(t, err)
 	object := documents[0].Object
 	if !strings.HasPrefix(e.kind, "Cluster") {
@@ -36,7 +36,7 @@ func (e example) object(t *testing.T) *unstructured.Unstructured {
 }
 
 func decode[T any](t *testing.T, object *unstructured.Unstructured) *T {
-	typed, err := manifests.Decode[T](manifests.Document{Object: object})
+	typed, err := yaml.Decode[T](yaml.Document{Object: object})
 	require.NoError(t, err)
 	return typed
 }

@@ -1,4 +1,4 @@
-package configfile
+package yaml
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package manifests
+package yaml
 
 import (
 	"encoding/base64"
@@ -20,7 +20,7 @@ import (
 func Decode[T any](doc Document) (*T, error) {
 	typed, unknown, err := decodeAs[T](doc.Object.Object)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", doc.Source, findMisfit(nil, doc.Object.Object, func(value any) error {
+		return nil, fmt.Errorf("%s: %w", doc.Source, findBadField(nil, doc.Object.Object, func(value any) error {
 			_, _, err := decodeAs[T](value)
 			return err
 		}))
@@ -50,9 +50,9 @@ func decodeAs[T any](value any) (typed *T, unknown []error, err error) {
 	return typed, unknown, err
 }
 
-// findMisfit narrows down a value that does not decode, by trying each of its children alone. The decoder's own errors
+// findBadField narrows down a value that does not decode, by trying each of its children alone. The decoder's own errors
 // have no indexes or map keys, and no path at all for a quantity or a time.
-func findMisfit(path *field.Path, value any, try func(any) error) error {
+func findBadField(path *field.Path, value any, try func(any) error) error {
 	switch parent := value.(type) {
 	case map[string]any:
 		if try(map[string]any{}) != nil {
@@ -61,7 +61,7 @@ func findMisfit(path *field.Path, value any, try func(any) error) error {
 		for _, key := range slices.Sorted(maps.Keys(parent)) {
 			tryChild := func(child any) error { return try(map[string]any{key: child}) }
 			if tryChild(parent[key]) != nil {
-				return findMisfit(path.Child(key), parent[key], tryChild)
+				return findBadField(path.Child(key), parent[key], tryChild)
 			}
 		}
 	case []any:
@@ -71,23 +71,23 @@ func findMisfit(path *field.Path, value any, try func(any) error) error {
 		tryItem := func(item any) error { return try([]any{item}) }
 		for n, item := range parent {
 			if tryItem(item) != nil {
-				return findMisfit(path.Index(n), item, tryItem)
+				return findBadField(path.Index(n), item, tryItem)
 			}
 		}
 	}
-	return &Misfit{path, explainMisfit(value, try(value))}
+	return &FieldError{path, explainBadField(value, try(value))}
 }
 
-// Misfit is the error for a value that its field's type cannot hold.
-type Misfit struct {
+// FieldError is the error for a value that its field's type cannot hold.
+type FieldError struct {
 	Path *field.Path
 	Why  string
 }
 
-func (m *Misfit) Error() string { return m.Path.String() + ": " + m.Why }
+func (e *FieldError) Error() string { return e.Path.String() + ": " + e.Why }
 
-// explainMisfit does not pass on the decoder's message, which may quote the value.
-func explainMisfit(value any, err error) string {
+// explainBadField does not pass on the decoder's message, which may quote the value.
+func explainBadField(value any, err error) string {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Sprintf("must be %s, but is %s", describeType(mismatch.Type), describe(value))
 	}

@@ -1,5 +1,4 @@
-// Package yamltext writes users' objects as YAML that reads back the same.
-package yamltext
+package yaml
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package manifests
+package yaml
 
 import (
 	"bytes"
@@ -18,7 +18,7 @@ import (
 )
 
 func readText(text string) ([]Document, error) {
-	return Read([]string{"-"}, false, strings.NewReader(text))
+	return ReadManifests([]string{"-"}, false, strings.NewReader(text))
 }
 
 // asYAML has three lines.
@@ -181,7 +181,7 @@ func TestStreamsShareOneLimit(t *testing.T) {
 
 func TestOtherKindsArePassedOver(t *testing.T) {
 	text := "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n---\n" + asYAML("a")
-	documents, err := Read([]string{"-"}, false, strings.NewReader(text), "Secret")
+	documents, err := ReadManifests([]string{"-"}, false, strings.NewReader(text), "Secret")
 	require.NoError(t, err)
 	assert.Equal(t, decodePlainly(t, asYAML("a")), objectsOf(documents))
 }
@@ -210,7 +210,7 @@ func TestPaths(t *testing.T) {
 		{paths: "docs", err: "docs: the folder has no .yaml, .yml or .json file"},
 		{paths: "huge.yaml", err: "huge.yaml: the input is larger than 512 MiB"},
 	} {
-		documents, err := Read(strings.Fields(tc.paths), tc.recursive, bytes.NewBufferString(asYAML("piped")))
+		documents, err := ReadManifests(strings.Fields(tc.paths), tc.recursive, bytes.NewBufferString(asYAML("piped")))
 		if tc.err != "" {
 			assert.ErrorContains(t, err, tc.err)
 			continue

@@ -1,5 +1,4 @@
-// Package configfile reads config files of YAML or JSON strictly, however an editor has saved them.
-package configfile
+package yaml
 
 import (
 	"errors"
@@ -16,10 +15,10 @@ import (
 
 const maxSize = 1 << 20
 
-// Read reads the one document of a file into a struct whose fields have yaml tags. An empty file gives the zero value.
+// ReadConfig reads the one document of a file into a struct whose fields have yaml tags. An empty file gives the zero value.
 // An error names the file and, where there is one, the field and the line.
-func Read[T any](path string) (config T, err error) {
-	text, err := Text(path)
+func ReadConfig[T any](path string) (config T, err error) {
+	text, err := ReadText(path)
 	if err != nil {
 		return config, err
 	}
@@ -58,8 +57,8 @@ func next[T any](decoder *yaml.Decoder) (document T, err error) {
 	return document, firstComplaint(err)
 }
 
-// Text returns a file of up to 1 MiB as UTF-8, with no byte order mark and with Unix line ends.
-func Text(path string) (string, error) {
+// ReadText returns a file of up to 1 MiB as UTF-8, with no byte order mark and with Unix line ends.
+func ReadText(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err

@@ -1,5 +1,5 @@
-// Package manifests reads Kubernetes documents from files, folders and standard input, as kubectl's -f does.
-package manifests
+// Package yaml reads and writes YAML and JSON.
+package yaml
 
 import (
 	"bytes"
@@ -29,10 +29,10 @@ type Document struct {
 	Object *unstructured.Unstructured
 }
 
-// Read returns the objects of the paths, in order. A path is a YAML or JSON file, a folder of such files, or "-" for stdin.
+// ReadManifests returns the objects of the paths, in order. A path is a YAML or JSON file, a folder of such files, or "-" for stdin.
 // A file that is named twice is read once. It refuses an object over 3 MiB, a list over 64 MiB, and more than 512 MiB in all.
 // If kinds or groups are given, documents of others are passed over, and need no metadata.
-func Read(paths []string, recursive bool, stdin io.Reader, kinds ...string) ([]Document, error) {
+func ReadManifests(paths []string, recursive bool, stdin io.Reader, kinds ...string) ([]Document, error) {
 	files, err := findFiles(paths, recursive)
 	if err != nil {
 		return nil, err
@@ -51,8 +51,8 @@ func Read(paths []string, recursive bool, stdin io.Reader, kinds ...string) ([]D
 	return r.documents, nil
 }
 
-// ReadStream is Read for one text, which messages call name.
-func ReadStream(name string, text io.Reader) ([]Document, error) {
+// ParseManifests is ReadManifests for one text, which messages call name.
+func ParseManifests(name string, text io.Reader) ([]Document, error) {
 	r := reader{bytesLeft: maxTotalBytes}
 	err := r.readStream(name, text)
 	return r.documents, err
