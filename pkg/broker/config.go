@@ -57,8 +57,8 @@ type SyncerConfig struct {
 	// NamespaceInformer, which the caller runs, lets an object that waits for its local namespace go on at once, not at its next retry.
 	NamespaceInformer cache.SharedInformer
 
-	// Name tells this syncer's copies from those of others in the same cluster, in metrics too. A syncer that has one also removes
-	// its copies of objects that it no longer selects after its configuration has changed. Syncers of one kind must not share a name.
+	// Name tells this syncer's copies and metrics from those of other syncers in the same cluster. A syncer with a name also removes its
+	// copies of objects that it no longer selects after its configuration has changed. Syncers of one kind must not share a name.
 	Name string
 	// Workers is how many objects of each ResourceConfig are synced at once in each direction. The default is 8.
 	Workers int
@@ -75,7 +75,7 @@ type SyncerConfig struct {
 type ResourceConfig struct {
 	// LocalSourceNamespace is where objects are sent from. Empty means everywhere.
 	LocalSourceNamespace string
-	// LocalSourceLabelSelector and LocalSourceFieldSelector narrow what is sent. To leave a selector counts as a Delete.
+	// LocalSourceLabelSelector and LocalSourceFieldSelector narrow what is sent. An object that stops matching counts as a Delete.
 	LocalSourceLabelSelector, LocalSourceFieldSelector string
 	// LocalResourceType is required: a pointer to a Go type, or an Unstructured with its kind set.
 	LocalResourceType runtime.Object

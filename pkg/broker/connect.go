@@ -27,50 +27,51 @@ const (
 	probeTimeout   = 3 * time.Second
 )
 
-// connection is a client that the syncer has made. Its link bounds each request but a watch, and keeps the token out of errors.
+// connection is a client that the syncer created itself. Its transport puts a timeout on every request except watches, and keeps the token out
+// of errors.
 type connection struct {
-	config *rest.Config
-	link   *transport.Transport
-	client dynamic.Interface
-	mapper meta.RESTMapper
+	config    *rest.Config
+	transport *transport.Transport
+	client    dynamic.Interface
+	mapper    meta.RESTMapper
 }
 
-// dial sends nothing.
+// dial builds the client. It sends no request.
 func dial(name string, config *rest.Config, timeout time.Duration) (*connection, error) {
-	session, err := transport.NewPool(context.Background(), config)
+	pool, err := transport.NewPool(context.Background(), config)
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{config: config, link: transport.New(name, session, timeout, func() {})}
-	linked, err := c.link.Config(config)
+	c := &connection{config: config, transport: transport.New(name, pool, timeout, func() {})}
+	wrapped, err := c.transport.Config(config)
 	if err != nil {
 		return nil, err
 	}
-	linked.QPS, linked.Burst, linked.RateLimiter = cmp.Or(config.QPS, linked.QPS), config.Burst, config.RateLimiter
-	linked.WarningHandler, linked.WarningHandlerWithContext = config.WarningHandler, config.WarningHandlerWithContext
-	httpClient, err := rest.HTTPClientFor(linked)
+	wrapped.QPS, wrapped.Burst, wrapped.RateLimiter = cmp.Or(config.QPS, wrapped.QPS), config.Burst, config.RateLimiter
+	wrapped.WarningHandler, wrapped.WarningHandlerWithContext = config.WarningHandler, config.WarningHandlerWithContext
+	httpClient, err := rest.HTTPClientFor(wrapped)
 	if err != nil {
 		return nil, err
 	}
-	if c.client, err = dynamic.NewForConfigAndClient(linked, httpClient); err != nil {
+	if c.client, err = dynamic.NewForConfigAndClient(wrapped, httpClient); err != nil {
 		return nil, err
 	}
-	c.mapper, err = cache.NewMapper(linked, httpClient)
+	c.mapper, err = cache.NewMapper(wrapped, httpClient)
 	return c, err
 }
 
 func (c *connection) close() {
-	c.link.Drop(errStopped)
+	c.transport.Drop(errStopped)
 	utilnet.CloseIdleConnectionsFor(c.config.Transport)
 }
 
-// hangUp ends the requests and network connections that there are. The client stays usable, since callers may hold it.
-func (c *connection) hangUp(ctx context.Context) {
+// disconnect cancels the requests in flight and closes the network connections. The client stays usable, since callers may hold it.
+func (c *connection) disconnect(ctx context.Context) {
 	c.close()
-	if session, err := transport.NewPool(context.Background(), c.config); err != nil {
+	if pool, err := transport.NewPool(context.Background(), c.config); err != nil {
 		logging.From(ctx).Warn("The client ends with the syncer", zap.Error(err))
 	} else {
-		c.link.Use(session)
+		c.transport.Use(pool)
 	}
 }
 
@@ -125,11 +126,11 @@ func (s *Syncer) findBroker(config SyncerConfig) (*rest.Config, error) {
 		if invalid != nil {
 			return false, invalid
 		}
-		answer, err := s.probe(candidate, config.RestMapper, gvk)
-		if answer != nil {
-			log.Error("Cannot use the broker yet", zap.Error(answer), zap.String("reason", reasonOf(answer)))
+		transient, err := s.probe(candidate, config.RestMapper, gvk)
+		if transient != nil {
+			log.Error("Cannot use the broker yet", zap.Error(transient), zap.String("reason", reasonOf(transient)))
 		}
-		return isRefusal(answer), err
+		return isRefusal(transient), err
 	}
 	if config.BrokerRestConfig != nil {
 		_, err := try(config.BrokerRestConfig, nil)
@@ -153,8 +154,8 @@ func (s *Syncer) findBroker(config SyncerConfig) (*rest.Config, error) {
 	return plain, err
 }
 
-// probe asks for an object that need not exist. fatal is what no retry would mend, and answer any other failure.
-func (s *Syncer) probe(config *rest.Config, given meta.RESTMapper, gvk schema.GroupVersionKind) (answer, fatal error) {
+// probe tries to get an object, which need not exist. fatal is an error that no retry can fix, and transient is any other.
+func (s *Syncer) probe(config *rest.Config, given meta.RESTMapper, gvk schema.GroupVersionKind) (transient, fatal error) {
 	c, err := dial("broker", config, probeTimeout)
 	if err != nil {
 		return nil, err

@@ -8,13 +8,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-// counter is the metric of a SyncCounterOpts. It passes from a syncer that has stopped to the next that asks for it.
+// counter is the metric of a SyncCounterOpts. Once its syncer has stopped, another syncer may reuse it.
 type counter struct {
 	*prometheus.GaugeVec
 	user atomic.Pointer[Syncer]
 }
 
-// registerCounters leaves no counter in use if it fails.
+// registerCounters registers the metrics of all SyncCounterOpts. If one fails, it releases the others.
 func (s *Syncer) registerCounters(config SyncerConfig) error {
 	registry := config.Registerer
 	if registry == nil {
@@ -40,7 +40,7 @@ func (s *Syncer) registerCounters(config SyncerConfig) error {
 			name = "local -> broker for %T"
 		}
 		if c := counters[p.config]; c != nil {
-			p.counter = c.MustCurryWith(prometheus.Labels{"direction": p.direction(), "syncer_name": fmt.Sprintf(name, p.sourceType)})
+			p.counter = c.MustCurryWith(prometheus.Labels{"direction": p.directionLabel(), "syncer_name": fmt.Sprintf(name, p.sourceType)})
 		}
 	}
 	return nil

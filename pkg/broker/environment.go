@@ -76,7 +76,7 @@ func (e environment) fromVariables() (*rest.Config, error) {
 	return config, inField("$"+authorityVariable, e.trust(config, bundle))
 }
 
-// fromSecret names the token's file, so that client-go follows its rotation.
+// fromSecret builds a configuration from the mounted Secret. It refers to the token by file, so that client-go follows its rotation.
 func (e environment) fromSecret() (*rest.Config, error) {
 	config := &rest.Config{Host: e.host, BearerTokenFile: filepath.Join(SecretPath(e.secret), "token")}
 	bundle, err := os.ReadFile(filepath.Join(SecretPath(e.secret), "ca.crt"))
@@ -86,7 +86,7 @@ func (e environment) fromSecret() (*rest.Config, error) {
 	return config, inField("ca.crt", e.trust(config, bundle))
 }
 
-// trust adds bundle to the system's roots. To choose between the two would take a probe, which a broker that is down does not answer.
+// trust makes config trust both bundle and the system's roots. Choosing one would need a probe, which fails while the broker is down.
 func (e environment) trust(config *rest.Config, bundle []byte) error {
 	if config.Insecure = e.insecure; e.insecure || len(bundle) == 0 {
 		return nil

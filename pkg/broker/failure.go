@@ -103,7 +103,7 @@ func (p *pipeline) setFailureLocked(key wire.Key, r *record, err error) {
 	}
 }
 
-// report counts an attempt. A failure is an error in the log when it is new, unless the watch has told of an outage.
+// report counts and logs an attempt. A failure that repeats, or comes from an outage that the watch has logged, gets the debug level.
 func (p *pipeline) report(key wire.Key, err, before error) {
 	if err == nil {
 		p.series.Runs.WithLabelValues("success").Inc()

@@ -13,7 +13,7 @@ import (
 func TestThousandsOfObjectsOnFakeClients(t *testing.T) {
 	// With a second thread, the system may suspend the watch's reader while the writers go on.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		const count = 1500
 		for n := range count {
 			r.local.store(configMap(fmt.Sprint("app/mine-", n), "1"))
@@ -26,7 +26,7 @@ func TestThousandsOfObjectsOnFakeClients(t *testing.T) {
 }
 
 func TestAWriteThatOverflowsAFakesWatchIsRetried(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		unread, err := r.hub.Tracker().Watch(configMapResource, "hub")
 		require.NoError(r, err)
 		var want []string

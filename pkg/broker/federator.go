@@ -34,19 +34,19 @@ func NewFederator(client dynamic.Interface, mapper meta.RESTMapper, targetNamesp
 		scheme:    clientscheme.Scheme,
 		namespace: targetNamespace, clusterID: localClusterID, keep: keepMetadataFields,
 	}
-	f.misuse = checkText("localClusterID", localClusterID, "label value", validation.IsValidLabelValue)
+	f.invalid = checkText("localClusterID", localClusterID, "label value", validation.IsValidLabelValue)
 	if kind.IsNil(client) || kind.IsNil(mapper) {
-		f.misuse = errors.New("NewFederator needs a client and a mapper")
+		f.invalid = errors.New("NewFederator needs a client and a mapper")
 	}
 	return f
 }
 
-// GetBrokerFederator returns a federator for the broker's namespace, which stamps the cluster ID. No clean-up takes its copies.
+// GetBrokerFederator returns a federator for the broker's namespace, which adds the cluster ID. Clean-up never deletes its copies.
 func (s *Syncer) GetBrokerFederator() Federator {
 	return &federator{to: s.broker, scheme: s.scheme, namespace: s.brokerNamespace, clusterID: s.clusterID, source: wire.Source{Direct: true}}
 }
 
-// GetLocalFederator returns a federator for LocalNamespace. No clean-up takes its copies.
+// GetLocalFederator returns a federator for LocalNamespace. Clean-up never deletes its copies.
 func (s *Syncer) GetLocalFederator() Federator {
 	return &federator{to: s.local, scheme: s.scheme, namespace: s.localNamespace, source: wire.Source{Direct: true}}
 }
@@ -57,7 +57,7 @@ type federator struct {
 	namespace, clusterID string
 	keep                 []string
 	source               wire.Source
-	misuse               error
+	invalid              error
 }
 
 func (f *federator) Distribute(ctx context.Context, obj runtime.Object) error {
@@ -76,24 +76,24 @@ func (f *federator) Delete(ctx context.Context, obj runtime.Object) error {
 
 func (f *federator) write(verb string, obj runtime.Object, write func(endpoint.Collection, *wire.Manifest) error) error {
 	gvk, err := kindOf(obj, f.scheme)
-	if err = errors.Join(f.misuse, err); err != nil {
+	if err = errors.Join(f.invalid, err); err != nil {
 		return fmt.Errorf("%s: %s an object: %w", f.to.Name, verb, err)
 	}
-	draft, err := wire.Draft(obj, gvk, f.keep...)
+	desired, err := wire.Desired(obj, gvk, f.keep...)
 	if err != nil {
 		return fmt.Errorf("%s: %s a %s: %w", f.to.Name, verb, kindName(gvk), err)
 	}
-	wire.SetLabel(draft, wire.ClusterLabel, f.clusterID)
-	target, err := f.to.Place(draft, f.namespace)
+	wire.SetLabel(desired, wire.ClusterLabel, f.clusterID)
+	target, err := f.to.Place(desired, f.namespace)
 	var m *wire.Manifest
 	if err == nil {
-		m, err = wire.NewManifest(draft, f.source)
+		m, err = wire.NewManifest(desired, f.source)
 	}
 	if err == nil {
 		err = write(target, m)
 	}
 	if err != nil {
-		key := wire.Key{Namespace: draft.GetNamespace(), Name: cmp.Or(draft.GetName(), draft.GetGenerateName())}
+		key := wire.Key{Namespace: desired.GetNamespace(), Name: cmp.Or(desired.GetName(), desired.GetGenerateName())}
 		return fmt.Errorf("%s: %s %s %s: %w", f.to.Name, verb, kindName(gvk), objectName(key), err)
 	}
 	return nil

@@ -14,13 +14,14 @@ import (
 
 const (
 	defaultGracePeriod = 10 * time.Minute
-	// refillGap is how long a member that is refilling the broker can go without a write: its longest backoff, and a little.
+	// refillGap is the longest pause between two writes of a member that is refilling the broker: its longest backoff plus a margin.
 	refillGap = workqueue.DefaultMaxBackoff + 5*time.Second
-	// manyExports is how many must have lost their sources, with none left, for a member to count as emptied. Fewer have more likely been deleted.
+	// manyExports is how many exports must have lost their sources, with none left, before the member is assumed to have lost its data. Fewer
+	// were more likely deleted on purpose.
 	manyExports = 10
 )
 
-// loss marks a source that went along with its server's data, and so may come back. The zero value is a plain deletion.
+// loss marks a source that disappeared because its server lost data, and so may come back. The zero value means an ordinary deletion.
 type loss struct {
 	at     time.Time
 	origin string
@@ -31,7 +32,7 @@ func (p *pipeline) graceLeftLocked(l loss) time.Duration {
 	if l.at.IsZero() {
 		return 0
 	}
-	// Nobody can refill a server that is away, so that time does not count.
+	// Nobody can refill a server while it is unreachable, so that time does not count.
 	reachable, following := p.sources.FollowingSince()
 	if !following {
 		return min(refillGap, p.syncer.gracePeriod)
@@ -65,14 +66,15 @@ func (p *pipeline) lossOfLocked(change endpoint.Change) loss {
 	return loss{at: time.Now(), origin: change.Old.Origin}
 }
 
-// noteRefillLocked takes a source that has just been created. Only skein records a source, and only skein writes all of its copies again.
+// noteRefillLocked records that another member has created a source in the broker. It counts only skein members, recognised by the source
+// annotation, because admiral does not write all of its copies again.
 func (p *pipeline) noteRefillLocked(source *wire.Object) {
-	if !p.up && source.Stamped && source.Source.Known() {
+	if !p.up && source.HasOrigin && source.Source.Known() {
 		p.refilled[source.Origin] = time.Now()
 	}
 }
 
-// reportLost follows a list or a sweep.
+// reportLost logs how many sources the last list or sweep found lost.
 func (p *pipeline) reportLost() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -83,13 +85,13 @@ func (p *pipeline) reportLost() {
 	p.lost = 0
 }
 
-// lostWhileStopped returns a test of whether a copy's missing source may have gone with its server's data.
-func (s *shelf) lostWhileStopped() func(orphan *wire.Object) bool {
+// lostWhileStopped returns a function that reports whether a copy's source may be missing because its server lost data.
+func (s *targetIndex) lostWhileStopped() func(orphan *wire.Object) bool {
 	if s.pipeline.up {
 		lost := s.memberIsEmptied()
 		return func(*wire.Object) bool { return lost }
 	}
-	// A broker has kept its data if it has an object from before the import, or the very object that another import was made from.
+	// The broker has kept its data if it has an object older than the import, or still has the object that another import was made from.
 	var oldest time.Time
 	for _, sibling := range s.siblings() {
 		for _, source := range sibling.sources.List() {
@@ -104,14 +106,14 @@ func (s *shelf) lostWhileStopped() func(orphan *wire.Object) bool {
 		if source == nil || imported.Source.Known() && imported.Source.UID != source.UID {
 			continue
 		}
-		// A source that is newer than its import has been refilled, which says nothing of other members.
+		// A source that is newer than its import was created again, which does not show that other members' objects survived.
 		intact = intact || !source.Created.After(imported.Created)
 		if imported.Source.Known() {
 			intactOrigins.Insert(imported.Origin)
 		}
 	}
 	return func(orphan *wire.Object) bool {
-		// Objects from fake clients have no UID or age to go by, and one alone has more likely been deleted.
+		// Objects from fake clients have no UID or age to compare. A single missing source was more likely deleted.
 		if orphan.UID == "" && orphan.Source.UID == "" && len(imports) == 1 {
 			return false
 		}
@@ -120,10 +122,10 @@ func (s *shelf) lostWhileStopped() func(orphan *wire.Object) bool {
 }
 
 // memberIsEmptied reports whether the member has none of the objects that were exported under its ID.
-func (s *shelf) memberIsEmptied() bool {
+func (s *targetIndex) memberIsEmptied() bool {
 	missing := 0
 	for _, exported := range s.copies.List() {
-		if exported.Origin != s.pipeline.clusterID || !exported.Source.Known() || exported.Source.Syncer != s.pipeline.signature.Syncer {
+		if exported.Origin != s.pipeline.clusterID || !exported.Source.Known() || exported.Source.Syncer != s.pipeline.sourceTemplate.Syncer {
 			continue
 		}
 		if source := s.cachedSource(exported); source != nil && source.UID == exported.Source.UID {
@@ -134,8 +136,8 @@ func (s *shelf) memberIsEmptied() bool {
 	return missing >= manyExports
 }
 
-// cachedSource returns what has the name of obj's source, or nil.
-func (s *shelf) cachedSource(obj *wire.Object) *wire.Object {
+// cachedSource returns the cached object with the name of obj's source, or nil.
+func (s *targetIndex) cachedSource(obj *wire.Object) *wire.Object {
 	for _, sibling := range s.siblings() {
 		if key, known := sibling.sourceOf(obj); known {
 			if source := sibling.sources.Get(key); source != nil && sibling.passes(source) {

@@ -19,7 +19,7 @@ func pass(d time.Duration) {
 	synctest.Wait()
 }
 
-// outages lets a test take the server away. It must be called before the syncer starts.
+// outages lets a test make the server unreachable. It must be called before the syncer starts.
 func (s *server) outages() (cut, heal func()) {
 	var mu sync.Mutex
 	var streams []watch.Interface
@@ -44,7 +44,7 @@ func (s *server) outages() (cut, heal func()) {
 	}
 }
 
-// putWithUID is put as a real server does it.
+// putWithUID is like put, and also sets a UID as a real server does.
 func (s *server) putWithUID(key, uid string, withLabels ...string) {
 	obj := configMap(key, "1", withLabels...)
 	obj.UID = types.UID(uid)
@@ -55,7 +55,7 @@ func (s *server) putWithUID(key, uid string, withLabels ...string) {
 func TestImportsFromAdmiralOutlastTheGracePeriodOfAnEmptyBroker(t *testing.T) {
 	for name, restart := range map[string]bool{"running": false, "restarted": true} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(r *rig) {
+			run(t, func(r *fixture) {
 				cut, heal := r.hub.outages()
 				r.hub.putWithUID("hub/a", "a1", fromWest)
 				r.hub.putWithUID("hub/b", "b1", fromWest)
@@ -88,7 +88,7 @@ func TestImportsFromAdmiralOutlastTheGracePeriodOfAnEmptyBroker(t *testing.T) {
 }
 
 func TestGracePeriodEndsOnceTheOwnerHasRefilledTheBroker(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		cut, heal := r.hub.outages()
 		west, far := r.config, newServer(r.T, coreScheme(r.T))
 		west.LocalClusterID, west.LocalClient = "west", far
@@ -116,7 +116,7 @@ func TestGracePeriodEndsOnceTheOwnerHasRefilledTheBroker(t *testing.T) {
 }
 
 func TestDeletionDuringAnOutageOfABrokerThatKeptItsDataIsPrompt(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		cut, heal := r.hub.outages()
 		r.hub.putWithUID("hub/kept", "k", fromWest)
 		r.hub.putWithUID("hub/deleted", "d", "submariner-io/clusterID=north")
@@ -133,7 +133,7 @@ var tenNames = strings.Split("abcdefghij", "")
 func TestExportsOutlastTheGracePeriodOfAnEmptyMember(t *testing.T) {
 	for name, restart := range map[string]bool{"running": false, "restarted": true} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(r *rig) {
+			run(t, func(r *fixture) {
 				cut, heal := r.local.outages()
 				r.resource.LocalWaitForCacheSync = new(false)
 				for _, name := range tenNames {
@@ -159,7 +159,7 @@ func TestExportsOutlastTheGracePeriodOfAnEmptyMember(t *testing.T) {
 }
 
 func TestCopiesOutlastAServerThatHasGoneBackInTime(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		// A fake numbers its lists from 1, so each list is older than these objects.
 		sides := map[*server]*corev1.ConfigMap{r.local: configMap("app/mine", "1"), r.hub: configMap("hub/theirs", "1", fromWest)}
 		r.local.put("app/older", "1")
@@ -183,13 +183,13 @@ func TestCopiesOutlastAServerThatHasGoneBackInTime(t *testing.T) {
 }
 
 func TestConfigurationThatSelectsNothingDeletesNothing(t *testing.T) {
-	for name, misspell := range map[string]func(*rig){
-		"namespace":        func(r *rig) { r.resource.LocalSourceNamespace = "ap" },
-		"selector":         func(r *rig) { r.resource.LocalSourceLabelSelector = "shrae" },
-		"broker namespace": func(r *rig) { r.config.BrokerNamespace = "hbu" },
+	for name, misspell := range map[string]func(*fixture){
+		"namespace":        func(r *fixture) { r.resource.LocalSourceNamespace = "ap" },
+		"selector":         func(r *fixture) { r.resource.LocalSourceLabelSelector = "shrae" },
+		"broker namespace": func(r *fixture) { r.config.BrokerNamespace = "hbu" },
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(r *rig) {
+			run(t, func(r *fixture) {
 				r.config.Name, r.resource.LocalSourceLabelSelector = "named", "share"
 				r.local.putWithUID("app/mine", "m", "share=yes")
 				r.hub.putWithUID("hub/theirs", "t", fromWest, "share=yes")
@@ -206,7 +206,7 @@ func TestConfigurationThatSelectsNothingDeletesNothing(t *testing.T) {
 }
 
 func TestNarrowedConfigurationDeletesOnceItSelectsSomething(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.config.Name, r.resource.LocalSourceLabelSelector = "named", "share"
 		r.local.putWithUID("app/old", "o", "share=yes")
 		r.start()
@@ -217,7 +217,7 @@ func TestNarrowedConfigurationDeletesOnceItSelectsSomething(t *testing.T) {
 		passRetries()
 		r.hub.holds("hub/new=1")
 
-		// With the configuration as it was, the last source that leaves is no typo.
+		// The configuration has not changed, so a selector that matches nothing any more is not treated as a typo.
 		r.stop()
 		r.local.edit("app/new", func(obj *corev1.ConfigMap) { obj.Labels = nil })
 		r.start()
@@ -226,7 +226,7 @@ func TestNarrowedConfigurationDeletesOnceItSelectsSomething(t *testing.T) {
 }
 
 func TestMembersWithOneClusterIDDoNotKeepDeletingEachOthersExports(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		var exports []string
 		for _, name := range tenNames {
 			r.local.putWithUID("app/"+name, name)

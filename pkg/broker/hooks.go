@@ -52,8 +52,8 @@ type ResourceEquivalenceFunc func(old, current *unstructured.Unstructured) bool
 // the copy: it has the source's name and namespace, and if the kinds differ nothing else but the copy's labels and annotations.
 type TransformFunc func(from runtime.Object, numRequeues int, op Operation) (runtime.Object, bool)
 
-// OnSuccessfulSyncFunc gets the transform's result once the copy is in step, even if that took no write.
-// It runs as a TransformFunc does. Returning true, or a panic, repeats the whole operation.
+// OnSuccessfulSyncFunc gets the transform's result once the copy is up to date, even if that took no write. It runs concurrently, as a
+// TransformFunc does. Returning true, or a panic, repeats the whole operation.
 type OnSuccessfulSyncFunc func(synced runtime.Object, op Operation) bool
 
 // Transform makes a TransformFunc of a function with types. From is the type that the ResourceConfig gives for the source.

@@ -25,7 +25,7 @@ import (
 var errOutage = errors.New("connection refused")
 
 func TestHooksRunInOrder(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		var calls journal
 		r.resource.LocalShouldProcess = func(_ *unstructured.Unstructured, op broker.Operation) bool { calls.add("should %s", op); return true }
 		r.resource.LocalResourcesEquivalent = func(_, _ *unstructured.Unstructured) bool { calls.add("equivalent"); return false }
@@ -50,7 +50,7 @@ func TestHooksRunInOrder(t *testing.T) {
 }
 
 func TestDroppedEventsLeaveTheCopyAndARepairLetsNoneThrough(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.resource.LocalShouldProcess = func(obj *unstructured.Unstructured, op broker.Operation) bool {
 			return op != broker.Delete && obj.GetLabels()["hold"] == ""
 		}
@@ -74,7 +74,7 @@ func TestDroppedEventsLeaveTheCopyAndARepairLetsNoneThrough(t *testing.T) {
 }
 
 func TestANilResultWritesNothing(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		var synced journal
 		r.resource.LocalOnSuccessfulSync = synced.onSuccess
 		r.resource.LocalTransform = func(from runtime.Object, _ int, op broker.Operation) (runtime.Object, bool) {
@@ -93,8 +93,8 @@ func TestANilResultWritesNothing(t *testing.T) {
 	})
 }
 
-func TestW5RetriesCountFromZeroAndDoubleFrom50ms(t *testing.T) {
-	run(t, func(r *rig) {
+func TestRetriesCountFromZeroAndDoubleFrom50ms(t *testing.T) {
+	run(t, func(r *fixture) {
 		var waits []time.Duration
 		last := time.Now()
 		r.resource.LocalTransform = func(from runtime.Object, numRequeues int, _ broker.Operation) (runtime.Object, bool) {
@@ -124,7 +124,7 @@ func TestW5RetriesCountFromZeroAndDoubleFrom50ms(t *testing.T) {
 }
 
 func TestOnSuccessRepeatsTheWholeOperation(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		var calls journal
 		var turn atomic.Int32
 		r.resource.BrokerTransform = changing(func(*corev1.ConfigMap) { calls.add("transform") })
@@ -151,8 +151,8 @@ func TestOnSuccessRepeatsTheWholeOperation(t *testing.T) {
 }
 
 func TestABadHookFailsItsObjectAloneAndIsRetried(t *testing.T) {
-	transform := func(bad func(*corev1.ConfigMap) runtime.Object) func(*rig, func(string) bool) {
-		return func(r *rig, fails func(string) bool) {
+	transform := func(bad func(*corev1.ConfigMap) runtime.Object) func(*fixture, func(string) bool) {
+		return func(r *fixture, fails func(string) bool) {
 			r.resource.LocalTransform = broker.Transform(func(from *corev1.ConfigMap, _ int, _ broker.Operation) (runtime.Object, bool) {
 				if fails(from.Name) {
 					return bad(from), false
@@ -161,14 +161,14 @@ func TestABadHookFailsItsObjectAloneAndIsRetried(t *testing.T) {
 			})
 		}
 	}
-	for want, breakHook := range map[string]func(r *rig, fails func(name string) bool){
+	for want, breakHook := range map[string]func(r *fixture, fails func(name string) bool){
 		"the transform hook: panic: boom":                transform(func(*corev1.ConfigMap) runtime.Object { panic("boom") }),
 		"it returned a v1 Secret, not a v1 ConfigMap":    transform(func(from *corev1.ConfigMap) runtime.Object { return &corev1.Secret{ObjectMeta: from.ObjectMeta} }),
 		"a *v1.ConfigMapList has no Kubernetes metadata": transform(func(*corev1.ConfigMap) runtime.Object { return &corev1.ConfigMapList{} }),
 		"an Unstructured needs its apiVersion and kind":  transform(func(*corev1.ConfigMap) runtime.Object { return &unstructured.Unstructured{} }),
 		"it has neither a name nor generateName":         transform(func(*corev1.ConfigMap) runtime.Object { return &corev1.ConfigMap{} }),
 		"the labels are not all strings":                 transform(func(*corev1.ConfigMap) runtime.Object { return untypedConfigMap(map[string]any{"n": 1}) }),
-		"the should-process hook: panic: boom": func(r *rig, fails func(string) bool) {
+		"the should-process hook: panic: boom": func(r *fixture, fails func(string) bool) {
 			r.resource.LocalShouldProcess = func(obj *unstructured.Unstructured, _ broker.Operation) bool {
 				if fails(obj.GetName()) {
 					panic("boom")
@@ -178,7 +178,7 @@ func TestABadHookFailsItsObjectAloneAndIsRetried(t *testing.T) {
 		},
 	} {
 		t.Run(want, func(t *testing.T) {
-			run(t, func(r *rig) {
+			run(t, func(r *fixture) {
 				var mended atomic.Bool
 				breakHook(r, func(name string) bool { return name == "bad" && !mended.Load() })
 				r.start()
@@ -209,7 +209,7 @@ func untypedConfigMap(withLabels map[string]any) *unstructured.Unstructured {
 }
 
 func TestPanicsOfOtherHooksLoseNothing(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.resource.LocalResourcesEquivalent = func(_, _ *unstructured.Unstructured) bool { panic("boom") }
 		r.resource.LocalOnSuccessfulSync = func(runtime.Object, broker.Operation) bool { panic("boom") }
 		r.resource.BrokerTransform = broker.Transform(func(from *corev1.Secret, _ int, _ broker.Operation) (*corev1.Secret, bool) { return from, false })
@@ -225,7 +225,7 @@ func TestPanicsOfOtherHooksLoseNothing(t *testing.T) {
 }
 
 func TestCreatesAndDeletesKeepTheirOrderAndUpdatesCollapse(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		var synced journal
 		gate := make(chan struct{})
 		r.resource.LocalOnSuccessfulSync = synced.onSuccess
@@ -247,7 +247,7 @@ func TestCreatesAndDeletesKeepTheirOrderAndUpdatesCollapse(t *testing.T) {
 }
 
 func TestAnObjectThatCannotBeWrittenDoesNotHoldUpItsDeletion(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		var synced journal
 		r.resource.LocalOnSuccessfulSync = synced.onSuccess
 		r.start()
@@ -259,8 +259,8 @@ func TestAnObjectThatCannotBeWrittenDoesNotHoldUpItsDeletion(t *testing.T) {
 	})
 }
 
-func TestW5LiveEventsPassTheBacklogAndWorkersRunSideBySide(t *testing.T) {
-	run(t, func(r *rig) {
+func TestLiveEventsPassTheBacklogAndWorkersRunConcurrently(t *testing.T) {
+	run(t, func(r *fixture) {
 		var began journal
 		gate := make(chan struct{})
 		r.config.Workers = 3
@@ -281,7 +281,7 @@ func TestW5LiveEventsPassTheBacklogAndWorkersRunSideBySide(t *testing.T) {
 
 func TestResyncReplaysUpdatesThroughTheEquivalenceHook(t *testing.T) {
 	for want, equivalent := range map[int]broker.ResourceEquivalenceFunc{0: broker.AreSpecsEquivalent, 3: broker.ResourcesNotEquivalent} {
-		run(t, func(r *rig) {
+		run(t, func(r *fixture) {
 			var up, down journal
 			r.resource.LocalResyncPeriod, r.resource.LocalResourcesEquivalent, r.resource.LocalOnSuccessfulSync = time.Minute, equivalent, up.onSuccess
 			r.resource.BrokerResyncPeriod, r.resource.BrokerResourcesEquivalent, r.resource.BrokerOnSuccessfulSync = time.Minute, equivalent, down.onSuccess
@@ -298,7 +298,7 @@ func TestResyncReplaysUpdatesThroughTheEquivalenceHook(t *testing.T) {
 	}
 }
 
-func TestStockEquivalences(t *testing.T) {
+func TestBuiltInEquivalences(t *testing.T) {
 	service := func(label, annotation string, port int64, status string) *unstructured.Unstructured {
 		obj := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"port": port}, "status": status}}
 		obj.SetLabels(map[string]string{"a": label})
@@ -315,7 +315,7 @@ func TestStockEquivalences(t *testing.T) {
 }
 
 func TestTheSyncCounter(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.resource.SyncCounterOpts = &prometheus.GaugeOpts{Name: "syncs"}
 		up := func(op string) float64 {
 			return r.metric("syncs", labels.Set{"direction": "localToRemote", "operation": op, "syncer_name": "local -> broker for *v1.ConfigMap"})

@@ -17,7 +17,7 @@ import (
 	"github.com/skein/skein/pkg/broker"
 )
 
-func TestW1AnObjectOfAnotherOriginIsLeftAloneAndReported(t *testing.T) {
+func TestAnObjectOfAnotherOriginIsLeftAloneAndReported(t *testing.T) {
 	for name, c := range map[string]struct {
 		down   bool
 		labels []string
@@ -29,7 +29,7 @@ func TestW1AnObjectOfAnotherOriginIsLeftAloneAndReported(t *testing.T) {
 		"a third member's import": {down: true, labels: []string{broker.ClusterIDLabelKey + "=north"}, want: `it is from cluster "north"`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(r *rig) {
+			run(t, func(r *fixture) {
 				from, source, to, taken, origin := r.local, "app/a", r.hub, "hub/a", []string(nil)
 				if r.resource.DisableImport = !c.down; c.down {
 					from, source, to, taken, origin = r.hub, "hub/a", r.local, "imported/a", []string{fromWest}
@@ -57,12 +57,12 @@ func TestW1AnObjectOfAnotherOriginIsLeftAloneAndReported(t *testing.T) {
 	}
 }
 
-func TestW1TwoNamespacesWithOneName(t *testing.T) {
+func TestTwoNamespacesWithOneName(t *testing.T) {
 	for name, resources := range map[string][]broker.ResourceConfig{
 		"one config": {configMaps("")}, "two configs": {configMaps("first"), configMaps("second")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(r *rig) {
+			run(t, func(r *fixture) {
 				r.config.ResourceConfigs = resources
 				r.local.put("second/a", "second")
 				r.start()
@@ -79,8 +79,8 @@ func TestW1TwoNamespacesWithOneName(t *testing.T) {
 	}
 }
 
-func TestW1ACopyThatIsTakenOverIsNotFoughtFor(t *testing.T) {
-	run(t, func(r *rig) {
+func TestACopyThatIsTakenOverIsNotOverwritten(t *testing.T) {
+	run(t, func(r *fixture) {
 		r.resource.DisableImport = true
 		r.local.put("app/a", "mine")
 		r.start()
@@ -94,7 +94,7 @@ func TestW1ACopyThatIsTakenOverIsNotFoughtFor(t *testing.T) {
 }
 
 func TestAnImportFollowsItsNameToAnotherMember(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.hub.put("hub/a", "west's", fromWest)
 		r.start()
 		r.stop()
@@ -104,8 +104,8 @@ func TestAnImportFollowsItsNameToAnotherMember(t *testing.T) {
 	})
 }
 
-func TestW2EditedAndDeletedCopiesAreRepaired(t *testing.T) {
-	run(t, func(r *rig) {
+func TestEditedAndDeletedCopiesAreRepaired(t *testing.T) {
+	run(t, func(r *fixture) {
 		var synced journal
 		r.resource.LocalOnSuccessfulSync, r.resource.BrokerOnSuccessfulSync = synced.onSuccess, synced.onSuccess
 		r.local.put("app/mine", "1")
@@ -132,8 +132,8 @@ func TestW2EditedAndDeletedCopiesAreRepaired(t *testing.T) {
 	})
 }
 
-func TestW2AFightOverACopySlowsDownButHoldsNoUpdateUp(t *testing.T) {
-	run(t, func(r *rig) {
+func TestRepeatedRepairsBackOffButDelayNoUpdate(t *testing.T) {
+	run(t, func(r *fixture) {
 		r.local.put("app/a", "1")
 		r.start()
 		for range 3000 {
@@ -146,9 +146,9 @@ func TestW2AFightOverACopySlowsDownButHoldsNoUpdateUp(t *testing.T) {
 	})
 }
 
-func TestW6AMissingNamespaceIsWaitedFor(t *testing.T) {
+func TestAMissingNamespaceIsWaitedFor(t *testing.T) {
 	for _, informed := range []bool{true, false} {
-		run(t, func(r *rig) {
+		run(t, func(r *fixture) {
 			cluster := kubefake.NewClientset()
 			if informed {
 				r.config.NamespaceInformer = informers.NewSharedInformerFactory(cluster, 0).Core().V1().Namespaces().Informer()

@@ -25,45 +25,46 @@ const (
 	minBackoff     = 50 * time.Millisecond
 )
 
-// pipeline runs a leg. All work on one source name goes through one key of its queue, so it never runs beside itself.
+// pipeline syncs one direction. Its queue is keyed by source name, so one source is never handled by two workers at once.
 type pipeline struct {
-	leg
+	direction
 	syncer  *Syncer
 	sources *endpoint.Mirror
-	// siblings are the syncer's pipelines in this direction, this one among them.
+	// siblings are all of the syncer's pipelines in this direction, including this one.
 	siblings []*pipeline
-	// signature is the part of a wire.Source that is the same for all copies.
-	signature wire.Source
-	series    metrics.Pipeline
-	counter   *prometheus.GaugeVec // nil, or with the operation left to give
+	// sourceTemplate is the part of a wire.Source that is the same for all copies.
+	sourceTemplate wire.Source
+	series         metrics.Pipeline
+	counter        *prometheus.GaugeVec // nil, or curried with every label but the operation
 
 	ctx   context.Context
 	queue *workqueue.Queue[wire.Key]
 
-	mu      sync.Mutex
-	records map[wire.Key]*record
-	failing map[wire.Key]*record
-	shelves map[schema.GroupVersionKind]*shelf
-	// unplaced counts those records, and the first list itself until it has been seen. placed is closed at 0.
-	unplaced int
-	placed   chan struct{}
-	// placeless is whether a source in the first list has not said where its copy would go, since a hook has left it out.
-	placeless bool
-	// refilled is when each member last created a source, since it lost some. lost counts the losses that have not been logged.
+	mu            sync.Mutex
+	records       map[wire.Key]*record
+	failing       map[wire.Key]*record
+	targetIndexes map[schema.GroupVersionKind]*targetIndex
+	// unlocated counts the sources of the first list whose copy's location is not known yet, plus one until that list has arrived. located is
+	// closed when it reaches 0.
+	unlocated int
+	located   chan struct{}
+	// locationUnknown is whether a hook has skipped a source of the first list, so that the location of its copy will never be known.
+	locationUnknown bool
+	// refilled has the time at which each member last created a source after losing some. lost counts the losses not yet logged.
 	refilled map[string]time.Time
 	lost     int
-	// cleaned has the source UIDs of the exports that were cleaned up a moment ago.
+	// cleaned has the source UIDs of the exports that were recently cleaned up.
 	cleaned *cache.Expiring
 }
 
-// prepare comes before any mirror runs.
+// prepare creates the queue and subscribes to the sources. It must be called before any mirror runs.
 func (p *pipeline) prepare(ctx context.Context, workers int) {
-	p.ctx = logging.With(ctx, zap.String("direction", p.direction()), zap.String("kind", kindName(p.from.GVK)))
+	p.ctx = logging.With(ctx, zap.String("direction", p.directionLabel()), zap.String("kind", kindName(p.from.GVK)))
 	p.queue = workqueue.New(p.ctx, workqueue.Options{Workers: workers, Backoff: workqueue.Backoff{Min: minBackoff}}, p.work)
 	countList := sync.OnceFunc(func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.countPlacedLocked()
+		p.countLocatedLocked()
 	})
 	p.sources.Listen(endpoint.Listener{Changed: p.observe, Listed: func() {
 		countList()
@@ -78,7 +79,7 @@ func (p *pipeline) run() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for key, r := range p.records {
-		p.settleLocked(key, r)
+		p.refreshLocked(key, r)
 	}
 }
 
@@ -92,7 +93,7 @@ func (p *pipeline) resyncUntilStopped() {
 	}
 }
 
-// observe puts a source's change in line, unless a hook or the loop filter drops it.
+// observe queues a source's change, unless a hook or the loop filter drops it.
 func (p *pipeline) observe(change endpoint.Change) {
 	e := event{op: Update, source: change.New, at: time.Now()}
 	switch {
@@ -102,8 +103,8 @@ func (p *pipeline) observe(change endpoint.Change) {
 		e.op, e.source = Delete, change.Old
 	}
 	accepted, err := p.accepts(e)
-	e.unjudged = err != nil
-	refused := !accepted && !e.unjudged
+	e.filterFailed = err != nil
+	refused := !accepted && !e.filterFailed
 	skipped := refused || e.op == Update && p.isEquivalent(change)
 	e.dropped = !p.passes(e.source) || refused && e.op == Delete
 	first := change.Backlog && e.op == Create
@@ -111,7 +112,7 @@ func (p *pipeline) observe(change endpoint.Change) {
 	key := change.Key()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.placeless = p.placeless || first && refused && !e.dropped
+	p.locationUnknown = p.locationUnknown || first && refused && !e.dropped
 	if r := p.records[key]; r != nil && e.op == Create {
 		r.cancelLoss(e)
 	}
@@ -128,10 +129,10 @@ func (p *pipeline) observe(change endpoint.Change) {
 	r := p.recordLocked(key)
 	r.add(e)
 	if first {
-		r.unplaced = true
-		p.unplaced++
+		r.unlocated = true
+		p.unlocated++
 	}
-	p.settleLocked(key, r)
+	p.refreshLocked(key, r)
 	if change.Backlog {
 		p.queue.Defer(key)
 	} else {
@@ -164,8 +165,8 @@ func (p *pipeline) recordLocked(key wire.Key) *record {
 	return p.records[key]
 }
 
-// settleLocked follows any change to r: it brings the gauges up to date, and forgets a record that says nothing.
-func (p *pipeline) settleLocked(key wire.Key, r *record) {
+// refreshLocked must be called after any change to r. It updates the gauges, and deletes a record that has no work and no copy.
+func (p *pipeline) refreshLocked(key wire.Key, r *record) {
 	pending := r.pending() && p.ctx.Err() == nil
 	if pending && !r.counted {
 		p.series.Pending.Inc()
@@ -177,25 +178,25 @@ func (p *pipeline) settleLocked(key wire.Key, r *record) {
 		return
 	}
 	p.setFailureLocked(key, r, nil)
-	if !r.running && r.place == (place{}) {
+	if !r.running && r.location == (location{}) {
 		delete(p.records, key)
 	}
 }
 
-func (p *pipeline) markPlacedLocked(r *record) {
-	if r.unplaced {
-		r.unplaced = false
-		p.countPlacedLocked()
+func (p *pipeline) markLocatedLocked(r *record) {
+	if r.unlocated {
+		r.unlocated = false
+		p.countLocatedLocked()
 	}
 }
 
-func (p *pipeline) countPlacedLocked() {
-	if p.unplaced--; p.unplaced == 0 {
-		close(p.placed)
+func (p *pipeline) countLocatedLocked() {
+	if p.unlocated--; p.unlocated == 0 {
+		close(p.located)
 	}
 }
 
-// named says which cluster and object err is about.
+// named adds the cluster and the object to err.
 func (p *pipeline) named(key wire.Key, err error) error {
 	verb := "importing"
 	if p.up {
@@ -204,11 +205,11 @@ func (p *pipeline) named(key wire.Key, err error) error {
 	return fmt.Errorf("%s: %s %s %s: %w", p.syncer.local.Name, verb, kindName(p.from.GVK), objectName(key), err)
 }
 
-// await reports whether all of milestones were closed before ctx ended.
-func await(ctx context.Context, milestones ...<-chan struct{}) bool {
-	for _, milestone := range milestones {
+// await reports whether all channels were closed before ctx ended.
+func await(ctx context.Context, channels ...<-chan struct{}) bool {
+	for _, channel := range channels {
 		select {
-		case <-milestone:
+		case <-channel:
 		case <-ctx.Done():
 			return false
 		}

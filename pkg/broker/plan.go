@@ -12,7 +12,7 @@ import (
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
-// plan is what the transform has made of a source.
+// plan is the write that results from transforming a source.
 type plan struct {
 	source *wire.Object
 	op     Operation
@@ -20,13 +20,14 @@ type plan struct {
 	// result is nil without a transform.
 	result runtime.Object
 
-	// manifest is nil if nothing is to be written. The name in place is empty if the server is to generate it.
+	// manifest is nil if nothing is to be written. The name in location is empty if the server is to generate it.
 	manifest *wire.Manifest
-	place    place
+	location location
 	target   endpoint.Collection
 }
 
-// plan runs the transform, and labels and places its result. A wish for a retry with no result is errRequeued.
+// plan runs the transform, labels its result and chooses its location. It returns errRequeued if the transform asks for a retry and has no
+// result.
 func (j *job) plan(source *wire.Object, op Operation) (p plan, err error) {
 	p = plan{source: source, op: op}
 	result, gvk := runtime.Object(nil), j.toKinds[0]
@@ -51,31 +52,31 @@ func (j *job) plan(source *wire.Object, op Operation) (p plan, err error) {
 		}
 		p.result = result
 	}
-	draft, err := wire.Draft(result, gvk)
+	desired, err := wire.Desired(result, gvk)
 	if err != nil {
 		return p, hookError("transform", err)
 	}
 
 	if j.up {
-		wire.SetLabel(draft, wire.ClusterLabel, j.clusterID)
+		wire.SetLabel(desired, wire.ClusterLabel, j.clusterID)
 	} else {
-		wire.SetLabel(draft, wire.ClusterLabel, source.Origin)
+		wire.SetLabel(desired, wire.ClusterLabel, source.Origin)
 	}
 	if j.from.Namespace == "" {
-		wire.SetLabel(draft, wire.NamespaceLabel, draft.GetNamespace())
+		wire.SetLabel(desired, wire.NamespaceLabel, desired.GetNamespace())
 	}
-	if p.target, err = j.to.Place(draft, j.toNamespace); err != nil {
+	if p.target, err = j.to.Place(desired, j.toNamespace); err != nil {
 		return p, fmt.Errorf("%s: %w", j.to.Name, err)
 	}
 	p.target.Wrote = j.countWrite
-	p.place = place{j.shelfFor(gvk), wire.Key{Namespace: draft.GetNamespace(), Name: draft.GetName()}}
+	p.location = location{j.targetIndexFor(gvk), wire.Key{Namespace: desired.GetNamespace(), Name: desired.GetName()}}
 
-	signature := j.signature
-	signature.Namespace, signature.Name, signature.UID = source.Key.Namespace, source.Key.Name, source.UID
-	if p.manifest, err = wire.NewManifest(draft, signature); err != nil {
+	sourceTemplate := j.sourceTemplate
+	sourceTemplate.Namespace, sourceTemplate.Name, sourceTemplate.UID = source.Key.Namespace, source.Key.Name, source.UID
+	if p.manifest, err = wire.NewManifest(desired, sourceTemplate); err != nil {
 		return p, err
 	}
-	implied, known := j.impliedSource(p.place.key.Name, p.manifest.OriginNamespace)
+	implied, known := j.impliedSource(p.location.key.Name, p.manifest.OriginNamespace)
 	p.manifest.Implied = known && implied == source.Key
 	p.manifest.Follows, p.manifest.Shared = !j.up && op != Delete, j.up
 	return p, nil

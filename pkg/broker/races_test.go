@@ -41,7 +41,7 @@ func (s *server) wrapWatches(wrap func(selector string, stream watch.Interface) 
 }
 
 func TestAPartialWriteThatKeepsFailingKeepsItsBackoff(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		var calls atomic.Int64
 		r.hub.wrapWatches(func(_ string, stream watch.Interface) watch.Interface {
 			return watch.Filter(stream, func(event watch.Event) (watch.Event, bool) { time.Sleep(time.Millisecond); return event, true })
@@ -70,7 +70,7 @@ func TestAPartialWriteThatKeepsFailingKeepsItsBackoff(t *testing.T) {
 }
 
 func TestAWatchThatLagsLosesNoExport(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.resource.LocalSourceLabelSelector = "share"
 		r.local.put("app/a", "1", "share=yes")
 		r.start()
@@ -88,9 +88,9 @@ func TestAWatchThatLagsLosesNoExport(t *testing.T) {
 	})
 }
 
-func TestW2ABrokerThatIsRestoredFromABackupIsBroughtUpToDate(t *testing.T) {
+func TestABrokerThatIsRestoredFromABackupIsBroughtUpToDate(t *testing.T) {
 	for _, busy := range []bool{false, true} {
-		run(t, func(r *rig) {
+		run(t, func(r *fixture) {
 			var version atomic.Int64
 			gate, streams := make(chan struct{}), make(chan watch.Interface, 10)
 			r.hub.beforeStoring(func(_ clienttesting.Action, obj *unstructured.Unstructured) {
@@ -118,8 +118,8 @@ func TestW2ABrokerThatIsRestoredFromABackupIsBroughtUpToDate(t *testing.T) {
 	}
 }
 
-func TestAnImportGoesThoughItsSourceChangedHandsUnsynced(t *testing.T) {
-	run(t, func(r *rig) {
+func TestAnImportGoesThoughItsSourceChangedOriginUnsynced(t *testing.T) {
+	run(t, func(r *fixture) {
 		r.hub.put("hub/a", "west's", fromWest)
 		r.start()
 		r.local.refuse(errOutage)
@@ -132,7 +132,7 @@ func TestAnImportGoesThoughItsSourceChangedHandsUnsynced(t *testing.T) {
 }
 
 func TestACopyStaysWhileOneOfTwoConfigsSelectsItsSource(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.config.ResourceConfigs = []broker.ResourceConfig{configMaps("app"), configMaps("app")}
 		r.config.ResourceConfigs[0].LocalSourceLabelSelector, r.config.ResourceConfigs[1].LocalSourceLabelSelector = "a", "b"
 		r.local.put("app/x", "1", "a=1", "b=1")
@@ -147,7 +147,7 @@ func TestACopyStaysWhileOneOfTwoConfigsSelectsItsSource(t *testing.T) {
 }
 
 func TestARolloutThatRenamesCopiesLeavesNoOldOne(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.local.put("app/a", "1")
 		r.start()
 		next := r.config
@@ -162,7 +162,7 @@ func TestARolloutThatRenamesCopiesLeavesNoOldOne(t *testing.T) {
 }
 
 func TestGeneratedNamesTakeNoListForEachObject(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		var made, lists atomic.Int64
 		r.resource.BrokerWaitForCacheSync = new(true)
 		r.resource.LocalTransform = changing(func(obj *corev1.ConfigMap) {

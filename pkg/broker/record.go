@@ -7,7 +7,7 @@ import (
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
-// maxEvents is how many events may wait for one name before a creation and its deletion cancel out.
+// maxEvents is how many events may be queued for one name. Beyond that, a creation and its deletion cancel out.
 const maxEvents = 1000
 
 // event is something that happened to a source.
@@ -15,62 +15,62 @@ type event struct {
 	op     Operation
 	source *wire.Object
 	at     time.Time
-	// dropped marks one after which the copy is left as it is, and no longer repaired.
+	// dropped means that the copy is to be left as it is, and no longer repaired.
 	dropped bool
-	// unjudged marks one at which the ShouldProcessFunc panicked.
-	unjudged bool
-	// lost delays a Delete.
+	// filterFailed means that the ShouldProcessFunc panicked, and must be asked again.
+	filterFailed bool
+	// lost is set on a Delete that must wait for the grace period.
 	lost loss
 }
 
-// ends reports whether the source is of no more interest after e.
+// ends reports whether the source is no longer synced after e.
 func (e event) ends() bool { return e.op == Delete || e.dropped }
 
-// place is where a copy is, or would be.
-type place struct {
-	shelf *shelf
-	key   wire.Key
+// location is where a copy is, or would be.
+type location struct {
+	targetIndex *targetIndex
+	key         wire.Key
 }
 
-// chore is a copy to remove, once the source's events are done.
-type chore struct {
-	place
-	// superseded is set if the source may have its copy elsewhere now. Otherwise the source seems to be gone.
-	superseded *wire.Claim
-	// moved is whether that is known.
+// cleanup is a copy to remove, once the source's events are done.
+type cleanup struct {
+	location
+	// superseded is set if the source may now have its copy under another name. If it is nil, the source seems to be gone.
+	superseded *wire.Ownership
+	// moved is whether the source is known to have its copy under another name.
 	moved bool
 	lost  loss
 }
 
 // record is what a pipeline knows of one source name. The pipeline's lock guards it.
 type record struct {
-	events []event
-	chores []chore
+	events   []event
+	cleanups []cleanup
 
-	// place is that of the copy, if the source has one or is trying to.
-	place place
-	// originNamespace is the label that it gives the copy.
+	// location is set if the source has a copy, or is trying to create one.
+	location location
+	// originNamespace is the value of the copy's wire.NamespaceLabel.
 	originNamespace string
-	// synced is the state of the source that receipt is for. A repair starts from it, so it lets no dropped update through.
-	synced  *wire.Object
-	receipt *wire.Receipt
-	// suspect is whether the copy may have drifted, and doubt whether only the server can tell what it is now.
-	suspect, doubt bool
-	repairs        int
-	repaired       time.Time
+	// synced is the state of the source at lastWrite. A repair uses it, so that updates which a hook has dropped stay dropped.
+	synced    *wire.Object
+	lastWrite *wire.LastWrite
+	// needsCheck is whether the copy may have drifted. needsRead is whether its cached state cannot be trusted.
+	needsCheck, needsRead bool
+	repairs               int
+	repaired              time.Time
 
 	running bool
-	taken   bool // the run is for the first event
-	stirred bool // the copy changed during the run
-	// attempts counts the runs that have not finished the first task.
+	taken   bool // whether the current run handles events[0]
+	dirty   bool // the copy changed during the run
+	// attempts counts the unsuccessful runs of the current task.
 	attempts int
 	failure  error
-	// unplaced is whether it was in the first list, and it is not yet known where its copy goes.
-	unplaced bool
-	counted  bool // as pending
+	// unlocated is whether the source was in the first list, and the location of its copy is not known yet.
+	unlocated bool
+	counted   bool // whether the pending gauge includes it
 }
 
-// add puts e in line. Creations and deletions keep their order, and an update merges into whatever will read the newest state.
+// add queues e. Creations and deletions keep their order, and an update is merged into a waiting creation or update.
 func (r *record) add(e event) {
 	waiting := r.events
 	if r.taken {
@@ -80,7 +80,7 @@ func (r *record) add(e event) {
 		switch last := &waiting[len(waiting)-1]; {
 		case last.ends():
 		case e.op == Update && !e.dropped:
-			last.source, last.unjudged = e.source, last.unjudged && e.unjudged
+			last.source, last.filterFailed = e.source, last.filterFailed && e.filterFailed
 			return
 		case e.ends() && last.op == Update:
 			*last = e
@@ -94,15 +94,16 @@ func (r *record) add(e event) {
 		}
 	}
 	if len(r.events) == 0 && !r.running {
-		r.attempts = 0 // They were at a repair or a chore.
+		r.attempts = 0 // The attempts were for a repair or a clean-up.
 	}
 	r.events = append(r.events, e)
 }
 
-// cancelLoss takes the creation of a source. If that is a lost one coming back, its copy is updated in place.
+// cancelLoss handles the creation of a source. If a lost source has come back, it cancels the pending deletion, so that the copy is updated in
+// place.
 func (r *record) cancelLoss(created event) {
-	for n := range r.chores {
-		r.chores[n].lost = loss{}
+	for n := range r.cleanups {
+		r.cleanups[n].lost = loss{}
 	}
 	last := len(r.events) - 1
 	switch {
@@ -114,8 +115,8 @@ func (r *record) cancelLoss(created event) {
 	}
 }
 
-// overtaken reports whether the first event is about a source that a later one ends.
-func (r *record) overtaken() bool {
+// endedLater reports whether a later event deletes or drops the source of the first event.
+func (r *record) endedLater() bool {
 	return !r.events[0].ends() && slices.ContainsFunc(r.events[1:], event.ends)
 }
 
@@ -126,12 +127,12 @@ func (r *record) pop() {
 	}
 }
 
-func (r *record) addChore(c chore) {
-	if !slices.ContainsFunc(r.chores, func(other chore) bool { return other.place == c.place }) {
-		r.chores = append(r.chores, c)
+func (r *record) addCleanup(c cleanup) {
+	if !slices.ContainsFunc(r.cleanups, func(other cleanup) bool { return other.location == c.location }) {
+		r.cleanups = append(r.cleanups, c)
 	}
 }
 
 func (r *record) pending() bool {
-	return r.running || len(r.events) > 0 || r.suspect || len(r.chores) > 0
+	return r.running || len(r.events) > 0 || r.needsCheck || len(r.cleanups) > 0
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 )
 
-// refusalGrace is how long Start bears with a server that refuses it. A role or CRD that is installed with the program takes a moment to count.
+// refusalGrace is how long Start tolerates a server that refuses it. A role or CRD installed with the program takes a moment to take effect.
 const refusalGrace = 10 * time.Second
 
 var errStopped = errors.New("the syncer has stopped")
@@ -73,14 +73,14 @@ func (s *Syncer) start(parent context.Context) (ended <-chan struct{}, err error
 		defer close(done)
 		close(s.stopped)
 		for _, c := range s.connections {
-			c.hangUp(s.ctx)
+			c.disconnect(s.ctx)
 		}
 		s.goroutines.Wait()
 	})
 	return done, nil
 }
 
-// launch runs fn while the syncer does.
+// launch runs fn on a goroutine of the syncer, at once or when the syncer starts.
 func (s *Syncer) launch(fn func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

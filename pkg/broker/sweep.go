@@ -11,15 +11,16 @@ import (
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
-// sweep looks for copies whose sources went while the syncer was stopped. It only suspects: tidy asks the servers.
-func (s *shelf) sweep() {
+// sweep looks for copies whose sources were deleted while the syncer was stopped. It reads only caches, and queues clean-ups, which ask the
+// servers before they delete.
+func (s *targetIndex) sweep() {
 	p := s.pipeline
 	if p.up && p.clusterID == "" {
-		return // Nothing tells this member's copies from another's.
+		return // Without an ID, this member's copies cannot be told from another's.
 	}
-	synced, placed := []<-chan struct{}{s.copies.Synced()}, []<-chan struct{}{}
+	synced, located := []<-chan struct{}{s.copies.Synced()}, []<-chan struct{}{}
 	for _, sibling := range s.siblings() {
-		synced, placed = append(synced, sibling.sources.Synced()), append(placed, sibling.placed)
+		synced, located = append(synced, sibling.sources.Synced()), append(located, sibling.located)
 	}
 	if !await(p.ctx, synced...) {
 		return
@@ -32,27 +33,27 @@ func (s *shelf) sweep() {
 	for _, obj := range s.copies.List() {
 		if !obj.Source.Known() {
 			unrecorded = append(unrecorded, obj.Key)
-		} else if !s.consider(obj, mayBeLost(obj)) {
+		} else if !s.queueIfOrphaned(obj, mayBeLost(obj)) {
 			s.supersede(obj)
 		}
 	}
 	p.reportLost()
 
-	// These can be judged only when it is known where each source's copy goes.
-	if !await(p.ctx, placed...) {
+	// Copies without a source annotation can be checked only once the location of every source's copy is known.
+	if !await(p.ctx, located...) {
 		return
 	}
 	for _, key := range unrecorded {
 		if obj := s.copies.Get(key); obj != nil {
-			s.consider(obj, mayBeLost(obj))
+			s.queueIfOrphaned(obj, mayBeLost(obj))
 		}
 	}
 	p.reportLost()
 }
 
-// openSecondShelf looks once for copies of the kind that a transform may return in place of the expected one.
-// If no source is left to show that it does, they would never be cleaned up.
-func (p *pipeline) openSecondShelf(first *shelf) {
+// findCopiesOfBrokerKind lists once for imports that have the broker's kind, which a transform may return in place of the local one. Without
+// this, they would never be cleaned up once all of their sources are gone.
+func (p *pipeline) findCopiesOfBrokerKind(first *targetIndex) {
 	if !await(p.ctx, first.copies.Synced()) {
 		return
 	}
@@ -64,8 +65,8 @@ func (p *pipeline) openSecondShelf(first *shelf) {
 		}
 		copies, _, err := from.List(p.ctx, scope.Selectors)
 		for _, obj := range copies {
-			if obj.Source.Kind == p.signature.Kind {
-				p.shelfFor(scope.GVK)
+			if obj.Source.Kind == p.sourceTemplate.Kind {
+				p.targetIndexFor(scope.GVK)
 				break
 			}
 		}
@@ -76,18 +77,18 @@ func (p *pipeline) openSecondShelf(first *shelf) {
 	}
 }
 
-// siblings are the pipelines that may write to the shelf.
-func (s *shelf) siblings() []*pipeline {
+// siblings are the pipelines that may write copies of this kind.
+func (s *targetIndex) siblings() []*pipeline {
 	return slices.DeleteFunc(slices.Clone(s.pipeline.siblings), func(sibling *pipeline) bool {
 		return !slices.ContainsFunc(sibling.toKinds, sameGroupKind(s.copies.GVK))
 	})
 }
 
-// consider gives the pipeline the chore of removing obj, and reports true, if that seems to have lost its source.
-func (s *shelf) consider(obj *wire.Object, afterGrace bool) bool {
+// queueIfOrphaned queues a clean-up of obj, and reports true, if obj seems to have lost its source.
+func (s *targetIndex) queueIfOrphaned(obj *wire.Object, afterGrace bool) bool {
 	source, orphaned := s.orphaned(obj)
 	if orphaned {
-		c := chore{place: place{s, obj.Key}}
+		c := cleanup{location: location{s, obj.Key}}
 		if afterGrace {
 			c.lost = loss{at: time.Now(), origin: obj.Origin}
 		}
@@ -96,29 +97,29 @@ func (s *shelf) consider(obj *wire.Object, afterGrace bool) bool {
 	return orphaned
 }
 
-// supersede has obj removed if it turns out that its source's copy has another name.
-func (s *shelf) supersede(obj *wire.Object) {
-	if source, made := s.madeFrom(obj); made && s.pipeline.signed(obj) && !s.claimed(obj) {
-		s.pipeline.assign(source, chore{place: place{s, obj.Key}, superseded: &wire.Claim{Origin: obj.Origin, Source: obj.Source}})
+// supersede queues a clean-up that removes obj if its source turns out to have its copy under another name.
+func (s *targetIndex) supersede(obj *wire.Object) {
+	if source, made := s.madeFrom(obj); made && s.pipeline.madeHere(obj) && !s.inUse(obj) {
+		s.pipeline.assign(source, cleanup{location: location{s, obj.Key}, superseded: &wire.Ownership{Origin: obj.Origin, Source: obj.Source}})
 	}
 }
 
-func (p *pipeline) assign(source wire.Key, c chore) {
+func (p *pipeline) assign(source wire.Key, c cleanup) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	r := p.recordLocked(source)
-	if r.addChore(c); !c.lost.at.IsZero() {
+	if r.addCleanup(c); !c.lost.at.IsZero() {
 		p.lost++
 	}
-	p.settleLocked(source, r)
+	p.refreshLocked(source, r)
 	p.queue.Defer(source)
 }
 
-// orphaned returns obj's source if no cache has that, and it falls to this pipeline to delete obj.
-func (s *shelf) orphaned(obj *wire.Object) (source wire.Key, orphaned bool) {
+// orphaned reports whether no cache has obj's source, and this pipeline is the one that should delete obj.
+func (s *targetIndex) orphaned(obj *wire.Object) (source wire.Key, orphaned bool) {
 	p := s.pipeline
 	source, made := s.madeFrom(obj)
-	if !made || s.claimed(obj) {
+	if !made || s.inUse(obj) {
 		return source, false
 	}
 	for _, sibling := range s.siblings() {
@@ -127,19 +128,19 @@ func (s *shelf) orphaned(obj *wire.Object) (source wire.Key, orphaned bool) {
 			return source, false
 		}
 	}
-	return source, p.watches(source) || p.signed(obj)
+	return source, p.watches(source) || p.madeHere(obj)
 }
 
 // madeFrom returns the source of an object that this pipeline may have made.
-func (s *shelf) madeFrom(obj *wire.Object) (source wire.Key, made bool) {
+func (s *targetIndex) madeFrom(obj *wire.Object) (source wire.Key, made bool) {
 	p := s.pipeline
-	foreign := obj.Stamped && obj.Origin != p.clusterID
+	foreign := obj.HasOrigin && obj.Origin != p.clusterID
 	switch {
-	case obj.Deleting, obj.Source.Direct: // It is going already, or never had a source.
-	case p.up && (foreign || !obj.Stamped): // It is another member's, or the broker's own.
-	case !p.up && !foreign && (p.clusterID != "" || !obj.Source.Known()): // It is native.
+	case obj.Deleting, obj.Source.Direct: // It is being deleted already, or never had a source.
+	case p.up && (foreign || !obj.HasOrigin): // It is another member's, or the broker's own.
+	case !p.up && !foreign && (p.clusterID != "" || !obj.Source.Known()): // It was created in this cluster.
 	case !p.up && p.toNamespace != "" && obj.Key.Namespace != "" && obj.Key.Namespace != p.toNamespace && !obj.Source.Known(): // Imports do not land there.
-	case obj.Source.Known() && obj.Source.Syncer != p.signature.Syncer: // Another syncer made it.
+	case obj.Source.Known() && obj.Source.Syncer != p.sourceTemplate.Syncer: // Another syncer made it.
 	default:
 		if source, made = p.sourceOf(obj); !made && !obj.Source.Known() {
 			logging.From(p.ctx).Warn("A copy does not say which namespace it is from, so it is never cleaned up", zap.Stringer("copy", obj.Key))
@@ -148,8 +149,8 @@ func (s *shelf) madeFrom(obj *wire.Object) (source wire.Key, made bool) {
 	return source, made
 }
 
-// claimed reports whether a source that may be obj's has its copy there.
-func (s *shelf) claimed(obj *wire.Object) bool {
+// inUse reports whether a source that may be obj's wants its copy under obj's name.
+func (s *targetIndex) inUse(obj *wire.Object) bool {
 	return s.anySibling(func(sibling *pipeline) bool {
 		mayBeItsSource := func(source wire.Key) bool {
 			if obj.Source.Known() {
@@ -158,8 +159,8 @@ func (s *shelf) claimed(obj *wire.Object) bool {
 			from := sibling.records[source].originNamespace
 			return from == obj.OriginNamespace || from == "" || obj.OriginNamespace == ""
 		}
-		for gvk, other := range sibling.shelves {
-			if sameGroupKind(gvk)(s.copies.GVK) && slices.ContainsFunc(other.claims[obj.Key], mayBeItsSource) {
+		for gvk, other := range sibling.targetIndexes {
+			if sameGroupKind(gvk)(s.copies.GVK) && slices.ContainsFunc(other.sourcesByCopy[obj.Key], mayBeItsSource) {
 				return true
 			}
 		}
@@ -167,8 +168,8 @@ func (s *shelf) claimed(obj *wire.Object) bool {
 	})
 }
 
-// anySibling asks each under its own lock.
-func (s *shelf) anySibling(holds func(sibling *pipeline) bool) bool {
+// anySibling reports whether holds is true of some sibling, calling it under that sibling's lock.
+func (s *targetIndex) anySibling(holds func(sibling *pipeline) bool) bool {
 	return slices.ContainsFunc(s.siblings(), func(sibling *pipeline) bool {
 		sibling.mu.Lock()
 		defer sibling.mu.Unlock()
@@ -176,15 +177,15 @@ func (s *shelf) anySibling(holds func(sibling *pipeline) bool) bool {
 	})
 }
 
-// sourceOf returns the name that obj's source would have among this pipeline's.
+// sourceOf returns the name that obj's source would have in this pipeline.
 func (p *pipeline) sourceOf(obj *wire.Object) (source wire.Key, known bool) {
 	if obj.Source.Known() {
-		return obj.Source.Key(), obj.Source.Kind == p.signature.Kind
+		return obj.Source.Key(), obj.Source.Kind == p.sourceTemplate.Kind
 	}
 	return p.impliedSource(obj.Key.Name, obj.OriginNamespace)
 }
 
-// impliedSource is admiral's way from a copy to its source, which holds only if no transform has renamed it.
+// impliedSource derives a source's name from its copy's, as admiral does. That is right only if no transform has renamed the copy.
 func (p *pipeline) impliedSource(name, originNamespace string) (source wire.Key, known bool) {
 	watched := p.sources.Collection()
 	if watched.Namespaced && watched.Namespace == "" {
@@ -198,12 +199,13 @@ func (p *pipeline) watches(source wire.Key) bool {
 	return namespace == "" || namespace == source.Namespace
 }
 
-// isSourceOf takes what bears the name of obj's source, or nil. The name may have passed to an object that is not synced.
+// isSourceOf reports whether named, which has the name of obj's source and may be nil, is that source. The name may now belong to an object
+// that is not synced.
 func (p *pipeline) isSourceOf(obj, named *wire.Object) bool {
 	return named != nil && (p.passes(named) || !obj.Source.Known() || obj.Source.UID == named.UID)
 }
 
-// signed reports whether this syncer is sure to have made obj. Otherwise a source that it does not select may be another's to sync.
-func (p *pipeline) signed(obj *wire.Object) bool {
-	return obj.Source.Known() && obj.Source.Syncer == p.signature.Syncer && obj.Source.Scope == p.signature.Scope
+// madeHere reports whether this syncer certainly made obj. If not, a source that it does not select may belong to another syncer.
+func (p *pipeline) madeHere(obj *wire.Object) bool {
+	return obj.Source.Known() && obj.Source.Syncer == p.sourceTemplate.Syncer && obj.Source.Scope == p.sourceTemplate.Scope
 }

@@ -21,22 +21,22 @@ var (
 	namedByValue = changing(func(obj *corev1.ConfigMap) { obj.Name = obj.Data["value"] })
 )
 
-func TestW3W4DeletionsWhileStoppedAreCleanedUp(t *testing.T) {
+func TestDeletionsWhileStoppedAreCleanedUp(t *testing.T) {
 	for name, c := range map[string]struct {
-		configure      func(*rig)
+		configure      func(*fixture)
 		export, copied string
 	}{
-		"plain":          {func(*rig) {}, "hub/kept=k", "imported/also=k"},
-		"all namespaces": {func(r *rig) { r.resource.LocalSourceNamespace = "" }, "hub/kept=k", "imported/also=k"},
-		"renamed":        {func(r *rig) { r.resource.LocalTransform, r.resource.BrokerTransform = prefixing, prefixing }, "hub/x-kept=k", "imported/x-also=k"},
-		"outside the selector and routed": {func(r *rig) {
+		"plain":          {func(*fixture) {}, "hub/kept=k", "imported/also=k"},
+		"all namespaces": {func(r *fixture) { r.resource.LocalSourceNamespace = "" }, "hub/kept=k", "imported/also=k"},
+		"renamed":        {func(r *fixture) { r.resource.LocalTransform, r.resource.BrokerTransform = prefixing, prefixing }, "hub/x-kept=k", "imported/x-also=k"},
+		"outside the selector and routed": {func(r *fixture) {
 			r.config.LocalNamespace, r.resource.LocalSourceLabelSelector = "", "share"
 			r.resource.LocalTransform = changing(func(obj *corev1.ConfigMap) { obj.Labels = nil })
 			r.resource.BrokerTransform = changing(func(obj *corev1.ConfigMap) { obj.Labels, obj.Namespace = nil, "far" })
 		}, "hub/kept=k", "far/also=k"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(r *rig) {
+			run(t, func(r *fixture) {
 				var synced journal
 				c.configure(r)
 				r.local.put("app/kept", "k", "share=yes")
@@ -63,7 +63,7 @@ func TestW3W4DeletionsWhileStoppedAreCleanedUp(t *testing.T) {
 	}
 }
 
-func TestW3TheKindsMayDiffer(t *testing.T) {
+func TestTheKindsMayDiffer(t *testing.T) {
 	toSecret := broker.Transform(func(from *corev1.ConfigMap, _ int, _ broker.Operation) (*corev1.Secret, bool) {
 		return &corev1.Secret{ObjectMeta: from.ObjectMeta, Data: map[string][]byte{"value": []byte(from.Data["value"])}}, false
 	})
@@ -76,7 +76,7 @@ func TestW3TheKindsMayDiffer(t *testing.T) {
 		plural string
 	}{"and back": {toConfigMap, "configmaps"}, "as it is": {nil, "secrets"}, "kept by a transform": {keep, "secrets"}} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(r *rig) {
+			run(t, func(r *fixture) {
 				r.resource.BrokerResourceType, r.resource.LocalTransform, r.resource.BrokerTransform = &corev1.Secret{}, toSecret, c.down
 				west, far := r.config, newServer(r.T, coreScheme(r.T))
 				west.LocalClusterID, west.LocalClient = "west", far
@@ -111,7 +111,7 @@ func TestW3TheKindsMayDiffer(t *testing.T) {
 }
 
 func TestCopiesFromAdmiralAreKeptWithNoWriteOrCleanedUp(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.resource.LocalSourceNamespace = ""
 		r.local.put("app/live", "1")
 		r.hub.put("hub/live", "1", fromEast, broker.OrigNamespaceLabelKey+"=app")
@@ -129,15 +129,15 @@ func TestCopiesFromAdmiralAreKeptWithNoWriteOrCleanedUp(t *testing.T) {
 	})
 }
 
-func TestW4ACopyThatAdmiralHasRenamedIsNotDeletedOnAGuess(t *testing.T) {
-	run(t, func(r *rig) {
+func TestACopyThatAdmiralHasRenamedIsNotDeletedOnAGuess(t *testing.T) {
+	run(t, func(r *fixture) {
 		r.resource.LocalTransform = prefixing
 		r.hub.put("hub/x-unknown", "1", fromEast)
 		r.start()
 		r.hub.holds("hub/x-unknown=1")
 	})
 	// Here the transform of the copy names the copy again, and only its live source shows that it is wanted.
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		gate := make(chan struct{})
 		r.resource.LocalTransform = func(from runtime.Object, numRequeues int, op broker.Operation) (runtime.Object, bool) {
 			if op != broker.Delete {
@@ -157,7 +157,7 @@ func TestW4ACopyThatAdmiralHasRenamedIsNotDeletedOnAGuess(t *testing.T) {
 }
 
 func TestACopyThatGetsAnotherNameLeavesNoneBehind(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.resource.LocalTransform = namedByValue
 		r.local.put("app/a", "first")
 		r.start()
@@ -176,7 +176,7 @@ func TestACopyThatGetsAnotherNameLeavesNoneBehind(t *testing.T) {
 
 func TestNothingIsDeletedBecauseACacheHasNotSynced(t *testing.T) {
 	for _, side := range []string{"local", "broker"} {
-		run(t, func(r *rig) {
+		run(t, func(r *fixture) {
 			r.resource.LocalWaitForCacheSync = new(false)
 			r.local.put("app/mine", "1")
 			r.local.put("app/gone", "1")
@@ -198,7 +198,7 @@ func TestNothingIsDeletedBecauseACacheHasNotSynced(t *testing.T) {
 }
 
 func TestWithoutAClusterIDNothingInTheBrokerIsCleanedUp(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.config.LocalClusterID, r.resource.DisableImport = "", true
 		r.hub.put("hub/native", "1")
 		r.local.put("app/anybodys", "1")
@@ -226,7 +226,7 @@ func TestSyncersOfOneClusterLeaveEachOthersCopiesAlone(t *testing.T) {
 		"with names":   {names: [2]string{"first", "second"}, resources: [2]broker.ResourceConfig{selecting("tier=a"), selecting("tier=b")}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(r *rig) {
+			run(t, func(r *fixture) {
 				r.local.put("app/a", "1", "tier=a")
 				r.local.put("app/b", "1", "tier=b")
 				r.local.put("other/c", "1")
@@ -248,7 +248,7 @@ func TestSyncersOfOneClusterLeaveEachOthersCopiesAlone(t *testing.T) {
 
 func TestWhatIsNoLongerSelectedIsCleanedUp(t *testing.T) {
 	for name, want := range map[string][]string{"named": nil, "": {"hub/narrowed=1"}} {
-		run(t, func(r *rig) {
+		run(t, func(r *fixture) {
 			r.config.Name, r.resource.LocalSourceLabelSelector = name, "share"
 			r.local.put("app/left", "1", "share=yes")
 			r.local.put("app/narrowed", "1", "share=maybe")
@@ -269,7 +269,7 @@ func TestWhatIsNoLongerSelectedIsCleanedUp(t *testing.T) {
 }
 
 func TestACopyThatComesBackWithoutItsSourceIsDeletedAgain(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.local.put("app/a", "1")
 		r.start()
 		backup := r.hub.get("hub/a")
@@ -280,9 +280,9 @@ func TestACopyThatComesBackWithoutItsSourceIsDeletedAgain(t *testing.T) {
 	})
 }
 
-func TestW4ACopyFromAdmiralStaysIfASourceThatIsLeftOutMayBeItsOwn(t *testing.T) {
+func TestACopyFromAdmiralStaysIfASourceThatIsLeftOutMayBeItsOwn(t *testing.T) {
 	for _, byTransform := range []bool{true, false} {
-		run(t, func(r *rig) {
+		run(t, func(r *fixture) {
 			r.resource.LocalShouldProcess = func(*unstructured.Unstructured, broker.Operation) bool { return byTransform }
 			r.resource.LocalTransform = func(from runtime.Object, numRequeues int, op broker.Operation) (runtime.Object, bool) {
 				if op != broker.Delete {
@@ -299,7 +299,7 @@ func TestW4ACopyFromAdmiralStaysIfASourceThatIsLeftOutMayBeItsOwn(t *testing.T) 
 }
 
 func TestASourceThatWaitsHoldsUpNoCleanUpOfRecordedCopies(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.resource.LocalTransform = broker.Transform(func(from *corev1.ConfigMap, _ int, _ broker.Operation) (*corev1.ConfigMap, bool) {
 			if from.Name = from.Data["value"]; from.Name == "waits" {
 				return nil, true
@@ -320,7 +320,7 @@ func TestASourceThatWaitsHoldsUpNoCleanUpOfRecordedCopies(t *testing.T) {
 }
 
 func TestAStaleCopyFromAdmiralMakesWayForAnotherNamespaces(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.resource.LocalSourceNamespace = ""
 		r.hub.put("hub/a", "old", fromEast, broker.OrigNamespaceLabelKey+"=one")
 		r.local.put("two/a", "new")

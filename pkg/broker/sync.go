@@ -15,7 +15,7 @@ import (
 )
 
 func (j *job) handle(ctx context.Context, e event) error {
-	if e.unjudged && !e.dropped {
+	if e.filterFailed && !e.dropped {
 		accepted, err := j.accepts(e)
 		if err != nil || !accepted && e.op != Delete {
 			return err
@@ -23,37 +23,37 @@ func (j *job) handle(ctx context.Context, e event) error {
 		e.dropped = !accepted
 	}
 	if e.dropped || !j.passes(e.source) {
-		j.locked(func(r *record) { j.abandonLocked(j.key, r) })
+		j.locked(func(r *record) { j.stopTrackingLocked(j.key, r) })
 		return nil
 	}
 	return j.sync(ctx, e.source, e.op)
 }
 
-// repair asks the server whether the copy has drifted, and only then troubles the hooks.
+// repair reads the copy from the server, and runs the hooks only if it has drifted.
 func (j *job) repair(ctx context.Context) error {
 	var was record
 	j.locked(func(r *record) { was = *r })
 	if was.synced == nil {
 		return nil
 	}
-	target, err := was.place.collection()
+	target, err := was.location.collection()
 	if err != nil {
 		return err
 	}
-	current, err := target.Get(ctx, was.place.key.Name)
+	current, err := target.Get(ctx, was.location.key.Name)
 	if err != nil {
 		return err
 	}
-	// After a failed attempt the copy may be whole, and a hook still owed its call.
-	if current != nil && was.receipt.Holds(current) && j.attempts == 0 {
-		j.locked(func(r *record) { r.receipt.Copy = current })
+	// After a failed attempt the copy may be correct although the on-success hook has not been called yet.
+	if current != nil && was.lastWrite.Matches(current) && j.attempts == 0 {
+		j.locked(func(r *record) { r.lastWrite.Copy = current })
 		return nil
 	}
 	j.locked(func(r *record) {
-		if time.Since(r.repaired) > calmAfter {
+		if time.Since(r.repaired) > repairBackoffReset {
 			r.repairs = 0
 		}
-		r.doubt = true
+		r.needsRead = true
 		if j.attempts == 0 {
 			r.repairs, r.repaired = r.repairs+1, time.Now()
 			logging.From(ctx).Info("Repairing a copy", zap.Stringer("object", j.key), zap.Bool("missing", current == nil))
@@ -71,7 +71,7 @@ func (j *job) sync(ctx context.Context, source *wire.Object, op Operation) error
 	case err != nil:
 		return err
 	case p.manifest == nil:
-		j.locked(func(r *record) { j.abandonLocked(j.key, r) })
+		j.locked(func(r *record) { j.stopTrackingLocked(j.key, r) })
 		return nil
 	}
 
@@ -81,28 +81,28 @@ func (j *job) sync(ctx context.Context, source *wire.Object, op Operation) error
 	}
 	counts, err := write(ctx, p)
 	if err != nil {
-		return fmt.Errorf("%s: %w", p.place, err)
+		return fmt.Errorf("%s: %w", p.location, err)
 	}
-	return j.conclude(p, counts)
+	return j.afterWrite(p, counts)
 }
 
 func (j *job) put(ctx context.Context, p plan) (counts bool, err error) {
-	receipt, err := p.target.Put(ctx, p.manifest, j.aim(p))
+	lastWrite, err := p.target.Put(ctx, p.manifest, j.reserve(p))
 	if err != nil {
 		return false, err
 	}
 	j.locked(func(r *record) {
-		j.moveLocked(j.key, r, place{p.place.shelf, receipt.Copy.Key}, p.manifest)
-		r.synced, r.receipt, r.doubt = p.source, receipt, false
+		j.moveLocked(j.key, r, location{p.location.targetIndex, lastWrite.Copy.Key}, p.manifest)
+		r.synced, r.lastWrite, r.needsRead = p.source, lastWrite, false
 		// The event for a generated name may have come before the name was known.
-		r.stirred = r.stirred || p.place.key.Name == "" && p.place.shelf.copies.Get(receipt.Copy.Key) != nil
+		r.dirty = r.dirty || p.location.key.Name == "" && p.location.targetIndex.copies.Get(lastWrite.Copy.Key) != nil
 	})
 	return true, nil
 }
 
-// remove takes an object of another origin for no copy, and so for nothing to do.
+// remove deletes the copy. If an object of another origin has its name, there is nothing to delete.
 func (j *job) remove(ctx context.Context, p plan) (found bool, err error) {
-	if prior := j.aim(p); !j.wantedBySibling(p.place) {
+	if prior := j.reserve(p); !j.wantedBySibling(p.location) {
 		found, err = p.target.Remove(ctx, p.manifest, prior)
 	}
 	foreign := errors.Is(err, ErrOtherOrigin)
@@ -111,10 +111,10 @@ func (j *job) remove(ctx context.Context, p plan) (found bool, err error) {
 	}
 	j.locked(func(r *record) {
 		switch {
-		case p.place.key.Name == "":
-			j.moveLocked(j.key, r, place{}, p.manifest) // Its labels may not have led to the copy.
-		case foreign && r.receipt != nil:
-			r.addChore(chore{place: p.place}) // It may be the copy from before the source changed hands.
+		case p.location.key.Name == "":
+			j.moveLocked(j.key, r, location{}, p.manifest) // Its labels may not have led to the copy.
+		case foreign && r.lastWrite != nil:
+			r.addCleanup(cleanup{location: p.location}) // It may be the copy from before the source changed its origin.
 		}
 		j.releaseLocked(j.key, r)
 	})
@@ -122,39 +122,39 @@ func (j *job) remove(ctx context.Context, p plan) (found bool, err error) {
 }
 
 // wantedBySibling reports whether the source has only left this pipeline's selectors, and another makes the same copy.
-func (j *job) wantedBySibling(at place) bool {
-	return at.shelf.anySibling(func(sibling *pipeline) bool {
+func (j *job) wantedBySibling(at location) bool {
+	return at.targetIndex.anySibling(func(sibling *pipeline) bool {
 		r := sibling.records[j.key]
-		return sibling != j.pipeline && sibling.signature.Kind == j.signature.Kind && r != nil && r.place.key == at.key && sibling.sources.Get(j.key) != nil
+		return sibling != j.pipeline && sibling.sourceTemplate.Kind == j.sourceTemplate.Kind && r != nil && r.location.key == at.key && sibling.sources.Get(j.key) != nil
 	})
 }
 
-// aim claims p's place before anything is written there, and returns what is known of it.
-func (j *job) aim(p plan) endpoint.Prior {
+// reserve records p's location as the source's before anything is written there, and returns what is known of the copy.
+func (j *job) reserve(p plan) endpoint.Prior {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	r, s := j.record, p.place.shelf
+	r, s := j.record, p.location.targetIndex
 	watched := s.copies.Err() == nil
-	prior := endpoint.Prior{Alone: watched && s.indexed && len(s.unrecorded) == 0}
-	if p.place.key.Name != "" {
-		j.moveLocked(j.key, r, p.place, p.manifest)
-	} else if r.receipt == nil || r.place.shelf != s || r.place.key.Namespace != p.place.key.Namespace {
-		if copied := s.generated[j.key]; copied.prefix == p.manifest.Draft().GetGenerateName() {
+	prior := endpoint.Prior{NoOtherCopies: watched && s.indexed && len(s.unrecorded) == 0}
+	if p.location.key.Name != "" {
+		j.moveLocked(j.key, r, p.location, p.manifest)
+	} else if r.lastWrite == nil || r.location.targetIndex != s || r.location.key.Namespace != p.location.key.Namespace {
+		if copied := s.generated[j.key]; copied.prefix == p.manifest.Desired().GetGenerateName() {
 			prior.Name = copied.key.Name
 		}
 		return prior
 	}
-	prior.Name, prior.Trusted = r.place.key.Name, watched && !r.doubt
-	if r.receipt != nil {
-		prior.Copy, prior.Receipt = r.receipt.Copy, new(*r.receipt)
-	} else if prior.Copy = s.copies.Get(r.place.key); prior.Copy == nil && s.seemsTaken(r.place.key) {
+	prior.Name, prior.Trusted = r.location.key.Name, watched && !r.needsRead
+	if r.lastWrite != nil {
+		prior.Copy, prior.LastWrite = r.lastWrite.Copy, new(*r.lastWrite)
+	} else if prior.Copy = s.copies.Get(r.location.key); prior.Copy == nil && s.seemsTaken(r.location.key) {
 		prior.Trusted = false
 	}
 	return prior
 }
 
-// conclude follows a write that has succeeded.
-func (j *job) conclude(p plan, counts bool) (err error) {
+// afterWrite runs the on-success hook and counts the sync.
+func (j *job) afterWrite(p plan, counts bool) (err error) {
 	if j.onSuccess != nil {
 		if p.result == nil {
 			if p.result, err = p.source.As(j.sourceType); err != nil {

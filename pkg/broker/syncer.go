@@ -27,7 +27,7 @@ import (
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
-// Syncer keeps one member and the broker in step. It is safe for concurrent use, and runs once.
+// Syncer syncs objects between one member and the broker. It is safe for concurrent use, and runs once.
 type Syncer struct {
 	local, broker                   *endpoint.Endpoint
 	localNamespace, brokerNamespace string
@@ -76,7 +76,7 @@ func newSyncer(config SyncerConfig) (*Syncer, error) {
 	if s.clusterID != "" {
 		s.local.Name = transport.Describe(s.clusterID)
 	}
-	legs, err := config.legs(s.local, s.broker)
+	directions, err := config.directions(s.local, s.broker)
 	if err != nil {
 		return nil, err
 	}
@@ -86,23 +86,23 @@ func newSyncer(config SyncerConfig) (*Syncer, error) {
 	if s.metrics, err = metrics.NewBroker(config.Registerer, cmp.Or(config.Name, config.LocalClusterID)); err != nil {
 		return nil, inField("Registerer", err)
 	}
-	if err := s.assemble(legs, config.Name); err != nil {
+	if err := s.assemble(directions, config.Name); err != nil {
 		return nil, err
 	}
 	return s, s.registerCounters(config)
 }
 
-// assemble makes the mirrors of all sources before those of any copies, which may then share them.
-func (s *Syncer) assemble(legs []leg, name string) (err error) {
-	for _, l := range legs {
+// assemble builds the pipelines. It creates the mirrors of sources first, so that the target indexes can share them.
+func (s *Syncer) assemble(directions []direction, name string) (err error) {
+	for _, l := range directions {
 		p := &pipeline{
-			leg: l, syncer: s, sources: s.watches.exactly(l.from), series: s.metrics.Pipeline(l.direction(), kindName(l.from.GVK)),
-			signature: wire.Source{Kind: l.from.GVK.GroupKind().String(), Syncer: name},
-			records:   map[wire.Key]*record{}, failing: map[wire.Key]*record{}, shelves: map[schema.GroupVersionKind]*shelf{},
-			unplaced: 1, placed: make(chan struct{}), refilled: map[string]time.Time{}, cleaned: utilcache.NewExpiring(),
+			direction: l, syncer: s, sources: s.watches.exactly(l.from), series: s.metrics.Pipeline(l.directionLabel(), kindName(l.from.GVK)),
+			sourceTemplate: wire.Source{Kind: l.from.GVK.GroupKind().String(), Syncer: name},
+			records:        map[wire.Key]*record{}, failing: map[wire.Key]*record{}, targetIndexes: map[schema.GroupVersionKind]*targetIndex{},
+			unlocated: 1, located: make(chan struct{}), refilled: map[string]time.Time{}, cleaned: utilcache.NewExpiring(),
 		}
 		if name == "" {
-			if p.signature.Scope, err = scopeDigest(legs, l); err != nil {
+			if p.sourceTemplate.Scope, err = scopeDigest(directions, l); err != nil {
 				return err
 			}
 		}
@@ -110,18 +110,18 @@ func (s *Syncer) assemble(legs []leg, name string) (err error) {
 	}
 	for _, p := range s.pipelines {
 		p.siblings = slices.DeleteFunc(slices.Clone(s.pipelines), func(other *pipeline) bool { return other.up != p.up })
-		first := p.shelfFor(p.toKinds[0])
+		first := p.targetIndexFor(p.toKinds[0])
 		if len(p.toKinds) > 1 && p.toKinds[1] != p.toKinds[0] {
-			s.launch(func() { p.openSecondShelf(first) })
+			s.launch(func() { p.findCopiesOfBrokerKind(first) })
 		}
 	}
 	return nil
 }
 
-// scopeDigest stands for all that the syncer selects of l's kind in l's direction.
-func scopeDigest(legs []leg, l leg) (string, error) {
+// scopeDigest is a digest of everything that the syncer selects of l's kind in l's direction.
+func scopeDigest(directions []direction, l direction) (string, error) {
 	var scopes []string
-	for _, other := range legs {
+	for _, other := range directions {
 		if other.up == l.up && other.from.GVK.GroupKind() == l.from.GVK.GroupKind() {
 			scopes = append(scopes, fmt.Sprintf("%q %q %q %q", other.from.Namespace, other.from.Labels, other.from.Fields, other.toNamespace))
 		}

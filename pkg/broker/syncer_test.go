@@ -24,35 +24,35 @@ import (
 )
 
 func TestABadConfigurationNamesItsField(t *testing.T) {
-	for want, spoil := range map[string]func(*rig){
-		"ResourceConfigs is empty":                           func(r *rig) { r.config.ResourceConfigs = nil },
-		`LocalClusterID: "no spaces" is no label value`:      func(r *rig) { r.config.LocalClusterID = "no spaces" },
-		`Name: "a/b" is no label value`:                      func(r *rig) { r.config.Name = "a/b" },
-		`LocalNamespace: "A" is no namespace's name`:         func(r *rig) { r.config.LocalNamespace = "A" },
-		`BrokerNamespace: "a.b" is no namespace's name`:      func(r *rig) { r.config.BrokerNamespace = "a.b" },
-		"BrokerNamespace is empty":                           func(r *rig) { r.config.BrokerNamespace = "" },
-		"Workers is -1":                                      func(r *rig) { r.config.Workers = -1 },
-		"LocalRestConfig and LocalClient are both nil":       func(r *rig) { r.config.LocalClient = nil },
-		"LocalRestConfig: preparing the transport":           func(r *rig) { r.config.LocalRestConfig = &rest.Config{BearerTokenFile: r.TempDir() + "/none"} },
-		"$BROKER_K8S_APISERVER is not set":                   func(r *rig) { r.config.BrokerClient = nil },
-		"RestMapper is nil":                                  func(r *rig) { r.config.RestMapper = nil },
-		"[0].LocalResourceType: it is nil":                   func(r *rig) { r.resource.LocalResourceType = nil },
-		"[0].BrokerResourceType: it is nil":                  func(r *rig) { r.resource.BrokerResourceType = (*corev1.Pod)(nil) },
-		"[0].LocalResourceType: an Unstructured needs":       func(r *rig) { r.resource.LocalResourceType = &unstructured.Unstructured{} },
-		"[0].LocalResourceType: *v1.ConfigMap is not in the": func(r *rig) { r.config.Scheme = runtime.NewScheme() },
-		"[0].LocalSourceNamespace: ":                         func(r *rig) { r.resource.LocalSourceNamespace = "a/b" },
-		"[0].LocalSourceLabelSelector: ":                     func(r *rig) { r.resource.LocalSourceLabelSelector = "a in b" },
-		"[0].LocalSourceFieldSelector: ":                     func(r *rig) { r.resource.LocalSourceFieldSelector = "name" },
-		"[0].BrokerSourceLabelSelector: ":                    func(r *rig) { r.resource.BrokerSourceLabelSelector = new("=") },
-		"[0].BrokerSourceFieldSelector: ":                    func(r *rig) { r.resource.BrokerSourceFieldSelector = new("name") },
-		"[0].BrokerResyncPeriod is -1s":                      func(r *rig) { r.resource.BrokerResyncPeriod = -time.Second },
-		"[0].DisableExport and DisableImport":                func(r *rig) { r.resource.DisableExport, r.resource.DisableImport = true, true },
-		"[0].LocalTransform and TransformLocalToBroker":      func(r *rig) { r.resource.LocalTransform, r.resource.TransformLocalToBroker = prefixing, prefixing },
-		`[0].SyncCounterOpts: ""`:                            func(r *rig) { r.resource.SyncCounterOpts = &prometheus.GaugeOpts{} },
+	for want, spoil := range map[string]func(*fixture){
+		"ResourceConfigs is empty":                           func(r *fixture) { r.config.ResourceConfigs = nil },
+		`LocalClusterID: "no spaces" is no label value`:      func(r *fixture) { r.config.LocalClusterID = "no spaces" },
+		`Name: "a/b" is no label value`:                      func(r *fixture) { r.config.Name = "a/b" },
+		`LocalNamespace: "A" is no namespace's name`:         func(r *fixture) { r.config.LocalNamespace = "A" },
+		`BrokerNamespace: "a.b" is no namespace's name`:      func(r *fixture) { r.config.BrokerNamespace = "a.b" },
+		"BrokerNamespace is empty":                           func(r *fixture) { r.config.BrokerNamespace = "" },
+		"Workers is -1":                                      func(r *fixture) { r.config.Workers = -1 },
+		"LocalRestConfig and LocalClient are both nil":       func(r *fixture) { r.config.LocalClient = nil },
+		"LocalRestConfig: preparing the transport":           func(r *fixture) { r.config.LocalRestConfig = &rest.Config{BearerTokenFile: r.TempDir() + "/none"} },
+		"$BROKER_K8S_APISERVER is not set":                   func(r *fixture) { r.config.BrokerClient = nil },
+		"RestMapper is nil":                                  func(r *fixture) { r.config.RestMapper = nil },
+		"[0].LocalResourceType: it is nil":                   func(r *fixture) { r.resource.LocalResourceType = nil },
+		"[0].BrokerResourceType: it is nil":                  func(r *fixture) { r.resource.BrokerResourceType = (*corev1.Pod)(nil) },
+		"[0].LocalResourceType: an Unstructured needs":       func(r *fixture) { r.resource.LocalResourceType = &unstructured.Unstructured{} },
+		"[0].LocalResourceType: *v1.ConfigMap is not in the": func(r *fixture) { r.config.Scheme = runtime.NewScheme() },
+		"[0].LocalSourceNamespace: ":                         func(r *fixture) { r.resource.LocalSourceNamespace = "a/b" },
+		"[0].LocalSourceLabelSelector: ":                     func(r *fixture) { r.resource.LocalSourceLabelSelector = "a in b" },
+		"[0].LocalSourceFieldSelector: ":                     func(r *fixture) { r.resource.LocalSourceFieldSelector = "name" },
+		"[0].BrokerSourceLabelSelector: ":                    func(r *fixture) { r.resource.BrokerSourceLabelSelector = new("=") },
+		"[0].BrokerSourceFieldSelector: ":                    func(r *fixture) { r.resource.BrokerSourceFieldSelector = new("name") },
+		"[0].BrokerResyncPeriod is -1s":                      func(r *fixture) { r.resource.BrokerResyncPeriod = -time.Second },
+		"[0].DisableExport and DisableImport":                func(r *fixture) { r.resource.DisableExport, r.resource.DisableImport = true, true },
+		"[0].LocalTransform and TransformLocalToBroker":      func(r *fixture) { r.resource.LocalTransform, r.resource.TransformLocalToBroker = prefixing, prefixing },
+		`[0].SyncCounterOpts: ""`:                            func(r *fixture) { r.resource.SyncCounterOpts = &prometheus.GaugeOpts{} },
 	} {
 		t.Setenv(broker.EnvironmentVariable("APIServer"), "")
 		t.Setenv(broker.EnvironmentVariable("RemoteNamespace"), "")
-		run(t, func(r *rig) {
+		run(t, func(r *fixture) {
 			spoil(r)
 			_, err := broker.NewSyncer(r.config)
 			assert.ErrorContains(r, err, want)
@@ -60,10 +60,10 @@ func TestABadConfigurationNamesItsField(t *testing.T) {
 	}
 }
 
-func TestW9TheBrokersNamespaceIsTheExplicitOneOrTheVariables(t *testing.T) {
+func TestTheBrokersNamespaceIsTheExplicitOneOrTheVariables(t *testing.T) {
 	t.Setenv("BROKER_K8S_REMOTENAMESPACE", "from-variable")
 	for explicit, want := range map[string]string{"hub": "hub", "": "from-variable"} {
-		run(t, func(r *rig) {
+		run(t, func(r *fixture) {
 			r.config.BrokerNamespace = explicit
 			r.start()
 			r.local.put("app/a", "1")
@@ -75,7 +75,7 @@ func TestW9TheBrokersNamespaceIsTheExplicitOneOrTheVariables(t *testing.T) {
 	}
 }
 
-func TestW12StartWaitsForTheCachesItIsToldTo(t *testing.T) {
+func TestStartWaitsForTheCachesItIsToldTo(t *testing.T) {
 	unauthorized := apierrors.NewUnauthorized("bad token")
 	for name, c := range map[string]struct {
 		local, hub        error
@@ -91,7 +91,7 @@ func TestW12StartWaitsForTheCachesItIsToldTo(t *testing.T) {
 		"not long for a refusal": {hub: unauthorized, await: new(true), took: 10 * time.Second, want: "in the broker: bad token"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, func(r *rig) {
+			run(t, func(r *fixture) {
 				r.local.refuse(c.local)
 				r.hub.refuse(c.hub)
 				r.resource.LocalWaitForCacheSync, r.resource.BrokerWaitForCacheSync = c.awaitLocal, c.await
@@ -114,8 +114,8 @@ func TestW12StartWaitsForTheCachesItIsToldTo(t *testing.T) {
 	}
 }
 
-func TestW12ReadinessAndMetricsTellOfARefusal(t *testing.T) {
-	run(t, func(r *rig) {
+func TestReadinessAndMetricsTellOfARefusal(t *testing.T) {
+	run(t, func(r *fixture) {
 		r.hub.refuse(apierrors.NewUnauthorized("bad token"))
 		r.local.put("app/a", "1")
 		s, err := broker.NewSyncer(r.config)
@@ -149,14 +149,14 @@ func TestW12ReadinessAndMetricsTellOfARefusal(t *testing.T) {
 }
 
 func TestAFakeThatLacksTheKindIsAnErrorAndNoCrash(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.config.BrokerClient = newServer(r.T, runtime.NewScheme())
 		r.start()
 		assert.ErrorContains(r, r.Ready(), "must register resource to list kind")
 	})
 }
 
-func assertSeriesAreDocumented(r *rig) {
+func assertSeriesAreDocumented(r *fixture) {
 	page, err := os.ReadFile("../../docs/broker.md")
 	require.NoError(r, err)
 	documented, served := map[string][]string{}, map[string][]string{}
@@ -173,11 +173,11 @@ func assertSeriesAreDocumented(r *rig) {
 	assert.Equal(r, documented, served)
 }
 
-func TestW7CacheReadsGoByKindAndNeverPanic(t *testing.T) {
+func TestCacheReadsGoByKindAndNeverPanic(t *testing.T) {
 	untyped := func(kind string) *unstructured.Unstructured {
 		return &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": kind}}
 	}
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.config.ResourceConfigs = nil
 		for _, kind := range []string{"ConfigMap", "Secret"} {
 			r.config.ResourceConfigs = append(r.config.ResourceConfigs, broker.ResourceConfig{
@@ -214,7 +214,7 @@ func TestW7CacheReadsGoByKindAndNeverPanic(t *testing.T) {
 }
 
 func TestFederators(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.start()
 		r.hub.put("hub/up", "1", fromEast)
 		up, down := r.GetBrokerFederator(), r.GetLocalFederator()

@@ -31,10 +31,10 @@ func (w *watches) covering(scope endpoint.Scope) *endpoint.Mirror {
 	return w.find(scope, func(m *endpoint.Mirror) bool { return m.Covers(scope) })
 }
 
-func (w *watches) find(scope endpoint.Scope, suits func(*endpoint.Mirror) bool) *endpoint.Mirror {
+func (w *watches) find(scope endpoint.Scope, matches func(*endpoint.Mirror) bool) *endpoint.Mirror {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if n := slices.IndexFunc(w.mirrors, suits); n >= 0 {
+	if n := slices.IndexFunc(w.mirrors, matches); n >= 0 {
 		return w.mirrors[n]
 	}
 	m := endpoint.NewMirror(scope)

@@ -14,7 +14,7 @@ import (
 )
 
 func TestBothDirectionsFollowTheirSourcesWithOneRequestEach(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.start()
 		for n, verb := range []string{"create", "update"} {
 			r.local.put("app/mine", fmt.Sprint(n+1))
@@ -37,7 +37,7 @@ func TestBothDirectionsFollowTheirSourcesWithOneRequestEach(t *testing.T) {
 
 // The annotations are stored in users' clusters, so every later release must read these very values.
 func TestWhatIsSent(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.resource.LocalSourceNamespace = ""
 		r.start()
 		metadata := func(obj *corev1.ConfigMap) {
@@ -72,7 +72,7 @@ func TestWhatIsSent(t *testing.T) {
 
 func TestTheOriginatingNamespaceIsTheTransformsAndOnlyForAllNamespaces(t *testing.T) {
 	for source, want := range map[string]string{"": "moved", "app": ""} {
-		run(t, func(r *rig) {
+		run(t, func(r *fixture) {
 			r.resource.LocalSourceNamespace = source
 			r.resource.LocalTransform = changing(func(obj *corev1.ConfigMap) { obj.Namespace = "moved" })
 			r.local.put("app/a", "1")
@@ -89,7 +89,7 @@ func TestWhereImportsLand(t *testing.T) {
 		transform      broker.TransformFunc
 		want           string
 	}{{"imported", route, "imported/a"}, {"", route, "routed/a"}, {"", nil, "hub/a"}} {
-		run(t, func(r *rig) {
+		run(t, func(r *fixture) {
 			r.config.LocalNamespace, r.resource.BrokerTransform = c.localNamespace, c.transform
 			r.hub.put("hub/a", "1", fromWest)
 			r.start()
@@ -101,7 +101,7 @@ func TestWhereImportsLand(t *testing.T) {
 }
 
 func TestLoopFilters(t *testing.T) {
-	populate := func(r *rig) {
+	populate := func(r *fixture) {
 		r.resource.LocalSourceNamespace = ""
 		r.local.put("app/labelled", "1", fromEast)
 		r.local.put("app/blank", "1", broker.ClusterIDLabelKey+"=")
@@ -113,7 +113,7 @@ func TestLoopFilters(t *testing.T) {
 		r.hub.holds("hub/unlabelled=1", "hub/own=1", "hub/theirs=1")
 		assert.Empty(r, r.hub.requests(), "nothing goes up, and no import comes back")
 	}
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		populate(r)
 		r.local.holds("app/labelled=1", "app/blank=1", "imported/theirs=1")
 		r.local.put("imported/own", "native", fromEast)
@@ -122,7 +122,7 @@ func TestLoopFilters(t *testing.T) {
 		r.hub.remove("hub/unlabelled")
 		assert.Equal(r, []string{"create"}, r.local.requests(), "the filter holds for deletions too")
 	})
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.config.LocalClusterID = ""
 		populate(r)
 		r.local.holds("app/labelled=1", "app/blank=1", "imported/unlabelled=1", "imported/own=1", "imported/theirs=1")
@@ -135,7 +135,7 @@ func TestLoopFilters(t *testing.T) {
 }
 
 func TestAnUpdateReplacesLabelsAndKeepsTheTargetsOwnMetadata(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.local.put("app/a", "1", "old=x")
 		r.start()
 		r.hub.edit("hub/a", func(obj *corev1.ConfigMap) {
@@ -151,12 +151,12 @@ func TestAnUpdateReplacesLabelsAndKeepsTheTargetsOwnMetadata(t *testing.T) {
 	})
 }
 
-func TestW10SelectorsFilterTheBrokerUnlessItHasItsOwn(t *testing.T) {
+func TestSelectorsFilterTheBrokerUnlessItHasItsOwn(t *testing.T) {
 	for _, c := range []struct {
 		selector *string
 		want     []string
 	}{{nil, []string{"imported/shared=1"}}, {ptr.To("tier=b"), []string{"imported/other=1"}}, {ptr.To(""), []string{"imported/shared=1", "imported/other=1"}}} {
-		run(t, func(r *rig) {
+		run(t, func(r *fixture) {
 			r.resource.LocalSourceLabelSelector, r.resource.BrokerSourceLabelSelector = "share", c.selector
 			r.hub.put("hub/shared", "1", fromWest, "share=yes")
 			r.start()
@@ -167,7 +167,7 @@ func TestW10SelectorsFilterTheBrokerUnlessItHasItsOwn(t *testing.T) {
 }
 
 func TestLeavingTheSelectorIsADelete(t *testing.T) {
-	run(t, func(r *rig) {
+	run(t, func(r *fixture) {
 		r.resource.LocalSourceLabelSelector = "share"
 		r.resource.LocalTransform = changing(func(obj *corev1.ConfigMap) { obj.Labels = nil })
 		r.start()
@@ -182,7 +182,7 @@ func TestLeavingTheSelectorIsADelete(t *testing.T) {
 
 func TestADirectionCanBeTurnedOff(t *testing.T) {
 	for _, export := range []bool{true, false} {
-		run(t, func(r *rig) {
+		run(t, func(r *fixture) {
 			r.resource.DisableExport, r.resource.DisableImport = !export, export
 			r.local.put("app/mine", "1")
 			r.hub.put("hub/theirs", "1", fromWest)

@@ -10,11 +10,11 @@ import (
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
-// calmAfter is how long a copy must go without a repair for the next to be made at once. Repairs that
-// come sooner are spaced like retries, since somebody is fighting over it. It is above the longest backoff.
-const calmAfter = 2 * workqueue.DefaultMaxBackoff
+// repairBackoffReset is how long a copy must go without a repair before the next one is made at once. Earlier repairs back off, since another
+// writer keeps changing the copy. It is above the longest backoff.
+const repairBackoffReset = 2 * workqueue.DefaultMaxBackoff
 
-// errRequeued is a hook's wish for another attempt. It is no failure.
+// errRequeued means that a hook asked for another attempt. It does not count as a failure.
 var errRequeued = errors.New("a hook asked for a retry")
 
 // job is one attempt at one of a record's tasks.
@@ -25,18 +25,18 @@ type job struct {
 	attempts int
 	began    time.Time
 
-	// run does the task, without the lock. finish, with it, notes how that went, and reports whether the task is over.
+	// run does the task without the pipeline's lock. finish records the result under the lock, and reports whether the task is over.
 	run    func(ctx context.Context) error
 	finish func(succeeded bool) bool
 }
 
-// work makes one attempt at the most urgent of a record's tasks: an event, then a repair, then a chore.
+// work makes one attempt at the most urgent of a record's tasks: an event, then a repair, then a clean-up.
 func (p *pipeline) work(ctx context.Context, key wire.Key) (outcome workqueue.Outcome) {
 	j, wait := p.begin(key)
 	if j == nil {
 		return workqueue.Outcome{After: wait}
 	}
-	// Deferred, since a failed assertion in a hook ends the goroutine.
+	// The end is deferred, since a hook may call runtime.Goexit, as t.FailNow does.
 	err := errors.New("a hook ended its goroutine")
 	defer func() { outcome = j.end(err) }()
 	err = guard.Call(func() error { return j.run(ctx) })
@@ -57,65 +57,65 @@ func (p *pipeline) begin(key wire.Key) (j *job, wait time.Duration) {
 			return nil, wait
 		}
 		j.takeEventLocked()
-	case r.suspect:
+	case r.needsCheck:
 		if wait := time.Until(r.repaired.Add(workqueue.Backoff{Min: minBackoff}.Delay(r.repairs))); wait > 0 {
 			return nil, wait
 		}
 		j.takeRepairLocked()
-	case len(r.chores) > 0:
-		if wait := p.graceLeftLocked(r.chores[0].lost); wait > 0 {
+	case len(r.cleanups) > 0:
+		if wait := p.graceLeftLocked(r.cleanups[0].lost); wait > 0 {
 			return nil, wait
 		}
-		j.takeChoreLocked()
+		j.takeCleanupLocked()
 	default:
 		return nil, 0
 	}
-	r.running, r.stirred = true, false
+	r.running, r.dirty = true, false
 	return j, 0
 }
 
 func (j *job) takeEventLocked() {
 	r := j.record
 	e := r.events[0]
-	r.taken, r.doubt, r.suspect = true, r.doubt || r.suspect, false
-	if newest := j.sources.Get(j.key); !e.ends() && !r.overtaken() && newest != nil && newest.UID == e.source.UID {
+	r.taken, r.needsRead, r.needsCheck = true, r.needsRead || r.needsCheck, false
+	if newest := j.sources.Get(j.key); !e.ends() && !r.endedLater() && newest != nil && newest.UID == e.source.UID {
 		e.source = newest
 	}
 	j.run = func(ctx context.Context) error { return j.handle(ctx, e) }
 	j.finish = func(succeeded bool) bool {
-		// What cannot be written must not hold up its own deletion.
+		// A write that fails must not delay the deletion of the same source.
 		r.taken = false
-		if !succeeded && !r.overtaken() {
+		if !succeeded && !r.endedLater() {
 			return false
 		}
 		r.pop()
 		if succeeded && !e.dropped {
 			j.series.Lag.Observe(time.Since(e.at).Seconds())
 		}
-		j.placeless = j.placeless || r.unplaced
-		j.markPlacedLocked(r)
+		j.locationUnknown = j.locationUnknown || r.unlocated
+		j.markLocatedLocked(r)
 		return true
 	}
 }
 
 func (j *job) takeRepairLocked() {
 	r := j.record
-	r.suspect = false
+	r.needsCheck = false
 	j.run = j.repair
 	j.finish = func(succeeded bool) bool {
-		r.suspect = r.suspect || !succeeded && r.synced != nil
+		r.needsCheck = r.needsCheck || !succeeded && r.synced != nil
 		return succeeded || len(r.events) > 0
 	}
 }
 
-func (j *job) takeChoreLocked() {
+func (j *job) takeCleanupLocked() {
 	r := j.record
-	c := r.chores[0]
-	r.chores = r.chores[1:]
-	j.run = func(ctx context.Context) error { return j.tidy(ctx, c) }
+	c := r.cleanups[0]
+	r.cleanups = r.cleanups[1:]
+	j.run = func(ctx context.Context) error { return j.cleanUp(ctx, c) }
 	j.finish = func(succeeded bool) bool {
 		if !succeeded {
-			r.addChore(c)
+			r.addCleanup(c)
 		}
 		return succeeded || len(r.events) > 0
 	}
@@ -125,7 +125,7 @@ func (j *job) end(err error) (outcome workqueue.Outcome) {
 	j.mu.Lock()
 	r := j.record
 	r.running = false
-	r.doubt = r.doubt || err != nil
+	r.needsRead = r.needsRead || err != nil
 	over, before := j.finish(err == nil), r.failure
 	if errors.Is(err, errRequeued) {
 		err = nil
@@ -136,11 +136,11 @@ func (j *job) end(err error) (outcome workqueue.Outcome) {
 	} else {
 		r.attempts++
 	}
-	if r.stirred {
+	if r.dirty {
 		j.inspectLocked(r, false)
 	}
 	outcome = workqueue.Outcome{Retry: !over, Again: over && r.pending()}
-	j.settleLocked(j.key, r)
+	j.refreshLocked(j.key, r)
 	j.mu.Unlock()
 
 	j.report(j.key, err, before)

@@ -14,7 +14,7 @@ import (
 	"github.com/skein/skein/test/internal/await"
 )
 
-// startSync runs a member's config file against the test's server as the broker, and tells of each copy that is in step.
+// startSync runs a member's config file against the test's server as the broker, and reports each copy that has synced.
 func startSync(t *testing.T, r release, name string, member *fleettest.Cluster) <-chan broker.Operation {
 	file, err := sync.Read(r.path("sync-"+name+".yaml"), func(string) string { return "" })
 	require.NoError(t, err)

@@ -14,8 +14,8 @@ import (
 	"github.com/skein/skein/test/internal/await"
 )
 
-// guard runs a loop with a finalizer over the namespace guarded, and tells what it finalizes.
-func guard(t *testing.T) <-chan string {
+// runFinalizerLoop runs a loop with a finalizer over the namespace guarded, and reports what it finalizes.
+func runFinalizerLoop(t *testing.T) <-chan string {
 	finalized := make(chan string, 10)
 	clusters := watch(t, multicluster.Options{})
 	hubOnly := reconcile.Options{Clusters: func(name string) bool { return name == multicluster.LocalCluster }}
@@ -33,7 +33,7 @@ func TestALoopFinalizesWhatWasDeletedDuringTheUpgrade(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
 		guarded := restore(t, r.objects("finalizer.yaml")...)[0]
 		require.NoError(t, servers.Hub.Client().Delete(t.Context(), guarded))
-		require.Equal(t, guarded.GetName(), await.Value(t, guard(t)))
+		require.Equal(t, guarded.GetName(), await.Value(t, runFinalizerLoop(t)))
 		awaitGone(t, guarded)
 	})
 }

@@ -37,7 +37,7 @@ func (r *recorder) join(t *testing.T, member *fleettest.Cluster, flags ...string
 	hubFile, hubErr := hub.WriteKubeconfig(t.TempDir(), servers.Hub.Config())
 	memberFile, memberErr := hub.WriteKubeconfig(t.TempDir(), member.Config())
 	require.NoError(t, errors.Join(hubErr, memberErr))
-	r.disguises = append(r.disguises, memberFile, adminFile, strings.TrimSuffix(member.Config().Host, "/"), "https://"+member.Name+".example.com")
+	r.placeholders = append(r.placeholders, memberFile, adminFile, strings.TrimSuffix(member.Config().Host, "/"), "https://"+member.Name+".example.com")
 	args := []string{"cluster", "join", member.Name, "--kubeconfig", hubFile, "--member-kubeconfig", memberFile, "--label", "env=prod"}
 	require.Zero(t, process.Start(t, hub.Env(), os.Args[0], append(args, flags...)...).Wait())
 }
@@ -51,9 +51,9 @@ func (r *recorder) joins(t *testing.T) {
 		secret := decode[*corev1.Secret](t, obj)
 		clusters, err := kubeconfig.Read(secret, kubeconfig.Options{})
 		require.NoError(t, err)
-		r.disguises = append(r.disguises, clusters[0].Config.BearerToken, sampleToken)
+		r.placeholders = append(r.placeholders, clusters[0].Config.BearerToken, sampleToken)
 		for key, value := range secret.Data {
-			secret.Data[key] = []byte(r.disguise(string(value)))
+			secret.Data[key] = []byte(r.withPlaceholders(string(value)))
 		}
 		secrets = append(secrets, asObject(t, secret))
 	}
@@ -72,7 +72,7 @@ func (r *recorder) hub(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, backend.Close()) })
 	const address = "http://index.example.com"
-	r.disguises = append(r.disguises, backend.URL, address)
+	r.placeholders = append(r.placeholders, backend.URL, address)
 	var templates []*object
 	for _, obj := range r.given.objects("hub.yaml") {
 		obj = parse[*object](t, strings.ReplaceAll(encode(t, obj), address, backend.URL))
@@ -97,7 +97,7 @@ func (r *recorder) hub(t *testing.T) {
 	r.save(t, "templates.yaml", templates...)
 	r.save(t, "search-address.yaml", list(t, servers.Hub, "v1", "ConfigMap", client.InNamespace(servers.Namespace))...)
 	r.write(t, "index-documents.yaml", encode(t, documents(t, backend.URL)))
-	mappings := ask[map[string]struct{ Mappings json.RawMessage }](t, backend.URL+"/kubernetes-deployment/_mapping")
+	mappings := getJSON[map[string]struct{ Mappings json.RawMessage }](t, backend.URL+"/kubernetes-deployment/_mapping")
 	r.write(t, "index-mapping.yaml", encode(t, mappings["kubernetes-deployment"].Mappings))
 	r.resources(t)
 }
@@ -146,10 +146,10 @@ func (r *recorder) projection(t *testing.T) {
 }
 
 func documents(t *testing.T, backend string) []document {
-	return ask[struct{ Hits struct{ Hits []document } }](t, backend+"/kubernetes-*/_search").Hits.Hits
+	return getJSON[struct{ Hits struct{ Hits []document } }](t, backend+"/kubernetes-*/_search").Hits.Hits
 }
 
-func ask[T any](t *testing.T, url string) T {
+func getJSON[T any](t *testing.T, url string) T {
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, http.NoBody)
 	require.NoError(t, err)
 	response, err := http.DefaultClient.Do(request)

@@ -42,7 +42,7 @@ func configMap(t *testing.T, namespace, name string) *object {
 
 func (r *recorder) finalizer(t *testing.T) {
 	obj := restore(t, configMap(t, "guarded", "lock"))[0]
-	guard(t)
+	runFinalizerLoop(t)
 	await.That(t, func(c *assert.CollectT) { assert.NotEmpty(c, reread(t.Context(), c, obj).GetFinalizers()) })
 	r.save(t, "finalizer.yaml", reread(t.Context(), t, obj))
 }

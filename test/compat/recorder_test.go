@@ -26,8 +26,8 @@ type recorder struct {
 	given      release
 	dir        string
 	east, west *fleettest.Cluster
-	// disguises are pairs of a text of this run, such as a port, and what stands for it in the samples.
-	disguises []string
+	// placeholders are pairs of a value from this run, such as a port, and what replaces it in the samples.
+	placeholders []string
 }
 
 func TestEveryReleaseHasTheSameFiles(t *testing.T) {
@@ -62,12 +62,12 @@ func record(t *testing.T, dir string) {
 	}
 }
 
-func (r *recorder) disguise(text string) string {
-	return strings.NewReplacer(r.disguises...).Replace(text)
+func (r *recorder) withPlaceholders(text string) string {
+	return strings.NewReplacer(r.placeholders...).Replace(text)
 }
 
 func (r *recorder) write(t *testing.T, file, text string) {
-	require.NoError(t, os.WriteFile(filepath.Join(r.dir, file), []byte(r.disguise(text)), 0o644))
+	require.NoError(t, os.WriteFile(filepath.Join(r.dir, file), []byte(r.withPlaceholders(text)), 0o644))
 }
 
 func encode[T any](t *testing.T, value T) string {

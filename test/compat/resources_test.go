@@ -42,7 +42,7 @@ func TestEveryCRDHasASample(t *testing.T) {
 	}
 }
 
-// With no Secret, template or index left, what the hub knows for its own goes.
+// Once no Secret, template or index is left, the hub deletes the objects that it recognises as its own.
 func TestTheHubCleansUpAfterItsRecords(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
 		guarded := r.objects("resources.yaml", "Placement", "ResourceRegistry")

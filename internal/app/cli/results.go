@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
-	"github.com/skein/skein/internal/app/search/ask"
+	"github.com/skein/skein/internal/app/search/apiclient"
 	"github.com/skein/skein/internal/app/search/catalog"
 )
 
@@ -26,17 +26,17 @@ type results struct {
 	text   catalog.Text
 	format format
 	count  int
-	list   ask.Page
+	list   apiclient.Page
 	rows   []resultRow
 }
 
 type resultRow struct{ cluster, namespace, name, age, stale, match, labels string }
 
-func (r *results) add(page ask.Page) error {
+func (r *results) add(page apiclient.Page) error {
 	r.count += len(page.Items)
 	r.list.Metadata.Continue = page.Metadata.Continue
 	for _, gap := range page.Gaps {
-		if !slices.ContainsFunc(r.list.Gaps, func(known catalog.Standing) bool {
+		if !slices.ContainsFunc(r.list.Gaps, func(known catalog.SourceStatus) bool {
 			return known.Cluster == gap.Cluster && known.Namespace == gap.Namespace
 		}) {
 			r.list.Gaps = append(r.list.Gaps, gap)

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
-	"github.com/skein/skein/internal/app/search/ask"
+	"github.com/skein/skein/internal/app/search/apiclient"
 	"github.com/skein/skein/internal/app/search/catalog"
 )
 
@@ -21,7 +21,7 @@ const searchPage = 2000
 
 type searchCommand struct {
 	*globals
-	query             ask.Query
+	query             apiclient.Query
 	output            format
 	limit             int
 	token             string
@@ -98,7 +98,7 @@ func (c *searchCommand) run(cmd *cobra.Command, resource string) error {
 	return err
 }
 
-func (c *searchCommand) list(cmd *cobra.Command, api *ask.Client, text catalog.Text) error {
+func (c *searchCommand) list(cmd *cobra.Command, api *apiclient.Client, text catalog.Text) error {
 	found := &results{text: text, format: c.output}
 	for token := c.token; ; {
 		limit := searchPage
@@ -120,15 +120,15 @@ func (c *searchCommand) list(cmd *cobra.Command, api *ask.Client, text catalog.T
 	}
 }
 
-func (c *searchCommand) follow(cmd *cobra.Command, api *ask.Client) error {
+func (c *searchCommand) follow(cmd *cobra.Command, api *apiclient.Client) error {
 	say := sayTo(cmd.ErrOrStderr())
 	printer := &eventPrinter{out: cmd.OutOrStdout(), format: c.output, fail: func(error) {}}
-	var told []catalog.Standing
-	err := api.Watch(cmd.Context(), c.query, ask.Watcher{
+	var told []catalog.SourceStatus
+	err := api.Watch(cmd.Context(), c.query, apiclient.Watcher{
 		Event: func(what watch.EventType, obj *unstructured.Unstructured) error {
 			return printer.print(obj.GetAnnotations()[search.ClusterAnnotation], what, obj)
 		},
-		Gaps: func(gaps []catalog.Standing) {
+		Gaps: func(gaps []catalog.SourceStatus) {
 			for _, gap := range gaps {
 				if !slices.Contains(told, gap) {
 					say("Warning: %s", cell(gap.String()))

@@ -14,12 +14,12 @@ import (
 	"k8s.io/client-go/rest"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
-	"github.com/skein/skein/internal/app/search/ask"
+	"github.com/skein/skein/internal/app/search/apiclient"
 	"github.com/skein/skein/internal/app/search/server"
 )
 
 // connect needs nothing of the hub if both the address and the CA are given.
-func (c *searchCommand) connect(cmd *cobra.Command) (*ask.Client, error) {
+func (c *searchCommand) connect(cmd *cobra.Command) (*apiclient.Client, error) {
 	config, err := c.hubConfig()
 	if err != nil {
 		return nil, err
@@ -43,10 +43,10 @@ func (c *searchCommand) connect(cmd *cobra.Command) (*ask.Client, error) {
 	if c.server == "" {
 		c.server = address
 	}
-	return ask.New(config, c.server, authority, rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true}))
+	return apiclient.New(config, c.server, authority, rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true}))
 }
 
-func (c *searchCommand) resolve(ctx context.Context, api *ask.Client, resource string) error {
+func (c *searchCommand) resolve(ctx context.Context, api *apiclient.Client, resource string) error {
 	ctx, cancel := context.WithTimeout(ctx, hubTimeout)
 	defer cancel()
 	// Unlike discovery, this keeps the server's explanation of a refusal.

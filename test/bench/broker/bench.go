@@ -11,12 +11,12 @@ import (
 	"github.com/skein/skein/test/bench/internal/report"
 )
 
-// bench gives the subjects their turns.
+// bench runs the measured libraries in turn.
 type bench struct {
 	options
-	// servers has the broker for its hub.
+	// The hub of servers is the broker.
 	servers *fleettest.Fleet
-	// binaries is a folder.
+	// binaries is the folder of the subjects' programs.
 	binaries string
 	// env is for the subjects. It lacks what was set for the servers.
 	env []string

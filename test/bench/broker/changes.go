@@ -16,36 +16,36 @@ const (
 	changedObjects = 10
 	// minChangeInterval keeps a subject below the 10 events a second of admiral's default queue.
 	minChangeInterval = 120 * time.Millisecond
-	// requestsPerChange is admiral's, to each server.
+	// requestsPerChange is how many requests admiral sends to each server for one change.
 	requestsPerChange = 2
 )
 
-// lane is a subject at rest, with objects to change.
-type lane struct {
+// idleSubject is a running subject that has synced its objects.
+type idleSubject struct {
 	*trial
 	arrived   arrivals
 	changed   []discoveryv1.EndpointSlice
 	latencies []time.Duration
 }
 
-// measureChanges runs all subjects at once and changes one at a time, so that a slow spell of the machine weighs on all.
+// measureChanges runs all subjects at once and changes one at a time, so that a slow period of the machine affects them equally.
 func measureChanges(ctx context.Context, b *bench, subjects []report.Subject) (map[report.Subject]samples, error) {
 	measured := map[report.Subject]samples{}
-	err := b.withLanes(ctx, subjects, nil, func(ctx context.Context, lanes []*lane) error {
-		// Half of the client limit at most.
+	err := b.withIdleSubjects(ctx, subjects, nil, func(ctx context.Context, idleSubjects []*idleSubject) error {
+		// Use at most half of the client's rate limit.
 		interval := max(minChangeInterval, 2*requestsPerChange*time.Second/time.Duration(b.qps))
-		ticker := time.NewTicker(interval / time.Duration(len(lanes)))
+		ticker := time.NewTicker(interval / time.Duration(len(idleSubjects)))
 		defer ticker.Stop()
 		for number := range b.changes {
-			for turn := range lanes {
+			for turn := range idleSubjects {
 				<-ticker.C
-				l := lanes[(number+turn)%len(lanes)]
+				l := idleSubjects[(number+turn)%len(idleSubjects)]
 				if err := l.change(ctx, number); err != nil {
 					return fmt.Errorf("%s: %w", l.subject, err)
 				}
 			}
 		}
-		for _, l := range lanes {
+		for _, l := range idleSubjects {
 			if err := l.verify(ctx); err != nil {
 				return fmt.Errorf("%s: %w", l.subject, err)
 			}
@@ -59,8 +59,8 @@ func measureChanges(ctx context.Context, b *bench, subjects []report.Subject) (m
 	return measured, err
 }
 
-// withLanes adds a lane for each subject to those that are open, for as long as use runs.
-func (b *bench) withLanes(ctx context.Context, subjects []report.Subject, open []*lane, use func(context.Context, []*lane) error) error {
+// withIdleSubjects starts each subject, adds it to open, and keeps it running for as long as use runs.
+func (b *bench) withIdleSubjects(ctx context.Context, subjects []report.Subject, open []*idleSubject, use func(context.Context, []*idleSubject) error) error {
 	if len(subjects) == 0 {
 		return use(ctx, open)
 	}
@@ -74,15 +74,15 @@ func (b *bench) withLanes(ctx context.Context, subjects []report.Subject, open [
 			return err
 		}
 		defer arrived.close()
-		l := &lane{trial: t, arrived: arrived}
+		l := &idleSubject{trial: t, arrived: arrived}
 		if err := l.fill(ctx, m); err != nil {
 			return fmt.Errorf("%s: %w", t.subject, err)
 		}
-		return b.withLanes(ctx, subjects[1:], append(open, l), use)
+		return b.withIdleSubjects(ctx, subjects[1:], append(open, l), use)
 	})
 }
 
-func (l *lane) fill(ctx context.Context, m members) error {
+func (l *idleSubject) fill(ctx context.Context, m members) error {
 	if err := l.createSources(ctx, changedObjects); err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (l *lane) fill(ctx context.Context, m members) error {
 }
 
 // change gives an endpoint a new address, and times that from before the write until the importer's server announces it.
-func (l *lane) change(ctx context.Context, number int) error {
+func (l *idleSubject) change(ctx context.Context, number int) error {
 	source := &l.changed[number%len(l.changed)]
 	addresses := []string{fmt.Sprintf("10.1.%d.%d", number/250%250, 1+number%250)}
 	source.Endpoints[0].Addresses = addresses

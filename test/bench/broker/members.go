@@ -48,8 +48,8 @@ func (t *trial) start(ctx context.Context, m members, setup member.Setup) error 
 	})
 }
 
-// weigh gives the requests of both members since their start, and the memory of the larger.
-func (m members) weigh() (report.Sample, error) {
+// usage returns the requests of both members since their start, and the memory of the larger.
+func (m members) usage() (report.Sample, error) {
 	sample := report.Sample{}
 	for _, p := range m {
 		reply, err := p.Ask(member.Request{})

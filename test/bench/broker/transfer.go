@@ -31,7 +31,7 @@ func (t *trial) sendWhileRunning(ctx context.Context, setup member.Setup) (sampl
 	return sample, err
 }
 
-// measureExisting starts the syncers on a full namespace, leaves them at rest, and then restarts them.
+// measureExisting starts the syncers on a full namespace, leaves them idle, and then restarts them.
 func measureExisting(ctx context.Context, t *trial) (samples, error) {
 	if err := t.createSources(ctx, t.objects); err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func measureExisting(ctx context.Context, t *trial) (samples, error) {
 		if err != nil {
 			return err
 		}
-		after, err := t.weighAfterRest(ctx, m)
+		after, err := t.usageWhenIdle(ctx, m)
 		measured[existing] = before
 		measured[atRest] = report.Sample{report.Reads: after[report.Reads] - before[report.Reads], report.Writes: after[report.Writes] - before[report.Writes]}
 		return err
@@ -57,7 +57,7 @@ func measureExisting(ctx context.Context, t *trial) (samples, error) {
 			return err
 		}
 		// The start-up clean-up has no hook that would show its end.
-		measured[restart], err = t.weighAfterRest(ctx, m)
+		measured[restart], err = t.usageWhenIdle(ctx, m)
 		return err
 	})
 	if err != nil {
@@ -66,7 +66,7 @@ func measureExisting(ctx context.Context, t *trial) (samples, error) {
 	return measured, t.verify(ctx)
 }
 
-// transfer times from the call of begin until the importer has every object, and then weighs the members.
+// transfer times from the call of begin until the importer has every object, and then reads the members' usage.
 func (t *trial) transfer(ctx context.Context, m members, begin func(context.Context) error) (report.Sample, error) {
 	arrived, err := t.watchArrivals(ctx)
 	if err != nil {
@@ -87,7 +87,7 @@ func (t *trial) transfer(ctx context.Context, m members, begin func(context.Cont
 	if err := t.verify(ctx); err != nil {
 		return nil, err
 	}
-	sample, err := m.weigh()
+	sample, err := m.usage()
 	if err != nil {
 		return nil, err
 	}
@@ -95,11 +95,11 @@ func (t *trial) transfer(ctx context.Context, m members, begin func(context.Cont
 	return sample, nil
 }
 
-func (t *trial) weighAfterRest(ctx context.Context, m members) (report.Sample, error) {
+func (t *trial) usageWhenIdle(ctx context.Context, m members) (report.Sample, error) {
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case <-time.After(t.rest):
-		return m.weigh()
+		return m.usage()
 	}
 }

@@ -12,14 +12,14 @@ import (
 	"github.com/skein/skein/pkg/fleettest"
 )
 
-// place is a namespace of one cluster.
-type place struct {
+// location is a namespace of one cluster.
+type location struct {
 	cluster   *fleettest.Cluster
 	namespace string
 }
 
 // budgets returns what is there, by name.
-func (p place) budgets(ctx context.Context, t require.TestingT) map[string]policyv1.PodDisruptionBudget {
+func (p location) budgets(ctx context.Context, t require.TestingT) map[string]policyv1.PodDisruptionBudget {
 	var list policyv1.PodDisruptionBudgetList
 	require.NoError(t, p.cluster.Client().List(ctx, &list, client.InNamespace(p.namespace)))
 	byName := map[string]policyv1.PodDisruptionBudget{}

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	patience     = 30 * time.Second
+	awaitTimeout = 30 * time.Second
 	pollInterval = 20 * time.Millisecond
 
 	// fleetLabel keeps the watches on all namespaces from seeing other tests' objects.
@@ -44,34 +44,34 @@ type fleet struct {
 	t          *testing.T
 	name       string
 	scope      scope
-	broker     place
+	broker     location
 	east, west *member
 	barriers   map[*member]*policyv1.PodDisruptionBudget
 }
 
 func newFleet(t *testing.T, servers *fleettest.Fleet, watched scope) *fleet {
 	f := &fleet{t: t, name: rand.String(8), scope: watched}
-	f.broker = f.newPlace(servers.Hub)
+	f.broker = f.newLocation(servers.Hub)
 	f.east, f.west = f.newMember(servers.Member("east")), f.newMember(servers.Member("west"))
 	return f
 }
 
-// newMember has imports land where the source watch sees them, since only then can they echo.
+// newMember puts imports where the source watch sees them, since only then could they be exported again.
 func (f *fleet) newMember(cluster *fleettest.Cluster) *member {
-	m := &member{Cluster: cluster, fleet: f, sources: f.newPlace(cluster)}
+	m := &member{Cluster: cluster, fleet: f, sources: f.newLocation(cluster)}
 	if m.imports = m.sources; f.scope == allNamespaces {
-		m.imports = f.newPlace(cluster)
+		m.imports = f.newLocation(cluster)
 	}
 	return m
 }
 
-func (f *fleet) newPlace(cluster *fleettest.Cluster) place {
+func (f *fleet) newLocation(cluster *fleettest.Cluster) location {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: cluster.Name + "-"}}
 	require.NoError(f.t, cluster.Client().Create(f.t.Context(), namespace))
-	return place{cluster, namespace.Name}
+	return location{cluster, namespace.Name}
 }
 
-// start runs both members, and returns when they are at rest with no write on record.
+// start runs both members, waits until they are idle, and clears the recorded writes.
 func (f *fleet) start(east, west library) {
 	f.barriers = map[*member]*policyv1.PodDisruptionBudget{}
 	for m, lib := range map[*member]library{f.east: east, f.west: west} {
@@ -96,7 +96,7 @@ func (f *fleet) forgetWrites() {
 
 func isBarrier(name string) bool { return strings.HasPrefix(name, barrierPrefix) }
 
-// settle waits for every copy, and then sends a change each way. That queues behind whatever the copies have set off.
+// settle waits for every copy, and then sends a change each way, which is queued behind any work that the copies have caused.
 func (f *fleet) settle() {
 	f.t.Helper()
 	f.awaitCopies()
@@ -106,8 +106,8 @@ func (f *fleet) settle() {
 	}
 }
 
-// requireRest fails if anybody still writes.
-func (f *fleet) requireRest() {
+// requireIdle fails if anybody still writes.
+func (f *fleet) requireIdle() {
 	f.t.Helper()
 	f.forgetWrites()
 	f.settle()
@@ -119,18 +119,18 @@ func (f *fleet) requireRest() {
 func (f *fleet) awaitCopies() {
 	f.t.Helper()
 	ctx := f.t.Context()
-	fromEast, fromWest := f.dueCopies(f.east), f.dueCopies(f.west)
+	fromEast, fromWest := f.expectedCopies(f.east), f.expectedCopies(f.west)
 	fromBoth := maps.Clone(fromEast)
 	maps.Copy(fromBoth, fromWest)
 	require.EventuallyWithT(f.t, func(t *assert.CollectT) {
 		require.Equal(t, fromBoth, copiesIn(ctx, t, f.broker), "in the broker")
 		require.Equal(t, fromWest, copiesIn(ctx, t, f.east.imports), "in east")
 		require.Equal(t, fromEast, copiesIn(ctx, t, f.west.imports), "in west")
-	}, patience, pollInterval)
+	}, awaitTimeout, pollInterval)
 }
 
-// dueCopies spells out the wire format, with admiral's own names for the labels.
-func (f *fleet) dueCopies(m *member) map[string]policyv1.PodDisruptionBudget {
+// expectedCopies spells out the wire format, with admiral's own names for the labels.
+func (f *fleet) expectedCopies(m *member) map[string]policyv1.PodDisruptionBudget {
 	due := m.sources.budgets(f.t.Context(), f.t)
 	maps.DeleteFunc(due, isCopy)
 	for name, source := range due {
@@ -144,7 +144,7 @@ func (f *fleet) dueCopies(m *member) map[string]policyv1.PodDisruptionBudget {
 	return due
 }
 
-func copiesIn(ctx context.Context, t require.TestingT, p place) map[string]policyv1.PodDisruptionBudget {
+func copiesIn(ctx context.Context, t require.TestingT, p location) map[string]policyv1.PodDisruptionBudget {
 	copies := map[string]policyv1.PodDisruptionBudget{}
 	for name, budget := range p.budgets(ctx, t) {
 		if isCopy(name, budget) {

@@ -20,7 +20,7 @@ type settings struct {
 	clusterID                        string
 	sourceNamespace, selector        string
 	importNamespace, brokerNamespace string
-	// synced is called for each object that is in step, in either direction.
+	// synced is called for each object that has synced, in either direction.
 	synced func(runtime.Object)
 }
 

@@ -23,7 +23,7 @@ type member struct {
 	*fleettest.Cluster
 	fleet *fleet
 	// sources holds the member's own objects, and imports its copies of the other's.
-	sources, imports place
+	sources, imports location
 
 	stop                      context.CancelFunc
 	localWrites, brokerWrites journal
@@ -76,7 +76,7 @@ func (m *member) awaitSynced(names ...string) {
 	require.EventuallyWithT(m.fleet.t, func(t *assert.CollectT) {
 		seen = append(seen, m.synced.take()...)
 		assert.Subset(t, seen, names)
-	}, patience, pollInterval)
+	}, awaitTimeout, pollInterval)
 }
 
 type journal struct {

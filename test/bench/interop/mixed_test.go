@@ -46,7 +46,7 @@ func changesCrossWithNoEcho(t *testing.T, f *fleet) {
 			require.NotEmpty(t, reader.localWrites.take(), "%s in %s: the import was not recorded", change, author.Name)
 			require.Empty(t, reader.brokerWrites.take(), "%s in %s: the import was exported", change, author.Name)
 			require.Empty(t, author.localWrites.take(), "%s in %s: the export came back", change, author.Name)
-			f.requireRest()
+			f.requireIdle()
 		}
 		budget := author.create("from-" + author.Name)
 		crosses("create")
@@ -68,7 +68,7 @@ func bothMakeTheSameCopy(t *testing.T, f *fleet) {
 	// One member runs both libraries, each with a broker namespace of its own.
 	ofAdmiral := f.broker
 	f.east.start(admiral())
-	f.broker = f.newPlace(f.broker.cluster)
+	f.broker = f.newLocation(f.broker.cluster)
 	f.east.start(skein())
 
 	requireSameCopies := func() {
@@ -80,7 +80,7 @@ func bothMakeTheSameCopy(t *testing.T, f *fleet) {
 			require.Contains(c, bySkein.Annotations, localSourceAnnotation)
 			delete(bySkein.Annotations, localSourceAnnotation)
 			require.Equal(c, withoutServerFields(byAdmiral), withoutServerFields(bySkein))
-		}, patience, pollInterval)
+		}, awaitTimeout, pollInterval)
 	}
 	requireSameCopies()
 	f.east.update(budget)
@@ -107,7 +107,7 @@ func restartAfterDeletions(t *testing.T, m *member, lib library) (writes []strin
 	other.delete(foreign)
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		assert.NotContains(c, f.broker.budgets(t.Context(), c), foreign.Name)
-	}, patience, pollInterval)
+	}, awaitTimeout, pollInterval)
 	require.Contains(t, f.broker.budgets(t.Context(), t), own.Name)
 	require.Contains(t, m.imports.budgets(t.Context(), t), foreign.Name)
 
@@ -117,11 +117,11 @@ func restartAfterDeletions(t *testing.T, m *member, lib library) (writes []strin
 	writes = m.takeWrites()
 	deletions := slices.DeleteFunc(slices.Clone(writes), func(write string) bool { return !strings.HasPrefix(write, http.MethodDelete) })
 	require.ElementsMatch(t, []string{deletion(f.broker, own), deletion(m.imports, foreign)}, deletions, lib.name)
-	f.requireRest()
+	f.requireIdle()
 	return writes
 }
 
-func deletion(from place, budget *policyv1.PodDisruptionBudget) string {
+func deletion(from location, budget *policyv1.PodDisruptionBudget) string {
 	return "DELETE /apis/policy/v1/namespaces/" + from.namespace + "/poddisruptionbudgets/" + budget.Name
 }
 
@@ -138,7 +138,7 @@ func switchesBeside(neighbour library) func(*testing.T, *fleet) {
 			f.west.update(foreign)
 			f.west.updateStatus(foreign)
 			f.settle()
-			f.requireRest()
+			f.requireIdle()
 		}
 
 		f.east.stop()

@@ -89,12 +89,12 @@ func portedProgramRuns(t *testing.T, f *fleet) {
 
 	fromEast, fromWest := f.east.create("from-east"), f.west.create("from-west")
 	require.NoError(t, ported.announce(ctx, f.name))
-	origin := f.east.Name + "/" + f.dueCopies(f.east)[fromEast.Name].Labels[syncer.OrigNamespaceLabelKey]
+	origin := f.east.Name + "/" + f.expectedCopies(f.east)[fromEast.Name].Labels[syncer.OrigNamespaceLabelKey]
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
 		inEast := f.east.imports.budgets(ctx, t)
 		assert.Contains(t, inEast, fromWest.Name)
 		assert.Contains(t, inEast, f.name)
 		assert.Len(t, ported.importsFrom(f.east.Name), 1)
 		assert.Equal(t, origin, f.west.sources.budgets(ctx, t)[fromEast.Name].Annotations["origin"])
-	}, patience, pollInterval)
+	}, awaitTimeout, pollInterval)
 }

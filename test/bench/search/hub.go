@@ -27,10 +27,10 @@ import (
 	"github.com/skein/skein/test/bench/internal/usage"
 )
 
-const patience = 10 * time.Minute
+const awaitTimeout = 10 * time.Minute
 
 func await(ctx context.Context, done wait.ConditionWithContextFunc) error {
-	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, patience, true, done)
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, awaitTimeout, true, done)
 }
 
 // withWatcher runs a manager for as long as use takes. grown returns by how much the live heap has grown since before.
@@ -42,7 +42,7 @@ func (f *fleet) withWatcher(ctx context.Context, add func(context.Context, manag
 	if err != nil {
 		return err
 	}
-	watcher, err := multicluster.NewWatcher(hub, multicluster.Options{Namespaces: []string{f.Namespace}, RequestTimeout: patience, ProbeTimeout: time.Minute})
+	watcher, err := multicluster.NewWatcher(hub, multicluster.Options{Namespaces: []string{f.Namespace}, RequestTimeout: awaitTimeout, ProbeTimeout: time.Minute})
 	if err != nil {
 		return err
 	}

@@ -97,7 +97,7 @@ func (f *fleet) indexAll(ctx context.Context, registry *search.ResourceRegistry,
 	return took, err
 }
 
-// forgetIndexes spares the next round a purge.
+// forgetIndexes deletes the indexes directly, so that the next round needs no purge.
 func (f *fleet) forgetIndexes(ctx context.Context, registry *search.ResourceRegistry, direct *opensearchapi.Client) error {
 	before := registry.DeepCopy()
 	registry.Spec.BackendStore = nil

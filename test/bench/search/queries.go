@@ -22,8 +22,8 @@ import (
 
 const appLabel = "app.kubernetes.io/name"
 
-// question is one that both sides can answer. Clusters cannot select by text, so for that they send all Pods.
-type question struct {
+// query is one that both sides can answer. Clusters cannot select by text, so for that they send all Pods.
+type query struct {
 	name, labels, image string
 	json                bool
 	rounds              int
@@ -49,7 +49,7 @@ func (f *fleet) measureQueries(ctx context.Context, results *table) error {
 		return err
 	}
 
-	for _, q := range []question{
+	for _, q := range []query{
 		{name: "A label that no Pod has", labels: appLabel + "=none", rounds: 101},
 		{name: "One app's label", labels: appLabel + "=" + apps[0], rounds: 101, bound: 20},
 		{name: "The same, with search answering in JSON", labels: appLabel + "=" + apps[0], json: true, rounds: 101},
@@ -103,14 +103,14 @@ func (f *fleet) searchClient(ctx context.Context) (rest.Interface, error) {
 }
 
 // search decodes the Pods, as asking the clusters does.
-func (q question) search(ctx context.Context, api rest.Interface) (int, error) {
+func (q query) search(ctx context.Context, api rest.Interface) (int, error) {
 	var pods corev1.PodList
 	err := api.Get().UseProtobufAsDefaultIfPreferred(!q.json).Resource("pods").Param("labelSelector", q.labels).Param(server.TextParameter, q.image).Do(ctx).Into(&pods)
 	return len(pods.Items), err
 }
 
 // askEach lets the servers answer from their watch caches, which is their fastest way.
-func (q question) askEach(ctx context.Context, members []typedcorev1.PodInterface) (int, error) {
+func (q query) askEach(ctx context.Context, members []typedcorev1.PodInterface) (int, error) {
 	var found atomic.Int64
 	err := harness.InParallel(ctx, len(members), len(members), func(ctx context.Context, n int) error {
 		pods, err := members[n].List(ctx, metav1.ListOptions{LabelSelector: q.labels, ResourceVersion: "0"})

@@ -32,7 +32,7 @@ var (
 )
 
 // account returns the configuration of a new account that may do nothing yet.
-func (r *rig) account(cluster *fleettest.Cluster) *rest.Config {
+func (r *fixture) account(cluster *fleettest.Cluster) *rest.Config {
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: "syncer"}}
 	require.NoError(r, cluster.Client().Create(r.Context(), account))
 	config, err := accounts.Config(r.Context(), cluster.Client(), cluster.ProxyConfig(), account.Namespace, account.Name)
@@ -40,7 +40,7 @@ func (r *rig) account(cluster *fleettest.Cluster) *rest.Config {
 	return config
 }
 
-func (r *rig) grant(where shelf, verbs []string) {
+func (r *fixture) grant(where collection, verbs []string) {
 	named := metav1.ObjectMeta{Namespace: where.namespace, Name: "syncer"}
 	rules := []rbacv1.PolicyRule{{APIGroups: []string{group}, Resources: []string{"widgets"}, Verbs: verbs}}
 	if len(verbs) == len(writing) {
@@ -64,7 +64,7 @@ func (m *member) awaitNotReady(because func(error) bool) {
 
 func TestCredentialsThatAreConfinedToTheirNamespacesSuffice(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, custom("Widget"))
+	r := newFixture(t, custom("Widget"))
 	east, west := r.member("east"), r.member("west").start()
 	east.config.BrokerRestConfig, east.config.LocalRestConfig = r.account(r.Hub), r.account(r.Member("east"))
 	r.grant(east.sources, reading)
@@ -76,7 +76,7 @@ func TestCredentialsThatAreConfinedToTheirNamespacesSuffice(t *testing.T) {
 	}
 	east.start().awaitNotReady(apierrors.IsForbidden)
 	r.grant(r.hub, writing)
-	east.awaitRest(4)
+	east.awaitIdle(4)
 
 	east.stop()
 	east.sources.remove("east-gone")
@@ -92,14 +92,14 @@ func TestAnOutageLosesNothing(t *testing.T) {
 	for name, fail := range map[string]func(*fleettest.Cluster){"cut": (*fleettest.Cluster).Cut, "hung": (*fleettest.Cluster).Hang} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, custom("Widget"))
+			r := newFixture(t, custom("Widget"))
 			east, west := r.member("east"), r.member("west")
 			east.config.BrokerRestConfig.Timeout = time.Second
 			for _, name := range []string{"changed", "deleted", "replaced"} {
 				east.sources.create(name, `{"spec":1}`)
 			}
-			east.start().awaitRest(3)
-			west.start().awaitRest(3)
+			east.start().awaitIdle(3)
+			west.start().awaitIdle(3)
 			replaced := west.imports.list(t)["replaced"].GetUID()
 
 			fail(r.Hub)
@@ -125,9 +125,9 @@ func TestAnOutageLosesNothing(t *testing.T) {
 
 func TestAStoppedSyncerLeavesNoConnectionAndUsableClients(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, custom("Widget"))
+	r := newFixture(t, custom("Widget"))
 	east := r.member("east").start()
-	east.awaitRest(0)
+	east.awaitIdle(0)
 	require.Positive(t, r.Hub.Connections())
 	east.stop()
 	await.That(t, func(c *assert.CollectT) { assert.Zero(c, r.Hub.Connections()+r.Member("east").Connections()) })
@@ -137,11 +137,11 @@ func TestAStoppedSyncerLeavesNoConnectionAndUsableClients(t *testing.T) {
 
 // It is not parallel, since it sets the environment.
 func TestTheBrokerFromTheEnvironment(t *testing.T) {
-	r := newRig(t, custom("Widget"))
+	r := newFixture(t, custom("Widget"))
 	account, east := r.account(r.Hub), r.member("east")
 	r.grant(r.hub, writing)
 	east.config.BrokerRestConfig, east.config.BrokerNamespace = nil, ""
-	stranger, _, err := cert.GenerateSelfSignedCertKey("stranger", nil, nil)
+	otherCA, _, err := cert.GenerateSelfSignedCertKey("other", nil, nil)
 	require.NoError(t, err)
 	inBase64 := base64.StdEncoding.EncodeToString
 	mount := func(token string) string {
@@ -168,7 +168,7 @@ func TestTheBrokerFromTheEnvironment(t *testing.T) {
 		"a Secret that is refused":  {settings: values{"Secret": mount("wrong-token")}},
 		"a wrong token":             {settings: values{"APIServerToken": "wrong-token"}, refused: true},
 		"no CA":                     {settings: values{"CA": ""}, want: "certificate is not trusted"},
-		"another CA":                {settings: values{"CA": inBase64(stranger)}, want: "certificate is not trusted"},
+		"another CA":                {settings: values{"CA": inBase64(otherCA)}, want: "certificate is not trusted"},
 		"a CA in plain PEM":         {settings: values{"CA": string(account.CAData)}, want: "$BROKER_K8S_CA is not in base64"},
 		"a CA that is no PEM":       {settings: values{"CA": inBase64([]byte("text"))}, want: "$BROKER_K8S_CA: it holds no certificate"},
 		"a bad boolean":             {settings: values{"Insecure": "maybe"}, want: `$BROKER_K8S_INSECURE is "maybe"`},
@@ -199,7 +199,7 @@ func TestTheBrokerFromTheEnvironment(t *testing.T) {
 				east.awaitNotReady(apierrors.IsUnauthorized)
 				return
 			}
-			east.awaitRest(0)
+			east.awaitIdle(0)
 			assert.Equal(t, r.Namespace, east.GetBrokerNamespace())
 		})
 	}

@@ -31,7 +31,7 @@ func TestThreeMembersConverge(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			w := &world{rig: newRig(t, custom("Widget")), random: rand.New(rand.NewPCG(seed, 0)), wanted: map[*member]map[string]*widget{}, stopped: map[*member]bool{}}
+			w := &model{fixture: newFixture(t, custom("Widget")), random: rand.New(rand.NewPCG(seed, 0)), wanted: map[*member]map[string]*widget{}, stopped: map[*member]bool{}}
 			for _, name := range []string{"east", "west", "north"} {
 				m := w.member(name)
 				m.config.GracePeriod = time.Second // A wipe may leave an import that nobody refills.
@@ -44,10 +44,10 @@ func TestThreeMembersConverge(t *testing.T) {
 				for step := range stepsPerRound {
 					w.step(step)
 				}
-				w.mend()
+				w.heal()
 				await.That(t, w.converged)
 			}
-			w.restartQuietly()
+			w.restartWithoutWrites()
 		})
 	}
 }
@@ -55,15 +55,15 @@ func TestThreeMembersConverge(t *testing.T) {
 // widget is the model of a source.
 type widget struct{ spec, status string }
 
-type world struct {
-	*rig
+type model struct {
+	*fixture
 	random  *rand.Rand
 	members []*member
 	wanted  map[*member]map[string]*widget
 	stopped map[*member]bool
 }
 
-func (w *world) step(step int) {
+func (w *model) step(step int) {
 	m := w.members[w.random.IntN(len(w.members))]
 	// Most names are a member's own. All members compete for the rest.
 	name := fmt.Sprint(m.name, "-", w.random.IntN(4))
@@ -88,7 +88,7 @@ func (w *world) step(step int) {
 	case roll < 20:
 		w.Member(m.name).Heal()
 	case roll < 28:
-		w.vandalize(m, value)
+		w.corruptCopies(m, value)
 	case source == nil:
 		m.sources.create(name, `{"spec":`+value+`}`)
 		w.wanted[m][name] = &widget{spec: value, status: "null"}
@@ -106,9 +106,9 @@ func (w *world) step(step int) {
 	}
 }
 
-// vandalize harms copies, on the broker or in m.
-func (w *world) vandalize(m *member, value string) {
-	copies := []shelf{w.hub, m.imports}[w.random.IntN(2)]
+// corruptCopies edits or deletes copies, on the broker or in m.
+func (w *model) corruptCopies(m *member, value string) {
+	copies := []collection{w.hub, m.imports}[w.random.IntN(2)]
 	name := fmt.Sprint(w.members[w.random.IntN(len(w.members))].name, "-", w.random.IntN(4))
 	switch w.random.IntN(5) {
 	case 0:
@@ -122,7 +122,7 @@ func (w *world) vandalize(m *member, value string) {
 	}
 }
 
-func (w *world) mend() {
+func (w *model) heal() {
 	w.Hub.Heal()
 	for _, m := range w.members {
 		if w.Member(m.name).Heal(); w.stopped[m] {
@@ -132,8 +132,8 @@ func (w *world) mend() {
 	clear(w.stopped)
 }
 
-// converged holds the servers against the model. Which member has a contested name is free, as long as it wants it.
-func (w *world) converged(c *assert.CollectT) {
+// converged compares the servers with the model. A contested name may belong to any member that wants it.
+func (w *model) converged(c *assert.CollectT) {
 	describe := func(objects map[string]*unstructured.Unstructured) values {
 		described := values{}
 		for name, obj := range objects {
@@ -169,8 +169,8 @@ func (w *world) converged(c *assert.CollectT) {
 	}
 }
 
-// restartQuietly gives the contested names up, since a member that has lost one tries to create it when it starts.
-func (w *world) restartQuietly() {
+// restartWithoutWrites first gives up the contested names, since a member that has lost one tries to create it when it starts.
+func (w *model) restartWithoutWrites() {
 	for _, m := range w.members {
 		for _, name := range []string{"contested-0", "contested-1"} {
 			m.sources.remove(name)
@@ -181,7 +181,7 @@ func (w *world) restartQuietly() {
 	copies := len(w.hub.list(w))
 	require.NotZero(w, copies)
 	for _, m := range w.members {
-		m.start().awaitRest(copies)
+		m.start().awaitIdle(copies)
 		assert.Zero(w, m.writes.Load(), m.name)
 	}
 }

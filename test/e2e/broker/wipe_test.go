@@ -18,7 +18,7 @@ func (m *member) awaitWaiting() {
 
 func TestImportsOutlastABrokerThatComesBackEmpty(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, custom("Widget"))
+	r := newFixture(t, custom("Widget"))
 	east, west, north := r.member("east").start(), r.member("west").start(), r.member("north").start()
 	east.sources.create("a", `{"spec":{"value":1}}`)
 	for _, m := range []*member{west, north} {
@@ -57,10 +57,10 @@ func TestImportsOutlastABrokerThatComesBackEmpty(t *testing.T) {
 
 func TestRefilledBrokerDoesNotRecreateAClaimThatIsBound(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, &corev1.PersistentVolumeClaim{})
+	r := newFixture(t, &corev1.PersistentVolumeClaim{})
 	east, west := r.member("east").start(), r.member("west").start()
 	east.sources.create("data", `{"spec":{"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"1Gi"}}}}`)
-	west.awaitRest(1)
+	west.awaitIdle(1)
 	west.stop()
 	west.imports.patch("data", `{"metadata":{"finalizers":null},"spec":{"volumeName":"local"}}`)
 	uid := fieldOf(t, west.imports.list(t)["data"], "metadata.uid")
@@ -68,6 +68,6 @@ func TestRefilledBrokerDoesNotRecreateAClaimThatIsBound(t *testing.T) {
 	r.hub.patch("data", `{"metadata":{"finalizers":null}}`)
 	r.hub.wipe()
 	r.hub.awaitField("metadata.name", values{"data": `"data"`})
-	west.start().awaitRest(1)
+	west.start().awaitIdle(1)
 	west.imports.awaitField("metadata.uid", values{"data": uid})
 }

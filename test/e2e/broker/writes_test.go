@@ -20,12 +20,12 @@ import (
 	"github.com/skein/skein/test/internal/await"
 )
 
-func TestW11StatusIsCopiedAndCleared(t *testing.T) {
+func TestStatusIsCopiedAndCleared(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []string{"Widget", "Note"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			r := newRig(t, custom(kind))
+			r := newFixture(t, custom(kind))
 			east, west := r.member("east"), r.member("west")
 			for _, name := range []string{"live", "stopped", "own"} {
 				east.sources.create(name, `{"spec":{}}`)
@@ -46,16 +46,16 @@ func TestW11StatusIsCopiedAndCleared(t *testing.T) {
 			east.stop()
 			west.stop()
 			east.sources.patch("stopped", `{"status":null}`)
-			east.start().awaitRest(3)
-			west.start().awaitRest(3)
+			east.start().awaitIdle(3)
+			west.start().awaitIdle(3)
 			west.imports.awaitField("status", values{"live": "null", "stopped": "null", "own": `{"phase":"local"}`})
 		})
 	}
 }
 
-func TestW11TheTargetsDefaultsCauseNoWriteAndHideNoChange(t *testing.T) {
+func TestTheTargetsDefaultsCauseNoWriteAndHideNoChange(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, &corev1.ConfigMap{})
+	r := newFixture(t, &corev1.ConfigMap{})
 	east := r.member("east")
 	// Nearly all of a Deployment is defaults, and its Go type writes nulls and empty maps.
 	east.resource.BrokerResourceType, east.resource.DisableImport, r.hub.kind = &appsv1.Deployment{}, true, &appsv1.Deployment{}
@@ -71,11 +71,11 @@ func TestW11TheTargetsDefaultsCauseNoWriteAndHideNoChange(t *testing.T) {
 		east.sources.create(name, `{"data":{"hostname":"h"}}`)
 	}
 	east.sources.patch("added", `{"data":null}`)
-	east.start().awaitRest(5)
+	east.start().awaitIdle(5)
 	east.sources.patch("same", `{"data":{"unused":"x"}}`)
-	east.awaitRest(6)
+	east.awaitIdle(6)
 	assert.EqualValues(t, 5, east.writes.Load())
-	east.start().awaitRest(5)
+	east.start().awaitIdle(5)
 	assert.Zero(t, east.writes.Load())
 
 	east.stop()
@@ -83,19 +83,19 @@ func TestW11TheTargetsDefaultsCauseNoWriteAndHideNoChange(t *testing.T) {
 	for name, value := range (values{"added": `"x"`, "edited": `"x"`, "removed": "null"}) {
 		r.hub.patch(name, `{"spec":{"template":{"spec":{"hostname":`+value+`}}}}`)
 	}
-	east.start().awaitRest(5)
+	east.start().awaitIdle(5)
 	r.hub.awaitField(hostname, values{"same": `"h"`, "dropped": "null", "added": "null", "edited": `"h"`, "removed": `"h"`})
 	assert.EqualValues(t, 4, east.writes.Load())
-	east.start().awaitRest(5)
+	east.start().awaitIdle(5)
 	assert.Zero(t, east.writes.Load())
 }
 
 func TestASecretsValuesAreSyncedButNotDigested(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, &corev1.Secret{})
+	r := newFixture(t, &corev1.Secret{})
 	east := r.member("east")
 	east.sources.create("a", `{"data":{"password":"b2xk"}}`)
-	east.start().awaitRest(1)
+	east.start().awaitIdle(1)
 	before := r.hub.list(t)["a"].GetAnnotations()
 	east.stop()
 	east.sources.patch("a", `{"data":{"password":"bmV3"}}`)
@@ -104,17 +104,17 @@ func TestASecretsValuesAreSyncedButNotDigested(t *testing.T) {
 	assert.Equal(t, before, r.hub.list(t)["a"].GetAnnotations())
 }
 
-func TestW1AWriteThatRacesWithAnotherOriginTouchesNothing(t *testing.T) {
+func TestAWriteThatRacesWithAnotherOriginTouchesNothing(t *testing.T) {
 	t.Parallel()
 	theirs := `{"metadata":{"labels":{"submariner-io/clusterID":"west"}},"spec":"theirs"}`
-	for name, race := range map[string]func(hub shelf){
-		"replaced":   func(hub shelf) { hub.remove("a"); hub.create("a", theirs) },
-		"taken over": func(hub shelf) { hub.patch("a", theirs) },
+	for name, race := range map[string]func(hub collection){
+		"replaced":   func(hub collection) { hub.remove("a"); hub.create("a", theirs) },
+		"taken over": func(hub collection) { hub.patch("a", theirs) },
 	} {
 		for _, method := range []string{http.MethodPut, http.MethodDelete} {
 			t.Run(name+" "+method, func(t *testing.T) {
 				t.Parallel()
-				r := newRig(t, custom("Widget"))
+				r := newFixture(t, custom("Widget"))
 				east := r.member("east")
 				overtake := sync.OnceFunc(func() { race(r.hub) })
 				east.resource.DisableImport, east.beforeWrite = true, func(req *http.Request) {
@@ -123,13 +123,13 @@ func TestW1AWriteThatRacesWithAnotherOriginTouchesNothing(t *testing.T) {
 					}
 				}
 				east.sources.create("a", `{"spec":"mine"}`)
-				east.start().awaitRest(1)
+				east.start().awaitIdle(1)
 				if method == http.MethodPut {
 					east.sources.patch("a", `{"spec":"newer"}`)
 					require.ErrorIs(t, east.awaitFailure(`it is from cluster "west"`), broker.ErrOtherOrigin)
 				}
 				east.sources.remove("a")
-				east.awaitRest(2)
+				east.awaitIdle(2)
 				r.hub.awaitField("spec", values{"a": `"theirs"`})
 			})
 		}
@@ -138,7 +138,7 @@ func TestW1AWriteThatRacesWithAnotherOriginTouchesNothing(t *testing.T) {
 
 func TestASourceThatWasReplacedUnseenReplacesACopyThatCannotChange(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, &corev1.ConfigMap{})
+	r := newFixture(t, &corev1.ConfigMap{})
 	east, west := r.member("east").start(), r.member("west").start()
 	east.sources.create("a", `{"immutable":true,"data":{"value":"old"}}`)
 	west.imports.awaitField("data.value", values{"a": `"old"`})
@@ -146,23 +146,23 @@ func TestASourceThatWasReplacedUnseenReplacesACopyThatCannotChange(t *testing.T)
 	west.stop()
 	east.sources.remove("a")
 	east.sources.create("a", `{"immutable":true,"data":{"value":"new"}}`)
-	east.start().awaitRest(1)
+	east.start().awaitIdle(1)
 	west.start()
 	west.imports.awaitField("data.value", values{"a": `"new"`})
 }
 
 func TestACopyWithAFinalizerIsMadeAgainOnceItIsGone(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, custom("Widget"))
+	r := newFixture(t, custom("Widget"))
 	east := r.member("east")
 	east.sources.create("a", `{"spec":"old"}`)
-	east.start().awaitRest(1)
+	east.start().awaitIdle(1)
 	r.hub.patch("a", `{"metadata":{"finalizers":["example.com/hold"]}}`)
 	east.sources.remove("a")
-	east.awaitRest(2)
-	east.start().awaitRest(0)
+	east.awaitIdle(2)
+	east.start().awaitIdle(0)
 	east.sources.create("a", `{"spec":"new"}`)
-	east.awaitRest(1)
+	east.awaitIdle(1)
 	r.hub.patch("a", `{"metadata":{"finalizers":null}}`)
 	r.hub.awaitField("metadata.deletionTimestamp", values{"a": "null"})
 	r.hub.awaitField("spec", values{"a": `"new"`})
@@ -170,7 +170,7 @@ func TestACopyWithAFinalizerIsMadeAgainOnceItIsGone(t *testing.T) {
 
 func TestGeneratedNamesAreFoundAgain(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, custom("Widget"))
+	r := newFixture(t, custom("Widget"))
 	east := r.member("east")
 	east.resource.LocalTransform = broker.Transform(func(from *unstructured.Unstructured, _ int, _ broker.Operation) (*unstructured.Unstructured, bool) {
 		from.SetName("")
@@ -191,9 +191,9 @@ func TestGeneratedNamesAreFoundAgain(t *testing.T) {
 	}
 	east.sources.create("a", `{"spec":1}`)
 	east.sources.create("b", `{"spec":2}`)
-	east.start().awaitRest(2)
+	east.start().awaitIdle(2)
 	names := awaitSpecs("1", "2")
-	east.start().awaitRest(2)
+	east.start().awaitIdle(2)
 	assert.Zero(t, east.writes.Load())
 	east.sources.patch("a", `{"metadata":{"labels":{"new":"label"}},"spec":3}`)
 	assert.ElementsMatch(t, names, awaitSpecs("3", "2"))
@@ -215,9 +215,9 @@ func TestGeneratedNamesAreFoundAgain(t *testing.T) {
 	require.ErrorContains(t, east.awaitFailure("2 objects have the labels"), "its copy in the broker")
 }
 
-func TestW8EachSideHasItsOwnKindsAndALateOneStartsByItself(t *testing.T) {
+func TestEachSideHasItsOwnKindsAndALateOneStartsByItself(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, custom("Widget"))
+	r := newFixture(t, custom("Widget"))
 	late := "Late" + strings.ToLower(rand.Text()[:8])
 	as := func(kind string) broker.TransformFunc {
 		return broker.Transform(func(from *unstructured.Unstructured, _ int, _ broker.Operation) (*unstructured.Unstructured, bool) {
@@ -236,9 +236,9 @@ func TestW8EachSideHasItsOwnKindsAndALateOneStartsByItself(t *testing.T) {
 	west.imports.awaitField("spec", values{"a": "1"})
 }
 
-func TestW8ClusterScopedKinds(t *testing.T) {
+func TestClusterScopedKinds(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, &rbacv1.ClusterRole{})
+	r := newFixture(t, &rbacv1.ClusterRole{})
 	east, west := r.member("east"), r.member("west")
 	// They travel as namespaced objects, which a credential for the one namespace can write.
 	toRole := broker.Transform(func(from *rbacv1.ClusterRole, _ int, _ broker.Operation) (*rbacv1.Role, bool) {
@@ -255,22 +255,22 @@ func TestW8ClusterScopedKinds(t *testing.T) {
 	for _, name := range []string{kept, gone} {
 		east.sources.create(name, `{"metadata":{"labels":{"test":"`+r.Namespace+`"}}}`)
 	}
-	east.start().awaitRest(2)
-	west.start().awaitRest(2)
+	east.start().awaitIdle(2)
+	west.start().awaitIdle(2)
 	east.stop()
 	west.stop()
 	east.sources.remove(gone)
-	east.start().awaitRest(2)
-	west.start().awaitRest(2)
+	east.start().awaitIdle(2)
+	west.start().awaitIdle(2)
 	imports := west.imports.list(t)
 	assert.NotContains(t, imports, gone)
 	require.Contains(t, imports, kept)
 	assert.Equal(t, content.Fields{"test": r.Namespace, broker.ClusterIDLabelKey: "east"}, content.Map(imports[kept].Object, "metadata", "labels"))
 }
 
-func TestW6AnImportWaitsForItsNamespace(t *testing.T) {
+func TestAnImportWaitsForItsNamespace(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, custom("Widget"))
+	r := newFixture(t, custom("Widget"))
 	east, west := r.member("east"), r.member("west")
 	west.imports.namespace += "-late"
 	west.config.LocalNamespace = west.imports.namespace
@@ -283,18 +283,18 @@ func TestW6AnImportWaitsForItsNamespace(t *testing.T) {
 
 func TestFieldSelectors(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, &corev1.Secret{})
+	r := newFixture(t, &corev1.Secret{})
 	east, west := r.member("east"), r.member("west")
 	east.resource.LocalSourceFieldSelector, west.resource.BrokerSourceFieldSelector = "type=shared", new("metadata.name!=unwanted")
 	for name, kind := range (values{"a": "shared", "retyped": "shared", "unwanted": "shared", "private": "Opaque"}) {
 		east.sources.create(name, `{"type":"`+kind+`"}`)
 	}
-	east.start().awaitRest(3)
+	east.start().awaitIdle(3)
 	east.stop()
 	east.sources.remove("retyped")
 	east.sources.create("retyped", `{"type":"Opaque"}`)
 	east.start()
 	r.hub.awaitField("type", values{"a": `"shared"`, "unwanted": `"shared"`})
-	west.start().awaitRest(1)
+	west.start().awaitIdle(1)
 	west.imports.awaitField("type", values{"a": `"shared"`})
 }

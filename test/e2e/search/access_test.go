@@ -17,7 +17,7 @@ import (
 )
 
 // account returns the configuration of a ServiceAccount on the hub that has the rules in the test's namespace.
-func (r *rig) account(rules string) *rest.Config {
+func (r *fixture) account(rules string) *rest.Config {
 	const account = "{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: $ns, name: caller}}"
 	r.hub.apply(account,
 		"{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {namespace: $ns, name: caller}, rules: ["+rules+"]}",
@@ -35,8 +35,8 @@ func (r *rig) account(rules string) *rest.Config {
 }
 
 func TestCallersNeedTheHubsPermissionForEachResourceAndNamespace(t *testing.T) {
-	r := newParallelRig(t)
-	r.stock()
+	r := newParallelFixture(t)
+	r.populate()
 	r.east.apply(namespace("$ns-b"), configMap("$ns", "open"), configMap("$ns", "closed"), configMap("$ns-b", "open"))
 	r.register("more", "$ours", kinds("v1 ConfigMap $ns", "v1 ConfigMap $ns-b", "v1 Namespace")).ready()
 	caller := r.account("{apiGroups: [apps], resources: [deployments], verbs: [list]}, {apiGroups: [''], resources: [configmaps], resourceNames: [open], verbs: [get, list]}, {apiGroups: [''], resources: [namespaces], verbs: [get, list]}")
@@ -91,7 +91,7 @@ func TestCallersNeedTheHubsPermissionForEachResourceAndNamespace(t *testing.T) {
 }
 
 func TestASecretsValuesReachNeitherAResultNorTheIndex(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	const value = "correct-horse-battery"
 	r.east.apply(`{apiVersion: v1, kind: Secret, stringData: {password: ` + value + `}, metadata: {namespace: $ns, name: login, annotations: {
 		kubectl.kubernetes.io/last-applied-configuration: '{"stringData":{"password":"an-earlier-horse"}}', note: "it is ` + value + `", team: payments}}}`)

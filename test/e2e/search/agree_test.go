@@ -19,8 +19,8 @@ import (
 
 const deployments = "/apis/apps/v1/namespaces/$ns/deployments"
 
-// truth returns what the members have, as "cluster/name UID image".
-func (r *rig) truth(members ...place) (objects []string) {
+// memberObjects returns what the members have, as "cluster/name UID image".
+func (r *fixture) memberObjects(members ...testCluster) (objects []string) {
 	for _, member := range members {
 		var list appsv1.DeploymentList
 		require.NoError(r, member.Client().List(r.Context(), &list, client.InNamespace(r.namespace)))
@@ -32,7 +32,7 @@ func (r *rig) truth(members ...place) (objects []string) {
 	return objects
 }
 
-func (r *rig) awaitSearchHas(want []string) {
+func (r *fixture) awaitSearchHas(want []string) {
 	r.Helper()
 	await.That(r, func(c *assert.CollectT) {
 		page, err := r.get(c, r.hub.Config(), deployments)
@@ -47,7 +47,7 @@ func (r *rig) awaitSearchHas(want []string) {
 	})
 }
 
-func (r *rig) awaitIndexHas(want []string) {
+func (r *fixture) awaitIndexHas(want []string) {
 	r.Helper()
 	await.That(r, func(c *assert.CollectT) {
 		var found []string
@@ -60,29 +60,29 @@ func (r *rig) awaitIndexHas(want []string) {
 	})
 }
 
-func (r *rig) agree(members ...place) {
+func (r *fixture) agree(members ...testCluster) {
 	r.Helper()
-	r.awaitSearchHas(r.truth(members...))
-	r.awaitIndexHas(r.truth(members...))
+	r.awaitSearchHas(r.memberObjects(members...))
+	r.awaitIndexHas(r.memberObjects(members...))
 }
 
-func (r *rig) restartHub(signal os.Signal, meanwhile func()) {
+func (r *fixture) restartHub(signal os.Signal, meanwhile func()) {
 	require.NoError(r, controller.Stop(signal))
 	defer func() { require.NoError(r, controller.Start()) }()
 	meanwhile()
 }
 
 // churn creates, changes, replaces and deletes an object in each member.
-func (r *rig) churn(round int) {
+func (r *fixture) churn(round int) {
 	image := fmt.Sprint("app:", round)
-	for _, member := range []place{r.east, r.west} {
+	for _, member := range []testCluster{r.east, r.west} {
 		member.delete(deployment(fmt.Sprint("new-", round-1), "", ""), deployment("replaced", "", ""))
 		member.apply(deployment(fmt.Sprint("new-", round), image, ""), deployment("changed", image, ""), deployment("replaced", "same:1", ""), deployment("steady", "same:1", ""))
 	}
 }
 
 func TestSearchTheIndexAndTheMembersAgree(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	selected, indexed := kinds("apps/v1 Deployment $ns"), r.plainStore()
 	const written = `skein_search_documents_total\{index="kubernetes-deployment"`
 
@@ -104,7 +104,7 @@ func TestSearchTheIndexAndTheMembersAgree(t *testing.T) {
 	require.NoError(t, backend.Stop())
 	defer func() { require.NoError(t, backend.Ensure(t.Context())) }()
 	r.churn(3)
-	r.awaitSearchHas(r.truth(r.east, r.west))
+	r.awaitSearchHas(r.memberObjects(r.east, r.west))
 	reg.await(search.ConditionBackendReady, "False Unreachable")
 	reg.await(search.ConditionSynced, "True")
 	require.NoError(t, backend.Ensure(t.Context()))
@@ -122,15 +122,15 @@ func TestSearchTheIndexAndTheMembersAgree(t *testing.T) {
 	assert.Equal(t, 2, controller.Total(t, written))
 
 	t.Log("the hub is killed, and a member is down when it is back: that deletes nothing")
-	before := r.truth(r.west)
+	before := r.memberObjects(r.west)
 	r.restartHub(os.Kill, func() {
 		r.churn(4)
 		r.west.Cut()
 	})
 	reg.await(search.ConditionSynced, "False Unreachable: .*cluster west is missing")
 	reg.await(search.ConditionBackendReady, "True")
-	r.awaitSearchHas(r.truth(r.east))
-	r.awaitIndexHas(append(before, r.truth(r.east)...))
+	r.awaitSearchHas(r.memberObjects(r.east))
+	r.awaitIndexHas(append(before, r.memberObjects(r.east)...))
 	r.west.Heal()
 	r.agree(r.east, r.west)
 
@@ -157,7 +157,7 @@ func TestSearchTheIndexAndTheMembersAgree(t *testing.T) {
 }
 
 func TestOnlyAKindThatIsGoneLosesItsDocumentsAtARestart(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	crd := func(served bool) string {
 		return fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: swans.$ns.dev}, spec: {
 			group: $ns.dev, scope: Cluster, names: {kind: Swan, plural: swans},
@@ -167,7 +167,7 @@ func TestOnlyAKindThatIsGoneLosesItsDocumentsAtARestart(t *testing.T) {
 	r.west.apply(crd(true))
 	reg := r.register("swans", "$ours", kinds("$ns.dev/v1 Swan"), r.plainStore())
 	await.That(t, func(c *assert.CollectT) {
-		for _, member := range []place{r.east, r.west} {
+		for _, member := range []testCluster{r.east, r.west} {
 			assert.NoError(c, client.IgnoreAlreadyExists(member.Client().Create(t.Context(), r.read("{apiVersion: $ns.dev/v1, kind: Swan, metadata: {name: mute}}"))))
 		}
 	})

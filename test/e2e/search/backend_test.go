@@ -20,8 +20,8 @@ func object(kind, name string) string {
 }
 
 func TestCredentialsAreFollowedAndNeverShown(t *testing.T) {
-	r, guarded := newParallelRig(t), newFront(t)
-	guarded.demand("skein", "first-password")
+	r, guarded := newParallelFixture(t), newBackendProxy(t)
+	guarded.requireAuth("skein", "first-password")
 	login := func(values string) {
 		r.hub.apply(secret("login", fmt.Sprintf("%s, ca.crt: %q", values, guarded.authority())))
 	}
@@ -38,7 +38,7 @@ func TestCredentialsAreFollowedAndNeverShown(t *testing.T) {
 	login(`userName: skein, password: "first-password\n"`)
 	r.awaitIndexed("kubernetes-serviceaccount", "east/a")
 
-	guarded.demand("skein", "second-password")
+	guarded.requireAuth("skein", "second-password")
 	r.east.delete(object("ServiceAccount", "a"))
 	r.west.apply(object("ServiceAccount", "b"))
 	reg.await(search.ConditionBackendReady, "False Unauthorized")
@@ -58,17 +58,17 @@ func TestCredentialsAreFollowedAndNeverShown(t *testing.T) {
 }
 
 func TestRegistriesShareAnOpenSearchUnderAnyAddress(t *testing.T) {
-	r, other := newParallelRig(t), newFront(t)
+	r, other := newParallelFixture(t), newBackendProxy(t)
 	const index = "kubernetes-resourcequota"
 	selected, plain := kinds("v1 ResourceQuota $ns"), r.plainStore()
-	r.hub.apply(secret("front", fmt.Sprintf("ca.crt: %q", other.authority())))
+	r.hub.apply(secret("proxy", fmt.Sprintf("ca.crt: %q", other.authority())))
 	r.east.apply(object("ResourceQuota", "a"))
 	r.west.apply(object("ResourceQuota", "b"))
 
 	r.register("memory", "$ours", selected).ready()
 	one := r.register("one", "targetCluster: {clusterNames: [$east]}", selected, plain).ready()
 	r.awaitIndexed(index, "east/a")
-	both := r.register("both", "$ours", selected, store("front", other.URL)).ready()
+	both := r.register("both", "$ours", selected, store("proxy", other.URL)).ready()
 	r.awaitIndexed(index, "east/a", "west/b")
 	both.delete()
 	assert.Len(t, r.documents(t, index), 1, "the purge is over before the registry goes, and spares what another wants")
@@ -78,9 +78,9 @@ func TestRegistriesShareAnOpenSearchUnderAnyAddress(t *testing.T) {
 	require.NoError(t, err)
 	one.edit("targetCluster: {labelSelector: {matchLabels: {'no key': a}}}", selected, plain)
 	one.await(search.ConditionValid, "False")
-	one.edit("targetCluster: {clusterNames: [$east]}", selected, store("front", "https://"+dead))
+	one.edit("targetCluster: {clusterNames: [$east]}", selected, store("proxy", "https://"+dead))
 	one.await(search.ConditionBackendReady, "False Unreachable")
-	one.edit("targetCluster: {clusterNames: [$east]}", selected, store("front", "https://"+dead, other.URL))
+	one.edit("targetCluster: {clusterNames: [$east]}", selected, store("proxy", "https://"+dead, other.URL))
 	assert.Len(t, one.await(search.ConditionReady, "True").Status.Indexed, 1)
 	assert.Equal(t, 2, controller.Total(t, `skein_search_documents_total\{index="`+index+`",result="written"`))
 	assert.Equal(t, 1, controller.Total(t, `skein_search_documents_total\{index="`+index+`",result="deleted"`))
@@ -96,11 +96,11 @@ func TestRegistriesShareAnOpenSearchUnderAnyAddress(t *testing.T) {
 }
 
 func TestAHungOpenSearchHoldsUpNeitherTheCacheNorTheNextDeletion(t *testing.T) {
-	r, hung := newParallelRig(t), newFront(t)
+	r, hung := newParallelFixture(t), newBackendProxy(t)
 	const index, path = "kubernetes-endpoints", "/api/v1/namespaces/$ns/endpoints"
-	r.hub.apply(secret("front", fmt.Sprintf("ca.crt: %q", hung.authority())))
+	r.hub.apply(secret("proxy", fmt.Sprintf("ca.crt: %q", hung.authority())))
 	r.east.apply(object("Endpoints", "a"))
-	reg := r.register("hung", "$ours", kinds("v1 Endpoints $ns"), store("front", hung.URL))
+	reg := r.register("hung", "$ours", kinds("v1 Endpoints $ns"), store("proxy", hung.URL))
 	r.awaitIndexed(index, "east/a")
 
 	released := make(chan struct{})
@@ -124,7 +124,7 @@ func TestAHungOpenSearchHoldsUpNeitherTheCacheNorTheNextDeletion(t *testing.T) {
 }
 
 func TestABadRegistryCostsAnotherNoDocumentAndHidesNoLeftover(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	const index = "kubernetes-replicationcontroller"
 	controller := func(name string) string {
 		return "{apiVersion: v1, kind: ReplicationController, metadata: {namespace: $ns, name: " + name +

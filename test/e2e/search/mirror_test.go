@@ -29,23 +29,23 @@ import (
 	"github.com/skein/skein/test/internal/await"
 )
 
-// bench is an indexer in the test's own process, with a kind of its own, whose objects the test supplies for the clusters a and b.
-type bench struct {
-	*rig
-	front   *front
-	gvk     schema.GroupVersionKind
-	index   string
-	sources map[string]*catalog.Source
-	indexer *index.Indexer
-	claim   index.Claim
+// indexerFixture is an indexer in the test's own process, with a kind of its own, whose objects the test supplies for the clusters a and b.
+type indexerFixture struct {
+	*fixture
+	backendProxy *backendProxy
+	gvk          schema.GroupVersionKind
+	index        string
+	sources      map[string]*catalog.Source
+	indexer      *index.Indexer
+	desired      index.Desired
 }
 
-func newBench(t *testing.T) *bench {
+func newIndexerFixture(t *testing.T) *indexerFixture {
 	t.Parallel()
-	b := &bench{rig: newUnjoinedRig(t), front: newFront(t), sources: map[string]*catalog.Source{}}
+	b := &indexerFixture{fixture: newUnjoinedFixture(t), backendProxy: newBackendProxy(t), sources: map[string]*catalog.Source{}}
 	b.gvk = schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Kind" + strings.TrimPrefix(b.namespace, "test-")}
 	b.index = "kubernetes-" + strings.ToLower(b.gvk.Kind)
-	b.hub.apply(secret("front", fmt.Sprintf("ca.crt: %q", b.front.authority())))
+	b.hub.apply(secret("proxy", fmt.Sprintf("ca.crt: %q", b.backendProxy.authority())))
 	series, err := metrics.NewSearch()
 	require.NoError(t, err)
 
@@ -56,24 +56,24 @@ func newBench(t *testing.T) *bench {
 		stop()
 		b.indexer.Wait()
 	})
-	b.claim = index.Claim{
-		Place: index.Place{GVK: b.gvk, Store: askBackend[struct {
+	b.desired = index.Desired{
+		Location: index.Location{GVK: b.gvk, Store: askBackend[struct {
 			UUID string `json:"cluster_uuid"`
 		}](t, http.MethodGet, "/", "").UUID},
-		Backend: search.OpenSearch{Addresses: []string{b.front.URL}, SecretRef: search.SecretReference{Namespace: b.namespace, Name: "front"}},
+		Backend: search.OpenSearch{Addresses: []string{b.backendProxy.URL}, SecretRef: search.SecretReference{Namespace: b.namespace, Name: "proxy"}},
 		Scope:   catalog.Scope{"a": {""}, "b": {""}},
 	}
-	objects.Select(catalog.Selection{b.gvk: b.claim.Scope})
-	for cluster := range b.claim.Scope {
+	objects.Select(catalog.Selection{b.gvk: b.desired.Scope})
+	for cluster := range b.desired.Scope {
 		b.sources[cluster] = objects.Kind(b.gvk).Restart(cluster, "")
 		b.sources[cluster].Listed()
 	}
 	return b
 }
 
-func (b *bench) begin() { b.indexer.Set([]index.Claim{b.claim}, nil) }
+func (b *indexerFixture) begin() { b.indexer.Set([]index.Desired{b.desired}, nil) }
 
-func (b *bench) put(cluster, name string, edits ...func(*unstructured.Unstructured)) {
+func (b *indexerFixture) put(cluster, name string, edits ...func(*unstructured.Unstructured)) {
 	obj := &unstructured.Unstructured{}
 	obj.SetGroupVersionKind(b.gvk)
 	obj.SetName(name)
@@ -85,22 +85,22 @@ func (b *bench) put(cluster, name string, edits ...func(*unstructured.Unstructur
 	b.sources[cluster].Put(coreobject.Whole(obj))
 }
 
-func (b *bench) fill(count int) {
+func (b *indexerFixture) fill(count int) {
 	for n := range count {
 		b.put("a", fmt.Sprint("object-", n))
 	}
 }
 
-func (b *bench) awaitProgress(pattern string) {
+func (b *indexerFixture) awaitProgress(pattern string) {
 	b.Helper()
 	await.That(b, func(c *assert.CollectT) {
-		trouble := b.indexer.Progress(b.claim)
-		assert.Regexp(c, pattern, trouble.Reason+": "+trouble.Message)
+		condition := b.indexer.Progress(b.desired)
+		assert.Regexp(c, pattern, condition.Reason+": "+condition.Message)
 	})
 }
 
-// awaitCount also waits for the trouble to end.
-func (b *bench) awaitCount(want int) {
+// awaitCount waits for that many documents, and for the indexer to report no error.
+func (b *indexerFixture) awaitCount(want int) {
 	b.Helper()
 	await.That(b, func(c *assert.CollectT) {
 		askBackend[struct{}](c, http.MethodPost, "/"+b.index+"/_refresh", "")
@@ -109,14 +109,14 @@ func (b *bench) awaitCount(want int) {
 	b.awaitProgress("^: $")
 }
 
-func (b *bench) mappedFields() int {
+func (b *indexerFixture) mappedFields() int {
 	return len(askBackend[struct{ Fields map[string]json.RawMessage }](b, http.MethodGet, "/"+b.index+"/_field_caps?fields=*", "").Fields)
 }
 
 func isBulk(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/_bulk") }
 
 func TestADocumentHasKarmadasShapeAndCanBeFoundByClusterLabelAndText(t *testing.T) {
-	b := newBench(t)
+	b := newIndexerFixture(t)
 	full := func(obj *unstructured.Unstructured) {
 		obj.Object["spec"], obj.Object["data"] = content.Fields{"image": "nginx:1.25"}, content.Fields{"setting": "unindexed"}
 		content.Map(obj.Object, "metadata")["creationTimestamp"] = "2026-01-02T03:04:05Z"
@@ -143,7 +143,7 @@ func TestADocumentHasKarmadasShapeAndCanBeFoundByClusterLabelAndText(t *testing.
 }
 
 func TestLabelsAddNoFieldEvenAfterTheIndexIsDeleted(t *testing.T) {
-	b := newBench(t)
+	b := newIndexerFixture(t)
 	b.begin()
 	b.awaitCount(0)
 	before := b.mappedFields()
@@ -162,7 +162,7 @@ func TestLabelsAddNoFieldEvenAfterTheIndexIsDeleted(t *testing.T) {
 }
 
 func TestAnIndexThatExistsKeepsOthersDocuments(t *testing.T) {
-	b := newBench(t)
+	b := newIndexerFixture(t)
 	askBackend[struct{}](t, http.MethodPut, "/"+b.index, `{"mappings":{"properties":{"cluster":{"type":"long"}}}}`)
 	b.put("a", "web")
 	b.begin()
@@ -175,17 +175,17 @@ func TestAnIndexThatExistsKeepsOthersDocuments(t *testing.T) {
 	b.begin()
 	b.awaitCount(2)
 	askBackend[struct{}](t, http.MethodPut, "/"+b.index+"/_doc/another-hubs?refresh", `{"cluster":"a","skein":{"owner":"other/example.com/v1","id":"another-hubs"}}`)
-	b.claim.Scope = nil
+	b.desired.Scope = nil
 	b.begin()
 	b.awaitCount(2)
 	assert.Empty(t, documents(t, b.index, `{"term":{"metadata.name.keyword":"web"}}`))
 }
 
 func TestAScanOfManyPagesFindsEveryLeftover(t *testing.T) {
-	b := newBench(t)
+	b := newIndexerFixture(t)
 	const count = 5500
 	var bulks atomic.Int32
-	b.front.set(func(_ http.ResponseWriter, r *http.Request, _ []byte) bool {
+	b.backendProxy.set(func(_ http.ResponseWriter, r *http.Request, _ []byte) bool {
 		if isBulk(r) {
 			bulks.Add(1)
 		}
@@ -205,9 +205,9 @@ func TestAScanOfManyPagesFindsEveryLeftover(t *testing.T) {
 }
 
 func TestWritesYieldToABusyServer(t *testing.T) {
-	b := newBench(t)
+	b := newIndexerFixture(t)
 	var busy atomic.Int32
-	b.front.set(func(w http.ResponseWriter, r *http.Request, body []byte) bool {
+	b.backendProxy.set(func(w http.ResponseWriter, r *http.Request, body []byte) bool {
 		switch lines := bytes.Count(body, []byte("\n")); {
 		case !isBulk(r):
 			return false
@@ -238,7 +238,7 @@ func TestWritesYieldToABusyServer(t *testing.T) {
 }
 
 func TestEachItemsErrorCounts(t *testing.T) {
-	b := newBench(t)
+	b := newIndexerFixture(t)
 	b.put("a", "first")
 	b.begin()
 	b.awaitCount(1)

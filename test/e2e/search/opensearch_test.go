@@ -48,7 +48,7 @@ func documents(t require.TestingT, index, query string) []hit {
 	return askBackend[struct{ Hits struct{ Hits []hit } }](t, http.MethodPost, "/"+index+"/_search", `{"size":10000,"query":`+query+`}`).Hits.Hits
 }
 
-func (r *rig) documents(t require.TestingT, index string) []hit {
+func (r *fixture) documents(t require.TestingT, index string) []hit {
 	return documents(t, index, r.expand(`{"terms":{"cluster":["$east","$west"]}}`))
 }
 
@@ -56,7 +56,7 @@ func nameOf(document hit) string {
 	return fmt.Sprint(document.Source["cluster"], "/", content.Map(document.Source, "metadata")["name"])
 }
 
-func (r *rig) awaitIndexed(index string, want ...string) {
+func (r *fixture) awaitIndexed(index string, want ...string) {
 	r.Helper()
 	await.That(r, func(c *assert.CollectT) {
 		var names []string
@@ -76,23 +76,23 @@ func secret(name, values string) string {
 }
 
 // plainStore is OpenSearch itself, with an empty Secret.
-func (r *rig) plainStore() string {
+func (r *fixture) plainStore() string {
 	r.hub.apply(secret("anonymous", ""))
 	return store("anonymous", backend.URL)
 }
 
-// front stands before OpenSearch, for the TLS and the passwords that its build lacks, and for faults.
-type front struct {
+// backendProxy is a proxy for OpenSearch. It adds the TLS and the passwords that the test build lacks, and injects faults.
+type backendProxy struct {
 	*httptest.Server
 
 	mu        sync.Mutex
 	intercept func(w http.ResponseWriter, r *http.Request, body []byte) (answered bool)
 }
 
-func newFront(t *testing.T) *front {
+func newBackendProxy(t *testing.T) *backendProxy {
 	target, err := url.Parse(backend.URL)
 	require.NoError(t, err)
-	f, forward, silent := &front{}, httputil.NewSingleHostReverseProxy(target), log.New(io.Discard, "", 0)
+	f, forward, silent := &backendProxy{}, httputil.NewSingleHostReverseProxy(target), log.New(io.Discard, "", 0)
 	f.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
@@ -112,18 +112,18 @@ func newFront(t *testing.T) *front {
 	return f
 }
 
-func (f *front) authority() string {
+func (f *backendProxy) authority() string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: f.Certificate().Raw}))
 }
 
-func (f *front) set(intercept func(w http.ResponseWriter, r *http.Request, body []byte) (answered bool)) {
+func (f *backendProxy) set(intercept func(w http.ResponseWriter, r *http.Request, body []byte) (answered bool)) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.intercept = intercept
 }
 
-// demand echoes what it refuses, as a careless proxy might.
-func (f *front) demand(user, password string) {
+// requireAuth makes the proxy ask for a password. Its refusal repeats the credentials, as a careless proxy might.
+func (f *backendProxy) requireAuth(user, password string) {
 	f.set(func(w http.ResponseWriter, r *http.Request, _ []byte) bool {
 		gotUser, got, _ := r.BasicAuth()
 		if gotUser != user || got != password {

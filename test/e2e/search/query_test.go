@@ -19,22 +19,22 @@ import (
 	"sigs.k8s.io/yaml"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
-	"github.com/skein/skein/internal/app/search/ask"
+	"github.com/skein/skein/internal/app/search/apiclient"
 	"github.com/skein/skein/internal/app/search/server"
 	"github.com/skein/skein/internal/testenv/assets"
 	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/process"
 )
 
-func (r *rig) stock() registry {
+func (r *fixture) populate() registry {
 	r.east.apply(deployment("web", "nginx:1.25", "app: web, tier: front"), deployment("api", "shop/API:2", "app: api"))
 	r.west.apply(deployment("web", "nginx:1.27", "app: web"), deployment("odd", `a*b"c:1`, ""))
 	return r.register("all", "$ours", kinds("apps/v1 Deployment $ns")).ready()
 }
 
 func TestQueriesFilterAndOrder(t *testing.T) {
-	r := newParallelRig(t)
-	found := r.stock().await(search.ConditionBackendReady, "True MemoryOnly")
+	r := newParallelFixture(t)
+	found := r.populate().await(search.ConditionBackendReady, "True MemoryOnly")
 	assert.Empty(t, found.Finalizers, "with no backend there is nothing to purge")
 	assert.Equal(t, []search.KindStatus{{Kind: search.Kind{APIVersion: "apps/v1", Kind: "Deployment"}, Synced: 2}}, found.Status.Kinds)
 
@@ -74,8 +74,8 @@ func TestQueriesFilterAndOrder(t *testing.T) {
 }
 
 func TestTheCommandPrintsTablesDocumentsAndPages(t *testing.T) {
-	r := newParallelRig(t)
-	r.stock()
+	r := newParallelFixture(t)
+	r.populate()
 
 	out, said := r.skein(0, "deploy", "nginx", "-n", "$ns", "-o", "wide")
 	assert.Regexp(t, `^CLUSTER +NAMESPACE +NAME +AGE +MATCH +LABELS\neast +\$ns +web +\d+\w+ +nginx:1.25 +app=web,tier=front\nwest +\$ns +web +\d+\w+ +nginx:1.27 +app=web\n$`, out)
@@ -90,7 +90,7 @@ func TestTheCommandPrintsTablesDocumentsAndPages(t *testing.T) {
 	assert.Equal(t, "east", list.Items[0].GetAnnotations()[search.ClusterAnnotation])
 	assert.Empty(t, list.Items[0].GetManagedFields())
 
-	var first, second ask.Page
+	var first, second apiclient.Page
 	out, said = r.skein(0, "Deployment", "-n", "$ns", "--limit", "3", "-o", "json")
 	require.NoError(t, json.Unmarshal([]byte(out), &first))
 	assert.Equal(t, []string{"east/api", "east/web", "west/odd"}, r.names(t, first))
@@ -104,7 +104,7 @@ func TestTheCommandPrintsTablesDocumentsAndPages(t *testing.T) {
 }
 
 func TestAKindThatIsNotCachedSaysHowToAddIt(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	out, said := r.skein(1, "pdb")
 	assert.Empty(t, out)
 	assert.Contains(t, said, `no ResourceRegistry caches "pdb"`)
@@ -117,8 +117,8 @@ func TestAKindThatIsNotCachedSaysHowToAddIt(t *testing.T) {
 }
 
 func TestKubectlReadsTheAPI(t *testing.T) {
-	r := newParallelRig(t)
-	r.stock()
+	r := newParallelFixture(t)
+	r.populate()
 	binaries, err := assets.Dir(t.Context(), os.Stderr)
 	require.NoError(t, err)
 	address, authority, err := server.Find(t.Context(), r.hub.Client(), servers.Namespace)
@@ -136,8 +136,8 @@ func TestKubectlReadsTheAPI(t *testing.T) {
 }
 
 func TestClientGoPagesInProtobufAndItsInformersFollow(t *testing.T) {
-	r := newParallelRig(t)
-	r.stock()
+	r := newParallelFixture(t)
+	r.populate()
 	address, authority, err := server.Find(t.Context(), r.hub.Client(), servers.Namespace)
 	require.NoError(t, err)
 	config := r.hub.Config()
@@ -170,8 +170,8 @@ func TestClientGoPagesInProtobufAndItsInformersFollow(t *testing.T) {
 }
 
 func TestAWatchFollowsObjectsIntoAndOutOfItsQuery(t *testing.T) {
-	r := newParallelRig(t)
-	reg := r.stock()
+	r := newParallelFixture(t)
+	reg := r.populate()
 	p := r.start(controller.Kubeconfig, "deploy", "-n", "$ns", "-l", "app=web", "--watch")
 	var seen string
 	next := func(line string) {
@@ -201,7 +201,7 @@ func TestAWatchFollowsObjectsIntoAndOutOfItsQuery(t *testing.T) {
 
 func TestResultsSayWhichClustersAreStaleOrMissing(t *testing.T) {
 	t.Parallel()
-	r := newUnjoinedRig(t)
+	r := newUnjoinedFixture(t)
 	r.east.join()
 	r.west.Cut()
 	r.west.join()

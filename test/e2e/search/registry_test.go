@@ -12,7 +12,7 @@ import (
 )
 
 func TestOverlappingRegistriesShareWatchesAndDropWhatNoneSelects(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	r.east.apply(namespace("$ns-b"), configMap("$ns", "a"), configMap("$ns-b", "b"))
 	r.west.apply(configMap("$ns", "a"))
 	const ours = "/api/v1/configmaps?cluster=$east"
@@ -35,7 +35,7 @@ func TestOverlappingRegistriesShareWatchesAndDropWhatNoneSelects(t *testing.T) {
 }
 
 func TestKindsAreResolvedOnEachMember(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	const crd = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: geese.$ns.dev}, spec: {
 		group: $ns.dev, scope: Cluster, names: {kind: Goose, plural: geese, shortNames: [gs]},
 		versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
@@ -61,7 +61,7 @@ func TestKindsAreResolvedOnEachMember(t *testing.T) {
 
 func TestABadRegistryFailsAlone(t *testing.T) {
 	t.Parallel()
-	r := newUnjoinedRig(t)
+	r := newUnjoinedFixture(t)
 	r.east.join()
 	require.NoError(t, r.east.Restrict(t.Context(), rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"nodes", "pods"}, Verbs: []string{"list"}}))
 	r.east.apply(configMap("$ns", "a"),
@@ -90,7 +90,7 @@ func TestABadRegistryFailsAlone(t *testing.T) {
 
 func TestAForbiddenSelectorOfAllNamespacesStopsNoNarrowerOne(t *testing.T) {
 	t.Parallel()
-	r := newUnjoinedRig(t)
+	r := newUnjoinedFixture(t)
 	r.east.join()
 	require.NoError(t, r.east.Restrict(t.Context(), rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"nodes", "pods"}, Verbs: []string{"list"}}))
 	lease := func(namespace, name string) string {
@@ -116,7 +116,7 @@ func TestAForbiddenSelectorOfAllNamespacesStopsNoNarrowerOne(t *testing.T) {
 
 func TestAClusterHasItsSecretsLabels(t *testing.T) {
 	t.Parallel()
-	r := newUnjoinedRig(t)
+	r := newUnjoinedFixture(t)
 	reg := r.register("outside-prod", kinds("v1 ConfigMap $ns"),
 		"targetCluster: {clusterNames: [$east, $west], labelSelector: {matchExpressions: [{key: stage, operator: NotIn, values: [prod]}]}}")
 	r.east.apply(configMap("$ns", "a"))

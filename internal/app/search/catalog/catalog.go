@@ -1,6 +1,5 @@
-// Package catalog holds the fleet's searchable objects in order, and answers queries about them. It does no I/O.
-//
-// It shares each object with the informer that supplies it, and adds a pointer and a sketch of its labels.
+// Package catalog holds the fleet's searchable objects in order, and answers queries about them. It does no I/O. It shares each object with
+// the informer that supplies it, and adds only a pointer and a Bloom filter of its labels.
 package catalog
 
 import (
@@ -12,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Catalog is safe for concurrent use, as is all that it hands out.
+// Catalog is safe for concurrent use, as is everything that it returns.
 type Catalog struct {
 	changed func(gvk schema.GroupVersionKind, cluster string)
 
@@ -20,7 +19,7 @@ type Catalog struct {
 	kinds map[schema.GroupVersionKind]*Kind
 }
 
-// New returns an empty catalog. changed is told when a source's standing has changed, and must not block.
+// New returns an empty catalog. changed is called when a source's status has changed, and must not block.
 func New(changed func(gvk schema.GroupVersionKind, cluster string)) *Catalog {
 	return &Catalog{changed: changed, kinds: map[schema.GroupVersionKind]*Kind{}}
 }
@@ -35,7 +34,7 @@ func (c *Catalog) Kind(gvk schema.GroupVersionKind) *Kind {
 	return c.kinds[gvk]
 }
 
-// Select makes room for what is selected, and drops the rest. The catalog keeps the selection.
+// Select creates sources for what is selected, and drops the rest. The caller must not change the selection afterwards.
 func (c *Catalog) Select(selection Selection) {
 	for gvk := range selection {
 		c.Kind(gvk)
@@ -52,7 +51,7 @@ func (c *Catalog) Selected() []*Kind {
 	return kinds
 }
 
-// Resolve returns the selected kind that a resource serves, or nil. What a server has said goes before a guess.
+// Resolve returns the selected kind that a resource serves, or nil. A name from discovery wins over a guessed one.
 func (c *Catalog) Resolve(gvr schema.GroupVersionResource) (found *Kind) {
 	for _, k := range c.Selected() {
 		if resource, described := k.Resource(); k.GVK.GroupVersion().WithResource(resource.Name) == gvr {

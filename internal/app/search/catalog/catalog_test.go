@@ -19,16 +19,16 @@ import (
 
 var configMaps = corev1.SchemeGroupVersion.WithKind("ConfigMap")
 
-// rig has a source for the first namespace of each cluster.
-type rig struct {
+// fixture has a source for the first namespace of each cluster.
+type fixture struct {
 	kind    *catalog.Kind
 	sources map[string]*catalog.Source
 }
 
-func newRig(scope catalog.Scope) *rig {
+func newFixture(scope catalog.Scope) *fixture {
 	c := catalog.New(func(schema.GroupVersionKind, string) {})
 	c.Select(catalog.Selection{configMaps: scope})
-	r := &rig{kind: c.Kind(configMaps), sources: map[string]*catalog.Source{}}
+	r := &fixture{kind: c.Kind(configMaps), sources: map[string]*catalog.Source{}}
 	for cluster, namespaces := range scope {
 		r.sources[cluster] = r.kind.Restart(cluster, namespaces[0])
 	}
@@ -46,9 +46,9 @@ func encode(t require.TestingT, obj *corev1.ConfigMap) *object.Stored {
 }
 
 func TestAbsenceIsKnownOnlyFromAListOrARemovedKind(t *testing.T) {
-	r := newRig(catalog.Scope{"east": {""}})
+	r := newFixture(catalog.Scope{"east": {""}})
 	source, feed := r.sources["east"], r.kind.Follow(func() {})
-	report := func(reason string) func() { return func() { source.Report(catalog.Trouble{Reason: reason}) } }
+	report := func(reason string) func() { return func() { source.Report(catalog.Condition{Reason: reason}) } }
 	put := func(name string) func() { return func() { source.Put(encode(t, configMap("n", name))) } }
 	listed, gone, restart := func() { source.Listed() }, func() { source.Gone() }, func() { source = r.kind.Restart("east", "") }
 
@@ -70,16 +70,16 @@ func TestAbsenceIsKnownOnlyFromAListOrARemovedKind(t *testing.T) {
 		for _, do := range step.do {
 			do()
 		}
-		shelf, names := feed.Shelf("east"), []string{}
-		for obj := range shelf.All {
+		clusterData, names := feed.Snapshot("east"), []string{}
+		for obj := range clusterData.All {
 			names = append(names, obj.Key.Name)
 		}
-		require.Equal(t, step.want, fmt.Sprint(r.kind.Standings(catalog.Scope{"east": {""}})[0].State, " ", shelf.Knows("n"), " ", names), step.name)
+		require.Equal(t, step.want, fmt.Sprint(r.kind.SourceStatuses(catalog.Scope{"east": {""}})[0].State, " ", clusterData.Listed("n"), " ", names), step.name)
 	}
 }
 
-func TestAFeedKeepsOnlyWhatHasLasted(t *testing.T) {
-	r := newRig(catalog.Scope{"east": {""}})
+func TestAFeedDropsObjectsThatWereCreatedAndDeleted(t *testing.T) {
+	r := newFixture(catalog.Scope{"east": {""}})
 	source := r.sources["east"]
 	view, feed, err := r.kind.Watch(&catalog.Query{}, 0, func() {})
 	require.NoError(t, err)

@@ -38,22 +38,23 @@ type journal struct {
 	recent  []Change
 }
 
-// Feed hands out a kind's changes. It folds those to one name, so it never holds more than a change for each object.
+// Feed is one reader's queue of a kind's changes. It merges changes to the same name, so it holds at most one for each object.
 type Feed struct {
 	kind  *Kind
 	wants func(at Position, followed bool) bool
 	ready func()
 
-	// The kind's lock guards these.
-	// missed are from before the feed began. They are not folded, since a later page of a list may have shown any state between.
-	missed  []Change
-	pending map[Position]Change
-	order   []Position // may have names that are no longer pending
-	nudged  bool
-	drained uint64
+	// The kind's lock guards the fields below. missed are the changes from before the feed began. They are not merged, since a later page of a
+	// list may have shown any of the intermediate states.
+	missed        []Change
+	pending       map[Position]Change
+	order         []Position // may have names that are no longer pending
+	statusChanged bool
+	drained       uint64
 }
 
-// publish needs the lock. followed is true of what a member has told after its first list, and not of a change of scope.
+// publish adds a change to the journal and the feeds. The caller holds the lock. followed is true for a watch event after a member's first
+// list, and false for changes from that list or from a new scope.
 func (k *Kind) publish(change Change, followed bool) {
 	if change.Old == change.New {
 		return
@@ -72,9 +73,9 @@ func (k *Kind) publish(change Change, followed bool) {
 	}
 }
 
-func (k *Kind) nudgeFeeds() {
+func (k *Kind) notifyFeeds() {
 	for f := range k.feeds {
-		f.nudged = true
+		f.statusChanged = true
 		f.ready()
 	}
 }
@@ -85,7 +86,7 @@ func (k *Kind) newFeed(wants func(Position, bool) bool, ready func()) *Feed {
 	return f
 }
 
-// Follow returns a feed of what members tell after their first lists. For the rest, see Feed.Shelf. ready must not block.
+// Follow returns a feed of the changes after each member's first list. Feed.Snapshot gives the rest. ready must not block.
 func (k *Kind) Follow(ready func()) *Feed {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -137,7 +138,7 @@ func (f *Feed) offer(change Change, followed bool) {
 	f.ready()
 }
 
-// compact drops the names that came and went while the reader was busy, and those that are there twice.
+// compact removes duplicates from the order, and names that were created and deleted before the reader saw them.
 func (f *Feed) compact() {
 	kept := sets.New[Position]()
 	f.order = slices.DeleteFunc(f.order, func(at Position) bool {
@@ -148,23 +149,23 @@ func (f *Feed) compact() {
 	})
 }
 
-// Batch is what a feed has to tell.
+// Batch is the result of one Take.
 type Batch struct {
 	Changes []Change
 	// More is whether changes are left.
 	More bool
 	// Version is one from which a watch would miss nothing.
 	Version uint64
-	// Nudged is whether a standing or the scope may have changed since the last batch.
-	Nudged bool
+	// StatusChanged is whether a source's status or the scope may have changed since the last batch.
+	StatusChanged bool
 }
 
 // Take removes the changes that were missed, and then the oldest ones, up to limit.
 func (f *Feed) Take(limit int) Batch {
 	f.kind.mu.Lock()
 	defer f.kind.mu.Unlock()
-	batch := Batch{Changes: f.missed, Nudged: f.nudged}
-	f.missed, f.nudged = nil, false
+	batch := Batch{Changes: f.missed, StatusChanged: f.statusChanged}
+	f.missed, f.statusChanged = nil, false
 	for ; len(f.order) > 0 && len(batch.Changes) < limit; f.order = f.order[1:] {
 		if change, waiting := f.pending[f.order[0]]; waiting {
 			batch.Changes = append(batch.Changes, change)
@@ -178,12 +179,12 @@ func (f *Feed) Take(limit int) Batch {
 	return batch
 }
 
-// Shelf returns a cluster's objects, which take the place of its pending changes.
-func (f *Feed) Shelf(cluster string) Shelf {
+// Snapshot returns a cluster's objects, and drops that cluster's pending changes, which the snapshot includes.
+func (f *Feed) Snapshot(cluster string) Snapshot {
 	f.kind.mu.Lock()
 	defer f.kind.mu.Unlock()
 	maps.DeleteFunc(f.pending, func(at Position, _ Change) bool { return at.Cluster == cluster })
-	return f.kind.fork(cluster)
+	return f.kind.snapshot(cluster)
 }
 
 // Close ends the feed.

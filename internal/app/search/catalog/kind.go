@@ -16,31 +16,31 @@ import (
 type Kind struct {
 	GVK     schema.GroupVersionKind
 	changed func(cluster string)
-	sketcher
+	labelHasher
 
-	// mu is held for single changes and for forking trees, and never during a query.
+	// mu is held for single changes and for cloning trees, and never during a query.
 	mu        sync.Mutex
 	resource  metav1.APIResource
 	described bool
 	scope     Scope // nil unless the kind is selected
 	clusters  []string
-	shelves   map[string]*shelf
+	byCluster map[string]*clusterData
 	journal   journal
 	feeds     map[*Feed]struct{}
 }
 
-// shelf is one cluster's part of a kind.
-type shelf struct {
+// clusterData is one cluster's objects of a kind, and their sources.
+type clusterData struct {
 	objects tree
-	labels  census
+	labels  labelCounts
 	sources map[string]*Source // by namespace
 }
 
 func newKind(gvk schema.GroupVersionKind, changed func(cluster string)) *Kind {
 	return &Kind{
-		GVK: gvk, changed: changed, sketcher: newSketcher(),
-		shelves: map[string]*shelf{}, feeds: map[*Feed]struct{}{},
-		// Starting from the clock keeps a version from being taken for a member's, or for an earlier process's.
+		GVK: gvk, changed: changed, labelHasher: newLabelHasher(),
+		byCluster: map[string]*clusterData{}, feeds: map[*Feed]struct{}{},
+		// Versions start from the clock, so that one from a member or from an earlier process is never mistaken for one of these.
 		journal: journal{version: uint64(time.Now().UnixNano())},
 	}
 }
@@ -56,7 +56,7 @@ func (k *Kind) Resource() (resource metav1.APIResource, described bool) {
 	return metav1.APIResource{Name: plural.Resource, SingularName: singular.Resource, Kind: k.GVK.Kind, Namespaced: true}, false
 }
 
-// Describe records what a server's discovery says of the kind. The first description stands for as long as the kind is selected.
+// Describe records the kind's entry from a server's discovery. The first one is kept for as long as the kind is selected.
 func (k *Kind) Describe(resource metav1.APIResource) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -69,7 +69,7 @@ func (k *Kind) Describe(resource metav1.APIResource) {
 func (k *Kind) HasObjectsIn(namespace string) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for _, s := range k.shelves {
+	for _, s := range k.byCluster {
 		for range s.objects.within(namespace, client.ObjectKey{}) {
 			return true
 		}
@@ -101,36 +101,36 @@ func (k *Kind) rescope(scope Scope) {
 	if scope == nil {
 		k.journal.recent, k.described = nil, false
 	}
-	k.nudgeFeeds()
+	k.notifyFeeds()
 }
 
-// record follows each change to a shelf's objects.
+// record updates the label counts and publishes a change. It must be called after each change to a cluster's objects.
 func (k *Kind) record(change Change, followed bool) {
-	labels := k.shelves[change.Cluster].labels
+	labels := k.byCluster[change.Cluster].labels
 	k.count(labels, change.New, 1)
 	k.count(labels, change.Old, -1)
 	k.publish(change, followed)
 }
 
 func (k *Kind) narrow(cluster string, kept Namespaces) {
-	s := k.shelves[cluster]
-	for obj := range s.objects.fork().all {
+	s := k.byCluster[cluster]
+	for obj := range s.objects.clone().all {
 		if !kept.Overlaps(obj.Key.Namespace) {
 			s.objects.remove(obj.Key)
 			k.record(Change{Cluster: cluster, Old: obj.Stored}, false)
 		}
 	}
 	if len(kept) == 0 {
-		delete(k.shelves, cluster)
+		delete(k.byCluster, cluster)
 	}
 }
 
 // widen gives the cluster a source for each of the namespaces, and no other.
 func (k *Kind) widen(cluster string, namespaces Namespaces) {
-	s := k.shelves[cluster]
+	s := k.byCluster[cluster]
 	if s == nil {
-		s = &shelf{objects: newTree(), labels: census{}}
-		k.shelves[cluster] = s
+		s = &clusterData{objects: newTree(), labels: labelCounts{}}
+		k.byCluster[cluster] = s
 	}
 	sources := make(map[string]*Source, len(namespaces))
 	for _, namespace := range namespaces {

@@ -18,15 +18,15 @@ import (
 	"github.com/skein/skein/internal/core/object"
 )
 
-// world is a catalog beside a plain map of what it should hold.
-type world struct {
-	*rig
+// model is a catalog beside a plain map of what it should hold.
+type model struct {
+	*fixture
 	objects map[catalog.Position]*corev1.ConfigMap
 	changes int
 }
 
-func newWorld() *world {
-	w := &world{rig: newRig(catalog.Scope{"a": {""}, "a-b": {""}, "b": {""}}), objects: map[catalog.Position]*corev1.ConfigMap{}}
+func newModel() *model {
+	w := &model{fixture: newFixture(catalog.Scope{"a": {""}, "a-b": {""}, "b": {""}}), objects: map[catalog.Position]*corev1.ConfigMap{}}
 	for _, source := range w.sources {
 		source.Listed()
 	}
@@ -38,7 +38,7 @@ func draw(t *rapid.T, label string) string {
 	return rapid.SampledFrom([]string{"a", "a-b", "b"}).Draw(t, label)
 }
 
-func (w *world) change(t *rapid.T) {
+func (w *model) change(t *rapid.T) {
 	obj := configMap(draw(t, "namespace"), draw(t, "name"))
 	at := catalog.Position{Cluster: draw(t, "cluster"), ObjectKey: types.NamespacedName{Namespace: obj.Namespace, Name: obj.Name}}
 	if rapid.IntRange(0, 2).Draw(t, "action") == 0 {
@@ -53,7 +53,7 @@ func (w *world) change(t *rapid.T) {
 	w.sources[at.Cluster].Put(encode(t, obj))
 }
 
-func (w *world) churn(t *rapid.T) {
+func (w *model) churn(t *rapid.T) {
 	for range rapid.IntRange(0, 30).Draw(t, "changes") {
 		w.change(t)
 	}
@@ -68,7 +68,7 @@ func drawQuery(t *rapid.T) *catalog.Query {
 	}
 }
 
-func (w *world) expect(q *catalog.Query) map[catalog.Position]string {
+func (w *model) expect(q *catalog.Query) map[catalog.Position]string {
 	versions := map[catalog.Position]string{}
 	for at, obj := range w.objects {
 		if q.Labels.Matches(labels.Set(obj.Labels)) && (q.Namespace == "" || q.Namespace == at.Namespace) && (len(q.Clusters) == 0 || q.Clusters.Has(at.Cluster)) {
@@ -79,7 +79,7 @@ func (w *world) expect(q *catalog.Query) map[catalog.Position]string {
 }
 
 // page lists in pages of one, and calls between after each. It returns the first page's version.
-func (w *world) page(t *rapid.T, q *catalog.Query, between func()) (hits []catalog.Hit, version uint64) {
+func (w *model) page(t *rapid.T, q *catalog.Query, between func()) (hits []catalog.Hit, version uint64) {
 	for after, more := (catalog.Position{}), true; more; between() {
 		view, err := w.kind.View(q)
 		require.NoError(t, err)
@@ -97,7 +97,7 @@ func (w *world) page(t *rapid.T, q *catalog.Query, between func()) (hits []catal
 
 func TestPagesGiveEachMatchOnceAndInOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w, q := newWorld(), drawQuery(t)
+		w, q := newModel(), drawQuery(t)
 		w.churn(t)
 		want := slices.SortedFunc(maps.Keys(w.expect(q)), func(a, b catalog.Position) int {
 			return slices.Compare([]string{a.Cluster, a.Namespace, a.Name}, []string{b.Cluster, b.Namespace, b.Name})
@@ -111,9 +111,9 @@ func TestPagesGiveEachMatchOnceAndInOrder(t *testing.T) {
 	})
 }
 
-func TestAPagedListAndItsWatchEndAtTheTruth(t *testing.T) {
+func TestAPagedListAndItsWatchEndAtTheCurrentState(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w, q := newWorld(), drawQuery(t)
+		w, q := newModel(), drawQuery(t)
 		w.churn(t)
 		known := map[catalog.Position]string{}
 		hits, version := w.page(t, q, func() { w.churn(t) })

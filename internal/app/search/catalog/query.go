@@ -36,7 +36,7 @@ func (q *Query) reaches(at Position) bool {
 	return (len(q.Clusters) == 0 || q.Clusters.Has(at.Cluster)) && (q.Namespace == "" || q.Namespace == at.Namespace)
 }
 
-// Matches applies the labels, the fields and the text. It is false of nil.
+// Matches applies the labels, the fields and the text. It returns false for nil.
 func (q *Query) Matches(obj *object.Stored) bool {
 	return obj != nil &&
 		(q.Labels == nil || q.Labels.Matches(obj.Labels())) &&
@@ -63,17 +63,17 @@ func (e *NotCachedError) Where() (where string) {
 	return where
 }
 
-// Shelf is one cluster's objects of a kind at one moment.
-type Shelf struct {
-	cluster   string
-	objects   tree
-	standings map[string]Standing
+// Snapshot is one cluster's objects of a kind at one moment.
+type Snapshot struct {
+	cluster  string
+	objects  tree
+	statuses map[string]SourceStatus
 	// ruledOut is set in a view whose query none of the objects can match.
 	ruledOut bool
 }
 
 // All yields the objects.
-func (s Shelf) All(yield func(*object.Stored) bool) {
+func (s Snapshot) All(yield func(*object.Stored) bool) {
 	for e := range s.objects.all {
 		if !yield(e.Stored) {
 			return
@@ -81,56 +81,56 @@ func (s Shelf) All(yield func(*object.Stored) bool) {
 	}
 }
 
-// Knows reports whether an object that the shelf lacks in a namespace is known to be gone.
-func (s Shelf) Knows(namespace string) bool { return covering(s.standings, namespace).listed }
+// Listed reports whether a namespace has been listed, so that an object which the snapshot lacks there is known to be gone.
+func (s Snapshot) Listed(namespace string) bool { return covering(s.statuses, namespace).listed }
 
-// KnowsAny reports whether Knows is true of some namespace.
-func (s Shelf) KnowsAny() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(s.standings)), s.Knows)
+// AnyListed reports whether some namespace has been listed.
+func (s Snapshot) AnyListed() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(s.statuses)), s.Listed)
 }
 
-func (k *Kind) fork(cluster string) Shelf {
-	s := k.shelves[cluster]
+func (k *Kind) snapshot(cluster string) Snapshot {
+	s := k.byCluster[cluster]
 	if s == nil {
-		return Shelf{cluster: cluster, objects: newTree()}
+		return Snapshot{cluster: cluster, objects: newTree()}
 	}
-	standings := make(map[string]Standing, len(s.sources))
+	statuses := make(map[string]SourceStatus, len(s.sources))
 	for namespace, source := range s.sources {
-		standings[namespace] = source.standing
+		statuses[namespace] = source.status
 	}
-	return Shelf{cluster: cluster, objects: s.objects.fork(), standings: standings}
+	return Snapshot{cluster: cluster, objects: s.objects.clone(), statuses: statuses}
 }
 
-// Standings returns those of the sources that a scope draws on, by cluster and namespace.
-func (k *Kind) Standings(scope Scope) (standings []Standing) {
+// SourceStatuses returns the status of each source that overlaps a scope, sorted by cluster and namespace.
+func (k *Kind) SourceStatuses(scope Scope) (statuses []SourceStatus) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, cluster := range k.clusters {
 		for _, namespace := range k.scope[cluster] {
 			if scope[cluster].Overlaps(namespace) {
-				standings = append(standings, k.shelves[cluster].sources[namespace].standing)
+				statuses = append(statuses, k.byCluster[cluster].sources[namespace].status)
 			}
 		}
 	}
-	return standings
+	return statuses
 }
 
-// View is what a query reaches, at one moment.
+// View is a snapshot of the clusters that a query searches.
 type View struct {
 	Version uint64
 	// Gaps are the sources that are stale or missing.
-	Gaps []Standing
+	Gaps []SourceStatus
 	// Served is whether any cluster may have the kind.
 	Served bool
 	// Partial are the clusters of which only some namespaces are cached, if the query is for all.
 	Partial []string
 
-	query   *Query
-	sieve   sieve
-	shelves []Shelf
+	query     *Query
+	prefilter prefilter
+	snapshots []Snapshot
 }
 
-// View fails with a *NotCachedError. It takes time for each cluster, but not for each object.
+// View fails with a *NotCachedError if no registry selects what q asks for. Its cost grows with the clusters, not with the objects.
 func (k *Kind) View(q *Query) (*View, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -141,7 +141,7 @@ func (k *Kind) view(q *Query) (*View, error) {
 	if k.scope == nil {
 		return nil, &NotCachedError{}
 	}
-	v := &View{Version: k.journal.version, query: q, sieve: k.sieveOf(q.Labels)}
+	v := &View{Version: k.journal.version, query: q, prefilter: k.prefilterOf(q.Labels)}
 	clusters, named := k.clusters, len(q.Clusters) > 0
 	if named {
 		clusters = slices.Sorted(maps.Keys(q.Clusters))
@@ -149,32 +149,32 @@ func (k *Kind) view(q *Query) (*View, error) {
 	for _, cluster := range clusters {
 		switch {
 		case k.scope[cluster].Overlaps(q.Namespace):
-			s := k.fork(cluster)
-			s.ruledOut = !v.sieve.passesAny(k.shelves[cluster].labels)
+			s := k.snapshot(cluster)
+			s.ruledOut = !v.prefilter.passesAny(k.byCluster[cluster].labels)
 			v.add(s, k.scope[cluster])
 		case named:
 			return nil, &NotCachedError{Cluster: cluster, Namespace: q.Namespace}
 		}
 	}
-	if len(v.shelves) == 0 && len(clusters) > 0 {
+	if len(v.snapshots) == 0 && len(clusters) > 0 {
 		return nil, &NotCachedError{Namespace: q.Namespace}
 	}
 	return v, nil
 }
 
-// Clusters counts those that are searched.
-func (v *View) Clusters() int { return len(v.shelves) }
+// Clusters returns how many clusters are searched.
+func (v *View) Clusters() int { return len(v.snapshots) }
 
-func (v *View) add(s Shelf, namespaces Namespaces) {
-	v.shelves = append(v.shelves, s)
+func (v *View) add(s Snapshot, namespaces Namespaces) {
+	v.snapshots = append(v.snapshots, s)
 	if v.query.Namespace == "" && namespaces[0] != "" {
 		v.Partial = append(v.Partial, s.cluster)
 	}
 	for _, namespace := range namespaces {
-		if standing := s.standings[namespace]; overlap(namespace, v.query.Namespace) && standing.State != NotServed {
+		if status := s.statuses[namespace]; overlap(namespace, v.query.Namespace) && status.State != NotServed {
 			v.Served = true
-			if standing.State != Synced {
-				v.Gaps = append(v.Gaps, standing)
+			if status.State != Synced {
+				v.Gaps = append(v.Gaps, status)
 			}
 		}
 	}
@@ -190,7 +190,7 @@ type Hit struct {
 // Position returns its place in the order of results.
 func (h Hit) Position() Position { return Position{h.Cluster, h.Key} }
 
-// Result returns a copy of the object that says where it is from.
+// Result returns a copy of the object, annotated with its cluster and whether it is stale.
 func (h Hit) Result() client.Object {
 	obj := h.Copy()
 	annotations := obj.GetAnnotations()
@@ -208,7 +208,7 @@ func (h Hit) Result() client.Object {
 // Hits yields the matches that come after a position, by cluster, namespace and name. It stops early if ctx ends.
 func (v *View) Hits(ctx context.Context, after Position) iter.Seq[Hit] {
 	return func(yield func(Hit) bool) {
-		for _, s := range v.shelves {
+		for _, s := range v.snapshots {
 			if s.ruledOut || s.cluster < after.Cluster {
 				continue
 			}
@@ -216,7 +216,7 @@ func (v *View) Hits(ctx context.Context, after Position) iter.Seq[Hit] {
 				after = Position{}
 			}
 			for e := range s.objects.within(v.query.Namespace, after.ObjectKey) {
-				if v.sieve.passes(e.labels) && (ctx.Err() != nil || v.query.Matches(e.Stored) && !yield(s.hit(e.Stored))) {
+				if v.prefilter.passes(e.labels) && (ctx.Err() != nil || v.query.Matches(e.Stored) && !yield(s.hit(e.Stored))) {
 					return
 				}
 			}
@@ -224,10 +224,10 @@ func (v *View) Hits(ctx context.Context, after Position) iter.Seq[Hit] {
 	}
 }
 
-func (s Shelf) hit(obj *object.Stored) Hit {
+func (s Snapshot) hit(obj *object.Stored) Hit {
 	hit := Hit{Cluster: s.cluster, Stored: obj}
-	if standing := covering(s.standings, obj.Key.Namespace); standing.State != Synced {
-		hit.staleSince = standing.Since
+	if status := covering(s.statuses, obj.Key.Namespace); status.State != Synced {
+		hit.staleSince = status.Since
 	}
 	return hit
 }

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// minSecret is the length from which a value in an annotation is taken for a leak, and not for chance.
+// minSecret is the length from which a Secret's value found in an annotation counts as a leak rather than a coincidence.
 const minSecret = 8
 
 // Redact removes a Secret's values, and the annotations that may repeat them. It leaves other objects alone.
@@ -33,7 +33,7 @@ func Redact(obj client.Object) {
 	secret.Data, secret.StringData = nil, nil
 }
 
-// copiesObject recognises what tools keep of their last write, which may have earlier values, or be compressed.
+// copiesObject recognises annotations in which tools keep their last write. Those may hold earlier values, or be compressed.
 func copiesObject(key, text string) bool {
 	return strings.Contains(key, "applied") || strings.Contains(text, `"data"`) || strings.Contains(text, `"stringData"`)
 }

@@ -13,7 +13,7 @@ type Selection map[schema.GroupVersionKind]Scope
 // Scope gives the namespaces that are wanted of each cluster.
 type Scope map[string]Namespaces
 
-// Namespaces are sorted and do not overlap: metav1.NamespaceAll stands alone. They are never changed in place.
+// Namespaces are sorted and do not overlap, so metav1.NamespaceAll never comes with others. They are never changed in place.
 type Namespaces []string
 
 // Add widens the selection by a kind's scope.
@@ -41,7 +41,7 @@ func (n Namespaces) With(more ...string) Namespaces {
 	return slices.Compact(union)
 }
 
-// Overlaps reports whether any of a namespace, or of all, is wanted. So it is true of an object that has no namespace.
+// Overlaps reports whether n includes namespace. For the empty namespace, which means all or none, any entry is enough.
 func (n Namespaces) Overlaps(namespace string) bool {
 	return slices.ContainsFunc(n, func(wanted string) bool { return overlap(wanted, namespace) })
 }

@@ -22,7 +22,7 @@ const (
 	NotServed State = "NotServed" // The cluster lacks the kind, so there is nothing to have.
 )
 
-// Reasons that the catalog gives a meaning to.
+// The reasons that affect a source's State.
 const (
 	ReasonSyncing   = "Syncing"
 	ReasonNotServed = "KindNotServed"
@@ -30,31 +30,31 @@ const (
 
 const maxMessage = 400
 
-// Trouble is why a source is not being followed. Its zero value is none.
-type Trouble struct {
+// Condition says why a source is not being watched. The zero value means that nothing is wrong.
+type Condition struct {
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
 }
 
-// Syncing is the trouble of a source that has met no other.
-func Syncing() Trouble { return Trouble{ReasonSyncing, "it is being listed"} }
+// Syncing is the condition of a source that is being listed and has had no error.
+func Syncing() Condition { return Condition{ReasonSyncing, "it is being listed"} }
 
-// Standing is the state of one source.
-type Standing struct {
+// SourceStatus is the state of one source.
+type SourceStatus struct {
 	Cluster string `json:"cluster"`
 	// Namespace is empty for all.
 	Namespace string `json:"namespace,omitempty"`
 	State     State  `json:"state"`
-	Trouble
+	Condition
 	// Since is when it entered the state.
 	Since time.Time `json:"since"`
 
-	// listed is whether the objects are all that the present watch has found, so that what is absent is gone.
+	// listed is whether the current watch has completed its list, so that an absent object is known to be gone.
 	listed bool
 }
 
 // String says what is wrong with a source that is not synced.
-func (s Standing) String() string {
+func (s SourceStatus) String() string {
 	where := "cluster " + s.Cluster
 	if s.Namespace != "" {
 		where = "namespace " + s.Namespace + " of " + where
@@ -68,37 +68,37 @@ type Source struct {
 	kind *Kind
 
 	// The kind's lock guards these.
-	standing Standing
-	trouble  Trouble
-	complete bool
-	// delivered is whether the watch has given its first list.
+	status    SourceStatus
+	condition Condition
+	complete  bool
+	// delivered is whether the watch has delivered its first list.
 	delivered bool
-	// inherited are objects of an earlier watch that this one has yet to confirm.
+	// inherited are the objects from an earlier watch that this one has not seen yet.
 	inherited sets.Set[client.ObjectKey]
 }
 
-// newSource takes the source that has covered the namespace so far, or nil.
+// newSource inherits the state of before, the source that has covered the namespace so far, which may be nil.
 func (k *Kind) newSource(cluster, namespace string, before *Source) *Source {
-	s := &Source{kind: k, trouble: Syncing()}
+	s := &Source{kind: k, condition: Syncing()}
 	if before != nil {
-		s.standing, s.complete = before.standing, before.complete
+		s.status, s.complete = before.status, before.complete
 	}
-	s.standing.Cluster, s.standing.Namespace, s.standing.listed = cluster, namespace, false
-	s.reassess()
+	s.status.Cluster, s.status.Namespace, s.status.listed = cluster, namespace, false
+	s.recomputeState()
 	return s
 }
 
-// Restart returns the source for a new watch of what is selected. The objects stay until that has listed them.
+// Restart returns a new source for a new watch. The old source's objects stay until the new watch has listed.
 func (k *Kind) Restart(cluster, namespace string) *Source {
 	k.mu.Lock()
-	shelf := k.shelves[cluster]
-	s := k.newSource(cluster, namespace, shelf.sources[namespace])
+	data := k.byCluster[cluster]
+	s := k.newSource(cluster, namespace, data.sources[namespace])
 	s.inherited = sets.New[client.ObjectKey]()
-	for obj := range shelf.objects.within(namespace, client.ObjectKey{}) {
+	for obj := range data.objects.within(namespace, client.ObjectKey{}) {
 		s.inherited.Insert(obj.Key)
 	}
-	shelf.sources[namespace] = s
-	k.nudgeFeeds()
+	data.sources[namespace] = s
+	k.notifyFeeds()
 	k.mu.Unlock()
 	k.changed(cluster)
 	return s
@@ -116,62 +116,62 @@ func (s *Source) Delete(key client.ObjectKey) {
 }
 
 func (s *Source) change(key client.ObjectKey, apply func(tree) Change) {
-	s.while(func(shelf *shelf) {
+	s.ifCurrent(func(data *clusterData) {
 		// A watch of a cluster-scoped kind ignores its namespace.
-		if namespace := s.standing.Namespace; namespace != "" && namespace != key.Namespace {
+		if namespace := s.status.Namespace; namespace != "" && namespace != key.Namespace {
 			return
 		}
 		delete(s.inherited, key)
-		change := apply(shelf.objects)
-		change.Cluster = s.standing.Cluster
-		s.kind.record(change, s.standing.listed)
+		change := apply(data.objects)
+		change.Cluster = s.status.Cluster
+		s.kind.record(change, s.status.listed)
 	})
 }
 
 // Listed says that each object of the watch's first list has been put.
 func (s *Source) Listed() {
-	s.assess(func(shelf *shelf) {
+	s.updateStatus(func(data *clusterData) {
 		s.delivered = true
-		s.finishList(shelf)
+		s.finishList(data)
 	})
 }
 
-// Gone says that a kind which is not served has been removed with its objects, and is not merely unserved at this version.
+// Gone says that a kind which is not served has been removed with its objects, rather than only this version being turned off.
 func (s *Source) Gone() {
-	s.assess(func(shelf *shelf) {
-		if s.trouble.Reason == ReasonNotServed {
-			s.finishList(shelf)
+	s.updateStatus(func(data *clusterData) {
+		if s.condition.Reason == ReasonNotServed {
+			s.finishList(data)
 		}
 	})
 }
 
-// Report says what keeps the watch from following its cluster. Only the first message for a reason is kept, since the wording varies.
-func (s *Source) Report(trouble Trouble) {
-	s.assess(func(*shelf) {
-		if trouble.Reason != s.trouble.Reason {
-			s.trouble = Trouble{trouble.Reason, fmt.Sprintf("%.*s", maxMessage, trouble.Message)}
+// Report records why the watch does not work, or that it does. Only the first message for a reason is kept, since the wording varies.
+func (s *Source) Report(condition Condition) {
+	s.updateStatus(func(*clusterData) {
+		if condition.Reason != s.condition.Reason {
+			s.condition = Condition{condition.Reason, fmt.Sprintf("%.*s", maxMessage, condition.Message)}
 		}
-		if trouble.Reason != ReasonNotServed {
-			s.standing.listed = s.delivered
+		if condition.Reason != ReasonNotServed {
+			s.status.listed = s.delivered
 		}
 	})
 }
 
-func (s *Source) finishList(shelf *shelf) {
+func (s *Source) finishList(data *clusterData) {
 	for key := range s.inherited {
-		s.kind.record(Change{Cluster: s.standing.Cluster, Old: shelf.objects.remove(key)}, false)
+		s.kind.record(Change{Cluster: s.status.Cluster, Old: data.objects.remove(key)}, false)
 	}
-	s.inherited, s.complete, s.standing.listed = nil, true, true
+	s.inherited, s.complete, s.status.listed = nil, true, true
 }
 
-func (s *Source) assess(update func(*shelf)) {
-	var before, after Standing
-	s.while(func(shelf *shelf) {
-		before = s.standing
-		update(shelf)
-		s.reassess()
-		if after = s.standing; after != before {
-			s.kind.nudgeFeeds()
+func (s *Source) updateStatus(update func(*clusterData)) {
+	var before, after SourceStatus
+	s.ifCurrent(func(data *clusterData) {
+		before = s.status
+		update(data)
+		s.recomputeState()
+		if after = s.status; after != before {
+			s.kind.notifyFeeds()
 		}
 	})
 	if after != before {
@@ -179,35 +179,35 @@ func (s *Source) assess(update func(*shelf)) {
 	}
 }
 
-func (s *Source) while(current func(*shelf)) {
+func (s *Source) ifCurrent(current func(*clusterData)) {
 	s.kind.mu.Lock()
 	defer s.kind.mu.Unlock()
-	if shelf := s.kind.shelves[s.standing.Cluster]; shelf != nil && shelf.sources[s.standing.Namespace] == s {
-		current(shelf)
+	if data := s.kind.byCluster[s.status.Cluster]; data != nil && data.sources[s.status.Namespace] == s {
+		current(data)
 	}
 }
 
-func (s *Source) reassess() {
-	state, trouble := Stale, s.trouble
+func (s *Source) recomputeState() {
+	state, condition := Stale, s.condition
 	switch {
-	case trouble.Reason == "" && s.standing.listed:
+	case condition.Reason == "" && s.status.listed:
 		state, s.complete = Synced, true
-	case trouble.Reason == ReasonNotServed && s.empty():
+	case condition.Reason == ReasonNotServed && s.empty():
 		state, s.complete = NotServed, false
 	case !s.complete:
 		state = Missing
 	}
-	if state != Synced && trouble.Reason == "" {
-		trouble = Syncing()
+	if state != Synced && condition.Reason == "" {
+		condition = Syncing()
 	}
-	if state != s.standing.State {
-		s.standing.State, s.standing.Since = state, time.Now().UTC().Truncate(time.Second)
+	if state != s.status.State {
+		s.status.State, s.status.Since = state, time.Now().UTC().Truncate(time.Second)
 	}
-	s.standing.Trouble = trouble
+	s.status.Condition = condition
 }
 
 func (s *Source) empty() bool {
-	for range s.kind.shelves[s.standing.Cluster].objects.within(s.standing.Namespace, client.ObjectKey{}) {
+	for range s.kind.byCluster[s.status.Cluster].objects.within(s.status.Namespace, client.ObjectKey{}) {
 		return false
 	}
 	return true

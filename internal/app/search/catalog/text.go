@@ -22,7 +22,7 @@ const (
 	maxWords = 16
 )
 
-// Text is words that must each occur in one of an object's strings, in any case. No character has a meaning.
+// Text is a list of words that must each occur in one of an object's strings, ignoring case. No character is special.
 type Text []string
 
 // ParseText splits at white space.
@@ -39,7 +39,7 @@ func (t Text) matches(obj *object.Stored) bool {
 		return true
 	}
 	for _, word := range t {
-		// A label's key and value are apart in the stored form.
+		// The encoded object holds a label's key and value separately.
 		for part := range strings.SplitSeq(word, "=") {
 			if !obj.MayContain(part) {
 				return false
@@ -72,7 +72,7 @@ func Strings(object content.Fields) []string {
 	return append(all, Pairs(&unstructured.Unstructured{Object: object})...)
 }
 
-// Pairs returns the labels and annotations that Strings does.
+// Pairs returns the searchable labels and annotations, each as key=value.
 func Pairs(obj metav1.Object) (all []string) {
 	for _, pairs := range []map[string]string{obj.GetLabels(), obj.GetAnnotations()} {
 		for _, key := range slices.Sorted(maps.Keys(pairs)) {

@@ -14,10 +14,10 @@ const degree = 128
 
 type entry struct {
 	*object.Stored
-	labels sketch
+	labels bloomFilter
 }
 
-// tree orders objects by namespace and name. It needs a lock, but a fork of it can be read without one.
+// tree orders objects by namespace and name. It needs a lock, but a clone of it can be read without one.
 type tree struct{ entries *btree.BTree[entry] }
 
 func newTree() tree {
@@ -31,8 +31,8 @@ func newTree() tree {
 
 func at(key client.ObjectKey) entry { return entry{Stored: &object.Stored{Key: key}} }
 
-// fork takes constant time.
-func (t tree) fork() tree { return tree{t.entries.Clone()} }
+// clone takes constant time.
+func (t tree) clone() tree { return tree{t.entries.Clone()} }
 
 func (t tree) put(e entry) (old *object.Stored) {
 	replaced, _ := t.entries.ReplaceOrInsert(e)

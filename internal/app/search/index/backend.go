@@ -23,52 +23,52 @@ import (
 
 const (
 	probeTimeout = 10 * time.Second
-	// unelected is the UUID of a cluster that has yet to form.
-	unelected = "_na_"
+	// unformedUUID is the UUID that an OpenSearch cluster reports before it has formed.
+	unformedUUID = "_na_"
 )
 
-// Contact is the outcome of a backend's last probe.
-type Contact struct {
+// ProbeResult is the outcome of a backend's last probe.
+type ProbeResult struct {
 	// Store is the UUID of the OpenSearch cluster that answered, if one did.
 	Store string
-	catalog.Trouble
+	catalog.Condition
 }
 
-// backend is one list of addresses with one Secret. It reads the Secret before each probe, and so follows it.
+// backend is one list of addresses with one Secret. It reads the Secret before each probe, so it picks up rotations.
 type backend struct {
 	config search.OpenSearch
 	stop   context.CancelFunc
 
 	inUse credentials // only the probe uses it
 
-	mu      sync.Mutex
-	client  *opensearch.Client
-	contact Contact
+	mu        sync.Mutex
+	client    *opensearch.Client
+	lastProbe ProbeResult
 }
 
-func (b *backend) state() (*opensearch.Client, Contact) {
+func (b *backend) state() (*opensearch.Client, ProbeResult) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.client, b.contact
+	return b.client, b.lastProbe
 }
 
-// run probes until ctx ends, and calls changed for each new store, reason or client.
+// run probes until ctx ends. It calls changed whenever the cluster UUID, the condition or the client changes.
 func (b *backend) run(ctx context.Context, opts Options, changed func()) {
 	defer b.use(ctx, nil)
 	for ticks := time.Tick(opts.Interval); ; {
 		had, before := b.state()
-		contact := b.probe(ctx, opts.Secrets)
+		lastProbe := b.probe(ctx, opts.Secrets)
 		if ctx.Err() != nil {
 			return
 		}
 		has, _ := b.state()
 		// The wording of an outage varies, which is not worth a write of the status.
-		reworded := has == had && contact.Reason == before.Reason && (contact.Reason == ReasonUnreachable || contact.Reason == ReasonUntrusted)
-		differs := contact != before && !reworded
+		reworded := has == had && lastProbe.Reason == before.Reason && (lastProbe.Reason == ReasonUnreachable || lastProbe.Reason == ReasonUntrusted)
+		differs := lastProbe != before && !reworded
 		if differs {
-			logging.From(ctx).Info("The state of OpenSearch has changed", zap.String("clusterUUID", contact.Store), zap.String("trouble", contact.Message))
+			logging.From(ctx).Info("The state of OpenSearch has changed", zap.String("clusterUUID", lastProbe.Store), zap.String("error", lastProbe.Message))
 			b.mu.Lock()
-			b.contact = contact
+			b.lastProbe = lastProbe
 			b.mu.Unlock()
 		}
 		if differs || has != had {
@@ -82,12 +82,12 @@ func (b *backend) run(ctx context.Context, opts Options, changed func()) {
 	}
 }
 
-// probe goes on with the credentials in use if the Secret is gone or spoilt, so a registry that is deleted with its Secret is still purged.
-func (b *backend) probe(ctx context.Context, secrets client.Reader) Contact {
-	trouble := b.followSecret(ctx, secrets)
+// probe keeps the current credentials if the Secret is missing or invalid, so that a registry deleted with its Secret is still purged.
+func (b *backend) probe(ctx context.Context, secrets client.Reader) ProbeResult {
+	condition := b.followSecret(ctx, secrets)
 	c, _ := b.state()
 	if c == nil {
-		return Contact{Trouble: trouble}
+		return ProbeResult{Condition: condition}
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -95,29 +95,29 @@ func (b *backend) probe(ctx context.Context, secrets client.Reader) Contact {
 	switch {
 	case statusOf(err) == http.StatusUnauthorized:
 		err = fmt.Errorf("%w; check the username and password in Secret %s", err, b.secret())
-	case err == nil && (info.ClusterUUID == "" || info.ClusterUUID == unelected):
+	case err == nil && (info.ClusterUUID == "" || info.ClusterUUID == unformedUUID):
 		err = errors.New("the server names no cluster UUID: it is starting, or is not OpenSearch")
 	}
 	if err != nil {
-		return Contact{Trouble: cmp.Or(trouble, troubleOf(err))}
+		return ProbeResult{Condition: cmp.Or(condition, conditionOf(err))}
 	}
-	return Contact{Store: info.ClusterUUID, Trouble: trouble}
+	return ProbeResult{Store: info.ClusterUUID, Condition: condition}
 }
 
 func (b *backend) secret() client.ObjectKey { return client.ObjectKey(b.config.SecretRef) }
 
-func (b *backend) followSecret(ctx context.Context, secrets client.Reader) catalog.Trouble {
+func (b *backend) followSecret(ctx context.Context, secrets client.Reader) catalog.Condition {
 	reading, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var secret corev1.Secret
 	had, _ := b.state()
 	switch err := secrets.Get(reading, b.secret(), &secret); {
 	case apierrors.IsNotFound(err):
-		return catalog.Trouble{Reason: ReasonSecretMissing, Message: fmt.Sprintf("the hub has no Secret %s; create it with username and password", b.secret())}
+		return catalog.Condition{Reason: ReasonSecretMissing, Message: fmt.Sprintf("the hub has no Secret %s; create it with username and password", b.secret())}
 	case err != nil && had != nil && !apierrors.IsForbidden(err):
-		return catalog.Trouble{} // An outage of the hub is not the backend's trouble.
+		return catalog.Condition{} // An outage of the hub says nothing about the backend.
 	case err != nil:
-		return catalog.Trouble{Reason: ReasonSecretMissing, Message: fmt.Sprintf("cannot read Secret %s: %v", b.secret(), err)}
+		return catalog.Condition{Reason: ReasonSecretMissing, Message: fmt.Sprintf("cannot read Secret %s: %v", b.secret(), err)}
 	}
 	read, err := readCredentials(&secret)
 	if err == nil && (had == nil || read != b.inUse) {
@@ -128,9 +128,9 @@ func (b *backend) followSecret(ctx context.Context, secrets client.Reader) catal
 		}
 	}
 	if err != nil {
-		return catalog.Trouble{Reason: ReasonSecretInvalid, Message: fmt.Sprintf("Secret %s: %v", b.secret(), err)}
+		return catalog.Condition{Reason: ReasonSecretInvalid, Message: fmt.Sprintf("Secret %s: %v", b.secret(), err)}
 	}
-	return catalog.Trouble{}
+	return catalog.Condition{}
 }
 
 func (b *backend) use(ctx context.Context, c *opensearch.Client) {

@@ -18,7 +18,7 @@ import (
 const (
 	// maxBulk is small enough that a cluster's first objects make several requests, whose encoding and indexing overlap.
 	maxBulk = 512 << 10
-	// maxBusy is how often in a row the server may take nothing before the write counts as failed.
+	// maxBusy is how many times in a row the server may answer 429 for everything before the write counts as failed.
 	maxBusy = 6
 )
 
@@ -34,12 +34,12 @@ type line struct {
 	encoded []byte
 }
 
-// tally is told the fate of each action: nil, or why its document can never be indexed.
-type tally func(a action, rejection error)
+// resultFunc is called for each action, with nil or with the reason why its document can never be indexed.
+type resultFunc func(a action, rejection error)
 
 // write sends one request at a time, so that a slow server slows the mirror down, and encodes the next meanwhile.
 // No two actions may have one ID.
-func (s *store) write(ctx context.Context, actions []action, done tally) error {
+func (s *store) write(ctx context.Context, actions []action, done resultFunc) error {
 	var sending errgroup.Group
 	for len(actions) > 0 {
 		var lines []line
@@ -55,8 +55,8 @@ func (s *store) write(ctx context.Context, actions []action, done tally) error {
 		if err := sending.Wait(); err != nil {
 			return err
 		}
-		for _, tell := range failures {
-			tell()
+		for _, report := range failures {
+			report()
 		}
 		sending.Go(func() error { return s.deliver(ctx, lines, done) })
 	}
@@ -72,8 +72,9 @@ func (s *store) encode(a action) ([]byte, error) {
 	return fmt.Appendf(nil, "{\"index\":{\"_id\":%s}}\n%s\n", id, document), err
 }
 
-// deliver halves its requests each time that the server is busy or finds one too large, and waits if it is busy. A success lets them grow again.
-func (s *store) deliver(ctx context.Context, lines []line, done tally) error {
+// deliver sends the lines. It halves the request size when the server is busy or finds a request too large, and waits if it is busy. After a
+// success the size grows again.
+func (s *store) deliver(ctx context.Context, lines []line, done resultFunc) error {
 	for atOnce, busy := len(lines), 0; len(lines) > 0; {
 		count := min(atOnce, len(lines))
 		again, err := s.send(ctx, lines[:count], done)
@@ -101,14 +102,14 @@ func (s *store) deliver(ctx context.Context, lines []line, done tally) error {
 }
 
 // send makes one request. With an error, it returns the lines that are still to be done.
-func (s *store) send(ctx context.Context, lines []line, done tally) (again []line, err error) {
+func (s *store) send(ctx context.Context, lines []line, done resultFunc) (again []line, err error) {
 	if err := s.verify(ctx); err != nil {
 		return lines, err
 	}
 	encoded := make([][]byte, len(lines))
 	for n, l := range lines {
 		encoded[n] = l.encoded
-		s.hidden.Insert(l.cluster)
+		s.unrefreshed.Insert(l.cluster)
 	}
 	answer, err := call[opensearchapi.BulkResp](ctx, s.client, http.MethodPost, opensearchapi.BulkReq{
 		Index: s.Index(), Body: bytes.NewReader(bytes.Join(encoded, nil)),
@@ -121,21 +122,21 @@ func (s *store) send(ctx context.Context, lines []line, done tally) (again []lin
 		return lines, err
 	}
 	for n, item := range answer.Items {
-		switch refused := refusalOf(item); {
-		case refused == nil, statusOf(refused) == http.StatusBadRequest && lines[n].object != nil:
-			done(lines[n].action, refused)
+		switch failure := itemError(item); {
+		case failure == nil, statusOf(failure) == http.StatusBadRequest && lines[n].object != nil:
+			done(lines[n].action, failure)
 		default:
-			again, err = append(again, lines[n]), refused
+			again, err = append(again, lines[n]), failure
 		}
 	}
 	return again, err
 }
 
-// refusalOf is nil for a success, and so for the deletion of a document that is not there.
-func refusalOf(item map[string]opensearchapi.BulkRespItem) error {
+// itemError returns the error of one item of a bulk response. Deleting a document that does not exist is a success.
+func itemError(item map[string]opensearchapi.BulkRespItem) error {
 	for _, result := range item {
 		if result.Error != nil {
-			return &refusal{status: result.Status, kind: result.Error.Type, reason: result.Error.Reason}
+			return &responseError{status: result.Status, kind: result.Error.Type, reason: result.Error.Reason}
 		}
 	}
 	return nil

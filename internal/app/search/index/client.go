@@ -42,7 +42,7 @@ const (
 type credentials struct{ user, password, authorities string }
 
 func readCredentials(secret *corev1.Secret) (credentials, error) {
-	// A value that was made from a file ends as its line does.
+	// A value that was read from a file often ends with a newline.
 	line := func(key string) string { return strings.TrimRight(string(secret.Data[key]), "\r\n") }
 	c := credentials{user: line("username"), password: line("password"), authorities: line("ca.crt")}
 	if documented := line("userName"); c.user == "" {
@@ -61,7 +61,7 @@ func newClient(ctx context.Context, addresses []string, c credentials) (*opensea
 	config := opensearchtransport.Config{
 		Context: ctx, Username: c.user, Password: c.password, RequestTimeout: requestTimeout,
 		Transport: utilnet.SetTransportDefaults(&http.Transport{TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}}),
-		// Each node is tried once. Waiting is the mirror's job.
+		// Each node is tried once. The mirror retries with backoff.
 		DisableRetry: len(addresses) == 1, MaxRetries: len(addresses) - 1,
 		// These polls would need more permissions, and serve a router that is not in use.
 		NodeStatsInterval: -1, MaxRetryClusterHealth: -1,
@@ -80,13 +80,13 @@ func newClient(ctx context.Context, addresses []string, c credentials) (*opensea
 	return &opensearch.Client{Transport: transport}, err
 }
 
-// refusal is an answer with an error status, to a request or to one item of it.
-type refusal struct {
+// responseError is an error status from OpenSearch, for a request or for one item of a bulk request.
+type responseError struct {
 	status       int
 	kind, reason string
 }
 
-func (r *refusal) Error() string {
+func (r *responseError) Error() string {
 	message := fmt.Sprintf("OpenSearch answered %d %s", r.status, http.StatusText(r.status))
 	if r.kind != "" {
 		message += fmt.Sprintf(": %.*s", maxExplanation, r.kind+": "+r.reason)
@@ -95,13 +95,14 @@ func (r *refusal) Error() string {
 }
 
 func statusOf(err error) int {
-	if r, ok := errors.AsType[*refusal](err); ok {
+	if r, ok := errors.AsType[*responseError](err); ok {
 		return r.status
 	}
 	return 0
 }
 
-// call returns a *refusal for an error status. It quotes only OpenSearch's own explanations: a proxy's page may echo the credentials.
+// call returns a *responseError for an error status. It quotes only OpenSearch's own messages, since a proxy's error page may contain the
+// credentials.
 func call[T any](ctx context.Context, c *opensearch.Client, method string, request opensearch.Request) (answer T, err error) {
 	response, err := opensearch.Do(ctx, c, method, request, &answer)
 	switch {
@@ -110,14 +111,14 @@ func call[T any](ctx context.Context, c *opensearch.Client, method string, reque
 	case err != nil || !response.IsError():
 		return answer, err
 	}
-	refused := &refusal{status: response.StatusCode}
+	failure := &responseError{status: response.StatusCode}
 	if explained, ok := errors.AsType[*opensearch.StructError](opensearch.ParseError(response)); ok {
-		refused.kind, refused.reason = explained.Err.Type, explained.Err.Reason
+		failure.kind, failure.reason = explained.Err.Type, explained.Err.Reason
 	}
-	return answer, refused
+	return answer, failure
 }
 
-func troubleOf(err error) catalog.Trouble {
+func conditionOf(err error) catalog.Condition {
 	reason := ReasonRefused
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch status := statusOf(err); {
@@ -132,5 +133,5 @@ func troubleOf(err error) catalog.Trouble {
 	case status == http.StatusForbidden:
 		reason = ReasonForbidden
 	}
-	return catalog.Trouble{Reason: reason, Message: err.Error()}
+	return catalog.Condition{Reason: reason, Message: err.Error()}
 }

@@ -11,11 +11,11 @@ import (
 // flushSize is how many changes are written before a comparison gets its turn.
 const flushSize = 2000
 
-// compare makes one cluster's documents what its shelf says. It deletes only what is known to be gone, or is no longer wanted.
+// compare brings one cluster's documents in line with the catalog. It deletes only what is known to be gone, or is no longer wanted.
 func (m *mirror) compare(ctx context.Context, p plan, cluster string) error {
-	wanted, shelf := p.scope[cluster], m.feed.Shelf(cluster)
-	if len(wanted) == 0 || wanted[0] == "" && !shelf.KnowsAny() {
-		return nil // The sweep has the one, and nothing can be said of the other yet.
+	wanted, snapshot := p.scope[cluster], m.feed.Snapshot(cluster)
+	if len(wanted) == 0 || wanted[0] == "" && !snapshot.AnyListed() {
+		return nil // The sweep handles an unwanted cluster, and one that is not listed yet cannot be compared.
 	}
 	found := map[string]indexed{}
 	for page, err := range m.store.scan(ctx, filter{clusters: []string{cluster}}) {
@@ -28,18 +28,18 @@ func (m *mirror) compare(ctx context.Context, p plan, cluster string) error {
 	}
 
 	var writes, deletions []action
-	for obj := range shelf.All {
+	for obj := range snapshot.All {
 		if !wanted.Overlaps(obj.Key.Namespace) {
 			continue
 		}
 		id := m.store.ID(cluster, obj)
-		if shelf.Knows(obj.Key.Namespace) && (found[id].revision != revision(obj) || obj.Version == "") {
+		if snapshot.Listed(obj.Key.Namespace) && (found[id].revision != revision(obj) || obj.Version == "") {
 			writes = append(writes, action{id, cluster, obj})
 		}
 		delete(found, id)
 	}
 	for id, document := range found {
-		if selected := wanted.Overlaps(document.namespace); selected && shelf.Knows(document.namespace) || !selected && p.mayPurge(document) {
+		if selected := wanted.Overlaps(document.namespace); selected && snapshot.Listed(document.namespace) || !selected && p.mayPurge(document) {
 			deletions = append(deletions, action{id: id, cluster: cluster})
 		}
 	}
@@ -68,7 +68,7 @@ func (m *mirror) sweep(ctx context.Context, p plan) error {
 	return nil
 }
 
-// actionsFor turns changes into the actions that a plan wants of them.
+// actionsFor turns the changes within a plan's scope into index and delete actions.
 func (t Target) actionsFor(changes []catalog.Change, p plan) (actions []action) {
 	for _, change := range changes {
 		at := change.Position()

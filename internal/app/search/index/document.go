@@ -46,7 +46,7 @@ func (t Target) ID(cluster string, obj *object.Stored) string {
 
 func revision(obj *object.Stored) string { return format + "/" + obj.Version }
 
-// document is Karmada's up to Status.
+// document has the fields of Karmada's document up to Status, and then skein's own.
 type document struct {
 	APIVersion string   `json:"apiVersion"`
 	Kind       string   `json:"kind"`
@@ -83,7 +83,7 @@ func (t Target) Document(cluster string, held *object.Stored) ([]byte, error) {
 	obj := catalog.Hit{Cluster: cluster, Stored: held}.Result()
 	spec, specErr := newPart(obj, "spec", "Spec")
 	status, statusErr := newPart(obj, "status", "Status")
-	// The text has nothing that the rest lacks, such as a ConfigMap's data.
+	// The text is built only from what the document's other fields hold, so it leaves out a ConfigMap's data, for example.
 	text := slices.Concat([]string{obj.GetName(), obj.GetNamespace()}, catalog.Pairs(obj), spec.strings, status.strings)
 	text = slices.DeleteFunc(text, func(s string) bool { return s == "" })
 	slices.Sort(text)

@@ -1,4 +1,4 @@
-// Package index keeps OpenSearch in step with the catalog. Nothing in the catalog ever waits for it.
+// Package index keeps OpenSearch in sync with the catalog. The catalog never waits for it.
 package index
 
 import (
@@ -30,24 +30,25 @@ type Options struct {
 	Metrics *metrics.Search
 	// Interval is the time between probes of a backend, and between checks that an index is still there.
 	Interval time.Duration
-	// Changed is told when a Contact or a Progress may have changed. It must not block.
+	// Changed is called when a ProbeResult or a Progress may have changed. It must not block.
 	Changed func()
 }
 
-// Place is a kind in an OpenSearch cluster, which is known by its UUID.
-type Place struct {
+// Location is a kind in an OpenSearch cluster. Store is that cluster's UUID.
+type Location struct {
 	Store string
 	GVK   schema.GroupVersionKind
 }
 
-// Claim is what one registry wants of a place. Documents that no claim on their place wants are deleted.
-type Claim struct {
-	Place
+// Desired is what one registry wants indexed at a location. Documents there that no registry wants are deleted.
+type Desired struct {
+	Location
 	Backend search.OpenSearch
 	Scope   catalog.Scope
-	// Held says that the registry's wishes are not known, so that nothing may be deleted for being unwanted.
+	// Held says that the registry's selection is not known, so that no document may be deleted for being unwanted.
 	Held bool
-	// KeepsUnknown spares the documents that no claim has wanted in this process, since their clusters or registries may be on their way.
+	// KeepsUnknown keeps the documents that no registry has wanted since this process started. Their clusters or registries may not have been
+	// restored yet.
 	KeepsUnknown bool
 }
 
@@ -59,12 +60,12 @@ type Indexer struct {
 
 	mu       sync.Mutex
 	backends map[string]*backend
-	mirrors  map[Place]*mirror
+	mirrors  map[Location]*mirror
 }
 
 // New returns an indexer that works until ctx ends.
 func New(ctx context.Context, opts Options) *Indexer {
-	return &Indexer{ctx: ctx, opts: opts, backends: map[string]*backend{}, mirrors: map[Place]*mirror{}}
+	return &Indexer{ctx: ctx, opts: opts, backends: map[string]*backend{}, mirrors: map[Location]*mirror{}}
 }
 
 // Wait returns once the context has ended and all work has stopped.
@@ -72,8 +73,8 @@ func (x *Indexer) Wait() { x.goroutines.Wait() }
 
 func keyOf(config search.OpenSearch) string { return fmt.Sprintf("%q", config) }
 
-// Set replaces the claims. It probes their backends, and the others that are given.
-func (x *Indexer) Set(claims []Claim, probed []search.OpenSearch) {
+// Set replaces what is desired. It probes the backends that are named there, and those in probed.
+func (x *Indexer) Set(desiredStates []Desired, probed []search.OpenSearch) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	before := x.backends
@@ -81,30 +82,30 @@ func (x *Indexer) Set(claims []Claim, probed []search.OpenSearch) {
 	for _, config := range probed {
 		x.keepBackend(config, before)
 	}
-	plans := map[Place]plan{}
-	for _, claim := range claims {
-		p := plans[claim.Place]
+	plans := map[Location]plan{}
+	for _, desired := range desiredStates {
+		p := plans[desired.Location]
 		if p.scope == nil {
 			p.scope = catalog.Scope{}
 		}
-		p.scope.Add(claim.Scope)
-		p.held, p.keepsUnknown = p.held || claim.Held, p.keepsUnknown || claim.KeepsUnknown
-		if b := x.keepBackend(claim.Backend, before); !slices.Contains(p.backends, b) {
+		p.scope.Add(desired.Scope)
+		p.held, p.keepsUnknown = p.held || desired.Held, p.keepsUnknown || desired.KeepsUnknown
+		if b := x.keepBackend(desired.Backend, before); !slices.Contains(p.backends, b) {
 			p.backends = append(p.backends, b)
 		}
-		plans[claim.Place] = p
+		plans[desired.Location] = p
 	}
 
-	for place, p := range plans {
-		if x.mirrors[place] == nil {
-			x.mirrors[place] = x.startMirror(place)
+	for location, p := range plans {
+		if x.mirrors[location] == nil {
+			x.mirrors[location] = x.startMirror(location)
 		}
-		x.mirrors[place].replan(p)
+		x.mirrors[location].replan(p)
 	}
-	for place, m := range x.mirrors {
-		if _, claimed := plans[place]; !claimed {
+	for location, m := range x.mirrors {
+		if _, wanted := plans[location]; !wanted {
 			m.stop()
-			delete(x.mirrors, place)
+			delete(x.mirrors, location)
 		}
 	}
 	for key, b := range before {
@@ -126,12 +127,12 @@ func (x *Indexer) keepBackend(config search.OpenSearch, before map[string]*backe
 
 func (x *Indexer) startBackend(config search.OpenSearch) *backend {
 	ctx, stop := context.WithCancel(logging.With(x.ctx, zap.Strings("openSearch", config.Addresses)))
-	b := &backend{config: config, stop: stop, contact: connecting()}
+	b := &backend{config: config, stop: stop, lastProbe: connecting()}
 	x.goroutines.Go(func() {
 		b.run(ctx, x.opts, func() {
-			x.eachMirror(func(_ Place, m *mirror) {
+			x.eachMirror(func(_ Location, m *mirror) {
 				if slices.Contains(m.plan.backends, b) {
-					m.hurry()
+					m.checkNow()
 				}
 			})
 			x.opts.Changed()
@@ -140,20 +141,20 @@ func (x *Indexer) startBackend(config search.OpenSearch) *backend {
 	return b
 }
 
-func connecting() Contact {
-	return Contact{Trouble: catalog.Trouble{Reason: ReasonConnecting, Message: "OpenSearch has not answered yet"}}
+func connecting() ProbeResult {
+	return ProbeResult{Condition: catalog.Condition{Reason: ReasonConnecting, Message: "OpenSearch has not answered yet"}}
 }
 
-func (x *Indexer) startMirror(place Place) *mirror {
-	target := Target{Hub: x.opts.Hub, GVK: place.GVK}
-	ctx, stop := context.WithCancel(logging.With(x.ctx, zap.String("clusterUUID", place.Store), zap.String("index", target.Index())))
+func (x *Indexer) startMirror(location Location) *mirror {
+	target := Target{Hub: x.opts.Hub, GVK: location.GVK}
+	ctx, stop := context.WithCancel(logging.With(x.ctx, zap.String("clusterUUID", location.Store), zap.String("index", target.Index())))
 	m := &mirror{
-		clusterUUID: place.Store, interval: x.opts.Interval, series: x.opts.Metrics.Index(target.Index()), changed: x.opts.Changed, stop: stop,
+		clusterUUID: location.Store, interval: x.opts.Interval, series: x.opts.Metrics.Index(target.Index()), changed: x.opts.Changed, stop: stop,
 		store: store{Target: target}, due: map[job]int{}, rejected: map[string]rejection{},
 	}
 	m.jobs = workqueue.New(ctx, workqueue.Options{}, m.work)
 	// The worker reads the feed only after it has taken the lock.
-	m.locked(func() { m.feed = x.opts.Catalog.Kind(place.GVK).Follow(func() { m.jobs.Add(job{task: flush}) }) })
+	m.locked(func() { m.feed = x.opts.Catalog.Kind(location.GVK).Follow(func() { m.jobs.Add(job{task: flush}) }) })
 	x.goroutines.AfterFunc(ctx, func() {
 		m.feed.Close()
 		<-m.jobs.Idle()
@@ -161,43 +162,43 @@ func (x *Indexer) startMirror(place Place) *mirror {
 	return m
 }
 
-// eachMirror calls fn under each one's lock.
-func (x *Indexer) eachMirror(fn func(Place, *mirror)) {
+// eachMirror calls fn for each mirror, under that mirror's lock.
+func (x *Indexer) eachMirror(fn func(Location, *mirror)) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	for place, m := range x.mirrors {
-		m.locked(func() { fn(place, m) })
+	for location, m := range x.mirrors {
+		m.locked(func() { fn(location, m) })
 	}
 }
 
-// Compare has a cluster's documents of a kind compared with the catalog, after a change that its feed does not tell.
+// Compare queues a comparison of a cluster's documents of a kind with the catalog. It is for changes that the feed does not carry.
 func (x *Indexer) Compare(gvk schema.GroupVersionKind, cluster string) {
-	x.eachMirror(func(place Place, m *mirror) {
-		if place.GVK == gvk && m.plan.scope[cluster] != nil {
+	x.eachMirror(func(location Location, m *mirror) {
+		if location.GVK == gvk && m.plan.scope[cluster] != nil {
 			m.request(job{compare, cluster})
 		}
 	})
 }
 
-// Contact returns how a backend's last probe went.
-func (x *Indexer) Contact(config search.OpenSearch) Contact {
+// ProbeResult returns how a backend's last probe went.
+func (x *Indexer) ProbeResult(config search.OpenSearch) ProbeResult {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	b := x.backends[keyOf(config)]
 	if b == nil {
 		return connecting()
 	}
-	_, contact := b.state()
-	return contact
+	_, lastProbe := b.state()
+	return lastProbe
 }
 
-// Progress returns what keeps a claim from being met, if anything does.
-func (x *Indexer) Progress(claim Claim) catalog.Trouble {
+// Progress returns why the index does not match desired yet, or the zero value if it does.
+func (x *Indexer) Progress(desired Desired) catalog.Condition {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	m := x.mirrors[claim.Place]
+	m := x.mirrors[desired.Location]
 	if m == nil {
-		return connecting().Trouble
+		return connecting().Condition
 	}
-	return m.progress(claim.Scope)
+	return m.progress(desired.Scope)
 }

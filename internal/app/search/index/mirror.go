@@ -24,7 +24,7 @@ const (
 	rejectedInterval = time.Minute
 )
 
-// plan is the sum of the claims on a mirror.
+// plan is the union of what the registries want of a mirror.
 type plan struct {
 	scope    catalog.Scope
 	held     bool
@@ -53,9 +53,8 @@ type job struct {
 	cluster string // of a comparison
 }
 
-// mirror keeps one kind's documents in one OpenSearch cluster. It is their only writer, however many registries want them.
-//
-// It remembers no write that failed. After a failure it is closed, drops what its feed brings, and compares everything when it opens again.
+// mirror keeps one kind's documents in one OpenSearch cluster. It is their only writer, however many registries want them. It does not keep
+// failed writes. After a failure it closes and discards changes, and it compares everything when it opens again.
 type mirror struct {
 	clusterUUID string
 	interval    time.Duration
@@ -72,10 +71,10 @@ type mirror struct {
 
 	mu   sync.Mutex
 	plan plan
-	// due has the sweep and the comparisons that were asked for, each with the number of its last request.
+	// due has the sweep and the comparisons that are pending, each with the sequence number of its last request.
 	due       map[job]int
 	requests  int
-	trouble   catalog.Trouble
+	condition catalog.Condition
 	notBefore time.Time
 	rejected  map[string]rejection // by cluster, one of its documents
 }
@@ -105,19 +104,19 @@ func (m *mirror) replan(p plan) {
 		m.request(job{task: sweep})
 	}
 	if !slices.Equal(p.backends, before.backends) {
-		m.hurry()
+		m.checkNow()
 	}
 }
 
-// request needs the lock.
+// request queues a sweep or a comparison. The caller holds the lock.
 func (m *mirror) request(j job) {
 	m.requests++
 	m.due[j] = m.requests
 	m.jobs.Add(j)
 }
 
-// hurry needs the lock.
-func (m *mirror) hurry() {
+// checkNow ends the backoff and queues a check. The caller holds the lock.
+func (m *mirror) checkNow() {
 	m.notBefore = time.Time{}
 	m.jobs.Add(job{task: check})
 }
@@ -137,12 +136,12 @@ func (m *mirror) work(ctx context.Context, j job) workqueue.Outcome {
 	case j.task == check && wait > 0:
 		return workqueue.Outcome{After: wait}
 	case j.task == check:
-		m.settle(ctx, m.check(ctx, p))
+		m.recordResult(ctx, m.check(ctx, p))
 		return workqueue.Outcome{After: m.interval}
 	case j.task == flush:
 		return workqueue.Outcome{Again: m.flush(ctx, p)}
 	}
-	// Changes do not wait for the comparison of a whole fleet.
+	// Flush first, so that changes do not wait until the whole fleet has been compared.
 	m.flush(ctx, p)
 	if !m.open {
 		return workqueue.Outcome{}
@@ -165,7 +164,7 @@ func (m *mirror) work(ctx context.Context, j job) workqueue.Outcome {
 			next.After = rejectedInterval
 		}
 	})
-	m.settle(ctx, err)
+	m.recordResult(ctx, err)
 	m.changed()
 	return next
 }
@@ -174,7 +173,7 @@ func (m *mirror) work(ctx context.Context, j job) workqueue.Outcome {
 func (m *mirror) flush(ctx context.Context, p plan) (more bool) {
 	batch := m.feed.Take(flushSize)
 	if m.open {
-		m.settle(ctx, m.writeChanges(ctx, m.store.actionsFor(batch.Changes, p)))
+		m.recordResult(ctx, m.writeChanges(ctx, m.store.actionsFor(batch.Changes, p)))
 	}
 	return batch.More
 }
@@ -184,10 +183,10 @@ func (m *mirror) check(ctx context.Context, p plan) error {
 	clients := m.clients(p)
 	if len(clients) == 0 {
 		m.open = false
-		return nil // Each backend tells its own trouble, and wakes the mirror when that is over.
+		return nil // Each backend reports its own error, and wakes the mirror when it recovers.
 	}
 	if !m.open || !slices.Contains(clients, m.store.client) {
-		// Where one registry's user may not write this index, another's may.
+		// Each failure moves on to the next client, since only some registries' users may be allowed to write this index.
 		m.store.client = clients[m.failures%len(clients)]
 	}
 	if m.open {
@@ -210,39 +209,39 @@ func (m *mirror) check(ctx context.Context, p plan) error {
 
 func (m *mirror) clients(p plan) (clients []*opensearch.Client) {
 	for _, b := range p.backends {
-		// Without its Secret a backend is only purged, so that a registry can be deleted together with it.
-		if c, contact := b.state(); c != nil && contact.Store == m.clusterUUID && (contact.Reason != ReasonSecretMissing || len(p.scope) == 0) {
+		// A backend whose Secret is missing is used only to purge, so that a registry can be deleted together with its Secret.
+		if c, lastProbe := b.state(); c != nil && lastProbe.Store == m.clusterUUID && (lastProbe.Reason != ReasonSecretMissing || len(p.scope) == 0) {
 			clients = append(clients, c)
 		}
 	}
 	return clients
 }
 
-// settle closes the mirror after an error. Its trouble stands until all that was due has been done, so that the status does not flap.
-func (m *mirror) settle(ctx context.Context, err error) {
+// recordResult closes the mirror after an error. The condition stays until all pending work is done, so that the status does not flap.
+func (m *mirror) recordResult(ctx context.Context, err error) {
 	if ctx.Err() != nil {
 		return
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	before := m.trouble
+	before := m.condition
 	switch {
 	case err != nil:
 		m.open, m.failures = false, m.failures+1
 		m.series.Failures.Inc()
 		m.notBefore = time.Now().Add(workqueue.Backoff{Min: m.interval / 20, Max: 4 * m.interval}.Delay(m.failures))
 		m.jobs.Add(job{task: check})
-		if trouble := troubleOf(fmt.Errorf("index %s: %w", m.store.Index(), err)); trouble.Reason != before.Reason {
-			m.trouble = trouble
-			logging.From(ctx).Error("Cannot keep the index; it will be compared when that is over", zap.Error(err))
+		if condition := conditionOf(fmt.Errorf("index %s: %w", m.store.Index(), err)); condition.Reason != before.Reason {
+			m.condition = condition
+			logging.From(ctx).Error("Cannot keep the index; it will be compared again after the failure", zap.Error(err))
 		}
 	case m.open && len(m.due) == 0:
-		m.trouble, m.failures = catalog.Trouble{}, 0
+		m.condition, m.failures = catalog.Condition{}, 0
 	}
 	if !m.open {
-		m.due[job{task: sweep}] = 0 // Whatever happens meanwhile is owed.
+		m.due[job{task: sweep}] = 0 // Work stays pending until the mirror has opened again.
 	}
-	if m.trouble != before {
+	if m.condition != before {
 		m.changed()
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// part is an object's spec or status as JSON, and the string values in it.
-// It is not made by way of maps, which would take more than half of skein's time for indexing.
+// part is an object's spec or status as JSON, and the string values in it. It is built without intermediate maps, which would take more than
+// half of skein's time for indexing.
 type part struct {
 	encoded string
 	strings []string
@@ -18,8 +18,8 @@ type part struct {
 
 func newPart(obj client.Object, key, goName string) (p part, err error) {
 	var value any
-	if loose, ok := obj.(runtime.Unstructured); ok {
-		value = loose.UnstructuredContent()[key]
+	if untyped, ok := obj.(runtime.Unstructured); ok {
+		value = untyped.UnstructuredContent()[key]
 	} else if field := reflect.ValueOf(obj).Elem().FieldByName(goName); field.IsValid() {
 		value = field.Addr().Interface()
 	}
@@ -32,7 +32,7 @@ func newPart(obj client.Object, key, goName string) (p part, err error) {
 	return p, err
 }
 
-// stringValues takes what json.Marshal has written, in which a key's closing quote is followed by its colon.
+// stringValues returns the string values in the output of json.Marshal, where a key is always followed directly by a colon.
 func stringValues(encoded string) (values []string, err error) {
 	for {
 		start := strings.IndexByte(encoded, '"')

@@ -10,10 +10,10 @@ import (
 	"github.com/skein/skein/internal/app/search/catalog"
 )
 
-// rejection is a document that OpenSearch will not take.
+// rejection is a document that OpenSearch refuses to index.
 type rejection struct{ id, message string }
 
-// write counts what becomes of the actions, and returns the first rejection of each cluster.
+// write sends the actions, counts their results, and returns the first rejection of each cluster.
 func (m *mirror) write(ctx context.Context, actions []action) (map[string]rejection, error) {
 	rejected := map[string]rejection{}
 	return rejected, m.store.write(ctx, actions, func(a action, why error) {
@@ -30,7 +30,7 @@ func (m *mirror) write(ctx context.Context, actions []action) (map[string]reject
 	})
 }
 
-// writeDifferences takes all that a cluster's documents need, so its outcome replaces what was noted.
+// writeDifferences sends all the writes that a cluster's documents need, so its rejections replace the earlier ones.
 func (m *mirror) writeDifferences(ctx context.Context, cluster string, actions []action) error {
 	rejected, err := m.write(ctx, actions)
 	m.locked(func() {
@@ -40,7 +40,7 @@ func (m *mirror) writeDifferences(ctx context.Context, cluster string, actions [
 	return err
 }
 
-// writeChanges asks for a comparison when a rejected document is touched, since only that tells whether any is left.
+// writeChanges sends a batch of changes. If one is to a rejected document, it queues a comparison, which finds any remaining rejections.
 func (m *mirror) writeChanges(ctx context.Context, actions []action) error {
 	rejected, err := m.write(ctx, actions)
 	m.locked(func() {
@@ -54,23 +54,23 @@ func (m *mirror) writeChanges(ctx context.Context, actions []action) error {
 	return err
 }
 
-// progress returns what keeps a scope's documents from being up to date. With a nil scope, that is only what remains to be deleted.
-func (m *mirror) progress(scope catalog.Scope) catalog.Trouble {
+// progress returns why a scope's documents are not up to date. For a nil scope, it reports only on pending deletions.
+func (m *mirror) progress(scope catalog.Scope) catalog.Condition {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
-	case m.trouble.Reason != "":
-		return m.trouble
+	case m.condition.Reason != "":
+		return m.condition
 	case scope == nil && m.plan.held:
-		return catalog.Trouble{Reason: ReasonPurging, Message: fmt.Sprintf(
+		return catalog.Condition{Reason: ReasonPurging, Message: fmt.Sprintf(
 			"nothing is purged from index %s while a registry that uses it has never been valid or waits for a new backend, or the hub has found no cluster", m.store.Index())}
 	case len(m.due) > 0:
-		return catalog.Trouble{Reason: ReasonIndexing, Message: fmt.Sprintf("index %s is being brought up to date", m.store.Index())}
+		return catalog.Condition{Reason: ReasonIndexing, Message: fmt.Sprintf("index %s is being brought up to date", m.store.Index())}
 	}
 	for _, cluster := range slices.Sorted(maps.Keys(m.rejected)) {
 		if scope[cluster] != nil {
-			return catalog.Trouble{Reason: ReasonRejected, Message: m.rejected[cluster].message}
+			return catalog.Condition{Reason: ReasonRejected, Message: m.rejected[cluster].message}
 		}
 	}
-	return catalog.Trouble{}
+	return catalog.Condition{}
 }

@@ -27,14 +27,14 @@ const scanPage = 5000
 
 var errReplaced = errors.New("the index was deleted or replaced")
 
-// store is a target's index in one OpenSearch cluster. It is for one caller at a time.
+// store is a target's index in one OpenSearch cluster. It is not safe for concurrent use.
 type store struct {
 	Target
 	client *opensearch.Client
-	// uuid is that of the index which was given the mapping.
+	// uuid identifies the index whose mapping was set.
 	uuid string
-	// hidden has the clusters whose writes may not show in a search yet.
-	hidden sets.Set[string]
+	// unrefreshed has the clusters whose writes may not show in a search yet.
+	unrefreshed sets.Set[string]
 }
 
 // open makes the index, or adds skein's fields to one that exists.
@@ -61,7 +61,7 @@ func (s *store) open(ctx context.Context) error {
 func (s *store) create(ctx context.Context) error {
 	body := `{"settings":{"number_of_shards":1,"number_of_replicas":0},"mappings":` + mapping + `}`
 	_, err := call[struct{}](ctx, s.client, http.MethodPut, opensearchapi.IndicesCreateReq{Index: s.Index(), Body: strings.NewReader(body)})
-	if refused, ok := errors.AsType[*refusal](err); ok && refused.kind == "resource_already_exists_exception" {
+	if failure, ok := errors.AsType[*responseError](err); ok && failure.kind == "resource_already_exists_exception" {
 		return nil
 	}
 	return err
@@ -77,7 +77,8 @@ func (s *store) identify(ctx context.Context) (uuid string, err error) {
 	return uuid, err
 }
 
-// verify goes before each write, which would make a deleted index anew with a mapping that grows with every label.
+// verify checks before each write that the index still exists. A write would create a deleted index again, with a dynamic mapping that grows
+// with every label.
 func (s *store) verify(ctx context.Context) error {
 	uuid, err := s.identify(ctx)
 	if statusOf(err) == http.StatusNotFound || err == nil && uuid != s.uuid {
@@ -101,7 +102,7 @@ func (s *store) refresh(ctx context.Context) error {
 		err = errors.New("a shard could not be refreshed")
 	}
 	if err == nil {
-		s.hidden = sets.New[string]()
+		s.unrefreshed = sets.New[string]()
 	}
 	return err
 }
@@ -112,7 +113,7 @@ type indexed struct{ id, cluster, namespace, revision string }
 // scan yields the target's documents in pages, and an error last. It reads no document's source.
 func (s *store) scan(ctx context.Context, f filter) iter.Seq2[[]indexed, error] {
 	return func(yield func([]indexed, error) bool) {
-		if f.others && len(s.hidden) > 0 || !f.others && s.hidden.HasAny(f.clusters...) {
+		if f.others && len(s.unrefreshed) > 0 || !f.others && s.unrefreshed.HasAny(f.clusters...) {
 			if err := s.refresh(ctx); err != nil {
 				yield(nil, err)
 				return

@@ -1,4 +1,4 @@
-// Package registries is the search controller. It keeps watches for what the registries select, has that indexed, and reports how it is going.
+// Package registries is the search controller. It watches what the ResourceRegistries select, has it indexed, and writes their status.
 package registries
 
 import (
@@ -48,19 +48,19 @@ type Options struct {
 // Controller fills a catalog.
 type Controller struct {
 	Catalog *catalog.Catalog
-	// Planned is closed once the catalog knows what is selected. Before that, it would call every kind unselected.
+	// Planned is closed once the catalog knows what is selected. Before that, it would answer that no kind is cached.
 	Planned chan struct{}
 
-	hub        manager.Manager
-	watcher    *multicluster.Watcher
-	members    *cluster.Fleet
-	indexer    *index.Indexer
-	reporting  *reconcile.Loop[*search.ResourceRegistry]
-	news       *workqueue.Queue[struct{}]
-	namespaces *namespaceLookups
-	events     events.EventRecorder
-	outdated   goroutine.Signal
-	goroutines goroutine.Group
+	hub         manager.Manager
+	watcher     *multicluster.Watcher
+	members     *cluster.Fleet
+	indexer     *index.Indexer
+	reporting   *reconcile.Loop[*search.ResourceRegistry]
+	statusQueue *workqueue.Queue[struct{}]
+	namespaces  *namespaceLookups
+	events      events.EventRecorder
+	outdated    goroutine.Signal
+	goroutines  goroutine.Group
 	// plans has the last plan of each registry, by name.
 	plans atomic.Pointer[map[string]*plan]
 
@@ -85,10 +85,10 @@ func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher
 	c.plans.Store(&map[string]*plan{})
 
 	ctx, stop := context.WithCancel(logging.Into(ctx, members.Log()))
-	c.news = workqueue.New(ctx, workqueue.Options{QPS: reportsPerSecond}, c.reportAll)
+	c.statusQueue = workqueue.New(ctx, workqueue.Options{QPS: reportsPerSecond}, c.reportAll)
 	c.namespaces, c.events = newNamespaceLookups(ctx, watcher, c.outdated.Raise), hub.GetEventRecorder("skein-search")
 	c.indexer = index.New(ctx, index.Options{
-		Hub: opts.HubID, Secrets: hub.GetAPIReader(), Metrics: opts.Metrics, Interval: probeInterval, Changed: c.announce,
+		Hub: opts.HubID, Secrets: hub.GetAPIReader(), Metrics: opts.Metrics, Interval: probeInterval, Changed: c.queueStatusUpdates,
 		Catalog: c.newCatalog(),
 	})
 	run := func(leading context.Context) error {
@@ -107,11 +107,11 @@ func (c *Controller) newCatalog() *catalog.Catalog {
 	c.Catalog = catalog.New(func(gvk schema.GroupVersionKind, cluster string) {
 		c.indexer.Compare(gvk, cluster)
 		for _, p := range *c.plans.Load() {
-			if len(p.slips) > 0 {
+			if len(p.unmatchedEdits) > 0 {
 				c.outdated.Raise() // What it names may just have been found.
 			}
 		}
-		c.announce()
+		c.queueStatusUpdates()
 	})
 	return c.Catalog
 }
@@ -143,7 +143,7 @@ func (c *Controller) subscribe(ctx context.Context) error {
 	)
 }
 
-func (c *Controller) announce() { c.news.Add(struct{}{}) }
+func (c *Controller) queueStatusUpdates() { c.statusQueue.Add(struct{}{}) }
 
 func (c *Controller) reportAll(context.Context, struct{}) (outcome workqueue.Outcome) {
 	for name := range *c.plans.Load() {

@@ -13,30 +13,30 @@ import (
 	"github.com/skein/skein/internal/app/search/index"
 )
 
-// maxIndexed bounds the former backends that are remembered, of which the oldest are given up.
+// maxIndexed is how many backends a status remembers. The oldest are forgotten first.
 const maxIndexed = 10
 
 // backends is the part of an index.Indexer that a status is made from.
 type backends interface {
-	Contact(config search.OpenSearch) index.Contact
-	Progress(claim index.Claim) catalog.Trouble
+	ProbeResult(config search.OpenSearch) index.ProbeResult
+	Progress(desired index.Desired) catalog.Condition
 }
 
 func kindOf(gvk schema.GroupVersionKind) search.Kind {
 	return search.Kind{APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind}
 }
 
-// indexed drops what has been purged from the status, and adds what is about to be written.
+// indexed returns the new status.indexed: without what has been purged, and with what is about to be written.
 func (p *plan) indexed(b backends) (entries []search.Indexed) {
 	var own search.Indexed
 	if p.backend != nil {
-		own = search.Indexed{OpenSearch: *p.backend, ClusterUUID: b.Contact(*p.backend).Store}
+		own = search.Indexed{OpenSearch: *p.backend, ClusterUUID: b.ProbeResult(*p.backend).Store}
 	}
 	for _, entry := range p.Status.Indexed {
-		store := b.Contact(entry.OpenSearch).Store
+		store := b.ProbeResult(entry.OpenSearch).Store
 		entry.Kinds = slices.DeleteFunc(slices.Clone(entry.Kinds), func(kind search.Kind) bool {
-			claim := p.claim(entry, kind)
-			return retiring(claim) && store != "" && b.Progress(claim).Reason == ""
+			desired := p.desired(entry, kind)
+			return onlyPurges(desired) && store != "" && b.Progress(desired).Reason == ""
 		})
 		switch replaced := store != "" && store != entry.ClusterUUID; {
 		case entry.ClusterUUID == own.ClusterUUID:
@@ -58,24 +58,24 @@ func (p *plan) indexed(b backends) (entries []search.Indexed) {
 	return entries[max(0, len(entries)-maxIndexed):]
 }
 
-// backendVerdict takes the entries that the status is about to have.
-func (p *plan) backendVerdict(b backends, entries []search.Indexed) verdict {
-	var own, former catalog.Trouble
+// backendCondition computes BackendReady from the new entries of status.indexed.
+func (p *plan) backendCondition(b backends, entries []search.Indexed) conditionValue {
+	var own, former catalog.Condition
 	if p.backend != nil {
-		own = b.Contact(*p.backend).Trouble
+		own = b.ProbeResult(*p.backend).Condition
 	}
-	claims := p.claims()
+	desiredStates := p.desiredStates()
 	for _, entry := range entries {
 		for _, kind := range entry.Kinds {
-			claim := p.claim(entry, kind)
-			trouble := catalog.Trouble{Reason: index.ReasonIndexing, Message: "indexing is about to begin"}
-			if slices.ContainsFunc(claims, func(made index.Claim) bool { return made.Place == claim.Place && made.Held == claim.Held }) {
-				trouble = b.Progress(claim)
+			desired := p.desired(entry, kind)
+			condition := catalog.Condition{Reason: index.ReasonIndexing, Message: "indexing is about to begin"}
+			if slices.ContainsFunc(desiredStates, func(made index.Desired) bool { return made.Location == desired.Location && made.Held == desired.Held }) {
+				condition = b.Progress(desired)
 			}
 			if p.current(entry) {
-				own = worse(own, trouble)
+				own = worse(own, condition)
 			} else if former.Reason == "" {
-				former = cmp.Or(b.Contact(entry.OpenSearch).Trouble, trouble)
+				former = cmp.Or(b.ProbeResult(entry.OpenSearch).Condition, condition)
 				former.Message = fmt.Sprintf("documents remain at %s: %s", strings.Join(entry.Addresses, ", "), cmp.Or(former.Message, "they are being deleted"))
 				former.Reason = index.ReasonPurging
 			}
@@ -89,14 +89,14 @@ func (p *plan) backendVerdict(b backends, entries []search.Indexed) verdict {
 	case own.Reason != "":
 		return failed(own.Reason, own.Message)
 	case p.backend == nil:
-		return verdict{ok: true, reason: "MemoryOnly", message: former.Message}
+		return conditionValue{ok: true, reason: "MemoryOnly", message: former.Message}
 	default:
-		return verdict{ok: true, reason: "UpToDate", message: former.Message}
+		return conditionValue{ok: true, reason: "UpToDate", message: former.Message}
 	}
 }
 
-// worse prefers a fault to work in progress.
-func worse(a, b catalog.Trouble) catalog.Trouble {
+// worse returns the more serious condition. An error is more serious than work in progress.
+func worse(a, b catalog.Condition) catalog.Condition {
 	if a.Reason == "" || a.Reason == index.ReasonIndexing && b.Reason != "" && b.Reason != index.ReasonIndexing {
 		return b
 	}

@@ -25,10 +25,10 @@ import (
 	"github.com/skein/skein/internal/util/logging"
 )
 
-// hubPatience bounds the wait for the hub's discovery, which an aggregated API may hang.
-const hubPatience = 3 * time.Second
+// hubDiscoveryTimeout bounds the wait for the hub's discovery, which an aggregated API may hang.
+const hubDiscoveryTimeout = 3 * time.Second
 
-// formOf chooses Go types for Kubernetes' own kinds, which the core then holds as protobuf.
+// formOf chooses Go types for Kubernetes' own kinds, which the cache then holds as protobuf, and unstructured for the rest.
 func formOf(gvk schema.GroupVersionKind, scheme *runtime.Scheme) (kind.Kind, error) {
 	known, _ := builtin.Scheme.New(gvk) // The error says only that it is not one of them.
 	if example, ok := known.(client.Object); ok {
@@ -59,9 +59,9 @@ func describe(ctx context.Context, server manager.Manager, k *catalog.Kind) erro
 	return &meta.NoKindMatchError{GroupKind: k.GVK.GroupKind(), SearchedVersions: []string{k.GVK.Version}}
 }
 
-// askHub goes before the members, since access is granted by the hub's name for a kind.
+// askHub looks the kinds up in the hub's discovery. The hub's names win over the members', since its RBAC decides who may search.
 func (c *Controller) askHub(ctx context.Context, kinds sets.Set[schema.GroupVersionKind]) {
-	ctx, cancel := context.WithTimeout(ctx, hubPatience)
+	ctx, cancel := context.WithTimeout(ctx, hubDiscoveryTimeout)
 	defer cancel()
 	var asking sync.WaitGroup
 	for gvk := range kinds {

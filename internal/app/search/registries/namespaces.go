@@ -20,7 +20,7 @@ const (
 	lookupWorkers  = 32
 )
 
-// presence is what is known of a namespace. A higher one wins among clusters.
+// presence is what is known of a namespace. When clusters differ, the highest value wins.
 type presence int
 
 const (
@@ -31,7 +31,8 @@ const (
 
 type namespaceKey struct{ cluster, name string }
 
-// namespaceLookups tells a namespace that is empty from one that is misspelt, and never keeps a plan waiting for a member.
+// namespaceLookups asks members whether a namespace exists, to tell an empty one from a misspelt one. It works in the background, so a plan
+// never waits for a member.
 type namespaceLookups struct {
 	watcher *multicluster.Watcher
 	changed func()
@@ -75,7 +76,7 @@ func (l *namespaceLookups) forgetUnused() {
 func (l *namespaceLookups) ask(ctx context.Context, key namespaceKey) workqueue.Outcome {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	// A member that is down, or that forbids the request, does not show the namespace either.
+	// If the member is down or forbids the request, the namespace counts as absent.
 	answer := absent
 	if member, err := l.watcher.Cluster(key.cluster); err == nil && member.GetAPIReader().Get(ctx, client.ObjectKey{Name: key.name}, &corev1.Namespace{}) == nil {
 		answer = present

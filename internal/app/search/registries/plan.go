@@ -19,15 +19,15 @@ import (
 type plan struct {
 	*search.ResourceRegistry
 	invalid error
-	// accepted is the last spec that took full effect, if any has, and slips are why the present one does not.
-	accepted  *search.ResourceRegistrySpec
-	slips     []slip
-	clusters  int
-	selection catalog.Selection
-	backend   *search.OpenSearch
+	// accepted is the last spec that took full effect, if any has. unmatchedEdits say why the current spec does not.
+	accepted       *search.ResourceRegistrySpec
+	unmatchedEdits []unmatchedEdit
+	clusters       int
+	selection      catalog.Selection
+	backend        *search.OpenSearch
 	// refusals are the clusters that forbid a watch of all namespaces, where the catalog has only some.
-	refusals map[schema.GroupVersionKind][]catalog.Standing
-	// noFleet means that this process has never seen a cluster, and recent that the registry may just have been restored.
+	refusals map[schema.GroupVersionKind][]catalog.SourceStatus
+	// noFleet means that this process has never seen a cluster. recent means that the registry may just have been restored.
 	noFleet, recent bool
 }
 
@@ -72,13 +72,13 @@ func (f fleetView) wantedBy(spec *search.ResourceRegistrySpec) (*wanted, error) 
 }
 
 func newPlan(registry *search.ResourceRegistry, f fleetView) *plan {
-	p := &plan{ResourceRegistry: registry, selection: catalog.Selection{}, refusals: map[schema.GroupVersionKind][]catalog.Standing{}}
+	p := &plan{ResourceRegistry: registry, selection: catalog.Selection{}, refusals: map[schema.GroupVersionKind][]catalog.SourceStatus{}}
 	if p.deleting() {
 		return p
 	}
 	var before, now *wanted
 	if accepted := registry.Status.AcceptedSpec; accepted != nil && !reflect.DeepEqual(accepted, &registry.Spec) {
-		before, _ = f.wantedBy(accepted) // One that is not valid by today's rules has nothing to keep.
+		before, _ = f.wantedBy(accepted) // One that is not valid by the current rules has nothing to keep.
 	}
 	switch now, p.invalid = f.wantedBy(&registry.Spec); {
 	case now == nil && before == nil:
@@ -89,7 +89,7 @@ func newPlan(registry *search.ResourceRegistry, f fleetView) *plan {
 		p.accepted = now.spec
 	default:
 		// With no cluster there is nothing to check the edit against yet.
-		if p.accepted, p.slips = now.spec, f.review(before, now); len(p.slips) > 0 || len(f.clusters) == 0 {
+		if p.accepted, p.unmatchedEdits = now.spec, f.review(before, now); len(p.unmatchedEdits) > 0 || len(f.clusters) == 0 {
 			p.accepted = before.spec.DeepCopy()
 			p.accepted.BackendStore = now.spec.BackendStore
 		}
@@ -114,28 +114,28 @@ func (p *plan) current(entry search.Indexed) bool {
 	return reflect.DeepEqual(p.backend, &entry.OpenSearch)
 }
 
-// claims go by the status, so nothing is written anywhere before the hub has a record of it.
-func (p *plan) claims() (claims []index.Claim) {
+// desiredStates is built from the status, not the spec, so that no document is written before the hub has a record of where it is.
+func (p *plan) desiredStates() (desiredStates []index.Desired) {
 	for _, entry := range p.Status.Indexed {
 		for _, kind := range entry.Kinds {
-			claims = append(claims, p.claim(entry, kind))
+			desiredStates = append(desiredStates, p.desired(entry, kind))
 		}
 	}
-	return claims
+	return desiredStates
 }
 
-func (p *plan) claim(entry search.Indexed, kind search.Kind) index.Claim {
+func (p *plan) desired(entry search.Indexed, kind search.Kind) index.Desired {
 	gvk := schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind)
-	claim := index.Claim{Place: index.Place{Store: entry.ClusterUUID, GVK: gvk}, Backend: entry.OpenSearch}
+	desired := index.Desired{Location: index.Location{Store: entry.ClusterUUID, GVK: gvk}, Backend: entry.OpenSearch}
 	if p.current(entry) {
-		claim.Scope = p.selection[gvk]
+		desired.Scope = p.selection[gvk]
 	}
-	// Until new addresses have answered, they may be those of the same cluster.
+	// Until the new addresses have answered, they may turn out to be the same OpenSearch cluster, so nothing is purged.
 	moving := p.backend != nil && !slices.ContainsFunc(p.Status.Indexed, p.current)
-	claim.Held = !p.deleting() && (p.accepted == nil || moving || p.noFleet)
-	claim.KeepsUnknown = p.recent && claim.Scope != nil
-	return claim
+	desired.Held = !p.deleting() && (p.accepted == nil || moving || p.noFleet)
+	desired.KeepsUnknown = p.recent && desired.Scope != nil
+	return desired
 }
 
-// retiring reports whether all that is left of a claim is to delete its documents.
-func retiring(claim index.Claim) bool { return claim.Scope == nil && !claim.Held }
+// onlyPurges reports whether all that remains to be done for desired is to delete its documents.
+func onlyPurges(desired index.Desired) bool { return desired.Scope == nil && !desired.Held }

@@ -30,7 +30,7 @@ func (c *Controller) run(ctx context.Context) {
 	defer func() {
 		c.goroutines.Wait()
 		c.indexer.Wait()
-		<-c.news.Idle()
+		<-c.statusQueue.Idle()
 		<-c.namespaces.queue.Idle()
 	}()
 	select {
@@ -57,7 +57,7 @@ func (c *Controller) run(ctx context.Context) {
 	}
 }
 
-// replan works everything out from the hub's cached objects, and changes only what differs.
+// replan computes the selection from the hub's cached objects, and applies what has changed.
 func (c *Controller) replan(ctx context.Context) error {
 	var registries search.ResourceRegistryList
 	clusters, err := c.clusters(ctx)
@@ -76,21 +76,21 @@ func (c *Controller) replan(ctx context.Context) error {
 	c.asked = kinds
 	c.namespaces.forgetUnused()
 
-	var claims []index.Claim
+	var desiredStates []index.Desired
 	var backends []search.OpenSearch
 	for _, registry := range registries.Items {
 		p := plans[registry.Name]
-		claims = append(claims, p.claims()...)
+		desiredStates = append(desiredStates, p.desiredStates()...)
 		if p.backend != nil {
 			backends = append(backends, *p.backend)
 		}
 	}
-	selection, aside := c.unite(plans)
+	selection, retrying := c.mergePlans(plans)
 	c.Catalog.Select(selection)
-	c.indexer.Set(claims, backends)
-	c.follow(ctx, selection, aside)
+	c.indexer.Set(desiredStates, backends)
+	c.syncWatches(ctx, selection, retrying)
 	c.plans.Store(&plans)
-	c.announce()
+	c.queueStatusUpdates()
 	return nil
 }
 
@@ -107,11 +107,11 @@ func (c *Controller) noteRecent(registries []search.ResourceRegistry) {
 	c.recentUntil = until
 }
 
-// nextReview fires when a plan may change with no event to say so.
+// nextReview returns a timer for plans that can change without an event, or nil if there are none.
 func (c *Controller) nextReview() <-chan time.Time {
 	var wait <-chan time.Time
 	for _, p := range *c.plans.Load() {
-		if len(p.slips) > 0 {
+		if len(p.unmatchedEdits) > 0 {
 			return time.After(probeInterval)
 		} else if p.recent && p.backend != nil && wait == nil {
 			wait = time.After(time.Minute)
@@ -120,7 +120,7 @@ func (c *Controller) nextReview() <-chan time.Time {
 	return wait
 }
 
-// plan also returns the kinds that are selected.
+// plan returns each registry's plan, and the kinds that are selected.
 func (c *Controller) plan(registries []search.ResourceRegistry, clusters []match.Traits) (map[string]*plan, sets.Set[schema.GroupVersionKind]) {
 	plans, kinds := map[string]*plan{}, sets.New[schema.GroupVersionKind]()
 	view := fleetView{
@@ -144,7 +144,7 @@ func (c *Controller) plan(registries []search.ResourceRegistry, clusters []match
 	return plans, kinds
 }
 
-// clusters goes by the Secrets for who is in the fleet, and by the records for the rest.
+// clusters returns the watcher's clusters, with the labels and fields of their KubernetesCluster objects.
 func (c *Controller) clusters(ctx context.Context) (clusters []match.Traits, err error) {
 	var list inventory.KubernetesClusterList
 	if err := c.hub.GetCache().List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
@@ -164,7 +164,7 @@ func (c *Controller) clusters(ctx context.Context) (clusters []match.Traits, err
 		}
 		clusters = append(clusters, match.TraitsOf(match.WithSecretLabels(record, status.Labels)))
 	}
-	// The clusters of a watcher that is stopping leave without having been removed.
+	// A watcher that is stopping drops its clusters, which must not be mistaken for their removal.
 	if err := c.members.Err(); err != nil {
 		return nil, fmt.Errorf("listing the clusters: %w", err)
 	}

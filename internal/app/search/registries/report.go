@@ -18,7 +18,7 @@ import (
 // purgeFinalizer is on a registry for as long as it may have documents.
 const purgeFinalizer = "skein.dev/purge-index"
 
-// report makes one write at most. Its event brings the registry back, by way of a new plan.
+// report makes at most one write. That write's event causes a new plan, and then another call.
 func (c *Controller) report(ctx context.Context, _ string, registry *search.ResourceRegistry) (reconcile.Result, error) {
 	p := (*c.plans.Load())[registry.Name]
 	if p == nil || p.ResourceVersion != registry.ResourceVersion {

@@ -31,13 +31,13 @@ const absenceInterval = 5 * time.Minute
 
 var errNotJoined = errors.New("the cluster's Secret limits it to other namespaces")
 
-// watchKey has the namespace, so that one which is forbidden holds up no other.
+// watchKey includes the namespace, so that a forbidden namespace does not block the others.
 type watchKey struct {
 	gvk                schema.GroupVersionKind
 	cluster, namespace string
 }
 
-// watch connects an informer of the core to a source in the catalog, for one connection.
+// watch connects a member's informer to a source in the catalog, for one connection.
 type watch struct {
 	watchKey
 	member manager.Manager // nil if the cluster has never answered
@@ -47,8 +47,8 @@ type watch struct {
 	replan func()
 
 	// refusal is set while a watch of all namespaces is forbidden.
-	refusal  atomic.Pointer[catalog.Standing]
-	setAside bool // only replan uses it
+	refusal  atomic.Pointer[catalog.SourceStatus]
+	retrying bool // only replan uses it
 
 	unserved     goroutine.Signal
 	gone         bool
@@ -118,7 +118,8 @@ func (w *watch) list(ctx context.Context, own *cache.Cache) error {
 	}
 }
 
-// adjust undoes the narrowing for other controllers. As nothing else reads this informer, Secrets lose their values at the door.
+// adjust removes the selectors and transforms that other controllers have set for the kind. Nothing else reads this informer, so Secrets are
+// redacted before they are cached.
 func (w *watch) adjust(s *cache.Settings) error {
 	joined := s.Namespaces
 	*s = cache.Settings{Namespaces: joined, Transforms: []func(client.Object){catalog.Redact}}
@@ -132,7 +133,7 @@ func (w *watch) adjust(s *cache.Settings) error {
 	return nil
 }
 
-// confirmAbsence lets go of objects from before this watch, which a 404 alone must not do.
+// confirmAbsence drops the objects of an earlier watch once the kind is confirmed to be gone. A 404 alone does not prove that.
 func (w *watch) confirmAbsence(ctx context.Context, own *cache.Cache) {
 	if !w.gone && time.Since(w.absenceAsked) > absenceInterval {
 		gone, err := own.KindIsGone(ctx, w.gvk)
@@ -148,13 +149,13 @@ func (w *watch) confirmAbsence(ctx context.Context, own *cache.Cache) {
 }
 
 func (w *watch) report(health cache.Health) {
-	trouble := troubleOf(health)
-	w.source.Report(trouble)
+	condition := conditionOf(health)
+	w.source.Report(condition)
 	switch {
-	case trouble.Reason == catalog.ReasonNotServed:
+	case condition.Reason == catalog.ReasonNotServed:
 		w.unserved.Raise()
-	case trouble.Reason == multicluster.ReasonForbidden && w.namespace == metav1.NamespaceAll:
-		if w.refusal.CompareAndSwap(nil, &catalog.Standing{Cluster: w.cluster, State: catalog.Missing, Trouble: trouble, Since: time.Now().UTC()}) {
+	case condition.Reason == multicluster.ReasonForbidden && w.namespace == metav1.NamespaceAll:
+		if w.refusal.CompareAndSwap(nil, &catalog.SourceStatus{Cluster: w.cluster, State: catalog.Missing, Condition: condition, Since: time.Now().UTC()}) {
 			w.replan()
 		}
 	case health.Live && w.refusal.Swap(nil) != nil:
@@ -162,23 +163,23 @@ func (w *watch) report(health cache.Health) {
 	}
 }
 
-func troubleOf(health cache.Health) catalog.Trouble {
+func conditionOf(health cache.Health) catalog.Condition {
 	_, answered := errors.AsType[*apierrors.StatusError](health.Err)
 	switch err := health.Err; {
 	case health.Live:
-		return catalog.Trouble{}
+		return catalog.Condition{}
 	case err == nil:
 		return catalog.Syncing()
 	case meta.IsNoMatchError(err):
-		return catalog.Trouble{Reason: catalog.ReasonNotServed, Message: "the cluster does not serve the kind"}
+		return catalog.Condition{Reason: catalog.ReasonNotServed, Message: "the cluster does not serve the kind"}
 	case errors.Is(err, errNotJoined):
-		return catalog.Trouble{Reason: multicluster.ReasonForbidden, Message: err.Error()}
+		return catalog.Condition{Reason: multicluster.ReasonForbidden, Message: err.Error()}
 	case apierrors.IsForbidden(err):
-		return catalog.Trouble{Reason: multicluster.ReasonForbidden, Message: fmt.Sprintf("%v; grant list and watch", err)}
+		return catalog.Condition{Reason: multicluster.ReasonForbidden, Message: fmt.Sprintf("%v; grant list and watch", err)}
 	case answered:
-		return catalog.Trouble{Reason: multicluster.ReasonWatchFailed, Message: err.Error()}
+		return catalog.Condition{Reason: multicluster.ReasonWatchFailed, Message: err.Error()}
 	default:
-		return catalog.Trouble{Reason: multicluster.ReasonUnreachable, Message: err.Error()}
+		return catalog.Condition{Reason: multicluster.ReasonUnreachable, Message: err.Error()}
 	}
 }
 

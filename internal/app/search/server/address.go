@@ -69,7 +69,7 @@ func publish(ctx context.Context, hub kubernetes.Interface, namespace string, da
 	published, err := configMaps.Get(ctx, addressName, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
-		// The grant is made only this once, so that an administrator can withdraw it.
+		// The grant is made only along with the ConfigMap, so that an administrator can withdraw it.
 		if err := grantReading(ctx, hub, namespace); apierrors.IsForbidden(err) {
 			logging.From(ctx).Warn("Callers of skein search need get on ConfigMap "+namespace+"/"+addressName+", which this process may not grant", zap.Error(err))
 		} else if err != nil {

@@ -22,19 +22,19 @@ const (
 
 type api struct {
 	catalog           *catalog.Catalog
-	gate              gate
+	accessChecker     accessChecker
 	requests, watches *semaphore.Weighted
 }
 
-func newAPI(c *catalog.Catalog, g gate) *api {
-	return &api{catalog: c, gate: g, requests: semaphore.NewWeighted(maxRequests), watches: semaphore.NewWeighted(maxWatches)}
+func newAPI(c *catalog.Catalog, g accessChecker) *api {
+	return &api{catalog: c, accessChecker: g, requests: semaphore.NewWeighted(maxRequests), watches: semaphore.NewWeighted(maxWatches)}
 }
 
 func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	out := &answer{ResponseWriter: w}
+	out := &response{ResponseWriter: w}
 	err := a.serve(out, r)
 	if err != nil && !out.begun {
 		status := statusOf(err)
@@ -50,13 +50,13 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (a *api) serve(w *answer, r *http.Request) error {
+func (a *api) serve(w *response, r *http.Request) error {
 	req, err := parseRequest(r)
 	if err != nil {
 		return err
 	}
-	// A stranger takes no slot, and learns nothing of what is cached.
-	if err := a.gate.admit(r, req.wish); err != nil {
+	// Access is checked first, so that an unauthorized caller takes no slot and learns nothing of what is cached.
+	if err := a.accessChecker.check(r, req.attributes); err != nil {
 		return err
 	}
 	slots := a.requests
@@ -69,8 +69,8 @@ func (a *api) serve(w *answer, r *http.Request) error {
 	}
 	defer slots.Release(1)
 
-	if !req.wish.ResourceRequest {
-		return a.discover(w, strings.Trim(req.wish.Path, "/"))
+	if !req.attributes.ResourceRequest {
+		return a.discover(w, strings.Trim(req.attributes.Path, "/"))
 	}
 	kind := a.catalog.Resolve(req.resource)
 	switch {

@@ -13,7 +13,7 @@ import (
 )
 
 // discover describes the selected kinds as an API server would, so that clients can resolve the names of those that the hub lacks.
-func (a *api) discover(w *answer, path string) error {
+func (a *api) discover(w *response, path string) error {
 	kinds, out := a.catalog.Selected(), json.NewEncoder(w)
 	prefix, groupVersion, _ := strings.Cut(path, "/")
 	switch page := resourcesOf(kinds, groupVersion); {

@@ -17,10 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 )
 
-// selfSignedLife need only outlast the process, whose memory alone has the key.
+// selfSignedLife only needs to be longer than the process runs, since the key is never stored.
 const selfSignedLife = 10 * 365 * 24 * time.Hour
 
-// identity is the server's certificate, and what callers verify it by: nothing, if that is the system's roots.
+// identity is the server's certificate and its CA. The CA is empty if callers should use the system's roots.
 type identity struct {
 	certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error)
 	authority   func() ([]byte, error)

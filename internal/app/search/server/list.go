@@ -20,10 +20,10 @@ type Head struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        metav1.ListMeta `json:"metadata"`
 	// Gaps are the clusters whose objects are stale or missing.
-	Gaps []catalog.Standing `json:"gaps,omitempty"`
+	Gaps []catalog.SourceStatus `json:"gaps,omitempty"`
 }
 
-func (a *api) list(w *answer, r *http.Request, req *request, kind *catalog.Kind) error {
+func (a *api) list(w *response, r *http.Request, req *request, kind *catalog.Kind) error {
 	ctx := r.Context()
 	view, err := kind.View(&req.query)
 	if err != nil {
@@ -58,7 +58,7 @@ func (a *api) list(w *answer, r *http.Request, req *request, kind *catalog.Kind)
 }
 
 // writeList decodes one object at a time, so a long answer takes little memory.
-func writeList(w *answer, head Head, hits []catalog.Hit) error {
+func writeList(w *response, head Head, hits []catalog.Hit) error {
 	opening, err := json.Marshal(head)
 	if err != nil {
 		return err

@@ -14,10 +14,10 @@ import (
 	"github.com/skein/skein/internal/app/search/catalog"
 )
 
-// maxProtobuf is a page of client-go's. Unlike JSON, a list in protobuf is decoded whole before it is sent.
+// maxProtobuf is client-go's default page size. It is a limit because, unlike JSON, a protobuf list is built whole in memory.
 const maxProtobuf = 500
 
-// protobufList returns an empty list if the answer is to be protobuf, which has no form for gaps or custom kinds.
+// protobufList returns an empty list if the response should be protobuf, and otherwise nil. Protobuf cannot carry gaps or custom kinds.
 func protobufList(r *http.Request, gvk schema.GroupVersionKind, head Head, hits []catalog.Hit) client.ObjectList {
 	preferred, _, _ := strings.Cut(r.Header.Get("Accept"), ",")
 	if preferred != runtime.ContentTypeProtobuf || len(head.Gaps) > 0 || len(hits) > maxProtobuf {
@@ -28,7 +28,7 @@ func protobufList(r *http.Request, gvk schema.GroupVersionKind, head Head, hits 
 	return list
 }
 
-func writeProtobuf(w *answer, list client.ObjectList, head Head, hits []catalog.Hit) error {
+func writeProtobuf(w *response, list client.ObjectList, head Head, hits []catalog.Hit) error {
 	items := make([]runtime.Object, len(hits))
 	for n, hit := range hits {
 		items[n] = hit.Result()

@@ -39,16 +39,16 @@ func parameters() []string {
 }
 
 type request struct {
-	wish     authorizer.AttributesRecord
-	resource schema.GroupVersionResource
-	options  internalversion.ListOptions
-	query    catalog.Query
-	cursor   cursor
+	attributes authorizer.AttributesRecord
+	resource   schema.GroupVersionResource
+	options    internalversion.ListOptions
+	query      catalog.Query
+	cursor     cursor
 	// since is the resourceVersion, or 0.
 	since uint64
 }
 
-// cursor is a continue token. It grants nothing: each page is admitted and filtered by its own request.
+// cursor is a continue token. It gives no access, since each page's request is authorized and filtered by itself.
 type cursor struct {
 	After catalog.Position
 	// Version is the first page's, from which a watch misses no change to any page.
@@ -83,7 +83,7 @@ func parseRequest(r *http.Request) (*request, error) {
 	}
 	req := &request{
 		resource: schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource},
-		wish: authorizer.AttributesRecord{
+		attributes: authorizer.AttributesRecord{
 			ResourceRequest: info.IsResourceRequest, Path: info.Path, Verb: info.Verb,
 			APIGroup: info.APIGroup, APIVersion: info.APIVersion, Resource: info.Resource, Namespace: info.Namespace, Name: info.Name,
 		},
@@ -130,7 +130,7 @@ func (req *request) parseQuery(values url.Values) (err error) {
 		}
 	}
 	if options.Watch {
-		req.wish.Verb = "watch"
+		req.attributes.Verb = "watch"
 	}
 	text, textErr := catalog.ParseText(values.Get(TextParameter))
 	q.Clusters, q.Labels, q.Text = sets.New(values[ClusterParameter]...), options.LabelSelector, text
@@ -138,7 +138,7 @@ func (req *request) parseQuery(values url.Values) (err error) {
 }
 
 func (req *request) parseFields() error {
-	wish, selector := &req.wish, req.options.FieldSelector
+	attributes, selector := &req.attributes, req.options.FieldSelector
 	if selector == nil {
 		selector = fields.Everything()
 	}
@@ -149,9 +149,9 @@ func (req *request) parseFields() error {
 	}
 	// As in Kubernetes, a grant for one name allows a list that is confined to it.
 	name, _ := selector.RequiresExactMatch(catalog.NameField)
-	wish.Name = cmp.Or(wish.Name, name)
-	if wish.Name != "" {
-		selector = fields.AndSelectors(selector, fields.OneTermEqualSelector(catalog.NameField, wish.Name))
+	attributes.Name = cmp.Or(attributes.Name, name)
+	if attributes.Name != "" {
+		selector = fields.AndSelectors(selector, fields.OneTermEqualSelector(catalog.NameField, attributes.Name))
 	}
 	if !selector.Empty() {
 		req.query.Fields = selector

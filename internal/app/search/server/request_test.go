@@ -32,8 +32,8 @@ func TestARequestSearchesWhatItAsksPermissionFor(t *testing.T) {
 		if req.query.Fields != nil {
 			confined, _ = req.query.Fields.RequiresExactMatch("metadata.name")
 		}
-		assert.Equal(t, req.wish.Name, confined, path)
-		got := fmt.Sprintf("%s %s %s/%s in %q", req.wish.Verb, req.wish.Resource, req.wish.Namespace, req.wish.Name, req.query.Namespace)
+		assert.Equal(t, req.attributes.Name, confined, path)
+		got := fmt.Sprintf("%s %s %s/%s in %q", req.attributes.Verb, req.attributes.Resource, req.attributes.Namespace, req.attributes.Name, req.query.Namespace)
 		assert.Equal(t, want, got, path)
 	}
 }

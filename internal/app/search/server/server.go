@@ -50,7 +50,7 @@ func (o Options) Validate() error {
 	if err != nil {
 		return fmt.Errorf("--search-bind-address: %w", err)
 	}
-	// A standby would otherwise find out only when it takes over.
+	// Check the certificate now, or a standby replica would fail only when it becomes the leader.
 	if o.CertDir != "" {
 		if _, err := tls.LoadX509KeyPair(keyPairIn(o.CertDir)); err != nil {
 			return fmt.Errorf("--search-cert-dir: %w", err)
@@ -83,7 +83,7 @@ type Server struct {
 	Namespace string
 	Catalog   *catalog.Catalog
 	Metrics   *metrics.Search
-	// Planned holds the start back.
+	// Planned must be closed before the server starts.
 	Planned <-chan struct{}
 }
 
@@ -122,7 +122,7 @@ func (s *Server) serve(ctx context.Context, running *errgroup.Group, listener ne
 	if err != nil {
 		return err
 	}
-	gate, err := newGate(ctx, running, hub)
+	accessChecker, err := newAccessChecker(ctx, running, hub)
 	if err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (s *Server) serve(ctx context.Context, running *errgroup.Group, listener ne
 		return err
 	}
 
-	server := s.newHTTPServer(ctx, newAPI(s.Catalog, gate), identity, errorLog)
+	server := s.newHTTPServer(ctx, newAPI(s.Catalog, accessChecker), identity, errorLog)
 	running.Go(func() error {
 		if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
 			return fmt.Errorf("serving the search API: %w", err)
@@ -150,7 +150,7 @@ func (s *Server) newHTTPServer(ctx context.Context, handler http.Handler, identi
 	return &http.Server{
 		Handler:     promhttp.InstrumentHandlerCounter(s.Metrics.Requests, handler),
 		BaseContext: func(net.Listener) context.Context { return ctx },
-		// The gate verifies a client's certificate, against the hub's CA of the moment.
+		// The accessChecker verifies a client's certificate, against the hub's current CA.
 		TLSConfig:   &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: identity.certificate, ClientAuth: tls.RequestClientCert},
 		ReadTimeout: readTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeader, ErrorLog: errorLog,
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/skein/skein/internal/app/search/catalog"
 )
 
-// explain gives the catalog's errors their status.
+// explain turns the catalog's errors into API errors.
 func (req *request) explain(err error) error {
 	if errors.Is(err, catalog.ErrExpired) {
 		return apierrors.NewResourceExpired(err.Error())

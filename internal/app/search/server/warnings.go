@@ -32,7 +32,7 @@ func (a *api) warnings(req *request, kind *catalog.Kind, view *catalog.View) (me
 	case !view.Served:
 		messages = append(messages, fmt.Sprintf("no cluster that a ResourceRegistry selects serves %s", resource))
 	case len(view.Partial) > 0:
-		messages = append(messages, fmt.Sprintf("%s are cached from only some namespaces of %s", resource, abridge(view.Partial)))
+		messages = append(messages, fmt.Sprintf("%s are cached from only some namespaces of %s", resource, truncateList(view.Partial)))
 	}
 	for _, other := range a.catalog.Selected() {
 		if other != kind && other.GVK.GroupKind() == kind.GVK.GroupKind() {
@@ -42,7 +42,7 @@ func (a *api) warnings(req *request, kind *catalog.Kind, view *catalog.View) (me
 	return messages
 }
 
-func abridge(names []string) string {
+func truncateList(names []string) string {
 	if len(names) <= maxListed {
 		return strings.Join(names, ", ")
 	}
@@ -61,7 +61,7 @@ func warn(header http.Header, messages []string) error {
 	return nil
 }
 
-// printable is for what a member has said.
+// printable replaces control characters, which a member's error message may contain, with spaces.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {

@@ -23,9 +23,9 @@ import (
 const GapsAnnotation = "skein.dev/gaps"
 
 const (
-	// readmitInterval bounds how long a watch outlives its caller's rights.
-	readmitInterval = 30 * time.Second
-	// maxUnchecked is how long it goes on while the hub cannot be asked.
+	// recheckInterval is how often a watch's access is checked again.
+	recheckInterval = 30 * time.Second
+	// maxUnchecked is how long a watch continues while the hub cannot be asked.
 	maxUnchecked    = 5 * time.Minute
 	watchBatch      = 500
 	maxWatchSeconds = 1 << 30
@@ -37,13 +37,13 @@ type stream struct {
 	kind   *catalog.Kind
 	feed   *catalog.Feed
 	ready  goroutine.Signal
-	to     *answer
+	to     *response
 	out    *bufio.Writer
 	failed error // the first failure to write
-	gaps   []catalog.Standing
+	gaps   []catalog.SourceStatus
 }
 
-func (a *api) watch(w *answer, r *http.Request, req *request, kind *catalog.Kind) error {
+func (a *api) watch(w *response, r *http.Request, req *request, kind *catalog.Kind) error {
 	s := &stream{req: req, kind: kind, ready: goroutine.NewSignal(), to: w, out: bufio.NewWriterSize(w, writeBuffer)}
 	view, feed, err := kind.Watch(&req.query, req.since, s.ready.Raise)
 	if err != nil {
@@ -63,42 +63,42 @@ func (a *api) watch(w *answer, r *http.Request, req *request, kind *catalog.Kind
 	s.feed, s.gaps = feed, view.Gaps
 	if req.since == 0 {
 		for hit := range view.Hits(ctx, catalog.Position{}) {
-			// A change bears no mark of staleness, which no later event would take off.
-			s.tell(catalog.Change{Cluster: hit.Cluster, New: hit.Stored})
+			// Events carry no stale annotation, since no later event would remove it.
+			s.sendChange(catalog.Change{Cluster: hit.Cluster, New: hit.Stored})
 			if s.failed != nil {
 				break
 			}
 		}
 	}
-	if err := s.follow(ctx, func() error { return a.gate.admit(r, req.wish) }); err != nil {
+	if err := s.follow(ctx, func() error { return a.accessChecker.check(r, req.attributes) }); err != nil {
 		s.send(watch.Error, new(statusOf(req.explain(err))))
 	}
 	s.flush()
 	return s.failed
 }
 
-// follow returns nil when ctx ends or the caller has gone.
-func (s *stream) follow(ctx context.Context, readmit func() error) error {
-	admitted := time.Now()
-	for ticks := time.Tick(readmitInterval); s.flush(); {
+// follow sends changes until ctx ends or the caller disconnects, and then returns nil.
+func (s *stream) follow(ctx context.Context, recheck func() error) error {
+	checked := time.Now()
+	for ticks := time.Tick(recheckInterval); s.flush(); {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-ticks:
-			if err := readmit(); err == nil {
-				admitted = time.Now()
-			} else if !apierrors.IsServiceUnavailable(err) || time.Since(admitted) > maxUnchecked {
+			if err := recheck(); err == nil {
+				checked = time.Now()
+			} else if !apierrors.IsServiceUnavailable(err) || time.Since(checked) > maxUnchecked {
 				return err
 			}
 		case <-s.ready:
 			batch := s.feed.Take(watchBatch)
 			for _, change := range batch.Changes {
-				s.tell(change)
+				s.sendChange(change)
 			}
 			if batch.More {
 				s.ready.Raise()
 			}
-			if batch.Nudged {
+			if batch.StatusChanged {
 				if err := s.reassess(batch.Version); err != nil {
 					return err
 				}
@@ -108,8 +108,8 @@ func (s *stream) follow(ctx context.Context, readmit func() error) error {
 	return nil
 }
 
-// tell makes an addition or a deletion of a change that enters or leaves the query, as Kubernetes does.
-func (s *stream) tell(change catalog.Change) {
+// sendChange sends a change as an event. As in Kubernetes, an object that starts or stops matching the query is added or deleted.
+func (s *stream) sendChange(change catalog.Change) {
 	was, is := s.req.query.Matches(change.Old), s.req.query.Matches(change.New)
 	same := was && is && change.Old.UID == change.New.UID
 	if was && !same {
@@ -122,14 +122,14 @@ func (s *stream) tell(change catalog.Change) {
 	}
 }
 
-// reassess fails if the query is no longer cached, and tells of gaps that have changed.
+// reassess fails if the query is no longer cached, and sends a bookmark if the gaps have changed.
 func (s *stream) reassess(version uint64) error {
 	view, err := s.kind.View(&s.req.query)
 	if err != nil || !s.req.options.AllowWatchBookmarks || slices.Equal(view.Gaps, s.gaps) {
 		return err
 	}
 	s.gaps = view.Gaps
-	gaps, err := json.Marshal(append([]catalog.Standing{}, view.Gaps...))
+	gaps, err := json.Marshal(append([]catalog.SourceStatus{}, view.Gaps...))
 	bookmark := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
 		ResourceVersion: strconv.FormatUint(version, 10), Annotations: map[string]string{GapsAnnotation: string(gaps)},
 	}}

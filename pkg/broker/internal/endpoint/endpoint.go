@@ -21,8 +21,8 @@ import (
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
-// patience bounds a request on a client that may have no timeout. It is above the minute after which an API server gives up.
-const patience = 90 * time.Second
+// requestTimeout bounds a request on a client that may have no timeout. It is above the minute after which an API server gives up.
+const requestTimeout = 90 * time.Second
 
 const pageSize = 500
 
@@ -32,7 +32,7 @@ type Endpoint struct {
 	Name   string
 	Client dynamic.Interface
 	Mapper meta.RESTMapper
-	// Annotation holds a copy's wire.Source here.
+	// Annotation is the key under which copies on this server hold their wire.Source.
 	Annotation string
 }
 
@@ -41,14 +41,14 @@ type Collection struct {
 	// Namespace is empty for a kind that has none, whatever was asked for.
 	Namespace  string
 	Namespaced bool
-	// Wrote, if set, is told the verb of each write that is sent.
+	// Wrote, if set, is called with the verb of each write that is sent.
 	Wrote func(verb string)
 
 	client     dynamic.ResourceInterface
 	annotation string
 }
 
-// Collection may ask the server, the first time that it gets a kind.
+// Collection returns the objects of a kind in a namespace. The first call for a kind may make a discovery request.
 func (e *Endpoint) Collection(gvk schema.GroupVersionKind, namespace string) (Collection, error) {
 	mapping, err := e.Mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
 	if err != nil {
@@ -62,22 +62,22 @@ func (e *Endpoint) Collection(gvk schema.GroupVersionKind, namespace string) (Co
 	return c, nil
 }
 
-// ErrNoNamespace is the failure to Place an object.
+// ErrNoNamespace is returned by Place for a namespaced object that has no namespace.
 var ErrNoNamespace = errors.New("the copy has no namespace, and none is configured")
 
-// Place moves draft to namespace, unless that is empty, and returns where it is to be written.
-func (e *Endpoint) Place(draft *unstructured.Unstructured, namespace string) (Collection, error) {
-	c, err := e.Collection(draft.GroupVersionKind(), cmp.Or(namespace, draft.GetNamespace()))
+// Place moves desired to namespace, unless that is empty, and returns the collection to write it to.
+func (e *Endpoint) Place(desired *unstructured.Unstructured, namespace string) (Collection, error) {
+	c, err := e.Collection(desired.GroupVersionKind(), cmp.Or(namespace, desired.GetNamespace()))
 	if err == nil && c.Namespaced && c.Namespace == "" {
 		err = ErrNoNamespace
 	}
-	draft.SetNamespace(c.Namespace)
+	desired.SetNamespace(c.Namespace)
 	return c, err
 }
 
 // Get returns nil if there is no such object.
 func (c Collection) Get(ctx context.Context, name string) (*wire.Object, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	obj, err := c.client.Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
@@ -99,7 +99,7 @@ func (c Collection) Find(ctx context.Context, name string, selectors Selectors) 
 // Selectors are in the form that a server takes.
 type Selectors struct{ Labels, Fields string }
 
-// List reads the server's present state, never an older one from its cache: what is missing from it gets deleted.
+// List makes a consistent read, never one from the server's watch cache, because copies of whatever it lacks get deleted.
 func (c Collection) List(ctx context.Context, selectors Selectors) (objects map[wire.Key]*wire.Object, version string, err error) {
 	objects = map[wire.Key]*wire.Object{}
 	// client-go's pager would ask on a goroutine of its own, where the panic of a fake client cannot be caught.
@@ -123,26 +123,26 @@ func (c Collection) List(ctx context.Context, selectors Selectors) (objects map[
 }
 
 func (c Collection) page(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	ctx, cancel := context.WithTimeout(transport.Bulk(ctx), patience)
+	ctx, cancel := context.WithTimeout(transport.Bulk(ctx), requestTimeout)
 	defer cancel()
 	return c.client.List(ctx, options)
 }
 
-// locate returns the object that has m's name or, if that is to be generated, the one it got before or else all of m's labels.
+// locate returns m's existing copy, or nil. If the name is generated, it looks for the name from an earlier write, and then by m's labels.
 func (c Collection) locate(ctx context.Context, m *wire.Manifest, prior Prior) (*wire.Object, error) {
-	draft := m.Draft()
-	if draft.GetName() != "" {
-		return c.Get(ctx, draft.GetName())
+	desired := m.Desired()
+	if desired.GetName() != "" {
+		return c.Get(ctx, desired.GetName())
 	}
 	if prior.Name != "" {
 		if obj, err := c.Get(ctx, prior.Name); obj != nil || err != nil {
 			return obj, err
 		}
 	}
-	if prior.Alone {
+	if prior.NoOtherCopies {
 		return nil, nil
 	}
-	selector, err := labels.ValidatedSelectorFromSet(draft.GetLabels())
+	selector, err := labels.ValidatedSelectorFromSet(desired.GetLabels())
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +151,7 @@ func (c Collection) locate(ctx context.Context, m *wire.Manifest, prior Prior) (
 	for _, candidate := range candidates {
 		prefix := candidate.Unpack().GetGenerateName()
 		otherSource := m.Source.Known() && candidate.Source.Known() && !candidate.Source.Is(m.Source)
-		if !otherSource && (prefix == draft.GetGenerateName() || prefix == "" && !selector.Empty()) {
+		if !otherSource && (prefix == desired.GetGenerateName() || prefix == "" && !selector.Empty()) {
 			found = append(found, candidate)
 		}
 	}

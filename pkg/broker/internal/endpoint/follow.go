@@ -65,7 +65,7 @@ func (m *Mirror) listAndWatch(ctx context.Context, report func(error)) error {
 	}
 
 	lifetime := minWatch + rand.N(minWatch)
-	ctx, cancel := context.WithTimeout(ctx, lifetime+patience)
+	ctx, cancel := context.WithTimeout(ctx, lifetime+requestTimeout)
 	defer cancel()
 	stream, err := from.client.Watch(ctx, metav1.ListOptions{
 		LabelSelector: m.Labels, FieldSelector: m.Fields, ResourceVersion: version, TimeoutSeconds: new(int64(lifetime.Seconds())),
@@ -102,7 +102,7 @@ func unlessExpired(err error) error {
 	return err
 }
 
-// apply checks the selector again, since the watch of a fake client does not.
+// apply stores a watch event. It checks the selector again, since the watch of a fake client ignores it.
 func (m *Mirror) apply(event watch.Event, selector labels.Selector) error {
 	if event.Type == watch.Bookmark {
 		return nil

@@ -31,11 +31,11 @@ func (s Scope) Covers(other Scope) bool {
 // Change is one event. Old is nil for a creation and New for a deletion; a replaced object gives one of each.
 type Change struct {
 	Old, New *wire.Object
-	// Backlog is whether it comes from the first list or a Replay, and may wait for others.
+	// Backlog is whether it comes from the first list or a Replay, and so has a lower priority than live changes.
 	Backlog bool
-	// Lost is not 0 for a deletion that may be none, since a list shows that the server has lost data. It counts the objects that went.
+	// Lost is set on a deletion if a list suggests that the server has lost data. It is the number of objects that disappeared.
 	Lost int
-	// Restored is whether that list is older than what the mirror held.
+	// Restored is whether that list has an older resource version than an object in the mirror.
 	Restored bool
 }
 
@@ -47,10 +47,10 @@ func (c Change) Key() wire.Key {
 	return c.Old.Key
 }
 
-// Listener is called by one goroutine, in order. The mirror may be ahead of it.
+// Listener is called by one goroutine, in order. The mirror may already hold later changes.
 type Listener struct {
 	Changed func(Change)
-	// Listed, if set, follows the changes of each list. An object may have come and gone unseen before it.
+	// Listed, if set, is called after the changes of each list. Objects may have been created and deleted unnoticed before that list.
 	Listed func()
 }
 
@@ -61,13 +61,13 @@ type Mirror struct {
 	filled, synced chan struct{}
 	wake           goroutine.Signal
 
-	mu        sync.RWMutex
-	objects   map[wire.Key]*wire.Object
-	resolved  Collection
-	failure   error
-	following time.Time
-	listeners []Listener
-	news      []func()
+	mu            sync.RWMutex
+	objects       map[wire.Key]*wire.Object
+	resolved      Collection
+	failure       error
+	following     time.Time
+	listeners     []Listener
+	notifications []func()
 }
 
 // NewMirror returns an empty mirror.
@@ -75,8 +75,8 @@ func NewMirror(scope Scope) *Mirror {
 	return &Mirror{Scope: scope, filled: make(chan struct{}), synced: make(chan struct{}), wake: goroutine.NewSignal()}
 }
 
-// Run returns when ctx has ended. It calls report with each failure to follow the server, and with nil when it does follow.
-// A listener that blocks does not hold the watch up.
+// Run lists and watches until ctx ends. It calls report with each failure, and with nil each time a watch is established. A listener that
+// blocks does not delay the watch.
 func (m *Mirror) Run(ctx context.Context, report func(err error)) {
 	var following sync.WaitGroup
 	defer following.Wait()
@@ -88,12 +88,12 @@ func (m *Mirror) Run(ctx context.Context, report func(err error)) {
 		case <-m.wake:
 		}
 		m.mu.Lock()
-		news := m.news
-		m.news = nil
+		notifications := m.notifications
+		m.notifications = nil
 		m.mu.Unlock()
-		for _, tell := range news {
+		for _, notify := range notifications {
 			if ctx.Err() == nil {
-				tell()
+				notify()
 			}
 		}
 	}
@@ -106,7 +106,7 @@ func (m *Mirror) Listen(listener Listener) {
 	m.listeners = append(m.listeners, listener)
 }
 
-// Replay has changed called with an update of each object to itself. It is in order with the listeners, and closes done at the end.
+// Replay calls changed with a no-op update for each object, on the listeners' goroutine, and then closes done.
 func (m *Mirror) Replay(changed func(Change)) (done <-chan struct{}) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -121,7 +121,7 @@ func (m *Mirror) Replay(changed func(Change)) (done <-chan struct{}) {
 // Filled is closed once the mirror holds a whole list.
 func (m *Mirror) Filled() <-chan struct{} { return m.filled }
 
-// Synced is closed once the listeners have heard of that list too.
+// Synced is closed once the listeners have also been called for the first list.
 func (m *Mirror) Synced() <-chan struct{} { return m.synced }
 
 // Err returns nil while the mirror follows the server, and otherwise why it does not.
@@ -134,7 +134,7 @@ func (m *Mirror) Err() error {
 	return m.failure
 }
 
-// FollowingSince returns when the mirror last got over a failure, and whether it follows the server now.
+// FollowingSince returns when the mirror last recovered from a failure, and whether its watch works now.
 func (m *Mirror) FollowingSince() (since time.Time, following bool) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
@@ -194,7 +194,7 @@ func (m *Mirror) replace(from Collection, listed map[wire.Key]*wire.Object, vers
 	}
 	for key, obj := range listed {
 		how := Change{Backlog: first, Lost: lost, Restored: restored}
-		// A copy that has been made again from the same source was repaired, not deleted.
+		// A copy that was created again from the same source has been repaired, so its deletion is treated as lost data.
 		if old := m.objects[key]; old != nil && old.Source.UID != "" && old.Source.UID == obj.Source.UID {
 			how.Lost = max(lost, 1)
 		}
@@ -210,7 +210,8 @@ func (m *Mirror) replace(from Collection, listed map[wire.Key]*wire.Object, vers
 	}
 }
 
-// countLost returns how many of the known objects a list lacks if it has none of them, or is older than one. Otherwise it returns 0.
+// countLost detects lost data: a list that has none of the known objects, or is older than one of them. It then returns how many are missing,
+// and otherwise 0.
 func countLost(known, listed map[wire.Key]*wire.Object, version string) (missing int, restored bool) {
 	for key, obj := range known {
 		if now := listed[key]; now == nil || now.UID != obj.UID {
@@ -224,27 +225,27 @@ func countLost(known, listed map[wire.Key]*wire.Object, version string) (missing
 	return 0, false
 }
 
-// setLocked takes nil for a deletion, and from how all but the objects.
+// setLocked stores obj, or deletes the key if obj is nil, and notifies the listeners. The flags of their Change come from how.
 func (m *Mirror) setLocked(key wire.Key, obj *wire.Object, how Change) {
 	old := m.objects[key]
 	if old != nil && (obj == nil || obj.UID != old.UID) {
 		delete(m.objects, key)
-		m.announceLocked(Change{Old: old, Lost: how.Lost, Restored: how.Restored})
+		m.notifyLocked(Change{Old: old, Lost: how.Lost, Restored: how.Restored})
 		old = nil
 	}
 	if obj != nil && (old == nil || !old.Equal(obj)) {
 		m.objects[key] = obj
-		m.announceLocked(Change{Old: old, New: obj, Backlog: how.Backlog})
+		m.notifyLocked(Change{Old: old, New: obj, Backlog: how.Backlog})
 	}
 }
 
-func (m *Mirror) announceLocked(change Change) {
+func (m *Mirror) notifyLocked(change Change) {
 	for _, listener := range m.listeners {
 		m.postLocked(func() { listener.Changed(change) })
 	}
 }
 
-func (m *Mirror) postLocked(tell func()) {
-	m.news = append(m.news, tell)
+func (m *Mirror) postLocked(notify func()) {
+	m.notifications = append(m.notifications, notify)
 	m.wake.Raise()
 }

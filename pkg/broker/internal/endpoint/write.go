@@ -13,44 +13,44 @@ import (
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
-// attempts bounds how often a write that has lost a race is made again at once.
+// attempts bounds the immediate retries of a write after a conflict.
 const attempts = 5
 
-// Prior is what a writer knows of its target without asking.
+// Prior is what a writer already knows of the copy, without a request.
 type Prior struct {
-	// Trusted is whether Copy, or its absence, may be acted on. A write that rests on a wrong belief is refused by the server.
+	// Trusted is whether Copy, even if nil, can be used without a read. If it is out of date, the server rejects the write.
 	Trusted bool
 	// Name is the copy's, if the server has generated one.
 	Name string
-	// Alone is whether no other object can be the copy, so that none need be looked for by its labels.
-	Alone   bool
-	Copy    *wire.Object
-	Receipt *wire.Receipt
+	// NoOtherCopies is whether no other object can be the copy, which saves a list by labels.
+	NoOtherCopies bool
+	Copy          *wire.Object
+	LastWrite     *wire.LastWrite
 }
 
-// errGone is a copy's disappearance between its read and its update.
+// errGone means that a copy was deleted between its read and its update.
 var errGone = errors.New("it was deleted meanwhile")
 
-// Put makes the copy what m says, with no write if it is so already.
-func (c Collection) Put(ctx context.Context, m *wire.Manifest, prior Prior) (*wire.Receipt, error) {
+// Put creates or updates the copy to match m. It writes nothing if the copy already matches.
+func (c Collection) Put(ctx context.Context, m *wire.Manifest, prior Prior) (*wire.LastWrite, error) {
 	var stored *wire.Object
 	err := c.withCopy(ctx, m, prior, func(existing *wire.Object) (err error) {
 		if existing == nil {
 			stored, err = c.create(ctx, m)
 		} else {
-			stored, err = c.update(ctx, m, existing, m.Changes(existing, prior.Receipt))
+			stored, err = c.update(ctx, m, existing, m.Changes(existing, prior.LastWrite))
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return m.Receipt(stored), nil
+	return m.LastWrite(stored), nil
 }
 
 // Remove deletes m's copy, and reports whether there was one.
 func (c Collection) Remove(ctx context.Context, m *wire.Manifest, prior Prior) (found bool, err error) {
-	// Nothing would show that a belief in its absence is wrong.
+	// If the cache wrongly lacks the copy, no failing write would reveal that, so the server is asked.
 	prior.Trusted = prior.Trusted && prior.Copy != nil
 	err = c.withCopy(ctx, m, prior, func(existing *wire.Object) (err error) {
 		if existing != nil {
@@ -61,11 +61,12 @@ func (c Collection) Remove(ctx context.Context, m *wire.Manifest, prior Prior) (
 	return found, err
 }
 
-// withCopy calls write with m's copy, or nil, unless that is of another origin. If it proves out of date, it is read again.
+// withCopy calls write with m's existing copy, or with nil if there is none. It fails if the copy has another origin. After a conflict it
+// reads the copy again and retries.
 func (c Collection) withCopy(ctx context.Context, m *wire.Manifest, prior Prior, write func(existing *wire.Object) error) (err error) {
-	existing, believed := prior.Copy, prior.Trusted
+	existing, cached := prior.Copy, prior.Trusted
 	for range attempts {
-		if !believed {
+		if !cached {
 			if existing, err = c.locate(ctx, m, prior); err != nil {
 				return err
 			}
@@ -78,10 +79,10 @@ func (c Collection) withCopy(ctx context.Context, m *wire.Manifest, prior Prior,
 			err = write(existing)
 		}
 		raced := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, errGone)
-		if !raced && (!believed || !errors.Is(err, wire.ErrOtherOrigin)) {
+		if !raced && (!cached || !errors.Is(err, wire.ErrOtherOrigin)) {
 			break
 		}
-		believed = false
+		cached = false
 	}
 	return err
 }
@@ -90,7 +91,7 @@ func (c Collection) withCopy(ctx context.Context, m *wire.Manifest, prior Prior,
 func (c Collection) Delete(ctx context.Context, obj *wire.Object) (found bool, err error) {
 	var options metav1.DeleteOptions
 	if obj.UID != "" {
-		// The version too, since admiral takes an object over in place.
+		// The resource version is checked too, since admiral takes an object over without changing its UID.
 		options.Preconditions = &metav1.Preconditions{UID: &obj.UID, ResourceVersion: &obj.Version}
 	}
 	ctx, done := c.begin(ctx, "delete")
@@ -147,7 +148,8 @@ func (c Collection) update(ctx context.Context, m *wire.Manifest, existing *wire
 	stored, err := c.replace(ctx, obj)
 	recreated := existing.Source.UID != "" && m.Source.UID != "" && existing.Source.UID != m.Source.UID
 	if apierrors.IsInvalid(err) && recreated && m.WasSent(existing) {
-		// The source is the same but for its UID, as after a restore. What cannot change is the target's own, such as a claim's volume.
+		// Only the source's UID has changed, as after a restore. The immutable field was then set by the target cluster, like the volume of a
+		// PersistentVolumeClaim, so only the annotation is updated.
 		if obj, err = m.SourceOver(existing, c.annotation); err == nil {
 			stored, err = c.replace(ctx, obj)
 		}
@@ -157,7 +159,7 @@ func (c Collection) update(ctx context.Context, m *wire.Manifest, existing *wire
 	case apierrors.IsNotFound(err):
 		return nil, errGone
 	case apierrors.IsInvalid(err) && recreated && !existing.Deleting:
-		// The source was deleted unseen, and its successor differs in a field that cannot change.
+		// The source was deleted and created again unnoticed, and the new one differs in an immutable field.
 		if _, err := c.Delete(ctx, existing); err != nil {
 			return nil, err
 		}
@@ -193,7 +195,7 @@ func (c Collection) begin(ctx context.Context, verb string) (request context.Con
 	if c.Wrote != nil {
 		c.Wrote(verb)
 	}
-	request, cancel := context.WithTimeout(ctx, patience)
+	request, cancel := context.WithTimeout(ctx, requestTimeout)
 	return request, func() {
 		cancel()
 		// A write to a fake client never blocks, and its watches panic when 100 events are unread.

@@ -9,19 +9,19 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-// Receipt is what a server made of a manifest. With it, the server's defaults are not taken for changes.
-type Receipt struct {
+// LastWrite is the object that the server returned for a manifest. Comparing with it keeps server defaults from counting as drift.
+type LastWrite struct {
 	Copy         *Object
 	body, status content.Digest
 }
 
-// Receipt notes that stored is m on the server.
-func (m *Manifest) Receipt(stored *Object) *Receipt {
-	return &Receipt{Copy: stored, body: m.body, status: m.status}
+// LastWrite records that the server has stored m as stored.
+func (m *Manifest) LastWrite(stored *Object) *LastWrite {
+	return &LastWrite{Copy: stored, body: m.body, status: m.status}
 }
 
-// Holds reports whether nobody has changed what the receipt is for. Finalizers, owners and a status that was never sent are the target's own.
-func (r *Receipt) Holds(current *Object) bool {
+// Matches reports whether current is unchanged since the write. It ignores finalizers, owners and a status that was never sent.
+func (r *LastWrite) Matches(current *Object) bool {
 	if r.Copy.Equal(current) {
 		return true
 	}
@@ -32,28 +32,28 @@ func (r *Receipt) Holds(current *Object) bool {
 // Changes are the writes that a copy needs.
 type Changes struct{ Body, Status bool }
 
-// Changes compares m with existing. receipt is of the last write, or nil if this process has made none.
-func (m *Manifest) Changes(existing *Object, receipt *Receipt) Changes {
+// Changes compares m with existing. lastWrite is nil if this process has not written the copy.
+func (m *Manifest) Changes(existing *Object, lastWrite *LastWrite) Changes {
 	stored := existing.Unpack()
-	if receipt == nil || receipt.Copy.UID != existing.UID {
+	if lastWrite == nil || lastWrite.Copy.UID != existing.UID {
 		return Changes{
-			Body:   !m.recordedIn(existing) || !sameBody(m.draft, stored) && !m.defaultedTo(existing, stored),
-			Status: m.statusDiffers(stored, existing.authors.status),
+			Body:   !m.recordedIn(existing) || !sameBody(m.desired, stored) && !m.defaultedTo(existing, stored),
+			Status: m.statusDiffers(stored, existing.managers.status),
 		}
 	}
-	was := receipt.Copy.Unpack()
-	bodyHolds := receipt.body == m.body && sameBody(was, stored)
-	statusHolds := receipt.status == m.status && sameStatus(was, stored)
-	// Two syncers that make the same copy must not take it from one another without end.
-	signed := *m
-	signed.Source.Syncer, signed.Source.Scope = existing.Source.Syncer, existing.Source.Scope
+	was := lastWrite.Copy.Unpack()
+	bodyUnchanged := lastWrite.body == m.body && sameBody(was, stored)
+	statusUnchanged := lastWrite.status == m.status && sameStatus(was, stored)
+	// The syncer's identity is left out of the comparison, or two syncers that make the same copy would overwrite each other for ever.
+	sameSyncer := *m
+	sameSyncer.Source.Syncer, sameSyncer.Source.Scope = existing.Source.Syncer, existing.Source.Scope
 	return Changes{
-		Body:   !signed.recordedIn(existing) || !bodyHolds && !sameBody(m.draft, stored),
-		Status: !statusHolds && m.statusDiffers(stored, receipt.status != content.Digest{}),
+		Body:   !sameSyncer.recordedIn(existing) || !bodyUnchanged && !sameBody(m.desired, stored),
+		Status: !statusUnchanged && m.statusDiffers(stored, lastWrite.status != content.Digest{}),
 	}
 }
 
-// recordedIn reports whether existing says enough of its source.
+// recordedIn reports whether existing's source annotation is up to date, or is not needed.
 func (m *Manifest) recordedIn(existing *Object) bool {
 	if existing.Source == (Source{}) {
 		return m.Implied || m.Source == Source{}
@@ -61,24 +61,24 @@ func (m *Manifest) recordedIn(existing *Object) bool {
 	return !m.Source.Known() || existing.Source == m.Source
 }
 
-// defaultedTo reports whether stored differs from m only by the server's doing: m is what was
-// last sent, nobody else has set a field since, and none of m's has been removed.
+// defaultedTo reports whether stored differs from m only by server defaults: m is what was last sent, nobody else has set a field since, and
+// none of m's fields has been removed.
 func (m *Manifest) defaultedTo(existing *Object, stored *unstructured.Unstructured) bool {
-	return m.WasSent(existing) && existing.authors.alone && hasFields(replaced(stored), replaced(m.draft))
+	return m.WasSent(existing) && existing.managers.onlySkein && hasFields(replaced(stored), replaced(m.desired))
 }
 
 // WasSent reports whether existing was last written from the same content as m, whichever object that came from.
 func (m *Manifest) WasSent(existing *Object) bool {
-	if isSecret(m.draft) && !reflect.DeepEqual(content.Map(m.draft.Object, "data"), content.Map(existing.Unpack().Object, "data")) {
+	if isSecret(m.desired) && !reflect.DeepEqual(content.Map(m.desired.Object, "data"), content.Map(existing.Unpack().Object, "data")) {
 		return false
 	}
 	return m.Source.Known() && existing.Source.Digest == m.Source.Digest
 }
 
-// statusDiffers leaves a status alone that the source does not have, unless it came from there.
+// statusDiffers reports whether the status needs a write. If the source has no status, the copy's is cleared only if skein wrote it.
 func (m *Manifest) statusDiffers(stored *unstructured.Unstructured, wasSent bool) bool {
-	if hasStatus(m.draft) {
-		return !sameStatus(m.draft, stored)
+	if hasStatus(m.desired) {
+		return !sameStatus(m.desired, stored)
 	}
 	return wasSent && hasStatus(stored)
 }
@@ -89,7 +89,7 @@ func sameStatus(a, b *unstructured.Unstructured) bool {
 	return sameValue(a.Object["status"], b.Object["status"])
 }
 
-// sameValue takes a null for an absent field, since servers drop the nulls that Go types write.
+// sameValue compares JSON values. A null equals an absent field, since servers drop the nulls that Go types write.
 func sameValue(a, b any) bool {
 	switch a := a.(type) {
 	case content.Fields:

@@ -17,32 +17,32 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-// Draft returns what is sent of obj: its body and status, and of its metadata the name, the namespace,
+// Desired returns what is sent of obj: its body and status, and of its metadata the name, the namespace,
 // generateName, the labels, the annotations and the fields in keep.
-func Draft(obj runtime.Object, gvk schema.GroupVersionKind, keep ...string) (*unstructured.Unstructured, error) {
-	// By way of JSON, since an unstructured object from a hook may hold any Go value.
-	draft := &unstructured.Unstructured{}
+func Desired(obj runtime.Object, gvk schema.GroupVersionKind, keep ...string) (*unstructured.Unstructured, error) {
+	// It is copied through JSON, since an unstructured object from a hook may hold any Go value.
+	desired := &unstructured.Unstructured{}
 	encoded, err := json.Marshal(obj)
 	if err == nil {
-		err = utiljson.Unmarshal(encoded, &draft.Object)
+		err = utiljson.Unmarshal(encoded, &desired.Object)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("encoding the %T: %w", obj, err)
 	}
-	draft.SetGroupVersionKind(gvk)
+	desired.SetGroupVersionKind(gvk)
 	sent := append([]string{"name", "namespace", "generateName", "labels", "annotations"}, keep...)
-	maps.DeleteFunc(content.Map(draft.Object, "metadata"), func(field string, _ any) bool { return !slices.Contains(sent, field) })
+	maps.DeleteFunc(content.Map(desired.Object, "metadata"), func(field string, _ any) bool { return !slices.Contains(sent, field) })
 	for _, field := range []string{"labels", "annotations"} {
-		// The getters would take one bad value for an empty map.
-		if _, _, err := unstructured.NestedNullCoercingStringMap(draft.Object, "metadata", field); err != nil {
+		// GetLabels and GetAnnotations would silently return an empty map if one value is not a string.
+		if _, _, err := unstructured.NestedNullCoercingStringMap(desired.Object, "metadata", field); err != nil {
 			return nil, fmt.Errorf("the %s are not all strings", field)
 		}
 	}
-	if draft.GetName() == "" && draft.GetGenerateName() == "" {
+	if desired.GetName() == "" && desired.GetGenerateName() == "" {
 		return nil, errors.New("it has neither a name nor generateName")
 	}
-	dropSources(draft)
-	return draft, nil
+	dropSources(desired)
+	return desired, nil
 }
 
 // SetLabel sets a label, unless value is empty.
@@ -54,42 +54,42 @@ func SetLabel(obj *unstructured.Unstructured, name, value string) {
 
 // Manifest is a copy as it should be.
 type Manifest struct {
-	Claim
-	// Implied is whether the copy's name and labels lead to its source, so that one from admiral needs no annotation.
+	Ownership
+	// Implied is whether the source can be derived from the copy's name and labels, so that a copy made by admiral needs no annotation.
 	Implied bool
 
-	draft        *unstructured.Unstructured
+	desired      *unstructured.Unstructured
 	body, status content.Digest // status is zero if there is none
 }
 
-// NewManifest takes over a Draft whose labels and namespace are final.
-func NewManifest(draft *unstructured.Unstructured, source Source) (*Manifest, error) {
-	m := &Manifest{draft: draft, Claim: Claim{Origin: draft.GetLabels()[ClusterLabel], OriginNamespace: draft.GetLabels()[NamespaceLabel], Source: source}}
+// NewManifest keeps desired, a result of Desired whose labels and namespace are final. The caller must not change it afterwards.
+func NewManifest(desired *unstructured.Unstructured, source Source) (*Manifest, error) {
+	m := &Manifest{desired: desired, Ownership: Ownership{Origin: desired.GetLabels()[ClusterLabel], OriginNamespace: desired.GetLabels()[NamespaceLabel], Source: source}}
 	var errs [3]error
-	m.body, errs[0] = content.DigestOf(replaced(draft))
-	if hasStatus(draft) {
-		m.status, errs[1] = content.DigestOf(draft.Object["status"])
+	m.body, errs[0] = content.DigestOf(replaced(desired))
+	if hasStatus(desired) {
+		m.status, errs[1] = content.DigestOf(desired.Object["status"])
 	} else {
-		delete(draft.Object, "status")
+		delete(desired.Object, "status")
 	}
 	if source.Known() {
 		var published content.Digest
-		published, errs[2] = content.DigestOf(withoutSecrets(draft))
+		published, errs[2] = content.DigestOf(withoutSecrets(desired))
 		m.Source.Digest = hex.EncodeToString(published[:12])
 	}
 	return m, errors.Join(errs[:]...)
 }
 
-// Draft returns the copy without its Source. The caller must not change it.
-func (m *Manifest) Draft() *unstructured.Unstructured { return m.draft }
+// Desired returns the copy without its Source. The caller must not change it.
+func (m *Manifest) Desired() *unstructured.Unstructured { return m.desired }
 
-// Over returns what is written in place of existing, or to create the copy if that is nil. annotation takes the Source.
+// Over returns the object to send in an update of existing, or in a create if that is nil. The Source is stored under annotation.
 func (m *Manifest) Over(existing *Object, annotation string) (*unstructured.Unstructured, error) {
-	obj := m.draft.DeepCopy()
+	obj := m.desired.DeepCopy()
 	if existing != nil {
 		obj.Object["metadata"] = existing.Unpack().Object["metadata"]
-		obj.SetLabels(m.draft.GetLabels())
-		obj.SetAnnotations(m.draft.GetAnnotations())
+		obj.SetLabels(m.desired.GetLabels())
+		obj.SetAnnotations(m.desired.GetAnnotations())
 	}
 	return obj, annotate(obj, annotation, m.Source)
 }
@@ -104,8 +104,8 @@ func (m *Manifest) SourceOver(existing *Object, annotation string) (*unstructure
 func (m *Manifest) StatusOver(existing *Object, annotation string) (*unstructured.Unstructured, error) {
 	obj := existing.Unpack()
 	delete(obj.Object, "status")
-	if hasStatus(m.draft) {
-		obj.Object["status"] = runtime.DeepCopyJSONValue(m.draft.Object["status"])
+	if hasStatus(m.desired) {
+		obj.Object["status"] = runtime.DeepCopyJSONValue(m.desired.Object["status"])
 	}
 	return obj, annotate(obj, annotation, existing.Source)
 }
@@ -131,7 +131,7 @@ func replaced(obj *unstructured.Unstructured) content.Fields {
 	return fields
 }
 
-// withoutSecrets is replaced, less a Secret's values: annotations get printed, and a short value can be guessed from a digest.
+// withoutSecrets is like replaced, but omits a Secret's values: annotations get printed, and a short value can be guessed from a digest.
 func withoutSecrets(obj *unstructured.Unstructured) content.Fields {
 	fields := replaced(obj)
 	if isSecret(obj) {
@@ -145,13 +145,13 @@ func isSecret(obj *unstructured.Unstructured) bool {
 	return obj.GroupVersionKind().GroupKind() == schema.GroupKind{Kind: "Secret"}
 }
 
-func hasStatus(obj *unstructured.Unstructured) bool { return !hollow(obj.Object["status"]) }
+func hasStatus(obj *unstructured.Unstructured) bool { return !isEmpty(obj.Object["status"]) }
 
-// hollow reports whether value is nothing, or maps of nothing, as the zero value of a Go type is.
-func hollow(value any) bool {
+// isEmpty reports whether value is nil or holds only empty maps, as the zero value of a Go struct does.
+func isEmpty(value any) bool {
 	fields, isMap := value.(content.Fields)
 	for _, field := range fields {
-		if !hollow(field) {
+		if !isEmpty(field) {
 			return false
 		}
 	}

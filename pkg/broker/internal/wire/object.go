@@ -23,32 +23,32 @@ type Object struct {
 	Version      string
 	GenerateName string
 	Created      time.Time
-	// Stamped is whether it has the ClusterLabel, whose value is Origin.
-	Stamped, Deleting       bool
+	// HasOrigin is whether the object has the ClusterLabel, whose value is Origin.
+	HasOrigin, Deleting     bool
 	Origin, OriginNamespace string
 	Source                  Source
 
-	authors authors
-	encoded []byte // without managed fields and sources, so hooks see neither
+	managers managers
+	encoded  []byte // without managed fields and sources, so hooks see neither
 }
 
-// authors is what an object's managed fields tell.
-type authors struct {
-	// alone is whether skein wrote the body, the labels and the annotations, and nobody has added to them.
-	alone bool
+// managers summarises an object's managed fields.
+type managers struct {
+	// onlySkein is whether skein wrote the body, the labels and the annotations, and nobody has added to them.
+	onlySkein bool
 	// status is whether skein wrote a status.
 	status bool
 }
 
-// Pack leaves obj as it is. annotation is the one that holds a Source on obj's side.
+// Pack encodes obj without changing it. annotation is the key that holds a Source on obj's server.
 func Pack(obj *unstructured.Unstructured, annotation string) (*Object, error) {
 	labels := obj.GetLabels()
 	o := &Object{
 		Key: Key{Namespace: obj.GetNamespace(), Name: obj.GetName()}, UID: obj.GetUID(), Version: obj.GetResourceVersion(),
 		GenerateName: obj.GetGenerateName(), Created: obj.GetCreationTimestamp().Time, Deleting: obj.GetDeletionTimestamp() != nil, OriginNamespace: labels[NamespaceLabel],
-		Source: parseSource(obj.GetAnnotations()[annotation]), authors: authorsOf(obj),
+		Source: parseSource(obj.GetAnnotations()[annotation]), managers: managersOf(obj),
 	}
-	o.Origin, o.Stamped = labels[ClusterLabel]
+	o.Origin, o.HasOrigin = labels[ClusterLabel]
 
 	bare := &unstructured.Unstructured{Object: maps.Clone(obj.Object)}
 	bare.Object["metadata"] = maps.Clone(content.Map(obj.Object, "metadata"))
@@ -71,7 +71,7 @@ func dropSources(obj *unstructured.Unstructured) {
 	obj.SetAnnotations(annotations)
 }
 
-func authorsOf(obj *unstructured.Unstructured) (a authors) {
+func managersOf(obj *unstructured.Unstructured) (a managers) {
 	entries, _ := content.Map(obj.Object, "metadata")["managedFields"].([]any)
 	ours, others := false, false
 	for _, item := range entries {
@@ -86,7 +86,7 @@ func authorsOf(obj *unstructured.Unstructured) (a authors) {
 		}
 		others = others || content.Map(fields, "f:metadata", "f:labels") != nil || content.Map(fields, "f:metadata", "f:annotations") != nil
 	}
-	a.alone = ours && !others
+	a.onlySkein = ours && !others
 	return a
 }
 
@@ -108,7 +108,7 @@ func (o *Object) As(like runtime.Object) (runtime.Object, error) {
 	return obj, nil
 }
 
-// Equal reports whether o and other are one state. It does not go by versions, which fake clients lack.
+// Equal compares content and source. It does not rely on resource versions, which fake clients lack.
 func (o *Object) Equal(other *Object) bool {
 	return o == other || o.Source == other.Source && bytes.Equal(o.encoded, other.encoded)
 }

@@ -1,5 +1,5 @@
-// Package wire is the format of the copies that members exchange, and the decisions about them:
-// whose a copy is, and whether it needs a write. It does no I/O.
+// Package wire defines the format of the copies that members exchange. It decides who owns a copy, and whether the copy needs a write. It does
+// no I/O.
 package wire
 
 import (
@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// The labels are admiral's.
+// These labels are the ones that Submariner's admiral library uses.
 const (
 	ClusterLabel   = "submariner-io/clusterID"
 	NamespaceLabel = "submariner-io/originatingNamespace"
@@ -40,7 +40,7 @@ type Source struct {
 	Namespace string    `json:"namespace,omitempty"`
 	Name      string    `json:"name,omitempty"`
 	UID       types.UID `json:"uid,omitempty"`
-	// Syncer is the name of the syncer. One without a name is told from others by Scope, a digest of what it watches.
+	// Syncer is the name of the syncer. A syncer without a name is identified by Scope, a digest of what it watches.
 	Syncer string `json:"syncer,omitempty"`
 	Scope  string `json:"scope,omitempty"`
 	// Digest is that of the copy as it was sent, without its status.
@@ -58,7 +58,7 @@ func (s Source) Key() Key { return Key{Namespace: s.Namespace, Name: s.Name} }
 // Is reports whether s and other have one kind and name.
 func (s Source) Is(other Source) bool { return s.Kind == other.Kind && s.Key() == other.Key() }
 
-// parseSource takes an annotation that somebody has spoilt for none.
+// parseSource returns the zero Source for an invalid annotation.
 func parseSource(annotation string) (s Source) {
 	if json.Unmarshal([]byte(annotation), &s) != nil {
 		return Source{}
@@ -66,40 +66,40 @@ func parseSource(annotation string) (s Source) {
 	return s
 }
 
-// Claim is what a writer holds against an object that has its copy's name.
-type Claim struct {
+// Ownership identifies a writer. It decides whether the writer may replace an existing object with the name of its copy.
+type Ownership struct {
 	// Origin is the copy's ClusterLabel, and OriginNamespace its NamespaceLabel.
 	Origin, OriginNamespace string
 	Source                  Source
-	// Follows lets a copy follow its source to another origin, as when a name in the broker changes hands.
+	// Follows lets a copy change its origin along with its source, as when another member takes over a name in the broker.
 	Follows bool
-	// Shared is for the broker, where members without an ID can only be told apart by their sources' UIDs.
+	// Shared is set for writes to the broker, where members without an ID can only be told apart by their sources' UIDs.
 	Shared bool
 }
 
 // Check returns ErrOtherOrigin unless existing may be replaced or deleted.
-func (c Claim) Check(existing *Object) error {
-	if whose := c.rival(existing); whose != "" {
+func (c Ownership) Check(existing *Object) error {
+	if whose := c.conflict(existing); whose != "" {
 		return fmt.Errorf("%w: %s", ErrOtherOrigin, whose)
 	}
 	return nil
 }
 
-func (c Claim) rival(existing *Object) string {
+func (c Ownership) conflict(existing *Object) string {
 	recorded := existing.Source
 	same := recorded.Known() && recorded.Is(c.Source)
 	switch {
-	case c.Follows && same && recorded.Syncer == c.Source.Syncer && existing.Stamped:
+	case c.Follows && same && recorded.Syncer == c.Source.Syncer && existing.HasOrigin:
 		return ""
-	case existing.Stamped && (existing.Origin != c.Origin || c.Origin == ""):
+	case existing.HasOrigin && (existing.Origin != c.Origin || c.Origin == ""):
 		return fmt.Sprintf("it is from cluster %q", existing.Origin)
-	case !existing.Stamped && c.Origin != "", !existing.Stamped && c.Source.Known() && !recorded.Known():
+	case !existing.HasOrigin && c.Origin != "", !existing.HasOrigin && c.Source.Known() && !recorded.Known():
 		return "it has no label " + ClusterLabel
 	case !c.Source.Known():
 		return ""
 	case recorded.Known() && !same:
 		return fmt.Sprintf("it is a copy of %s %s", recorded.Kind, recorded.Key())
-	case !existing.Stamped && c.Shared && recorded.UID != c.Source.UID:
+	case !existing.HasOrigin && c.Shared && recorded.UID != c.Source.UID:
 		return fmt.Sprintf("it is a copy of another %s %s, and no cluster ID says whose", recorded.Kind, recorded.Key())
 	case !recorded.Known() && existing.OriginNamespace != "" && c.OriginNamespace != "" && existing.OriginNamespace != c.OriginNamespace:
 		return fmt.Sprintf("it is from namespace %q", existing.OriginNamespace)

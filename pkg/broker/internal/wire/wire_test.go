@@ -22,21 +22,21 @@ func TestWhoMayTouchAnObject(t *testing.T) {
 	otherName, otherKind := with(func(s *wire.Source) { s.Name = "b" }), with(func(s *wire.Source) { s.Kind = "Node" })
 	otherUID, otherSyncer := with(func(s *wire.Source) { s.UID = "2" }), with(func(s *wire.Source) { s.Syncer = "other" })
 	from := func(origin string, source wire.Source) wire.Object {
-		return wire.Object{Stamped: true, Origin: origin, Source: source}
+		return wire.Object{HasOrigin: true, Origin: origin, Source: source}
 	}
-	export := wire.Claim{Origin: "east", OriginNamespace: "app", Source: a, Shared: true}
-	imported, anonymous := wire.Claim{Origin: "east", Source: a, Follows: true}, wire.Claim{Source: a, Shared: true}
+	export := wire.Ownership{Origin: "east", OriginNamespace: "app", Source: a, Shared: true}
+	imported, anonymous := wire.Ownership{Origin: "east", Source: a, Follows: true}, wire.Ownership{Source: a, Shared: true}
 	for name, c := range map[string]struct {
-		claim    wire.Claim
-		existing wire.Object
-		may      bool
+		ownership wire.Ownership
+		existing  wire.Object
+		may       bool
 	}{
 		"its own copy":                             {export, from("east", a), true},
 		"that of its source's predecessor":         {export, from("east", otherUID), true},
 		"one from before a change of name":         {export, from("east", otherSyncer), true},
 		"admiral's":                                {export, from("east", wire.Source{}), true},
 		"a federator's":                            {export, from("east", wire.Source{Direct: true}), true},
-		"admiral's from another namespace":         {export, wire.Object{Stamped: true, Origin: "east", OriginNamespace: "other"}, false},
+		"admiral's from another namespace":         {export, wire.Object{HasOrigin: true, Origin: "east", OriginNamespace: "other"}, false},
 		"another member's":                         {export, from("west", a), false},
 		"one whose label was removed":              {export, wire.Object{Source: a}, false},
 		"another source's":                         {export, from("east", otherName), false},
@@ -48,12 +48,12 @@ func TestWhoMayTouchAnObject(t *testing.T) {
 		"with no ID, a like-named member's":        {anonymous, wire.Object{Source: otherUID}, false},
 		"with no ID, a native object":              {anonymous, wire.Object{}, false},
 		"with no ID, one with an empty label":      {anonymous, from("", a), false},
-		"a federator, a copy of its cluster":       {wire.Claim{Origin: "east"}, from("east", a), true},
-		"a federator with no ID, a plain object":   {wire.Claim{}, wire.Object{}, true},
-		"a federator with no ID, a member's copy":  {wire.Claim{}, from("east", a), false},
-		"a federator with an ID, a native object ": {wire.Claim{Origin: "east"}, wire.Object{}, false},
+		"a federator, a copy of its cluster":       {wire.Ownership{Origin: "east"}, from("east", a), true},
+		"a federator with no ID, a plain object":   {wire.Ownership{}, wire.Object{}, true},
+		"a federator with no ID, a member's copy":  {wire.Ownership{}, from("east", a), false},
+		"a federator with an ID, a native object ": {wire.Ownership{Origin: "east"}, wire.Object{}, false},
 	} {
-		if err := c.claim.Check(&c.existing); c.may {
+		if err := c.ownership.Check(&c.existing); c.may {
 			assert.NoError(t, err, name)
 		} else {
 			assert.ErrorIs(t, err, wire.ErrOtherOrigin, name)
@@ -68,7 +68,7 @@ func parse(t *testing.T, fields string) *unstructured.Unstructured {
 	return obj
 }
 
-// The manifest was sent before a restart, and the server has stored now.
+// The manifest was sent before a restart, and now is what the server has stored.
 func TestWhatNeedsAWriteAfterARestart(t *testing.T) {
 	const (
 		ours   = `{"manager":"skein-broker","fieldsV1":{"f:spec":{},"f:status":{}}}`
@@ -95,9 +95,9 @@ func TestWhatNeedsAWriteAfterARestart(t *testing.T) {
 		"a status that was cleared":   {sent: `"status":{"empty":{}}`, stored: `"status":{"a":2}`, managers: ours, want: wire.Changes{Status: true}},
 		"a status of zero is not nil": {sent: `"status":{"a":0}`, stored: `"status":{}`, want: wire.Changes{Status: true}},
 	} {
-		draft, err := wire.Draft(parse(t, "{"+c.sent+"}"), schema.GroupVersionKind{Version: "v1", Kind: "Thing"})
+		desired, err := wire.Desired(parse(t, "{"+c.sent+"}"), schema.GroupVersionKind{Version: "v1", Kind: "Thing"})
 		require.NoError(t, err)
-		m, err := wire.NewManifest(draft, wire.Source{Name: "a"})
+		m, err := wire.NewManifest(desired, wire.Source{Name: "a"})
 		require.NoError(t, err)
 		written, err := m.Over(nil, wire.LocalSourceAnnotation)
 		require.NoError(t, err)
@@ -107,12 +107,12 @@ func TestWhatNeedsAWriteAfterARestart(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, c.want, m.Changes(existing, nil), name)
 		if c.want.Body {
-			assert.Zero(t, m.Changes(existing, m.Receipt(existing)), "%s: what a server has made of a write is not written again", name)
+			assert.Zero(t, m.Changes(existing, m.LastWrite(existing)), "%s: what a server has made of a write is not written again", name)
 		}
 	}
 }
 
-func TestASpoiltAnnotationNamesNoSource(t *testing.T) {
+func TestAnInvalidAnnotationNamesNoSource(t *testing.T) {
 	for _, annotation := range []string{"", "{", `{"name":"a","uid":1}`, "[]"} {
 		obj := parse(t, "{}")
 		obj.SetAnnotations(map[string]string{wire.LocalSourceAnnotation: annotation})

@@ -15,14 +15,14 @@ type Setup struct {
 	Burst int
 	// Tuned applies to admiral only.
 	Tuned bool
-	// AwaitedSyncs holds the reply back until that many objects were found in step. Only then has the syncer a hook.
+	// AwaitedSyncs delays the reply until that many objects have synced. The syncer has a success hook only if this is set.
 	AwaitedSyncs int
 }
 
 // Request asks for the memory, and for the requests that were sent so far.
 type Request struct{}
 
-// Reply answers a [Request]. That to a [Setup] is empty.
+// Reply answers a [Request]. The reply to a [Setup] is empty.
 type Reply struct {
 	// Reads include discovery, lists and watches.
 	Reads, Writes int64

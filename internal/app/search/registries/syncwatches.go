@@ -9,10 +9,10 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-// unite returns the union of the plans. But a watch of all namespaces that is forbidden gives way to the single
-// namespaces that other registries want. It is set aside, where it goes on trying, and its plans are told.
-func (c *Controller) unite(plans map[string]*plan) (selection catalog.Selection, aside map[watchKey]*watch) {
-	selection, aside = catalog.Selection{}, map[watchKey]*watch{}
+// mergePlans returns the union of the plans. If a watch of all namespaces is forbidden, the single namespaces that other registries want are
+// selected instead. The forbidden watch is returned in retrying, where it keeps trying, and its plans record the refusal.
+func (c *Controller) mergePlans(plans map[string]*plan) (selection catalog.Selection, retrying map[watchKey]*watch) {
+	selection, retrying = catalog.Selection{}, map[watchKey]*watch{}
 	for _, p := range plans {
 		for gvk, scope := range p.selection {
 			selection.Add(gvk, scope)
@@ -35,25 +35,25 @@ func (c *Controller) unite(plans map[string]*plan) (selection catalog.Selection,
 		if len(wide) == 0 || len(narrow) == 0 {
 			continue
 		}
-		selection[key.gvk][key.cluster], aside[key], w.setAside = narrow, w, true
+		selection[key.gvk][key.cluster], retrying[key], w.retrying = narrow, w, true
 		for _, p := range wide {
 			p.refusals[key.gvk] = append(p.refusals[key.gvk], *refusal)
 		}
 	}
-	return selection, aside
+	return selection, retrying
 }
 
-// follow starts and stops watches, each by itself.
-func (c *Controller) follow(ctx context.Context, selection catalog.Selection, aside map[watchKey]*watch) {
+// syncWatches starts the watches that the selection needs and stops the others. Unchanged watches keep running.
+func (c *Controller) syncWatches(ctx context.Context, selection catalog.Selection, retrying map[watchKey]*watch) {
 	before := c.watches
-	c.watches = aside
+	c.watches = retrying
 	for gvk, scope := range selection {
 		for cluster, namespaces := range scope {
 			member, absent := c.watcher.Cluster(cluster)
 			for _, namespace := range namespaces {
 				key := watchKey{gvk, cluster, namespace}
 				w := before[key]
-				if w == nil || w.member != member || w.setAside {
+				if w == nil || w.member != member || w.retrying {
 					w = c.startWatch(ctx, key, member)
 				}
 				c.watches[key] = w
@@ -70,10 +70,10 @@ func (c *Controller) follow(ctx context.Context, selection catalog.Selection, as
 	}
 }
 
-func (c *Controller) whyAbsent(cluster string) catalog.Trouble {
+func (c *Controller) whyAbsent(cluster string) catalog.Condition {
 	status, err := c.watcher.ClusterStatus(cluster)
 	if err != nil || status.State != multicluster.StateDisconnected && status.State != multicluster.StateInvalid {
 		return catalog.Syncing()
 	}
-	return catalog.Trouble{Reason: status.Reason, Message: status.Message}
+	return catalog.Condition{Reason: status.Reason, Message: status.Message}
 }

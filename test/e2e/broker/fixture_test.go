@@ -29,17 +29,17 @@ import (
 	"github.com/skein/skein/test/internal/process"
 )
 
-// rig is a fork whose members export one kind from its namespace, to the namespace of that name on the hub.
-type rig struct {
+// fixture is a fork of the servers whose members export one kind from its namespace, to the namespace of that name on the hub.
+type fixture struct {
 	*testing.T
 	*fleettest.Fleet
 	kind client.Object
-	hub  shelf
+	hub  collection
 }
 
-func newRig(t *testing.T, kind client.Object) *rig {
-	r := &rig{T: t, Fleet: servers.Fork(t), kind: kind}
-	r.hub = shelf{r, r.Hub.Client(), r.Namespace, kind}
+func newFixture(t *testing.T, kind client.Object) *fixture {
+	r := &fixture{T: t, Fleet: servers.Fork(t), kind: kind}
+	r.hub = collection{r, r.Hub.Client(), r.Namespace, kind}
 	return r
 }
 
@@ -50,11 +50,11 @@ func custom(kind string) *unstructured.Unstructured {
 // member is a cluster and its syncer.
 type member struct {
 	*broker.Syncer
-	r                *rig
+	r                *fixture
 	name             string
 	config           broker.SyncerConfig
 	resource         *broker.ResourceConfig
-	sources, imports shelf
+	sources, imports collection
 	registry         *prometheus.Registry
 	log              process.Output
 	// writes and synced count the requests that write, and the successes, since the last start.
@@ -64,11 +64,11 @@ type member struct {
 	stop        func()
 }
 
-func (r *rig) member(name string) *member {
+func (r *fixture) member(name string) *member {
 	cluster := r.Member(name)
 	m := &member{r: r, name: name, registry: prometheus.NewRegistry(), stop: func() {}}
-	m.sources = shelf{r, cluster.Client(), r.Namespace, r.kind}
-	m.imports = shelf{r, cluster.Client(), r.Namespace + "-imports", r.kind}
+	m.sources = collection{r, cluster.Client(), r.Namespace, r.kind}
+	m.imports = collection{r, cluster.Client(), r.Namespace + "-imports", r.kind}
 	require.NoError(r, cluster.Client().Create(r.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: m.imports.namespace}}))
 	count := func(runtime.Object, broker.Operation) bool {
 		m.synced.Add(1)
@@ -128,8 +128,8 @@ func (m *member) start() *member {
 	return m
 }
 
-// awaitRest returns once the syncer has had at least that many successes, and has nothing left to do.
-func (m *member) awaitRest(successes int) {
+// awaitIdle returns once the syncer has had at least that many successes, and has nothing left to do.
+func (m *member) awaitIdle(successes int) {
 	m.r.Helper()
 	await.That(m.r, func(c *assert.CollectT) {
 		require.NoError(c, m.Ready())
@@ -156,15 +156,15 @@ func (m *member) awaitFailure(text string) (failure error) {
 	return failure
 }
 
-// shelf is the objects of one kind in one namespace, as an administrator sees them.
-type shelf struct {
-	r         *rig
+// collection is the objects of one kind in one namespace, as an administrator sees them.
+type collection struct {
+	r         *fixture
 	client    client.Client
 	namespace string
 	kind      client.Object
 }
 
-func (s shelf) named(name string) *unstructured.Unstructured {
+func (s collection) named(name string) *unstructured.Unstructured {
 	gvk, err := s.client.GroupVersionKindFor(s.kind)
 	require.NoError(s.r, err)
 	obj := &unstructured.Unstructured{}
@@ -175,7 +175,7 @@ func (s shelf) named(name string) *unstructured.Unstructured {
 }
 
 // create takes the object's other fields as JSON.
-func (s shelf) create(name, fields string) {
+func (s collection) create(name, fields string) {
 	s.r.Helper()
 	obj := s.named(name)
 	require.NoError(s.r, json.Unmarshal([]byte(fields), &obj.Object))
@@ -185,7 +185,7 @@ func (s shelf) create(name, fields string) {
 }
 
 // patch takes a merge patch, which goes to the subresource if it begins with the status. It does nothing if there is no such object.
-func (s shelf) patch(name, patch string) {
+func (s collection) patch(name, patch string) {
 	s.r.Helper()
 	obj, merge := s.named(name), client.RawPatch(types.MergePatchType, []byte(patch))
 	var err error
@@ -197,17 +197,17 @@ func (s shelf) patch(name, patch string) {
 	require.NoError(s.r, client.IgnoreNotFound(err))
 }
 
-func (s shelf) remove(name string) {
+func (s collection) remove(name string) {
 	s.r.Helper()
 	require.NoError(s.r, client.IgnoreNotFound(s.client.Delete(s.r.Context(), s.named(name))))
 }
 
-func (s shelf) wipe() {
+func (s collection) wipe() {
 	s.r.Helper()
 	require.NoError(s.r, s.client.DeleteAllOf(s.r.Context(), s.named(""), client.InNamespace(s.namespace)))
 }
 
-func (s shelf) list(t require.TestingT) map[string]*unstructured.Unstructured {
+func (s collection) list(t require.TestingT) map[string]*unstructured.Unstructured {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(s.named("").GroupVersionKind())
 	require.NoError(t, s.client.List(s.r.Context(), list, client.InNamespace(s.namespace)))
@@ -219,7 +219,7 @@ func (s shelf) list(t require.TestingT) map[string]*unstructured.Unstructured {
 }
 
 // awaitField waits until the field at a dotted path has this value, in JSON, in exactly the named objects.
-func (s shelf) awaitField(path string, want map[string]string) {
+func (s collection) awaitField(path string, want map[string]string) {
 	s.r.Helper()
 	await.That(s.r, func(c *assert.CollectT) {
 		got := map[string]string{}

@@ -16,7 +16,7 @@ func deletedFrom(t require.TestingT, index string) int {
 }
 
 func TestAMistakenEditDropsNothing(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	const index, path = "kubernetes-limitrange", "/api/v1/namespaces/$ns/limitranges"
 	const both = "targetCluster: {clusterNames: [$east, $west]}"
 	selected, plain := kinds("v1 LimitRange $ns"), r.plainStore()
@@ -25,15 +25,15 @@ func TestAMistakenEditDropsNothing(t *testing.T) {
 	reg := r.register("limits", both, selected, plain).ready()
 	r.awaitIndexed(index, "east/a", "west/b")
 
-	for _, slip := range []struct{ target, kinds, want string }{
+	for _, edit := range []struct{ target, kinds, want string }{
 		{"targetCluster: {clusterNames: [$east, wset]}", selected, `False NothingMatched: spec.targetCluster.clusterNames.*wset`},
 		{"targetCluster: {labelSelector: {matchLabels: {tset: $ns}}}", selected, `False NoClusters: .*spec.targetCluster`},
 		{both, kinds("v1 LimitRange $ns-typo"), `False NothingMatched: spec.resourceSelectors\[0\].namespace.*-typo`},
 		{both, kinds("v1 LimitRnage $ns"), `False UnknownKind: .*spec.resourceSelectors\[0\].*LimitRnage`},
 		{"targetCluster: {labelSelector: {matchLabels: {'no key': a}}}", selected, "False Invalid"},
 	} {
-		reg.edit(slip.target, slip.kinds, plain)
-		reg.await(search.ConditionReady, slip.want)
+		reg.edit(edit.target, edit.kinds, plain)
+		reg.await(search.ConditionReady, edit.want)
 		r.awaitFound(path, "east/a", "west/b")
 	}
 	reg.awaitEvent("wset")
@@ -62,7 +62,7 @@ func TestAMistakenEditDropsNothing(t *testing.T) {
 }
 
 func TestAHubWithoutItsClustersPurgesNothing(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	const index = "kubernetes-podtemplate"
 	template := func(name string) string {
 		return "{apiVersion: v1, kind: PodTemplate, metadata: {namespace: $ns, name: " + name + "}, template: {spec: {containers: [{name: main, image: app}]}}}"
@@ -105,7 +105,7 @@ func TestAHubWithoutItsClustersPurgesNothing(t *testing.T) {
 }
 
 func TestIndexingEndsWithTheSecret(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	const index = "kubernetes-role"
 	role := func(name string) string {
 		return fmt.Sprintf("{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {namespace: $ns, name: %s}}", name)

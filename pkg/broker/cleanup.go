@@ -14,9 +14,9 @@ import (
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
-// tidy removes a copy if the servers confirm what the caches suggested.
-func (j *job) tidy(ctx context.Context, c chore) error {
-	if c.superseded != nil && !j.placedElsewhere(c) {
+// cleanUp removes a copy if the servers confirm what the caches suggested.
+func (j *job) cleanUp(ctx context.Context, c cleanup) error {
+	if c.superseded != nil && !j.locatedElsewhere(c) {
 		return nil
 	}
 	target, err := c.collection()
@@ -28,35 +28,35 @@ func (j *job) tidy(ctx context.Context, c chore) error {
 	case err != nil:
 	case obj == nil:
 	case c.superseded == nil:
-		return j.deleteOrphan(ctx, c.place, target, obj)
-	case !obj.Deleting && c.superseded.Check(obj) == nil && !c.shelf.claimed(obj):
+		return j.deleteOrphan(ctx, c.location, target, obj)
+	case !obj.Deleting && c.superseded.Check(obj) == nil && !c.targetIndex.inUse(obj):
 		_, err = target.Delete(ctx, obj)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", c.place, err)
+		return fmt.Errorf("%s: %w", c.location, err)
 	}
 	return nil
 }
 
-// placedElsewhere reports whether the source has a copy under another name, and no pipeline may yet want this one.
-func (j *job) placedElsewhere(c chore) (elsewhere bool) {
-	j.locked(func(r *record) { elsewhere = r.place != c.place && (c.moved || r.place != place{}) })
-	return elsewhere && !c.shelf.anySibling(func(sibling *pipeline) bool {
+// locatedElsewhere reports whether the source has a copy under another name, and no pipeline can still turn out to want this one.
+func (j *job) locatedElsewhere(c cleanup) (elsewhere bool) {
+	j.locked(func(r *record) { elsewhere = r.location != c.location && (c.moved || r.location != location{}) })
+	return elsewhere && !c.targetIndex.anySibling(func(sibling *pipeline) bool {
 		r := sibling.records[j.key]
-		return r != nil && r.unplaced
+		return r != nil && r.unlocated
 	})
 }
 
-// deleteOrphan is an ordinary Delete, but for the source being rebuilt from its copy.
-func (j *job) deleteOrphan(ctx context.Context, at place, target endpoint.Collection, obj *wire.Object) error {
-	if source, orphaned := at.shelf.orphaned(obj); !orphaned || source != j.key {
+// deleteOrphan handles a copy without a source like an ordinary Delete, with a source that is rebuilt from the copy.
+func (j *job) deleteOrphan(ctx context.Context, at location, target endpoint.Collection, obj *wire.Object) error {
+	if source, orphaned := at.targetIndex.orphaned(obj); !orphaned || source != j.key {
 		return nil
 	}
-	if remains, err := at.shelf.sourceRemains(ctx, obj); err != nil || remains {
+	if remains, err := at.targetIndex.sourceRemains(ctx, obj); err != nil || remains {
 		return err
 	}
 	const kept = "A copy seems to have no source, but a transform may have renamed it, so it stays"
-	if !obj.Source.Known() && at.shelf.anySibling(func(sibling *pipeline) bool { return sibling.transform != nil && sibling.placeless }) {
+	if !obj.Source.Known() && at.targetIndex.anySibling(func(sibling *pipeline) bool { return sibling.transform != nil && sibling.locationUnknown }) {
 		logging.From(ctx).Warn(kept, zap.Stringer("copy", obj.Key))
 		return nil
 	}
@@ -73,7 +73,7 @@ func (j *job) deleteOrphan(ctx context.Context, at place, target endpoint.Collec
 	if err != nil || p.manifest == nil {
 		return err
 	}
-	if !obj.Source.Known() && p.place != at {
+	if !obj.Source.Known() && p.location != at {
 		logging.From(ctx).Warn(kept, zap.Stringer("copy", obj.Key))
 		return nil
 	}
@@ -83,22 +83,22 @@ func (j *job) deleteOrphan(ctx context.Context, at place, target endpoint.Collec
 	}
 	j.noteCleaned(obj)
 	logging.From(ctx).Info("Deleted a copy whose source is gone", zap.Stringer("object", j.key), zap.Stringer("copy", obj.Key))
-	if err = j.conclude(p, found); err != nil {
-		// With the copy gone, only an event can bring the hooks back.
+	if err = j.afterWrite(p, found); err != nil {
+		// The copy is gone, so a second clean-up would do nothing. Queue an event to have the hooks retried.
 		j.locked(func(r *record) { r.events = slices.Insert(r.events, 0, event{op: Delete, source: source, at: j.began}) })
 	}
 	return err
 }
 
-// sourceRemains asks the server, since a cache may lag behind another replica, which has just made the copy.
-func (s *shelf) sourceRemains(ctx context.Context, obj *wire.Object) (bool, error) {
+// sourceRemains asks the server whether obj's source exists. The cache may lag behind another replica that has just made the copy.
+func (s *targetIndex) sourceRemains(ctx context.Context, obj *wire.Object) (bool, error) {
 	for _, sibling := range s.siblings() {
 		key, known := sibling.sourceOf(obj)
 		if !known || !sibling.watches(key) {
 			continue
 		}
 		var selectors endpoint.Selectors
-		if sibling.signed(obj) {
+		if sibling.madeHere(obj) {
 			selectors = sibling.from.Selectors
 		}
 		from, err := sibling.from.Endpoint.Collection(sibling.from.GVK, key.Namespace)
@@ -116,11 +116,11 @@ func (s *shelf) sourceRemains(ctx context.Context, obj *wire.Object) (bool, erro
 	return false, nil
 }
 
-// rebuild returns as much of obj's source as obj tells.
-func (j *job) rebuild(obj *wire.Object, at place) (*wire.Object, error) {
+// rebuild reconstructs obj's source as far as obj allows.
+func (j *job) rebuild(obj *wire.Object, at location) (*wire.Object, error) {
 	stored, source := obj.Unpack(), &unstructured.Unstructured{Object: map[string]any{}}
 	labels, annotations := stored.GetLabels(), stored.GetAnnotations()
-	if at.shelf.copies.GVK == j.from.GVK {
+	if at.targetIndex.copies.GVK == j.from.GVK {
 		source = stored
 		delete(source.Object, "metadata")
 	}

@@ -1,4 +1,4 @@
-package ask_test
+package apiclient_test
 
 import (
 	"encoding/pem"
@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/skein/skein/internal/app/search/ask"
+	"github.com/skein/skein/internal/app/search/apiclient"
 )
 
 func TestTheTokenFollowsNoRedirect(t *testing.T) {
@@ -19,17 +19,17 @@ func TestTheTokenFollowsNoRedirect(t *testing.T) {
 		assert.Fail(t, "the redirect was followed", r.Header.Get("Authorization"))
 	}))
 	defer elsewhere.Close()
-	front := httptest.NewTLSServer(http.RedirectHandler(elsewhere.URL, http.StatusFound))
-	defer front.Close()
-	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})
+	redirector := httptest.NewTLSServer(http.RedirectHandler(elsewhere.URL, http.StatusFound))
+	defer redirector.Close()
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: redirector.Certificate().Raw})
 
-	api, err := ask.New(&rest.Config{BearerToken: "token"}, front.URL, authority, rest.NoWarnings{})
+	api, err := apiclient.New(&rest.Config{BearerToken: "token"}, redirector.URL, authority, rest.NoWarnings{})
 	require.NoError(t, err)
-	_, err = api.List(t.Context(), ask.Query{Resource: corev1.SchemeGroupVersion.WithResource("pods")}, 0, "")
+	_, err = api.List(t.Context(), apiclient.Query{Resource: corev1.SchemeGroupVersion.WithResource("pods")}, 0, "")
 	require.ErrorContains(t, err, "302")
 	_, err = api.Discovery.ServerGroups()
 	require.ErrorContains(t, err, "302")
 
-	_, err = ask.New(&rest.Config{BearerToken: "token"}, elsewhere.URL, nil, rest.NoWarnings{})
+	_, err = apiclient.New(&rest.Config{BearerToken: "token"}, elsewhere.URL, nil, rest.NoWarnings{})
 	require.ErrorContains(t, err, "must be an https URL")
 }

@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
-	"github.com/skein/skein/internal/app/search/ask"
+	"github.com/skein/skein/internal/app/search/apiclient"
 	"github.com/skein/skein/internal/app/search/server"
 	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/fleettest"
@@ -30,38 +30,38 @@ import (
 	"github.com/skein/skein/test/internal/process"
 )
 
-// rig is a namespace on every server, and two clusters. In a test's text, $ns is the namespace,
-// $east and $west are the clusters, and $ours is a targetCluster for both.
-type rig struct {
+// fixture is a namespace on every server, and two clusters. In a test's text, $ns is the namespace, $east and $west are the clusters, and
+// $ours is a targetCluster for both.
+type fixture struct {
 	*testing.T
 	namespace       string
-	hub, east, west place
+	hub, east, west testCluster
 	// expand fills the names in, and shorten turns them back.
 	expand, shorten func(string) string
 }
 
-// place is a cluster as its administrator sees it.
-type place struct {
+// testCluster is a cluster as its administrator sees it.
+type testCluster struct {
 	*fleettest.Cluster
-	r *rig
+	r *fixture
 }
 
-func newParallelRig(t *testing.T) *rig {
+func newParallelFixture(t *testing.T) *fixture {
 	t.Parallel()
-	return newRig(t)
+	return newFixture(t)
 }
 
-func newRig(t *testing.T) *rig {
-	r := newUnjoinedRig(t)
+func newFixture(t *testing.T) *fixture {
+	r := newUnjoinedFixture(t)
 	r.east.join()
 	r.west.join()
 	return r
 }
 
-func newUnjoinedRig(t *testing.T) *rig {
+func newUnjoinedFixture(t *testing.T) *fixture {
 	fork := servers.Fork(t)
-	r := &rig{T: t, namespace: fork.Namespace}
-	r.hub, r.east, r.west = place{fork.Hub, r}, place{fork.Member("east"), r}, place{fork.Member("west"), r}
+	r := &fixture{T: t, namespace: fork.Namespace}
+	r.hub, r.east, r.west = testCluster{fork.Hub, r}, testCluster{fork.Member("east"), r}, testCluster{fork.Member("west"), r}
 	r.expand = strings.NewReplacer("$ns", r.namespace, "$east", r.east.joined(), "$west", r.west.joined(),
 		"$ours", "targetCluster: {labelSelector: {matchLabels: {test: "+r.namespace+"}}}").Replace
 	r.shorten = strings.NewReplacer(r.east.joined(), "east", r.west.joined(), "west", r.namespace, "$ns").Replace
@@ -69,15 +69,15 @@ func newUnjoinedRig(t *testing.T) *rig {
 }
 
 // joined returns the name under which the cluster joins.
-func (p place) joined() string { return p.Name + "-" + p.r.namespace }
+func (p testCluster) joined() string { return p.Name + "-" + p.r.namespace }
 
-func (p place) join() {
+func (p testCluster) join() {
 	p.label("")
 	p.register(nil)
 }
 
 // register makes only the cluster's Secret.
-func (p place) register(labels map[string]string) {
+func (p testCluster) register(labels map[string]string) {
 	file, err := p.Kubeconfig(p.r.Context())
 	require.NoError(p.r, err)
 	secret, err := kubeconfig.ToSecret(kubeconfig.Skein, servers.Namespace, p.joined(), file)
@@ -89,33 +89,33 @@ func (p place) register(labels map[string]string) {
 	p.r.Cleanup(p.leave)
 }
 
-func (p place) label(env string) {
+func (p testCluster) label(env string) {
 	p.r.hub.apply(fmt.Sprintf("{apiVersion: multicluster.skein.dev/v1alpha1, kind: KubernetesCluster, metadata: {name: %s, labels: {test: $ns, env: %q}}, spec: {region: %s}}", p.joined(), env, p.Name))
 }
 
-func (p place) leave() {
+func (p testCluster) leave() {
 	p.r.hub.remove(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: servers.Namespace, Name: p.joined()}})
 }
 
-func (p place) remove(obj client.Object) {
+func (p testCluster) remove(obj client.Object) {
 	require.NoError(p.r, client.IgnoreNotFound(p.Client().Delete(context.WithoutCancel(p.r.Context()), obj, client.PropagationPolicy(metav1.DeletePropagationBackground))))
 }
 
-func (r *rig) read(document string) *unstructured.Unstructured {
+func (r *fixture) read(document string) *unstructured.Unstructured {
 	r.Helper()
 	read, err := yaml.ReadManifests([]string{"-"}, false, strings.NewReader(r.expand(document)))
 	require.NoError(r, err)
 	return read[0].Object
 }
 
-func (p place) apply(documents ...string) {
+func (p testCluster) apply(documents ...string) {
 	p.r.Helper()
 	for _, document := range documents {
 		require.NoError(p.r, p.Client().Apply(p.r.Context(), client.ApplyConfigurationFromUnstructured(p.r.read(document)), client.FieldOwner("test"), client.ForceOwnership))
 	}
 }
 
-func (p place) delete(documents ...string) {
+func (p testCluster) delete(documents ...string) {
 	for _, document := range documents {
 		p.remove(p.r.read(document))
 	}
@@ -134,7 +134,7 @@ func deployment(name, image, labels string) string {
 		spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: main, image: %q}]}}}}`, name, labels, image)
 }
 
-// kinds takes those such as "apps/v1 Deployment $ns".
+// kinds builds resourceSelectors from strings such as "apps/v1 Deployment $ns".
 func kinds(selected ...string) string {
 	for n, selector := range selected {
 		parts := append(strings.Fields(selector), `""`)
@@ -145,11 +145,11 @@ func kinds(selected ...string) string {
 
 // registry is one on the hub, which is deleted with the test.
 type registry struct {
-	r    *rig
+	r    *fixture
 	name string
 }
 
-func (r *rig) register(name string, spec ...string) registry {
+func (r *fixture) register(name string, spec ...string) registry {
 	reg := registry{r, name + "-" + r.namespace}
 	reg.edit(spec...)
 	r.Cleanup(reg.delete)
@@ -201,7 +201,7 @@ func (g registry) ready() registry {
 }
 
 // start runs skein search with only a kubeconfig for the hub.
-func (r *rig) start(kubeconfig string, args ...string) *process.Process {
+func (r *fixture) start(kubeconfig string, args ...string) *process.Process {
 	for n := range args {
 		args[n] = r.expand(args[n])
 	}
@@ -209,23 +209,23 @@ func (r *rig) start(kubeconfig string, args ...string) *process.Process {
 }
 
 // skein returns the output and the rest, with the names shortened.
-func (r *rig) skein(exit int, args ...string) (stdout, stderr string) {
+func (r *fixture) skein(exit int, args ...string) (stdout, stderr string) {
 	r.Helper()
 	p := r.start(controller.Kubeconfig, args...)
 	require.Equal(r, exit, p.Wait(), p.Stderr.String())
 	return r.shorten(p.Stdout.String()), r.shorten(p.Stderr.String())
 }
 
-func (r *rig) api(t require.TestingT, as *rest.Config) *ask.Client {
+func (r *fixture) api(t require.TestingT, as *rest.Config) *apiclient.Client {
 	address, authority, err := server.Find(r.Context(), r.hub.Client(), servers.Namespace)
 	require.NoError(t, err)
-	api, err := ask.New(as, address, authority, rest.NoWarnings{})
+	api, err := apiclient.New(as, address, authority, rest.NoWarnings{})
 	require.NoError(t, err)
 	return api
 }
 
 // get takes a Kubernetes path with its query.
-func (r *rig) get(t require.TestingT, as *rest.Config, path string) (page ask.Page, err error) {
+func (r *fixture) get(t require.TestingT, as *rest.Config, path string) (page apiclient.Page, err error) {
 	body, err := r.api(t, as).REST.Get().RequestURI(r.expand(path)).Stream(r.Context())
 	if err != nil {
 		return page, err
@@ -234,7 +234,7 @@ func (r *rig) get(t require.TestingT, as *rest.Config, path string) (page ask.Pa
 	return page, body.Close()
 }
 
-func objectsOf(t require.TestingT, page ask.Page) []*unstructured.Unstructured {
+func objectsOf(t require.TestingT, page apiclient.Page) []*unstructured.Unstructured {
 	objects := make([]*unstructured.Unstructured, len(page.Items))
 	for n, item := range page.Items {
 		objects[n] = &unstructured.Unstructured{}
@@ -243,8 +243,8 @@ func objectsOf(t require.TestingT, page ask.Page) []*unstructured.Unstructured {
 	return objects
 }
 
-// names returns those such as "east/web", in order.
-func (r *rig) names(t require.TestingT, page ask.Page) []string {
+// names returns the results as strings such as "east/web", in order.
+func (r *fixture) names(t require.TestingT, page apiclient.Page) []string {
 	names := []string{}
 	for _, obj := range objectsOf(t, page) {
 		names = append(names, r.shorten(obj.GetAnnotations()[search.ClusterAnnotation]+"/"+obj.GetName()))
@@ -252,7 +252,7 @@ func (r *rig) names(t require.TestingT, page ask.Page) []string {
 	return names
 }
 
-func (r *rig) awaitFound(path string, want ...string) {
+func (r *fixture) awaitFound(path string, want ...string) {
 	r.Helper()
 	await.That(r, func(c *assert.CollectT) {
 		page, err := r.get(c, r.hub.Config(), path)
@@ -261,7 +261,7 @@ func (r *rig) awaitFound(path string, want ...string) {
 	})
 }
 
-func (r *rig) awaitRefusal(path, message string) {
+func (r *fixture) awaitRefusal(path, message string) {
 	r.Helper()
 	await.That(r, func(c *assert.CollectT) {
 		_, err := r.get(c, r.hub.Config(), path)
@@ -270,7 +270,7 @@ func (r *rig) awaitRefusal(path, message string) {
 }
 
 // awaitConfigMaps waits for the number of ConfigMaps that informers hold of a cluster.
-func (p place) awaitConfigMaps(want int) {
+func (p testCluster) awaitConfigMaps(want int) {
 	p.r.Helper()
 	await.That(p.r, func(c *assert.CollectT) {
 		assert.Equal(c, want, controller.Total(c, fmt.Sprintf(`skein_cache_objects\{cluster=%q,kind="ConfigMap"`, p.joined())))

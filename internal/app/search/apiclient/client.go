@@ -1,5 +1,5 @@
-// Package ask is a client of the search API.
-package ask
+// Package apiclient is a client of the search API.
+package apiclient
 
 import (
 	"context"
@@ -27,7 +27,7 @@ import (
 
 const discoveryTimeout = 30 * time.Second
 
-// Client asks one search API.
+// Client queries one search API.
 type Client struct {
 	// Discovery has the names of the kinds that are cached.
 	Discovery *discovery.DiscoveryClient
@@ -48,10 +48,10 @@ func New(hub *rest.Config, address string, authority []byte, warnings rest.Warni
 		return nil, err
 	}
 	// The transport would send the token wherever a redirect leads.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	bounded, boundedErr := discovery.NewDiscoveryClientForConfigAndClient(config, &http.Client{Transport: transport, CheckRedirect: stay, Timeout: discoveryTimeout})
-	patient, patientErr := discovery.NewDiscoveryClientForConfigAndClient(config, &http.Client{Transport: transport, CheckRedirect: stay})
-	return &Client{Discovery: bounded, REST: patient.RESTClient()}, errors.Join(boundedErr, patientErr)
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	bounded, boundedErr := discovery.NewDiscoveryClientForConfigAndClient(config, &http.Client{Transport: transport, CheckRedirect: noRedirects, Timeout: discoveryTimeout})
+	unbounded, unboundedErr := discovery.NewDiscoveryClientForConfigAndClient(config, &http.Client{Transport: transport, CheckRedirect: noRedirects})
+	return &Client{Discovery: bounded, REST: unbounded.RESTClient()}, errors.Join(boundedErr, unboundedErr)
 }
 
 // Query selects objects.
@@ -96,10 +96,10 @@ func (c *Client) List(ctx context.Context, q Query, limit int, token string) (pa
 	return page, errors.Join(err, body.Close())
 }
 
-// Watcher is told of each object that exists, then of each change, and of the gaps whenever they change.
+// Watcher is called for each existing object, then for each change, and with the stale or missing clusters whenever those change.
 type Watcher struct {
 	Event func(what watch.EventType, obj *unstructured.Unstructured) error
-	Gaps  func(gaps []catalog.Standing)
+	Gaps  func(gaps []catalog.SourceStatus)
 }
 
 // Watch always ends with an error.
@@ -128,7 +128,7 @@ func (w Watcher) handle(what watch.EventType, raw []byte) error {
 	case watch.Error:
 		return apierrors.FromObject(obj)
 	case watch.Bookmark:
-		var gaps []catalog.Standing
+		var gaps []catalog.SourceStatus
 		if err := json.Unmarshal([]byte(obj.GetAnnotations()[server.GapsAnnotation]), &gaps); err != nil {
 			return err
 		}

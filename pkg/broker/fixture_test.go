@@ -35,8 +35,8 @@ const (
 	fromWest = broker.ClusterIDLabelKey + "=west"
 )
 
-// rig is the member east, which exports from the namespace "app" and imports to "imported", and a broker with the namespace "hub".
-type rig struct {
+// fixture is the member east, which exports from the namespace "app" and imports to "imported", and a broker with the namespace "hub".
+type fixture struct {
 	*testing.T
 	*broker.Syncer
 	local, hub *server
@@ -48,11 +48,11 @@ type rig struct {
 	stop     func()
 }
 
-func run(t *testing.T, test func(r *rig)) {
+func run(t *testing.T, test func(r *fixture)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		scheme := coreScheme(t)
-		r := &rig{T: t, local: newServer(t, scheme), hub: newServer(t, scheme), registry: prometheus.NewRegistry(), stop: func() {}}
+		r := &fixture{T: t, local: newServer(t, scheme), hub: newServer(t, scheme), registry: prometheus.NewRegistry(), stop: func() {}}
 		r.config = broker.SyncerConfig{
 			LocalClient: r.local, LocalNamespace: "imported", LocalClusterID: "east", BrokerClient: r.hub, BrokerNamespace: "hub",
 			RestMapper: testrestmapper.TestOnlyStaticRESTMapper(scheme), Registerer: r.registry,
@@ -76,13 +76,13 @@ func configMaps(namespace string) broker.ResourceConfig {
 }
 
 // start stops the syncer that is running, if any, and returns when the next has done all that it can.
-func (r *rig) start() {
+func (r *fixture) start() {
 	r.Helper()
 	r.stop()
 	r.Syncer, r.stop = r.launch(r.config)
 }
 
-func (r *rig) launch(config broker.SyncerConfig) (s *broker.Syncer, stop func()) {
+func (r *fixture) launch(config broker.SyncerConfig) (s *broker.Syncer, stop func()) {
 	r.Helper()
 	s, err := broker.NewSyncer(config)
 	require.NoError(r, err)
@@ -95,14 +95,14 @@ func (r *rig) launch(config broker.SyncerConfig) (s *broker.Syncer, stop func())
 	}
 }
 
-// passRetries lets more time pass than the longest backoff.
+// passRetries advances the clock beyond the longest backoff.
 func passRetries() {
 	time.Sleep(time.Minute)
 	synctest.Wait()
 }
 
 // metric sums the series of a name whose labels include those in selector.
-func (r *rig) metric(name string, selector labels.Set) (sum float64) {
+func (r *fixture) metric(name string, selector labels.Set) (sum float64) {
 	families, err := r.registry.Gather()
 	require.NoError(r, err)
 	for _, family := range families {
@@ -119,7 +119,7 @@ func (r *rig) metric(name string, selector labels.Set) (sum float64) {
 	return sum
 }
 
-// server is a fake client. The test's own calls go around its reactors, and return when their effects have settled.
+// server is a fake client. The test's own calls bypass its reactors, and return once the syncer is idle again.
 type server struct {
 	*fake.FakeDynamicClient
 	t *testing.T
@@ -178,7 +178,7 @@ func (s *server) put(key, value string, withLabels ...string) {
 	synctest.Wait()
 }
 
-// store does not wait.
+// store writes obj without waiting for the syncer.
 func (s *server) store(obj *corev1.ConfigMap) {
 	s.t.Helper()
 	untyped, err := content.Unstructured(obj, corev1.SchemeGroupVersion.WithKind("ConfigMap"))
@@ -245,7 +245,7 @@ func (s *server) requests() (verbs []string) {
 	return verbs
 }
 
-// journal is lines that hooks write.
+// journal collects the lines that hooks write.
 type journal struct {
 	mu    sync.Mutex
 	lines []string

@@ -21,17 +21,17 @@ func TestAHubThatCannotBeAskedIsNotTheCallersFault(t *testing.T) {
 	} {
 		server := httptest.NewServer(hub)
 		t.Cleanup(server.Close)
-		// This spares the wait for a client CA.
+		// This skips the wait for a client CA.
 		ended, end := context.WithCancel(t.Context())
 		end()
 		var running errgroup.Group
-		g, err := newGate(ended, &running, kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL}))
+		g, err := newAccessChecker(ended, &running, kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL}))
 		require.NoError(t, err)
 		require.NoError(t, running.Wait())
 
 		r := httptest.NewRequestWithContext(t.Context(), http.MethodGet, Path, nil)
-		assert.EqualValues(t, http.StatusUnauthorized, statusOf(g.admit(r, authorizer.AttributesRecord{})).Code, name)
+		assert.EqualValues(t, http.StatusUnauthorized, statusOf(g.check(r, authorizer.AttributesRecord{})).Code, name)
 		r.Header.Set("Authorization", "Bearer token")
-		assert.EqualValues(t, http.StatusServiceUnavailable, statusOf(g.admit(r, authorizer.AttributesRecord{})).Code, name)
+		assert.EqualValues(t, http.StatusServiceUnavailable, statusOf(g.check(r, authorizer.AttributesRecord{})).Code, name)
 	}
 }

@@ -21,8 +21,8 @@ import (
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
-// leg is one direction of a ResourceConfig, checked and with its defaults filled in.
-type leg struct {
+// direction is the export or the import half of a ResourceConfig, validated and with its defaults filled in.
+type direction struct {
 	up        bool
 	config    int // the index in ResourceConfigs
 	clusterID string
@@ -43,8 +43,8 @@ type leg struct {
 	resync        time.Duration
 }
 
-// legs checks all of c that needs no server. Its error names every field that is wrong.
-func (c *SyncerConfig) legs(local, broker *endpoint.Endpoint) ([]leg, error) {
+// directions validates c as far as that needs no server, and returns the enabled directions. Its error names every field that is wrong.
+func (c *SyncerConfig) directions(local, broker *endpoint.Endpoint) ([]direction, error) {
 	errs := []error{
 		checkText("LocalClusterID", c.LocalClusterID, "label value", validation.IsValidLabelValue),
 		checkText("Name", c.Name, "label value", validation.IsValidLabelValue),
@@ -60,29 +60,29 @@ func (c *SyncerConfig) legs(local, broker *endpoint.Endpoint) ([]leg, error) {
 	if len(c.ResourceConfigs) == 0 {
 		errs = append(errs, errors.New("ResourceConfigs is empty: there is nothing to sync"))
 	}
-	var legs []leg
+	var directions []direction
 	for n, r := range c.ResourceConfigs {
-		up, down, faults := c.legsOf(r, local, broker)
+		up, down, fieldErrs := c.directionsOf(r, local, broker)
 		up.config, down.config = n, n
-		for _, fault := range faults {
-			if fault != nil {
-				errs = append(errs, fmt.Errorf("ResourceConfigs[%d].%w", n, fault))
+		for _, fieldErr := range fieldErrs {
+			if fieldErr != nil {
+				errs = append(errs, fmt.Errorf("ResourceConfigs[%d].%w", n, fieldErr))
 			}
 		}
 		if !r.DisableExport {
-			legs = append(legs, up)
+			directions = append(directions, up)
 		}
 		if !r.DisableImport {
-			legs = append(legs, down)
+			directions = append(directions, down)
 		}
 	}
-	return legs, errors.Join(errs...)
+	return directions, errors.Join(errs...)
 }
 
-func (c *SyncerConfig) legsOf(r ResourceConfig, local, broker *endpoint.Endpoint) (up, down leg, faults []error) {
+func (c *SyncerConfig) directionsOf(r ResourceConfig, local, broker *endpoint.Endpoint) (up, down direction, fieldErrs []error) {
 	localKind, localErr := kindOf(r.LocalResourceType, c.Scheme)
 	brokerKind, brokerErr := kindOf(r.BrokerResourceType, c.Scheme)
-	faults = append(faults,
+	fieldErrs = append(fieldErrs,
 		inField("LocalResourceType", localErr), inField("BrokerResourceType", brokerErr),
 		checkNamespace("LocalSourceNamespace", r.LocalSourceNamespace),
 		checkSelector("LocalSourceLabelSelector", &r.LocalSourceLabelSelector, parseLabels),
@@ -92,18 +92,18 @@ func (c *SyncerConfig) legsOf(r ResourceConfig, local, broker *endpoint.Endpoint
 		checkPeriod("LocalResyncPeriod", r.LocalResyncPeriod), checkPeriod("BrokerResyncPeriod", r.BrokerResyncPeriod),
 	)
 	if r.DisableExport && r.DisableImport {
-		faults = append(faults, errors.New("DisableExport and DisableImport are both set: there is nothing to sync"))
+		fieldErrs = append(fieldErrs, errors.New("DisableExport and DisableImport are both set: there is nothing to sync"))
 	}
 
-	up = leg{
+	up = direction{
 		up: true, clusterID: c.LocalClusterID, sourceType: r.LocalResourceType,
 		from: endpoint.Scope{
 			Endpoint: local, GVK: localKind, Namespace: r.LocalSourceNamespace,
 			Selectors: endpoint.Selectors{Labels: r.LocalSourceLabelSelector, Fields: r.LocalSourceFieldSelector},
 		},
 		to: broker, toKinds: []schema.GroupVersionKind{localKind}, toNamespace: c.BrokerNamespace,
-		transform:  either(&faults, "LocalTransform and TransformLocalToBroker", r.LocalTransform, r.TransformLocalToBroker),
-		onSuccess:  either(&faults, "LocalOnSuccessfulSync and OnSuccessfulSyncToBroker", r.LocalOnSuccessfulSync, r.OnSuccessfulSyncToBroker),
+		transform:  either(&fieldErrs, "LocalTransform and TransformLocalToBroker", r.LocalTransform, r.TransformLocalToBroker),
+		onSuccess:  either(&fieldErrs, "LocalOnSuccessfulSync and OnSuccessfulSyncToBroker", r.LocalOnSuccessfulSync, r.OnSuccessfulSyncToBroker),
 		equivalent: r.LocalResourcesEquivalent, shouldProcess: r.LocalShouldProcess,
 		awaited: ptr.Deref(r.LocalWaitForCacheSync, true), resync: r.LocalResyncPeriod,
 	}
@@ -111,38 +111,38 @@ func (c *SyncerConfig) legsOf(r ResourceConfig, local, broker *endpoint.Endpoint
 		up.toKinds = []schema.GroupVersionKind{brokerKind}
 	}
 
-	down = leg{
+	down = direction{
 		clusterID: c.LocalClusterID, sourceType: r.BrokerResourceType,
 		from: endpoint.Scope{Endpoint: broker, GVK: brokerKind, Namespace: c.BrokerNamespace, Selectors: endpoint.Selectors{
 			Labels: ptr.Deref(r.BrokerSourceLabelSelector, r.LocalSourceLabelSelector),
 			Fields: ptr.Deref(r.BrokerSourceFieldSelector, r.LocalSourceFieldSelector),
 		}},
 		to: local, toKinds: []schema.GroupVersionKind{localKind, brokerKind}, toNamespace: c.LocalNamespace,
-		transform:  either(&faults, "BrokerTransform and TransformBrokerToLocal", r.BrokerTransform, r.TransformBrokerToLocal),
-		onSuccess:  either(&faults, "BrokerOnSuccessfulSync and OnSuccessfulSyncFromBroker", r.BrokerOnSuccessfulSync, r.OnSuccessfulSyncFromBroker),
+		transform:  either(&fieldErrs, "BrokerTransform and TransformBrokerToLocal", r.BrokerTransform, r.TransformBrokerToLocal),
+		onSuccess:  either(&fieldErrs, "BrokerOnSuccessfulSync and OnSuccessfulSyncFromBroker", r.BrokerOnSuccessfulSync, r.OnSuccessfulSyncFromBroker),
 		equivalent: r.BrokerResourcesEquivalent,
 		awaited:    ptr.Deref(r.BrokerWaitForCacheSync, false), resync: r.BrokerResyncPeriod,
 	}
 	if down.transform == nil {
 		down.toKinds, down.toNamespace = down.toKinds[1:], cmp.Or(c.LocalNamespace, c.BrokerNamespace)
 	}
-	return up, down, faults
+	return up, down, fieldErrs
 }
 
-// passes is the loop filter.
-func (l *leg) passes(source *wire.Object) bool {
+// passes reports whether source may be synced. It keeps imports from being exported again, and a member's exports from being imported.
+func (l *direction) passes(source *wire.Object) bool {
 	switch {
 	case l.up: // Without cluster IDs, only its annotation shows that an object was imported.
-		return !source.Stamped && (l.clusterID != "" || !source.Source.Known())
+		return !source.HasOrigin && (l.clusterID != "" || !source.Source.Known())
 	case l.clusterID == "":
 		return true
 	default:
-		return source.Stamped && source.Origin != l.clusterID
+		return source.HasOrigin && source.Origin != l.clusterID
 	}
 }
 
-// direction is the value of that label in metrics.
-func (l *leg) direction() string {
+// directionLabel is the value of the metrics label "direction".
+func (l *direction) directionLabel() string {
 	if l.up {
 		return "localToRemote"
 	}
@@ -166,12 +166,12 @@ func kindOf(example runtime.Object, scheme *runtime.Scheme) (schema.GroupVersion
 
 func kindName(gvk schema.GroupVersionKind) string { return kind.Kind{GVK: gvk}.String() }
 
-func either[F TransformFunc | OnSuccessfulSyncFunc](faults *[]error, names string, older, newer F) F {
+func either[F TransformFunc | OnSuccessfulSyncFunc](fieldErrs *[]error, names string, older, newer F) F {
 	if older == nil {
 		return newer
 	}
 	if newer != nil {
-		*faults = append(*faults, fmt.Errorf("%s are two names of one hook: set only one", names))
+		*fieldErrs = append(*fieldErrs, fmt.Errorf("%s are two names of one hook: set only one", names))
 	}
 	return older
 }
@@ -184,8 +184,8 @@ func inField(field string, err error) error {
 }
 
 func checkText(field, value, what string, check func(string) []string) error {
-	if faults := check(value); value != "" && len(faults) > 0 {
-		return fmt.Errorf("%s: %q is no %s: %s", field, value, what, strings.Join(faults, "; "))
+	if fieldErrs := check(value); value != "" && len(fieldErrs) > 0 {
+		return fmt.Errorf("%s: %q is no %s: %s", field, value, what, strings.Join(fieldErrs, "; "))
 	}
 	return nil
 }

@@ -15,10 +15,10 @@ import (
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
-// errMisconfigured marks a clean-up that is held back, since a mistake in the configuration would explain it.
+// errMisconfigured marks a clean-up that is skipped because a wrong configuration is the likely reason for it.
 var errMisconfigured = errors.New("it is not deleted")
 
-// checkClusterID fails for an export that has come back since it was cleaned up. Somebody has its source, then.
+// checkClusterID fails for an export that has reappeared since its clean-up. That means another member uses the same cluster ID.
 func (j *job) checkClusterID(obj *wire.Object) error {
 	if _, returned := j.cleaned.Get(obj.Source.UID); !returned {
 		return nil
@@ -27,21 +27,21 @@ func (j *job) checkClusterID(obj *wire.Object) error {
 	return fmt.Errorf("%w, since it has been written again after a clean-up; give each member a cluster ID of its own, not %q", errMisconfigured, j.clusterID)
 }
 
-// noteCleaned remembers obj for longer than its repair, or a retry of checkClusterID, can take.
+// noteCleaned remembers that obj was cleaned up, for longer than another member's repair or a retry of checkClusterID can take.
 func (j *job) noteCleaned(obj *wire.Object) {
 	if j.up && obj.Source.UID != "" {
-		j.cleaned.Set(obj.Source.UID, struct{}{}, calmAfter)
+		j.cleaned.Set(obj.Source.UID, struct{}{}, repairBackoffReset)
 	}
 }
 
-// checkSelection fails for a copy that a new configuration has left out, while some part of that selects nothing, as after a typo.
-// source is rebuilt from the copy.
-func (j *job) checkSelection(ctx context.Context, at place, source *wire.Object) error {
+// checkSelection fails for a copy that a changed configuration no longer selects, if one of the kind's selectors matches nothing, as after a
+// typo. source is rebuilt from the copy.
+func (j *job) checkSelection(ctx context.Context, at location, source *wire.Object) error {
 	// A syncer with no name removes only what the same configuration has made.
-	if j.signature.Syncer == "" {
+	if j.sourceTemplate.Syncer == "" {
 		return nil
 	}
-	siblings := slices.DeleteFunc(at.shelf.siblings(), func(sibling *pipeline) bool { return sibling.signature.Kind != j.signature.Kind })
+	siblings := slices.DeleteFunc(at.targetIndex.siblings(), func(sibling *pipeline) bool { return sibling.sourceTemplate.Kind != j.sourceTemplate.Kind })
 	n := slices.IndexFunc(siblings, func(sibling *pipeline) bool { return !sibling.sources.Any(sibling.passes) })
 	if n < 0 || slices.ContainsFunc(siblings, func(sibling *pipeline) bool { return sibling.selects(source) }) {
 		return nil
@@ -64,7 +64,7 @@ func (j *job) checkSelection(ctx context.Context, at place, source *wire.Object)
 		errMisconfigured, idle.Namespace, idle.Labels, idle.Fields, idle.Endpoint.Name)
 }
 
-// selects reports whether the pipeline's namespace and selectors take in source.
+// selects reports whether the pipeline's namespace and selectors match source.
 func (p *pipeline) selects(source *wire.Object) bool {
 	byLabel, labelErr := labels.Parse(p.from.Labels)
 	byField, fieldErr := fields.ParseSelector(p.from.Fields)

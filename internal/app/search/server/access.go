@@ -30,24 +30,24 @@ import (
 )
 
 const (
-	// verdictLife is how long the hub's answer is relied on.
-	verdictLife   = 10 * time.Second
-	refusalLife   = time.Second
+	// reviewTTL is how long the hub's answer to a token or access review is cached.
+	reviewTTL     = 10 * time.Second
+	denyTTL       = time.Second
 	reviewTimeout = 10 * time.Second
 	// maxReviews keeps callers from flooding the hub through skein's account.
 	maxReviews = 32
-	// authorityPatience is how long the start waits for the CA of the hub's client certificates, which some hubs lack.
-	authorityPatience = 5 * time.Second
+	// clientCATimeout is how long the start waits for the CA of the hub's client certificates, which some hubs lack.
+	clientCATimeout = 5 * time.Second
 )
 
-// gate asks the hub who a caller is, and whether the hub would let them make the same request of itself.
-type gate struct {
+// accessChecker delegates authentication and authorization to the hub: a caller may search what it could read on the hub.
+type accessChecker struct {
 	authenticator authenticator.Request
 	authorizer    authorizer.Authorizer
 	reviews       *semaphore.Weighted
 }
 
-func newGate(ctx context.Context, running *errgroup.Group, hub kubernetes.Interface) (g gate, err error) {
+func newAccessChecker(ctx context.Context, running *errgroup.Group, hub kubernetes.Interface) (g accessChecker, err error) {
 	authority, err := dynamiccertificates.NewDynamicCAFromConfigMapController("client-ca", metav1.NamespaceSystem, "extension-apiserver-authentication", "client-ca-file", hub)
 	if err != nil {
 		return g, err
@@ -57,7 +57,7 @@ func newGate(ctx context.Context, running *errgroup.Group, hub kubernetes.Interf
 		return nil
 	})
 	loaded := func(context.Context) (bool, error) { return len(authority.CurrentCABundleContent()) > 0, nil }
-	if err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, authorityPatience, true, loaded); err != nil && ctx.Err() == nil {
+	if err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, clientCATimeout, true, loaded); err != nil && ctx.Err() == nil {
 		logging.From(ctx).Warn("The search API takes only tokens until it can read the hub's client CA, in ConfigMap kube-system/extension-apiserver-authentication")
 	}
 
@@ -65,19 +65,19 @@ func newGate(ctx context.Context, running *errgroup.Group, hub kubernetes.Interf
 	retry := &wait.Backoff{Duration: 200 * time.Millisecond, Steps: 2}
 	g.authenticator, _, err = authenticatorfactory.DelegatingAuthenticatorConfig{
 		TokenAccessReviewClient: hub.AuthenticationV1(), TokenAccessReviewTimeout: reviewTimeout, ClientCertificateCAContentProvider: authority,
-		CacheTTL: verdictLife, WebhookRetryBackoff: retry,
+		CacheTTL: reviewTTL, WebhookRetryBackoff: retry,
 	}.New()
 	if err != nil {
 		return g, err
 	}
 	g.authorizer, err = authorizerfactory.DelegatingAuthorizerConfig{
-		SubjectAccessReviewClient: hub.AuthorizationV1(), AllowCacheTTL: verdictLife, DenyCacheTTL: refusalLife, WebhookRetryBackoff: retry,
+		SubjectAccessReviewClient: hub.AuthorizationV1(), AllowCacheTTL: reviewTTL, DenyCacheTTL: denyTTL, WebhookRetryBackoff: retry,
 	}.New()
 	return g, err
 }
 
-// admit lets anyone who is authenticated make a request that is not for a resource. It can be called again for the same request.
-func (g gate) admit(r *http.Request, wish authorizer.AttributesRecord) error {
+// check authenticates and authorizes a request. Discovery needs only authentication. It can be called again for the same request.
+func (g accessChecker) check(r *http.Request, attributes authorizer.AttributesRecord) error {
 	for header := range r.Header {
 		if strings.HasPrefix(header, "Impersonate-") {
 			return apierrors.NewBadRequest("the search API does not support impersonation")
@@ -86,20 +86,20 @@ func (g gate) admit(r *http.Request, wish authorizer.AttributesRecord) error {
 	ctx, cancel := context.WithTimeout(r.Context(), reviewTimeout)
 	defer cancel()
 	if err := g.reviews.Acquire(ctx, 1); err != nil {
-		return apierrors.NewServiceUnavailable("too many callers wait for the hub's word on them")
+		return apierrors.NewServiceUnavailable("too many callers are waiting for the hub to check their access")
 	}
 	defer g.reviews.Release(1)
 
-	// The authenticator takes the token out of the request that it is given.
+	// The request is cloned, since the authenticator removes the token from it.
 	caller, err := g.identify(r.Clone(ctx))
-	if err != nil || !wish.ResourceRequest {
+	if err != nil || !attributes.ResourceRequest {
 		return err
 	}
-	wish.User = caller
-	return g.authorize(ctx, wish)
+	attributes.User = caller
+	return g.authorize(ctx, attributes)
 }
 
-func (g gate) identify(r *http.Request) (user.Info, error) {
+func (g accessChecker) identify(r *http.Request) (user.Info, error) {
 	caller, known, err := g.authenticator.AuthenticateRequest(r)
 	if known {
 		return caller.User, nil
@@ -113,26 +113,26 @@ func (g gate) identify(r *http.Request) (user.Info, error) {
 	return nil, apierrors.NewUnauthorized("the caller's token or client certificate is missing, has expired, or is not one that the hub accepts")
 }
 
-// isFailedRequest tells a review that was not made from one that has refused a token.
+// isFailedRequest reports whether the review itself failed, as opposed to rejecting the token.
 func isFailedRequest(err error) bool {
 	_, answered := errors.AsType[*apierrors.StatusError](err)
 	_, unanswered := errors.AsType[net.Error](err)
 	return answered || unanswered
 }
 
-func (g gate) authorize(ctx context.Context, wish authorizer.AttributesRecord) error {
-	decision, _, err := g.authorizer.Authorize(ctx, wish)
+func (g accessChecker) authorize(ctx context.Context, attributes authorizer.AttributesRecord) error {
+	decision, _, err := g.authorizer.Authorize(ctx, attributes)
 	switch {
 	case decision == authorizer.DecisionAllow:
 		return nil
 	case err != nil:
-		logging.From(ctx).Error("Cannot ask the hub what a caller may do", zap.String("user", wish.User.GetName()), zap.Error(err))
+		logging.From(ctx).Error("Cannot ask the hub what a caller may do", zap.String("user", attributes.User.GetName()), zap.Error(err))
 		return apierrors.NewServiceUnavailable("the hub cannot be asked whether the caller may do this")
 	}
 	where := "at the cluster scope"
-	if wish.Namespace != "" {
-		where = fmt.Sprintf("in namespace %q", wish.Namespace)
+	if attributes.Namespace != "" {
+		where = fmt.Sprintf("in namespace %q", attributes.Namespace)
 	}
-	why := fmt.Sprintf("the hub's RBAC does not let user %q %s it %s", wish.User.GetName(), wish.Verb, where)
-	return apierrors.NewForbidden(schema.GroupResource{Group: wish.APIGroup, Resource: wish.Resource}, wish.Name, errors.New(why))
+	why := fmt.Sprintf("the hub's RBAC does not let user %q %s it %s", attributes.User.GetName(), attributes.Verb, where)
+	return apierrors.NewForbidden(schema.GroupResource{Group: attributes.APIGroup, Resource: attributes.Resource}, attributes.Name, errors.New(why))
 }
