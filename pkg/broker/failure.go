@@ -93,27 +93,27 @@ func missingNamespace(err error) string {
 
 func (p *pipeline) setFailureLocked(key wire.Key, r *record, err error) {
 	if r.failure != nil {
-		p.series.Failing.WithLabelValues(reasonOf(r.failure)).Dec()
+		p.series.failing.WithLabelValues(reasonOf(r.failure)).Dec()
 		delete(p.failing, key)
 	}
 	r.failure = err
 	if err != nil {
 		p.failing[key] = r
-		p.series.Failing.WithLabelValues(reasonOf(err)).Inc()
+		p.series.failing.WithLabelValues(reasonOf(err)).Inc()
 	}
 }
 
 // report counts and logs an attempt. A failure that repeats, or comes from an outage that the watch has logged, gets the debug level.
 func (p *pipeline) report(key wire.Key, err, before error) {
 	if err == nil {
-		p.series.Runs.WithLabelValues("success").Inc()
+		p.series.runs.WithLabelValues("success").Inc()
 		return
 	}
 	if p.ctx.Err() != nil {
 		return
 	}
 	reason, level := reasonOf(err), zap.ErrorLevel
-	p.series.Runs.WithLabelValues(reason).Inc()
+	p.series.runs.WithLabelValues(reason).Inc()
 	if before != nil && reasonOf(before) == reason || reason == reasonUnavailable && p.syncer.watches.failing(p.to) {
 		level = zap.DebugLevel
 	}

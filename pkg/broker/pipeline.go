@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/skein/skein/internal/core/controller"
-	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/util/guard"
 	"github.com/skein/skein/internal/util/logging"
@@ -34,7 +33,7 @@ type pipeline struct {
 	siblings []*pipeline
 	// sourceTemplate is the part of a wire.Source that is the same for all copies.
 	sourceTemplate wire.Source
-	series         metrics.Pipeline
+	series         pipelineSeries
 	counter        *prometheus.GaugeVec // nil, or curried with every label but the operation
 
 	ctx   context.Context
@@ -169,9 +168,9 @@ func (p *pipeline) recordLocked(key wire.Key) *record {
 func (p *pipeline) refreshLocked(key wire.Key, r *record) {
 	pending := r.pending() && p.ctx.Err() == nil
 	if pending && !r.counted {
-		p.series.Pending.Inc()
+		p.series.pending.Inc()
 	} else if !pending && r.counted {
-		p.series.Pending.Dec()
+		p.series.pending.Dec()
 	}
 	r.counted = pending
 	if pending {

@@ -178,4 +178,4 @@ func (j *job) afterWrite(p plan, counts bool) (err error) {
 	return nil
 }
 
-func (p *pipeline) countWrite(verb string) { p.series.Writes.WithLabelValues(verb).Inc() }
+func (p *pipeline) countWrite(verb string) { p.series.writes.WithLabelValues(verb).Inc() }

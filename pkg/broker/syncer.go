@@ -19,7 +19,6 @@ import (
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/util/goroutine"
@@ -37,7 +36,7 @@ type Syncer struct {
 	workers                         int
 	gracePeriod                     time.Duration
 	logger                          logr.Logger
-	metrics                         *metrics.Broker
+	metrics                         *syncerMetrics
 	connections                     []*connection
 	pipelines                       []*pipeline
 	watches                         watches
@@ -83,7 +82,7 @@ func newSyncer(config SyncerConfig) (*Syncer, error) {
 	if err := s.connect(config); err != nil {
 		return nil, err
 	}
-	if s.metrics, err = metrics.NewBroker(config.Registerer, cmp.Or(config.Name, config.LocalClusterID)); err != nil {
+	if s.metrics, err = newSyncerMetrics(config.Registerer, cmp.Or(config.Name, config.LocalClusterID)); err != nil {
 		return nil, inField("Registerer", err)
 	}
 	if err := s.assemble(directions, config.Name); err != nil {
@@ -96,7 +95,7 @@ func newSyncer(config SyncerConfig) (*Syncer, error) {
 func (s *Syncer) assemble(directions []direction, name string) (err error) {
 	for _, l := range directions {
 		p := &pipeline{
-			direction: l, syncer: s, sources: s.watches.exactly(l.from), series: s.metrics.Pipeline(l.directionLabel(), kindName(l.from.GVK)),
+			direction: l, syncer: s, sources: s.watches.exactly(l.from), series: s.metrics.pipeline(l.directionLabel(), kindName(l.from.GVK)),
 			sourceTemplate: wire.Source{Kind: l.from.GVK.GroupKind().String(), Syncer: name},
 			records:        map[wire.Key]*record{}, failing: map[wire.Key]*record{}, targetIndexes: map[schema.GroupVersionKind]*targetIndex{},
 			unlocated: 1, located: make(chan struct{}), refilled: map[string]time.Time{}, cleaned: utilcache.NewExpiring(),

@@ -49,14 +49,14 @@ func (w *watches) run(ctx context.Context, m *endpoint.Mirror) {
 	if m.Endpoint == w.syncer.broker {
 		side = "broker"
 	}
-	series := w.syncer.metrics.Watch(side, kindName(m.GVK))
+	series := w.syncer.metrics.watch(side, kindName(m.GVK))
 	log := logging.From(ctx).With(zap.String("side", side), zap.String("kind", kindName(m.GVK)), zap.String("namespace", m.Namespace))
 	down, lastReason := false, ""
 	setDown := func(now bool) {
 		if now && !down {
-			series.Down.Inc()
+			series.down.Inc()
 		} else if down && !now {
-			series.Down.Dec()
+			series.down.Dec()
 		}
 		down = now
 	}
@@ -67,7 +67,7 @@ func (w *watches) run(ctx context.Context, m *endpoint.Mirror) {
 		setDown(err != nil)
 		if err != nil {
 			reason = reasonOf(err)
-			series.Errors.WithLabelValues(reason).Inc()
+			series.errors.WithLabelValues(reason).Inc()
 		}
 		switch {
 		case reason == lastReason:

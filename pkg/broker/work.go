@@ -90,7 +90,7 @@ func (j *job) takeEventLocked() {
 		}
 		r.pop()
 		if succeeded && !e.dropped {
-			j.series.Lag.Observe(time.Since(e.at).Seconds())
+			j.series.lag.Observe(time.Since(e.at).Seconds())
 		}
 		j.locationUnknown = j.locationUnknown || r.unlocated
 		j.markLocatedLocked(r)

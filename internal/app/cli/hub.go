@@ -22,9 +22,9 @@ import (
 	"github.com/skein/skein/internal/app/cli/enroll"
 	"github.com/skein/skein/internal/app/inventory"
 	"github.com/skein/skein/internal/app/policy/live"
+	"github.com/skein/skein/internal/app/search/metrics"
 	"github.com/skein/skein/internal/app/search/registries"
 	"github.com/skein/skein/internal/app/search/server"
-	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -210,7 +210,7 @@ func (c *hubCommand) newManager(ctx context.Context, logger logr.Logger) (manage
 }
 
 func (c *hubCommand) addSearch(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher) error {
-	series, err := metrics.NewSearch()
+	series, err := metrics.New()
 	if err != nil {
 		return err
 	}

@@ -19,9 +19,9 @@ import (
 	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/search/catalog"
+	"github.com/skein/skein/internal/app/search/metrics"
 	"github.com/skein/skein/internal/app/search/registries"
 	"github.com/skein/skein/internal/app/search/server"
-	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
 	"github.com/skein/skein/test/bench/internal/usage"
@@ -91,7 +91,7 @@ func (f *fleet) withSearch(ctx context.Context, use func(context.Context, *searc
 	log.Print("Running search")
 	h := &searchHub{registry: &search.ResourceRegistry{ObjectMeta: metav1.ObjectMeta{Name: "all"}}}
 	h.registry.Spec.ResourceSelectors = []search.ResourceSelector{{APIVersion: "apps/v1", Kind: "Deployment"}, {APIVersion: "v1", Kind: "Service"}, {APIVersion: "v1", Kind: "Pod"}}
-	series, err := metrics.NewSearch()
+	series, err := metrics.New()
 	if err != nil {
 		return err
 	}

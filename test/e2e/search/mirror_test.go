@@ -22,7 +22,7 @@ import (
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/search/catalog"
 	"github.com/skein/skein/internal/app/search/index"
-	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/app/search/metrics"
 	coreobject "github.com/skein/skein/internal/core/object"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/util/logging"
@@ -46,7 +46,7 @@ func newIndexerFixture(t *testing.T) *indexerFixture {
 	b.gvk = schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Kind" + strings.TrimPrefix(b.namespace, "test-")}
 	b.index = "kubernetes-" + strings.ToLower(b.gvk.Kind)
 	b.hub.apply(secret("proxy", fmt.Sprintf("ca.crt: %q", b.backendProxy.authority())))
-	series, err := metrics.NewSearch()
+	series, err := metrics.New()
 	require.NoError(t, err)
 
 	objects := catalog.New(func(gvk schema.GroupVersionKind, cluster string) { b.indexer.Compare(gvk, cluster) })

@@ -14,7 +14,7 @@ import (
 
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/app/search/metrics"
 	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"

@@ -12,7 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/app/search/metrics"
 	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/util/logging"
 )

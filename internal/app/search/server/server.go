@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/app/search/catalog"
-	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/app/search/metrics"
 	"github.com/skein/skein/internal/util/logging"
 )
 

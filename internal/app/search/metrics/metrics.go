@@ -1,3 +1,4 @@
+// Package metrics has the Prometheus series of fleet search.
 package metrics
 
 import (
@@ -5,20 +6,22 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	coremetrics "github.com/skein/skein/internal/core/metrics"
 )
 
-// Search hands out the series of fleet search.
+// Search holds the metric vectors of fleet search.
 type Search struct {
 	// Requests has the label "code".
 	Requests            *prometheus.CounterVec
 	documents, failures *prometheus.CounterVec
 }
 
-// NewSearch registers the vectors, or finds the ones that are registered already.
-func NewSearch() (*Search, error) {
+// New registers the vectors, or finds the ones that are registered already.
+func New() (*Search, error) {
 	var failure error
 	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
-		return Register(ctrlmetrics.Registry, prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels), &failure)
+		return coremetrics.Register(ctrlmetrics.Registry, prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels), &failure)
 	}
 	s := &Search{
 		Requests:  counters("skein_search_requests_total", "Requests to the search API, by status code.", "code"),
