@@ -39,16 +39,15 @@ func (c *Controller) run(ctx context.Context) {
 		return
 	}
 	planned := sync.OnceFunc(func() { close(c.Planned) })
-	for failures := 1; ctx.Err() == nil; failures++ {
-		if err := c.replan(ctx); err != nil {
-			if ctx.Err() == nil && c.members.Err() == nil {
-				logging.From(ctx).Error("Cannot work out what to cache; it will be retried", zap.Error(err))
-			}
-			workqueue.Pause(ctx, workqueue.Backoff{Min: time.Second}.Delay(failures), nil)
-			continue
+	attempt := func(ctx context.Context) error {
+		err := c.replan(ctx)
+		if err != nil && ctx.Err() == nil && c.members.Err() == nil {
+			logging.From(ctx).Error("Cannot work out what to cache; it will be retried", zap.Error(err))
 		}
+		return err
+	}
+	for workqueue.Retry(ctx, workqueue.Backoff{Min: time.Second}, nil, attempt) == nil {
 		planned()
-		failures = 0
 		select {
 		case <-c.outdated:
 		case <-c.nextReview():

@@ -45,20 +45,20 @@ func Find(ctx context.Context, hub client.Reader, namespace string) (address str
 	return published.Data[urlKey], []byte(published.Data[authorityKey]), nil
 }
 
-// keepPublished returns when ctx ends.
+// keepPublished writes the address to the ConfigMap, and restores it at intervals until ctx ends.
 func keepPublished(ctx context.Context, hub kubernetes.Interface, namespace, address string, id identity) {
-	for failures := 1; ctx.Err() == nil; failures++ {
+	attempt := func(ctx context.Context) error {
 		authority, err := id.authority()
 		if err == nil {
 			err = publish(ctx, hub, namespace, map[string]string{urlKey: address, authorityKey: string(authority)})
 		}
-		wait := workqueue.Backoff{Min: time.Second, Max: republishInterval}.Delay(failures)
-		if err == nil {
-			wait, failures = republishInterval, 0
-		} else if ctx.Err() == nil {
+		if err != nil && ctx.Err() == nil {
 			logging.From(ctx).Error("Cannot publish the search API in ConfigMap "+namespace+"/"+addressName, zap.Error(err))
 		}
-		workqueue.Pause(ctx, wait, nil)
+		return err
+	}
+	for workqueue.Retry(ctx, workqueue.Backoff{Min: time.Second, Max: republishInterval}, nil, attempt) == nil {
+		workqueue.Pause(ctx, republishInterval, nil)
 	}
 }
 
