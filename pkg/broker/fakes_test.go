@@ -2,19 +2,20 @@ package broker_test
 
 import (
 	"fmt"
-	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/watch"
 )
 
-// A fake's watch panics when 100 events are unread, so the syncer yields after each write.
+// A fake's watch panics when its buffer is full, so the test enlarges that, as docs/broker.md advises.
 func TestThousandsOfObjectsOnFakeClients(t *testing.T) {
-	// With a second thread, the system may suspend the watch's reader while the writers go on.
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	const count = 1500
+	before := watch.DefaultChanSize
+	watch.DefaultChanSize = count
+	t.Cleanup(func() { watch.DefaultChanSize = before })
 	run(t, func(r *fixture) {
-		const count = 1500
 		for n := range count {
 			r.local.store(configMap(fmt.Sprint("app/mine-", n), "1"))
 			r.hub.store(configMap(fmt.Sprint("hub/theirs-", n), "1", fromWest))

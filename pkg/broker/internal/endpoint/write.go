@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	goruntime "runtime"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -191,14 +190,10 @@ func (c Collection) writeStatus(ctx context.Context, m *wire.Manifest, existing 
 	return stored, nil
 }
 
+// begin counts a write, and gives it a timeout.
 func (c Collection) begin(ctx context.Context, verb string) (request context.Context, done func()) {
 	if c.Wrote != nil {
 		c.Wrote(verb)
 	}
-	request, cancel := context.WithTimeout(ctx, requestTimeout)
-	return request, func() {
-		cancel()
-		// A write to a fake client never blocks, and its watches panic when 100 events are unread.
-		goruntime.Gosched()
-	}
+	return context.WithTimeout(ctx, requestTimeout)
 }
