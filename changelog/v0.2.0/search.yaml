@@ -2,7 +2,7 @@ changelog:
   - type: BREAKING_CHANGE
     description: >-
       An edit of a ResourceRegistry that is invalid, or that replaces a cluster, a kind or a namespace by one that is not found, drops
-      nothing from the cache or the index. Ready and an Event name the field. Upgrade the CRDs for status.acceptedSpec, and let the hub
+      nothing from the cache or the index. Ready and an Event name the field. Upgrade the CRDs for status.lastValid, and let the hub
       create and patch events.events.k8s.io, as the chart does. To force such an edit, add the new names first and remove the old ones next.
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE

@@ -6,7 +6,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 const (
 	// ConditionReady is True if the others are, and otherwise repeats one that is not.
 	ConditionReady = "Ready"
-	// ConditionValid is False if a field is wrong. The registry then selects what AcceptedSpec does.
+	// ConditionValid is False if a field is wrong. The registry then selects what LastValid does.
 	ConditionValid = "Valid"
 	// ConditionSynced is True while every kind is followed on every cluster that serves it, and some cluster serves each.
 	ConditionSynced = "Synced"
@@ -32,9 +32,9 @@ type ResourceRegistryStatus struct {
 	// +optional
 	// +listType=atomic
 	Indexed []Indexed `json:"indexed,omitempty"`
-	// AcceptedSpec is the last spec that took full effect. What it selects is kept while an edit is invalid, or names something that matches nothing.
+	// LastValid is the last spec that took full effect. What it selects is kept while an edit is invalid, or names something that matches nothing.
 	// +optional
-	AcceptedSpec *ResourceRegistrySpec `json:"acceptedSpec,omitempty"`
+	LastValid *ResourceRegistrySpec `json:"lastValid,omitempty"`
 }
 
 // Kind names a kind at one version.

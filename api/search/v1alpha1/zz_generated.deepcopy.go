@@ -226,8 +226,8 @@ func (in *ResourceRegistryStatus) DeepCopyInto(out *ResourceRegistryStatus) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
-	if in.AcceptedSpec != nil {
-		in, out := &in.AcceptedSpec, &out.AcceptedSpec
+	if in.LastValid != nil {
+		in, out := &in.LastValid, &out.LastValid
 		*out = new(ResourceRegistrySpec)
 		(*in).DeepCopyInto(*out)
 	}

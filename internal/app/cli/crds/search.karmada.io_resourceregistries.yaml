@@ -231,9 +231,167 @@ spec:
           status:
             description: ResourceRegistryStatus says how far search can be trusted.
             properties:
-              acceptedSpec:
-                description: AcceptedSpec is the last spec that took full effect.
-                  What it selects is kept while an edit is invalid, or names something
+              clusters:
+                description: Clusters counts the clusters that are selected.
+                format: int32
+                type: integer
+              conditions:
+                description: Conditions are Ready, Valid, Synced and BackendReady.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              indexed:
+                description: Indexed lists where this registry may have documents.
+                  They are found by it after an edit or a deletion.
+                items:
+                  description: Indexed is an OpenSearch cluster that has answered,
+                    and the kinds that may have been written to it.
+                  properties:
+                    addresses:
+                      description: Addresses are the http or https URLs of its nodes.
+                      items:
+                        type: string
+                      maxItems: 100
+                      type: array
+                    clusterUUID:
+                      description: ClusterUUID tells which registries share the cluster,
+                        whatever addresses they give.
+                      type: string
+                    kinds:
+                      description: Kinds are recorded before their first document
+                        is written, and until their last one is deleted.
+                      items:
+                        description: Kind names a kind at one version.
+                        properties:
+                          apiVersion:
+                            description: APIVersion is such as "apps/v1".
+                            type: string
+                          kind:
+                            description: Kind is such as "Deployment".
+                            type: string
+                        required:
+                        - apiVersion
+                        - kind
+                        type: object
+                      type: array
+                    secretRef:
+                      description: SecretRef names a Secret on the hub with "username"
+                        or "userName", "password" and, for a private CA, "ca.crt".
+                      properties:
+                        name:
+                          description: Name is the Secret's.
+                          type: string
+                        namespace:
+                          description: Namespace is the Secret's.
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                  required:
+                  - addresses
+                  - clusterUUID
+                  - secretRef
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              kinds:
+                description: Kinds says how each kind is doing.
+                items:
+                  description: KindStatus sorts the selected clusters by their state
+                    for one kind. Each list has the first 20 names.
+                  properties:
+                    apiVersion:
+                      description: APIVersion is such as "apps/v1".
+                      type: string
+                    kind:
+                      description: Kind is such as "Deployment".
+                      type: string
+                    missing:
+                      description: Missing are those whose objects have not been read.
+                      items:
+                        type: string
+                      type: array
+                    notServed:
+                      description: NotServed are those that lack the kind.
+                      items:
+                        type: string
+                      type: array
+                    stale:
+                      description: Stale are those whose objects are the last known
+                        ones.
+                      items:
+                        type: string
+                      type: array
+                    synced:
+                      description: Synced counts the clusters on which it is followed.
+                      format: int32
+                      type: integer
+                  required:
+                  - apiVersion
+                  - kind
+                  - synced
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              lastValid:
+                description: LastValid is the last spec that took full effect. What
+                  it selects is kept while an edit is invalid, or names something
                   that matches nothing.
                 properties:
                   backendStore:
@@ -407,164 +565,6 @@ spec:
                 - resourceSelectors
                 - targetCluster
                 type: object
-              clusters:
-                description: Clusters counts the clusters that are selected.
-                format: int32
-                type: integer
-              conditions:
-                description: Conditions are Ready, Valid, Synced and BackendReady.
-                items:
-                  description: Condition contains details for one aspect of the current
-                    state of this API Resource.
-                  properties:
-                    lastTransitionTime:
-                      description: |-
-                        lastTransitionTime is the last time the condition transitioned from one status to another.
-                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
-                      format: date-time
-                      type: string
-                    message:
-                      description: |-
-                        message is a human readable message indicating details about the transition.
-                        This may be an empty string.
-                      maxLength: 32768
-                      type: string
-                    observedGeneration:
-                      description: |-
-                        observedGeneration represents the .metadata.generation that the condition was set based upon.
-                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
-                        with respect to the current state of the instance.
-                      format: int64
-                      minimum: 0
-                      type: integer
-                    reason:
-                      description: |-
-                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
-                        Producers of specific condition types may define expected values and meanings for this field,
-                        and whether the values are considered a guaranteed API.
-                        The value should be a CamelCase string.
-                        This field may not be empty.
-                      maxLength: 1024
-                      minLength: 1
-                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
-                      type: string
-                    status:
-                      description: status of the condition, one of True, False, Unknown.
-                      enum:
-                      - "True"
-                      - "False"
-                      - Unknown
-                      type: string
-                    type:
-                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
-                      maxLength: 316
-                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
-                      type: string
-                  required:
-                  - lastTransitionTime
-                  - message
-                  - reason
-                  - status
-                  - type
-                  type: object
-                type: array
-                x-kubernetes-list-map-keys:
-                - type
-                x-kubernetes-list-type: map
-              indexed:
-                description: Indexed lists where this registry may have documents.
-                  They are found by it after an edit or a deletion.
-                items:
-                  description: Indexed is an OpenSearch cluster that has answered,
-                    and the kinds that may have been written to it.
-                  properties:
-                    addresses:
-                      description: Addresses are the http or https URLs of its nodes.
-                      items:
-                        type: string
-                      maxItems: 100
-                      type: array
-                    clusterUUID:
-                      description: ClusterUUID tells which registries share the cluster,
-                        whatever addresses they give.
-                      type: string
-                    kinds:
-                      description: Kinds are recorded before their first document
-                        is written, and until their last one is deleted.
-                      items:
-                        description: Kind names a kind at one version.
-                        properties:
-                          apiVersion:
-                            description: APIVersion is such as "apps/v1".
-                            type: string
-                          kind:
-                            description: Kind is such as "Deployment".
-                            type: string
-                        required:
-                        - apiVersion
-                        - kind
-                        type: object
-                      type: array
-                    secretRef:
-                      description: SecretRef names a Secret on the hub with "username"
-                        or "userName", "password" and, for a private CA, "ca.crt".
-                      properties:
-                        name:
-                          description: Name is the Secret's.
-                          type: string
-                        namespace:
-                          description: Namespace is the Secret's.
-                          type: string
-                      required:
-                      - name
-                      - namespace
-                      type: object
-                  required:
-                  - addresses
-                  - clusterUUID
-                  - secretRef
-                  type: object
-                type: array
-                x-kubernetes-list-type: atomic
-              kinds:
-                description: Kinds says how each kind is doing.
-                items:
-                  description: KindStatus sorts the selected clusters by their state
-                    for one kind. Each list has the first 20 names.
-                  properties:
-                    apiVersion:
-                      description: APIVersion is such as "apps/v1".
-                      type: string
-                    kind:
-                      description: Kind is such as "Deployment".
-                      type: string
-                    missing:
-                      description: Missing are those whose objects have not been read.
-                      items:
-                        type: string
-                      type: array
-                    notServed:
-                      description: NotServed are those that lack the kind.
-                      items:
-                        type: string
-                      type: array
-                    stale:
-                      description: Stale are those whose objects are the last known
-                        ones.
-                      items:
-                        type: string
-                      type: array
-                    synced:
-                      description: Synced counts the clusters on which it is followed.
-                      format: int32
-                      type: integer
-                  required:
-                  - apiVersion
-                  - kind
-                  - synced
-                  type: object
-                type: array
-                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

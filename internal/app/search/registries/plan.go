@@ -19,8 +19,8 @@ import (
 type plan struct {
 	*search.ResourceRegistry
 	invalid error
-	// accepted is the last spec that took full effect, if any has. unmatchedEdits say why the current spec does not.
-	accepted       *search.ResourceRegistrySpec
+	// lastValid is the last spec that took full effect, if any has. unmatchedEdits say why the current spec does not.
+	lastValid       *search.ResourceRegistrySpec
 	unmatchedEdits []unmatchedEdit
 	clusters       int
 	selection      catalog.Selection
@@ -77,21 +77,21 @@ func newPlan(registry *search.ResourceRegistry, f fleetView) *plan {
 		return p
 	}
 	var before, now *wanted
-	if accepted := registry.Status.AcceptedSpec; accepted != nil && !reflect.DeepEqual(accepted, &registry.Spec) {
-		before, _ = f.wantedBy(accepted) // One that is not valid by the current rules has nothing to keep.
+	if lastValid := registry.Status.LastValid; lastValid != nil && !reflect.DeepEqual(lastValid, &registry.Spec) {
+		before, _ = f.wantedBy(lastValid) // One that is not valid by the current rules has nothing to keep.
 	}
 	switch now, p.invalid = f.wantedBy(&registry.Spec); {
 	case now == nil && before == nil:
 		return p
 	case now == nil:
-		now, p.accepted = before, before.spec
+		now, p.lastValid = before, before.spec
 	case before == nil:
-		p.accepted = now.spec
+		p.lastValid = now.spec
 	default:
 		// With no cluster there is nothing to check the edit against yet.
-		if p.accepted, p.unmatchedEdits = now.spec, f.review(before, now); len(p.unmatchedEdits) > 0 || len(f.clusters) == 0 {
-			p.accepted = before.spec.DeepCopy()
-			p.accepted.BackendStore = now.spec.BackendStore
+		if p.lastValid, p.unmatchedEdits = now.spec, f.review(before, now); len(p.unmatchedEdits) > 0 || len(f.clusters) == 0 {
+			p.lastValid = before.spec.DeepCopy()
+			p.lastValid.BackendStore = now.spec.BackendStore
 		}
 	}
 	if store := now.spec.BackendStore; store != nil {
@@ -132,7 +132,7 @@ func (p *plan) desired(entry search.Indexed, kind search.Kind) index.Desired {
 	}
 	// Until the new addresses have answered, they may turn out to be the same OpenSearch cluster, so nothing is purged.
 	moving := p.backend != nil && !slices.ContainsFunc(p.Status.Indexed, p.current)
-	desired.Held = !p.deleting() && (p.accepted == nil || moving || p.noFleet)
+	desired.Held = !p.deleting() && (p.lastValid == nil || moving || p.noFleet)
 	desired.KeepsUnknown = p.recent && desired.Scope != nil
 	return desired
 }

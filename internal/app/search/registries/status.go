@@ -34,7 +34,7 @@ func failed(reason, message string) conditionValue {
 }
 
 func (p *plan) status(cached *catalog.Catalog, b backends) search.ResourceRegistryStatus {
-	status := search.ResourceRegistryStatus{Conditions: slices.Clone(p.Status.Conditions), Clusters: int32(p.clusters), Indexed: p.indexed(b), AcceptedSpec: p.accepted}
+	status := search.ResourceRegistryStatus{Conditions: slices.Clone(p.Status.Conditions), Clusters: int32(p.clusters), Indexed: p.indexed(b), LastValid: p.lastValid}
 	var problems []conditionValue
 	for _, gvk := range slices.SortedFunc(maps.Keys(p.selection), catalog.CompareKinds) {
 		sources := append(cached.Kind(gvk).SourceStatuses(p.selection[gvk]), p.refusals[gvk]...)
@@ -47,11 +47,11 @@ func (p *plan) status(cached *catalog.Catalog, b backends) search.ResourceRegist
 	switch {
 	case p.deleting():
 		synced = backend
-	case p.invalid != nil && p.accepted == nil:
+	case p.invalid != nil && p.lastValid == nil:
 		valid = failed(reasonInvalid, p.invalid.Error())
 		synced, backend = failed(reasonInvalid, "it selects nothing"), failed(reasonInvalid, "its documents, if it has any, are left as they are")
 	case p.invalid != nil:
-		valid = failed(reasonInvalid, p.invalid.Error()+"; status.acceptedSpec stays in effect until that is corrected")
+		valid = failed(reasonInvalid, p.invalid.Error()+"; status.lastValid stays in effect until that is corrected")
 	case len(p.unmatchedEdits) > 0:
 		synced = unmatchedEditCondition(p.unmatchedEdits[0], synced)
 	case p.noFleet:
