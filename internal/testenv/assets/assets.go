@@ -11,6 +11,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -20,6 +23,9 @@ const (
 
 // Dir returns a folder that holds etcd and kube-apiserver: KUBEBUILDER_ASSETS if that is set, or else
 // one in the tool cache, which it fills the first time and says so on progress.
+//
+// conda-forge's etcd is too old for streaming lists, so a current one is built, with etcdutl. Without Go, as for
+// someone who runs "skein dev up" from a release archive, the etcd that came with kube-apiserver is used.
 func Dir(ctx context.Context, progress io.Writer) (string, error) {
 	if dir := os.Getenv("KUBEBUILDER_ASSETS"); dir != "" {
 		if err := check(dir); err != nil {
@@ -31,8 +37,12 @@ func Dir(ctx context.Context, progress io.Writer) (string, error) {
 	if _, err := exec.LookPath("micromamba"); err == nil {
 		fetch = fromCondaForge("etcd", "kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion)
 	}
-	servers := tool{"etcd and kube-apiserver " + kubernetesVersion, "kubernetes-" + kubernetesVersion, fetch, func(home string) error { return check(filepath.Join(home, "bin")) }}
-	home, err := servers.ensure(ctx, progress)
+	installed := func(home string) error { return check(filepath.Join(home, "bin")) }
+	folder := "kubernetes-" + kubernetesVersion
+	home, err := tool{"kube-apiserver " + kubernetesVersion, folder, fetch, installed}.ensure(ctx, progress)
+	if _, noGo := exec.LookPath("go"); err == nil && noGo == nil {
+		home, err = tool{"etcd " + etcdVersion + " from source", folder + "-etcd-" + etcdVersion, withEtcd(folder), installed}.ensure(ctx, progress)
+	}
 	if err != nil {
 		return "", fmt.Errorf("installing etcd and kube-apiserver (or set KUBEBUILDER_ASSETS to a folder that has them): %w", err)
 	}
@@ -64,10 +74,34 @@ func (t tool) ensure(ctx context.Context, progress io.Writer) (home string, err 
 	if home = filepath.Join(cache, t.folder); err != nil || t.check(home) == nil {
 		return home, err
 	}
+	lock, err := lockFolder(ctx, cache)
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, lock.Close()) }()
+	if t.check(home) == nil {
+		return home, nil // Another process installed it meanwhile.
+	}
 	if _, err := fmt.Fprintf(progress, "Installing %s in %s\n", t.name, home); err != nil {
 		return "", err
 	}
 	return home, t.install(ctx, home)
+}
+
+// lockFolder makes a folder and waits for its lock, since the tests of several packages start at once.
+func lockFolder(ctx context.Context, dir string) (io.Closer, error) {
+	if err := os.MkdirAll(dir, 0o750); err != nil {
+		return nil, err
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	err = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(context.Context) (bool, error) { return tryLock(folder) })
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("locking %s: %w", dir, err), folder.Close())
+	}
+	return folder, nil
 }
 
 func toolCache() (string, error) {
@@ -90,11 +124,8 @@ func check(dir string) error {
 	return nil
 }
 
-// install fills a scratch folder and renames it, since the tests of several packages may get here at once.
+// install fills a scratch folder and renames it, so that an interrupted installation is never taken for a whole one.
 func (t tool) install(ctx context.Context, home string) (err error) {
-	if err := os.MkdirAll(filepath.Dir(home), 0o750); err != nil {
-		return err
-	}
 	scratch, err := os.MkdirTemp(filepath.Dir(home), "installing-")
 	if err != nil {
 		return err
@@ -105,18 +136,15 @@ func (t tool) install(ctx context.Context, home string) (err error) {
 	if err := t.fetch(ctx, staged); err != nil {
 		return err
 	}
-	if err := t.check(staged); err != nil {
-		return err
-	}
 	if err := os.Rename(staged, home); err != nil && t.check(home) != nil {
 		return fmt.Errorf("%w; delete %s and try again", err, home)
 	}
-	return nil
+	return t.check(home)
 }
 
 func fromCondaForge(packages ...string) func(ctx context.Context, home string) error {
 	return func(ctx context.Context, home string) error {
-		_, err := run(ctx, "micromamba", append([]string{"create", "--yes", "--quiet", "--prefix", home, "--override-channels", "--channel", "conda-forge"}, packages...)...)
+		_, err := run(ctx, nil, "micromamba", append([]string{"create", "--yes", "--quiet", "--prefix", home, "--override-channels", "--channel", "conda-forge"}, packages...)...)
 		return err
 	}
 }
@@ -127,7 +155,7 @@ func fromSetupEnvtest(ctx context.Context, home string) error {
 		command = []string{"setup-envtest"}
 	}
 	command = append(command, "use", kubernetesVersion+".x", "--bin-dir", filepath.Dir(home), "--print", "path")
-	dir, err := run(ctx, command[0], command[1:]...)
+	dir, err := run(ctx, nil, command[0], command[1:]...)
 	if err != nil {
 		return err
 	}
@@ -138,10 +166,10 @@ func fromSetupEnvtest(ctx context.Context, home string) error {
 	return os.Rename(dir, filepath.Join(home, "bin"))
 }
 
-func run(ctx context.Context, program string, args ...string) (string, error) {
+func run(ctx context.Context, env []string, program string, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Stderr = &stderr
+	cmd.Env, cmd.Stderr = append(os.Environ(), env...), &stderr
 	stdout, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("%s: %w\n%s", program, err, bytes.TrimSpace(stderr.Bytes()))
