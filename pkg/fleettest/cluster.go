@@ -3,7 +3,6 @@ package fleettest
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,11 +31,7 @@ func newCluster(ctx context.Context, f *Fleet, name string, s *server) (*Cluster
 	if err := client.IgnoreAlreadyExists(s.client.Create(ctx, namespace)); err != nil {
 		return nil, fmt.Errorf("making namespace %s: %w", f.Namespace, err)
 	}
-	address, err := url.Parse(s.config.Host)
-	if err != nil {
-		return nil, err
-	}
-	p, err := proxy.Start(ctx, address.Host)
+	p, err := proxy.StartAt(ctx, "127.0.0.1:0", s.backendAddress)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +52,9 @@ func (c *Cluster) ProxyConfig() *rest.Config {
 }
 
 // InstallCRDs installs or updates CRDs, and waits until they are served. Forks share them, as they share the server.
-func (c *Cluster) InstallCRDs(crds CRDs) error { return c.named(crds.install(c.server.config)) }
+func (c *Cluster) InstallCRDs(crds CRDs) error {
+	return c.named(crds.install(context.Background(), c.server))
+}
 
 // Cut closes every connection through the proxy, and each new one, until [Cluster.Heal].
 func (c *Cluster) Cut() { c.proxy.Set(proxy.Cut) }
@@ -65,8 +62,32 @@ func (c *Cluster) Cut() { c.proxy.Set(proxy.Cut) }
 // Hang leaves connections through the proxy open and passes nothing over them, until [Cluster.Heal].
 func (c *Cluster) Hang() { c.proxy.Set(proxy.Hung) }
 
-// Heal ends a [Cluster.Cut] or a [Cluster.Hang].
-func (c *Cluster) Heal() { c.proxy.Set(proxy.Open) }
+// Slow limits the link through the proxy to a rate in each direction, until [Cluster.Heal].
+// All connections share that rate. A rate of 0 is no limit.
+func (c *Cluster) Slow(bytesPerSecond int) { c.proxy.Throttle(bytesPerSecond) }
+
+// Silence makes the watches that are open now deliver nothing more, as behind a NAT or a load balancer that has forgotten
+// their connections. New connections work. A silent connection stays open, even after [Cluster.Heal] or when the server
+// closes it, until its client closes it or [Cluster.Cut] does.
+//
+// Over HTTP/2, watches and other requests share a connection, so every open connection goes silent.
+//
+// With [Options.HTTP1], other requests go on working. The proxy cannot see into TLS, so it goes by who sends: a connection
+// goes silent if the server was the last to send before the call and is the first to send after it. So an idle connection
+// is spared, as is a request that has no answer yet, even a watch. An answer that is half sent goes silent too.
+func (c *Cluster) Silence() {
+	if c.server.http1 {
+		c.proxy.SilenceStreams()
+	} else {
+		c.proxy.Silence()
+	}
+}
+
+// Heal ends a [Cluster.Cut], a [Cluster.Hang] and a [Cluster.Slow].
+func (c *Cluster) Heal() {
+	c.proxy.Throttle(0)
+	c.proxy.Set(proxy.Open)
+}
 
 // Restart stops the API server, and returns when it is healthy again. Its address, certificates, objects and
 // tokens stay as they were. Forks share the server, so all of them see the outage.

@@ -1,11 +1,21 @@
 package fleettest
 
 import (
+	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/yaml"
 )
 
 // CRDs are CustomResourceDefinitions to install.
@@ -15,26 +25,82 @@ type CRDs struct {
 	Objects []*apiextensionsv1.CustomResourceDefinition
 }
 
-func (c CRDs) install(config *rest.Config) error {
-	options := envtest.CRDInstallOptions{MaxTime: patience}
-	for _, crd := range c.Objects {
-		options.CRDs = append(options.CRDs, crd.DeepCopy())
-	}
+func (c CRDs) install(ctx context.Context, s *server) error {
+	crds := slices.Clone(c.Objects)
 	for _, path := range c.Paths {
-		found := envtest.CRDInstallOptions{Paths: []string{path}, ErrorIfPathMissing: true}
-		if err := envtest.ReadCRDFiles(&found); err != nil {
+		found, err := readCRDs(path)
+		if err != nil {
 			return fmt.Errorf("reading the CRDs in %s: %w", path, err)
 		}
-		if len(found.CRDs) == 0 {
+		if len(found) == 0 {
 			return fmt.Errorf("%s holds no CRD", path)
 		}
-		options.CRDs = append(options.CRDs, found.CRDs...)
+		crds = append(crds, found...)
 	}
-	if len(options.CRDs) == 0 {
-		return nil
+	for _, crd := range crds {
+		if err := writeCRD(ctx, s.client, crd.DeepCopy()); err != nil {
+			return fmt.Errorf("installing CRD %s: %w", crd.Name, err)
+		}
 	}
-	if _, err := envtest.InstallCRDs(config, options); err != nil {
-		return fmt.Errorf("installing CRDs: %w", err)
+	api, closeConnections, err := s.discoveryAt(s.address)
+	if err != nil {
+		return err
+	}
+	defer closeConnections()
+	for _, crd := range crds {
+		if err := awaitServed(ctx, api, crd); err != nil {
+			return fmt.Errorf("waiting until CRD %s is served: %w", crd.Name, err)
+		}
+	}
+	return nil
+}
+
+func readCRDs(path string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	documents, err := yaml.ReadManifests([]string{path}, false, nil, "CustomResourceDefinition")
+	if err != nil {
+		return nil, err
+	}
+	var crds []*apiextensionsv1.CustomResourceDefinition
+	for _, document := range documents {
+		crd := &apiextensionsv1.CustomResourceDefinition{}
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(document.Object.Object, crd); err != nil {
+			return nil, fmt.Errorf("%s: %w", document.Source, err)
+		}
+		if crd.Spec.Group != "" && crd.Spec.Names.Kind != "" { // A kustomize patch has neither.
+			crds = append(crds, crd)
+		}
+	}
+	return crds, nil
+}
+
+func writeCRD(ctx context.Context, c client.Client, crd *apiextensionsv1.CustomResourceDefinition) error {
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		var existing apiextensionsv1.CustomResourceDefinition
+		err := c.Get(ctx, client.ObjectKeyFromObject(crd), &existing)
+		crd.ResourceVersion = existing.ResourceVersion
+		switch {
+		case apierrors.IsNotFound(err):
+			return c.Create(ctx, crd)
+		case err != nil:
+			return err
+		default:
+			return c.Update(ctx, crd)
+		}
+	})
+}
+
+func awaitServed(ctx context.Context, api discovery.DiscoveryInterface, crd *apiextensionsv1.CustomResourceDefinition) error {
+	for _, version := range crd.Spec.Versions {
+		if !version.Served {
+			continue
+		}
+		err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, serverTimeout, true, func(context.Context) (bool, error) {
+			list, err := api.ServerResourcesForGroupVersion(crd.Spec.Group + "/" + version.Name)
+			return err == nil && slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == crd.Spec.Names.Plural }), nil
+		})
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -2,12 +2,13 @@
 //
 // [New] or [Start] gives a [Fleet] whose members are already joined, so a multicluster.Watcher on
 // [Fleet.Namespace] finds them. The watcher reaches each member through a proxy that a test can
-// cut, hang and heal, while the test's own client goes around it.
+// cut, hang, slow and heal, while the test's own client goes around it.
 //
 // API servers take seconds to start. Start one fleet for a suite, and give each test a [Fleet.Fork] of it.
 //
 // etcd and kube-apiserver are taken from KUBEBUILDER_ASSETS, or else installed into the user's cache
-// folder on first use. As with envtest there are no controllers: no garbage collection and no namespace deletion.
+// folder on first use, which builds etcd from source. As with envtest there are no controllers:
+// no garbage collection and no namespace deletion.
 package fleettest
 
 import (
@@ -44,6 +45,11 @@ type Options struct {
 	CRDs CRDs
 	// APIServerFlags are added to each kube-apiserver's, by name without the dashes.
 	APIServerFlags map[string]string
+	// PlainLists makes the servers refuse streaming lists, so that clients LIST and then WATCH.
+	// SKEIN_PLAIN_LISTS=1 in the environment sets it too.
+	PlainLists bool
+	// HTTP1 makes the members speak only HTTP/1.1, where each watch has a connection of its own and there are no pings.
+	HTTP1 bool
 }
 
 // T is what this package needs of a test. Both *testing.T and GinkgoT() are one.
@@ -98,6 +104,7 @@ func Start(ctx context.Context, opts Options) (*Fleet, error) {
 	if err := errors.Join(builtin.AddToScheme(opts.Scheme), apiextensionsv1.AddToScheme(opts.Scheme)); err != nil {
 		return nil, fmt.Errorf("completing the scheme: %w", err)
 	}
+	opts.PlainLists = opts.PlainLists || os.Getenv("SKEIN_PLAIN_LISTS") == "1"
 	binaries, err := assets.Dir(ctx, os.Stderr)
 	if err != nil {
 		return nil, err
@@ -106,7 +113,7 @@ func Start(ctx context.Context, opts Options) (*Fleet, error) {
 	if f.servers, err = startServers(ctx, binaries, opts); err != nil {
 		return nil, err
 	}
-	err = f.populate(ctx, opts.Members, func(string) (*server, error) { return f.servers.add() })
+	err = f.populate(ctx, opts.Members, f.servers.add)
 	if err != nil {
 		return nil, errors.Join(err, f.Stop())
 	}

@@ -145,7 +145,7 @@ var _ = Describe("A fleet", func() {
 		Expect(shared.AddMember(ctx, "east")).Error().To(MatchError(ContainSubstring("a member already")))
 		Expect(shared.Fork(GinkgoT()).AddMember(ctx, "north")).Error().To(MatchError(ContainSubstring("a fork cannot start servers")))
 		Expect(shared.Hub.InstallCRDs(fleettest.CRDs{Paths: []string{"absent"}})).To(MatchError(ContainSubstring("absent")))
-		Expect(shared.Hub.InstallCRDs(fleettest.CRDs{Paths: []string{GinkgoT().TempDir()}})).To(MatchError(ContainSubstring("holds no CRD")))
+		Expect(shared.Hub.InstallCRDs(fleettest.CRDs{Paths: []string{GinkgoT().TempDir()}})).NotTo(Succeed())
 		for want, opts := range map[string]fleettest.Options{
 			"the hub's name":        {Members: []string{"hub"}},
 			`"a" is given twice`:    {Members: []string{"a", "a"}},

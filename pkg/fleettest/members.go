@@ -49,7 +49,7 @@ func (f *Fleet) AddMember(ctx context.Context, name string) (*Cluster, error) {
 	if err := validateMembers([]string{name}); err != nil {
 		return nil, err
 	}
-	if err := f.open(ctx, name, func(string) (*server, error) { return f.servers.add() }); err != nil {
+	if err := f.open(ctx, name, f.servers.add); err != nil {
 		return nil, err
 	}
 	member, err := f.member(name)
@@ -93,8 +93,8 @@ func validateMembers(names []string) error {
 	return nil
 }
 
-// populate opens the hub and the members at once, and then joins the members.
-func (f *Fleet) populate(ctx context.Context, members []string, serverOf func(name string) (*server, error)) error {
+// populate sets up the hub and the members at once, and then joins the members.
+func (f *Fleet) populate(ctx context.Context, members []string, serverOf func(ctx context.Context, name string) (*server, error)) error {
 	var opening multierror.Group
 	for _, name := range append([]string{HubName}, members...) {
 		opening.Go(func() error { return f.open(ctx, name, serverOf) })
@@ -110,8 +110,8 @@ func (f *Fleet) populate(ctx context.Context, members []string, serverOf func(na
 	return nil
 }
 
-func (f *Fleet) open(ctx context.Context, name string, serverOf func(name string) (*server, error)) error {
-	s, err := serverOf(name)
+func (f *Fleet) open(ctx context.Context, name string, serverOf func(ctx context.Context, name string) (*server, error)) error {
+	s, err := serverOf(ctx, name)
 	if err != nil {
 		return fmt.Errorf("cluster %q: %w", name, err)
 	}

@@ -3,120 +3,115 @@ package fleettest
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
-	"net/url"
 	"path/filepath"
 	"sync"
-	"time"
+	"sync/atomic"
 
-	"github.com/hashicorp/go-multierror"
-	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"github.com/skein/skein/internal/testenv/tail"
+	"github.com/skein/skein/internal/testenv/proxy"
 )
 
-// patience is long because a suite may start a dozen servers at once on a small machine.
-const patience = 3 * time.Minute
+var errStopped = errors.New("its API server was stopped for good")
 
-// outputKept is how much of a server's output explains a failure to start.
-const outputKept = 2 << 10
-
-// servers are API servers that share one etcd, each under its own prefix.
-type servers struct {
-	binaries string
-	opts     Options
-	scratch  *scratch
-	etcd     *envtest.Etcd
-	stop     func() error
-
-	mu      sync.Mutex
-	running []*server
-}
-
-// server is one kube-apiserver, with an administrator's access to it.
+// server is one cluster's kube-apiserver, with an administrator's access to it.
 type server struct {
-	config *rest.Config
-	client client.WithWatch
-	etcd   *url.URL
-	dialer *connrotation.Dialer // of client
-	output tail.Buffer
+	servers *servers
+	dir     string // has the certificates and keys
+	address string // of config, which never changes
+	http1   bool
+	config  *rest.Config
+	client  client.WithWatch
+	dialer  *connrotation.Dialer // of client
+	backend atomic.Pointer[backend]
 
-	mu      sync.Mutex // held while the process stops or restarts
-	process *envtest.APIServer
-	stopped bool
+	mu        sync.Mutex   // held while the backend is stopped or replaced
+	forwarder *proxy.Proxy // listens at address once the backend has moved to another
+	bump      int64        // what the last restore added to the revision
+	stopped   bool
 }
 
-func startServers(ctx context.Context, binaries string, opts Options) (*servers, error) {
-	folder, err := newScratch(ctx)
-	if err != nil {
-		return nil, err
-	}
-	output := tail.Buffer{Size: outputKept}
-	s := &servers{binaries: binaries, opts: opts, scratch: folder}
-	s.etcd = &envtest.Etcd{Path: filepath.Join(binaries, "etcd"), StartTimeout: patience, StopTimeout: patience, Err: &output}
-	s.stop = sync.OnceValue(s.stopAll)
-	if s.etcd.DataDir, err = folder.subfolder("etcd"); err == nil {
-		err = s.etcd.Start()
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("starting etcd: %w\n%s", err, output.String()), s.stop())
-	}
-	return s, nil
+// backend is the kube-apiserver process that serves a cluster now.
+type backend struct {
+	*process
+	address string
+	etcd    *etcd
 }
 
-func (s *servers) add() (*server, error) {
-	id := uniqueName("cluster")
-	dir, err := s.scratch.subfolder(id)
-	if err != nil {
-		return nil, err
+func (s *server) start(ctx context.Context) (err error) {
+	s.dialer = connrotation.NewDialer((&net.Dialer{}).DialContext)
+	own := rest.CopyConfig(s.config)
+	own.Dial = s.dialer.DialContext
+	if s.client, err = client.NewWithWatch(own, client.Options{Scheme: s.servers.opts.Scheme}); err != nil {
+		return err
 	}
-	added := &server{etcd: s.etcd.URL, output: tail.Buffer{Size: outputKept}, dialer: connrotation.NewDialer((&net.Dialer{}).DialContext)}
-	added.process = &envtest.APIServer{
-		Path: filepath.Join(s.binaries, "kube-apiserver"), EtcdURL: s.etcd.URL, CertDir: dir,
-		StartTimeout: patience, StopTimeout: patience, Err: &added.output,
-	}
-	flags := added.process.Configure().
-		Set("etcd-prefix", "/"+id).
-		Set("service-cluster-ip-range", "10.96.0.0/16").
-		// These let the server start on a machine with no network, and stop while watches are open.
-		Set("advertise-address", "127.0.0.1").
-		Set("endpoint-reconciler-type", "none").
-		Set("shutdown-send-retry-after", "true")
-	for name, value := range s.opts.APIServerFlags {
-		flags.Set(name, value)
-	}
-
-	s.mu.Lock()
-	s.running = append(s.running, added)
-	s.mu.Unlock()
-
-	if err := added.start(); err != nil {
-		return nil, err
-	}
-	plane := envtest.ControlPlane{APIServer: added.process}
-	admin, err := plane.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, &rest.Config{QPS: -1})
-	if err != nil {
-		return nil, fmt.Errorf("making an administrator: %w", err)
-	}
-	added.config = admin.Config()
-	own := rest.CopyConfig(added.config)
-	own.Dial = added.dialer.DialContext
-	if added.client, err = client.NewWithWatch(own, client.Options{Scheme: s.opts.Scheme}); err != nil {
-		return nil, err
-	}
-	return added, s.opts.CRDs.install(added.config)
+	return s.startBackend(ctx, s.address, s.servers.etcd)
 }
 
-func (s *server) start() error {
-	if err := s.process.Start(); err != nil {
-		return fmt.Errorf("starting kube-apiserver: %w\n%s", err, s.output.String())
+// startBackend starts a kube-apiserver. Once that is ready, the proxies send new connections to it.
+func (s *server) startBackend(ctx context.Context, address string, store *etcd) error {
+	_, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return err
 	}
+	api, closeConnections, err := s.discoveryAt(address)
+	if err != nil {
+		return err
+	}
+	defer closeConnections()
+	started, err := startProcess(ctx, filepath.Join(s.servers.binaries, "kube-apiserver"), s.args(store.url, port), func(ctx context.Context) error {
+		return api.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+	})
+	if err != nil {
+		return err
+	}
+	s.backend.Store(&backend{process: started, address: address, etcd: store})
 	return nil
+}
+
+func (s *server) discoveryAt(address string) (api *discovery.DiscoveryClient, closeConnections func(), err error) {
+	dialer := connrotation.NewDialer((&net.Dialer{}).DialContext)
+	config := rest.CopyConfig(s.config)
+	config.Host, config.Dial = "https://"+address, dialer.DialContext
+	api, err = discovery.NewDiscoveryClientForConfig(config)
+	return api, dialer.CloseAll, err
+}
+
+func (s *server) backendAddress() string { return s.backend.Load().address }
+
+// withBackend calls do while nothing else stops or replaces the backend.
+func (s *server) withBackend(ctx context.Context, do func(*backend) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stopped {
+		return errStopped
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return do(s.backend.Load())
+}
+
+func (s *server) restart(ctx context.Context) error {
+	return s.withBackend(ctx, func(old *backend) error {
+		s.dialer.CloseAll()
+		if err := old.shutDown(); err != nil {
+			return err
+		}
+		return s.startBackend(context.WithoutCancel(ctx), old.address, old.etcd)
+	})
+}
+
+func (s *server) compact(ctx context.Context) error {
+	err := s.withBackend(ctx, func(b *backend) error { return b.etcd.compact(ctx) })
+	if errors.Is(err, errStopped) {
+		return nil
+	}
+	return err
 }
 
 func (s *server) stop() error {
@@ -126,36 +121,19 @@ func (s *server) stop() error {
 		return nil
 	}
 	s.stopped = true
+	err := s.killBackend(s.backend.Load())
+	if s.forwarder != nil {
+		err = errors.Join(err, s.forwarder.Close())
+	}
+	return err
+}
+
+// killBackend kills an API server, and its etcd unless that is the shared one.
+func (s *server) killBackend(b *backend) error {
 	s.dialer.CloseAll()
-	return s.process.Stop()
+	err := b.kill()
+	if b.etcd != s.servers.etcd {
+		err = errors.Join(err, b.etcd.kill())
+	}
+	return err
 }
-
-// restart relies on envtest, which keeps the port, and the certificates and keys that it finds in the folder.
-func (s *server) restart(ctx context.Context) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.stopped {
-		return errors.New("its API server was stopped for good")
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	s.dialer.CloseAll()
-	if err := s.process.Stop(); err != nil {
-		return fmt.Errorf("stopping kube-apiserver: %w", err)
-	}
-	return s.start()
-}
-
-func (s *servers) stopAll() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var stopping multierror.Group
-	for _, each := range s.running {
-		stopping.Go(each.stop)
-	}
-	// An API server that loses its etcd takes a long time to stop.
-	return multierror.Append(stopping.Wait(), s.etcd.Stop(), s.scratch.remove()).ErrorOrNil()
-}
-
-func uniqueName(prefix string) string { return prefix + "-" + rand.String(10) }

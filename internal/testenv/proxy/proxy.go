@@ -1,4 +1,4 @@
-// Package proxy is a TCP proxy on the loopback interface whose network can be cut or hung.
+// Package proxy is a TCP proxy on the loopback interface whose network can be cut, hung, throttled or silenced.
 package proxy
 
 import (
@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"sync/atomic"
+
+	"golang.org/x/time/rate"
 
 	"github.com/skein/skein/internal/util/goroutine"
 )
@@ -25,26 +28,32 @@ const (
 	Reset
 )
 
-// Proxy forwards connections to one address.
+// Proxy forwards TCP connections.
 type Proxy struct {
 	listener   net.Listener
-	target     string
+	target     func() string
 	stop       context.CancelFunc
 	goroutines goroutine.Group
+	limiters   [2]atomic.Pointer[rate.Limiter] // by direction; nil unless throttled
 
-	mu      sync.Mutex
-	mode    Mode
-	flowing chan struct{} // closed unless the mode is Hung
-	clients map[net.Conn]context.CancelFunc
+	mu          sync.Mutex
+	mode        Mode
+	flowing     chan struct{} // closed unless the mode is Hung
+	connections map[*connection]struct{}
 }
 
 // Start listens on a free port. ctx bounds the start only: the proxy runs until Close.
 func Start(ctx context.Context, target string) (*Proxy, error) {
-	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", "127.0.0.1:0")
+	return StartAt(ctx, "127.0.0.1:0", func() string { return target })
+}
+
+// StartAt is Start with a given address, and a target that is looked up for each new connection.
+func StartAt(ctx context.Context, address string, target func() string) (*Proxy, error) {
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", address)
 	if err != nil {
-		return nil, fmt.Errorf("starting a proxy to %s: %w", target, err)
+		return nil, fmt.Errorf("starting a proxy to %s: %w", target(), err)
 	}
-	p := &Proxy{listener: listener, target: target, flowing: make(chan struct{}), clients: map[net.Conn]context.CancelFunc{}}
+	p := &Proxy{listener: listener, target: target, flowing: make(chan struct{}), connections: map[*connection]struct{}{}}
 	close(p.flowing)
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
 	p.goroutines.Go(func() { p.accept(ctx) })
@@ -58,7 +67,7 @@ func (p *Proxy) Addr() string { return p.listener.Addr().String() }
 func (p *Proxy) Connections() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return len(p.clients)
+	return len(p.connections)
 }
 
 // Set changes the mode. Data that a hang held back flows on when the mode is Open again.
@@ -66,8 +75,8 @@ func (p *Proxy) Set(mode Mode) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if mode == Cut || mode == Reset {
-		for _, end := range p.clients {
-			end()
+		for conn := range p.connections {
+			conn.close()
 		}
 	}
 	switch {
@@ -77,6 +86,34 @@ func (p *Proxy) Set(mode Mode) {
 		close(p.flowing)
 	}
 	p.mode = mode
+}
+
+// Throttle limits each direction to a rate that all connections share. A rate of 0 or less lifts the limit.
+func (p *Proxy) Throttle(bytesPerSecond int) {
+	const piecesPerSecond = 20
+	for way := range p.limiters {
+		var limiter *rate.Limiter
+		if bytesPerSecond > 0 {
+			limiter = rate.NewLimiter(rate.Limit(bytesPerSecond), max(1, bytesPerSecond/piecesPerSecond))
+		}
+		p.limiters[way].Store(limiter)
+	}
+}
+
+// Silence makes the connections that are open now drop all data from here on. New connections work.
+// A silent connection stays open until its client closes it or the proxy is cut.
+func (p *Proxy) Silence() { p.each((*connection).silence) }
+
+// SilenceStreams is Silence for the open connections on which the server goes on sending without a new request, as for
+// a watch over HTTP/1.1. It spares a connection whose client waits for an answer, or is the next to send.
+func (p *Proxy) SilenceStreams() { p.each((*connection).silenceIfStream) }
+
+func (p *Proxy) each(do func(*connection)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for conn := range p.connections {
+		do(conn)
+	}
 }
 
 // Close ends all connections and waits for them. It may be called twice.
@@ -106,15 +143,16 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { hangUp(client) })
+	conn := &connection{close: cancel}
 
 	p.mu.Lock()
 	mode := p.mode
-	p.clients[client] = cancel
+	p.connections[conn] = struct{}{}
 	p.mu.Unlock()
 	defer func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		delete(p.clients, client)
+		delete(p.connections, conn)
 	}()
 	if tcp, ok := client.(*net.TCPConn); ok && mode == Reset && tcp.SetLinger(0) != nil {
 		return // It is closed already.
@@ -122,25 +160,30 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn) {
 	if mode == Cut || mode == Reset {
 		return
 	}
-	server, err := (&net.Dialer{}).DialContext(ctx, "tcp", p.target)
+	server, err := (&net.Dialer{}).DialContext(ctx, "tcp", p.target())
 	if err != nil {
 		return // The client sees its connection closed, as it would with no proxy in between.
 	}
 	context.AfterFunc(ctx, func() { hangUp(server) })
 
 	var directions sync.WaitGroup
-	directions.Go(func() { p.forward(ctx, cancel, client, server) })
-	directions.Go(func() { p.forward(ctx, cancel, server, client) })
+	directions.Go(func() { p.forward(ctx, conn, fromClient, client, server) })
+	directions.Go(func() { p.forward(ctx, conn, fromServer, server, client) })
 	directions.Wait()
 }
 
 // forward keeps reading through a hang, so that a client that gives up is noticed.
-func (p *Proxy) forward(ctx context.Context, end context.CancelFunc, from, to net.Conn) {
+func (p *Proxy) forward(ctx context.Context, conn *connection, way direction, from, to net.Conn) {
 	const chunkSize, chunksHeld = 16 << 10, 256
 	chunks, ended := make(chan []byte, chunksHeld), make(chan struct{})
 	var reader sync.WaitGroup
 	defer reader.Wait()
-	defer end()
+	defer func() {
+		// The client of a silent connection does not learn that the server has closed it.
+		if way == fromClient || conn.passes(way) {
+			conn.close()
+		}
+	}()
 	reader.Go(func() {
 		defer close(ended)
 		defer close(chunks)
@@ -159,17 +202,18 @@ func (p *Proxy) forward(ctx context.Context, end context.CancelFunc, from, to ne
 	})
 
 	for chunk := range chunks {
-		if !p.passes(ctx, ended) {
+		if !p.awaitFlow(ctx, ended) {
 			return
 		}
-		if _, err := to.Write(chunk); err != nil {
+		if conn.passes(way) && p.write(ctx, way, to, chunk) != nil {
+			conn.close()
 			return
 		}
 	}
 }
 
-// passes waits out a hang, unless the connection ends first.
-func (p *Proxy) passes(ctx context.Context, ended <-chan struct{}) bool {
+// awaitFlow waits out a hang. It returns false if the connection ends first.
+func (p *Proxy) awaitFlow(ctx context.Context, ended <-chan struct{}) bool {
 	p.mu.Lock()
 	flowing, hung := p.flowing, p.mode == Hung
 	p.mu.Unlock()
@@ -182,6 +226,24 @@ func (p *Proxy) passes(ctx context.Context, ended <-chan struct{}) bool {
 		}
 	}
 	return ctx.Err() == nil
+}
+
+// write sends data in small pieces while the proxy is throttled, so that the connections take turns.
+func (p *Proxy) write(ctx context.Context, way direction, to net.Conn, data []byte) error {
+	for len(data) > 0 {
+		size := len(data)
+		if limiter := p.limiters[way].Load(); limiter != nil {
+			size = min(size, limiter.Burst())
+			if err := limiter.WaitN(ctx, size); err != nil {
+				return err
+			}
+		}
+		if _, err := to.Write(data[:size]); err != nil {
+			return err
+		}
+		data = data[size:]
+	}
+	return nil
 }
 
 func hangUp(conn net.Conn) {
