@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/testenv/proxy"
+	"github.com/skein/skein/internal/testenv"
 )
 
 // Cluster is the hub or a member. It is safe for concurrent use.
@@ -19,7 +19,7 @@ type Cluster struct {
 
 	fleet  *Fleet
 	server *server
-	proxy  *proxy.Proxy
+	proxy  *testenv.Proxy
 
 	mu         sync.Mutex
 	account    string // the ServiceAccount and the role of the credentials, once it is made
@@ -31,7 +31,7 @@ func newCluster(ctx context.Context, f *Fleet, name string, s *server) (*Cluster
 	if err := client.IgnoreAlreadyExists(s.client.Create(ctx, namespace)); err != nil {
 		return nil, fmt.Errorf("making namespace %s: %w", f.Namespace, err)
 	}
-	p, err := proxy.StartAt(ctx, "127.0.0.1:0", s.backendAddress)
+	p, err := testenv.StartProxyAt(ctx, "127.0.0.1:0", s.backendAddress)
 	if err != nil {
 		return nil, err
 	}
@@ -57,10 +57,10 @@ func (c *Cluster) InstallCRDs(crds CRDs) error {
 }
 
 // Cut closes every connection through the proxy, and each new one, until [Cluster.Heal].
-func (c *Cluster) Cut() { c.proxy.Set(proxy.Cut) }
+func (c *Cluster) Cut() { c.proxy.Set(testenv.Cut) }
 
 // Hang leaves connections through the proxy open and passes nothing over them, until [Cluster.Heal].
-func (c *Cluster) Hang() { c.proxy.Set(proxy.Hung) }
+func (c *Cluster) Hang() { c.proxy.Set(testenv.Hung) }
 
 // Slow limits the link through the proxy to a rate in each direction, until [Cluster.Heal].
 // All connections share that rate. A rate of 0 is no limit.
@@ -86,7 +86,7 @@ func (c *Cluster) Silence() {
 // Heal ends a [Cluster.Cut], a [Cluster.Hang] and a [Cluster.Slow].
 func (c *Cluster) Heal() {
 	c.proxy.Throttle(0)
-	c.proxy.Set(proxy.Open)
+	c.proxy.Set(testenv.Open)
 }
 
 // Restart stops the API server, and returns when it is healthy again. Its address, certificates, objects and

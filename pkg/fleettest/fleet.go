@@ -25,7 +25,7 @@ import (
 	builtin "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/skein/skein/internal/testenv/assets"
+	"github.com/skein/skein/internal/testenv"
 )
 
 // HubName is the [Cluster.Name] of the hub. No member can have it.
@@ -105,7 +105,7 @@ func Start(ctx context.Context, opts Options) (*Fleet, error) {
 		return nil, fmt.Errorf("completing the scheme: %w", err)
 	}
 	opts.PlainLists = opts.PlainLists || os.Getenv("SKEIN_PLAIN_LISTS") == "1"
-	binaries, err := assets.Dir(ctx, os.Stderr)
+	binaries, err := testenv.ServersDir(ctx, os.Stderr)
 	if err != nil {
 		return nil, err
 	}

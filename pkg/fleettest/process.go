@@ -13,7 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/skein/skein/internal/testenv/tail"
+	"github.com/skein/skein/internal/testenv"
 )
 
 // serverTimeout is long because a suite may start a dozen servers at once on a small machine.
@@ -30,7 +30,7 @@ type process struct {
 
 // startProcess returns once ready returns no error.
 func startProcess(ctx context.Context, program string, args []string, ready func(context.Context) error) (*process, error) {
-	output := &tail.Buffer{Size: 2 << 10}
+	output := &testenv.Tail{Size: 2 << 10}
 	p := &process{cmd: exec.CommandContext(context.WithoutCancel(ctx), program, args...), exited: make(chan struct{})}
 	p.cmd.Stderr, p.cmd.SysProcAttr = output, ownGroup()
 	if err := p.cmd.Start(); err != nil {

@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/skein/skein/internal/testenv/proxy"
+	"github.com/skein/skein/internal/testenv"
 )
 
 // Backup is an etcd snapshot of one cluster. It can be restored any number of times, until the fleet stops.
@@ -97,6 +97,6 @@ func (s *server) failOver(ctx context.Context, old *backend, store *etcd) error 
 	if err := s.killBackend(old); err != nil || s.forwarder != nil {
 		return err
 	}
-	s.forwarder, err = proxy.StartAt(ctx, s.address, s.backendAddress)
+	s.forwarder, err = testenv.StartProxyAt(ctx, s.address, s.backendAddress)
 	return err
 }

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/testenv/proxy"
+	"github.com/skein/skein/internal/testenv"
 )
 
 var errStopped = errors.New("its API server was stopped for good")
@@ -29,9 +29,9 @@ type server struct {
 	dialer  *connrotation.Dialer // of client
 	backend atomic.Pointer[backend]
 
-	mu        sync.Mutex   // held while the backend is stopped or replaced
-	forwarder *proxy.Proxy // listens at address once the backend has moved to another
-	bump      int64        // what the last restore added to the revision
+	mu        sync.Mutex     // held while the backend is stopped or replaced
+	forwarder *testenv.Proxy // listens at address once the backend has moved to another
+	bump      int64          // what the last restore added to the revision
 	stopped   bool
 }
 

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/skein/skein/internal/app/cli/kubefile"
-	"github.com/skein/skein/internal/testenv/assets"
+	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/process"
 )
@@ -30,7 +30,7 @@ func newDevFolders(t *testing.T) devFolders {
 
 func (f devFolders) up(t *testing.T, flags ...string) *process.Process {
 	t.Helper()
-	binaries, err := assets.Dir(t.Context(), io.Discard)
+	binaries, err := testenv.ServersDir(t.Context(), io.Discard)
 	require.NoError(t, err)
 	return startSkein(t, []string{"KUBEBUILDER_ASSETS=" + binaries, "TMPDIR=" + f.scratch}, append([]string{"dev", "up", "--dir", f.kubeconfigs}, flags...)...)
 }

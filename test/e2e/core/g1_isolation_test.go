@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
-	"github.com/skein/skein/internal/testenv/proxy"
+	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
 	"github.com/skein/skein/test/internal/await"
@@ -266,7 +266,7 @@ func TestG1OutageByResetIsAnOutageLikeAnother(t *testing.T) {
 	r.start()
 	r.flush(r.east)
 
-	balancer.Set(proxy.Reset)
+	balancer.Set(testenv.Reset)
 	r.awaitState("east", multicluster.StateDisconnected, multicluster.ReasonUnreachable)
 	err := r.client("east").List(r.ctx, &corev1.PodList{})
 	require.ErrorIs(t, err, multicluster.ErrClusterNotConnected)
@@ -274,7 +274,7 @@ func TestG1OutageByResetIsAnOutageLikeAnother(t *testing.T) {
 	r.awaitStatus("east", func(c *assert.CollectT, status multicluster.ClusterStatus) {
 		assert.Equal(c, []string{"maps"}, status.Pending)
 	})
-	balancer.Set(proxy.Open)
+	balancer.Set(testenv.Open)
 	r.flush(r.east)
 }
 

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/skein/skein/internal/testenv/proxy"
+	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/pkg/multicluster"
@@ -120,9 +120,9 @@ func hostOf(config *rest.Config) string {
 	return strings.Trim(strings.TrimPrefix(config.Host, "https://"), "/")
 }
 
-func (r *rig) proxyTo(member *fleettest.Cluster) *proxy.Proxy {
+func (r *rig) proxyTo(member *fleettest.Cluster) *testenv.Proxy {
 	r.t.Helper()
-	p, err := proxy.Start(r.ctx, hostOf(member.Config()))
+	p, err := testenv.StartProxy(r.ctx, hostOf(member.Config()))
 	r.must(err)
 	r.t.Cleanup(func() { assert.NoError(r.t, p.Close()) })
 	return p

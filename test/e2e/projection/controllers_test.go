@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/skein/skein/internal/testenv/proxy"
+	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/test/internal/controllermanager"
 )
 
@@ -45,7 +45,7 @@ func TestClusterControllersDeleteOnlyTheRowsThatAskForIt(t *testing.T) {
 	many.addOrders(5000)
 	network := down.connectByProxy()
 	down.serveOrders()
-	network.Set(proxy.Cut)
+	network.Set(testenv.Cut)
 	unserved := withdrawn.serveOrders()
 	withdrawn.apply(secret(home, "", withdrawn.db.DSN))
 	unserved.await("Ready", "False")
@@ -79,7 +79,7 @@ func TestClusterControllersDeleteOnlyTheRowsThatAskForIt(t *testing.T) {
 		r.awaitNamespaceGone()
 		r.awaitRows(countOrders, rows)
 	}
-	network.Set(proxy.Open) // The garbage collector waits for every list.
+	network.Set(testenv.Open) // The garbage collector waits for every list.
 	few.answers(ordersPath, "200 .*ada")
 	few.kubectl().await("deleted", "delete orders.$group --all")
 	few.awaitRows(countOrders, "0")
@@ -94,10 +94,10 @@ func TestClusterControllersDeleteOnlyTheRowsThatAskForIt(t *testing.T) {
 	}
 
 	t.Log("and its namespace waits for the database")
-	waitingNetwork.Set(proxy.Cut)
+	waitingNetwork.Set(testenv.Cut)
 	waiting.deleteNamespace()
 	waiting.awaitAnswer(waiting.admin, "/api/v1/namespaces/$ns", "200 .*ContentDeletionFailed")
-	waitingNetwork.Set(proxy.Open)
+	waitingNetwork.Set(testenv.Open)
 	waiting.awaitNamespaceGone()
 	waiting.awaitRows(countOrders, "0")
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/skein/skein/internal/testenv/proxy"
+	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/test/internal/await"
 )
 
@@ -19,7 +19,7 @@ func (r *rig) storeDSN(dsn string) {
 }
 
 // connectByProxy returns the network between the server and the database.
-func (r *rig) connectByProxy() *proxy.Proxy {
+func (r *rig) connectByProxy() *testenv.Proxy {
 	dsn, network := r.db.Proxy(r)
 	r.storeDSN(dsn)
 	return network
@@ -41,14 +41,14 @@ func TestOutageGives503AndEndsByItself(t *testing.T) {
 	p := r.serveOrders()
 	events := r.watch(r.orders(r.admin))
 
-	network.Set(proxy.Cut)
+	network.Set(testenv.Cut)
 	r.answers(ordersPath, "503")
 	p.await("DataSourceConnected", "False Unreachable").await("Ready", "True Serving")
 	late := r.project("invoices", as("invoices")).await("DataSourceConnected", "False Unreachable").await("Ready", "True Serving")
 	p.keepsSecret(r.db.Password)
 	r.sql("UPDATE orders SET customer = 'bob'")
 
-	network.Set(proxy.Open)
+	network.Set(testenv.Open)
 	assert.Equal(t, "MODIFIED first bob", await.Value(t, events), "an outage neither ends a watch nor deletes its objects")
 	r.awaitAnswer(r.admin, "/apis/$group/v1/invoices", "200 .*bob")
 	p.await("DataSourceConnected", "True Connected")

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/skein/skein/internal/kube/apply"
-	"github.com/skein/skein/internal/testenv/proxy"
+	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/test/internal/await"
 )
 
@@ -49,9 +49,9 @@ func TestAnEditThatWouldLoseTheObjectsIsHeld(t *testing.T) {
 	assert.Equal(t, "MODIFIED first bob", await.Value(t, events))
 
 	t.Log("an outage lets none through")
-	network.Set(proxy.Cut)
+	network.Set(testenv.Cut)
 	p.edit(changeUIDs).await("Ready", held+"cannot be compared")
-	network.Set(proxy.Open)
+	network.Set(testenv.Open)
 	p.await("Ready", held+"another UID")
 
 	t.Log("an edit that keeps the UIDs, or leaves out some rows, needs no step")

@@ -21,7 +21,7 @@ import (
 	registrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/skein/skein/internal/testenv/assets"
+	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/test/internal/accounts"
@@ -75,7 +75,7 @@ func runTests(ctx context.Context, m *testing.M) (err error) {
 }
 
 func startCluster(ctx context.Context, dir string) (err error) {
-	if programs, err = assets.Dir(ctx, os.Stderr); err != nil {
+	if programs, err = testenv.ServersDir(ctx, os.Stderr); err != nil {
 		return err
 	}
 	scheme := runtime.NewScheme()

@@ -21,7 +21,7 @@ import (
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/search/apiclient"
 	"github.com/skein/skein/internal/app/search/server"
-	"github.com/skein/skein/internal/testenv/assets"
+	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/process"
 )
@@ -119,7 +119,7 @@ func TestAKindThatIsNotCachedSaysHowToAddIt(t *testing.T) {
 func TestKubectlReadsTheAPI(t *testing.T) {
 	r := newParallelFixture(t)
 	r.populate()
-	binaries, err := assets.Dir(t.Context(), os.Stderr)
+	binaries, err := testenv.ServersDir(t.Context(), os.Stderr)
 	require.NoError(t, err)
 	address, authority, err := server.Find(t.Context(), r.hub.Client(), servers.Namespace)
 	require.NoError(t, err)

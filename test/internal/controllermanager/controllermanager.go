@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/skein/skein/internal/app/cli/kubefile"
-	"github.com/skein/skein/internal/testenv/assets"
+	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/test/internal/process"
 )
 
@@ -25,7 +25,7 @@ func Start(t testing.TB, admin *rest.Config, controllers ...string) *process.Pro
 // StartWithFlags is [Start] for controllers that need flags of their own.
 func StartWithFlags(t testing.TB, admin *rest.Config, flags []string, controllers ...string) *process.Process {
 	t.Helper()
-	programs, err := assets.Dir(t.Context(), os.Stderr)
+	programs, err := testenv.ServersDir(t.Context(), os.Stderr)
 	require.NoError(t, err)
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, kubefile.Write(kubeconfig, "admin", admin))

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skein/skein/internal/testenv/proxy"
+	"github.com/skein/skein/internal/testenv"
 )
 
 // Database is an empty database with a user of its own, or an SQLite file.
@@ -80,9 +80,9 @@ func (d *Database) SetPassword(t testing.TB, password string) {
 }
 
 // Proxy returns a DSN that leads through a network which the test can cut or hang. It is not for SQLite.
-func (d *Database) Proxy(t testing.TB) (dsn string, network *proxy.Proxy) {
+func (d *Database) Proxy(t testing.TB) (dsn string, network *testenv.Proxy) {
 	t.Helper()
-	network, err := proxy.Start(t.Context(), d.server.address)
+	network, err := testenv.StartProxy(t.Context(), d.server.address)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, network.Close()) })
 	return d.server.dsn(d.name, d.Password, network.Addr(), d.name), network

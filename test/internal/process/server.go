@@ -12,8 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/skein/skein/internal/testenv/assets"
-	"github.com/skein/skein/internal/testenv/tail"
+	"github.com/skein/skein/internal/testenv"
 )
 
 const (
@@ -41,7 +40,7 @@ type Server struct {
 
 // NewServer installs a package if need be, and copies it.
 func NewServer(ctx context.Context, name, version string) (*Server, error) {
-	prefix, err := assets.Conda(ctx, os.Stderr, name, version)
+	prefix, err := testenv.Conda(ctx, os.Stderr, name, version)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +73,7 @@ func (s *Server) Ensure(ctx context.Context, stop syscall.Signal, ready func(con
 	if err != nil {
 		return err
 	}
-	output := &tail.Buffer{Size: 4 << 10}
+	output := &testenv.Tail{Size: 4 << 10}
 	cmd := s.shell(context.WithoutCancel(ctx), serve, append([]string{fmt.Sprint(int(stop))}, command...)...)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = output, output, []*os.File{held}
 	// In a group of its own, the reader of the lifeline survives a Ctrl-C that the server may ignore.

@@ -22,7 +22,7 @@ import (
 
 	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	projection "github.com/skein/skein/api/projection/v1alpha1"
-	"github.com/skein/skein/internal/testenv/assets"
+	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/test/internal/certificates"
 	"github.com/skein/skein/test/internal/hub"
@@ -82,7 +82,7 @@ func startFleet(ctx context.Context) error {
 
 func install(ctx context.Context) error {
 	east = fleet.Member("east")
-	prefix, err := assets.Conda(ctx, os.Stderr, "kubernetes-helm", "4")
+	prefix, err := testenv.Conda(ctx, os.Stderr, "kubernetes-helm", "4")
 	if err != nil {
 		return err
 	}

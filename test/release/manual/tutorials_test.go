@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skein/skein/internal/testenv/assets"
+	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/process"
 	"github.com/skein/skein/test/internal/tofu"
@@ -23,7 +23,7 @@ func TestTutorials(t *testing.T) {
 	t.Parallel()
 	checkout, err := filepath.Abs(root)
 	require.NoError(t, err)
-	servers, err := assets.Dir(t.Context(), os.Stderr)
+	servers, err := testenv.ServersDir(t.Context(), os.Stderr)
 	require.NoError(t, err)
 	openTofu, err := tofu.Program(t.Context())
 	require.NoError(t, err)

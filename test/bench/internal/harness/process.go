@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/skein/skein/internal/testenv/tail"
+	"github.com/skein/skein/internal/testenv"
 )
 
 const (
@@ -43,7 +43,7 @@ type Process[Setup, Request, Reply any] struct {
 func WithProcess[Setup, Request, Reply any](ctx context.Context, binary string, env []string, use func(context.Context, Process[Setup, Request, Reply]) error) error {
 	ctx, cancel := context.WithTimeout(ctx, ProcessTimeout)
 	defer cancel()
-	logged := tail.Buffer{Size: logKept}
+	logged := testenv.Tail{Size: logKept}
 	cmd := exec.CommandContext(ctx, binary)
 	cmd.Env, cmd.Stderr, cmd.WaitDelay = env, &logged, exitPatience
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/skein/skein/internal/testenv/proxy"
+	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/databases"
 )
@@ -142,7 +142,7 @@ func TestAProjectionFailsAloneAndIsRetried(t *testing.T) {
 func TestAPoolIsSharedAndReleasedWhenUnused(t *testing.T) {
 	onEach(t, func(t *testing.T, r *rig) {
 		first := r.withFolder().behindProxy()
-		var second *proxy.Proxy
+		var second *testenv.Proxy
 		r.dsns["other"], second = r.db.Proxy(t)
 		connected := func(toFirst, toSecond int) {
 			await.That(t, func(c *assert.CollectT) {

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skein/skein/internal/testenv/proxy"
+	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/databases"
 )
@@ -23,7 +23,7 @@ func (r *rig) begin(statements string) *sql.Tx {
 }
 
 // behindProxy has the next controller reach the database through a network that the test rules.
-func (r *rig) behindProxy() (network *proxy.Proxy) {
+func (r *rig) behindProxy() (network *testenv.Proxy) {
 	r.dsns["db"], network = r.db.Proxy(r.t)
 	return network
 }
@@ -103,15 +103,15 @@ func TestQueriesBeyondTheCapAreShed(t *testing.T) {
 func TestAnOutageGives503AndEndsByItself(t *testing.T) {
 	onEach(t, func(t *testing.T, r *rig) {
 		network := r.behindProxy()
-		network.Set(proxy.Cut)
+		network.Set(testenv.Cut)
 		r.serve().get(acme).is(503).retryAfter("1")
 		r.get(groupVersion).is(200)
-		network.Set(proxy.Open)
+		network.Set(testenv.Open)
 		r.insert("a", "b")
 		events := r.watch(acme + "?")
 		events.sees("ADDED a", "ADDED b")
 
-		for _, outage := range []proxy.Mode{proxy.Cut, proxy.Reset} {
+		for _, outage := range []testenv.ProxyMode{testenv.Cut, testenv.Reset} {
 			network.Set(outage)
 			for _, refused := range []reply{r.get(acme), r.get(acme + "/a"), r.post(acme, order("name: c", "")), r.patch(acme+"/a", ""), r.delete(acme + "/a")} {
 				assert.NotContains(t, refused.is(503).retryAfter("1").String(), r.db.Password)
@@ -119,7 +119,7 @@ func TestAnOutageGives503AndEndsByItself(t *testing.T) {
 		}
 		r.awaitMore("watch_poll_errors_total")
 		r.remove("b")
-		network.Set(proxy.Open)
+		network.Set(testenv.Open)
 		r.get(acme).lists("a")
 		events.sees("DELETED b")
 	}, networked...)
@@ -129,9 +129,9 @@ func TestAHungDatabaseTimesOut(t *testing.T) {
 	onEach(t, func(_ *testing.T, r *rig) {
 		network := r.behindProxy()
 		r.serve(unwatched, "queries: {list: {timeout: 200ms}}")
-		network.Set(proxy.Hung)
+		network.Set(testenv.Hung)
 		r.get(acme).is(504).retryAfter("")
-		network.Set(proxy.Open)
+		network.Set(testenv.Open)
 		r.eventually(func(c client) { c.get(acme).lists() })
 	}, networked...)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skein/skein/internal/testenv/proxy"
+	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/test/internal/databases"
 )
 
@@ -209,10 +209,10 @@ func TestNotifyWakesThePollerAndReconnects(t *testing.T) {
 	r.sql(`NOTIFY "Orders"`)
 	events.sees("ADDED a")
 
-	network.Set(proxy.Cut)
+	network.Set(testenv.Cut)
 	r.awaitMetric(0, "watch_listener_connected")
 	r.insert("unannounced")
-	network.Set(proxy.Open)
+	network.Set(testenv.Open)
 	events.sees("ADDED unannounced")
 	r.remove("a")
 	r.sql(`NOTIFY "Orders"`)

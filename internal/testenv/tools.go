@@ -1,5 +1,5 @@
-// Package assets finds the servers that tests and local fleets run, and installs them if they are nowhere to be found.
-package assets
+// Package testenv has what tests need to run real servers: it installs them, and has a proxy that breaks the network to them.
+package testenv
 
 import (
 	"bytes"
@@ -21,12 +21,12 @@ const (
 	setupEnvtest      = "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3"
 )
 
-// Dir returns a folder that holds etcd and kube-apiserver: KUBEBUILDER_ASSETS if that is set, or else
+// ServersDir returns a folder that holds etcd and kube-apiserver: KUBEBUILDER_ASSETS if that is set, or else
 // one in the tool cache, which it fills the first time and says so on progress.
 //
 // conda-forge's etcd is too old for streaming lists, so a current one is built, with etcdutl. Without Go, as for
 // someone who runs "skein dev up" from a release archive, the etcd that came with kube-apiserver is used.
-func Dir(ctx context.Context, progress io.Writer) (string, error) {
+func ServersDir(ctx context.Context, progress io.Writer) (string, error) {
 	if dir := os.Getenv("KUBEBUILDER_ASSETS"); dir != "" {
 		if err := check(dir); err != nil {
 			return "", fmt.Errorf("KUBEBUILDER_ASSETS is set, but %w; correct it, or unset it to have the servers installed", err)

@@ -1,4 +1,4 @@
-package assets_test
+package testenv_test
 
 import (
 	"io"
@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/skein/skein/internal/testenv/assets"
+	"github.com/skein/skein/internal/testenv"
 )
 
 // onlyInstaller leaves one installer on the PATH, a shell script, and returns the empty tool cache.
@@ -32,7 +32,7 @@ func TestInstallsOnce(t *testing.T) {
 			cache := onlyInstaller(t, name, script)
 			var progress strings.Builder
 			for range 2 {
-				dir, err := assets.Dir(t.Context(), &progress)
+				dir, err := testenv.ServersDir(t.Context(), &progress)
 				require.NoError(t, err)
 				require.FileExists(t, filepath.Join(dir, "kube-apiserver"))
 			}
@@ -46,7 +46,7 @@ func TestInstallsOnce(t *testing.T) {
 
 func TestFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
 	cache := onlyInstaller(t, "micromamba", `mkdir -p "$5/bin"; echo no network >&2; exit 1`)
-	_, err := assets.Dir(t.Context(), io.Discard)
+	_, err := testenv.ServersDir(t.Context(), io.Discard)
 	require.ErrorContains(t, err, "no network")
 	require.ErrorContains(t, err, "KUBEBUILDER_ASSETS")
 	left, err := os.ReadDir(cache)
@@ -56,6 +56,6 @@ func TestFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
 
 func TestWrongAssetsFolderIsAnError(t *testing.T) {
 	t.Setenv("KUBEBUILDER_ASSETS", t.TempDir())
-	_, err := assets.Dir(t.Context(), io.Discard)
+	_, err := testenv.ServersDir(t.Context(), io.Discard)
 	require.ErrorContains(t, err, "etcd is missing")
 }

@@ -1,5 +1,4 @@
-// Package proxy is a TCP proxy on the loopback interface whose network can be cut, hung, throttled or silenced.
-package proxy
+package testenv
 
 import (
 	"context"
@@ -14,12 +13,12 @@ import (
 	"github.com/skein/skein/internal/util/goroutine"
 )
 
-// Mode is how the network behaves.
-type Mode int
+// ProxyMode is how the network behaves.
+type ProxyMode int
 
 const (
 	// Open passes everything.
-	Open Mode = iota
+	Open ProxyMode = iota
 	// Cut closes every connection, old and new.
 	Cut
 	// Hung accepts connections and passes nothing, in either direction.
@@ -28,7 +27,7 @@ const (
 	Reset
 )
 
-// Proxy forwards TCP connections.
+// Proxy forwards TCP connections. It can be cut, hung, throttled or silenced.
 type Proxy struct {
 	listener   net.Listener
 	target     func() string
@@ -37,18 +36,18 @@ type Proxy struct {
 	limiters   [2]atomic.Pointer[rate.Limiter] // by direction; nil unless throttled
 
 	mu          sync.Mutex
-	mode        Mode
+	mode        ProxyMode
 	flowing     chan struct{} // closed unless the mode is Hung
 	connections map[*connection]struct{}
 }
 
-// Start listens on a free port. ctx bounds the start only: the proxy runs until Close.
-func Start(ctx context.Context, target string) (*Proxy, error) {
-	return StartAt(ctx, "127.0.0.1:0", func() string { return target })
+// StartProxy listens on a free port. ctx bounds the start only: the proxy runs until Close.
+func StartProxy(ctx context.Context, target string) (*Proxy, error) {
+	return StartProxyAt(ctx, "127.0.0.1:0", func() string { return target })
 }
 
-// StartAt is Start with a given address, and a target that is looked up for each new connection.
-func StartAt(ctx context.Context, address string, target func() string) (*Proxy, error) {
+// StartProxyAt is StartProxy with a given address, and a target that is looked up for each new connection.
+func StartProxyAt(ctx context.Context, address string, target func() string) (*Proxy, error) {
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("starting a proxy to %s: %w", target(), err)
@@ -71,7 +70,7 @@ func (p *Proxy) Connections() int {
 }
 
 // Set changes the mode. Data that a hang held back flows on when the mode is Open again.
-func (p *Proxy) Set(mode Mode) {
+func (p *Proxy) Set(mode ProxyMode) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if mode == Cut || mode == Reset {
