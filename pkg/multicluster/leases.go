@@ -29,7 +29,7 @@ func (s *share) join(ctx context.Context) (resign func(), err error) {
 		stop(ErrShutdown)
 		goroutines.Wait()
 		if replica := s.replica.Load(); replica != nil {
-			if err := replica.Resign(connected); err != nil {
+			if err := replica.Release(connected); err != nil {
 				log.Error("Cannot hand over at once; the other replicas will wait for the Lease to run out", zap.Error(err))
 			}
 		}
@@ -55,7 +55,7 @@ func (s *share) join(ctx context.Context) (resign func(), err error) {
 
 	replica := sharding.New(working, sharding.Config{
 		Group: group, Identity: s.Identity, Duration: s.LeaseDuration, Leases: leases.Leases(s.Namespace),
-		Workload: s, Series: s.w.fleet.Metrics.Shard(), Lapsed: ErrHandedOver, Refresh: informer.Retry,
+		Workload: s, Series: s.w.fleet.Metrics.Shard(), Expired: ErrHandedOver, Refresh: informer.Retry,
 		Reconnect: func() {
 			if session, err := transport.NewPool(connected, s.w.hub.GetConfig()); err != nil {
 				log.Error("Cannot reconnect to the hub", zap.Error(err))

@@ -25,7 +25,7 @@ type share struct {
 
 	// admitting puts the registry's verdicts and the replica's in one order.
 	admitting sync.Mutex
-	terms     map[string]*leasectx.Term // of the members
+	terms     map[string]*leasectx.Context // of the members
 	closed    bool
 
 	mu           sync.RWMutex
@@ -40,7 +40,7 @@ type entry struct {
 }
 
 func newShare(w *Watcher, sharding Sharding) *share {
-	return &share{Sharding: sharding, w: w, terms: map[string]*leasectx.Term{}, entries: map[string]entry{}}
+	return &share{Sharding: sharding, w: w, terms: map[string]*leasectx.Context{}, entries: map[string]entry{}}
 }
 
 func (s *share) grant(c claim) {
@@ -68,7 +68,7 @@ func (s *share) revoke(name string) {
 	s.mu.Lock()
 	delete(s.entries, name)
 	s.mu.Unlock()
-	var told *leasectx.Term
+	var told *leasectx.Context
 	if m := s.w.lookUp(name); m != nil && m.Seated() {
 		told = s.terms[name]
 	}
@@ -103,7 +103,7 @@ func (s *share) close() {
 }
 
 // Start implements sharding.Workload.
-func (s *share) Start(t *leasectx.Term, name string) {
+func (s *share) Start(t *leasectx.Context, name string) {
 	s.admitting.Lock()
 	defer s.admitting.Unlock()
 	e, listed := s.entry(name)
@@ -134,8 +134,8 @@ func (s *share) Stop(name string) {
 // Stopped implements sharding.Workload.
 func (s *share) Stopped(name string) bool { return s.w.fleet.Vacant(name) }
 
-// Remove implements sharding.Workload.
-func (s *share) Remove(ctx context.Context, name string) error {
+// CleanUp implements sharding.Workload.
+func (s *share) CleanUp(ctx context.Context, name string) error {
 	return s.w.fleet.TellRemoved(ctx, name)
 }
 
@@ -151,7 +151,7 @@ func (s *share) Owned(name, identity string) {
 }
 
 // Vacated implements fleet.Sharing.
-func (s *share) Vacated(name string) { s.replica.Load().Poke(name) }
+func (s *share) Vacated(name string) { s.replica.Load().Enqueue(name) }
 
 // Registered implements fleet.Sharing.
 func (s *share) Registered(name string) bool {

@@ -1,4 +1,4 @@
-// Package leasectx is a context that ends at a deadline which can be put off, and that can be asked without trusting a timer.
+// Package leasectx has a context that lasts while a Lease is renewed in time. Its checks read the clock, and do not rely on a timer.
 package leasectx
 
 import (
@@ -9,11 +9,11 @@ import (
 	"github.com/skein/skein/internal/util/goroutine"
 )
 
-// Term is an unbroken stretch of time in which a process may act.
-type Term struct {
-	// Context ends with the term. Check and Bind find the term in it, and in every context derived from it.
-	Context context.Context
-	Began   time.Time
+// Context lasts for as long as a process holds its Lease without a break.
+type Context struct {
+	// Check and Bind also find the deadline in every context derived from this one.
+	context.Context
+	Began time.Time
 
 	length atomic.Int64 // from Began
 	end    func()
@@ -22,59 +22,59 @@ type Term struct {
 
 type key struct{}
 
-// Begin returns a term that ends with cause at deadline, or with ctx.
-func Begin(ctx context.Context, deadline time.Time, cause error) *Term {
-	t := &Term{Began: time.Now()}
-	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, key{}, t))
-	t.Context, t.end = ctx, func() { cancel(cause) }
-	t.length.Store(int64(deadline.Sub(t.Began)))
-	t.timer = time.AfterFunc(time.Until(deadline), t.end)
-	context.AfterFunc(ctx, func() { t.timer.Stop() })
-	return t
+// New returns a context that ends with cause at deadline, or with ctx.
+func New(ctx context.Context, deadline time.Time, cause error) *Context {
+	c := &Context{Began: time.Now()}
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, key{}, c))
+	c.Context, c.end = ctx, func() { cancel(cause) }
+	c.length.Store(int64(deadline.Sub(c.Began)))
+	c.timer = time.AfterFunc(time.Until(deadline), c.end)
+	context.AfterFunc(ctx, func() { c.timer.Stop() })
+	return c
 }
 
-// Valid reports whether the term lasts. A nil term does not.
-func (t *Term) Valid() bool {
-	if t == nil {
+// Valid reports whether the Lease is still held. On a nil context it is not.
+func (c *Context) Valid() bool {
+	if c == nil {
 		return false
 	}
 	// A process that wakes from a freeze may get here before its timers have fired.
-	if time.Since(t.Began) >= time.Duration(t.length.Load()) {
-		t.end()
+	if time.Since(c.Began) >= time.Duration(c.length.Load()) {
+		c.end()
 	}
-	return t.Context.Err() == nil
+	return c.Context.Err() == nil
 }
 
 // Extend moves the deadline, and reports false if it is too late for that.
-func (t *Term) Extend(deadline time.Time) bool {
-	if !t.Valid() {
+func (c *Context) Extend(deadline time.Time) bool {
+	if !c.Valid() {
 		return false
 	}
-	t.length.Store(int64(deadline.Sub(t.Began)))
-	t.timer.Reset(time.Until(deadline))
+	c.length.Store(int64(deadline.Sub(c.Began)))
+	c.timer.Reset(time.Until(deadline))
 	return true
 }
 
-// End ends the term before its deadline.
-func (t *Term) End() {
-	if t != nil {
-		t.end()
+// End ends the context before its deadline.
+func (c *Context) End() {
+	if c != nil {
+		c.end()
 	}
 }
 
-// Check is context.Cause, with a look at the clock if ctx is part of a term.
+// Check is context.Cause, with a look at the clock if ctx derives from a lease context.
 func Check(ctx context.Context) error {
-	if t, ok := ctx.Value(key{}).(*Term); ok && !t.Valid() && ctx.Err() == nil {
-		return context.Cause(t.Context) // Another goroutine is still passing the end on.
+	if c, ok := ctx.Value(key{}).(*Context); ok && !c.Valid() && ctx.Err() == nil {
+		return context.Cause(c.Context) // Another goroutine is still passing the end on.
 	}
 	return context.Cause(ctx)
 }
 
-// Bind returns ctx, limited to the term that other is part of, if any. other itself may have ended.
+// Bind returns ctx, limited to the lease context that other derives from, if any. other itself may have ended.
 func Bind(ctx, other context.Context) (context.Context, context.CancelFunc) {
-	t, ok := other.Value(key{}).(*Term)
+	c, ok := other.Value(key{}).(*Context)
 	if !ok {
 		return context.WithCancel(ctx)
 	}
-	return goroutine.Bind(context.WithValue(ctx, key{}, t), t.Context)
+	return goroutine.Bind(context.WithValue(ctx, key{}, c), c.Context)
 }

@@ -12,25 +12,25 @@ import (
 
 var errLapsed = errors.New("lapsed")
 
-func TestTermEndsAtItsLastDeadline(t *testing.T) {
+func TestLeaseEndsAtItsLastDeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		term := Begin(t.Context(), time.Now().Add(time.Second), errLapsed)
-		require.True(t, term.Extend(time.Now().Add(time.Minute)))
-		<-term.Context.Done()
-		require.Equal(t, time.Minute, time.Since(term.Began))
-		require.Equal(t, errLapsed, context.Cause(term.Context))
-		require.False(t, term.Extend(time.Now().Add(time.Hour)))
+		lease := New(t.Context(), time.Now().Add(time.Second), errLapsed)
+		require.True(t, lease.Extend(time.Now().Add(time.Minute)))
+		<-lease.Context.Done()
+		require.Equal(t, time.Minute, time.Since(lease.Began))
+		require.Equal(t, errLapsed, context.Cause(lease.Context))
+		require.False(t, lease.Extend(time.Now().Add(time.Hour)))
 	})
 }
 
 // A stopped timer stands for one that has not fired yet, as in a process that has just been thawed.
 func TestCheckDoesNotWaitForTheTimer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		term := Begin(t.Context(), time.Now().Add(time.Second), errLapsed)
-		term.timer.Stop()
-		derived, cancel := context.WithCancel(term.Context)
+		lease := New(t.Context(), time.Now().Add(time.Second), errLapsed)
+		lease.timer.Stop()
+		derived, cancel := context.WithCancel(lease.Context)
 		defer cancel()
-		ended, end := context.WithCancel(term.Context)
+		ended, end := context.WithCancel(lease.Context)
 		end()
 		bound, unbind := Bind(t.Context(), ended)
 		defer unbind()

@@ -14,11 +14,11 @@ import (
 	"github.com/skein/skein/internal/util/logging"
 )
 
-// cluster is a name that is registered, or that has a Lease.
-type cluster struct {
+// clusterState is what a replica knows of a name that is registered, or that has a Lease.
+type clusterState struct {
 	registered bool
-	removed    bool           // and its clean-up is not known to be done
-	toldIn     *leasectx.Term // in which the workload began that clean-up by itself
+	removed    bool              // and its clean-up is not known to be done
+	cleanUpCtx *leasectx.Context // under which the workload began that clean-up by itself
 
 	lease   *lease    // the latest that the watch or a write gave
 	deleted types.UID // of the last Lease that went, which neither may bring back
@@ -29,7 +29,7 @@ type cluster struct {
 	counted metrics.Ownership
 }
 
-func (c *cluster) learn(l *lease, deleted bool) {
+func (c *clusterState) learn(l *lease, deleted bool) {
 	switch {
 	case deleted:
 		if c.deleted = l.UID; c.lease != nil && c.lease.UID == l.UID {
@@ -40,11 +40,11 @@ func (c *cluster) learn(l *lease, deleted bool) {
 	}
 }
 
-func (r *Replica) editCluster(name string, edit func(*cluster)) {
+func (r *Replica) editCluster(name string, edit func(*clusterState)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.clusters[name] == nil {
-		r.clusters[name] = &cluster{}
+		r.clusters[name] = &clusterState{}
 	}
 	c := r.clusters[name]
 	before := holderOf(c.lease).id
@@ -58,22 +58,22 @@ func (r *Replica) editCluster(name string, edit func(*cluster)) {
 // view is one cluster at one moment.
 type view struct {
 	situation
-	next    action
-	decided time.Time
-	id      string
-	term    *leasectx.Term
-	lease   *lease
-	owner   string
+	next     action
+	decided  time.Time
+	id       string
+	leaseCtx *leasectx.Context
+	lease    *lease
+	owner    string
 }
 
 // stepCluster takes a cluster one step towards the replica that should have it.
 func (r *Replica) stepCluster(ctx context.Context, name string) workqueue.Outcome {
-	// This is read first: a clean-up counts as done only if its term outlasted it.
+	// This is read first: a clean-up counts as done only if the Lease was held throughout.
 	v := r.assess(name, r.Workload.Stopped(name))
 	r.Workload.Owned(name, v.owner)
 	if !v.held || !v.wanted {
 		r.Workload.Stop(name)
-	} else if !v.inTerm {
+	} else if !v.leaseValid {
 		r.Workload.Pause(name)
 	}
 
@@ -81,12 +81,12 @@ func (r *Replica) stepCluster(ctx context.Context, name string) workqueue.Outcom
 	switch v.next {
 	case wait:
 	case serve:
-		r.Workload.Start(v.term, name)
+		r.Workload.Start(v.leaseCtx, name)
 	case cleanUp:
-		if r.Workload.Remove(v.term.Context, name) != nil {
+		if r.Workload.CleanUp(v.leaseCtx.Context, name) != nil {
 			return workqueue.Outcome{Retry: true} // The workload has logged it.
 		}
-		r.editCluster(name, func(c *cluster) { c.removed = false })
+		r.editCluster(name, func(c *clusterState) { c.removed = false })
 	case discard, collect:
 		if left := r.graceBefore(v.next) - time.Since(v.decided); left > 0 {
 			return workqueue.Outcome{After: left}
@@ -95,13 +95,13 @@ func (r *Replica) stepCluster(ctx context.Context, name string) workqueue.Outcom
 	case acquire, release:
 		err = r.write(name, v, v.next)
 	}
-	if err != nil && !isStale(err) && v.term.Valid() {
+	if err != nil && !isStale(err) && v.leaseCtx.Valid() {
 		logging.From(ctx).Error("Cannot write a cluster's Lease; it will be retried", zap.String("cluster", name), zap.Error(err))
 	}
 	return workqueue.Outcome{Retry: err != nil}
 }
 
-// graceBefore is how long a Lease is left standing as the sign of a clean-up that may not be done.
+// graceBefore is how long a Lease is kept as the sign of a clean-up that may not be done.
 func (r *Replica) graceBefore(deletion action) time.Duration {
 	if deletion == collect {
 		return r.Duration // A replica that saw the removal may be about to take it.
@@ -110,7 +110,7 @@ func (r *Replica) graceBefore(deletion action) time.Duration {
 	return time.Second
 }
 
-// assess draws the conclusions from what has changed, and decides on the next step.
+// assess updates what follows from the last changes, and decides on the next step.
 func (r *Replica) assess(name string, stopped bool) view {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -121,14 +121,14 @@ func (r *Replica) assess(name string, stopped bool) view {
 	holder := holderOf(c.lease)
 	named := holder.id == r.id
 	c.held = c.held && named
-	if c.lease == nil || stopped && c.toldIn.Valid() && !r.leaving {
+	if c.lease == nil || stopped && c.cleanUpCtx.Valid() && !r.leaving {
 		c.removed = false
 	}
-	v := view{id: r.id, term: r.term, lease: c.lease, situation: situation{
-		inTerm: r.term.Valid(), leaving: r.leaving, registered: c.registered, wanted: r.wantsLocked(name), removalDue: c.removed,
+	v := view{id: r.id, leaseCtx: r.leaseCtx, lease: c.lease, situation: situation{
+		leaseValid: r.leaseCtx.Valid(), leaving: r.leaving, registered: c.registered, wanted: r.wantsLocked(name), removalDue: c.removed,
 		leased: c.lease != nil, named: named, held: c.held, taken: !named && r.holderLocked(c.lease).working(), stopped: stopped,
 	}}
-	if v.inTerm && (v.held || v.taken) {
+	if v.leaseValid && (v.held || v.taken) {
 		v.owner = holder.identity
 	}
 	if next := decide(v.situation); next != c.next {
@@ -145,7 +145,7 @@ func (r *Replica) assess(name string, stopped bool) view {
 
 func (v view) ownership() metrics.Ownership {
 	switch {
-	case v.held && !v.wanted && v.inTerm:
+	case v.held && !v.wanted && v.leaseValid:
 		return metrics.Draining
 	case !v.registered:
 		return ""
@@ -158,7 +158,7 @@ func (v view) ownership() metrics.Ownership {
 	}
 }
 
-func (r *Replica) countLocked(c *cluster, ownership metrics.Ownership) {
+func (r *Replica) countLocked(c *clusterState, ownership metrics.Ownership) {
 	r.Series.Move(c.counted, ownership)
 	c.counted = ownership
 }

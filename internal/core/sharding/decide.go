@@ -2,7 +2,7 @@ package sharding
 
 // situation is what a replica knows of one cluster.
 type situation struct {
-	inTerm     bool
+	leaseValid bool
 	leaving    bool
 	registered bool
 	wanted     bool // it is registered, and this replica wins it
@@ -31,7 +31,7 @@ const (
 // decide returns a replica's next step. A held cluster that is not wanted has been told to stop already.
 func decide(s situation) action {
 	switch {
-	case !s.inTerm || s.taken:
+	case !s.leaseValid || s.taken:
 		return wait
 	case s.held && s.wanted:
 		return serve

@@ -17,8 +17,8 @@ import (
 	"github.com/skein/skein/internal/util/logging"
 )
 
-// Shares of the lease time. What is left after a term is for its hooks to return, and its writes to land.
-func (r *Replica) termLength() time.Duration    { return r.Duration * 2 / 3 }
+// Fractions of the lease time. What is left after the renew deadline is for hooks to return, and writes to land.
+func (r *Replica) renewDeadline() time.Duration { return r.Duration * 2 / 3 }
 func (r *Replica) renewInterval() time.Duration { return r.Duration / 5 }
 func (r *Replica) renewTimeout() time.Duration  { return r.Duration / 3 }
 func (r *Replica) retryInterval() time.Duration { return r.Duration / 20 }
@@ -37,7 +37,7 @@ func (r *Replica) Run(ctx context.Context) {
 		sent := time.Now()
 		var err error
 		if created == id {
-			err = r.prolong(ctx, id, leaving)
+			err = r.renewLease(ctx, id, leaving)
 		} else if err = r.create(ctx, id); err == nil || apierrors.IsAlreadyExists(err) {
 			created = id
 		}
@@ -63,13 +63,13 @@ func (r *Replica) Run(ctx context.Context) {
 func (r *Replica) create(ctx context.Context, id string) error {
 	ctx, cancel := context.WithTimeout(ctx, r.renewTimeout())
 	defer cancel()
-	own := r.claimed(r.newLease(r.replicaLeaseName(id)), id)
+	own := r.withHolder(r.newLease(r.replicaLeaseName(id)), id)
 	own.Spec.RenewTime = own.Spec.AcquireTime
 	_, err := r.Leases.Create(ctx, own, metav1.CreateOptions{})
 	return err
 }
 
-func (r *Replica) prolong(ctx context.Context, id string, leaving bool) error {
+func (r *Replica) renewLease(ctx context.Context, id string, leaving bool) error {
 	edits := []edit{{Op: "add", Path: "/spec/renewTime", Value: metav1.NowMicro()}}
 	if leaving {
 		edits = append(edits, edit{Op: "add", Path: "/metadata/annotations", Value: map[string]string{leavingAnnotation: "true"}})
@@ -108,25 +108,25 @@ func (r *Replica) renewed(ctx context.Context, sent time.Time) {
 		r.failure = nil
 		r.Refresh()
 	}
-	if r.term.Extend(sent.Add(r.termLength())) {
+	if r.leaseCtx.Extend(sent.Add(r.renewDeadline())) {
 		return
 	}
-	r.term = leasectx.Begin(ctx, sent.Add(r.termLength()), r.Lapsed)
+	r.leaseCtx = leasectx.New(ctx, sent.Add(r.renewDeadline()), r.Expired)
 	logging.From(ctx).Info("This replica holds its Lease", zap.String("lease", r.replicaLeaseName(r.id)))
-	r.termChangedLocked()
-	context.AfterFunc(r.term.Context, func() {
+	r.leaseChangedLocked()
+	context.AfterFunc(r.leaseCtx.Context, func() {
 		if ctx.Err() == nil {
 			logging.From(ctx).Warn("This replica's Lease has lapsed; its clusters are stopped")
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.termChangedLocked()
+		r.leaseChangedLocked()
 	})
 }
 
-func (r *Replica) termChangedLocked() {
-	r.Series.SetHeld(r.term.Valid())
-	r.reviewLocked()
+func (r *Replica) leaseChangedLocked() {
+	r.Series.SetHeld(r.leaseCtx.Valid())
+	r.enqueueAllLocked()
 	for id := range r.peers {
 		r.peerSteps.Add(id)
 	}
@@ -136,9 +136,9 @@ func (r *Replica) lost(ctx context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	logging.From(ctx).Warn("This replica's Lease was taken away; it joins again with a new one", zap.String("lease", r.replicaLeaseName(r.id)))
-	r.term.End()
+	r.leaseCtx.End()
 	r.id = newID()
-	r.termChangedLocked()
+	r.leaseChangedLocked()
 }
 
 func (r *Replica) failed(ctx context.Context, err error) {
@@ -150,13 +150,13 @@ func (r *Replica) failed(ctx context.Context, err error) {
 	r.failure = err
 }
 
-// Resign frees all the clusters that still name the replica. Call it last: when
+// Release frees all the clusters that still name the replica. Call it last: when
 // the context given to New has ended, Run has returned, and the workload has stopped.
-func (r *Replica) Resign(ctx context.Context) error {
+func (r *Replica) Release(ctx context.Context) error {
 	<-r.clusterSteps.Idle()
 	<-r.peerSteps.Idle()
 	r.mu.Lock()
-	id, began := r.id, r.term != nil
+	id, began := r.id, r.leaseCtx != nil
 	for _, c := range r.clusters {
 		r.countLocked(c, "")
 	}

@@ -41,8 +41,8 @@ func (r *Replica) newLease(name string) *lease {
 	return &lease{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{GroupLabel: r.Group}}}
 }
 
-// claimed returns a copy of l that names this replica.
-func (r *Replica) claimed(l *lease, id string) *lease {
+// withHolder returns a copy of l that names this replica.
+func (r *Replica) withHolder(l *lease, id string) *lease {
 	l = l.DeepCopy()
 	l.Spec.HolderIdentity = new(r.holder(id))
 	l.Spec.LeaseDurationSeconds = new(int32(math.Ceil(r.Duration.Seconds())))
@@ -50,8 +50,8 @@ func (r *Replica) claimed(l *lease, id string) *lease {
 	return l
 }
 
-// emptied returns a copy of l that names nobody.
-func emptied(l *lease) *lease {
+// withoutHolder returns a copy of l that names nobody.
+func withoutHolder(l *lease) *lease {
 	l = l.DeepCopy()
 	l.Spec.HolderIdentity = nil
 	return l
@@ -92,6 +92,6 @@ func (r *Replica) Observe(l *lease, deleted bool) {
 		name, ok = "", true
 	}
 	if ok {
-		r.editCluster(name, func(c *cluster) { c.learn(l, deleted) })
+		r.editCluster(name, func(c *clusterState) { c.learn(l, deleted) })
 	}
 }

@@ -10,16 +10,16 @@ import (
 	"github.com/skein/skein/internal/core/metrics"
 )
 
-// stillReplica takes no step by itself. It has one cluster, east, that its one peer wins and holds.
-func stillReplica(t *testing.T) (r *Replica, peerLease *lease) {
+// idleReplica takes no step by itself. It has one cluster, east, that its one peer wins and holds.
+func idleReplica(t *testing.T) (r *Replica, peerLease *lease) {
 	series, err := metrics.New(t.Name())
 	require.NoError(t, err)
 	ended, end := context.WithCancel(t.Context())
 	end()
 	r = New(ended, Config{Group: "g", Identity: "pod-a", Duration: time.Hour, Series: series.Shard()})
 	other := New(ended, Config{Group: "g", Identity: "pod-b", Duration: time.Hour})
-	peerLease = other.claimed(other.newLease(other.replicaLeaseName(other.id)), other.id)
-	east := other.claimed(other.newLease(other.clusterLeaseName("east")), other.id)
+	peerLease = other.withHolder(other.newLease(other.replicaLeaseName(other.id)), other.id)
+	east := other.withHolder(other.newLease(other.clusterLeaseName("east")), other.id)
 	east.UID = "1"
 	r.Observe(peerLease, false)
 	r.Observe(east, false)
@@ -29,15 +29,15 @@ func stillReplica(t *testing.T) (r *Replica, peerLease *lease) {
 }
 
 func TestPeerWhoseLeaseWasDeletedWinsNothingButMayStillBeAtWork(t *testing.T) {
-	r, peerLease := stillReplica(t)
+	r, peerLease := idleReplica(t)
 	r.Observe(peerLease, true)
 	require.True(t, r.Wants("east"))
 	require.True(t, r.assess("east", true).taken)
 }
 
 func TestPeerWhoseLeaseWasEmptiedHoldsNothing(t *testing.T) {
-	r, peerLease := stillReplica(t)
+	r, peerLease := idleReplica(t)
 	require.True(t, r.assess("east", true).taken)
-	r.Observe(emptied(peerLease), false)
+	r.Observe(withoutHolder(peerLease), false)
 	require.False(t, r.assess("east", true).taken)
 }

@@ -4,7 +4,7 @@
 // when the cluster changes hands. Rendezvous hashing says who should have a cluster; the Leases say who does.
 //
 // A replica works until two thirds of the lease time after it sent its last successful renewal. Another takes its
-// clusters only after it has emptied that replica's Lease, by a write that fails unless the Lease has stood still
+// clusters only after it has emptied that replica's Lease, by a write that fails unless the Lease has not changed
 // for the whole lease time. Both measure on their own clocks, so those need not agree.
 package sharding
 
@@ -25,16 +25,16 @@ import (
 
 // Workload is what a replica does with its clusters. Calls for one cluster never overlap, and all may be repeated.
 type Workload interface {
-	// Start serves the cluster for the length of t.
-	Start(t *leasectx.Term, cluster string)
-	// Pause follows the end of a term. The cluster is still this replica's, and may be started again.
+	// Start serves the cluster until leaseCtx ends.
+	Start(leaseCtx *leasectx.Context, cluster string)
+	// Pause follows the expiry of the replica's Lease. The cluster is still this replica's, and may be started again.
 	Pause(cluster string)
 	// Stop gives the cluster up. It does not wait.
 	Stop(cluster string)
-	// Stopped reports whether no work on the cluster is left. When that becomes so, call [Replica.Poke].
+	// Stopped reports whether no work on the cluster is left. When that becomes so, call [Replica.Enqueue].
 	Stopped(cluster string) bool
-	// Remove cleans up after a cluster that was removed while nobody served it. It may block.
-	Remove(ctx context.Context, cluster string) error
+	// CleanUp cleans up after a cluster that was removed while nobody served it. It may block.
+	CleanUp(ctx context.Context, cluster string) error
 	// Owned says which replica has the cluster, or "" if none is known to.
 	Owned(cluster, identity string)
 }
@@ -47,11 +47,11 @@ type Config struct {
 	Leases   coordinationv1.LeaseInterface
 	Workload Workload
 	Series   metrics.Shard
-	// Lapsed is the cause with which a term ends.
-	Lapsed error
+	// Expired is the cause with which a lease context ends.
+	Expired error
 	// Refresh has the watch on the Leases try again now, if it is failing.
 	Refresh func()
-	// Reconnect moves to a new network connection. HTTP/2 takes longer than a term to give up a dead one.
+	// Reconnect moves to a new network connection. HTTP/2 takes longer than the renew deadline to give up a dead one.
 	Reconnect func()
 }
 
@@ -65,12 +65,12 @@ type Replica struct {
 	renew   goroutine.Signal
 
 	mu       sync.Mutex
-	id       string         // of this replica's Lease. One that was lost is never used again.
-	term     *leasectx.Term // nil until the first renewal
-	failure  error          // of the last renewal
+	id       string            // of this replica's Lease. One that was lost is never used again.
+	leaseCtx *leasectx.Context // nil until the first renewal
+	failure  error             // of the last renewal
 	leaving  bool
 	peers    map[string]*peer // by id
-	clusters map[string]*cluster
+	clusters map[string]*clusterState
 }
 
 const (
@@ -82,25 +82,25 @@ const (
 func New(ctx context.Context, config Config) *Replica {
 	r := &Replica{
 		Config: config, id: newID(), writers: make(chan struct{}, maxWriters), renew: goroutine.NewSignal(),
-		peers: map[string]*peer{}, clusters: map[string]*cluster{},
+		peers: map[string]*peer{}, clusters: map[string]*clusterState{},
 	}
-	pace := workqueue.Options{Workers: workqueue.Unlimited, Backoff: workqueue.Backoff{Min: minRetry, Max: config.Duration / 5}}
-	r.clusterSteps, r.peerSteps = workqueue.New(ctx, pace, r.stepCluster), workqueue.New(ctx, pace, r.stepPeer)
+	options := workqueue.Options{Workers: workqueue.Unlimited, Backoff: workqueue.Backoff{Min: minRetry, Max: config.Duration / 5}}
+	r.clusterSteps, r.peerSteps = workqueue.New(ctx, options, r.stepCluster), workqueue.New(ctx, options, r.stepPeer)
 	return r
 }
 
 // Register adds a cluster to the fleet.
 func (r *Replica) Register(name string) {
-	r.editCluster(name, func(c *cluster) { c.registered, c.removed, c.toldIn = true, false, nil })
+	r.editCluster(name, func(c *clusterState) { c.registered, c.removed, c.cleanUpCtx = true, false, nil })
 }
 
-// Unregister says that a cluster was removed. If the workload was serving it, told is the term in which it cleans up by itself.
-func (r *Replica) Unregister(name string, told *leasectx.Term) {
-	r.editCluster(name, func(c *cluster) { c.registered, c.removed, c.toldIn = false, true, told })
+// Unregister says that a cluster was removed. If the workload was serving it, cleanUpCtx is the lease context under which it cleans up by itself.
+func (r *Replica) Unregister(name string, cleanUpCtx *leasectx.Context) {
+	r.editCluster(name, func(c *clusterState) { c.registered, c.removed, c.cleanUpCtx = false, true, cleanUpCtx })
 }
 
-// Poke has the replica look at a cluster again.
-func (r *Replica) Poke(name string) { r.clusterSteps.Add(name) }
+// Enqueue has the replica look at a cluster again.
+func (r *Replica) Enqueue(name string) { r.clusterSteps.Add(name) }
 
 // Leave has the replica give up each cluster as soon as its work has stopped. Call it before stopping that work.
 func (r *Replica) Leave() {
@@ -108,7 +108,7 @@ func (r *Replica) Leave() {
 	defer r.mu.Unlock()
 	r.leaving = true
 	r.renew.Raise()
-	r.reviewLocked()
+	r.enqueueAllLocked()
 }
 
 // Wants reports whether the cluster should be this replica's, as far as it knows.
@@ -123,7 +123,7 @@ func (r *Replica) Err() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
-	case r.term.Valid():
+	case r.leaseCtx.Valid():
 		return nil
 	case r.failure != nil:
 		return fmt.Errorf("this replica has no valid Lease: %w", r.failure)
@@ -143,15 +143,15 @@ func (r *Replica) candidatesLocked() []candidate {
 		all = append(all, candidate{identity: r.Identity, id: r.id})
 	}
 	for id, p := range r.peers {
-		if id != r.id && p.standing() {
+		if id != r.id && p.eligible() {
 			all = append(all, candidate{identity: p.identity, id: id})
 		}
 	}
 	return all
 }
 
-// reviewLocked follows a change that may bear on every cluster.
-func (r *Replica) reviewLocked() {
+// enqueueAllLocked follows a change that may bear on every cluster.
+func (r *Replica) enqueueAllLocked() {
 	r.Series.Replicas.Set(float64(len(r.candidatesLocked())))
 	for name := range r.clusters {
 		r.clusterSteps.Add(name)

@@ -9,7 +9,7 @@ import (
 
 // write changes a cluster's Lease, provided that it is still as v has it.
 func (r *Replica) write(name string, v view, what action) error {
-	ctx := v.term.Context
+	ctx := v.leaseCtx.Context
 	select {
 	case r.writers <- struct{}{}:
 		defer func() { <-r.writers }()
@@ -29,11 +29,11 @@ func (r *Replica) write(name string, v view, what action) error {
 	case what == discard:
 		err = r.Leases.Delete(ctx, v.lease.Name, unchanged(v.lease))
 	case what == release:
-		written, err = r.Leases.Update(ctx, emptied(v.lease), metav1.UpdateOptions{})
+		written, err = r.Leases.Update(ctx, withoutHolder(v.lease), metav1.UpdateOptions{})
 	case v.lease == nil:
-		written, err = r.Leases.Create(ctx, r.claimed(r.newLease(r.clusterLeaseName(name)), v.id), metav1.CreateOptions{})
+		written, err = r.Leases.Create(ctx, r.withHolder(r.newLease(r.clusterLeaseName(name)), v.id), metav1.CreateOptions{})
 	default:
-		written, err = r.Leases.Update(ctx, r.claimed(v.lease, v.id), metav1.UpdateOptions{})
+		written, err = r.Leases.Update(ctx, r.withHolder(v.lease, v.id), metav1.UpdateOptions{})
 	}
 	if isStale(err) {
 		return r.reread(ctx, name, v.lease, err)
@@ -44,7 +44,7 @@ func (r *Replica) write(name string, v view, what action) error {
 	if what == acquire {
 		r.Series.Acquisitions.Inc()
 	}
-	r.editCluster(name, func(c *cluster) {
+	r.editCluster(name, func(c *clusterState) {
 		c.learn(written, what == discard)
 		c.held = what == acquire
 	})
@@ -62,7 +62,7 @@ func (r *Replica) reread(ctx context.Context, name string, known *lease, refusal
 	case err != nil:
 		return err
 	}
-	r.editCluster(name, func(c *cluster) {
+	r.editCluster(name, func(c *clusterState) {
 		if c.lease == known {
 			c.lease = current
 		}
