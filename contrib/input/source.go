@@ -73,7 +73,7 @@ func (s *Source) start() (err error) {
 	if s.name == "" {
 		return errors.New("the name is empty")
 	}
-	if s.fleet.Sharing != nil {
+	if s.fleet.Sharding != nil {
 		return errors.New("a snapshot needs the whole fleet, and this watcher is sharded; give it a second watcher, with another Name and no Sharding")
 	}
 	if err := s.store.groups.Validate(); err != nil {

@@ -193,8 +193,8 @@ func (p *cachePolicy) addIndex(index Index) error {
 	return failures.ErrorOrNil()
 }
 
-// govern gives c the present indexes, and the future ones until ctx ends.
-func (p *cachePolicy) govern(ctx context.Context, c *cache.Cache) error {
+// addIndexesTo gives c the present indexes, and the future ones until ctx ends.
+func (p *cachePolicy) addIndexesTo(ctx context.Context, c *cache.Cache) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.caches[c] = struct{}{}

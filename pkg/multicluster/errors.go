@@ -8,7 +8,6 @@ import (
 
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/transport"
-	"github.com/skein/skein/pkg/kubeconfig"
 )
 
 // Why a cluster cannot be used. Test for them with errors.Is.
@@ -72,11 +71,4 @@ func ErrorsByCluster(err error) map[string]error {
 		byCluster[cluster] = errors.Join(failures...)
 	}
 	return byCluster
-}
-
-func secretReason(err error) string {
-	if fault, ok := errors.AsType[*kubeconfig.Error](err); ok {
-		return fault.Reason
-	}
-	return kubeconfig.ReasonMalformed
 }

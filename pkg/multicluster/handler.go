@@ -50,13 +50,13 @@ func (w *Watcher) RegisterClusterHandler(h ClusterHandler) {
 		return
 	}
 	removed, _ := h.(ClusterRemovedHandler)
-	err := w.subscribe(fmt.Sprintf("%T", h), removed, func(a *cluster.Run) error {
-		if err := guard.Run(func() { h.AddCluster(a.Context, a.Connection.Cluster, a.Connection.Manager) }); err != nil {
-			logging.From(a.Context).Error("AddCluster failed", guard.Fields(err)...)
-			a.Failing(ReasonSetupFailed, err.Error())
+	err := w.subscribe(fmt.Sprintf("%T", h), removed, func(run *cluster.Run) error {
+		if err := guard.Run(func() { h.AddCluster(run.Context, run.Connection.Cluster, run.Connection.Manager) }); err != nil {
+			logging.From(run.Context).Error("AddCluster failed", guard.Fields(err)...)
+			run.Failing(ReasonSetupFailed, err.Error())
 			return nil
 		}
-		a.Working()
+		run.Working()
 		return nil
 	})
 	if err != nil {
@@ -70,29 +70,26 @@ func (w *Watcher) RegisterClusterSetup(name string, h ClusterSetupHandler) error
 		return fmt.Errorf("cluster handler %q: it needs a name and a handler", name)
 	}
 	removed, _ := h.(ClusterRemovedHandler)
-	return w.subscribe(name, removed, func(a *cluster.Run) (err error) {
-		ctx, abandon := context.WithCancelCause(a.Context)
+	return w.subscribe(name, removed, func(run *cluster.Run) (err error) {
+		ctx, cancel := context.WithCancelCause(run.Context)
 		defer func() {
 			if err != nil {
-				abandon(fmt.Errorf("the set-up failed: %w", err))
+				cancel(fmt.Errorf("the set-up failed: %w", err))
 			}
 		}()
-		mgr := a.Connection.Manager
-		if own, ok := mgr.(*memberManager); ok {
-			mgr = own.until(ctx)
-		}
-		if err := guard.Call(func() error { return h.SetUpCluster(ctx, a.Connection.Cluster, mgr) }); err != nil {
+		mgr := run.Connection.ManagerUntil(ctx)
+		if err := guard.Call(func() error { return h.SetUpCluster(ctx, run.Connection.Cluster, mgr) }); err != nil {
 			return err
 		}
-		a.Working()
+		run.Working()
 		return nil
 	})
 }
 
-func (w *Watcher) subscribe(name string, removed ClusterRemovedHandler, attach func(*cluster.Run) error) error {
-	_, err := cluster.Subscribe(context.Background(), w.fleet, cluster.SubscribeOptions[handlerTenant]{
+func (w *Watcher) subscribe(name string, removed ClusterRemovedHandler, start func(*cluster.Run) error) error {
+	_, err := cluster.Subscribe(context.Background(), w.fleet, cluster.SubscribeOptions[handlerSubscriber]{
 		Name:          name,
-		NewSubscriber: func(cluster string) handlerTenant { return handlerTenant{cluster, attach, removed} },
+		NewSubscriber: func(cluster string) handlerSubscriber { return handlerSubscriber{cluster, start, removed} },
 	})
 	if err != nil {
 		return fmt.Errorf("cluster handler %q: %w", name, err)
@@ -100,19 +97,19 @@ func (w *Watcher) subscribe(name string, removed ClusterRemovedHandler, attach f
 	return nil
 }
 
-// handlerTenant is a handler on one cluster.
-type handlerTenant struct {
+// handlerSubscriber is a handler on one cluster.
+type handlerSubscriber struct {
 	cluster string
-	attach  func(*cluster.Run) error
+	start   func(*cluster.Run) error
 	removed ClusterRemovedHandler
 }
 
-func (t handlerTenant) Start(a *cluster.Run) error { return t.attach(a) }
-func (handlerTenant) Remove(context.Context) error { return nil }
-func (handlerTenant) Busy() bool                   { return false }
+func (h handlerSubscriber) Start(run *cluster.Run) error { return h.start(run) }
+func (handlerSubscriber) Remove(context.Context) error   { return nil }
+func (handlerSubscriber) Busy() bool                     { return false }
 
-func (t handlerTenant) Stop() {
-	if t.removed != nil {
-		t.removed.RemoveCluster(t.cluster)
+func (h handlerSubscriber) Stop() {
+	if h.removed != nil {
+		h.removed.RemoveCluster(h.cluster)
 	}
 }

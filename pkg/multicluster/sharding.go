@@ -10,6 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/skein/skein/internal/core/sharding"
 )
 
 // Sharding shares the clusters among the replicas of a program: all watchers with the same
@@ -35,6 +37,16 @@ const (
 	minLeaseDuration     = time.Second
 	maxLeaseDuration     = time.Hour
 )
+
+func (w *Watcher) useSharding(s Sharding) error {
+	s, err := s.resolve(w.opts)
+	if err != nil {
+		return err
+	}
+	w.shard = sharding.NewRegistry(w.fleet, sharding.Options{Namespace: s.Namespace, Group: w.opts.Name, Identity: s.Identity, Duration: s.LeaseDuration})
+	w.fleet.Sharding = w.shard
+	return nil
+}
 
 // resolve returns the settings in effect under opts.
 func (s Sharding) resolve(opts Options) (Sharding, error) {

@@ -38,12 +38,10 @@ func broken(err error) *Watcher {
 }
 
 func (w *Watcher) runSingle(hubCtx context.Context) error {
-	ctx, end := w.begin(hubCtx)
-	defer end()
-	m := w.join(ctx, LocalCluster, claim{}, nil)
-	m.NewConnection().Open(w.hub)
-	m.setLink(StateReady, ReasonConnected, "this is the manager's own cluster")
-	w.markListed()
+	ctx, stop := w.start(hubCtx)
+	defer stop()
+	w.fleet.SetLocal(ctx, w.hub)
+	w.fleet.MarkSynced()
 	<-hubCtx.Done()
 	return nil
 }

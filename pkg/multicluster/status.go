@@ -1,14 +1,16 @@
 package multicluster
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/secrets"
+	"github.com/skein/skein/internal/core/sharding"
 )
 
 // State is where a cluster stands.
@@ -17,39 +19,39 @@ type State string
 // The states of a cluster.
 const (
 	// StateConnecting means that the first probe of the cluster's server has not finished.
-	StateConnecting State = "Connecting"
+	StateConnecting State = cluster.StateConnecting
 	// StateReady means that the cluster answers and has no problem.
-	StateReady State = "Ready"
+	StateReady State = cluster.StateReady
 	// StateDegraded means that the cluster answers and has a [Problem]. The reason is its first problem's.
-	StateDegraded State = "Degraded"
+	StateDegraded State = cluster.StateDegraded
 	// StateDisconnected means that the cluster does not answer, or refuses the credentials. The watcher keeps trying.
-	StateDisconnected State = "Disconnected"
+	StateDisconnected State = cluster.StateDisconnected
 	// StateInvalid means that the Secret holds no usable kubeconfig, and no earlier one is in use. The reason is one of package kubeconfig's.
-	StateInvalid State = "Invalid"
+	StateInvalid State = cluster.StateInvalid
 	// StateNotOwned means that this replica does not serve the cluster. The one that does knows its state.
-	StateNotOwned State = "NotOwned"
+	StateNotOwned State = cluster.StateNotOwned
 )
 
 // Reasons of a state, a [Problem] or an Event. Those of package kubeconfig occur too.
 const (
-	ReasonProbing      = "Probing"
-	ReasonConnected    = "Connected"
-	ReasonUnreachable  = "Unreachable"
-	ReasonUnauthorized = "Unauthorized"
-	ReasonRemoved      = "Removed"
+	ReasonProbing      = cluster.ReasonProbing
+	ReasonConnected    = cluster.ReasonConnected
+	ReasonUnreachable  = cluster.ReasonUnreachable
+	ReasonUnauthorized = cluster.ReasonUnauthorized
+	ReasonRemoved      = cluster.ReasonRemoved
 	// ReasonNameConflict means that an older Secret has the cluster's name.
-	ReasonNameConflict = "NameConflict"
+	ReasonNameConflict = secrets.ReasonNameConflict
 
 	// ReasonOtherReplica and ReasonNoOwner say who serves a cluster that is [StateNotOwned].
-	ReasonOtherReplica = "OtherReplica"
-	ReasonNoOwner      = "NoOwner"
+	ReasonOtherReplica = sharding.ReasonOtherReplica
+	ReasonNoOwner      = sharding.ReasonNoOwner
 
 	// ReasonRotated means that new credentials have taken effect.
-	ReasonRotated = "CredentialsRotated"
+	ReasonRotated = cluster.ReasonRotated
 	// ReasonRotationFailed means that new credentials failed their probe. It is repeated until they pass.
-	ReasonRotationFailed = "RotationFailed"
+	ReasonRotationFailed = cluster.ReasonRotationFailed
 	// ReasonCredentialsExpiring means that the token or certificate is in the last tenth of its life, and its last 30 days.
-	ReasonCredentialsExpiring = "CredentialsExpiring"
+	ReasonCredentialsExpiring = cluster.ReasonCredentialsExpiring
 
 	// ReasonKindNotServed, ReasonForbidden and ReasonWatchFailed say why a loop cannot watch its kind.
 	ReasonKindNotServed = cluster.ReasonKindNotServed
@@ -59,11 +61,6 @@ const (
 	ReasonSetupFailed = cluster.ReasonSetupFailed
 	// ReasonRunnableFailed means that something added to the member's manager stopped with an error.
 	ReasonRunnableFailed = cluster.ReasonRunnableFailed
-)
-
-const (
-	sourceSecret      = "Secret"
-	sourceCredentials = "credentials"
 )
 
 // Status is the state of the whole fleet.
@@ -112,10 +109,6 @@ type Problem struct {
 // String returns the source and the message.
 func (p Problem) String() string { return p.Source + ": " + p.Message }
 
-func (p Problem) sameAs(other Problem) bool {
-	return p.Source == other.Source && p.Reason == other.Reason
-}
-
 // Rejection is a cluster in a Secret whose name is unusable or taken.
 type Rejection struct {
 	Secret types.NamespacedName
@@ -128,12 +121,16 @@ type Rejection struct {
 
 // Status returns the state of the whole fleet.
 func (w *Watcher) Status() Status {
-	status := Status{Rejected: w.registry.rejections(), Errors: w.allFaults()}
-	if err := w.readiness.hubFailure(); err != nil {
-		status.Errors = append(status.Errors, err)
+	status := Status{Errors: w.allFaults()}
+	for _, err := range []error{w.secrets.Err(), w.shard.Err()} {
+		if err != nil {
+			status.Errors = append(status.Errors, err)
+		}
 	}
-	if err := w.shareFailure(); err != nil {
-		status.Errors = append(status.Errors, err)
+	if w.secrets != nil {
+		for _, rejection := range w.secrets.Rejections() {
+			status.Rejected = append(status.Rejected, Rejection(rejection))
+		}
 	}
 	for _, name := range w.ListClusters() {
 		// An error means that it has left since.
@@ -146,33 +143,28 @@ func (w *Watcher) Status() Status {
 
 // ClusterStatus returns the state of one cluster, or [ErrClusterNotFound].
 func (w *Watcher) ClusterStatus(name string) (ClusterStatus, error) {
-	if m := w.serving(name); m != nil {
-		return m.status(), nil
+	s, err := w.fleet.Status(name)
+	status := ClusterStatus{
+		Name: s.Name, Secret: s.Source, Labels: s.Labels, Created: s.Created, Server: s.Server, Owner: s.Owner,
+		State: State(s.State), Reason: s.Reason, Message: s.Message, Since: s.Since, Pending: s.Pending,
 	}
-	if w.share != nil {
-		if status, listed := w.share.status(name); listed {
-			return status, nil
-		}
+	for _, problem := range s.Problems {
+		status.Problems = append(status.Problems, Problem(problem))
 	}
-	return ClusterStatus{}, fmt.Errorf("cluster %q: %w", name, ErrClusterNotFound)
+	return status, err
 }
 
-func (w *Watcher) shareFailure() error {
-	if w.share == nil {
-		return nil
+// OnStatusChange calls changed for every cluster that is registered now, and again whenever one joins or
+// is removed, or its state, reason, problems, server, owner or labels change, until ctx ends. It returns at once.
+//
+// changed should ask [Watcher.ClusterStatus] for the present state: changes that come faster than it runs
+// are folded into one call. Calls for different clusters run at once. An error is logged and retried.
+func (w *Watcher) OnStatusChange(ctx context.Context, changed func(ctx context.Context, cluster string) error) error {
+	if changed == nil {
+		return errors.New("OnStatusChange was given a nil function")
 	}
-	return w.share.err()
-}
-
-func (w *Watcher) allFaults() []error {
-	w.mu.RLock()
-	defer w.mu.RUnlock()
-	return slices.Clone(w.faults)
-}
-
-// equal leaves out Pending, which is worked out on demand, and messages that change with each attempt.
-func (s ClusterStatus) equal(other ClusterStatus) bool {
-	return s.State == other.State && s.Reason == other.Reason && s.Secret == other.Secret && s.Server == other.Server &&
-		(s.Message == other.Message || s.State == StateDisconnected || s.State == StateDegraded) &&
-		maps.Equal(s.Labels, other.Labels) && slices.EqualFunc(s.Problems, other.Problems, Problem.sameAs)
+	if err := w.fleet.OnStatusChange(ctx, changed); err != nil {
+		return fmt.Errorf("observing the status: %w", err)
+	}
+	return nil
 }

@@ -143,7 +143,7 @@ func (t resolvedTrigger) fire(ctx context.Context, cluster string, change contro
 			done[target] = true
 			err := enqueue(ctx, target)
 			// Every replica sees the events of a watcher that is not sharded, the target's own among them.
-			if seenByOwner := t.fleet.Sharing == nil && errors.Is(err, multicluster.ErrClusterNotOwned); !seenByOwner {
+			if seenByOwner := t.fleet.Sharding == nil && errors.Is(err, multicluster.ErrClusterNotOwned); !seenByOwner {
 				unknown = errors.Join(unknown, err)
 			}
 		}

@@ -1,4 +1,3 @@
-// Package cluster is where the watcher, which knows the clusters, meets the loops and handlers that run on them.
 package cluster
 
 import (
@@ -12,8 +11,14 @@ import (
 
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/skein/skein/internal/core/leasectx"
 	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/util/goroutine"
 )
 
@@ -27,8 +32,12 @@ var (
 	ErrShutdown   = errors.New("shutting down")
 )
 
-// Unnamed stands for clusters that may exist although the watcher has no name for them. No cluster can have this name.
-const Unnamed = "*"
+const (
+	// Local names the hub.
+	Local = ""
+	// Unnamed stands for clusters that may exist although the watcher has no name for them. No cluster can have this name.
+	Unnamed = "*"
+)
 
 // Source gives skein's packages the Fleet behind a public type, without showing it to users.
 type Source interface{ fleet() *Fleet }
@@ -41,21 +50,21 @@ func (h Handle) fleet() *Fleet { return h.f }
 // Of returns the fleet behind source.
 func Of(source Source) *Fleet { return source.fleet() }
 
-// Sharing is the part of a watcher that shares its clusters with other replicas.
-type Sharing interface {
-	// Registered is true of the other replicas' clusters too.
-	Registered(cluster string) bool
-	// Vacated is told when no work on a cluster is left. It must not block.
-	Vacated(cluster string)
+// Sharding knows the clusters of all replicas.
+type Sharding interface {
+	// Identity names this replica. It takes no lock.
+	Identity() string
+	// Names returns the sorted names of all registered clusters.
+	Names() []string
+	// Status returns that of a registered cluster which this replica does not serve.
+	Status(cluster string) (status Status, registered bool)
+	// Wants reports whether the cluster should be this replica's.
+	Wants(cluster string) bool
+	// BecameIdle is called when no work on a cluster is left. It takes no lock.
+	BecameIdle(cluster string)
 }
 
-// subscriber is a Subscription of any type.
-type subscriber interface {
-	notify(cluster string)
-	tellRemoved(ctx context.Context, cluster string) bool
-}
-
-// Fleet is a set of members and the subscriptions to them.
+// Fleet is a set of members and the subscriptions to them. Set its exported fields before the first member.
 type Fleet struct {
 	Scheme  *runtime.Scheme
 	Metrics *metrics.Metrics
@@ -67,32 +76,51 @@ type Fleet struct {
 	Incomplete func() bool
 	// StartTimeout is how long anyone waits for the clusters that are present at the start.
 	StartTimeout time.Duration
-	// Sharing is nil unless the members are only this replica's share of the clusters.
-	Sharing Sharing
+	// Sharding is nil unless the members are only this replica's share of the clusters.
+	Sharding Sharding
+	// Recorder is nil if no Events are recorded.
+	Recorder record.EventRecorder
+	Options  Options
 
-	ctx       context.Context
-	close     context.CancelCauseFunc
-	endings   goroutine.Group
-	occupancy occupancy
+	ctx        context.Context
+	close      context.CancelCauseFunc
+	goroutines goroutine.Group
+	startup    startup
 
-	mu          sync.RWMutex
-	members     map[string]*Member
-	subscribers map[string]subscriber
+	mu            sync.RWMutex
+	members       map[string]*Member
+	subscriptions map[string]subscription
+	observers     sets.Set[*workqueue.Queue[string]]
+	// These two are by name, since they outlast a member.
+	work     map[string]int
+	retained sets.Set[string]
 }
 
-// New returns an empty fleet. It has no goroutine until a member joins.
+// New returns an empty fleet. It has no goroutine until it has a member.
 func New(scheme *runtime.Scheme, m *metrics.Metrics, log func() *zap.Logger) (*Fleet, Handle) {
-	f := &Fleet{Scheme: scheme, Metrics: m, Log: log, members: map[string]*Member{}, subscribers: map[string]subscriber{}}
-	f.occupancy.occupants, f.occupancy.kept = map[string]int{}, map[string]bool{}
+	f := &Fleet{
+		Scheme: scheme, Metrics: m, Log: log, startup: startup{synced: make(chan struct{})},
+		members: map[string]*Member{}, subscriptions: map[string]subscription{}, observers: sets.New[*workqueue.Queue[string]](),
+		work: map[string]int{}, retained: sets.New[string](),
+	}
 	f.ctx, f.close = context.WithCancelCause(context.Background())
 	return f, Handle{f}
 }
 
-// Close ends all subscriptions. No more are accepted.
-func (f *Fleet) Close(cause error) { f.close(cause) }
+// Close ends all subscriptions and members. No more are accepted.
+func (f *Fleet) Close(cause error) {
+	// This comes first, so that nobody takes the members that are left for the whole fleet.
+	f.close(cause)
+	for _, name := range f.Names() {
+		f.Remove(name, cause)
+	}
+}
 
 // Wait waits for the work of a closed fleet to stop.
-func (f *Fleet) Wait() { f.endings.Wait() }
+func (f *Fleet) Wait() { f.goroutines.Wait() }
+
+// Err returns why the fleet is closed, or nil.
+func (f *Fleet) Err() error { return context.Cause(f.ctx) }
 
 // Bind returns a context that also ends when the fleet closes.
 func (f *Fleet) Bind(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -101,24 +129,41 @@ func (f *Fleet) Bind(ctx context.Context) (context.Context, context.CancelFunc) 
 
 // AfterFunc has finish called when ctx, which is from Bind, ends. Wait waits for it. It fails if the fleet is closed.
 func (f *Fleet) AfterFunc(ctx context.Context, finish func()) error {
-	if !f.endings.AfterFunc(ctx, finish) {
+	if !f.goroutines.AfterFunc(ctx, finish) {
 		return fmt.Errorf("it can no longer start: %w", f.Err())
 	}
 	return nil
 }
 
-// Err returns why the fleet is closed, or nil.
-func (f *Fleet) Err() error { return context.Cause(f.ctx) }
+// Set updates a member, or adds one with a context derived from ctx. Calls of Set and Remove for one name must not overlap.
+func (f *Fleet) Set(ctx context.Context, registration Registration) {
+	if m := f.Member(registration.Name); m != nil {
+		m.Update(registration)
+		return
+	}
+	m := newMember(ctx, f, registration)
+	m.series = f.Metrics.Cluster(m.name)
+	done := f.beginWork(m.name)
+	if !m.start() || !f.goroutines.Go(func() { defer done(); m.run() }) {
+		done()
+	}
+}
 
-// Join adds a member, under a name that is not in use. onProblems is called when its connection's problems change.
-func (f *Fleet) Join(ctx context.Context, name string, onProblems func()) *Member {
-	m := &Member{Name: name, fleet: f, onProblems: onProblems}
-	m.Context, m.cancel = context.WithCancelCause(ctx)
-	f.mu.Lock()
-	f.members[name] = m
-	f.mu.Unlock()
-	f.notify(name)
-	return m
+// SetLocal adds the member Local, whose connection is mgr. Nothing probes it.
+func (f *Fleet) SetLocal(ctx context.Context, mgr manager.Manager) {
+	if m := newMember(ctx, f, Registration{Name: Local}); m.start() {
+		connection := m.newConnection()
+		connection.Manager = mgr
+		m.setConnection(connection)
+		m.setHealth(StateReady, ReasonConnected, "this is the manager's own cluster")
+	}
+}
+
+// Remove ends the member of that name, if there is one, and its connection.
+func (f *Fleet) Remove(name string, cause error) {
+	if m := f.Member(name); m != nil {
+		m.stop(cause)
+	}
 }
 
 // Member returns the member of that name, or nil.
@@ -128,18 +173,28 @@ func (f *Fleet) Member(name string) *Member {
 	return f.members[name]
 }
 
-// Check returns Absent's error unless the cluster is a member.
+// served is Member, but nil once this replica's Lease has expired.
+func (f *Fleet) served(name string) *Member {
+	m := f.Member(name)
+	if m == nil || f.Sharding != nil && leasectx.Check(m.ctx) != nil {
+		return nil
+	}
+	return m
+}
+
+// Check returns ErrNotFound or ErrNotOwned unless the cluster is a member.
 func (f *Fleet) Check(cluster string) error {
 	if f.Member(cluster) == nil {
-		return f.Absent(cluster)
+		return f.notServed(cluster)
 	}
 	return nil
 }
 
-// Absent returns why a cluster is not a member: ErrNotFound or ErrNotOwned.
-func (f *Fleet) Absent(cluster string) error {
-	if f.Sharing != nil && f.Sharing.Registered(cluster) {
-		return fmt.Errorf("cluster %q: %w", cluster, ErrNotOwned)
+func (f *Fleet) notServed(cluster string) error {
+	if f.Sharding != nil {
+		if _, registered := f.Sharding.Status(cluster); registered {
+			return fmt.Errorf("cluster %q: %w", cluster, ErrNotOwned)
+		}
 	}
 	return fmt.Errorf("cluster %q: %w", cluster, ErrNotFound)
 }
@@ -152,6 +207,31 @@ func (f *Fleet) Connection(name string) *Connection {
 	return nil
 }
 
+// Manager returns the manager of the cluster's connection, or why there is none.
+func (f *Fleet) Manager(name string) (manager.Manager, error) {
+	m := f.served(name)
+	if m == nil {
+		return nil, f.notServed(name)
+	}
+	if connection := m.Connection(); connection != nil {
+		return connection.Manager, nil
+	}
+	return nil, fmt.Errorf("cluster %q: %w: %s", name, transport.ErrNotConnected, m.Status().Message)
+}
+
+// Status returns the status of a registered cluster, or ErrNotFound.
+func (f *Fleet) Status(name string) (Status, error) {
+	if m := f.served(name); m != nil {
+		return m.Status(), nil
+	}
+	if f.Sharding != nil {
+		if status, registered := f.Sharding.Status(name); registered {
+			return status, nil
+		}
+	}
+	return Status{}, fmt.Errorf("cluster %q: %w", name, ErrNotFound)
+}
+
 // Names returns the members' names, sorted.
 func (f *Fleet) Names() []string {
 	f.mu.RLock()
@@ -159,37 +239,46 @@ func (f *Fleet) Names() []string {
 	return slices.Sorted(maps.Keys(f.members))
 }
 
-func (f *Fleet) subscriberNames() []string {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return slices.Sorted(maps.Keys(f.subscribers))
+// Registered is Names, with the clusters of other replicas.
+func (f *Fleet) Registered() []string {
+	if f.Sharding != nil {
+		return f.Sharding.Names()
+	}
+	return f.Names()
 }
 
+func (f *Fleet) subscriptionNames() []string {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return slices.Sorted(maps.Keys(f.subscriptions))
+}
+
+// notify has every subscription look at the cluster again.
 func (f *Fleet) notify(cluster string) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	for _, s := range f.subscribers {
-		s.notify(cluster)
+	for _, s := range f.subscriptions {
+		s.enqueue(cluster)
 	}
 }
 
-// enrol adds a subscriber under name or, if that is taken, name#2 and so on. It calls named before it notifies s.
-func (f *Fleet) enrol(name string, named func(unique string), s subscriber) {
+// subscribe adds s under name or, if that is taken, name#2 and so on. It calls named before it enqueues any cluster.
+func (f *Fleet) subscribe(name string, named func(unique string), s subscription) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	unique := name
-	for n := 2; f.subscribers[unique] != nil; n++ {
+	for n := 2; f.subscriptions[unique] != nil; n++ {
 		unique = fmt.Sprintf("%s#%d", name, n)
 	}
 	named(unique)
-	f.subscribers[unique] = s
+	f.subscriptions[unique] = s
 	for cluster := range f.members {
-		s.notify(cluster)
+		s.enqueue(cluster)
 	}
 }
 
-func (f *Fleet) withdraw(name string) {
+func (f *Fleet) unsubscribe(name string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	delete(f.subscribers, name)
+	delete(f.subscriptions, name)
 }

@@ -1,47 +1,108 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
-	"maps"
-	"slices"
+	"errors"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/util/goroutine"
+	"github.com/skein/skein/internal/util/logging"
 )
 
-// Member is a cluster from the moment it is registered, whether or not it ever connects.
+// Member owns all the state of one cluster, from its registration to its removal, whether or not it ever connects.
 type Member struct {
-	Name string
-	// Context ends when the member leaves.
-	Context context.Context
+	name   string
+	fleet  *Fleet
+	ctx    context.Context // ends when the member is removed
+	cancel context.CancelCauseFunc
+	series *metrics.Cluster // nil after SetLocal
 
-	fleet      *Fleet
-	cancel     context.CancelCauseFunc
-	onProblems func()
-	connection atomic.Pointer[Connection]
-	seats      atomic.Int64 // subscriptions that know of the member
+	probeNow      goroutine.Signal
+	connection    atomic.Pointer[Connection] // written only by the member's goroutine
+	subscriptions atomic.Int64               // that have seen the member
+
+	mu           sync.Mutex
+	registration Registration
+	// registrationCtx ends when the registration asks for another connection or other credentials.
+	registrationCtx    context.Context
+	cancelRegistration context.CancelFunc
+	health             Status // what the probes have found
+	status             Status // as last published: health, with the subscribers' problems
 }
 
-// Seated reports whether every subscriber knows of the member, and so will be told if it is removed.
-func (m *Member) Seated() bool { return int(m.seats.Load()) >= len(m.fleet.subscriberNames()) }
-
-// Leave ends the member and its connection.
-func (m *Member) Leave(cause error) {
-	m.cancel(cause)
-	m.fleet.mu.Lock()
-	delete(m.fleet.members, m.Name)
-	m.fleet.mu.Unlock()
-	m.fleet.notify(m.Name)
+func newMember(ctx context.Context, f *Fleet, registration Registration) *Member {
+	m := &Member{name: registration.Name, fleet: f, probeNow: goroutine.NewSignal(), registration: registration, health: connecting("")}
+	m.ctx, m.cancel = context.WithCancelCause(logging.With(ctx, zap.String("cluster", m.name)))
+	m.registrationCtx, m.cancelRegistration = context.WithCancel(m.ctx)
+	return m
 }
 
-// NewConnection returns a connection that nobody sees until it is opened.
-func (m *Member) NewConnection() *Connection {
-	c := &Connection{Cluster: m.Name, member: m, problems: map[string]Problem{}, started: map[string]bool{}, recovery: map[string]func(){}}
-	c.Context, c.cancel = context.WithCancelCause(m.Context)
-	return c
+// start adds the member to its fleet, and reports false if that is closed.
+func (m *Member) start() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	f := m.fleet
+	f.mu.Lock()
+	closed := f.Err()
+	if closed == nil {
+		f.members[m.name] = m
+	}
+	f.mu.Unlock()
+	if closed != nil {
+		m.cancel(closed)
+		return false
+	}
+	m.publishLocked()
+	f.notify(m.name)
+	return true
+}
+
+// stop takes the member out of its fleet. Its goroutine and its subscribers end in their own time.
+func (m *Member) stop(cause error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	f := m.fleet
+	f.mu.Lock()
+	present := f.members[m.name] == m
+	if present {
+		m.cancel(cause)
+		delete(f.members, m.name)
+	}
+	f.mu.Unlock()
+	if !present {
+		return
+	}
+	f.notify(m.name)
+	if m.series != nil {
+		m.series.Delete()
+	}
+	if errors.Is(cause, ErrRemoved) {
+		m.eventLocked(corev1.EventTypeNormal, ReasonRemoved, "the cluster has left the fleet")
+		f.StatusChanged(m.name)
+	}
+}
+
+// Update replaces the registration. Unless the new one is equivalent, it interrupts a probe or a backoff.
+func (m *Member) Update(registration Registration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !registration.equivalent(m.registration) {
+		m.cancelRegistration()
+		m.registrationCtx, m.cancelRegistration = context.WithCancel(m.ctx)
+	}
+	m.registration = registration
+	m.publishLocked()
+}
+
+func (m *Member) currentRegistration() (context.Context, Registration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.registrationCtx, m.registration
 }
 
 // Connection returns the open connection, or nil.
@@ -52,104 +113,13 @@ func (m *Member) Connection() *Connection {
 	return nil
 }
 
-// Problem is something that keeps one part of the work on a cluster from running.
-type Problem struct {
-	Source  string
-	Reason  string
-	Message string
-	Since   time.Time
+// setConnection hands c, which may be nil, to the subscriptions. The earlier connection must have ended.
+func (m *Member) setConnection(c *Connection) {
+	m.connection.Store(c)
+	m.fleet.notify(m.name)
 }
 
-// Reasons of a Problem that package multicluster exports and explains.
-const (
-	ReasonKindNotServed  = "KindNotServed"
-	ReasonForbidden      = "Forbidden"
-	ReasonWatchFailed    = "WatchFailed"
-	ReasonSetupFailed    = "SetupFailed"
-	ReasonRunnableFailed = "RunnableFailed"
-)
-
-// Connection is a member's manager, with what its subscribers have to say about it.
-type Connection struct {
-	Cluster string
-	// Context ends with the connection, and its cause says why.
-	Context context.Context
-	Manager manager.Manager
-
-	member *Member
-	cancel context.CancelCauseFunc
-
-	mu       sync.Mutex
-	problems map[string]Problem
-	started  map[string]bool
-	recovery map[string]func() // by subscriber
-}
-
-// Open hands the connection to the subscribers. The member's earlier one must be closed.
-func (c *Connection) Open(mgr manager.Manager) {
-	c.Manager = mgr
-	c.member.connection.Store(c)
-	c.member.fleet.notify(c.Cluster)
-}
-
-// Close ends the connection.
-func (c *Connection) Close(cause error) {
-	c.cancel(cause)
-	c.member.connection.CompareAndSwap(c, nil)
-	c.member.fleet.notify(c.Cluster)
-}
-
-// Recovered tells the subscribers that requests which have failed may now succeed.
-func (c *Connection) Recovered() {
-	c.mu.Lock()
-	callbacks := slices.Collect(maps.Values(c.recovery))
-	c.mu.Unlock()
-	for _, callback := range callbacks {
-		callback()
-	}
-}
-
-// Problems returns the open problems, oldest first.
-func (c *Connection) Problems() []Problem {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.SortedFunc(maps.Values(c.problems), func(a, b Problem) int {
-		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Source, b.Source))
-	})
-}
-
-// Pending returns the subscribers that are not at work on the connection.
-func (c *Connection) Pending() []string {
-	names := c.member.fleet.subscriberNames()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.DeleteFunc(names, func(name string) bool { return c.started[name] })
-}
-
-// Report records source's problem, in place of any other. With no reason, it records that there is none.
-func (c *Connection) Report(source, reason, message string) {
-	c.mu.Lock()
-	old := c.problems[source]
-	switch reason {
-	case "":
-		delete(c.problems, source)
-	case old.Reason:
-		c.problems[source] = Problem{Source: source, Reason: reason, Message: message, Since: old.Since}
-	default:
-		c.problems[source] = Problem{Source: source, Reason: reason, Message: message, Since: time.Now()}
-	}
-	c.mu.Unlock()
-	if reason != old.Reason || message != old.Message {
-		c.member.onProblems()
-	}
-}
-
-func (c *Connection) setStarted(subscriber string, started bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if started {
-		c.started[subscriber] = true
-	} else {
-		delete(c.started, subscriber)
-	}
+// SeenByAll reports whether every subscription has seen the member, and so will report its removal.
+func (m *Member) SeenByAll() bool {
+	return int(m.subscriptions.Load()) >= len(m.fleet.subscriptionNames())
 }

@@ -15,16 +15,16 @@ import (
 	"github.com/skein/skein/internal/util/logging"
 )
 
-// Subscriber is a subscriber's presence on one cluster name. It outlives connections, and its
+// Subscriber is a loop or a handler on one cluster name. It outlives connections, and its
 // methods are never called concurrently, so one connection's end always precedes the next one's start.
 type Subscriber interface {
-	// Start starts work on a connection. It may block until the attachment's context ends. An error is reported and retried.
-	Start(a *Run) error
-	// Stop follows a successful Start, once the attachment's context has ended.
+	// Start starts work on a connection. It may block until the run's context ends. An error is reported and retried.
+	Start(run *Run) error
+	// Stop follows a successful Start, once the run's context has ended.
 	Stop()
 	// Remove says that the cluster was removed. An error is retried until the cluster comes back.
 	Remove(ctx context.Context) error
-	// Busy reports whether work of a past attachment is still running.
+	// Busy reports whether work of a past run is still running.
 	Busy() bool
 }
 
@@ -37,27 +37,33 @@ type SubscribeOptions[T Subscriber] struct {
 	NewSubscriber func(cluster string) T
 }
 
-// Subscription runs a tenant on every present and future cluster, each independently of the others.
+// subscription is a Subscription of any type.
+type subscription interface {
+	enqueue(cluster string)
+	reportRemoval(ctx context.Context, cluster string) bool
+}
+
+// Subscription runs a subscriber on every present and future cluster, each independently of the others.
 type Subscription[T Subscriber] struct {
 	SubscribeOptions[T]
 	fleet *Fleet
 	ctx   context.Context
-	steps *workqueue.Queue[string]
+	queue *workqueue.Queue[string]
 
-	seats    sync.Map // cluster name to *seat[T]; looking one up takes no lock that clusters share
-	seating  sync.Mutex
-	occupied sync.WaitGroup
+	states sync.Map       // cluster name to *clusterState[T]; looking one up takes no lock that clusters share
+	adding sync.Mutex     // keeps a state from being added after stopAll
+	active sync.WaitGroup // counts the states
 }
 
-// seat is what a tenant has been told so far.
-type seat[T Subscriber] struct {
-	tenant        T
-	selected      bool
-	member        *Member
-	attachment    *Run
-	attached      bool
-	toldWhileBusy bool
-	vacate        func()
+// clusterState is what one cluster's subscriber has been told so far.
+type clusterState[T Subscriber] struct {
+	subscriber       T
+	selected         bool
+	member           *Member
+	run              *Run
+	started          bool
+	removedWhileBusy bool
+	done             func() // ends the fleet's count of this work
 }
 
 const (
@@ -67,24 +73,24 @@ const (
 )
 
 // Subscribe returns at once. The subscription lasts until ctx ends or the fleet closes.
-func Subscribe[T Subscriber](ctx context.Context, f *Fleet, subscriber SubscribeOptions[T]) (*Subscription[T], error) {
+func Subscribe[T Subscriber](ctx context.Context, f *Fleet, opts SubscribeOptions[T]) (*Subscription[T], error) {
 	if cause := errors.Join(context.Cause(ctx), context.Cause(f.ctx)); cause != nil {
 		return nil, fmt.Errorf("it can no longer start: %w", cause)
 	}
-	// Steps go on after the subscription has ended, to detach its tenants.
-	stepping, stopStepping := context.WithCancel(context.WithoutCancel(ctx))
+	// The queue goes on after the subscription has ended, to stop its subscribers.
+	queueCtx, stopQueue := context.WithCancel(context.WithoutCancel(ctx))
 	ctx, end := f.Bind(ctx)
 
-	s := &Subscription[T]{SubscribeOptions: subscriber, fleet: f, ctx: ctx}
-	s.steps = workqueue.New(stepping, workqueue.Options{Workers: workqueue.Unlimited, Backoff: workqueue.Backoff{Min: minRetry, Max: maxRetry}}, s.step)
-	f.enrol(subscriber.Name, func(unique string) { s.Name = unique }, s)
+	s := &Subscription[T]{SubscribeOptions: opts, fleet: f, ctx: ctx}
+	s.queue = workqueue.New(queueCtx, workqueue.Options{Workers: workqueue.Unlimited, Backoff: workqueue.Backoff{Min: minRetry, Max: maxRetry}}, s.reconcile)
+	f.subscribe(opts.Name, func(unique string) { s.Name = unique }, s)
 
 	finish := func() {
 		end()
-		s.vacate()
-		stopStepping()
-		<-s.steps.Idle()
-		f.withdraw(s.Name)
+		s.stopAll()
+		stopQueue()
+		<-s.queue.Idle()
+		f.unsubscribe(s.Name)
 	}
 	if err := f.AfterFunc(ctx, finish); err != nil {
 		finish()
@@ -93,27 +99,27 @@ func Subscribe[T Subscriber](ctx context.Context, f *Fleet, subscriber Subscribe
 	return s, nil
 }
 
-// Subscriber returns the tenant on a cluster, if the subscription runs there.
-func (s *Subscription[T]) Subscriber(cluster string) (tenant T, ok bool) {
-	st := s.seat(cluster)
+// Subscriber returns the subscriber on a cluster, if the subscription runs there.
+func (s *Subscription[T]) Subscriber(cluster string) (subscriber T, ok bool) {
+	st := s.state(cluster)
 	if st == nil && s.fleet.Member(cluster) != nil {
-		st = s.takeSeat(cluster)
-		s.steps.Add(cluster)
+		st = s.ensureState(cluster)
+		s.queue.Add(cluster)
 	}
 	if st == nil || !st.selected {
-		return tenant, false
+		return subscriber, false
 	}
-	return st.tenant, true
+	return st.subscriber, true
 }
 
 // Ended reports whether the subscription is over.
 func (s *Subscription[T]) Ended() bool { return s.ctx.Err() != nil }
 
-func (s *Subscription[T]) notify(cluster string) { s.steps.Add(cluster) }
+func (s *Subscription[T]) enqueue(cluster string) { s.queue.Add(cluster) }
 
-func (s *Subscription[T]) seat(cluster string) *seat[T] {
-	value, _ := s.seats.Load(cluster)
-	st, _ := value.(*seat[T])
+func (s *Subscription[T]) state(cluster string) *clusterState[T] {
+	value, _ := s.states.Load(cluster)
+	st, _ := value.(*clusterState[T])
 	return st
 }
 
@@ -121,20 +127,20 @@ func (s *Subscription[T]) log(cluster string) *zap.Logger {
 	return logging.Chosen(s.ctx, s.fleet.Log()).With(zap.String("cluster", cluster), zap.String("controller", s.Name))
 }
 
-// vacate detaches every tenant of a subscription that has ended.
-func (s *Subscription[T]) vacate() {
-	s.seating.Lock()
-	for cluster := range s.seats.Range {
+// stopAll stops every subscriber of a subscription that has ended.
+func (s *Subscription[T]) stopAll() {
+	s.adding.Lock()
+	for cluster := range s.states.Range {
 		if name, ok := cluster.(string); ok {
-			s.steps.Add(name)
+			s.queue.Add(name)
 		}
 	}
-	s.seating.Unlock()
-	s.occupied.Wait()
+	s.adding.Unlock()
+	s.active.Wait()
 }
 
-// step brings a cluster's tenant up to date with what has happened to the cluster.
-func (s *Subscription[T]) step(_ context.Context, cluster string) workqueue.Outcome {
+// reconcile brings a cluster's subscriber up to date with what has happened to the cluster.
+func (s *Subscription[T]) reconcile(_ context.Context, cluster string) workqueue.Outcome {
 	// These are read first: by the time that they have a successor, their predecessors' contexts have ended.
 	var member *Member
 	var connection *Connection
@@ -143,62 +149,62 @@ func (s *Subscription[T]) step(_ context.Context, cluster string) workqueue.Outc
 			connection = member.Connection()
 		}
 	}
-	st := s.seat(cluster)
+	st := s.state(cluster)
 	if st == nil && member != nil {
-		st = s.takeSeat(cluster)
+		st = s.ensureState(cluster)
 	}
 	if st == nil {
 		return workqueue.Outcome{}
 	}
 
 	log := s.log(cluster)
-	if st.attachment != nil && (st.attachment.Connection != connection || s.Ended()) {
-		st.detach(log)
+	if st.run != nil && (st.run.Connection != connection || s.Ended()) {
+		st.stop(log)
 	}
-	busy := st.selected && st.tenant.Busy()
-	if st.member != nil && st.member != member && (!busy || !st.toldWhileBusy) {
-		if !s.removed(st) && member == nil {
+	busy := st.selected && st.subscriber.Busy()
+	if st.member != nil && st.member != member && (!busy || !st.removedWhileBusy) {
+		if !s.removeIfGone(st) && member == nil {
 			return workqueue.Outcome{Retry: true}
 		}
-		st.toldWhileBusy = busy
+		st.removedWhileBusy = busy
 	}
 	if member == nil && busy {
-		// Work that is still running may undo the tenant's clean-up, so the tenant is told again after it.
+		// Work that is still running may undo the subscriber's clean-up, so the subscriber is told again after it.
 		return workqueue.Outcome{After: busyInterval}
 	}
 	if member != nil && member != st.member {
-		member.seats.Add(1)
+		member.subscriptions.Add(1)
 	}
-	st.member, st.toldWhileBusy = member, false
+	st.member, st.removedWhileBusy = member, false
 
 	switch {
-	case member == nil && (s.Ended() || !s.fleet.kept(cluster)):
-		s.seats.Delete(cluster)
-		st.vacate()
-		s.occupied.Done()
-	case connection != nil && !st.attached && leasectx.Check(connection.Context) == nil:
-		if st.attachment == nil {
-			st.attachment = newRun(s.ctx, s.Name, connection, log)
+	case member == nil && (s.Ended() || !s.fleet.retains(cluster)):
+		s.states.Delete(cluster)
+		st.done()
+		s.active.Done()
+	case connection != nil && !st.started && leasectx.Check(connection.Context) == nil:
+		if st.run == nil {
+			st.run = newRun(s.ctx, s.Name, connection, log)
 		}
-		return workqueue.Outcome{Retry: !st.attach(log)}
+		return workqueue.Outcome{Retry: !st.start(log)}
 	}
 	return workqueue.Outcome{}
 }
 
-// takeSeat returns the cluster's seat, or nil if the subscription has ended.
-func (s *Subscription[T]) takeSeat(cluster string) *seat[T] {
-	st := &seat[T]{selected: s.selects(cluster)}
+// ensureState returns the cluster's state, new if need be, or nil if the subscription has ended.
+func (s *Subscription[T]) ensureState(cluster string) *clusterState[T] {
+	st := &clusterState[T]{selected: s.selects(cluster)}
 	if st.selected {
-		st.tenant = s.NewSubscriber(cluster)
+		st.subscriber = s.NewSubscriber(cluster)
 	}
-	s.seating.Lock()
-	defer s.seating.Unlock()
-	if taken := s.seat(cluster); taken != nil || s.Ended() {
+	s.adding.Lock()
+	defer s.adding.Unlock()
+	if taken := s.state(cluster); taken != nil || s.Ended() {
 		return taken
 	}
-	s.occupied.Add(1)
-	st.vacate = s.fleet.Occupy(cluster)
-	s.seats.Store(cluster, st)
+	s.active.Add(1)
+	st.done = s.fleet.beginWork(cluster)
+	s.states.Store(cluster, st)
 	return st
 }
 
@@ -209,53 +215,53 @@ func (s *Subscription[T]) selects(cluster string) (selected bool) {
 	return selected
 }
 
-// removed tells the tenant if its member was removed, and reports whether that is done with.
-func (s *Subscription[T]) removed(st *seat[T]) bool {
-	if !st.selected || !errors.Is(context.Cause(st.member.Context), ErrRemoved) {
+// removeIfGone calls Remove if the member was removed, and reports false if that must be retried.
+func (s *Subscription[T]) removeIfGone(st *clusterState[T]) bool {
+	if !st.selected || !errors.Is(context.Cause(st.member.ctx), ErrRemoved) {
 		return true
 	}
-	return s.remove(st.member.Context, st.member.Name, st.tenant)
+	return s.remove(st.member.ctx, st.member.name, st.subscriber)
 }
 
-func (s *Subscription[T]) tellRemoved(ctx context.Context, cluster string) bool {
+func (s *Subscription[T]) reportRemoval(ctx context.Context, cluster string) bool {
 	return !s.selects(cluster) || s.remove(ctx, cluster, s.NewSubscriber(cluster))
 }
 
-// remove reports false for a failure that should be retried. Past the term that within is part of, the removal is not its to tell.
-func (s *Subscription[T]) remove(within context.Context, cluster string, tenant T) bool {
+// remove reports false for a failure that should be retried. After this replica's Lease has expired, the new owner reports the removal.
+func (s *Subscription[T]) remove(leaseCtx context.Context, cluster string, subscriber T) bool {
 	log := s.log(cluster)
-	ctx, cancel := leasectx.Bind(logging.Into(s.ctx, log), within)
+	ctx, cancel := leasectx.Bind(logging.Into(s.ctx, log), leaseCtx)
 	defer cancel()
 	if leasectx.Check(ctx) != nil {
 		return true
 	}
-	err := guard.Call(func() error { return tenant.Remove(ctx) })
+	err := guard.Call(func() error { return subscriber.Remove(ctx) })
 	if err != nil {
 		log.Error("ClusterRemoved failed", guard.Fields(err)...)
 	}
 	return err == nil
 }
 
-func (st *seat[T]) attach(log *zap.Logger) bool {
+func (st *clusterState[T]) start(log *zap.Logger) bool {
 	if !st.selected {
-		st.attachment.Working()
+		st.run.Working()
 		return true
 	}
-	err := guard.Call(func() error { return st.tenant.Start(st.attachment) })
-	if err != nil && st.attachment.Context.Err() == nil {
+	err := guard.Call(func() error { return st.subscriber.Start(st.run) })
+	if err != nil && st.run.Context.Err() == nil {
 		log.Error("Set-up failed; it will be retried", guard.Fields(err)...)
-		st.attachment.Failing(ReasonSetupFailed, err.Error())
+		st.run.Failing(ReasonSetupFailed, err.Error())
 	}
-	st.attached = err == nil
-	return st.attached
+	st.started = err == nil
+	return st.started
 }
 
-func (st *seat[T]) detach(log *zap.Logger) {
-	st.attachment.release()
-	if st.attached {
-		if err := guard.Run(st.tenant.Stop); err != nil {
+func (st *clusterState[T]) stop(log *zap.Logger) {
+	st.run.close()
+	if st.started {
+		if err := guard.Run(st.subscriber.Stop); err != nil {
 			log.Error("Clean-up failed", guard.Fields(err)...)
 		}
 	}
-	st.attachment, st.attached = nil, false
+	st.run, st.started = nil, false
 }

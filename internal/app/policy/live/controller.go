@@ -135,7 +135,7 @@ func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher
 	if c.members, err = controller.FleetOf(watcher); err != nil {
 		return err
 	}
-	if c.members.Sharing != nil {
+	if c.members.Sharding != nil {
 		return errors.New("placement needs the whole fleet, and the watcher is sharded")
 	}
 	c.couriers = courier.New(ctx, c.members, courier.Options{Hub: opts.HubID, Reported: c.reported, InUse: c.inUse, Resurvey: resurvey})

@@ -78,7 +78,7 @@ func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher
 	if err != nil {
 		return nil, err
 	}
-	if members.Sharing != nil {
+	if members.Sharding != nil {
 		return nil, errors.New("search needs the whole fleet, and the watcher is sharded")
 	}
 	c := &Controller{Planned: make(chan struct{}), hub: hub, watcher: watcher, members: members, outdated: goroutine.NewSignal()}

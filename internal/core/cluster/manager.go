@@ -1,4 +1,4 @@
-package multicluster
+package cluster
 
 import (
 	"context"
@@ -19,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/conversion"
 
 	"github.com/skein/skein/internal/core/cache"
-	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/guard"
@@ -32,7 +31,7 @@ type memberManager struct {
 	ctrlcluster.Cluster
 	hub        manager.Manager
 	client     client.Client
-	connection *cluster.Connection
+	connection *Connection
 	cache      *cache.Cache
 	view       ctrlcache.Cache
 	ctx        context.Context
@@ -42,8 +41,13 @@ type memberManager struct {
 
 var errHubOnly = errors.New("a member's manager serves no endpoints; add this to the hub's manager")
 
-// until returns a view of m whose runnables and event handlers stop when ctx ends.
-func (m *memberManager) until(ctx context.Context) *memberManager {
+// ManagerUntil returns a view of the connection's manager whose runnables and event handlers stop when ctx ends.
+// After SetLocal it returns the manager itself.
+func (c *Connection) ManagerUntil(ctx context.Context) manager.Manager {
+	m, ok := c.Manager.(*memberManager)
+	if !ok {
+		return c.Manager
+	}
 	limited := *m
 	limited.ctx, limited.view = ctx, m.cache.Until(ctx)
 	return &limited

@@ -1,0 +1,186 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"net/url"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+	ctrlcluster "sigs.k8s.io/controller-runtime/pkg/cluster"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/kube/origin"
+	"github.com/skein/skein/internal/kube/trim"
+	"github.com/skein/skein/internal/util/goroutine"
+)
+
+// Options say how a fleet connects to its members. Package multicluster explains the numbers and gives their defaults.
+type Options struct {
+	// Hub gives the members' managers their controller options and webhook server.
+	Hub manager.Manager
+
+	ProbeInterval, ProbeTimeout, RequestTimeout time.Duration
+
+	QPS   float32
+	Burst int
+
+	// CacheSettings says what is cached of a kind. namespaces are the registration's.
+	CacheSettings func(cluster string, namespaces []string, k kind.Kind) cache.Settings
+	// AddIndexes is called with each new cache, and a context that ends with it.
+	AddIndexes func(ctx context.Context, c *cache.Cache) error
+}
+
+// Connection is a member's manager, from a successful probe until the member is removed or pointed at another server.
+// It lasts through outages and rotations.
+type Connection struct {
+	Cluster string
+	// Context ends with the connection, and its cause says why.
+	Context context.Context
+	Manager manager.Manager
+
+	member *Member
+	cancel context.CancelCauseFunc
+
+	// Only the member's goroutine uses these.
+	transport *transport.Transport
+	cache     *cache.Cache
+	inUse     Registration // whose credentials last passed a probe
+
+	// member.mu guards these. Their keys are subscriptions' names, and other sources of problems.
+	problems   map[string]Problem
+	working    sets.Set[string]
+	onRecovery map[string]func()
+}
+
+func (m *Member) newConnection() *Connection {
+	c := &Connection{Cluster: m.name, member: m, problems: map[string]Problem{}, working: sets.New[string](), onRecovery: map[string]func(){}}
+	c.Context, c.cancel = context.WithCancelCause(m.ctx)
+	return c
+}
+
+// open builds a connection on pool and hands it to the subscriptions. It makes no request.
+func (m *Member) open(registration Registration, pool *transport.Pool) (err error) {
+	c := m.newConnection()
+	c.inUse, c.transport = registration, transport.New(m.name, pool, m.fleet.Options.RequestTimeout, m.probeNow.Raise)
+	if c.Manager, err = c.newManager(); err != nil {
+		c.close(err)
+		return fmt.Errorf("building the manager: %w", err)
+	}
+	m.setConnection(c)
+	return nil
+}
+
+func (c *Connection) newManager() (manager.Manager, error) {
+	ctx, f := c.Context, c.member.fleet
+	config, err := c.transport.Config(c.inUse.Config)
+	if err != nil {
+		return nil, err
+	}
+	server, err := url.Parse(config.Host)
+	if err != nil {
+		return nil, err
+	}
+	config.Wrap(origin.StripTransport)
+	if qps := f.Options.QPS; qps > 0 {
+		// Without a shared limiter, client-go would give each kind its own.
+		config.QPS, config.Burst = qps, cmp.Or(f.Options.Burst, int(math.Ceil(float64(qps))))
+		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(config.QPS, config.Burst)
+	}
+	inner, err := ctrlcluster.New(config, func(o *ctrlcluster.Options) {
+		o.Scheme, o.Logger = f.Scheme, logr.FromContextOrDiscard(ctx)
+		o.MapperProvider, o.NewCache = cache.NewMapper, c.newCache
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	mgr := &memberManager{
+		Cluster: inner, hub: f.Options.Hub, connection: c, cache: c.cache, view: c.cache,
+		client: origin.Strip(trim.Client{Client: inner.GetClient(), TransformOf: c.cache.TransformOf}),
+		ctx:    ctx, goroutines: &goroutine.Group{}, added: &atomic.Int64{},
+	}
+	releaseSeries, done := f.Metrics.UseServer(server), f.beginWork(c.Cluster)
+	cleanUp := func() {
+		mgr.goroutines.Wait()
+		// The cache runs by itself, so Start is needed only for what it stops when it returns.
+		if err := inner.Start(ctx); err != nil {
+			logr.FromContextOrDiscard(ctx).Error(err, "Cannot stop the manager")
+		}
+		done()
+		releaseSeries()
+	}
+	if !f.goroutines.AfterFunc(ctx, cleanUp) {
+		cleanUp() // The fleet has closed, which has ended ctx.
+	}
+	return mgr, nil
+}
+
+// newCache builds the connection's cache.
+func (c *Connection) newCache(config *rest.Config, given ctrlcache.Options) (_ ctrlcache.Cache, err error) {
+	f, namespaces := c.member.fleet, c.inUse.Namespaces
+	series := f.Metrics.Cache(c.Cluster)
+	context.AfterFunc(c.Context, series.Delete)
+	c.cache, err = cache.New(c.Context, config, cache.Options{
+		Cluster: c.Cluster, Scheme: given.Scheme, Mapper: given.Mapper, HTTPClient: given.HTTPClient,
+		ReadTimeout: f.Options.RequestTimeout,
+		Settings:    func(k kind.Kind) cache.Settings { return f.Options.CacheSettings(c.Cluster, namespaces, k) },
+		Count:       func(k kind.Kind, change int) { series.Add(k.GVK.GroupKind().String(), change) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c.cache, f.Options.AddIndexes(c.Context, c.cache)
+}
+
+// use moves the connection to a new pool, and has whatever failed on the old one try again.
+func (c *Connection) use(pool *transport.Pool, registration Registration) {
+	c.transport.Use(pool)
+	c.inUse = registration
+	c.cache.Retry()
+	c.member.mu.Lock()
+	callbacks := slices.Collect(maps.Values(c.onRecovery))
+	c.member.mu.Unlock()
+	for _, callback := range callbacks {
+		callback()
+	}
+}
+
+func (c *Connection) close(cause error) {
+	c.cancel(cause)
+	c.transport.Drop(cause)
+}
+
+// Report records source's problem, in place of any other. With no reason, it records that there is none. It does not block.
+func (c *Connection) Report(source, reason, message string) {
+	c.member.mu.Lock()
+	defer c.member.mu.Unlock()
+	c.reportLocked(source, reason, message)
+}
+
+func (c *Connection) reportLocked(source, reason, message string) {
+	old := c.problems[source]
+	switch reason {
+	case "":
+		delete(c.problems, source)
+	case old.Reason:
+		c.problems[source] = Problem{Source: source, Reason: reason, Message: message, Since: old.Since}
+	default:
+		c.problems[source] = Problem{Source: source, Reason: reason, Message: message, Since: time.Now()}
+	}
+	if reason != old.Reason || message != old.Message {
+		c.member.publishLocked()
+	}
+}

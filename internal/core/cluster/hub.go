@@ -1,0 +1,111 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/util/goroutine"
+)
+
+// HubClient reaches the hub without its manager's cache, which would hold every Secret, and all of each.
+type HubClient struct {
+	Config     *rest.Config
+	HTTPClient *http.Client
+
+	scheme    *runtime.Scheme
+	original  *rest.Config
+	transport *transport.Transport
+}
+
+// NewHubClient returns a client with network connections of its own, which last until ctx ends.
+func (f *Fleet) NewHubClient(ctx context.Context) (*HubClient, error) {
+	h := &HubClient{scheme: runtime.NewScheme(), original: f.Options.Hub.GetConfig()}
+	pool, err := transport.NewPool(ctx, h.original)
+	if err != nil {
+		return nil, err
+	}
+	h.transport = transport.New(Local, pool, f.Options.RequestTimeout, func() {})
+	if h.Config, err = h.transport.Config(h.original); err != nil {
+		return nil, err
+	}
+	server, err := url.Parse(h.Config.Host)
+	if err != nil {
+		return nil, err
+	}
+	// This is never released: the hub's request counts stay, also when it has been a member.
+	f.Metrics.UseServer(server)
+	if h.HTTPClient, err = rest.HTTPClientFor(h.Config); err != nil {
+		return nil, err
+	}
+	return h, errors.Join(corev1.AddToScheme(h.scheme), coordinationv1.AddToScheme(h.scheme))
+}
+
+// Reconnect moves to new network connections, which last until ctx ends.
+func (h *HubClient) Reconnect(ctx context.Context) error {
+	pool, err := transport.NewPool(ctx, h.original)
+	if err == nil {
+		h.transport.Use(pool)
+	}
+	return err
+}
+
+// Informer watches a namespaced kind until ctx ends.
+func (h *HubClient) Informer(ctx context.Context, goroutines *goroutine.Group, example client.Object, settings cache.Settings) (*cache.Informer, error) {
+	k, err := kind.Of(example, h.scheme)
+	if err != nil {
+		return nil, err
+	}
+	mapper := meta.NewDefaultRESTMapper(nil)
+	mapper.Add(k.GVK, meta.RESTScopeNamespace)
+	store, err := cache.New(ctx, h.Config, cache.Options{
+		Scheme: h.scheme, Mapper: mapper, HTTPClient: h.HTTPClient,
+		Settings: func(kind.Kind) cache.Settings { return settings },
+	})
+	if err != nil {
+		return nil, err
+	}
+	goroutines.AfterFunc(ctx, store.Wait)
+	return store.Informer(k)
+}
+
+// OnChange passes on an informer's changes. An object has no resource version if a list revealed that it is gone.
+func OnChange[T client.Object](informer *cache.Informer, put, remove func(T)) (listed toolscache.DoneChecker, err error) {
+	call := func(fn func(T), item any) {
+		tombstone, inferred := item.(toolscache.DeletedFinalStateUnknown)
+		if inferred {
+			item = tombstone.Obj
+		}
+		obj, ok := item.(T)
+		if !ok {
+			return
+		}
+		if inferred {
+			obj = content.Copy(obj)
+			obj.SetResourceVersion("")
+		}
+		fn(obj)
+	}
+	registration, err := informer.AddEventHandlerWithResyncPeriod(toolscache.ResourceEventHandlerFuncs{
+		AddFunc:    func(item any) { call(put, item) },
+		UpdateFunc: func(_, item any) { call(put, item) },
+		DeleteFunc: func(item any) { call(remove, item) },
+	}, 0)
+	if err != nil {
+		return nil, err
+	}
+	return registration.HasSyncedChecker(), nil
+}
