@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // embedded patches the document in the string at path.
@@ -22,6 +23,10 @@ func patchJSON(text string, p policy.FieldPatch) (string, error) {
 	}
 	patched, err := patchDocument(compact.Bytes(), p, rawValue(p.Value))
 	return string(patched), err
+}
+
+func patchYAML(text string, p policy.FieldPatch) (string, error) {
+	return yaml.Patch(text, rawValue(p.Value), func(document, value []byte) ([]byte, error) { return patchDocument(document, p, value) })
 }
 
 func patchDocument(document []byte, p policy.FieldPatch, value []byte) ([]byte, error) {

@@ -1,4 +1,4 @@
-package override
+package yaml
 
 import (
 	"bytes"
@@ -13,7 +13,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/kube/content"
 )
 
@@ -27,7 +26,12 @@ const (
 
 var yamlErrorLine = regexp.MustCompile(`^yaml: (line \d+):`)
 
-func patchYAML(text string, p policy.FieldPatch) (string, error) {
+// A JSONPatch puts a value somewhere in a document, or removes one. Both are JSON. It must not depend on any scalar's value.
+type JSONPatch func(document, value []byte) ([]byte, error)
+
+// Patch edits the one document of a text, and keeps the spelling of the scalars that it does not touch.
+// Comments are dropped, keys sorted and aliases expanded. Its own errors quote nothing from the text.
+func Patch(text string, jsonValue []byte, patch JSONPatch) (string, error) {
 	root, err := parseYAML(text)
 	if err != nil {
 		return "", err
@@ -38,10 +42,10 @@ func patchYAML(text string, p policy.FieldPatch) (string, error) {
 		return "", err
 	}
 	var value any
-	if err := decodeExactly(rawValue(p.Value), &value); err != nil {
+	if err := decodeExactly(jsonValue, &value); err != nil {
 		return "", errors.New("the value is not JSON")
 	}
-	if document, err = patchOutline(document, p, o.outlineValue(value)); err != nil {
+	if document, err = patchOutline(document, patch, o.outlineValue(value)); err != nil {
 		return "", err
 	}
 
@@ -64,7 +68,7 @@ func parseYAML(text string) (*yaml.Node, error) {
 		err := decoder.Decode(&document)
 		switch {
 		case errors.Is(err, io.EOF) && root == nil:
-			return nil, errScalar
+			return nil, errors.New("the document is neither an object nor a list")
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
@@ -82,13 +86,13 @@ func parseYAML(text string) (*yaml.Node, error) {
 	}
 }
 
-func patchOutline(document any, p policy.FieldPatch, value any) (any, error) {
+func patchOutline(document any, patch JSONPatch, value any) (any, error) {
 	before, errDocument := json.Marshal(document)
 	encodedValue, errValue := json.Marshal(value)
 	if err := errors.Join(errDocument, errValue); err != nil {
 		return nil, err
 	}
-	after, err := patchDocument(before, p, encodedValue)
+	after, err := patch(before, encodedValue)
 	if err != nil {
 		return nil, err
 	}
