@@ -94,6 +94,16 @@ linters:
           list-mode: lax
           deny:
             - {pkg: github.com/skein/skein/internal/testenv, desc: "only fleettest and tests start servers"}
+        one-yaml-reader:
+          files: ["!${base-path}/internal/yaml/**", "!${base-path}/test/**", "!${base-path}/ci/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: go.yaml.in/yaml, desc: &one-yaml-reader "use internal/yaml, which bounds size, depth and alias expansion"}
+            - {pkg: gopkg.in/yaml, desc: *one-yaml-reader}
+            - {pkg: sigs.k8s.io/yaml, desc: *one-yaml-reader}
+            - {pkg: sigs.k8s.io/kustomize/kyaml, desc: *one-yaml-reader}
+            - {pkg: k8s.io/apimachinery/pkg/util/yaml, desc: *one-yaml-reader}
+            - {pkg: k8s.io/apimachinery/pkg/runtime/serializer/yaml, desc: *one-yaml-reader}
         app-is-private:
           files: ["!${base-path}/internal/app/**", "!${base-path}/cmd/**", "!${base-path}/test/**"]
           list-mode: lax

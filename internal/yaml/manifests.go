@@ -1,25 +1,17 @@
-// Package yaml reads and writes YAML and JSON.
+// Package yaml reads and writes YAML and JSON. It is the only package that imports a YAML library.
+//
+// Every reader bounds size, depth and alias expansion (limits.go), and takes a byte order mark, UTF-16 and any line ends.
+// Manifests and kubeconfigs go through apimachinery's decoder, which tells JSON from YAML as in kubectl.
+// Config files and patched texts are read as trees of YAML nodes, which keep each scalar's line and spelling.
 package yaml
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-)
-
-const (
-	mebibyte = 1 << 20
-	// maxObjectBytes is the largest request that an API server takes.
-	maxObjectBytes = 3 * mebibyte
-	// maxListBytes is for a document with items, such as kubectl get prints.
-	maxListBytes  = 64 * mebibyte
-	maxTotalBytes = 512 * mebibyte
 )
 
 // Document is one object. A list gives a Document for each of its items.
@@ -74,45 +66,31 @@ func (r *reader) readFile(name string) (err error) {
 }
 
 func (r *reader) readStream(name string, stream io.Reader) error {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(stream, unicode.BOMOverride(transform.Nop)), int64(r.bytesLeft)+1))
+	text, err := readAll(stream, r.bytesLeft)
+	if _, ok := errors.AsType[LimitError](err); ok {
+		err = errTooMuchInput()
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	if err := r.spend(len(text)); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	if bytes.Contains(text, []byte("\r---")) || bytes.Contains(text, []byte("\r")) && !bytes.Contains(text, []byte("\n")) {
-		// kubectl would not find the markers, and would drop all documents but the first.
-		return fmt.Errorf("%s: lines end in CR alone: save the file with LF or CRLF", name)
-	}
+	r.bytesLeft -= len(text)
 	number := 0
-	for part := range split(text) {
+	for d, err := range (parser{limit: manifestLimit, uniqueLevels: maxDepth}).documents(text) {
 		number++
-		source := fmt.Sprintf("%s: document %d (line %d)", name, number, part.line)
-		value, growth, err := part.parse()
-		if err == nil {
-			err = r.spend(growth)
-		}
+		source := fmt.Sprintf("%s: document %d (line %d)", name, number, d.line)
 		if err != nil {
 			return fmt.Errorf("%s: %w", source, err)
 		}
-		if value == nil {
+		if d.value == nil {
 			continue
 		}
-		if err := r.add(source, value, len(part.text)+growth); err != nil {
+		if err := r.add(source, d.value, d.size); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *reader) spend(size int) error {
-	if r.bytesLeft -= size; r.bytesLeft < 0 {
-		return errTooMuchInput()
-	}
-	return nil
-}
-
 func errTooMuchInput() error {
-	return fmt.Errorf("the input is larger than %d MiB in all", maxTotalBytes/mebibyte)
+	return limitf("the input is larger than %d MiB in all", maxTotalBytes/mebibyte)
 }

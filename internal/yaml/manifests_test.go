@@ -66,6 +66,7 @@ func TestFormsOfTheSameTwoObjects(t *testing.T) {
 		"clean":            {clean, "document 2 (line 5)"},
 		"no last newline":  {strings.TrimSpace(clean), "document 2 (line 5)"},
 		"CRLF":             {strings.ReplaceAll(clean, "\n", "\r\n"), "document 2 (line 5)"},
+		"CR alone":         {strings.ReplaceAll(clean, "\n", "\r"), "document 2 (line 5)"},
 		"UTF-8 BOM":        {"\ufeff" + clean, "document 2 (line 5)"},
 		"UTF-16LE":         {utf16(unicode.LittleEndian), "document 2 (line 5)"},
 		"UTF-16BE":         {utf16(unicode.BigEndian), "document 2 (line 5)"},
@@ -134,9 +135,9 @@ func TestRefusals(t *testing.T) {
 		"annotations":       {asYAML("a, annotations: [hunter2]"), "metadata.annotations: must be an object, not a list"},
 		"item":              {"apiVersion: v1\nkind: List\nitems: [{metadata: {name: a}}]", "items[0]: apiVersion: is missing"},
 		"items":             {"apiVersion: v1\nkind: List\nitems: {}", "items: must be a list, not an object"},
-		"many aliases":      {secret + bomb.String(), "aliases expand to more than 3 MiB"},
-		"long aliases":      {secret + "a: &a " + large + "\nb: [*a, *a, *a, *a]", "line 9: aliases expand to more than 3 MiB"},
-		"alias of itself":   {secret + "a: &hunter2 [*hunter2]", "alias of itself"},
+		"many aliases":      {secret + bomb.String(), "aliases that expand to more than 3 MiB"},
+		"long aliases":      {secret + "a: &a " + large + "\nb: [*a, *a, *a, *a]", "aliases that expand to more than 3 MiB"},
+		"alias of itself":   {secret + "a: &hunter2 [*hunter2]", "anchor that contains itself"},
 		"unquoted star":     {secret + "data: {a: *hunter2}", "quote a value that starts with *"},
 		"wrong tag":         {secret + "data: {a: !!int hunter2}", "does not fit its !! tag"},
 		"template":          {secret + "data:\n  a: {{ hunter2 }}", "quote a value that starts with {{"},
@@ -144,7 +145,7 @@ func TestRefusals(t *testing.T) {
 		"infinity":          {secret + "a: .inf", "a number is infinite"},
 		"Latin-1":           {secret + "a: caf\xe9", "line 8: is not UTF-8"},
 		"large object":      {secret + "a: " + strings.Repeat(large, 3), "is too large"},
-		"large item":        {`{"apiVersion": "v1", "kind": "AList", "items": [{"metadata": {"name": "a"}, "a": "` + strings.Repeat(large, 3) + `"}]}`, "items[0]: is too large"},
+		"large item":        {`{"apiVersion": "v1", "kind": "AList", "items": [{"metadata": {"name": "a"}, "a": "` + strings.Repeat(large, 3) + `"}]}`, "is too large"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := readText(asYAML("a") + "---\n" + tc.text)
@@ -155,14 +156,9 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestLinesThatEndInCRAlone(t *testing.T) {
-	_, err := readText(strings.ReplaceAll("# note\n"+asYAML("a"), "\n", "\r"))
-	assert.ErrorContains(t, err, "stdin: lines end in CR alone")
-}
-
 func TestBrokenJSONStream(t *testing.T) {
 	_, err := readText(asJSON("a") + "\n{\n\"a\": oops}\n" + asJSON("c"))
-	assert.ErrorContains(t, err, "stdin: document 2 (line 2): line 3: is not a valid JSON object")
+	assert.ErrorContains(t, err, "stdin: document 2 (line 2): text follows the end of the object")
 }
 
 func TestListMayBeLargerThanAnObject(t *testing.T) {

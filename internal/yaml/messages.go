@@ -10,44 +10,33 @@ import (
 // maxProblems is how many of one document's problems an error lists.
 const maxProblems = 10
 
-// explainYAML rewords the YAML library's error, to count lines from the start of the file, and to quote no value.
-func (p part) explainYAML(err error) error {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	message = strings.TrimPrefix(message, "unmarshal errors:\n")
-	if reworded, quotes := withoutValues(message); quotes {
-		return errors.New(reworded)
-	}
-	var problems []error
-	for line := range strings.Lines(message) {
-		problems = append(problems, p.renumber(strings.TrimSpace(line)))
-	}
-	return joinOnOneLine(problems)
-}
+// Errors that callers reword.
+var (
+	ErrManyDocuments = errors.New("has more than one document")
+	ErrRepeatedKey   = errors.New("already set in map")
+)
 
-func (p part) renumber(problem string) error {
-	where, what, _ := strings.Cut(problem, ": ")
-	if line, err := strconv.Atoi(strings.TrimPrefix(where, "line ")); err == nil {
-		return fmt.Errorf("line %d: %s", p.line+line-1, what)
-	}
-	return errors.New(problem)
-}
-
-// withoutValues replaces the messages that hold a value, which may be a Secret's.
-func withoutValues(message string) (string, bool) {
+// explain rewords a YAML library's error, to count lines from the start of the file, and to quote no value, which may be a Secret's.
+func (p part) explain(err error) error {
+	message := strings.TrimPrefix(err.Error(), "error converting YAML to JSON: ")
+	message, fromParser := strings.CutPrefix(message, "yaml: ")
 	startsWith := func(prefix string) bool { return strings.HasPrefix(message, prefix) }
-	switch {
+	where, what, _ := strings.Cut(message, ": ")
+	switch line, err := strconv.Atoi(strings.TrimPrefix(where, "line ")); {
+	case err == nil:
+		return fmt.Errorf("line %d: %s", p.line+line-1, what)
 	case startsWith("unknown anchor"):
-		return "an alias names no anchor: quote a value that starts with *", true
-	case startsWith("anchor "):
-		return "an anchor holds an alias of itself", true
+		return errors.New("an alias names no anchor: quote a value that starts with *")
 	case startsWith("cannot decode"):
-		return "a value does not fit its !! tag", true
+		return errors.New("a value does not fit its !! tag")
 	case startsWith("invalid map key"), startsWith("unsupported map key"):
-		return "a key is null, a list or an object: quote a value that starts with {{", true
+		return errors.New("a key is null, a list or an object: quote a value that starts with {{")
 	case startsWith("json: unsupported value"):
-		return "a number is infinite or not a number, which JSON cannot hold: quote it", true
+		return errors.New("a number is infinite or not a number, which JSON cannot hold: quote it")
+	case fromParser:
+		return errors.New(message)
 	default:
-		return "", false
+		return errors.New("is neither JSON nor YAML that JSON can hold")
 	}
 }
 

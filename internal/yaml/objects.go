@@ -129,7 +129,7 @@ func checkSize(fields map[string]any, documentSize int) error {
 	}
 	encoded, err := json.Marshal(fields)
 	if err == nil && len(encoded) > maxObjectBytes {
-		return errTooLarge()
+		return errObjectTooLarge()
 	}
 	return err
 }

@@ -5,77 +5,207 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"iter"
 	"slices"
+	"sync"
 	"unicode/utf8"
 
+	"go.yaml.in/yaml/v3"
+	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 	strictjson "sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
 )
 
-// parse returns the part's value, in the types of unstructured objects, and how many bytes its aliases added.
-func (p part) parse() (value any, growth int, err error) {
-	if err := p.checkText(); err != nil {
-		return nil, 0, err
-	}
-	asJSON := p.text
-	switch {
-	case p.isJSON:
-	case p.afterJSON:
-		return nil, 0, p.notJSON()
-	default:
-		if asJSON, growth, err = p.yamlToJSON(); err != nil {
-			return nil, 0, err
-		}
-	}
-	duplicates, err := strictjson.UnmarshalStrict(asJSON, &value, strictjson.DisallowDuplicateFields)
-	if err != nil {
-		// The syntax is sound by now, and the library's message would quote the number.
-		return nil, 0, errors.New("a number is out of range, or the nesting is too deep")
-	}
-	return value, growth, joinOnOneLine(duplicates)
+// peekBytes is how far the decoder looks to tell JSON from YAML, as in kubectl.
+const peekBytes = 4096
+
+// parser reads the documents of one text, within the limits.
+type parser struct {
+	// limit refuses a document that is too large, and returns how many values it may have.
+	limit func(text []byte) (values int, err error)
+	// uniqueLevels is in how many levels, from the top, a repeated key is refused. Below those the last one wins.
+	uniqueLevels   int
+	aliasBytesLeft int
 }
 
-func (p part) checkText() error {
-	if len(p.text) > maxListBytes || len(p.text) > maxObjectBytes && !bytes.Contains(p.text, []byte("items")) {
-		return errTooLarge()
+type document struct {
+	line int
+	// value has the types of unstructured objects. It is nil for an empty document.
+	value any
+	// size is in bytes, with aliases expanded.
+	size int
+}
+
+// documents ends after an error, which comes with the line of its document.
+func (ps parser) documents(text []byte) iter.Seq2[document, error] {
+	return func(yield func(document, error) bool) {
+		ps.aliasBytesLeft = maxAliasBytes + aliasFactor*len(text)
+		for p := range split(text) {
+			for len(p.text) > 0 {
+				d, length, err := ps.decodeFirst(p)
+				if !yield(d, err) || err != nil {
+					return
+				}
+				p = p.skip(length).skipComments()
+			}
+		}
+	}
+}
+
+// decodeFirst returns a part's first document and the length of its text. Only JSON can have another after it.
+//
+// The decoder expands aliases without a bound, and has no hook. But it reads a JSON object only up to its last brace,
+// and YAML to the end of the input before it parses any. So YAML is checked when the decoder reaches the end.
+func (ps *parser) decodeFirst(p part) (d document, length int, err error) {
+	d.line = p.line
+	var isYAML bool
+	var refusal error
+	end := endHook(sync.OnceValue(func() error {
+		isYAML = true
+		d.size, refusal = ps.checkYAML(p)
+		return refusal
+	}))
+	input := io.MultiReader(bytes.NewReader(p.text[:min(len(p.text), maxListBytes+1)]), end)
+	var raw json.RawMessage
+	err = kubeyaml.NewYAMLOrJSONDecoder(input, min(len(p.text), peekBytes)).Decode(&raw)
+	switch {
+	case refusal != nil:
+		return d, 0, refusal
+	case err != nil:
+		return d, 0, p.explain(err)
+	case isYAML:
+		length = len(p.text)
+	default:
+		d.size, length = len(raw), len(p.text)-len(bytes.TrimLeft(p.text, whitespace))+len(raw)
+		if _, err := ps.checkText(part{text: raw, line: p.line}); err != nil {
+			return d, 0, err
+		}
+	}
+	if len(raw) > 0 {
+		d.value, err = ps.unmarshal(raw)
+	}
+	return d, length, err
+}
+
+// endHook is an empty reader that fails if the function does.
+type endHook func() error
+
+func (hook endHook) Read([]byte) (int, error) {
+	if err := hook(); err != nil {
+		return 0, err
+	}
+	return 0, io.EOF
+}
+
+func (ps *parser) unmarshal(raw []byte) (value any, err error) {
+	repeats, err := strictjson.UnmarshalStrict(raw, &value, strictjson.DisallowDuplicateFields)
+	switch {
+	case err != nil:
+		// The syntax is sound by now, and the library's message would quote the number.
+		return nil, errors.New("a number is out of range")
+	case deeperThan(maxDepth, value):
+		return nil, errTooDeep()
+	case ps.uniqueLevels < maxDepth:
+		return value, nil
+	default:
+		return value, joinOnOneLine(repeats)
+	}
+}
+
+// checkText returns how many values the document may have.
+func (ps *parser) checkText(p part) (values int, err error) {
+	if values, err = ps.limit(p.text); err != nil {
+		return 0, err
+	}
+	if len(p.text) > values && estimateValues(p.text) > values {
+		return 0, errTooManyValues(values)
 	}
 	number := p.line
 	for line := range bytes.Lines(p.text) {
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return fmt.Errorf("line %d: is not UTF-8 text: save the file as UTF-8", number)
+			return 0, fmt.Errorf("line %d: is not UTF-8 text: save the file as UTF-8", number)
 		}
 		number++
+	}
+	return values, nil
+}
+
+// checkYAML refuses what the decoder would expand too far or drop in silence. It returns the expanded size.
+func (ps *parser) checkYAML(p part) (size int, err error) {
+	values, err := ps.checkText(p)
+	if err != nil {
+		return 0, err
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(p.text))
+	var document yaml.Node
+	if err := decoder.Decode(&document); err != nil {
+		return 0, p.explain(err)
+	}
+	if err := decoder.Decode(&yaml.Node{}); !errors.Is(err, io.EOF) {
+		return 0, errors.New("text follows the end of the object: check the indentation, or put --- between documents")
+	}
+	tree := treeSize{maxValues: values}
+	if err := tree.add(document.Content[0], 0, false); err != nil {
+		return 0, err
+	}
+	if ps.aliasBytesLeft -= tree.aliasBytes; ps.aliasBytesLeft < 0 {
+		return 0, limitf("has aliases that expand the file to more than %d times its size", aliasFactor)
+	}
+	return len(p.text) + tree.aliasBytes, p.checkKeys(document.Content[0], ps.uniqueLevels)
+}
+
+func (p part) checkKeys(node *yaml.Node, levels int) error {
+	if levels == 0 {
+		return nil
+	}
+	if node.Kind == yaml.MappingNode {
+		seen := map[string]bool{}
+		for pair := range slices.Chunk(node.Content, 2) {
+			key := pair[0]
+			if key.Kind != yaml.ScalarNode || key.Tag == "!!merge" {
+				continue
+			}
+			if seen[key.Value] {
+				return fmt.Errorf("line %d: key %q %w", p.line+key.Line-1, key.Value, ErrRepeatedKey)
+			}
+			seen[key.Value] = true
+		}
+	}
+	for _, child := range node.Content {
+		if err := p.checkKeys(child, levels-1); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func errTooLarge() error {
-	return fmt.Errorf("is too large: the limits are %d MiB for an object, and %d MiB for a list", maxObjectBytes/mebibyte, maxListBytes/mebibyte)
-}
-
-func (p part) notJSON() error {
-	line := p.line
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(p.text, &struct{}{})); ok {
-		line += countLines(p.text[:max(syntax.Offset-1, 0)])
+// parseTree returns the root of the one document that is not empty, or nil. It is for readers that need each scalar as it is spelt.
+// JSON is read as the YAML that it is.
+func parseTree(text string) (root *yaml.Node, err error) {
+	whole := part{text: []byte(text), line: 1}
+	if len(text) > maxObjectBytes {
+		return nil, errTooLarge(maxObjectBytes)
 	}
-	return fmt.Errorf("line %d: is not a valid JSON object, and no --- parts it from the JSON before it", line)
-}
-
-func (p part) yamlToJSON() (asJSON []byte, growth int, err error) {
-	if !bytes.HasSuffix(p.text, []byte("\n")) {
-		// kubectl ends the last line too, which shows in a block scalar.
-		p.text = append(slices.Clip(p.text), '\n')
+	if estimateValues(whole.text) > maxValues {
+		return nil, errTooManyValues(maxValues)
 	}
-	convert := yaml.YAMLToJSONStrict
-	if needsOutline(p.text) {
-		if growth, err = p.checkOutline(); err != nil {
-			return nil, 0, err
+	for decoder := yaml.NewDecoder(bytes.NewReader(whole.text)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, whole.explain(err)
+		case isNull(document.Content[0]):
+		case root != nil:
+			return nil, ErrManyDocuments
+		default:
+			root = document.Content[0]
+			if err := (&treeSize{maxValues: maxValues}).add(root, 0, false); err != nil {
+				return nil, err
+			}
 		}
-		// The outline has no duplicate keys, and the strict reader would take a key that overrides a merged one for such.
-		convert = yaml.YAMLToJSON
 	}
-	if asJSON, err = convert(p.text); err != nil {
-		return nil, 0, p.explainYAML(err)
-	}
-	return asJSON, growth, nil
 }
+
+func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -16,15 +15,8 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-const (
-	// maxAliasGrowth is how many bytes aliases may add: as much as a whole ConfigMap holds.
-	maxAliasGrowth = 1 << 20
-	maxYAMLDepth   = 200
-	// originKey holds, in an outline's object, the number of the mapping that it stands for.
-	originKey = "\x00"
-)
-
-var yamlErrorLine = regexp.MustCompile(`^yaml: (line \d+):`)
+// originKey holds, in an outline's object, the number of the mapping that it stands for.
+const originKey = "\x00"
 
 // A JSONPatch puts a value somewhere in a document, or removes one. Both are JSON. It must not depend on any scalar's value.
 type JSONPatch func(document, value []byte) ([]byte, error)
@@ -32,11 +24,14 @@ type JSONPatch func(document, value []byte) ([]byte, error)
 // Patch edits the one document of a text, and keeps the spelling of the scalars that it does not touch.
 // Comments are dropped, keys sorted and aliases expanded. Its own errors quote nothing from the text.
 func Patch(text string, jsonValue []byte, patch JSONPatch) (string, error) {
-	root, err := parseYAML(text)
+	root, err := parseTree(text)
 	if err != nil {
 		return "", err
 	}
-	o := &outliner{room: 4*len(text) + maxAliasGrowth}
+	if root == nil {
+		return "", errors.New("the document is neither an object nor a list")
+	}
+	o := &outliner{bytesLeft: 4*len(text) + mebibyte}
 	document, err := o.outline(root, 0)
 	if err != nil {
 		return "", err
@@ -57,33 +52,6 @@ func Patch(text string, jsonValue []byte, patch JSONPatch) (string, error) {
 		return "", errors.New("the result cannot be written as YAML")
 	}
 	return out.String(), nil
-}
-
-// parseYAML keeps only the line of the parser's errors, since they quote the text.
-func parseYAML(text string) (*yaml.Node, error) {
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	var root *yaml.Node
-	for {
-		var document yaml.Node
-		err := decoder.Decode(&document)
-		switch {
-		case errors.Is(err, io.EOF) && root == nil:
-			return nil, errors.New("the document is neither an object nor a list")
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			if line := yamlErrorLine.FindStringSubmatch(err.Error()); line != nil {
-				return nil, fmt.Errorf("is not valid YAML (%s)", line[1])
-			}
-			return nil, errors.New("is not valid YAML")
-		case len(document.Content) == 0 || document.Content[0].Tag == "!!null" && document.Content[0].Value == "":
-			// A stray "---" holds nothing to lose.
-		case root != nil:
-			return nil, errors.New("holds more than one YAML document")
-		default:
-			root = document.Content[0]
-		}
-	}
 }
 
 func patchOutline(document any, patch JSONPatch, value any) (any, error) {
@@ -111,7 +79,8 @@ func decodeExactly(data []byte, into *any) error {
 // readers disagree on what 0755, 1.10, on or a 30-digit number mean, and a patch elsewhere must not decide it.
 type outliner struct {
 	nodes []*yaml.Node
-	room  int
+	// bytesLeft bounds the result, which must fit into an object.
+	bytesLeft int
 }
 
 func (o *outliner) number(node *yaml.Node) int {
@@ -121,8 +90,8 @@ func (o *outliner) number(node *yaml.Node) int {
 
 func (o *outliner) outline(node *yaml.Node, depth int) (any, error) {
 	// Depth counts, since it is written as indentation.
-	if o.room -= 1 + len(node.Value) + depth; o.room < 0 || depth > maxYAMLDepth {
-		return nil, errors.New("is nested too deeply, or its YAML aliases expand too far")
+	if o.bytesLeft -= 1 + len(node.Value) + depth; o.bytesLeft < 0 {
+		return nil, LimitError("would grow too much, since it is nested deeply or has many aliases")
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
@@ -158,7 +127,7 @@ func (o *outliner) outlineMapping(node *yaml.Node, depth int) (content.Fields, e
 		if _, repeated := fields[key.Value]; repeated || key.Kind != yaml.ScalarNode {
 			return nil, fmt.Errorf("has a key that is repeated or no scalar (line %d)", pair[0].Line)
 		}
-		o.room -= len(key.Value)
+		o.bytesLeft -= len(key.Value)
 		value, err := o.outline(pair[1], depth)
 		if err != nil {
 			return nil, err

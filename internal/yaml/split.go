@@ -2,104 +2,96 @@ package yaml
 
 import (
 	"bytes"
-	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
 	"iter"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-const whitespace = " \t\r\n"
+const whitespace = " \t\n"
 
-// part is the text of one document, from its first line that is not blank or a comment.
+// ReadText returns a file of up to 1 MiB as UTF-8, with no byte order mark and with Unix line ends.
+func ReadText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	text, err := readAll(file, maxConfigBytes)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return string(text), nil
+}
+
+// readAll returns UTF-8 with no byte order mark and with Unix line ends.
+func readAll(stream io.Reader, limit int) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(stream, unicode.BOMOverride(transform.Nop)), int64(limit)+1))
+	if len(text) > limit {
+		return nil, errTooLarge(limit)
+	}
+	if bytes.IndexByte(text, '\r') >= 0 {
+		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	}
+	return text, err
+}
+
+// part is a piece of a text with no document marker inside, and the number of its first line.
 type part struct {
 	text []byte
 	line int
-	// isJSON is set for text that is known to be valid JSON.
-	isJSON bool
-	// afterJSON is set for what follows JSON with no "---" between. YAML's parser would drop all but its first value.
-	afterJSON bool
 }
 
-// split gives the documents that are not empty. apimachinery's splitter does not count lines, and drops what follows "...".
+// split gives what is between document markers, unless that is only comments.
+// apimachinery's splitter does not count lines, and drops what follows "...".
 func split(text []byte) iter.Seq[part] {
 	return func(yield func(part) bool) {
-		for section := range splitAtMarkers(text) {
-			for p := range splitJSON(section) {
-				if !yield(p) {
-					return
-				}
-			}
+		rest, length := part{text: text, line: 1}, 0
+		emit := func() bool {
+			p := part{text: rest.text[:length], line: rest.line}.skipComments()
+			return len(p.text) == 0 || yield(p)
 		}
-	}
-}
-
-func splitAtMarkers(text []byte) iter.Seq[part] {
-	return func(yield func(part) bool) {
-		var start, startLine, offset, number int
 		for line := range bytes.Lines(text) {
-			number++
-			content, isMarker := cutMarker(line)
-			if isMarker && startLine > 0 {
-				if !yield(part{text: text[start:offset], line: startLine}) {
+			if isMarker(line) {
+				if !emit() {
 					return
 				}
-				startLine = 0
+				rest, length = rest.skip(length+len("---")), -len("---")
 			}
-			offset += len(line)
-			if startLine == 0 && hasContent(content) {
-				start, startLine = offset-len(content), number
-			}
+			length += len(line)
 		}
-		if startLine > 0 {
-			yield(part{text: text[start:], line: startLine})
+		emit()
+	}
+}
+
+// isMarker is true for every line at which apimachinery's decoder could end a document. decodeFirst depends on that.
+func isMarker(line []byte) bool {
+	rest, isEnd := bytes.CutPrefix(line, []byte("..."))
+	return bytes.HasPrefix(line, []byte("---")) || isEnd && (len(rest) == 0 || bytes.ContainsAny(rest[:1], whitespace+"#"))
+}
+
+func (p part) skip(length int) part {
+	return part{text: p.text[length:], line: p.line + bytes.Count(p.text[:length], []byte("\n"))}
+}
+
+// skipComments drops the first lines while they are blank, comments or a version directive.
+func (p part) skipComments() part {
+	for len(p.text) > 0 {
+		trimmed := bytes.TrimLeft(p.text, " \t")
+		if len(trimmed) > 0 && trimmed[0] != '\n' && trimmed[0] != '#' && !bytes.HasPrefix(p.text, []byte("%YAML")) {
+			break
 		}
+		p = p.skip(len(firstLine(p.text)))
 	}
+	return p
 }
 
-func cutMarker(line []byte) (rest []byte, found bool) {
-	if !bytes.HasPrefix(line, []byte("---")) && !bytes.HasPrefix(line, []byte("...")) {
-		return line, false
+func firstLine(text []byte) []byte {
+	for line := range bytes.Lines(text) {
+		return line
 	}
-	// kubectl takes a comment straight after the marker.
-	if rest = line[len("---"):]; len(rest) > 0 && !bytes.ContainsAny(rest[:1], whitespace+"#") {
-		return line, false
-	}
-	return rest, true
+	return nil
 }
-
-func hasContent(line []byte) bool {
-	trimmed := bytes.TrimLeft(line, whitespace)
-	return len(trimmed) > 0 && trimmed[0] != '#' && !bytes.HasPrefix(line, []byte("%YAML"))
-}
-
-// splitJSON gives each object of a JSON stream, and then whatever is left.
-func splitJSON(rest part) iter.Seq[part] {
-	return func(yield func(part) bool) {
-		for bytes.HasPrefix(bytes.TrimLeft(rest.text, whitespace), []byte("{")) {
-			decoder := json.NewDecoder(bytes.NewReader(rest.text))
-			if decoder.Decode(&struct{}{}) != nil {
-				// It may be YAML in flow style. If not, parse reports it.
-				break
-			}
-			object := rest.text[:decoder.InputOffset()]
-			if !yield(part{text: object, line: rest.line, isJSON: true}) {
-				return
-			}
-			after := skipComments(rest.text[len(object):])
-			if len(after) == 0 {
-				return
-			}
-			rest = part{text: after, line: rest.line + countLines(rest.text[:len(rest.text)-len(after)]), afterJSON: true}
-		}
-		yield(rest)
-	}
-}
-
-func skipComments(text []byte) []byte {
-	for {
-		if text = bytes.TrimLeft(text, whitespace); len(text) == 0 || text[0] != '#' {
-			return text
-		}
-		_, text, _ = bytes.Cut(text, []byte("\n"))
-	}
-}
-
-func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }

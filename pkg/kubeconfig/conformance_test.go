@@ -174,6 +174,8 @@ func (s sample) namesFaults(t *testing.T) {
 		{"\x00\xff\xfe" + token, kubeconfig.ReasonMalformed, "not valid YAML"},
 		{strings.Repeat("[", 100_000), kubeconfig.ReasonMalformed, "not valid YAML"},
 		{clean + "\n---\n" + clean, kubeconfig.ReasonMalformed, "more than one"},
+		{"a: &a " + strings.Repeat(token, 11_000) + "\nb: [" + strings.Repeat("*a,", 30_000) + "]", kubeconfig.ReasonOversized, "aliases that expand"},
+		{strings.Repeat(`{"`+token+`":`, 9000) + "1" + strings.Repeat("}", 9000), kubeconfig.ReasonOversized, "levels deep"},
 		{clean + strings.Repeat(" ", 512<<10), kubeconfig.ReasonOversized, "limit"},
 	} {
 		secret := s.secret(t)

@@ -17,9 +17,9 @@ import (
 	"sigs.k8s.io/controller-tools/pkg/crd"
 	crdmarkers "sigs.k8s.io/controller-tools/pkg/crd/markers"
 	"sigs.k8s.io/controller-tools/pkg/loader"
-	"sigs.k8s.io/yaml"
 
 	"github.com/skein/skein/codegen/internal/source"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // CRD is the manifest of one kind, with all its versions.

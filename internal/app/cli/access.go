@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -27,15 +26,11 @@ import (
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/cli/enroll"
+	"github.com/skein/skein/internal/app/cli/kubefile"
 	"github.com/skein/skein/internal/kube/redacted"
-	"github.com/skein/skein/pkg/kubeconfig"
 )
 
-const (
-	hubTimeout = 30 * time.Second
-	// maxKubeconfigFile has room for a thousand contexts.
-	maxKubeconfigFile = 16 << 20
-)
+const hubTimeout = 30 * time.Second
 
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
@@ -58,7 +53,7 @@ func (g *globals) findCluster(role string) (*rest.Config, error) {
 		var admin enroll.Admin
 		admin, err = loadKubeconfig(path, g.context, "--context")
 		config = admin.Config
-	} else {
+	} else if err = kubefile.CheckAll(rules.GetLoadingPrecedence()); err == nil {
 		config, err = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: g.context}).ClientConfig()
 	}
 	if clientcmd.IsEmptyConfig(err) {
@@ -120,18 +115,7 @@ func readKubeconfig(path, context, contextOption string) (admin enroll.Admin, er
 	if admin.File, err = filepath.Abs(path); err != nil {
 		return admin, err
 	}
-	opened, err := os.Open(admin.File)
-	if err != nil {
-		return admin, err
-	}
-	data, err := io.ReadAll(io.LimitReader(opened, maxKubeconfigFile+1))
-	if err := errors.Join(err, opened.Close()); err != nil {
-		return admin, err
-	}
-	if len(data) > maxKubeconfigFile {
-		return admin, fmt.Errorf("it is larger than the limit of %d MiB", maxKubeconfigFile>>20)
-	}
-	file, err := kubeconfig.Parse(data)
+	file, err := kubefile.Read(admin.File)
 	if err != nil {
 		return admin, err
 	}

@@ -14,7 +14,6 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/skein/skein/internal/app/cli/enroll"
 	"github.com/skein/skein/internal/app/cli/kubefile"
@@ -143,7 +142,7 @@ func (c *devCommand) removeKubeconfigs(ctx context.Context) error {
 
 func (c *devCommand) removeKubeconfig(ctx context.Context, cluster string) error {
 	path := c.path(cluster)
-	file, err := clientcmd.LoadFromFile(path)
+	file, err := kubefile.Read(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil

@@ -76,7 +76,7 @@ func (o *Options) prepareAlone(ctx context.Context) (err error) {
 
 // removeStaleKubeconfig deletes that of a server which has stopped, and refuses to touch any other file.
 func removeStaleKubeconfig(ctx context.Context, path string) error {
-	file, err := clientcmd.LoadFromFile(path)
+	file, err := kubefile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

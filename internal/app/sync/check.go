@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
@@ -122,27 +123,35 @@ func (r resource) checkSelectors() error {
 
 	// The selectors also filter the broker, where they would miss every copy in silence.
 	const hidden = `%s: it is required, since %s uses %s, which is different in the broker; "" selects everything`
+	changed, dropped := r.changedLabels(), sets.New(r.DropFields...)
 	for _, term := range byLabel {
-		if r.BrokerLabelSelector == nil && r.changesLabel(term.Key()) {
+		if r.BrokerLabelSelector == nil && changed.Has(term.Key()) {
 			return fmt.Errorf(hidden, "brokerLabelSelector", "labelSelector", term.Key())
 		}
 	}
 	for _, term := range byField.Requirements() {
-		if r.BrokerFieldSelector == nil && r.changesField(term.Field) {
+		if r.BrokerFieldSelector == nil && r.changesField(term.Field, dropped) {
 			return fmt.Errorf(hidden, "brokerFieldSelector", "fieldSelector", term.Field)
 		}
 	}
 	return nil
 }
 
-func (r resource) changesLabel(key string) bool {
-	_, set := r.SetLabels[key]
-	return set || r.RenameLabels[key] != "" || slices.Contains(slices.Collect(maps.Values(r.RenameLabels)), key)
+func (r resource) changedLabels() sets.Set[string] {
+	changed := sets.KeySet(r.SetLabels)
+	for from, to := range r.RenameLabels {
+		changed.Insert(from, to)
+	}
+	return changed
 }
 
-func (r resource) changesField(path string) bool {
-	return path == "metadata.namespace" || path == "metadata.name" && r.UniqueNames ||
-		slices.ContainsFunc(r.DropFields, func(dropped string) bool { return strings.HasPrefix(path+".", dropped+".") })
+func (r resource) changesField(path string, dropped sets.Set[string]) bool {
+	for end, c := range path + "." {
+		if c == '.' && dropped.Has(path[:end]) {
+			return true
+		}
+	}
+	return path == "metadata.namespace" || path == "metadata.name" && r.UniqueNames
 }
 
 func (r resource) checkLabels() (err error) {

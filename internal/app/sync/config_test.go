@@ -127,6 +127,7 @@ func TestBadFiles(t *testing.T) {
 		{"# Soon.\n---\n", "it is empty"},
 		{clean + "---\n" + clean, "more than one document"},
 		{clean + strings.Repeat("#", 1<<20), "larger than 1 MiB"},
+		{with("dropFields: [&a " + strings.Repeat("x", 100_000) + strings.Repeat(",*a", 30_000) + "]"), "aliases that expand to more than 3 MiB"},
 		{"a-token", "line 1: expected a mapping; the keys here are clusterID,"},
 		{"resources:\n\t- kind: A", "line 2"},
 		{"&a {<<: *a}", "contains itself"},

@@ -2,6 +2,7 @@
 package crds
 
 import (
+	"bytes"
 	"context"
 	"embed"
 	"fmt"
@@ -15,7 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
+
+	"github.com/skein/skein/internal/yaml"
 )
 
 //go:embed *.yaml
@@ -49,9 +51,13 @@ func Of(groups ...string) (all []*apiextensionsv1.CustomResourceDefinition, err 
 			return nil, err
 		}
 		for _, document := range documents {
-			crd := &apiextensionsv1.CustomResourceDefinition{}
-			if err := yaml.UnmarshalStrict(document, crd); err != nil {
-				return nil, fmt.Errorf("reading a built-in CRD: %w", err)
+			parsed, err := yaml.ParseManifests("a built-in CRD of "+group, bytes.NewReader(document))
+			if err != nil {
+				return nil, err
+			}
+			crd, err := yaml.Decode[apiextensionsv1.CustomResourceDefinition](parsed[0])
+			if err != nil {
+				return nil, err
 			}
 			all = append(all, crd)
 		}

@@ -1,14 +1,53 @@
-// Package kubefile writes the kubeconfigs of the servers that the command runs.
+// Package kubefile reads and writes kubeconfig files.
 package kubefile
 
 import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
 	"os"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
+
+// Read parses a file with kubeconfig.Parse.
+func Read(path string) (*clientcmdapi.Config, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(file, yaml.MaxKubeconfigBytes+1))
+	if err := errors.Join(err, file.Close()); err != nil {
+		return nil, err
+	}
+	if len(data) > yaml.MaxKubeconfigBytes {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", yaml.MaxKubeconfigBytes>>20)
+	}
+	return kubeconfig.Parse(data)
+}
+
+// CheckAll applies the limits on YAML to files that client-go is about to merge. As there, a file may be missing.
+func CheckAll(paths []string) error {
+	for _, path := range paths {
+		file, err := os.Open(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err == nil {
+			err = errors.Join(yaml.Check(file), file.Close())
+		}
+		if err != nil {
+			return fmt.Errorf("kubeconfig %s: %w", path, err)
+		}
+	}
+	return nil
+}
 
 // Write renames the file into place, so that a script that waits for it never reads half.
 func Write(path, contextName string, config *rest.Config) error {

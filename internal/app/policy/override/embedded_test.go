@@ -46,13 +46,13 @@ func TestEmbeddedErrors(t *testing.T) {
 		{"yaml", "b: hunter2", removeA, "remove /a: does not exist"},
 		{"yaml", "hunter2", removeA, "remove /a: the document is neither an object nor a list"},
 		{"yaml", "", removeA, "the document is neither an object nor a list"},
-		{"yaml", "a: *hunter2", removeA, "is not valid YAML"},
-		{"yaml", "a: 1\nb: hunter2: c", removeA, "is not valid YAML (line 2)"},
+		{"yaml", "a: *hunter2", removeA, "an alias names no anchor: quote a value that starts with *"},
+		{"yaml", "a: 1\nb: hunter2: c", removeA, "line 2: mapping values are not allowed in this context"},
 		{"yaml", "hunter2: 1\nhunter2: 2", removeA, "has a key that is repeated or no scalar (line 2)"},
 		{"yaml", "a: !hunter2 []", removeA, "has a tag on a list, which would be lost (line 1)"},
 		{"yaml", "<<: hunter2", removeA, "merges something other than a mapping (line 1)"},
-		{"yaml", "a: 1\n---\nb: hunter2", removeA, "holds more than one YAML document"},
-		{"yaml", "&hunter2 [*hunter2, *hunter2]", removeA, "is nested too deeply, or its YAML aliases expand too far"},
+		{"yaml", "a: 1\n---\nb: hunter2", removeA, "has more than one document"},
+		{"yaml", "&hunter2 [*hunter2, *hunter2]", removeA, "has an anchor that contains itself, or aliases nested more than 200 levels deep"},
 	} {
 		assertError(t, c.object(), c.rule(), "fieldOverrider[0]."+c.format+"[0]: /text: "+c.want)
 	}
