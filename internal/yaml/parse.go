@@ -2,6 +2,7 @@ package yaml
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,34 +58,71 @@ func (ps parser) documents(text []byte) iter.Seq2[document, error] {
 // The decoder expands aliases without a bound, and has no hook. But it reads a JSON object only up to its last brace,
 // and YAML to the end of the input before it parses any. So YAML is checked when the decoder reaches the end.
 func (ps *parser) decodeFirst(p part) (d document, length int, err error) {
-	d.line = p.line
-	var isYAML bool
-	var refusal error
-	end := endHook(sync.OnceValue(func() error {
-		isYAML = true
-		d.size, refusal = ps.checkYAML(p)
-		return refusal
-	}))
+	d = document{line: p.line, size: len(p.text)}
+	check := sync.OnceValue(func() (err error) {
+		d.size, err = ps.checkYAML(p)
+		return err
+	})
+	var isYAML, checked bool
+	end := endHook(func() error {
+		// The check is a second parse. A short text with no alias is safe without it.
+		isYAML, checked = true, len(p.text) > maxValues || bytes.IndexByte(p.text, '*') >= 0
+		if checked {
+			return check()
+		}
+		return nil
+	})
 	input := io.MultiReader(bytes.NewReader(p.text[:min(len(p.text), maxListBytes+1)]), end)
 	var raw json.RawMessage
-	err = kubeyaml.NewYAMLOrJSONDecoder(input, min(len(p.text), peekBytes)).Decode(&raw)
-	switch {
-	case refusal != nil:
-		return d, 0, refusal
-	case err != nil:
-		return d, 0, p.explain(err)
-	case isYAML:
-		length = len(p.text)
-	default:
-		d.size, length = len(raw), len(p.text)-len(bytes.TrimLeft(p.text, whitespace))+len(raw)
+	if err := kubeyaml.NewYAMLOrJSONDecoder(input, min(len(p.text), peekBytes)).Decode(&raw); err != nil {
+		return d, 0, cmp.Or(check(), p.explain(err))
+	}
+	if !isYAML {
+		d.size = len(raw)
 		if _, err := ps.checkText(part{text: raw, line: p.line}); err != nil {
 			return d, 0, err
 		}
+		d.value, err = ps.unmarshal(raw)
+		return d, len(p.text) - len(bytes.TrimLeft(p.text, whitespace)) + len(raw), err
 	}
 	if len(raw) > 0 {
 		d.value, err = ps.unmarshal(raw)
 	}
-	return d, length, err
+	// Each key with a value has a colon. If there are more colons, the decoder may have dropped a key.
+	if err == nil && !checked && countKeys(d.value) != countColons(p.text) {
+		err = check()
+	}
+	return d, len(p.text), err
+}
+
+func countKeys(value any) (count int) {
+	switch parent := value.(type) {
+	case map[string]any:
+		for _, child := range parent {
+			if child != nil {
+				count += 1 + countKeys(child)
+			}
+		}
+	case []any:
+		for _, child := range parent {
+			count += countKeys(child)
+		}
+	}
+	return count
+}
+
+// countColons leaves out those inside a word, as in nginx:1.
+func countColons(text []byte) (count int) {
+	for at, c := range text {
+		if c == ':' && (at == 0 || at == len(text)-1 || !isAlphanumeric(text[at-1]) || !isAlphanumeric(text[at+1])) {
+			count++
+		}
+	}
+	return count
+}
+
+func isAlphanumeric(c byte) bool {
+	return '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
 }
 
 // endHook is an empty reader that fails if the function does.
