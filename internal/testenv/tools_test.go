@@ -5,8 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/skein/skein/internal/testenv"
@@ -42,6 +44,39 @@ func TestInstallsOnce(t *testing.T) {
 			require.Len(t, left, 1)
 		})
 	}
+}
+
+func TestBuildsEtcdOnceWithoutTheCallersFlags(t *testing.T) {
+	onlyInstaller(t, "micromamba", `mkdir -p "$5/bin"; touch "$5/bin/etcd" "$5/bin/kube-apiserver"`)
+	builds := filepath.Join(t.TempDir(), "builds")
+	script := `#!/bin/sh
+PATH=/usr/bin:/bin
+set -e
+test -s "$3/go.sum"
+for program; do :; done
+mkdir -p "$(dirname "$program")"
+echo built >"$program"
+echo "$GOFLAGS $GOWORK" >>` + builds
+	require.NoError(t, os.WriteFile(filepath.Join(os.Getenv("PATH"), "go"), []byte(script), 0o700))
+	t.Setenv("GOFLAGS", "-race")
+	t.Setenv("GOWORK", "/some/go.work")
+
+	var callers sync.WaitGroup
+	for range 4 {
+		callers.Go(func() {
+			dir, err := testenv.ServersDir(t.Context(), io.Discard)
+			assert.NoError(t, err)
+			for program, want := range map[string]string{"etcd": "built\n", "etcdutl": "built\n", "kube-apiserver": ""} {
+				got, err := os.ReadFile(filepath.Join(dir, program))
+				assert.NoError(t, err)
+				assert.Equal(t, want, string(got), program)
+			}
+		})
+	}
+	callers.Wait()
+	got, err := os.ReadFile(builds)
+	require.NoError(t, err)
+	require.Equal(t, "-buildvcs=false off\n", string(got))
 }
 
 func TestFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {

@@ -1,8 +1,11 @@
 package fleettest
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -56,7 +59,11 @@ func (c CRDs) install(ctx context.Context, s *server) error {
 }
 
 func readCRDs(path string) ([]*apiextensionsv1.CustomResourceDefinition, error) {
-	documents, err := yaml.ReadManifests([]string{path}, false, nil, "CustomResourceDefinition")
+	files, err := filesWithCRDs(path)
+	if err != nil || len(files) == 0 {
+		return nil, err
+	}
+	documents, err := yaml.ReadManifests(files, false, nil, "CustomResourceDefinition")
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +78,32 @@ func readCRDs(path string) ([]*apiextensionsv1.CustomResourceDefinition, error) 
 		}
 	}
 	return crds, nil
+}
+
+// filesWithCRDs leaves out the files that do not name a CRD's apiVersion. They need not be manifests, as a kustomization.yaml is not.
+func filesWithCRDs(path string) (files []string, err error) {
+	info, err := os.Stat(path)
+	if err != nil || !info.IsDir() {
+		return []string{path}, err
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
+			continue
+		}
+		file := filepath.Join(path, entry.Name())
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		if bytes.Contains(text, []byte(apiextensionsv1.SchemeGroupVersion.String())) {
+			files = append(files, file)
+		}
+	}
+	return files, nil
 }
 
 func writeCRD(ctx context.Context, c client.Client, crd *apiextensionsv1.CustomResourceDefinition) error {

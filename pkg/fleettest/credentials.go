@@ -23,10 +23,10 @@ const (
 	accountNamespace = metav1.NamespaceSystem
 )
 
-// credential is a token that is valid for as long as its anchor exists.
+// credential is a token that is valid for as long as the Secret that it is bound to exists.
 type credential struct {
 	token  string
-	anchor *corev1.Secret
+	secret *corev1.Secret
 }
 
 // Kubeconfig returns what [Cluster.Join] stores: the proxy's address, and the token of a ServiceAccount
@@ -126,19 +126,19 @@ func (c *Cluster) issue(ctx context.Context) error {
 	if err := c.ensureAccount(ctx); err != nil {
 		return err
 	}
-	anchor := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: accountNamespace, Name: uniqueName("fleettest-token")}}
-	if err := c.Client().Create(ctx, anchor); err != nil {
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: accountNamespace, Name: uniqueName("fleettest-token")}}
+	if err := c.Client().Create(ctx, secret); err != nil {
 		return err
 	}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
 		ExpirationSeconds: new(int64(tokenLifetime.Seconds())),
-		BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: anchor.Name, UID: anchor.UID},
+		BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: secret.Name, UID: secret.UID},
 	}}
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: accountNamespace, Name: c.account}}
 	if err := c.Client().SubResource("token").Create(ctx, account, request); err != nil {
 		return err
 	}
-	c.credential = &credential{token: request.Status.Token, anchor: anchor}
+	c.credential = &credential{token: request.Status.Token, secret: secret}
 	return nil
 }
 
@@ -146,7 +146,7 @@ func (c *Cluster) revoke(ctx context.Context, old *credential) error {
 	if old == nil {
 		return nil
 	}
-	return c.Client().Delete(ctx, old.anchor)
+	return c.Client().Delete(ctx, old.secret)
 }
 
 func (c *Cluster) ensureAccount(ctx context.Context) error {

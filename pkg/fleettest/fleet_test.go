@@ -2,6 +2,8 @@ package fleettest_test
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -59,6 +61,13 @@ var _ = Describe("A fleet", func() {
 			Expect(c.Client().Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: fleet.Namespace, Name: "same"}})).To(Succeed())
 			Expect(c.Client().RESTMapper().RESTMapping(schema.GroupKind{Group: "multicluster.skein.dev", Kind: "KubernetesCluster"})).NotTo(BeNil())
 		}
+	})
+
+	It("updates CRDs from a folder that has other files too", func() {
+		dir := GinkgoT().TempDir()
+		Expect(os.CopyFS(dir, os.DirFS("../../deploy/crds"))).To(Succeed())
+		Expect(os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte("resources: []\n"), 0o600)).To(Succeed())
+		Expect(shared.Hub.InstallCRDs(fleettest.CRDs{Paths: []string{dir}})).To(Succeed())
 	})
 
 	It("keeps a fork's faults and membership to itself", func(ctx SpecContext) {
@@ -145,7 +154,7 @@ var _ = Describe("A fleet", func() {
 		Expect(shared.AddMember(ctx, "east")).Error().To(MatchError(ContainSubstring("a member already")))
 		Expect(shared.Fork(GinkgoT()).AddMember(ctx, "north")).Error().To(MatchError(ContainSubstring("a fork cannot start servers")))
 		Expect(shared.Hub.InstallCRDs(fleettest.CRDs{Paths: []string{"absent"}})).To(MatchError(ContainSubstring("absent")))
-		Expect(shared.Hub.InstallCRDs(fleettest.CRDs{Paths: []string{GinkgoT().TempDir()}})).NotTo(Succeed())
+		Expect(shared.Hub.InstallCRDs(fleettest.CRDs{Paths: []string{GinkgoT().TempDir()}})).To(MatchError(ContainSubstring("holds no CRD")))
 		for want, opts := range map[string]fleettest.Options{
 			"the hub's name":        {Members: []string{"hub"}},
 			`"a" is given twice`:    {Members: []string{"a", "a"}},
