@@ -16,7 +16,7 @@ func (r *run) compile(ctx context.Context) error {
 	// Typed code comes in only if the packages turn out to use it, since the module may not require skein yet.
 	bare, whole := map[string][]byte{}, map[string][]byte{}
 	for _, path := range slices.Concat(r.plan.Stale, slices.Collect(maps.Keys(r.plan.Files))) {
-		bare[path], whole[path] = r.standIns[path], r.plan.Files[path]
+		bare[path], whole[path] = r.stubs[path], r.plan.Files[path]
 	}
 	var importPaths []string
 	for _, a := range r.apis {

@@ -116,12 +116,12 @@ func (r *run) describe(dir, preferred string, selections ...Selection) (data fil
 			data.Kinds = append(data.Kinds, described)
 		}
 	}
-	data.Kinds = keepApart(data.Kinds)
+	data.Kinds = disambiguate(data.Kinds)
 	return data, nil
 }
 
-// keepApart puts the group before the names of kinds that share one, and the version too if they share the group.
-func keepApart(kinds []Kind) []Kind {
+// disambiguate puts the group before the names of kinds that share one, and the version too if they share the group.
+func disambiguate(kinds []Kind) []Kind {
 	apart := slices.Clone(kinds)
 	for n, k := range kinds {
 		prefix := ""

@@ -49,7 +49,7 @@ func Generate(ctx context.Context, config Config) (Result, error) {
 	}
 	var r *run
 	prepare := func(toolchain source.Toolchain) error {
-		r = &run{Config: config, dir: dir, toolchain: toolchain, apis: map[string]*api{}, standIns: map[string][]byte{}}
+		r = &run{Config: config, dir: dir, toolchain: toolchain, apis: map[string]*api{}, stubs: map[string][]byte{}}
 		// controller-tools panics at some types that it cannot handle.
 		return guard.Call(func() error { return r.prepare(ctx, root) })
 	}
@@ -88,8 +88,8 @@ type run struct {
 	program   *source.Program
 	apis      map[string]*api // by the name that the config gives
 	plan      *plan.Plan
-	// standIns are what the API packages are checked with, in place of the files beside the user's types.
-	standIns map[string][]byte
+	// stubs are what the API packages are checked with, in place of the files beside the user's types.
+	stubs map[string][]byte
 }
 
 func (r *run) prepare(ctx context.Context, root string) (err error) {

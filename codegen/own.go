@@ -31,15 +31,15 @@ func (r *run) addSupport() error {
 			withCRDs = append(withCRDs, a.API)
 		}
 	}
-	survey, err := support.NewSurvey(r.program, own)
+	typeSet, err := support.NewTypeSet(r.program, own)
 	if err != nil {
 		return err
 	}
-	for _, pkg := range survey.Packages() {
+	for _, pkg := range typeSet.Packages() {
 		if err := r.addMessages(pkg); err != nil {
 			return err
 		}
-		if err := r.addDeepCopies(survey, pkg, options[pkg], own); err != nil {
+		if err := r.addDeepCopies(typeSet, pkg, options[pkg], own); err != nil {
 			return err
 		}
 	}
@@ -49,7 +49,7 @@ func (r *run) addSupport() error {
 		}
 	}
 
-	crds, err := survey.CRDs(withCRDs)
+	crds, err := typeSet.CRDs(withCRDs)
 	if err != nil {
 		return err
 	}
@@ -71,11 +71,11 @@ func (r *run) supportPath(pkg *loader.Package, name string) string {
 func (r *run) addBeside(pkg *loader.Package, name string, code []byte) error {
 	path := r.supportPath(pkg, name)
 	if code == nil {
-		r.plan.Retire(path)
+		r.plan.Remove(path)
 		return nil
 	}
 	err := r.addBuiltIn(path, "", code)
-	r.standIns[path] = r.plan.Files[path]
+	r.stubs[path] = r.plan.Files[path]
 	return err
 }
 
@@ -83,8 +83,8 @@ func (r *run) addMessages(pkg *loader.Package) error {
 	data := struct {
 		Package  string
 		Messages []support.Message
-		// StandIn leaves out the bodies, which need skein.
-		StandIn bool
+		// Stub leaves out the bodies, which need skein.
+		Stub bool
 	}{Package: pkg.Name, Messages: support.Messages(pkg)}
 	if len(data.Messages) == 0 {
 		return r.addBeside(pkg, "proto", nil)
@@ -93,22 +93,22 @@ func (r *run) addMessages(pkg *loader.Package) error {
 	if err == nil {
 		err = r.addBeside(pkg, "proto", code)
 	}
-	if data.StandIn = true; err == nil {
-		r.standIns[r.supportPath(pkg, "proto")], err = execute("messages.tmpl", data)
+	if data.Stub = true; err == nil {
+		r.stubs[r.supportPath(pkg, "proto")], err = execute("messages.tmpl", data)
 	}
 	return err
 }
 
 // addDeepCopies leaves alone a package whose deep copies are another generator's,
 // and one with kinds that this run was not asked for, whose own run knows what to copy.
-func (r *run) addDeepCopies(survey *support.Survey, pkg *loader.Package, p Package, own []*source.API) error {
+func (r *run) addDeepCopies(typeSet *support.TypeSet, pkg *loader.Package, p Package, own []*source.API) error {
 	path := r.supportPath(pkg, "deepcopy")
 	generated, _, err := plan.Inspect(path)
 	asked := slices.ContainsFunc(own, func(a *source.API) bool { return a.Package == pkg })
 	if err == nil && !generated || !p.wants(PartDeepCopy) || !asked && source.HasKinds(pkg) {
 		return nil
 	}
-	code, err := survey.DeepCopies(pkg)
+	code, err := typeSet.DeepCopies(pkg)
 	if err != nil {
 		return err
 	}

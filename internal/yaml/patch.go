@@ -15,7 +15,7 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-// originKey holds, in an outline's object, the number of the mapping that it stands for.
+// originKey holds, in a converted object, the number of the mapping that it stands for.
 const originKey = "\x00"
 
 // A JSONPatch puts a value somewhere in a document, or removes one. Both are JSON. It must not depend on any scalar's value.
@@ -31,8 +31,8 @@ func Patch(text string, jsonValue []byte, patch JSONPatch) (string, error) {
 	if root == nil {
 		return "", errors.New("the document is neither an object nor a list")
 	}
-	o := &outliner{bytesLeft: 4*len(text) + mebibyte}
-	document, err := o.outline(root, 0)
+	c := &converter{bytesLeft: 4*len(text) + mebibyte}
+	document, err := c.convert(root, 0)
 	if err != nil {
 		return "", err
 	}
@@ -40,7 +40,7 @@ func Patch(text string, jsonValue []byte, patch JSONPatch) (string, error) {
 	if err := decodeExactly(jsonValue, &value); err != nil {
 		return "", errors.New("the value is not JSON")
 	}
-	if document, err = patchOutline(document, patch, o.outlineValue(value)); err != nil {
+	if document, err = patchIndexed(document, patch, c.convertValue(value)); err != nil {
 		return "", err
 	}
 
@@ -48,13 +48,13 @@ func Patch(text string, jsonValue []byte, patch JSONPatch) (string, error) {
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
-	if errors.Join(encoder.Encode(o.restore(document)), encoder.Close()) != nil {
+	if errors.Join(encoder.Encode(c.restore(document)), encoder.Close()) != nil {
 		return "", errors.New("the result cannot be written as YAML")
 	}
 	return out.String(), nil
 }
 
-func patchOutline(document any, patch JSONPatch, value any) (any, error) {
+func patchIndexed(document any, patch JSONPatch, value any) (any, error) {
 	before, errDocument := json.Marshal(document)
 	encodedValue, errValue := json.Marshal(value)
 	if err := errors.Join(errDocument, errValue); err != nil {
@@ -75,34 +75,34 @@ func decodeExactly(data []byte, into *any) error {
 	return decoder.Decode(into)
 }
 
-// outliner turns YAML into JSON with a number in place of each scalar, and back. So scalars keep their spelling:
+// converter turns YAML into JSON with an index in place of each scalar, and back. So scalars keep their spelling:
 // readers disagree on what 0755, 1.10, on or a 30-digit number mean, and a patch elsewhere must not decide it.
-type outliner struct {
+type converter struct {
 	nodes []*yaml.Node
 	// bytesLeft bounds the result, which must fit into an object.
 	bytesLeft int
 }
 
-func (o *outliner) number(node *yaml.Node) int {
-	o.nodes = append(o.nodes, node)
-	return len(o.nodes) - 1
+func (c *converter) number(node *yaml.Node) int {
+	c.nodes = append(c.nodes, node)
+	return len(c.nodes) - 1
 }
 
-func (o *outliner) outline(node *yaml.Node, depth int) (any, error) {
+func (c *converter) convert(node *yaml.Node, depth int) (any, error) {
 	// Depth counts, since it is written as indentation.
-	if o.bytesLeft -= 1 + len(node.Value) + depth; o.bytesLeft < 0 {
+	if c.bytesLeft -= 1 + len(node.Value) + depth; c.bytesLeft < 0 {
 		return nil, LimitError("would grow too much, since it is nested deeply or has many aliases")
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
-		return o.outline(node.Alias, depth+1)
+		return c.convert(node.Alias, depth+1)
 	case yaml.MappingNode:
-		return o.outlineMapping(node, depth+1)
+		return c.convertMapping(node, depth+1)
 	case yaml.SequenceNode:
 		list := make([]any, len(node.Content))
 		for i, item := range node.Content {
 			var err error
-			if list[i], err = o.outline(item, depth+1); err != nil {
+			if list[i], err = c.convert(item, depth+1); err != nil {
 				return nil, err
 			}
 		}
@@ -111,13 +111,13 @@ func (o *outliner) outline(node *yaml.Node, depth int) (any, error) {
 		}
 		return list, nil
 	default:
-		return o.number(bare(node)), nil
+		return c.number(bare(node)), nil
 	}
 }
 
-func (o *outliner) outlineMapping(node *yaml.Node, depth int) (content.Fields, error) {
+func (c *converter) convertMapping(node *yaml.Node, depth int) (content.Fields, error) {
 	origin := &yaml.Node{Tag: node.Tag}
-	fields := content.Fields{originKey: o.number(origin)}
+	fields := content.Fields{originKey: c.number(origin)}
 	var merged []any
 	for pair := range slices.Chunk(node.Content, 2) {
 		key := pair[0]
@@ -127,8 +127,8 @@ func (o *outliner) outlineMapping(node *yaml.Node, depth int) (content.Fields, e
 		if _, repeated := fields[key.Value]; repeated || key.Kind != yaml.ScalarNode {
 			return nil, fmt.Errorf("has a key that is repeated or no scalar (line %d)", pair[0].Line)
 		}
-		o.bytesLeft -= len(key.Value)
-		value, err := o.outline(pair[1], depth)
+		c.bytesLeft -= len(key.Value)
+		value, err := c.convert(pair[1], depth)
 		if err != nil {
 			return nil, err
 		}
@@ -147,7 +147,7 @@ func (o *outliner) outlineMapping(node *yaml.Node, depth int) (content.Fields, e
 		if !ok {
 			return nil, fmt.Errorf("merges something other than a mapping (line %d)", node.Line)
 		}
-		for _, key := range o.nodes[number].Content {
+		for _, key := range c.nodes[number].Content {
 			if _, own := fields[key.Value]; !own {
 				fields[key.Value] = inherited[key.Value]
 				origin.Content = append(origin.Content, key)
@@ -157,58 +157,58 @@ func (o *outliner) outlineMapping(node *yaml.Node, depth int) (content.Fields, e
 	return fields, nil
 }
 
-// outlineValue is outline for decoded JSON.
-func (o *outliner) outlineValue(value any) any {
+// convertValue is convert for decoded JSON.
+func (c *converter) convertValue(value any) any {
 	switch value := value.(type) {
 	case content.Fields:
 		for key, item := range value {
-			value[key] = o.outlineValue(item)
+			value[key] = c.convertValue(item)
 		}
 		return value
 	case []any:
 		for i, item := range value {
-			value[i] = o.outlineValue(item)
+			value[i] = c.convertValue(item)
 		}
 		return value
 	case string:
-		return o.number(stringNode(value))
+		return c.number(stringNode(value))
 	case nil:
-		return o.number(&yaml.Node{Kind: yaml.ScalarNode, Value: "null"})
+		return c.number(&yaml.Node{Kind: yaml.ScalarNode, Value: "null"})
 	default:
-		return o.number(&yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)})
+		return c.number(&yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)})
 	}
 }
 
-func (o *outliner) restore(outline any) *yaml.Node {
-	switch outline := outline.(type) {
+func (c *converter) restore(indexed any) *yaml.Node {
+	switch indexed := indexed.(type) {
 	case content.Fields:
 		mapping := &yaml.Node{Kind: yaml.MappingNode}
 		spelled := map[string]*yaml.Node{}
-		if number, ok := outline[originKey].(float64); ok {
-			origin := o.nodes[int(number)]
+		if number, ok := indexed[originKey].(float64); ok {
+			origin := c.nodes[int(number)]
 			mapping.Tag = origin.Tag
 			for _, key := range origin.Content {
 				spelled[key.Value] = key
 			}
 		}
-		delete(outline, originKey)
-		for _, name := range slices.Sorted(maps.Keys(outline)) {
+		delete(indexed, originKey)
+		for _, name := range slices.Sorted(maps.Keys(indexed)) {
 			key := spelled[name]
 			if key == nil {
 				key = stringNode(name)
 			}
-			mapping.Content = append(mapping.Content, key, o.restore(outline[name]))
+			mapping.Content = append(mapping.Content, key, c.restore(indexed[name]))
 		}
 		return mapping
 	case []any:
 		sequence := &yaml.Node{Kind: yaml.SequenceNode}
-		for _, item := range outline {
-			sequence.Content = append(sequence.Content, o.restore(item))
+		for _, item := range indexed {
+			sequence.Content = append(sequence.Content, c.restore(item))
 		}
 		return sequence
 	default:
-		number, _ := outline.(float64)
-		return o.nodes[int(number)]
+		number, _ := indexed.(float64)
+		return c.nodes[int(number)]
 	}
 }
 

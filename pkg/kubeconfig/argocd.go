@@ -73,7 +73,7 @@ func argoEntries(secret *corev1.Secret) []entry {
 func decodeArgo(secret *corev1.Secret, data []byte) (*clientcmdapi.Config, error) {
 	server := strings.TrimRight(strings.TrimSpace(string(secret.Data["server"])), "/")
 	if server == "" {
-		return nil, faultf(ReasonMissingKey, "the Secret has no key %q; add it", "server")
+		return nil, errorf(ReasonMissingKey, "the Secret has no key %q; add it", "server")
 	}
 	if len(data) == 0 {
 		data = []byte("{}") // Argo CD needs no config for its own cluster.
@@ -84,7 +84,7 @@ func decodeArgo(secret *corev1.Secret, data []byte) (*clientcmdapi.Config, error
 	}
 	var config argoConfig
 	if err := json.Unmarshal(document, &config); err != nil {
-		return nil, faultf(ReasonMalformed, "key %q is not an Argo CD cluster configuration%s; correct it", "config", whereIn(err))
+		return nil, errorf(ReasonMalformed, "key %q is not an Argo CD cluster configuration%s; correct it", "config", whereIn(err))
 	}
 
 	cluster := &clientcmdapi.Cluster{

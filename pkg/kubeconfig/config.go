@@ -44,18 +44,18 @@ func currentOnly(file *clientcmdapi.Config) (*clientcmdapi.Config, error) {
 	context := file.Contexts[name]
 	switch {
 	case len(file.Contexts) == 0:
-		return nil, faultf(ReasonMalformed, "the kubeconfig has no context; add one")
+		return nil, errorf(ReasonMalformed, "the kubeconfig has no context; add one")
 	case name == "":
-		return nil, faultf(ReasonMalformed, "the kubeconfig has %d contexts and no current-context; set it", len(file.Contexts))
+		return nil, errorf(ReasonMalformed, "the kubeconfig has %d contexts and no current-context; set it", len(file.Contexts))
 	case context == nil:
-		return nil, faultf(ReasonMalformed, "the kubeconfig has no context %.80q; correct current-context", name)
+		return nil, errorf(ReasonMalformed, "the kubeconfig has no context %.80q; correct current-context", name)
 	case file.Clusters[context.Cluster] == nil:
-		return nil, faultf(ReasonMalformed, "context %.80q names the cluster %.80q, which the kubeconfig lacks; add it", name, context.Cluster)
+		return nil, errorf(ReasonMalformed, "context %.80q names the cluster %.80q, which the kubeconfig lacks; add it", name, context.Cluster)
 	case context.AuthInfo != "" && file.AuthInfos[context.AuthInfo] == nil:
-		return nil, faultf(ReasonMalformed, "context %.80q names the user %.80q, which the kubeconfig lacks; add it", name, context.AuthInfo)
+		return nil, errorf(ReasonMalformed, "context %.80q names the user %.80q, which the kubeconfig lacks; add it", name, context.AuthInfo)
 	}
 	if err := redacted.Check(file, name); err != nil {
-		return nil, faultf(ReasonMalformed, "%v", err)
+		return nil, errorf(ReasonMalformed, "%v", err)
 	}
 
 	cluster, user := file.Clusters[context.Cluster].DeepCopy(), file.AuthInfos[context.AuthInfo].DeepCopy()
@@ -88,7 +88,7 @@ func checkSafe(file *clientcmdapi.Config, opts Options) error {
 		{"certificate-authority", reads, "InsecureAllowFiles", cluster.CertificateAuthority != "", opts.InsecureAllowFiles},
 	} {
 		if risk.present && !risk.allowed {
-			return faultf(ReasonUnsafe, "the kubeconfig's %s would %s; put a token or certificate data in its place, or set the option %s",
+			return errorf(ReasonUnsafe, "the kubeconfig's %s would %s; put a token or certificate data in its place, or set the option %s",
 				risk.field, risk.effect, risk.option)
 		}
 	}
@@ -103,19 +103,19 @@ func restConfig(file *clientcmdapi.Config) (*rest.Config, error) {
 	}
 	server, ok := parseURL(cluster.Server, "https", "http")
 	if !ok || server.User != nil || server.RawQuery != "" || server.Fragment != "" {
-		return nil, faultf(ReasonMalformed, "the kubeconfig's server is missing or unusable; write it as https://host:port, with no password or query")
+		return nil, errorf(ReasonMalformed, "the kubeconfig's server is missing or unusable; write it as https://host:port, with no password or query")
 	}
 	if _, ok := parseURL(cluster.ProxyURL, "https", "http", "socks5"); !ok && cluster.ProxyURL != "" {
-		return nil, faultf(ReasonMalformed, "the kubeconfig's proxy-url is unusable; give an http, https or socks5 URL")
+		return nil, errorf(ReasonMalformed, "the kubeconfig's proxy-url is unusable; give an http, https or socks5 URL")
 	}
 
 	config, err := clientcmd.NewNonInteractiveClientConfig(*file, file.CurrentContext, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if err != nil {
-		return nil, faultf(ReasonMalformed, "the kubeconfig has an %v; correct it", err)
+		return nil, errorf(ReasonMalformed, "the kubeconfig has an %v; correct it", err)
 	}
 	tls := transport.TLSConfig{Insecure: config.Insecure, CAData: config.CAData, CertData: config.CertData, KeyData: config.KeyData}
 	if _, err := transport.TLSConfigFor(&transport.Config{TLS: tls}); err != nil {
-		return nil, faultf(ReasonMalformed, "the kubeconfig's TLS settings are unusable (%v); correct them", err)
+		return nil, errorf(ReasonMalformed, "the kubeconfig's TLS settings are unusable (%v); correct them", err)
 	}
 	return config, nil
 }

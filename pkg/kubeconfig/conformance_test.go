@@ -77,12 +77,12 @@ func readOne(t testing.TB, secret *corev1.Secret, opts kubeconfig.Options) kubec
 	return clusters[0]
 }
 
-func requireFault(t testing.TB, cluster kubeconfig.Cluster, reason, text string) {
+func requireError(t testing.TB, cluster kubeconfig.Cluster, reason, text string) {
 	t.Helper()
 	require.ErrorContains(t, cluster.Err, text)
-	var fault *kubeconfig.Error
-	require.ErrorAs(t, cluster.Err, &fault)
-	require.Equal(t, reason, fault.Reason, cluster.Err)
+	var problem *kubeconfig.Error
+	require.ErrorAs(t, cluster.Err, &problem)
+	require.Equal(t, reason, problem.Reason, cluster.Err)
 	require.Contains(t, cluster.Err.Error(), "; ", "a remedy follows the cause")
 	require.NotContains(t, cluster.Err.Error(), token)
 	require.Nil(t, cluster.Config)
@@ -95,7 +95,7 @@ func TestConformance(t *testing.T) {
 			"reads":                       s.reads,
 			"is selected only by its own": s.isSelected,
 			"reads files as saved":        s.readsAsSaved,
-			"names each fault":            s.namesFaults,
+			"names each problem":          s.namesProblems,
 			"round trips":                 s.roundTrips,
 			"refuses programs":            s.refusesPrograms,
 			"trims":                       s.trims,
@@ -162,7 +162,7 @@ func (s sample) readsAsSaved(t *testing.T) {
 	require.False(t, readOne(t, secret, s.options()).SameConfig(want))
 }
 
-func (s sample) namesFaults(t *testing.T) {
+func (s sample) namesProblems(t *testing.T) {
 	clean := string(s.secret(t).Data[s.key])
 	for _, c := range []struct{ data, reason, text string }{
 		{"\n", kubeconfig.ReasonEmpty, "empty"},
@@ -181,13 +181,13 @@ func (s sample) namesFaults(t *testing.T) {
 		secret := s.secret(t)
 		secret.Data[s.key] = []byte(c.data)
 		cluster := readOne(t, secret, s.options())
-		requireFault(t, cluster, c.reason, c.text)
+		requireError(t, cluster, c.reason, c.text)
 		require.Equal(t, "east", cluster.Name)
 	}
 	secret := s.secret(t)
 	delete(secret.Data, s.key)
 	delete(secret.Data, "server") // Argo CD needs only this one.
-	requireFault(t, readOne(t, secret, s.options()), kubeconfig.ReasonMissingKey, "key")
+	requireError(t, readOne(t, secret, s.options()), kubeconfig.ReasonMissingKey, "key")
 }
 
 func (s sample) roundTrips(t *testing.T) {
@@ -243,7 +243,7 @@ func (s sample) refusesPrograms(t *testing.T) {
 
 	opts := s.options()
 	opts.InsecureAllowFiles, opts.InsecureAllowAuthProvider = true, true
-	requireFault(t, readOne(t, secret, opts), kubeconfig.ReasonUnsafe, "InsecureAllowExec")
+	requireError(t, readOne(t, secret, opts), kubeconfig.ReasonUnsafe, "InsecureAllowExec")
 	opts.InsecureAllowExec = true
 	require.Equal(t, exec, readOne(t, secret, opts).Config.ExecProvider)
 }
@@ -268,11 +268,11 @@ func (s sample) takesAnnotations(t *testing.T) {
 	require.Equal(t, []string{"a", "b"}, cluster.Namespaces)
 
 	secret.Annotations[kubeconfig.NamespacesAnnotation] = "a b"
-	requireFault(t, readOne(t, secret, s.options()), kubeconfig.ReasonMalformed, `"a b"`)
+	requireError(t, readOne(t, secret, s.options()), kubeconfig.ReasonMalformed, `"a b"`)
 	for _, name := range []string{"", "East", "a_b", "-a", strings.Repeat("a", 64)} {
 		secret.Annotations[kubeconfig.NameAnnotation] = name
 		cluster := readOne(t, secret, s.options())
-		requireFault(t, cluster, kubeconfig.ReasonInvalidName, "cannot name a cluster")
+		requireError(t, cluster, kubeconfig.ReasonInvalidName, "cannot name a cluster")
 		require.Empty(t, cluster.Name)
 	}
 }

@@ -22,6 +22,6 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-func faultf(reason, format string, args ...any) error {
+func errorf(reason, format string, args ...any) error {
 	return &Error{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }

@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// lifetime returns the validity that the credentials claim for themselves. A token may be opaque, so claiming none is no fault.
+// lifetime returns the validity that the credentials claim for themselves. A token may be opaque, so claiming none is not an error.
 func lifetime(config *rest.Config) (issued, expires time.Time) {
 	if config.BearerTokenFile != "" {
 		return issued, expires // The file is read again as it is renewed.

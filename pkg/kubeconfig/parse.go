@@ -23,14 +23,14 @@ func Parse(data []byte) (*clientcmdapi.Config, error) {
 		return nil, err
 	}
 	if !bytes.HasPrefix(document, []byte("{")) {
-		return nil, faultf(ReasonMalformed, "the kubeconfig is not a YAML or JSON object; check that it was not base64-encoded twice")
+		return nil, errorf(ReasonMalformed, "the kubeconfig is not a YAML or JSON object; check that it was not base64-encoded twice")
 	}
 	file, err := clientcmd.Load(document)
 	if runtime.IsNotRegisteredError(err) {
-		return nil, faultf(ReasonMalformed, "the document is not a v1 Config; its apiVersion must be v1 and its kind Config")
+		return nil, errorf(ReasonMalformed, "the document is not a v1 Config; its apiVersion must be v1 and its kind Config")
 	}
 	if err != nil {
-		return nil, faultf(ReasonMalformed, "the document is not a v1 Config%s; check it with kubectl config view", whereIn(err))
+		return nil, errorf(ReasonMalformed, "the document is not a v1 Config%s; check it with kubectl config view", whereIn(err))
 	}
 	file.CurrentContext = currentName(file)
 	return file, nil
@@ -41,15 +41,15 @@ func soleDocument(data []byte) ([]byte, error) {
 	document, err := yaml.KubeconfigToJSON(bytes.NewReader(data))
 	switch limit, exceeded := errors.AsType[yaml.LimitError](err); {
 	case exceeded:
-		return nil, faultf(ReasonOversized, "the kubeconfig %s; keep only what kubectl config view --minify --flatten would print", limit)
+		return nil, errorf(ReasonOversized, "the kubeconfig %s; keep only what kubectl config view --minify --flatten would print", limit)
 	case errors.Is(err, yaml.ErrRepeatedKey):
-		return nil, faultf(ReasonMalformed, "the kubeconfig repeats a key%s; merge kubeconfigs with kubectl config view --flatten", whereIn(err))
+		return nil, errorf(ReasonMalformed, "the kubeconfig repeats a key%s; merge kubeconfigs with kubectl config view --flatten", whereIn(err))
 	case errors.Is(err, yaml.ErrManyDocuments):
-		return nil, faultf(ReasonMalformed, "the kubeconfig holds more than one YAML document; keep one")
+		return nil, errorf(ReasonMalformed, "the kubeconfig holds more than one YAML document; keep one")
 	case err != nil:
-		return nil, faultf(ReasonMalformed, "the kubeconfig is not valid YAML or JSON%s; correct it", whereIn(err))
+		return nil, errorf(ReasonMalformed, "the kubeconfig is not valid YAML or JSON%s; correct it", whereIn(err))
 	case document == nil:
-		return nil, faultf(ReasonEmpty, "the kubeconfig is empty; fill it in")
+		return nil, errorf(ReasonEmpty, "the kubeconfig is empty; fill it in")
 	}
 	return document, nil
 }

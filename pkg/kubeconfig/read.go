@@ -79,7 +79,7 @@ type Cluster struct {
 func (c Cluster) SameConfig(other Cluster) bool { return c.digest == other.digest }
 
 // Read returns the clusters that secret describes, or none if it follows none of the conventions.
-// One cluster's fault does not affect another. The error is for bad options only.
+// One cluster's problem does not affect another. The error is for bad options only.
 func Read(secret *corev1.Secret, opts Options) ([]Cluster, error) {
 	f, err := opts.match(secret)
 	if f == nil {
@@ -87,7 +87,7 @@ func Read(secret *corev1.Secret, opts Options) ([]Cluster, error) {
 	}
 	entries := f.entries(secret)
 	if len(entries) == 0 {
-		return []Cluster{{Err: faultf(ReasonMissingKey, "the Secret has no data; add a key for each cluster, with its kubeconfig")}}, nil
+		return []Cluster{{Err: errorf(ReasonMissingKey, "the Secret has no data; add a key for each cluster, with its kubeconfig")}}, nil
 	}
 	clusters := make([]Cluster, len(entries))
 	for n, e := range entries {
@@ -95,7 +95,7 @@ func Read(secret *corev1.Secret, opts Options) ([]Cluster, error) {
 			e.name = name
 		}
 		if err := ValidateName(e.name); err != nil {
-			clusters[n].Err = faultf(ReasonInvalidName, "%v; rename it, or set the annotation %s on a Secret of its own", err, NameAnnotation)
+			clusters[n].Err = errorf(ReasonInvalidName, "%v; rename it, or set the annotation %s on a Secret of its own", err, NameAnnotation)
 			continue
 		}
 		clusters[n], err = readEntry(secret, f, e, opts)
@@ -108,9 +108,9 @@ func readEntry(secret *corev1.Secret, f *form, e entry, opts Options) (Cluster, 
 	data, ok := secret.Data[e.key]
 	switch {
 	case !ok && !f.keyOptional:
-		return Cluster{}, faultf(ReasonMissingKey, "the Secret has no key %q; add it", e.key)
+		return Cluster{}, errorf(ReasonMissingKey, "the Secret has no key %q; add it", e.key)
 	case len(data) > maxSize:
-		return Cluster{}, faultf(ReasonOversized, "key %q has %d bytes and the limit is %d; keep only this cluster's context, as kubectl config view --minify --flatten does",
+		return Cluster{}, errorf(ReasonOversized, "key %q has %d bytes and the limit is %d; keep only this cluster's context, as kubectl config view --minify --flatten does",
 			e.key, len(data), maxSize)
 	}
 	namespaces, err := namespacesOf(secret, f)
@@ -134,7 +134,7 @@ func readEntry(secret *corev1.Secret, f *form, e entry, opts Options) (Cluster, 
 	}
 	canonical, err := clientcmd.Write(*file)
 	if err != nil {
-		return Cluster{}, faultf(ReasonMalformed, "the kubeconfig cannot be encoded again; remove its extensions")
+		return Cluster{}, errorf(ReasonMalformed, "the kubeconfig cannot be encoded again; remove its extensions")
 	}
 	c := Cluster{Config: config, Namespaces: namespaces, digest: sha256.Sum256(canonical)}
 	c.Issued, c.Expires = lifetime(config)
@@ -152,7 +152,7 @@ func namespacesOf(secret *corev1.Secret, f *form) ([]string, error) {
 			continue
 		}
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
-			return nil, faultf(ReasonMalformed, "%.80q in the Secret's list of namespaces is not a namespace's name; correct it", namespace)
+			return nil, errorf(ReasonMalformed, "%.80q in the Secret's list of namespaces is not a namespace's name; correct it", namespace)
 		}
 		namespaces = append(namespaces, namespace)
 	}

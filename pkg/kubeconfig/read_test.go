@@ -28,7 +28,7 @@ func edited(t testing.TB, oldnew ...string) *corev1.Secret {
 
 const tokenLine, serverNameLine = "token: " + token, "tls-server-name: api.east"
 
-func TestFaultyKubeconfigs(t *testing.T) {
+func TestInvalidKubeconfigs(t *testing.T) {
 	const malformed, unsafe = kubeconfig.ReasonMalformed, kubeconfig.ReasonUnsafe
 	for _, c := range []struct{ old, new, reason, text string }{
 		// The files do not exist. Had they been opened, the error would say so.
@@ -55,7 +55,7 @@ func TestFaultyKubeconfigs(t *testing.T) {
 		{tokenLine, "{token: " + token + ", username: me, password: " + token + "}", malformed, "more than one authentication method"},
 	} {
 		t.Run(c.text, func(t *testing.T) {
-			requireFault(t, readOne(t, edited(t, c.old, c.new), kubeconfig.Options{}), c.reason, c.text)
+			requireError(t, readOne(t, edited(t, c.old, c.new), kubeconfig.Options{}), c.reason, c.text)
 		})
 	}
 }
@@ -67,7 +67,7 @@ func TestOnlyTheCurrentContextCounts(t *testing.T) {
 	require.True(t, cluster.SameConfig(readOne(t, edited(t), kubeconfig.Options{})))
 
 	ambiguous := edited(t, append(more, "current-context: east", "")...)
-	requireFault(t, readOne(t, ambiguous, kubeconfig.Options{}), kubeconfig.ReasonMalformed, "2 contexts and no current-context")
+	requireError(t, readOne(t, ambiguous, kubeconfig.Options{}), kubeconfig.ReasonMalformed, "2 contexts and no current-context")
 }
 
 func TestWhatKubectlTakesInOtherContextsIsTaken(t *testing.T) {
@@ -115,7 +115,7 @@ func TestIstioKeysFailApart(t *testing.T) {
 	require.NoError(t, clusters[0].Err)
 	require.Equal(t, "east", clusters[1].Name)
 	require.NoError(t, clusters[1].Err)
-	requireFault(t, clusters[2], kubeconfig.ReasonMalformed, "not valid")
+	requireError(t, clusters[2], kubeconfig.ReasonMalformed, "not valid")
 }
 
 func TestIstioConfigSecretHasItsRealNameOrNone(t *testing.T) {
@@ -133,7 +133,7 @@ func TestIstioConfigSecretHasItsRealNameOrNone(t *testing.T) {
 	secret.Annotations = nil
 	cluster = readOne(t, secret, istio.options())
 	require.Empty(t, cluster.Name)
-	requireFault(t, cluster, kubeconfig.ReasonInvalidName, kubeconfig.NameAnnotation)
+	requireError(t, cluster, kubeconfig.ReasonInvalidName, kubeconfig.NameAnnotation)
 }
 
 // These names end up in labels and Placements, so they must never change.
@@ -195,11 +195,11 @@ func TestArgoCD(t *testing.T) {
 	require.Equal(t, "any-name", with(safe, "name", server).Name)
 	require.Equal(t, []string{"a", "b"}, with(safe, "namespaces", "b,a").Namespaces)
 	require.Equal(t, "me", with(safe, "config", `{"username":"me","password":"x"}`).Config.Username)
-	requireFault(t, with(safe, "server", ""), kubeconfig.ReasonMissingKey, `"server"`)
-	requireFault(t, with(safe, "server", "https://kubernetes.default.svc", "config", "{}"), kubeconfig.ReasonUnsafe, "InsecureAllowFiles")
+	requireError(t, with(safe, "server", ""), kubeconfig.ReasonMissingKey, `"server"`)
+	requireError(t, with(safe, "server", "https://kubernetes.default.svc", "config", "{}"), kubeconfig.ReasonUnsafe, "InsecureAllowFiles")
 
 	const everything = `{"bearerToken":"x","execProviderConfig":{"command":"other"},"awsAuthConfig":{"clusterName":"c","roleARN":"r"}}`
-	requireFault(t, with(safe, "config", everything), kubeconfig.ReasonUnsafe, "InsecureAllowExec")
+	requireError(t, with(safe, "config", everything), kubeconfig.ReasonUnsafe, "InsecureAllowExec")
 	aws := with(lax, "config", everything).Config
 	require.Empty(t, aws.BearerToken)
 	require.Equal(t, "argocd-k8s-auth", aws.ExecProvider.Command)

@@ -63,7 +63,7 @@ func toSecret(convention Convention, namespace, name string, file *clientcmdapi.
 	}
 	for _, data := range secret.Data {
 		if len(data) > maxSize {
-			return nil, faultf(ReasonOversized, "the kubeconfig has %d bytes and the limit is %d; shorten its CA bundle", len(data), maxSize)
+			return nil, errorf(ReasonOversized, "the kubeconfig has %d bytes and the limit is %d; shorten its CA bundle", len(data), maxSize)
 		}
 	}
 	return secret, nil

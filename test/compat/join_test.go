@@ -61,7 +61,7 @@ func TestLeaveRemovesAllThatJoinMade(t *testing.T) {
 			return admin, nil
 		}
 		for _, secret := range secrets {
-			require.NoError(t, enrolment(t).Leave(t.Context(), enroll.Leaving{Name: secret.GetName(), Load: load}))
+			require.NoError(t, enrolment(t).Leave(t.Context(), enroll.LeaveOptions{Name: secret.GetName(), Load: load}))
 		}
 		awaitGone(t, made...)
 	})
@@ -73,7 +73,7 @@ func TestJoiningAgainKeepsTheAccounts(t *testing.T) {
 		restore(t, slices.Concat(secrets, r.objects("resources.yaml", "KubernetesCluster"), r.objects("join-members.yaml", "ClusterRole"))...)
 		accounts := restore(t, r.objects("join-members.yaml", "ServiceAccount", "ClusterRoleBinding", "RoleBinding")...)
 		for _, secret := range secrets {
-			require.NoError(t, enrolment(t).Join(t.Context(), enroll.Joining{Name: secret.GetName(), Admin: admin}))
+			require.NoError(t, enrolment(t).Join(t.Context(), enroll.JoinOptions{Name: secret.GetName(), Admin: admin}))
 		}
 		requireUntouched(t, accounts...)
 		require.Len(t, list(t, servers.Hub, "v1", "ServiceAccount"), len(secrets))
@@ -88,8 +88,8 @@ func TestAnotherHubLeavesTheAccountsAlone(t *testing.T) {
 		other.Namespace = "another-hub"
 		for _, secret := range secrets {
 			name, annotations := secret.GetName(), secret.GetAnnotations()
-			leaving := enroll.Leaving{Name: name, Admin: &admin, AccountNamespace: annotations["skein.dev/account-namespace"]}
-			require.NoError(t, other.Join(t.Context(), enroll.Joining{Name: name, Admin: admin, AccountNamespace: leaving.AccountNamespace}))
+			leaving := enroll.LeaveOptions{Name: name, Admin: &admin, AccountNamespace: annotations["skein.dev/account-namespace"]}
+			require.NoError(t, other.Join(t.Context(), enroll.JoinOptions{Name: name, Admin: admin, AccountNamespace: leaving.AccountNamespace}))
 			require.NoError(t, other.Leave(t.Context(), leaving))
 			require.ErrorContains(t, other.Leave(t.Context(), leaving), "belongs to another hub")
 		}
@@ -98,7 +98,7 @@ func TestAnotherHubLeavesTheAccountsAlone(t *testing.T) {
 		// With its Secret gone, the hub that made an account has to say so.
 		for _, secret := range secrets {
 			annotations := secret.GetAnnotations()
-			require.NoError(t, enrolment(t).Leave(t.Context(), enroll.Leaving{
+			require.NoError(t, enrolment(t).Leave(t.Context(), enroll.LeaveOptions{
 				Name: secret.GetName(), Admin: &admin, AccountNamespace: annotations["skein.dev/account-namespace"],
 				JoinedBy: cmp.Or(annotations["skein.dev/joined-by"], "none"),
 			}))

@@ -1,4 +1,4 @@
-// Package plan collects what a run of the generator is to write and remove, so that a fault found on the way changes nothing.
+// Package plan collects what a run of the generator is to write and remove, so that a problem found on the way changes nothing.
 package plan
 
 import (
@@ -37,8 +37,8 @@ func (p *Plan) Add(path string, content []byte) error {
 	return nil
 }
 
-// Retire has the file at path removed, if it was generated.
-func (p *Plan) Retire(path string) {
+// Remove has the file at path removed, if it was generated.
+func (p *Plan) Remove(path string) {
 	if generated, _, _ := Inspect(path); generated { // One that cannot be read is not known to be.
 		p.Stale = append(p.Stale, path)
 	}

@@ -28,8 +28,8 @@ func (p *Program) API(importPath string, given schema.GroupVersion) (*API, error
 	if pkg == nil {
 		return nil, fmt.Errorf("package %s: there is no such package", importPath)
 	}
-	if pkg.NeedSyntax(); firstFault(pkg.Package) != nil {
-		return nil, fmt.Errorf("package %s: %w", importPath, firstFault(pkg.Package))
+	if pkg.NeedSyntax(); firstError(pkg.Package) != nil {
+		return nil, fmt.Errorf("package %s: %w", importPath, firstError(pkg.Package))
 	}
 	p.Checker.Check(pkg)
 	api := &API{Package: pkg, Kinds: kindsIn(pkg)}
@@ -51,7 +51,7 @@ func (p *Program) identify(api *API, given schema.GroupVersion) error {
 	found, err := markers.PackageMarkers(p.naming, api.Package)
 	if err != nil {
 		api.AddError(err)
-		return firstFault(api.Package.Package)
+		return firstError(api.Package.Package)
 	}
 	group, known := found.Get("groupName").(string)
 	if name, ok := api.Types.Scope().Lookup("GroupName").(*types.Const); ok && !known && name.Val().Kind() == constant.String {

@@ -49,19 +49,19 @@ func (t Toolchain) Compile(ctx context.Context, importPaths []string, overlay ma
 	return err
 }
 
-// compileError keeps the first fault of the compiler's output.
+// compileError keeps the first problem of the compiler's output.
 func compileError(output string, importPaths []string) error {
 	culprit := strings.Join(importPaths, " or ")
-	var fault []string
+	var problem []string
 	for line := range strings.Lines(output) {
 		switch name, isHeading := strings.CutPrefix(line, "# "); {
-		case len(fault) > 0 && !strings.HasPrefix(line, "\t"):
-			return fmt.Errorf("package %s does not compile: %s", culprit, strings.Join(fault, " "))
+		case len(problem) > 0 && !strings.HasPrefix(line, "\t"):
+			return fmt.Errorf("package %s does not compile: %s", culprit, strings.Join(problem, " "))
 		case isHeading:
 			culprit = strings.TrimSpace(name)
 		case !strings.HasPrefix(line, "go: downloading "):
-			fault = append(fault, strings.TrimSpace(line))
+			problem = append(problem, strings.TrimSpace(line))
 		}
 	}
-	return fmt.Errorf("package %s does not compile: %s", culprit, strings.Join(fault, " "))
+	return fmt.Errorf("package %s does not compile: %s", culprit, strings.Join(problem, " "))
 }

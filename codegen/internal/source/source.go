@@ -115,24 +115,24 @@ func (p *Program) PackageOf(t *types.Named) *loader.Package {
 	return p.byPath[t.Obj().Pkg().Path()]
 }
 
-// Err returns the first fault that the loader or a generator has found. Type errors do not count, since the check is partial.
-func (p *Program) Err() error { return p.firstFault(func(*packages.Package) bool { return true }) }
+// Err returns the first problem that the loader or a generator has found. Type errors do not count, since the check is partial.
+func (p *Program) Err() error { return p.firstError(func(*packages.Package) bool { return true }) }
 
 // Findings is Err for the packages that were read. One that cannot be found may be imported by an earlier run's files alone.
 func (p *Program) Findings() error {
-	return p.firstFault(func(pkg *packages.Package) bool { return len(pkg.Syntax) > 0 })
+	return p.firstError(func(pkg *packages.Package) bool { return len(pkg.Syntax) > 0 })
 }
 
-func (p *Program) firstFault(counts func(*packages.Package) bool) error {
+func (p *Program) firstError(counts func(*packages.Package) bool) error {
 	for pkg := range packages.Postorder(p.roots) {
-		if err := firstFault(pkg); err != nil && counts(pkg) {
+		if err := firstError(pkg); err != nil && counts(pkg) {
 			return fmt.Errorf("package %s: %w", pkg.PkgPath, err)
 		}
 	}
 	return nil
 }
 
-func firstFault(pkg *packages.Package) error {
+func firstError(pkg *packages.Package) error {
 	for _, err := range pkg.Errors {
 		switch {
 		case err.Kind == packages.TypeError:

@@ -31,7 +31,7 @@ type CRD struct {
 }
 
 // CRDs returns the manifests of the kinds of apis. A kind with a field Status has the status subresource.
-func (s *Survey) CRDs(apis []*source.API) ([]CRD, error) {
+func (s *TypeSet) CRDs(apis []*source.API) ([]CRD, error) {
 	parser := &crd.Parser{
 		Collector: s.program.Collector, Checker: s.program.Checker,
 		AllowDangerousTypes: true, IgnoreUnexportedFields: true, GenerateEmbeddedObjectMeta: true,
@@ -63,7 +63,7 @@ func (s *Survey) CRDs(apis []*source.API) ([]CRD, error) {
 }
 
 // crdOf returns none for a kind that a marker says to skip.
-func (s *Survey) crdOf(parser *crd.Parser, api *source.API, k source.Kind) ([]CRD, error) {
+func (s *TypeSet) crdOf(parser *crd.Parser, api *source.API, k source.Kind) ([]CRD, error) {
 	name := api.WithKind(k.Name).GroupKind()
 	parser.NeedCRDFor(name, nil)
 	definition, ok := parser.CustomResourceDefinitions[name]
@@ -88,8 +88,8 @@ func (s *Survey) crdOf(parser *crd.Parser, api *source.API, k source.Kind) ([]CR
 
 // checkCRD has those of a server's checks that Go types can fail by themselves.
 func checkCRD(definition *apiextensionsv1.CustomResourceDefinition) error {
-	if faults := validation.IsDNS1123Subdomain(definition.Name); len(faults) > 0 {
-		return fmt.Errorf("%q is not a valid name: %s", definition.Name, faults[0])
+	if problems := validation.IsDNS1123Subdomain(definition.Name); len(problems) > 0 {
+		return fmt.Errorf("%q is not a valid name: %s", definition.Name, problems[0])
 	}
 	if _, approved := definition.Annotations[apiextensionsv1.KubeAPIApprovedAnnotation]; !approved && apihelpers.IsProtectedCommunityGroup(definition.Spec.Group) {
 		return fmt.Errorf("the group %s is reserved for Kubernetes, unless the CRD has the annotation %s", definition.Spec.Group, apiextensionsv1.KubeAPIApprovedAnnotation)
@@ -103,14 +103,14 @@ func checkCRD(definition *apiextensionsv1.CustomResourceDefinition) error {
 		if err != nil {
 			return err
 		}
-		if faults := structural.ValidateStructural(field.NewPath(version.Name), shape); len(faults) > 0 {
-			return fmt.Errorf("%w; a field whose type contains itself needs the markers +kubebuilder:validation:Schemaless and +kubebuilder:pruning:PreserveUnknownFields", faults[0])
+		if problems := structural.ValidateStructural(field.NewPath(version.Name), shape); len(problems) > 0 {
+			return fmt.Errorf("%w; a field whose type contains itself needs the markers +kubebuilder:validation:Schemaless and +kubebuilder:pruning:PreserveUnknownFields", problems[0])
 		}
 	}
 	return nil
 }
 
-func (s *Survey) addMessagesToParser(parser *crd.Parser) {
+func (s *TypeSet) addMessagesToParser(parser *crd.Parser) {
 	schemas := newMessageSchemas(s.program)
 	for _, message := range s.messages {
 		pkg := s.program.PackageOf(message)
@@ -125,7 +125,7 @@ func (s *Survey) addMessagesToParser(parser *crd.Parser) {
 	}
 }
 
-func (s *Survey) addToParser(parser *crd.Parser, api *source.API) error {
+func (s *TypeSet) addToParser(parser *crd.Parser, api *source.API) error {
 	if !strings.Contains(api.Group, ".") || len(validation.IsDNS1123Subdomain(api.Group)) > 0 {
 		return fmt.Errorf("package %s: a CRD's group is a domain such as example.com, not %q", api.PkgPath, api.Group)
 	}

@@ -18,7 +18,7 @@ import (
 
 // DeepCopies returns the file of deep copies for pkg from its package clause on, or nil if there is nothing to copy.
 // A package with kinds needs no markers for this. Another is left alone unless its markers ask for it.
-func (s *Survey) DeepCopies(pkg *loader.Package) ([]byte, error) {
+func (s *TypeSet) DeepCopies(pkg *loader.Package) ([]byte, error) {
 	if err := s.markForCopying(pkg); err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (s *Survey) DeepCopies(pkg *loader.Package) ([]byte, error) {
 	return append([]byte("package "), code...), nil
 }
 
-func (s *Survey) markForCopying(pkg *loader.Package) error {
+func (s *TypeSet) markForCopying(pkg *loader.Package) error {
 	const generate, root = "kubebuilder:object:generate", "kubebuilder:object:root"
 	// protoc's files are full of types that only protobuf can copy.
 	var protoFiles []*ast.File
@@ -69,7 +69,7 @@ func (s *Survey) markForCopying(pkg *loader.Package) error {
 }
 
 // mark shows each type of pkg to choose, which may assume markers that the source does not have.
-func (s *Survey) mark(pkg *loader.Package, choose func(file *ast.File, t *types.Named, assume func(marker string, value any))) error {
+func (s *TypeSet) mark(pkg *loader.Package, choose func(file *ast.File, t *types.Named, assume func(marker string, value any))) error {
 	// The collector hands out the map that it keeps, and the generators read that.
 	byNode, err := s.program.Collector.MarkersInPackage(pkg)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 type props = apiextensionsv1.JSONSchemaProps
 
 // maxSchemaFields is the most fields that one message's schema spells out. Messages that refer to
-// each other can unfold into millions, and a server stores no CRD of more than 1.5 MiB.
+// each other can expand into millions, and a server stores no CRD of more than 1.5 MiB.
 const maxSchemaFields = 2000
 
 // messageSchemas describes the JSON of package kubeproto, from the Go types that protoc wrote.

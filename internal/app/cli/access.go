@@ -92,7 +92,7 @@ func (g *globals) hub(cmd *cobra.Command) (enroll.Hub, error) {
 	}
 	config.Timeout = hubTimeout
 	c, err := client.New(config, client.Options{Scheme: scheme})
-	return enroll.Hub{Client: c, Namespace: g.namespace, Say: sayTo(cmd.ErrOrStderr())}, err
+	return enroll.Hub{Client: c, Namespace: g.namespace, Say: printerTo(cmd.ErrOrStderr())}, err
 }
 
 // loadKubeconfig reads a file of the user's own, which may run plugins and name other files. contextOption is how the user chooses a context.

@@ -42,7 +42,7 @@ It writes DIR/NAME.kubeconfig for each member, and DIR/hub.kubeconfig last, when
 etcd and kube-apiserver come from KUBEBUILDER_ASSETS, or else are installed on first use.`,
 		Example: "  skein dev up --members east,west --dir fleet",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context(), sayTo(cmd.ErrOrStderr())) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return c.run(cmd.Context(), printerTo(cmd.ErrOrStderr())) },
 	}
 	cmd.Flags().StringSliceVar(&c.members, "members", []string{"east", "west"}, "the members' names")
 	cmd.Flags().StringVar(&c.dir, "dir", "fleet", "the folder for the kubeconfigs")
@@ -74,7 +74,7 @@ func (c *devCommand) run(ctx context.Context, say func(string, ...any)) (err err
 
 	say("Starting %s...", strings.Join(c.clusters(), ", "))
 	if err = c.serve(ctx, say); errors.Is(err, context.Cause(ctx)) || errors.Is(err, context.Canceled) {
-		err = nil // An interrupt during the start is as good an end as a later one.
+		err = nil // An interrupt during the start is not an error.
 	}
 	return errors.Join(err, c.removeKubeconfigs(context.WithoutCancel(ctx)))
 }
@@ -89,7 +89,7 @@ func (c *devCommand) serve(ctx context.Context, say func(string, ...any)) (err e
 		return err
 	}
 	defer func() { err = errors.Join(err, fleet.Stop()) }()
-	if err := c.furnish(ctx, fleet); err != nil {
+	if err := c.setUp(ctx, fleet); err != nil {
 		return err
 	}
 	say("Ready. In another terminal:\n\n  export KUBECONFIG=%s", shellescape.Quote(c.path(fleettest.HubName)))
@@ -103,7 +103,7 @@ func (c *devCommand) serve(ctx context.Context, say func(string, ...any)) (err e
 	return nil
 }
 
-func (c *devCommand) furnish(ctx context.Context, fleet *fleettest.Fleet) error {
+func (c *devCommand) setUp(ctx context.Context, fleet *fleettest.Fleet) error {
 	hub := enroll.Hub{Client: fleet.Hub.Client(), Namespace: c.namespace, Say: func(string, ...any) {}}
 	if err := hub.Prepare(ctx, groupsOf(controllerNames())...); err != nil {
 		return err
@@ -119,7 +119,7 @@ func (c *devCommand) furnish(ctx context.Context, fleet *fleettest.Fleet) error 
 		if err != nil {
 			return err
 		}
-		if err := hub.Join(ctx, enroll.Joining{Name: member.Name, Admin: admin, ClusterRoles: []string{"cluster-admin"}}); err != nil {
+		if err := hub.Join(ctx, enroll.JoinOptions{Name: member.Name, Admin: admin, ClusterRoles: []string{"cluster-admin"}}); err != nil {
 			return err
 		}
 	}

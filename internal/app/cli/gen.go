@@ -73,7 +73,7 @@ func (f *genFlags) run(cmd *cobra.Command) error {
 	if outdated := slices.Concat(result.Written, result.Removed); f.check && len(outdated) > 0 {
 		return fmt.Errorf("out of date; run this without --check:\n  %s", strings.Join(outdated, "\n  "))
 	}
-	say := sayTo(cmd.ErrOrStderr())
+	say := printerTo(cmd.ErrOrStderr())
 	for _, path := range result.Removed {
 		say("removed %s", path)
 	}

@@ -117,8 +117,8 @@ func (c *hubCommand) validate() error {
 	case !c.needsID() && c.id != "":
 		return errors.New("--hub-id has no effect without --controllers policy or search")
 	}
-	if faults := validation.IsValidLabelValue(c.id); len(faults) > 0 {
-		return fmt.Errorf("--hub-id: %s", faults[0])
+	if problems := validation.IsValidLabelValue(c.id); len(problems) > 0 {
+		return fmt.Errorf("--hub-id: %s", problems[0])
 	}
 	if c.surveyInterval < time.Second {
 		return fmt.Errorf("--survey-interval: %v is under the minimum of 1s", c.surveyInterval)

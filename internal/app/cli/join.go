@@ -39,7 +39,7 @@ func (m *memberFlags) load() (*enroll.Admin, error) {
 
 func newJoin(g *globals) *cobra.Command {
 	var (
-		joining           enroll.Joining
+		joining           enroll.JoinOptions
 		member            memberFlags
 		roles, namespaces []string
 	)

@@ -11,7 +11,7 @@ import (
 
 func newLeave(g *globals) *cobra.Command {
 	var member memberFlags
-	leaving := enroll.Leaving{Load: loadMemberKubeconfig}
+	leaving := enroll.LeaveOptions{Load: loadMemberKubeconfig}
 	cmd := &cobra.Command{
 		Use:   "leave NAME",
 		Short: "Take a cluster out of the fleet",

@@ -49,7 +49,7 @@ func newList(g *globals) *cobra.Command {
 For what a running hub sees, use: kubectl get kubernetesclusters`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return g.visit(cmd.Context(), multicluster.CacheOptions{}, func(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher) error {
+			return g.withWatcher(cmd.Context(), multicluster.CacheOptions{}, func(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher) error {
 				rows, err := listClusters(ctx, hub.GetAPIReader(), watcher)
 				switch {
 				case err != nil:
@@ -57,7 +57,7 @@ For what a running hub sees, use: kubectl get kubernetesclusters`,
 				case output.structured():
 					return writeDocument(cmd.OutOrStdout(), output, listing{rows})
 				case len(rows) == 0:
-					sayTo(cmd.ErrOrStderr())("No clusters in namespace %s. Add one with skein cluster join.", g.namespace)
+					printerTo(cmd.ErrOrStderr())("No clusters in namespace %s. Add one with skein cluster join.", g.namespace)
 					return nil
 				default:
 					return printClusters(cmd.OutOrStdout(), rows, output == formatWide)

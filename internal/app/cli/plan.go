@@ -33,12 +33,12 @@ It exits with 1 if a policy is invalid or cannot be met.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			result, err := f.plan(cmd, g)
 			if err != nil {
-				return refusal(cmd, err)
+				return printErrors(cmd, err)
 			}
 			if err := f.print(cmd.OutOrStdout(), result); err != nil {
 				return err
 			}
-			return f.conclude(cmd, result)
+			return f.printProblems(cmd, result)
 		},
 	}
 	flags := cmd.Flags()
@@ -86,32 +86,32 @@ func (f *planFlags) print(w io.Writer, result *plan.Result) error {
 	}
 }
 
-// conclude comes after the data, where a reader sees it.
-func (f *planFlags) conclude(cmd *cobra.Command, result *plan.Result) error {
-	say := sayTo(cmd.ErrOrStderr())
+// printProblems prints warnings and failures after the data, where a reader sees them.
+func (f *planFlags) printProblems(cmd *cobra.Command, result *plan.Result) error {
+	say := printerTo(cmd.ErrOrStderr())
 	for _, warning := range result.Warnings {
 		say("Warning: %s", cell(warning))
 	}
 	if len(result.Placements)+len(result.Failures) == 0 && !f.output.structured() && !f.explain {
 		say("Nothing is placed. --explain says why.")
 	}
-	return refusal(cmd, errors.Join(result.Failures...))
+	return printErrors(cmd, errors.Join(result.Failures...))
 }
 
-// refusal gives each of the joined errors a line of its own. It returns the last, which cobra prints.
-func refusal(cmd *cobra.Command, err error) error {
-	faults := leaves(err)
-	if len(faults) == 0 {
+// printErrors gives each of the joined errors a line of its own. It returns the last, which cobra prints.
+func printErrors(cmd *cobra.Command, err error) error {
+	problems := unjoin(err)
+	if len(problems) == 0 {
 		return nil
 	}
-	say := sayTo(cmd.ErrOrStderr())
-	for _, fault := range faults[:len(faults)-1] {
-		say("%s %s", cmd.ErrPrefix(), cell(fault.Error()))
+	say := printerTo(cmd.ErrOrStderr())
+	for _, problem := range problems[:len(problems)-1] {
+		say("%s %s", cmd.ErrPrefix(), cell(problem.Error()))
 	}
-	return errors.New(cell(faults[len(faults)-1].Error()))
+	return errors.New(cell(problems[len(problems)-1].Error()))
 }
 
-func leaves(err error) (all []error) {
+func unjoin(err error) (all []error) {
 	if err == nil {
 		return nil
 	}
@@ -120,7 +120,7 @@ func leaves(err error) (all []error) {
 		return []error{err}
 	}
 	for _, each := range joined.Unwrap() {
-		all = append(all, leaves(each)...)
+		all = append(all, unjoin(each)...)
 	}
 	return all
 }

@@ -12,7 +12,7 @@ import (
 
 const probeTimeout = 5 * time.Second
 
-// serveProbes stands in for a manager's own probes, whose /readyz withholds the reason of a failure.
+// serveProbes replaces a manager's own probes, whose /readyz withholds the reason of a failure.
 func serveProbes(ctx context.Context, mgr manager.Manager, address string, ready func(context.Context) (state string, err error)) error {
 	if address == "" || address == "0" {
 		return nil

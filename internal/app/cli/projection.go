@@ -33,9 +33,9 @@ The other serving, authentication and authorization flags of k8s.io/apiserver ar
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := c.run(cmd); !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(cmd.Context())) {
-				return refusal(cmd, err)
+				return printErrors(cmd, err)
 			}
-			return nil // An interrupt during the start is as good an end as a later one.
+			return nil // An interrupt during the start is not an error.
 		},
 	}
 	c.server = projection.NewOptions(cmd.Flags())
@@ -61,7 +61,7 @@ func (c *serveCommand) run(cmd *cobra.Command) error {
 			return fmt.Errorf("the cluster: %w", err)
 		}
 	}
-	return c.server.Run(logr.NewContext(cmd.Context(), logger), cluster, sayTo(cmd.ErrOrStderr()))
+	return c.server.Run(logr.NewContext(cmd.Context(), logger), cluster, printerTo(cmd.ErrOrStderr()))
 }
 
 func newProjectionValidate() *cobra.Command {
@@ -79,7 +79,7 @@ It exits with 1 if any projection is invalid.`,
 				return errors.New("there is nothing to check; give files with -f")
 			}
 			verdicts, err := projection.Validate(cmd.Context(), input.paths, input.recursive, cmd.InOrStdin())
-			say, warn := sayTo(cmd.OutOrStdout()), sayTo(cmd.ErrOrStderr())
+			say, warn := printerTo(cmd.OutOrStdout()), printerTo(cmd.ErrOrStderr())
 			for _, verdict := range verdicts {
 				if err = errors.Join(err, verdict.Err); verdict.Err == nil {
 					say("%s is valid", verdict.Name)
@@ -88,7 +88,7 @@ It exits with 1 if any projection is invalid.`,
 					warn("Warning: %s", cell(verdict.Source+": "+verdict.Name+": "+warning))
 				}
 			}
-			return refusal(cmd, err)
+			return printErrors(cmd, err)
 		},
 	}
 	input.bind(cmd)

@@ -94,8 +94,8 @@ func (g *globals) complete() error {
 }
 
 func checkNamespace(flag, name string) error {
-	if faults := validation.IsDNS1123Label(name); len(faults) > 0 {
-		return fmt.Errorf("%s: %q is not a namespace's name: %s", flag, name, faults[0])
+	if problems := validation.IsDNS1123Label(name); len(problems) > 0 {
+		return fmt.Errorf("%s: %q is not a namespace's name: %s", flag, name, problems[0])
 	}
 	return nil
 }
@@ -132,5 +132,5 @@ func setLogger(logger logr.Logger) {
 	klog.SetLogger(logger)
 }
 
-// sayTo returns a printer of whole lines that goroutines can share.
-func sayTo(w io.Writer) func(format string, args ...any) { return log.New(w, "", 0).Printf }
+// printerTo returns a printer of whole lines that goroutines can share.
+func printerTo(w io.Writer) func(format string, args ...any) { return log.New(w, "", 0).Printf }

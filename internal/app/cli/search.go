@@ -115,13 +115,13 @@ func (c *searchCommand) list(cmd *cobra.Command, api *apiclient.Client, text cat
 			return err
 		}
 		if token = page.Metadata.Continue; token == "" || found.count == c.limit {
-			return found.print(cmd.OutOrStdout(), sayTo(cmd.ErrOrStderr()))
+			return found.print(cmd.OutOrStdout(), printerTo(cmd.ErrOrStderr()))
 		}
 	}
 }
 
 func (c *searchCommand) follow(cmd *cobra.Command, api *apiclient.Client) error {
-	say := sayTo(cmd.ErrOrStderr())
+	say := printerTo(cmd.ErrOrStderr())
 	printer := &eventPrinter{out: cmd.OutOrStdout(), format: c.output, fail: func(error) {}}
 	var told []catalog.SourceStatus
 	err := api.Watch(cmd.Context(), c.query, apiclient.Watcher{

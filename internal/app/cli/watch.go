@@ -31,7 +31,7 @@ func newWatch(g *globals) *cobra.Command {
 		Use:   "watch RESOURCE",
 		Short: "Print live events for a kind from the whole fleet",
 		Long: `Watch prints each object that exists, and then each change, until it is interrupted.
-Clusters that join later are included. A cluster's trouble goes to standard error and stops nothing.`,
+Clusters that join later are included. A cluster's errors go to standard error and stop nothing.`,
 		Example: "  skein watch services\n  skein watch deployments.apps -n shop -l app=web -o json",
 		Args:    exactlyOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -40,7 +40,7 @@ Clusters that join later are included. A cluster's trouble goes to standard erro
 				return fmt.Errorf("--selector: %w", err)
 			}
 			cache := multicluster.CacheOptions{Scopes: []multicluster.Scope{{Namespaces: c.namespaces, Labels: selector}}}
-			err = g.visit(cmd.Context(), cache, func(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher) error {
+			err = g.withWatcher(cmd.Context(), cache, func(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher) error {
 				return c.run(ctx, cmd, hub, watcher, args[0])
 			})
 			if cmd.Context().Err() != nil {
@@ -72,7 +72,7 @@ func (c *watchCommand) run(ctx context.Context, cmd *cobra.Command, hub manager.
 	if err != nil {
 		return err
 	}
-	say := sayTo(cmd.ErrOrStderr())
+	say := printerTo(cmd.ErrOrStderr())
 	if len(watcher.ListClusters()) == 0 {
 		say("No cluster has joined yet; waiting for one.")
 	}
@@ -82,7 +82,7 @@ func (c *watchCommand) run(ctx context.Context, cmd *cobra.Command, hub manager.
 	printer := &eventPrinter{out: cmd.OutOrStdout(), format: c.output, fail: fail}
 	type object = *unstructured.Unstructured
 	err = errors.Join(
-		watcher.OnStatusChange(ctx, c.narrator(watcher, say)),
+		watcher.OnStatusChange(ctx, c.statusReporter(watcher, say)),
 		events.NewWatcher[object]("watch", watcher, events.Options{GVK: gvk, Clusters: c.selects}).Add(ctx, events.Handlers[object]{
 			Create: func(_ context.Context, cluster string, obj object) error {
 				return printer.print(cluster, watch.Added, obj)
@@ -102,8 +102,8 @@ func (c *watchCommand) run(ctx context.Context, cmd *cobra.Command, hub manager.
 	return context.Cause(ctx)
 }
 
-// narrator reports a cluster's trouble, and its end.
-func (c *watchCommand) narrator(watcher *multicluster.Watcher, say func(string, ...any)) func(context.Context, string) error {
+// statusReporter reports when a cluster fails and when it recovers.
+func (c *watchCommand) statusReporter(watcher *multicluster.Watcher, say func(string, ...any)) func(context.Context, string) error {
 	var troubled sync.Map
 	return func(_ context.Context, cluster string) error {
 		status, err := watcher.ClusterStatus(cluster)

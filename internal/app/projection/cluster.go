@@ -41,8 +41,8 @@ func (o *Options) completeSecretNamespaces() error {
 		return nil
 	}
 	for _, name := range *namespaces {
-		if faults := validation.IsDNS1123Label(name); len(faults) > 0 {
-			return fmt.Errorf("--datasource-namespaces: %q is not a namespace's name: %s", name, faults[0])
+		if problems := validation.IsDNS1123Label(name); len(problems) > 0 {
+			return fmt.Errorf("--datasource-namespaces: %q is not a namespace's name: %s", name, problems[0])
 		}
 	}
 	if len(*namespaces) == 0 {

@@ -65,7 +65,7 @@ func NewOptions(flags *pflag.FlagSet) *Options {
 	return o
 }
 
-// addGenericFlags shows only the common ones of k8s.io/apiserver's flags, whose help would bury the rest.
+// addGenericFlags shows only the common ones of k8s.io/apiserver's flags, since the help for all of them is very long.
 func (o *Options) addGenericFlags(flags *pflag.FlagSet) {
 	o.serving.BindAddress, o.serving.BindPort, o.serving.Required, o.serving.ServerCert.CertDirectory = nil, 6443, true, ""
 	shown := map[string]string{
@@ -95,7 +95,7 @@ func (o *Options) Complete(withCluster bool) (err error) {
 	if withCluster {
 		err = o.completeForCluster()
 	} else {
-		err = o.completeAlone()
+		err = o.completeStandalone()
 	}
 	o.controller.APIService = o.controller.APIService.WithDefaults()
 	o.controller.Compiler.InsecureAllowUnlabelledSecrets = !o.requireOptIn
@@ -109,7 +109,7 @@ func (o *Options) Complete(withCluster bool) (err error) {
 	return errors.Join(err, o.checkSources(), utilerrors.NewAggregate(o.serving.Validate()))
 }
 
-func (o *Options) completeAlone() (err error) {
+func (o *Options) completeStandalone() (err error) {
 	o.watch, o.controller.APIService.Enabled = false, false
 	if o.serving.BindAddress == nil {
 		o.serving.BindAddress = net.IPv4(127, 0, 0, 1)

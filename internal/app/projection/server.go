@@ -40,7 +40,7 @@ func (o *Options) Run(ctx context.Context, cluster *rest.Config, say func(string
 	if cluster != nil {
 		informers, err = o.follow(ctx, cluster)
 	} else {
-		err = o.prepareAlone(ctx)
+		err = o.prepareStandalone(ctx)
 	}
 	if err != nil {
 		return err
@@ -71,14 +71,14 @@ func (o *Options) Run(ctx context.Context, cluster *rest.Config, say func(string
 		running.Go(func() error { informer.RunWithContext(behind); return nil })
 	}
 	if o.kubeconfigToWrite != "" {
-		running.Go(func() error { return o.announce(ctx, controller, config.SecureServing, say) })
+		running.Go(func() error { return o.publishKubeconfig(ctx, controller, config.SecureServing, say) })
 	}
 	running.Go(func() error { return controller.Start(behind) })
 	running.Go(func() error { defer drained(); return apiserver.PrepareRun().RunWithContext(ctx) })
 	return running.Wait()
 }
 
-// listen takes the port, and settles who may call.
+// listen takes the port, and sets up authentication and authorization.
 func (o *Options) listen(ctx context.Context, cluster *rest.Config) (*server.Config, error) {
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})

@@ -25,7 +25,7 @@ type Verdict struct {
 	Err          error
 }
 
-// Validate checks the projections in the files, each by itself and against the others. The CRDs among them lend their schemas.
+// Validate checks the projections in the files, each by itself and against the others. They may use the schemas of CRDs in the same files.
 func Validate(ctx context.Context, paths []string, recursive bool, stdin io.Reader) (verdicts []Verdict, err error) {
 	documents, err := yaml.ReadManifests(paths, recursive, stdin, projectionKind, v1alpha1.SchemeGroupVersion.Group, crdKind)
 	if err != nil {
@@ -53,7 +53,7 @@ func Validate(ctx context.Context, paths []string, recursive bool, stdin io.Read
 	return verdicts, nil
 }
 
-// validator remembers the source of each name, plural and kind that it has met.
+// validator remembers the source of each name, plural and kind that it has seen.
 type validator struct {
 	crds    []*apiextensionsv1.CustomResourceDefinition
 	holders map[string]string

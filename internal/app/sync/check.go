@@ -18,25 +18,25 @@ import (
 	"github.com/skein/skein/pkg/broker"
 )
 
-// check returns the first fault. The syncer would find some of them too, but under its own names for the fields.
+// check returns the first problem. The syncer would find some of them too, but under its own names for the fields.
 func (f file) check(getenv func(string) string) error {
 	err := cmp.Or(
 		required("clusterID", f.ClusterID),
 		valid("clusterID", f.ClusterID, "label value", validation.IsValidLabelValue),
 		valid("name", cmp.Or(f.Name, DefaultName), "DNS label", validation.IsDNS1123Label),
-		faultIf(f.Workers < 0, "workers: it cannot be negative"),
-		faultIf(len(f.Resources) == 0, "resources: list at least one kind"),
+		errorIf(f.Workers < 0, "workers: it cannot be negative"),
+		errorIf(len(f.Resources) == 0, "resources: list at least one kind"),
 	)
 	for n, r := range f.Resources {
 		err = cmp.Or(err, inResource(n, r.check()))
 	}
-	return cmp.Or(err, f.checkLanding(), f.Broker.check(getenv))
+	return cmp.Or(err, f.checkImportNamespace(), f.Broker.check(getenv))
 }
 
-func (f file) checkLanding() error {
+func (f file) checkImportNamespace() error {
 	switch {
 	case f.LocalNamespace == "":
-		return faultIf(!f.KeepNamespaces && slices.ContainsFunc(f.Resources, resource.imports),
+		return errorIf(!f.KeepNamespaces && slices.ContainsFunc(f.Resources, resource.imports),
 			"localNamespace: imports need a place; set it, or keepNamespaces: true")
 	case f.KeepNamespaces:
 		return errors.New("localNamespace and keepNamespaces: set only one")
@@ -73,15 +73,15 @@ func (r resource) checkKind() error {
 	lower := strings.ToLower(r.Kind)
 	return cmp.Or(
 		required("apiVersion", r.APIVersion), required("kind", r.Kind),
-		faultIf(!wellFormed, fmt.Sprintf("apiVersion: %q is not of the form v1 or apps/v1", r.APIVersion)),
-		faultIf(r.Kind == lower || len(validation.IsDNS1035Label(lower)) > 0, fmt.Sprintf("kind: %q is not of the form ConfigMap", r.Kind)),
+		errorIf(!wellFormed, fmt.Sprintf("apiVersion: %q is not of the form v1 or apps/v1", r.APIVersion)),
+		errorIf(r.Kind == lower || len(validation.IsDNS1035Label(lower)) > 0, fmt.Sprintf("kind: %q is not of the form ConfigMap", r.Kind)),
 	)
 }
 
 // checkDirection refuses keys that would be ignored.
 func (r resource) checkDirection() error {
 	unused := func(key string, set bool) error {
-		return faultIf(set, fmt.Sprintf("%s: it has no effect with direction: %s", key, r.Direction))
+		return errorIf(set, fmt.Sprintf("%s: it has no effect with direction: %s", key, r.Direction))
 	}
 	switch r.Direction {
 	case "", directionBoth:
@@ -102,7 +102,7 @@ func (r resource) checkNamespaces() (err error) {
 	listed := map[string]bool{}
 	for n, name := range r.Namespaces {
 		field := fmt.Sprintf("namespaces[%d]", n)
-		err = cmp.Or(err, validNamespace(field, name), faultIf(listed[name], fmt.Sprintf("%s: %q is listed twice", field, name)))
+		err = cmp.Or(err, validNamespace(field, name), errorIf(listed[name], fmt.Sprintf("%s: %q is listed twice", field, name)))
 		listed[name] = true
 	}
 	return err
@@ -159,7 +159,7 @@ func (r resource) checkLabels() (err error) {
 	for _, from := range slices.Sorted(maps.Keys(r.RenameLabels)) {
 		to := r.RenameLabels[from]
 		err = cmp.Or(err, validLabelKey("renameLabels", from), validLabelKey("renameLabels."+from, to),
-			faultIf(taken[to], fmt.Sprintf("renameLabels.%s: another label is renamed to %q too", from, to)))
+			errorIf(taken[to], fmt.Sprintf("renameLabels.%s: another label is renamed to %q too", from, to)))
 		taken[to] = true
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.SetLabels)) {
@@ -183,7 +183,7 @@ func (r resource) checkDropFields() error {
 func validLabelKey(field, key string) error {
 	return cmp.Or(
 		valid(field, key, "label key", validation.IsQualifiedName),
-		faultIf(key == broker.ClusterIDLabelKey || key == broker.OrigNamespaceLabelKey, fmt.Sprintf("%s: %s is the syncer's own label", field, key)),
+		errorIf(key == broker.ClusterIDLabelKey || key == broker.OrigNamespaceLabelKey, fmt.Sprintf("%s: %s is the syncer's own label", field, key)),
 	)
 }
 
@@ -191,17 +191,17 @@ func validNamespace(field, name string) error {
 	return valid(field, name, "namespace's name", validation.IsDNS1123Label)
 }
 
-func valid(field, value, what string, faultsOf func(string) []string) error {
-	if faults := faultsOf(value); len(faults) > 0 {
-		return fmt.Errorf("%s: %q is not a %s: %s", field, value, what, faults[0])
+func valid(field, value, what string, validate func(string) []string) error {
+	if problems := validate(value); len(problems) > 0 {
+		return fmt.Errorf("%s: %q is not a %s: %s", field, value, what, problems[0])
 	}
 	return nil
 }
 
-func required(field, value string) error { return faultIf(value == "", field+": it is required") }
+func required(field, value string) error { return errorIf(value == "", field+": it is required") }
 
-func faultIf(faulty bool, message string) error {
-	if faulty {
+func errorIf(invalid bool, message string) error {
+	if invalid {
 		return errors.New(message)
 	}
 	return nil

@@ -44,14 +44,14 @@ func (m manifestSource) Schema(_ context.Context, _ datasource.SchemaRequest, re
 // ValidateConfig is called again before Read, when every value is known.
 func (m manifestSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
 	obj, r := m.read(req.Config.Raw)
-	if resp.Diagnostics = r.faults; !r.faults.HasError() {
+	if resp.Diagnostics = r.problems; !r.problems.HasError() {
 		resp.Diagnostics = m.check(ctx, obj, r)
 	}
 }
 
 func (m manifestSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	obj, r := m.read(req.Config.Raw)
-	if resp.Diagnostics = r.faults; !r.faults.HasError() {
+	if resp.Diagnostics = r.problems; !r.problems.HasError() {
 		text := render(obj, &resp.Diagnostics)
 		resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("yaml"), text)...)
 	}
@@ -61,7 +61,7 @@ func (m manifestSource) read(config tftypes.Value) (*unstructured.Unstructured, 
 	r := &reading{origins: map[string]origin{}}
 	fields, err := r.object(m.shape, config, "", path.Empty())
 	if err != nil {
-		r.faults.AddError("Cannot read the configuration", err.Error())
+		r.problems.AddError("Cannot read the configuration", err.Error())
 	}
 	fields["apiVersion"], fields["kind"] = m.crd.Spec.Group+"/"+m.crd.Spec.Versions[0].Name, m.crd.Spec.Names.Kind
 	for _, name := range []string{"labels", "annotations"} {
@@ -72,41 +72,41 @@ func (m manifestSource) read(config tftypes.Value) (*unstructured.Unstructured, 
 	return &unstructured.Unstructured{Object: fields}, r
 }
 
-// check stops at the first set of rules that finds a fault, since the others would say the same in other words.
+// check stops at the first set of rules that finds a problem, since the others would say the same in other words.
 func (m manifestSource) check(ctx context.Context, obj *unstructured.Unstructured, r *reading) diag.Diagnostics {
 	server, err := m.rules()
-	var faults field.ErrorList
+	var problems field.ErrorList
 	if err == nil && !r.waiting {
-		faults, err = ofController(obj)
+		problems, err = controllerErrors(obj)
 	}
 	if err != nil {
 		return diag.Diagnostics{diag.NewErrorDiagnostic("Cannot check the "+obj.GetKind(), err.Error())}
 	}
-	if r.report(obj, faults); !r.faults.HasError() {
-		r.report(obj, server.ofFields(obj))
+	if r.report(obj, problems); !r.problems.HasError() {
+		r.report(obj, server.fieldErrors(obj))
 	}
-	if !r.faults.HasError() && !r.waiting {
-		r.report(obj, server.ofRelations(ctx, obj))
+	if !r.problems.HasError() && !r.waiting {
+		r.report(obj, server.relationErrors(ctx, obj))
 	}
-	return r.faults
+	return r.problems
 }
 
-func (r *reading) report(obj *unstructured.Unstructured, faults field.ErrorList) {
+func (r *reading) report(obj *unstructured.Unstructured, problems field.ErrorList) {
 	selectors, listed := content.Map(obj.Object, "spec")["resourceSelectors"].([]any)
-	for _, fault := range slices.DeleteFunc(faults, func(fault *field.Error) bool { return r.originOf(fault.Field).unknown }) {
-		if at := r.originOf(fault.Field).attribute; fault.Field == "spec.resourceSelectors" && listed && len(selectors) == 0 {
+	for _, problem := range slices.DeleteFunc(problems, func(problem *field.Error) bool { return r.originOf(problem.Field).unknown }) {
+		if at := r.originOf(problem.Field).attribute; problem.Field == "spec.resourceSelectors" && listed && len(selectors) == 0 {
 			// The examples of the provider metio/k8s have this, and must go on working.
-			r.faults.AddAttributeWarning(at, "Empty "+at.String(), "An API server will refuse this object until it has a selector.")
+			r.problems.AddAttributeWarning(at, "Empty "+at.String(), "An API server will refuse this object until it has a selector.")
 		} else {
-			r.refuse(at, fault.ErrorBody())
+			r.refuse(at, problem.ErrorBody())
 		}
 	}
 }
 
-func render(obj *unstructured.Unstructured, faults *diag.Diagnostics) string {
+func render(obj *unstructured.Unstructured, problems *diag.Diagnostics) string {
 	text, err := yaml.Marshal(obj.Object)
 	if err != nil {
-		faults.AddError("Cannot write the "+obj.GetKind()+" "+obj.GetName(), err.Error())
+		problems.AddError("Cannot write the "+obj.GetKind()+" "+obj.GetName(), err.Error())
 	}
 	return string(text)
 }

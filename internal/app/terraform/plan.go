@@ -95,11 +95,11 @@ func (planSource) Read(ctx context.Context, req datasource.ReadRequest, resp *da
 	resp.Diagnostics.Append(resp.State.Set(ctx, model)...)
 }
 
-func (m *planModel) input(faults *diag.Diagnostics) (documents []yaml.Document, options plan.Options) {
+func (m *planModel) input(problems *diag.Diagnostics) (documents []yaml.Document, options plan.Options) {
 	namespace := func(attribute string, value types.String, fallback string) string {
 		name := cmp.Or(value.ValueString(), fallback)
 		if why := validation.IsDNS1123Label(name); len(why) > 0 {
-			faults.AddAttributeError(path.Root(attribute), "Invalid "+attribute, why[0])
+			problems.AddAttributeError(path.Root(attribute), "Invalid "+attribute, why[0])
 		}
 		return name
 	}
@@ -113,20 +113,20 @@ func (m *planModel) input(faults *diag.Diagnostics) (documents []yaml.Document, 
 			err = errors.New("a list cannot hold null")
 		}
 		if documents = append(documents, read...); err != nil {
-			faults.AddAttributeError(at, "Invalid "+at.String(), err.Error())
+			problems.AddAttributeError(at, "Invalid "+at.String(), err.Error())
 		}
 	}
 	return documents, options
 }
 
-func (m *planModel) output(placements []plan.Placement, faults *diag.Diagnostics) {
+func (m *planModel) output(placements []plan.Placement, problems *diag.Diagnostics) {
 	m.Placements, m.Secrets = make([]placementModel, len(placements)), map[string]string{}
 	rendered := map[*unstructured.Unstructured]string{} // Many placements share an object.
 	for n, placed := range placements {
 		obj := placed.Object
 		text, found := rendered[obj]
 		if !found {
-			text = render(obj, faults)
+			text = render(obj, problems)
 			rendered[obj] = text
 		}
 		p := placementModel{Cluster: placed.Cluster, APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind(), Namespace: obj.GetNamespace(), Name: obj.GetName(), YAML: &text}

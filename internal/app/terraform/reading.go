@@ -23,8 +23,8 @@ type reading struct {
 	// origins is by a field's path, as validation writes it.
 	origins map[string]origin
 	// waiting says that some value is not known before apply.
-	waiting bool
-	faults  diag.Diagnostics
+	waiting  bool
+	problems diag.Diagnostics
 }
 
 type origin struct {
@@ -51,7 +51,7 @@ func (r *reading) read(s shape, value tftypes.Value, field string, at path.Path)
 		read, err = scalar(s, value)
 	}
 	if err == nil && (s.encoded || s.entries != nil) {
-		_, err = yaml.Marshal(read) // Only here are keys the user's.
+		_, err = yaml.Marshal(read) // Only here does the user choose the keys.
 	}
 	if err != nil {
 		r.refuse(at, err.Error())
@@ -77,8 +77,8 @@ func (r *reading) object(s shape, value tftypes.Value, prefix string, at path.Pa
 		if member.required && value.IsNull() {
 			r.refuse(at.AtName(member.attribute), "it is required")
 		}
-		switch twin := given[member.field]; {
-		case twin == "":
+		switch alternative := given[member.field]; {
+		case alternative == "":
 			read := r.read(member, value, prefix+member.field, at.AtName(member.attribute))
 			if !value.IsNull() {
 				given[member.field] = member.attribute
@@ -86,8 +86,8 @@ func (r *reading) object(s shape, value tftypes.Value, prefix string, at path.Pa
 			if !value.IsNull() && value.IsKnown() {
 				fields[member.field] = read
 			}
-		case !value.IsNull() && value.IsKnown() && attributes[twin].IsKnown():
-			r.refuse(at.AtName(twin), "cannot go with "+member.attribute)
+		case !value.IsNull() && value.IsKnown() && attributes[alternative].IsKnown():
+			r.refuse(at.AtName(alternative), "cannot go with "+member.attribute)
 		}
 	}
 	return fields, nil
@@ -177,7 +177,7 @@ func as[T any](value tftypes.Value) (typed T, err error) {
 }
 
 func (r *reading) refuse(at path.Path, why string) {
-	r.faults.AddAttributeError(at, "Invalid "+at.String(), why)
+	r.problems.AddAttributeError(at, "Invalid "+at.String(), why)
 }
 
 // originOf returns that of a field, or of the nearest one that holds it.

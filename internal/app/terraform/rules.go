@@ -46,18 +46,18 @@ func newRules(crd *apiextensionsv1.CustomResourceDefinition) (r rules, err error
 	return r, nil
 }
 
-// ofFields judges each field alone, so it can judge an object that is known in part.
-func (r rules) ofFields(obj *unstructured.Unstructured) field.ErrorList {
+// fieldErrors checks each field alone, so it can check an object that is known in part.
+func (r rules) fieldErrors(obj *unstructured.Unstructured) field.ErrorList {
 	return slices.Concat(
 		apivalidation.ValidateObjectMetaAccessor(obj, r.namespaced, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata")),
 		validation.ValidateCustomResource(nil, r.defaulted(obj), r.fields),
 	)
 }
 
-func (r rules) ofRelations(ctx context.Context, obj *unstructured.Unstructured) field.ErrorList {
+func (r rules) relationErrors(ctx context.Context, obj *unstructured.Unstructured) field.ErrorList {
 	stored := r.defaulted(obj)
-	faults, _ := r.relations.Validate(ctx, nil, r.structure, stored, nil, celconfig.RuntimeCELCostBudget)
-	return append(faults, listtype.ValidateListSetsAndMaps(nil, r.structure, stored)...)
+	problems, _ := r.relations.Validate(ctx, nil, r.structure, stored, nil, celconfig.RuntimeCELCostBudget)
+	return append(problems, listtype.ValidateListSetsAndMaps(nil, r.structure, stored)...)
 }
 
 func (r rules) defaulted(obj *unstructured.Unstructured) map[string]any {
@@ -67,18 +67,18 @@ func (r rules) defaulted(obj *unstructured.Unstructured) map[string]any {
 	return stored
 }
 
-// ofController returns what skein hub would hold against an object.
-func ofController(obj *unstructured.Unstructured) (faults field.ErrorList, err error) {
+// controllerErrors returns the errors that skein hub would report for an object.
+func controllerErrors(obj *unstructured.Unstructured) (problems field.ErrorList, err error) {
 	document := yaml.Document{Source: obj.GetKind(), Object: obj}
 	if obj.GroupVersionKind().Group != search.SchemeGroupVersion.Group {
-		faults, err = plan.Check(document)
+		problems, err = plan.Check(document)
 	} else if registry, failure := yaml.Decode[search.ResourceRegistry](document); failure != nil {
 		err = failure
 	} else {
-		faults = validate.Registry(&registry.Spec)
+		problems = validate.Registry(&registry.Spec)
 	}
-	if misfit, ok := errors.AsType[*yaml.FieldError](err); ok {
-		return field.ErrorList{field.Invalid(misfit.Path, field.OmitValueType{}, misfit.Why)}, nil
+	if badField, ok := errors.AsType[*yaml.FieldError](err); ok {
+		return field.ErrorList{field.Invalid(badField.Path, field.OmitValueType{}, badField.Why)}, nil
 	}
-	return faults, err
+	return problems, err
 }

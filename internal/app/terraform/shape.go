@@ -12,7 +12,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
-// jsonSuffix names the twin of a field that takes any JSON, which itself is a map of strings as in the provider metio/k8s.
+// jsonSuffix names a second attribute for a field that takes any JSON. The first is a map of strings as in the provider metio/k8s.
 const jsonSuffix = "_json"
 
 // shape is what a part of a CRD's schema is in Terraform.
@@ -57,10 +57,10 @@ func membersOf(object *apiextensionsv1.JSONSchemaProps) []shape {
 		member.field, member.attribute = name, snakeCase(name)
 		member.required = slices.Contains(object.Required, name) && props.Default == nil
 		if props.Type == "" && props.XPreserveUnknownFields != nil {
-			twin := member
-			twin.attribute, twin.encoded, twin.description = member.attribute+jsonSuffix, true, "Any JSON, as jsonencode writes it, in place of "+member.attribute+"."
+			alternative := member
+			alternative.attribute, alternative.encoded, alternative.description = member.attribute+jsonSuffix, true, "Any JSON, as jsonencode writes it, in place of "+member.attribute+"."
 			member.scalar, member.entries = nil, &shape{scalar: types.StringType}
-			members = append(members, twin)
+			members = append(members, alternative)
 		}
 		members = append(members, member)
 	}

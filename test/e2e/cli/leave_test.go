@@ -84,9 +84,9 @@ func TestLeaveTouchesNoClusterThatItCannotIdentify(t *testing.T) {
 
 	d.join(d.east)
 	d.fails("may lead to another cluster", onWest...)
-	spoilt := d.secret()
-	spoilt.Data = nil
-	d.must(d.fleet.Hub.Client().Update(d.ctx, spoilt))
+	invalid := d.secret()
+	invalid.Data = nil
+	d.must(d.fleet.Hub.Client().Update(d.ctx, invalid))
 	d.fails("may lead to another cluster", onWest...)
 
 	_, said := d.ok(append(onWest, "--force")...)

@@ -90,5 +90,5 @@ func join(ctx context.Context, fleet *fleettest.Fleet, member *fleettest.Cluster
 		return err
 	}
 	hub := enroll.Hub{Client: fleet.Hub.Client(), Namespace: fleet.Namespace, Say: func(string, ...any) {}}
-	return hub.Join(ctx, enroll.Joining{Name: member.Name, Admin: enroll.Admin{Config: member.ProxyConfig()}, ClusterRoles: []string{role.Name}})
+	return hub.Join(ctx, enroll.JoinOptions{Name: member.Name, Admin: enroll.Admin{Config: member.ProxyConfig()}, ClusterRoles: []string{role.Name}})
 }

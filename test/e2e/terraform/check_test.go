@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestFaultFailsThePlanWithTheAttributesPath(t *testing.T) {
+func TestProblemFailsThePlanWithTheAttributesPath(t *testing.T) {
 	t.Parallel()
 	const propagation, override, quota = "propagation_policy", "override_policy", "federated_resource_quota"
 	placing := func(placement string) string { return deployments + ", placement = {" + placement + "}" }

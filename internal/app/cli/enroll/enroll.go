@@ -23,7 +23,7 @@ import (
 	"github.com/skein/skein/internal/core/transport"
 )
 
-// What join writes down for leave and the next join, on the hub's Secret.
+// The annotations that join puts on the hub's Secret, for leave and the next join.
 const (
 	accountNamespaceAnnotation = "skein.dev/account-namespace"
 	adminFileAnnotation        = "skein.dev/joined-with"
@@ -46,7 +46,7 @@ type Hub struct {
 	// Client has no cache, and its scheme has skein's kinds and CustomResourceDefinition.
 	Client    client.Client
 	Namespace string
-	// Say is told each thing that was done, and each warning.
+	// Say prints each step and each warning.
 	Say func(format string, args ...any)
 }
 

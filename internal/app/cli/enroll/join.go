@@ -18,8 +18,8 @@ import (
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
-// Joining describes a cluster to join.
-type Joining struct {
+// JoinOptions describes a cluster to join.
+type JoinOptions struct {
 	Name  string
 	Admin Admin
 	// Server is the address at which the hub reaches the member, by default that of an earlier join or else the administrator's.
@@ -43,14 +43,14 @@ type Joining struct {
 
 // Join makes a ServiceAccount on the member and stores its token on the hub. Run again, it
 // keeps the token if that is still good, and changes the account's roles to the given ones, if any are.
-func (h Hub) Join(ctx context.Context, j Joining) error {
+func (h Hub) Join(ctx context.Context, j JoinOptions) error {
 	if err := h.join(ctx, j); err != nil {
 		return fmt.Errorf("joining cluster %q: %w", j.Name, err)
 	}
 	return nil
 }
 
-func (h Hub) join(ctx context.Context, j Joining) error {
+func (h Hub) join(ctx context.Context, j JoinOptions) error {
 	if err := errors.Join(kubeconfig.ValidateName(j.Name), metavalidation.ValidateLabels(j.Labels, field.NewPath("--label")).ToAggregate()); err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (h Hub) join(ctx context.Context, j Joining) error {
 	if err != nil {
 		return err
 	}
-	run := joinRun{Joining: j, hub: h, account: account{member: m, say: h.Say}}
+	run := joinRun{JoinOptions: j, hub: h, account: account{member: m, say: h.Say}}
 	if err := run.prepare(ctx); err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (h Hub) join(ctx context.Context, j Joining) error {
 
 // joinRun is one call of Join.
 type joinRun struct {
-	Joining
+	JoinOptions
 	hub     Hub
 	earlier registration
 	who     identity
@@ -151,7 +151,7 @@ func (r *joinRun) prepare(ctx context.Context) (err error) {
 	if err := rehearsal.writeSecret(ctx, draft, r.annotations); err != nil {
 		return err
 	}
-	_, err = rehearsal.describe(ctx, r.Joining, false)
+	_, err = rehearsal.describe(ctx, r.JoinOptions, false)
 	return err
 }
 
@@ -181,7 +181,7 @@ func (r *joinRun) planRoles(ctx context.Context) (err error) {
 }
 
 func (r *joinRun) findRoute(ctx context.Context) (route, error) {
-	trial, err := r.account.requestToken(ctx, trialLifetime)
+	trial, err := r.account.requestToken(ctx, probeTokenLifetime)
 	if err != nil {
 		return route{}, err
 	}
@@ -204,7 +204,7 @@ func (r *joinRun) complete(ctx context.Context, chosen route) error {
 	if chosen.untried != nil {
 		reachable = r.router.admin
 	}
-	current, err := a.lastingToken(ctx, stored, reachable)
+	current, err := a.longLivedToken(ctx, stored, reachable)
 	if err != nil {
 		return err
 	}
@@ -212,19 +212,19 @@ func (r *joinRun) complete(ctx context.Context, chosen route) error {
 	if err != nil {
 		return err
 	}
-	twins, err := r.hub.namesOf(ctx, chosen.Config, r.Secrets)
+	duplicates, err := r.hub.namesOf(ctx, chosen.Config, r.Secrets)
 	if err != nil {
 		return err
 	}
 	r.annotations[joinedByAnnotation] = a.existing.Annotations[joinedByAnnotation]
-	if err := r.hub.register(ctx, r.Joining, secret, r.annotations); err != nil {
+	if err := r.hub.register(ctx, r.JoinOptions, secret, r.annotations); err != nil {
 		return err
 	}
-	r.report(chosen, current, sets.List(twins.Delete(r.Name)))
+	r.report(chosen, current, sets.List(duplicates.Delete(r.Name)))
 	return nil
 }
 
-func (r *joinRun) report(chosen route, t token, twins []string) {
+func (r *joinRun) report(chosen route, t token, duplicates []string) {
 	say := r.hub.Say
 	stored := fmt.Sprintf("Stored the account's token in Secret %s/%s on the hub.", r.hub.Namespace, r.Name)
 	switch until := t.expires.UTC().Format(time.RFC3339); {
@@ -244,7 +244,7 @@ func (r *joinRun) report(chosen route, t token, twins []string) {
 	if chosen.Insecure {
 		say("Warning: like your kubeconfig, the hub does not verify the member, since no CA was found that fits %s.", chosen.Host)
 	}
-	for _, twin := range twins {
-		say("Warning: cluster %q is the same server, so policies will treat one cluster as two. If the context was wrong, run skein cluster leave %s.", twin, r.Name)
+	for _, duplicate := range duplicates {
+		say("Warning: cluster %q is the same server, so policies will treat one cluster as two. If the context was wrong, run skein cluster leave %s.", duplicate, r.Name)
 	}
 }

@@ -20,8 +20,8 @@ import (
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
-// Leaving describes a cluster to take out.
-type Leaving struct {
+// LeaveOptions describes a cluster to take out.
+type LeaveOptions struct {
 	Name string
 	// Admin may be nil. Then the kubeconfig that the cluster was joined with is tried, through Load.
 	Admin *Admin
@@ -39,14 +39,14 @@ type Leaving struct {
 
 // Leave undoes Join, and lists the propagated copies, which stay.
 // A member that cannot be reached still leaves the hub, with a warning about what stays on it.
-func (h Hub) Leave(ctx context.Context, l Leaving) error {
+func (h Hub) Leave(ctx context.Context, l LeaveOptions) error {
 	if err := h.leave(ctx, l); err != nil {
 		return fmt.Errorf("cluster %q: %w", l.Name, err)
 	}
 	return nil
 }
 
-func (h Hub) leave(ctx context.Context, l Leaving) error {
+func (h Hub) leave(ctx context.Context, l LeaveOptions) error {
 	if err := kubeconfig.ValidateName(l.Name); err != nil {
 		return err
 	}
@@ -108,9 +108,9 @@ func (h Hub) leave(ctx context.Context, l Leaving) error {
 var errOtherCluster = errors.New("--member-kubeconfig may lead to another cluster")
 
 // connect gives the account an administrator's access to its member, or says why there is none.
-func (a *account) connect(ctx context.Context, l Leaving, who identity, secret *corev1.Secret, stored *rest.Config) (admin *Admin, err error) {
+func (a *account) connect(ctx context.Context, l LeaveOptions, who identity, secret *corev1.Secret, stored *rest.Config) (admin *Admin, err error) {
 	if admin = l.Admin; admin == nil {
-		if admin, err = l.remembered(secret); err != nil {
+		if admin, err = l.joinedWith(secret); err != nil {
 			return nil, err
 		}
 		// The hub's Secret chose this file, so its plugins and credentials are used for that Secret's server alone.
@@ -144,12 +144,12 @@ func (a *account) connect(ctx context.Context, l Leaving, who identity, secret *
 	return admin, nil
 }
 
-func (l Leaving) remembered(secret *corev1.Secret) (*Admin, error) {
+func (l LeaveOptions) joinedWith(secret *corev1.Secret) (*Admin, error) {
 	file := secret.Annotations[adminFileAnnotation]
 	if file == "" {
 		return nil, errors.New("no --member-kubeconfig was given")
 	}
-	// Reading a pipe, such as /dev/stdin, would wait for good.
+	// Reading a pipe, such as /dev/stdin, would wait for ever.
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("no --member-kubeconfig was given, and %q, which join was given, is not a file here", file)
 	}
@@ -186,7 +186,7 @@ func (h Hub) release(ctx context.Context, a account, unusable error, stored *res
 }
 
 // finishingCommand returns what does the member's side of a leave later, against the same hub.
-func (l Leaving) finishingCommand(accountNamespace string, who identity, joined bool) string {
+func (l LeaveOptions) finishingCommand(accountNamespace string, who identity, joined bool) string {
 	words := slices.Concat([]string{"skein", "cluster", "leave", l.Name, "--member-kubeconfig", "FILE"}, l.HubFlags)
 	if accountNamespace != DefaultAccountNamespace {
 		words = append(words, "--member-namespace", accountNamespace)

@@ -37,7 +37,7 @@ func (h Hub) draftSecret(name string, config *rest.Config, token string) (*corev
 
 // register writes the hub's side of a join. The KubernetesCluster comes first, so that no policy sees the cluster without its labels.
 // It names its Secret only once that exists, since a running hub would delete it otherwise.
-func (h Hub) register(ctx context.Context, j Joining, wanted *corev1.Secret, annotations map[string]string) error {
+func (h Hub) register(ctx context.Context, j JoinOptions, wanted *corev1.Secret, annotations map[string]string) error {
 	created, err := h.describe(ctx, j, false)
 	if err != nil {
 		return err
@@ -76,7 +76,7 @@ func (h Hub) writeSecret(ctx context.Context, wanted *corev1.Secret, annotations
 }
 
 // describe writes the KubernetesCluster. With own, it marks it as one that goes with its Secret.
-func (h Hub) describe(ctx context.Context, j Joining, own bool) (created bool, err error) {
+func (h Hub) describe(ctx context.Context, j JoinOptions, own bool) (created bool, err error) {
 	// A running hub makes and updates the same record.
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	err = retry.OnError(retry.DefaultBackoff, raced, func() error {

@@ -18,7 +18,7 @@ import (
 // maxPasses bounds the search. A controller that has not yet seen the cluster leave may put a finalizer back once.
 const maxPasses = 3
 
-// releaseFinalizers takes the named finalizers off every object, without running what they stood for.
+// releaseFinalizers takes the named finalizers off every object, without running their clean-up.
 func (m member) releaseFinalizers(ctx context.Context, names []string, say func(format string, args ...any)) error {
 	resources, skipped, err := m.listable(ctx)
 	if err != nil {

@@ -25,8 +25,8 @@ import (
 const (
 	year          = 365 * 24 * time.Hour
 	tokenLifetime = 10 * year
-	// trialLifetime, the shortest that a server grants, is for the token that a route is tried with.
-	trialLifetime = 10 * time.Minute
+	// probeTokenLifetime, the shortest that a server grants, is for the token that a route is tried with.
+	probeTokenLifetime = 10 * time.Minute
 	// tokenControllerWait is how long a cluster gets to fill in a token Secret. One without controllers never does.
 	tokenControllerWait = 10 * time.Second
 )
@@ -47,9 +47,9 @@ func (a account) requestToken(ctx context.Context, lifetime time.Duration) (toke
 	return token{value: request.Status.Token, expires: request.Status.ExpirationTimestamp.Time}, nil
 }
 
-// lastingToken returns stored if that lasts and works, and otherwise asks for a token of ten years.
+// longLivedToken returns stored if that is long-lived and works, and otherwise asks for a token of ten years.
 // Where the server grants less than one, as managed clusters do, it falls back on a token Secret, which does not expire.
-func (a account) lastingToken(ctx context.Context, stored token, reachable *rest.Config) (token, error) {
+func (a account) longLivedToken(ctx context.Context, stored token, reachable *rest.Config) (token, error) {
 	if stored.lasts() {
 		if works, err := a.accepts(ctx, stored.value, reachable); works || err != nil {
 			return stored, err
@@ -115,7 +115,7 @@ func (a account) accepts(ctx context.Context, value string, reachable *rest.Conf
 	return review.Status.Authenticated, nil
 }
 
-// issued reports whether value names the account's UID. That identifies a member with no token sent to it, and with one that is dead.
+// issued reports whether value names the account's UID. That identifies a member with no token sent to it, and works with a revoked one.
 func (a account) issued(value string) bool {
 	parts := strings.Split(value, ".")
 	if len(parts) != 3 || a.existing == nil {

@@ -14,7 +14,7 @@ type container struct {
 	path   string
 }
 
-// containers returns the wanted containers that are within an overrider's reach, and notes those that are not.
+// containers returns the wanted containers that an overrider can apply to, and notes those that are not.
 func (r *rule) containers(wanted func(content.Fields) bool) ([]container, error) {
 	kind := r.obj.GroupVersionKind().GroupKind()
 	podSpec := kinds.PodSpecPath(kind)
@@ -59,8 +59,8 @@ func (r *rule) containersIn(podSpec []string, key string, wanted func(content.Fi
 	return found, nil
 }
 
-// words overrides a container's command or args.
-func (r *rule) words(key string, o policy.CommandArgsOverrider) error {
+// arguments overrides a container's command or args.
+func (r *rule) arguments(key string, o policy.CommandArgsOverrider) error {
 	containers, err := r.containers(func(fields content.Fields) bool { return fields["name"] == o.ContainerName })
 	if err != nil {
 		return err

@@ -33,8 +33,8 @@ type Outcome struct {
 func Apply(obj *unstructured.Unstructured, overriders *policy.Overriders) (Outcome, error) {
 	r := &rule{obj: obj, identity: identityOf(obj)}
 	each(r, "imageOverrider", overriders.ImageOverrider, r.image)
-	each(r, "commandOverrider", overriders.CommandOverrider, func(o policy.CommandArgsOverrider) error { return r.words("command", o) })
-	each(r, "argsOverrider", overriders.ArgsOverrider, func(o policy.CommandArgsOverrider) error { return r.words("args", o) })
+	each(r, "commandOverrider", overriders.CommandOverrider, func(o policy.CommandArgsOverrider) error { return r.arguments("command", o) })
+	each(r, "argsOverrider", overriders.ArgsOverrider, func(o policy.CommandArgsOverrider) error { return r.arguments("args", o) })
 	each(r, "labelsOverrider", overriders.LabelsOverrider, func(o policy.LabelAnnotationOverrider) error { return r.metadata("labels", o) })
 	each(r, "annotationsOverrider", overriders.AnnotationsOverrider, func(o policy.LabelAnnotationOverrider) error { return r.metadata("annotations", o) })
 	for i, o := range overriders.FieldOverrider {

@@ -42,16 +42,16 @@ func patchChild(parent place, token string, o policy.PlaintextOverrider) (change
 		return !reflect.DeepEqual(before, after), nil
 	case content.Fields:
 		// Under a plain name, since the library takes an empty key for the object itself.
-		const standIn = "entry"
+		const plainKey = "entry"
 		key, entry := unescaper.Replace(token), content.Fields{}
 		if value, exists := before[key]; exists {
-			entry[standIn] = value
+			entry[plainKey] = value
 		}
-		after, err := patchValue(entry, "/"+standIn, o)
+		after, err := patchValue(entry, "/"+plainKey, o)
 		if err != nil {
 			return false, err
 		}
-		if value, exists := after[standIn]; exists {
+		if value, exists := after[plainKey]; exists {
 			before[key] = value
 		} else {
 			delete(before, key)

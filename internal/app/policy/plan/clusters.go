@@ -43,16 +43,16 @@ func (in *input) addCluster(doc yaml.Document) error {
 	}
 	in.clusters[record.Name] = &cluster{KubernetesCluster: record, offline: true}
 
-	var faults []error
+	var problems []error
 	for n, taint := range record.Spec.Taints {
 		if taint.Key == "" {
-			faults = append(faults, fmt.Errorf("%s: spec.taints[%d].key: is missing", doc.Source, n))
+			problems = append(problems, fmt.Errorf("%s: spec.taints[%d].key: is missing", doc.Source, n))
 		}
 		if !slices.Contains([]corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}, taint.Effect) {
-			faults = append(faults, fmt.Errorf("%s: spec.taints[%d].effect: must be NoSchedule, PreferNoSchedule or NoExecute", doc.Source, n))
+			problems = append(problems, fmt.Errorf("%s: spec.taints[%d].effect: must be NoSchedule, PreferNoSchedule or NoExecute", doc.Source, n))
 		}
 	}
-	return errors.Join(faults...)
+	return errors.Join(problems...)
 }
 
 func decodeCluster(doc yaml.Document) (*multicluster.KubernetesCluster, error) {

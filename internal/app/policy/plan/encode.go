@@ -15,8 +15,8 @@ import (
 // WriteJSON writes {"placements":[{"cluster":"east","object":{...}}]} on one line. explain adds the key "explanations".
 func (r *Result) WriteJSON(w io.Writer, explain bool) error {
 	out := newOutput(w)
-	objects := remembered(func(obj *unstructured.Unstructured) ([]byte, error) { return json.Marshal(obj.Object) })
-	names := remembered(func(name string) ([]byte, error) { return json.Marshal(name) })
+	objects := memoize(func(obj *unstructured.Unstructured) ([]byte, error) { return json.Marshal(obj.Object) })
+	names := memoize(func(name string) ([]byte, error) { return json.Marshal(name) })
 	out.text(`{"placements":[`)
 	for n, p := range r.Placements {
 		if n > 0 {
@@ -45,8 +45,8 @@ func (r *Result) WriteJSON(w io.Writer, explain bool) error {
 func (r *Result) WriteYAML(w io.Writer, explain bool) error {
 	out := newOutput(w)
 	// Each half of an item is encoded as an item, so that the library does the indenting.
-	names := remembered(func(name string) ([]byte, error) { return yaml.Marshal([]map[string]string{{"cluster": name}}) })
-	objects := remembered(func(obj *unstructured.Unstructured) ([]byte, error) {
+	names := memoize(func(name string) ([]byte, error) { return yaml.Marshal([]map[string]string{{"cluster": name}}) })
+	objects := memoize(func(obj *unstructured.Unstructured) ([]byte, error) {
 		item, err := yaml.Marshal([]map[string]content.Fields{{"object": obj.Object}})
 		return bytes.Replace(item, []byte("- "), []byte("  "), 1), err
 	})
@@ -71,8 +71,8 @@ func yamlListKey(key string, items int) string {
 	return key + ":\n"
 }
 
-// remembered spares the work for what many placements share.
-func remembered[K comparable, V any](compute func(K) (V, error)) func(K) (V, error) {
+// memoize encodes only once what many placements share.
+func memoize[K comparable, V any](compute func(K) (V, error)) func(K) (V, error) {
 	known := map[K]V{}
 	return func(key K) (value V, err error) {
 		value, found := known[key]

@@ -13,19 +13,19 @@ import (
 
 // explanation is of one template. It names fields, and never has their values.
 type explanation struct {
-	Group     string         `json:"group,omitempty"`
-	Kind      string         `json:"kind"`
-	Namespace string         `json:"namespace,omitempty"`
-	Name      string         `json:"name"`
-	Reason    string         `json:"reason"`
-	Message   string         `json:"message,omitempty"`
-	Policy    string         `json:"policy,omitempty"`
-	MatchedBy string         `json:"matchedBy,omitempty"`
-	Affinity  string         `json:"affinity,omitempty"`
-	Lost      []lostPolicy   `json:"lost,omitempty"`
-	NeededBy  []string       `json:"neededBy,omitempty"`
-	Clusters  []takenCluster `json:"clusters,omitempty"`
-	Left      []leftClusters `json:"left,omitempty"`
+	Group     string          `json:"group,omitempty"`
+	Kind      string          `json:"kind"`
+	Namespace string          `json:"namespace,omitempty"`
+	Name      string          `json:"name"`
+	Reason    string          `json:"reason"`
+	Message   string          `json:"message,omitempty"`
+	Policy    string          `json:"policy,omitempty"`
+	MatchedBy string          `json:"matchedBy,omitempty"`
+	Affinity  string          `json:"affinity,omitempty"`
+	Lost      []lostPolicy    `json:"lost,omitempty"`
+	NeededBy  []string        `json:"neededBy,omitempty"`
+	Clusters  []chosenCluster `json:"clusters,omitempty"`
+	Left      []leftClusters  `json:"left,omitempty"`
 
 	id engine.ID
 }
@@ -35,7 +35,7 @@ type lostPolicy struct {
 	Why    string `json:"why"`
 }
 
-type takenCluster struct {
+type chosenCluster struct {
 	Name     string         `json:"name"`
 	Role     placement.Role `json:"role"`
 	Replicas *int32         `json:"replicas,omitempty"`
@@ -100,9 +100,9 @@ func describePrecision(precision match.Precision) string {
 	}
 }
 
-func explainOrder(t *engine.Planned, order engine.Order) takenCluster {
+func explainOrder(t *engine.Planned, order engine.Order) chosenCluster {
 	p, _ := placementOf(t, order)
-	c := takenCluster{Name: order.Cluster.Name, Role: order.Role, Replicas: order.Replicas, Why: whyTaken(t, order), Held: cmp.Or(order.Message, p.Held)}
+	c := chosenCluster{Name: order.Cluster.Name, Role: order.Role, Replicas: order.Replicas, Why: whyChosen(t, order), Held: cmp.Or(order.Message, p.Held)}
 	rendered := t.Copies[c.Name]
 	if rendered == nil {
 		return c
@@ -118,7 +118,7 @@ func explainOrder(t *engine.Planned, order engine.Order) takenCluster {
 	return c
 }
 
-func whyTaken(t *engine.Planned, order engine.Order) string {
+func whyChosen(t *engine.Planned, order engine.Order) string {
 	switch {
 	case order.Role == placement.RoleDependency:
 		return "something that needs it is placed there"

@@ -53,17 +53,17 @@ func (in *input) addHub(ctx context.Context, hub client.Reader) error {
 	if err := h.each(ctx, placement.SchemeGroupVersion.WithKind("Placement"), metav1.NamespaceAll, h.readPlacement); err != nil {
 		return err
 	}
-	if err := in.fillWorld(); err != nil { // That settles which form of each policy is in force.
+	if err := in.fillWorld(); err != nil { // That decides which form of each policy is in force.
 		return err
 	}
 	h.wantSelected()
 	if err := h.readTemplates(ctx); err != nil {
 		return err
 	}
-	if err := h.readSurroundings(ctx); err != nil {
+	if err := h.readSettings(ctx); err != nil {
 		return err
 	}
-	return h.awaitEdits()
+	return h.markUnedited()
 }
 
 // each finds nothing of a kind that the hub does not serve.
@@ -197,8 +197,8 @@ func (h *hubReader) readTemplate(obj *unstructured.Unstructured) error {
 	return errors.Join(errHub, errFile)
 }
 
-// awaitEdits marks the hub's templates that are older than a lazy policy as not edited since. The engine's plan takes any other for new.
-func (h *hubReader) awaitEdits() error {
+// markUnedited marks the hub's templates that are older than a lazy policy as not edited since. The engine's plan takes any other for new.
+func (h *hubReader) markUnedited() error {
 	var lazy match.Index[*loadedPolicy]
 	for _, p := range h.policies {
 		if p.propagation().ActivationPreference == policy.LazyActivation {

@@ -38,18 +38,18 @@ type input struct {
 
 func (in *input) addDocuments(documents []yaml.Document) error {
 	in.scopes = scopesIn(documents)
-	var faults []error
+	var problems []error
 	for _, doc := range documents {
 		switch doc.Object.GroupVersionKind().Group {
 		case policy.SchemeGroupVersion.Group:
-			faults = append(faults, in.addPolicy(doc))
+			problems = append(problems, in.addPolicy(doc))
 		case karmadaClusterKind().Group, multicluster.SchemeGroupVersion.Group:
-			faults = append(faults, in.addCluster(doc))
+			problems = append(problems, in.addCluster(doc))
 		default:
-			faults = append(faults, in.addTemplate(doc))
+			problems = append(problems, in.addTemplate(doc))
 		}
 	}
-	return errors.Join(faults...)
+	return errors.Join(problems...)
 }
 
 // register reports whether the object is new. One that is given again must be the same.

@@ -50,7 +50,7 @@ type Placement struct {
 	template *engine.Planned
 }
 
-// Make plans the documents alone. Its error joins all the faults in them.
+// Make plans the documents alone. Its error joins all the problems in them.
 func Make(documents []yaml.Document, opts Options) (*Result, error) {
 	in := newInput(opts)
 	if err := in.addDocuments(documents); err != nil {
@@ -88,7 +88,7 @@ func newInput(opts Options) *input {
 }
 
 func (in *input) plan() *Result {
-	r := &Result{world: in.world, templates: in.withdrawGone()}
+	r := &Result{world: in.world, templates: in.planOrphans()}
 	r.templates = append(r.templates, in.world.Plan(slices.Collect(maps.Values(in.templates)), in.opts.Now)...)
 	r.templates = slices.DeleteFunc(r.templates, func(t engine.Planned) bool {
 		_, given := in.given[t.ID]
@@ -143,8 +143,8 @@ func (in *input) fillWorld() error {
 	}
 }
 
-// withdrawGone decides about the Placements that have outlived their templates, which the engine's plan leaves out.
-func (in *input) withdrawGone() (gone []engine.Planned) {
+// planOrphans decides about the Placements that have outlived their templates, which the engine's plan leaves out.
+func (in *input) planOrphans() (gone []engine.Planned) {
 	for _, id := range in.restored {
 		if in.templates[id] == nil && in.world.QuotaOf(id) == nil {
 			decision := in.world.Decide(id, nil, func(string) engine.Observation { return engine.Observation{} }, in.opts.Now)

@@ -65,7 +65,7 @@ func TestLoading(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for name, c := range map[string]struct{ documents, want []string }{
 		"no cluster": {[]string{menu}, []string{"there is no cluster: give KubernetesCluster or Karmada Cluster documents with -f"}},
-		"all faults at once": {
+		"all problems at once": {
 			[]string{east, pp("a", configMaps, "preemption: Sometimes", "conflictResolution: Merge"), pp("b", configMaps, "placment: {}")},
 			[]string{"stdin: document 2 (line 3): PropagationPolicy default/a: spec.preemption", "spec.conflictResolution", `stdin: document 3 (line 5): unknown field "spec.placment"`},
 		},

@@ -39,11 +39,11 @@ func (in *input) addPolicy(doc yaml.Document) error {
 		return err
 	}
 	in.policies[id] = p
-	var faults []error
-	for _, fault := range p.Invalid {
-		faults = append(faults, fmt.Errorf("%s: %s: %w", doc.Source, id, fault))
+	var problems []error
+	for _, problem := range p.Invalid {
+		problems = append(problems, fmt.Errorf("%s: %s: %w", doc.Source, id, problem))
 	}
-	return errors.Join(faults...)
+	return errors.Join(problems...)
 }
 
 // Check returns what is wrong with one policy or quota.

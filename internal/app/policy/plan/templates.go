@@ -43,8 +43,8 @@ func (in *input) addTemplate(doc yaml.Document) error {
 	if slices.Contains(policyKinds(), id.Kind) {
 		in.warnings.add(doc.Source, "taken for a template, since its apiVersion is not policy.karmada.io/v1alpha1")
 	}
-	for _, misfit := range misfits(doc.Object) {
-		in.warnings.add(doc.Source, misfit)
+	for _, badField := range badFields(doc.Object) {
+		in.warnings.add(doc.Source, badField)
 	}
 	return nil
 }
@@ -109,8 +109,8 @@ func (in *input) scopeOf(kind schema.GroupKind) (scope, error) {
 	return in.scopes[kind], nil
 }
 
-// misfits names the fields that a built-in kind does not have. They are no error, since a member may be newer than skein.
-func misfits(obj *unstructured.Unstructured) (found []string) {
+// badFields names the fields that a built-in kind does not have. They are no error, since a member may be newer than skein.
+func badFields(obj *unstructured.Unstructured) (found []string) {
 	typed, err := builtin.Scheme.New(obj.GroupVersionKind())
 	if runtime.IsNotRegisteredError(err) {
 		return nil

@@ -44,10 +44,10 @@ func (r *Result) WriteTable(w io.Writer, wide bool, cell func(string) string) er
 		obj          *unstructured.Unstructured
 		replicasPath string
 	}
-	workloadOf := remembered(func(s subject) (*kinds.Workload, error) { return kinds.WorkloadOf(s.obj, s.replicasPath) })
+	workloadOf := memoize(func(s subject) (*kinds.Workload, error) { return kinds.WorkloadOf(s.obj, s.replicasPath) })
 	for _, p := range r.Placements {
 		var replicas string
-		// An override may have changed the share, or spoilt it.
+		// An override may have changed the share, or made it invalid.
 		if workload, err := workloadOf(subject{p.Object, p.template.Status.Basis.ReplicasPath}); err != nil {
 			replicas = "?"
 		} else if workload != nil {
@@ -149,7 +149,7 @@ func (e explanation) describe(line func(format string, args ...any)) {
 	}
 }
 
-func (c takenCluster) describe(line func(format string, args ...any)) {
+func (c chosenCluster) describe(line func(format string, args ...any)) {
 	verb, share := "taken", ""
 	if c.Role != placement.RolePlaced && c.Role != placement.RoleDependency {
 		verb = strings.ToLower(string(c.Role))

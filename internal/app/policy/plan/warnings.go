@@ -31,8 +31,8 @@ func (w *warnings) add(subject, message string) {
 	w.subjects[message] = append(w.subjects[message], subject)
 }
 
-// addAlone is for what must not be abridged.
-func (w *warnings) addAlone(line string) { w.messages = append(w.messages, line) }
+// addSingle adds a warning that is never merged with others.
+func (w *warnings) addSingle(line string) { w.messages = append(w.messages, line) }
 
 func (w *warnings) lines() (lines []string) {
 	for _, message := range w.messages {
@@ -47,7 +47,7 @@ func (w *warnings) lines() (lines []string) {
 func abridge(names []string) string { return engine.Abridge(names, len(names), few) }
 
 func (in *input) warnOfPolicies() {
-	idle := in.idlePolicies()
+	idle := in.unusedPolicies()
 	for _, id := range slices.SortedFunc(maps.Keys(in.policies), engine.ID.Compare) {
 		p := in.policies[id]
 		switch {
@@ -75,8 +75,8 @@ func (in *input) warnOfPolicies() {
 	}
 }
 
-// idlePolicies returns those that select no template, each with a hint if it nearly does.
-func (in *input) idlePolicies() map[*loadedPolicy]string {
+// unusedPolicies returns those that select no template, each with a hint if it nearly does.
+func (in *input) unusedPolicies() map[*loadedPolicy]string {
 	idle, anyVersion := map[*loadedPolicy]string{}, map[*loadedPolicy][]match.Selector{}
 	var index match.Index[*loadedPolicy]
 	for _, p := range in.policies {
@@ -96,8 +96,8 @@ func (in *input) idlePolicies() map[*loadedPolicy]string {
 			case match.Best(anyVersion[p], unversioned) == match.None:
 			case match.Best(p.Selectors, subject) == match.None:
 				idle[p] = fmt.Sprintf("; %s differs only in its apiVersion, which is %s", id, obj.GetAPIVersion())
-			case in.neverTemplate(id) != "":
-				idle[p] = fmt.Sprintf("; %s is %s", id, in.neverTemplate(id))
+			case in.whyNotPlaceable(id) != "":
+				idle[p] = fmt.Sprintf("; %s is %s", id, in.whyNotPlaceable(id))
 			default:
 				delete(idle, p)
 				index.Remove(p, anyVersion[p])
@@ -107,8 +107,8 @@ func (in *input) idlePolicies() map[*loadedPolicy]string {
 	return idle
 }
 
-// neverTemplate says why an object cannot be placed, or returns "".
-func (in *input) neverTemplate(id engine.ID) string {
+// whyNotPlaceable says why an object cannot be placed, or returns "".
+func (in *input) whyNotPlaceable(id engine.ID) string {
 	switch obj := in.templates[id]; {
 	case obj == nil:
 		return ""
@@ -126,7 +126,7 @@ func (in *input) neverTemplate(id engine.ID) string {
 func (in *input) warnOfTemplate(t *engine.Planned) {
 	subject := t.ID.String()
 	if t.Status == nil {
-		if why := in.neverTemplate(t.ID); why != "" {
+		if why := in.whyNotPlaceable(t.ID); why != "" {
 			in.warnings.add(subject, why)
 		}
 		return
@@ -170,9 +170,9 @@ func (in *input) warnOfOrders(t *engine.Planned) {
 		in.warnings.add(t.ID.String(), "held on "+line)
 	}
 	if len(removed) > 0 {
-		in.warnings.addAlone(fmt.Sprintf("%s would be removed from %s", t.ID, strings.Join(removed, ", ")))
+		in.warnings.addSingle(fmt.Sprintf("%s would be removed from %s", t.ID, strings.Join(removed, ", ")))
 	}
 	if len(released) > 0 {
-		in.warnings.addAlone(fmt.Sprintf("%s would stay on %s, no longer managed", t.ID, strings.Join(released, ", ")))
+		in.warnings.addSingle(fmt.Sprintf("%s would stay on %s, no longer managed", t.ID, strings.Join(released, ", ")))
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/skein/skein/codegen/internal/source"
 )
 
-// Survey is the types that some kinds are made of.
-type Survey struct {
+// TypeSet is the types that some kinds are made of.
+type TypeSet struct {
 	program *source.Program
 	apis    []*source.API
 	// plain are the user's Go types, by package.
@@ -27,9 +27,9 @@ type Survey struct {
 	seen     map[*types.Named]bool
 }
 
-// NewSurvey follows the fields of every kind of apis.
-func NewSurvey(program *source.Program, apis []*source.API) (*Survey, error) {
-	s := &Survey{program: program, apis: apis, plain: map[*loader.Package][]*types.Named{}, seen: map[*types.Named]bool{}}
+// NewTypeSet follows the fields of every kind of apis.
+func NewTypeSet(program *source.Program, apis []*source.API) (*TypeSet, error) {
+	s := &TypeSet{program: program, apis: apis, plain: map[*loader.Package][]*types.Named{}, seen: map[*types.Named]bool{}}
 	for _, api := range apis {
 		for _, k := range api.Kinds {
 			if err := s.visit(k.List, api.Package, k.List.Obj()); err != nil {
@@ -41,7 +41,7 @@ func NewSurvey(program *source.Program, apis []*source.API) (*Survey, error) {
 }
 
 // visit follows t, which is all or part of the type of at, in pkg.
-func (s *Survey) visit(t types.Type, pkg *loader.Package, at types.Object) error {
+func (s *TypeSet) visit(t types.Type, pkg *loader.Package, at types.Object) error {
 	switch t := types.Unalias(t).(type) {
 	case *types.Basic:
 		if t.Kind() == types.Invalid {
@@ -61,7 +61,7 @@ func (s *Survey) visit(t types.Type, pkg *loader.Package, at types.Object) error
 	return nil
 }
 
-func (s *Survey) visitNamed(t *types.Named, user *loader.Package, at types.Object) error {
+func (s *TypeSet) visitNamed(t *types.Named, user *loader.Package, at types.Object) error {
 	pkg := s.program.PackageOf(t)
 	if s.seen[t] || pkg == nil {
 		return nil
@@ -81,21 +81,21 @@ func (s *Survey) visitNamed(t *types.Named, user *loader.Package, at types.Objec
 }
 
 // brokenAt returns why the type of at is not known.
-func (s *Survey) brokenAt(pkg *loader.Package, at types.Object) error {
+func (s *TypeSet) brokenAt(pkg *loader.Package, at types.Object) error {
 	if err := s.program.Err(); err != nil {
 		return err
 	}
 	position := pkg.Fset.Position(at.Pos())
 	line := fmt.Sprintf("%s:%d:", position.Filename, position.Line)
-	fault := packages.Error{Pos: position.String(), Msg: "the type of " + at.Name() + " is not valid"}
+	problem := packages.Error{Pos: position.String(), Msg: "the type of " + at.Name() + " is not valid"}
 	if n := slices.IndexFunc(pkg.Errors, func(err packages.Error) bool { return strings.HasPrefix(err.Pos, line) }); n >= 0 {
-		fault = pkg.Errors[n]
+		problem = pkg.Errors[n]
 	}
-	return fmt.Errorf("package %s does not compile: %w", pkg.PkgPath, fault)
+	return fmt.Errorf("package %s does not compile: %w", pkg.PkgPath, problem)
 }
 
 // Packages returns the user's packages that the kinds are made of, sorted.
-func (s *Survey) Packages() []*loader.Package {
+func (s *TypeSet) Packages() []*loader.Package {
 	all := slices.Collect(maps.Keys(s.plain))
 	for _, message := range s.messages {
 		if pkg := s.program.PackageOf(message); source.IsOwn(pkg) {

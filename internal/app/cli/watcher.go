@@ -19,8 +19,8 @@ import (
 // hubCheckInterval is how often a command that is waiting for the hub's Secrets looks for a reason to give up.
 const hubCheckInterval = 100 * time.Millisecond
 
-// visit runs a watcher that writes nothing to the hub for as long as fn takes. fn starts once the Secrets are listed.
-func (g *globals) visit(ctx context.Context, cache multicluster.CacheOptions, fn func(context.Context, manager.Manager, *multicluster.Watcher) error) error {
+// withWatcher runs a watcher that writes nothing to the hub for as long as fn takes. fn starts once the Secrets are listed.
+func (g *globals) withWatcher(ctx context.Context, cache multicluster.CacheOptions, fn func(context.Context, manager.Manager, *multicluster.Watcher) error) error {
 	config, err := g.hubConfig()
 	if err != nil {
 		return err

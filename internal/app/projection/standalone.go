@@ -61,7 +61,7 @@ func anyNamespace() http.Handler {
 	return mux
 }
 
-func (o *Options) prepareAlone(ctx context.Context) (err error) {
+func (o *Options) prepareStandalone(ctx context.Context) (err error) {
 	if o.example != "" {
 		err = o.prepareExample(ctx)
 	}
@@ -102,8 +102,8 @@ func probe(ctx context.Context, file *clientcmdapi.Config) error {
 	return server.RESTClient().Get().AbsPath("/livez").Timeout(probeTimeout).Do(ctx).Error()
 }
 
-// announce keeps a kubeconfig for this server in place from when the controller is ready until ctx ends.
-func (o *Options) announce(ctx context.Context, controller *projection.Controller, serving *server.SecureServingInfo, say func(string, ...any)) error {
+// publishKubeconfig keeps a kubeconfig for this server in place from when the controller is ready until ctx ends.
+func (o *Options) publishKubeconfig(ctx context.Context, controller *projection.Controller, serving *server.SecureServingInfo, say func(string, ...any)) error {
 	if wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) { return controller.Ready(nil) == nil, nil }) != nil {
 		return context.Cause(ctx)
 	}

@@ -19,9 +19,9 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-// readSurroundings reads what the hub's controller goes by besides policies and templates:
+// readSettings reads what the hub's controller depends on besides policies and templates:
 // the CRDs of custom kinds, and whether the hub runs workloads itself.
-func (h *hubReader) readSurroundings(ctx context.Context) (err error) {
+func (h *hubReader) readSettings(ctx context.Context) (err error) {
 	read := func(kind schema.GroupVersionKind, namespace string, visit func(*unstructured.Unstructured)) {
 		failure := h.each(ctx, kind, namespace, func(obj *unstructured.Unstructured) error {
 			visit(obj)
