@@ -32,13 +32,24 @@ type Rejection struct {
 
 // secretState is what the provider knows of one Secret.
 type secretState struct {
+	// seen has the latest copy from each convention's watch that selects the Secret.
+	seen map[string]*parsed
+	// version is that of the copy which the fields below come from.
 	version string
-	// seenBy has the conventions whose watches select the Secret.
-	seenBy  sets.Set[string]
 	named   map[string]cluster.Registration
 	unnamed []cluster.Registration
 	// rejected is keyed by the name that is taken, or else by the message.
 	rejected map[string]Rejection
+}
+
+// parsed is one version of a Secret, without its data.
+type parsed struct {
+	*metav1.PartialObjectMetadata
+	clusters []cluster.Registration
+}
+
+func metadataOf(secret *corev1.Secret) *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: secret.ObjectMeta}
 }
 
 // start gives each name that has been seen so far an owner, and from then on follows each change.
@@ -54,36 +65,50 @@ func (p *Provider) start(registry cluster.Registry) {
 
 // put takes a new or changed Secret from a convention's watch.
 func (p *Provider) put(convention string, secret *corev1.Secret) {
-	clusters := p.opts.Read(secret)
+	latest := &parsed{metadataOf(secret), p.opts.Read(secret)}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.missingNamespaces.Delete(secret.Namespace)
 	s := p.secrets[secret.UID]
 	if s == nil {
-		s = &secretState{seenBy: sets.New[string](), rejected: map[string]Rejection{}}
+		s = &secretState{seen: map[string]*parsed{}, rejected: map[string]Rejection{}}
 		p.secrets[secret.UID] = s
 	}
-	s.seenBy.Insert(convention)
-	// Two conventions' watches deliver the same edits, and one may be behind.
-	if len(s.seenBy) > 1 && revision.Compare(secret.ResourceVersion, s.version) < 0 {
-		return
+	previous := s.seen[convention]
+	s.seen[convention] = latest
+	// Two conventions' watches deliver the same edits, and one may be behind. But one watch goes back only if the hub was restored.
+	behind := len(s.seen) > 1 && revision.Compare(secret.ResourceVersion, s.version) < 0
+	restored := previous != nil && revision.Compare(secret.ResourceVersion, previous.ResourceVersion) < 0
+	if !behind || restored {
+		p.update(s, latest)
 	}
-	p.update(secret, s, clusters)
 }
 
 // remove takes the Secret as the watch gave it, or with no resource version if a list revealed that it is gone.
 func (p *Provider) remove(convention string, secret *corev1.Secret) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s := p.secrets[secret.UID]; s != nil && len(s.seenBy.Delete(convention)) == 0 {
-		p.update(secret, s, nil)
+	s := p.secrets[secret.UID]
+	if s == nil {
+		return
+	}
+	delete(s.seen, convention)
+	switch {
+	case len(s.seen) == 0:
+		p.update(s, &parsed{PartialObjectMetadata: metadataOf(secret)})
 		delete(p.secrets, secret.UID)
+	case secret.ResourceVersion == "":
+		// The hub may have been restored to a copy that was taken for lag when another watch gave it.
+		latest := slices.MaxFunc(slices.Collect(maps.Values(s.seen)), func(a, b *parsed) int {
+			return revision.Compare(a.ResourceVersion, b.ResourceVersion)
+		})
+		p.update(s, latest)
 	}
 }
 
 // update replaces the clusters that a Secret describes.
-func (p *Provider) update(secret *corev1.Secret, s *secretState, clusters []cluster.Registration) {
-	affected := sets.KeySet(s.named)
+func (p *Provider) update(s *secretState, secret *parsed) {
+	clusters, affected := secret.clusters, sets.KeySet(s.named)
 	// A typo in a cluster's name is a bad edit like any other, and no reason to remove the cluster.
 	if len(s.named) == 1 && len(s.unnamed) == 0 && len(clusters) == 1 && clusters[0].Reason == p.opts.ReasonInvalidName {
 		if name := affected.UnsortedList()[0]; p.owners[name] == secret.UID {
@@ -94,10 +119,9 @@ func (p *Provider) update(secret *corev1.Secret, s *secretState, clusters []clus
 		p.candidates[name].Delete(secret.UID)
 	}
 	s.version, s.named, s.unnamed = secret.ResourceVersion, map[string]cluster.Registration{}, nil
-	source := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}, ObjectMeta: secret.ObjectMeta}
 	current := sets.New[string]()
 	for _, c := range clusters {
-		c.Source, c.Labels = source, secret.Labels
+		c.Source, c.Labels = secret.PartialObjectMetadata, secret.Labels
 		if c.Name == "" {
 			s.unnamed = append(s.unnamed, c)
 			current.Insert(c.Err.Error())

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -18,6 +20,7 @@ import (
 
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 const invalidName = "InvalidName"
@@ -211,4 +214,88 @@ func TestNameIsRemovedOnlyIfItEverLackedASecret(t *testing.T) {
 			require.Equal(t, owners{"east": c.late.Name}, r.got)
 		})
 	}
+}
+
+func TestSecretOfTwoConventionsFollowsARestoredHub(t *testing.T) {
+	now := time.Unix(1, 0)
+	before, after := naming(secretAged(1, now, 5), "before"), naming(secretAged(1, now, 9), "after")
+	for name, history := range map[string]func(r *fixture){
+		"both watches go back": func(r *fixture) {
+			r.put("skein", after)
+			r.put("skv2", after)
+			r.put("skein", before)
+			r.put("skv2", before)
+		},
+		"another convention selects the restored copy": func(r *fixture) {
+			r.put("skein", after)
+			r.put("skv2", before)
+			gone := after.DeepCopy()
+			gone.ResourceVersion = ""
+			r.remove("skein", gone)
+		},
+	} {
+		r := started(t)
+		history(r)
+		require.True(t, r.confirmed(before), name)
+		require.Equal(t, owners{"before": "1"}, r.got, name)
+	}
+}
+
+func TestRemovalWaitsForAWatchThatHasMissedARestore(t *testing.T) {
+	r, now := started(t), time.Unix(1, 0)
+	restored := naming(secretAged(1, now, 5), "east")
+	r.put("skv2", restored)
+	r.put("skv2", naming(secretAged(1, now, 9), "renamed"))
+	require.False(t, r.confirmed(restored))
+	r.put("skv2", restored)
+	require.True(t, r.confirmed(restored))
+	require.Equal(t, owners{"east": "1"}, r.got)
+	require.Equal(t, 1, r.removed, "only the name that the restore took away")
+}
+
+func TestRemovalIsRetriedUntilTheHubConfirmsIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, secret := started(t), naming(secretAged(1, time.Unix(1, 0), 1), "east")
+		var hubUp atomic.Bool
+		var lists atomic.Int64
+		go r.runRemovals(logging.Into(t.Context(), zap.NewNop()), func(context.Context) (liveSecrets, error) {
+			if lists.Add(1); !hubUp.Load() {
+				return nil, errors.New("the hub is down")
+			}
+			return nil, nil
+		})
+		r.put("skein", secret)
+		r.remove("skein", secret)
+		time.Sleep(time.Hour)
+		synctest.Wait()
+		require.Equal(t, owners{"east": "1"}, r.got)
+
+		hubUp.Store(true)
+		time.Sleep(maxConfirmRetry)
+		synctest.Wait()
+		require.Empty(t, r.got)
+		lists.Store(0)
+		time.Sleep(time.Hour)
+		require.Zero(t, lists.Load())
+	})
+}
+
+func TestRejectionsAreRecordedOnceAndEndWithTheirCause(t *testing.T) {
+	r := started(t)
+	r.events.Events = make(chan string, 10)
+	require.True(t, r.Incomplete(), "no Secret has named a cluster")
+	older, newer := naming(secretAged(1, time.Unix(1, 0), 1), "east"), naming(secretAged(2, time.Unix(2, 0), 2), "east", typo)
+	r.put("istio", older)
+	require.False(t, r.Incomplete())
+	r.put("istio", newer)
+	r.put("istio", newer)
+	require.True(t, r.Incomplete(), "a name is unusable")
+	require.Len(t, r.Rejections(), 2)
+	require.Len(t, r.events.Events, 2)
+	require.Equal(t, "Warning InvalidName a typo", <-r.events.Events)
+	require.Contains(t, <-r.events.Events, "Warning NameConflict")
+
+	r.remove("istio", newer)
+	require.Empty(t, r.Rejections())
+	require.False(t, r.Incomplete())
 }

@@ -72,7 +72,8 @@ func (p *Provider) confirmRemovals(ctx context.Context, list func(context.Contex
 	defer p.mu.Unlock()
 	for convention, secrets := range live {
 		for _, secret := range secrets {
-			if s := p.secrets[secret.UID]; s != nil && s.seenBy.Has(convention) && revision.Compare(s.version, secret.ResourceVersion) >= 0 {
+			// A higher version is not enough: the watch may not have noticed yet that the hub was restored.
+			if s := p.secrets[secret.UID]; s != nil && s.seen[convention] != nil && s.version == secret.ResourceVersion {
 				continue
 			}
 			for _, r := range pending {

@@ -5,12 +5,10 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/skein/skein/internal/core/leasectx"
 	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/kube/revision"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -20,23 +18,43 @@ type clusterState struct {
 	removed    bool              // and its clean-up is not known to be done
 	cleanUpCtx *leasectx.Context // under which the workload began that clean-up by itself
 
-	lease   *lease    // the latest that the watch or a write gave
-	deleted types.UID // of the last Lease that went, which neither may bring back
-	held    bool
+	// Resource versions are not compared, since a restored hub goes back to lower ones.
+	lease   *lease // the latest that the watch, a write or a read gave
+	watched *lease // the latest that the watch gave
+	// unsure is set when the watch disagrees with lease. It is either behind, or the hub was restored. A read tells which.
+	unsure bool
+	held   bool
 
 	next    action
 	decided time.Time // when next last changed
 	counted metrics.Ownership
 }
 
-func (c *clusterState) learn(l *lease, deleted bool) {
-	switch {
-	case deleted:
-		if c.deleted = l.UID; c.lease != nil && c.lease.UID == l.UID {
-			c.lease = nil
-		}
-	case l.UID != c.deleted && (c.lease == nil || revision.Compare(l.ResourceVersion, c.lease.ResourceVersion) >= 0):
+// observe takes the Lease from the watch, or nil if it was deleted.
+func (c *clusterState) observe(l *lease) {
+	if sameLease(c.lease, c.watched) {
 		c.lease = l
+	}
+	c.watched = l
+	c.unsure = !sameLease(c.lease, l)
+}
+
+// learn takes the result of a request that was sent while the Lease was known. What the watch has given since then stays.
+func (c *clusterState) learn(known, result *lease) {
+	if c.lease == known {
+		c.lease = result
+	}
+}
+
+// Relisted follows each list of the Leases. A write that a restore has undone may never have reached the watch.
+func (r *Replica) Relisted() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for name, c := range r.clusters {
+		if !sameLease(c.lease, c.watched) {
+			c.unsure = true
+			r.clusterSteps.Add(name)
+		}
 	}
 }
 
@@ -64,6 +82,7 @@ type view struct {
 	leaseCtx *leasectx.Context
 	lease    *lease
 	owner    string
+	unsure   bool
 }
 
 // stepCluster takes a cluster one step towards the replica that should have it.
@@ -77,11 +96,20 @@ func (r *Replica) stepCluster(ctx context.Context, name string) workqueue.Outcom
 		r.Workload.Pause(name)
 	}
 
+	if v.next == serve {
+		r.Workload.Start(v.leaseCtx, name)
+	}
+	if v.unsure && v.leaseValid {
+		err := r.verify(name, v)
+		if err != nil && v.leaseCtx.Valid() {
+			logging.From(ctx).Error("Cannot read a cluster's Lease; it will be retried", zap.String("cluster", name), zap.Error(err))
+		}
+		return workqueue.Outcome{Retry: err != nil}
+	}
+
 	var err error
 	switch v.next {
-	case wait:
-	case serve:
-		r.Workload.Start(v.leaseCtx, name)
+	case wait, serve:
 	case cleanUp:
 		if r.Workload.CleanUp(v.leaseCtx.Context, name) != nil {
 			return workqueue.Outcome{Retry: true} // The workload has logged it.
@@ -124,7 +152,7 @@ func (r *Replica) assess(name string, stopped bool) view {
 	if c.lease == nil || stopped && c.cleanUpCtx.Valid() && !r.leaving {
 		c.removed = false
 	}
-	v := view{id: r.id, leaseCtx: r.leaseCtx, lease: c.lease, situation: situation{
+	v := view{id: r.id, leaseCtx: r.leaseCtx, lease: c.lease, unsure: c.unsure, situation: situation{
 		leaseValid: r.leaseCtx.Valid(), leaving: r.leaving, registered: c.registered, wanted: r.wantsLocked(name), removalDue: c.removed,
 		leased: c.lease != nil, named: named, held: c.held, taken: !named && r.holderLocked(c.lease).working(), stopped: stopped,
 	}}
@@ -137,7 +165,7 @@ func (r *Replica) assess(name string, stopped bool) view {
 	v.next, v.decided = c.next, c.decided
 
 	r.countLocked(c, v.ownership())
-	if !c.registered && c.lease == nil {
+	if !c.registered && c.lease == nil && c.watched == nil {
 		delete(r.clusters, name)
 	}
 	return v

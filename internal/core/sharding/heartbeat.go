@@ -103,11 +103,15 @@ func isLost(err error) bool { return apierrors.IsNotFound(err) || apierrors.IsIn
 
 func (r *Replica) renewed(ctx context.Context, sent time.Time) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.failure != nil {
-		r.failure = nil
+	recovered := r.failure != nil
+	r.failure = nil
+	r.mu.Unlock()
+	if recovered {
 		r.Refresh()
 	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.leaseCtx.Extend(sent.Add(r.renewDeadline())) {
 		return
 	}

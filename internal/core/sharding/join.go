@@ -50,7 +50,6 @@ func (r *Registry) Join(ctx context.Context) (release func(), err error) {
 	if err != nil {
 		return release, err
 	}
-	informer.Observe(working, func(health cache.Health) { r.setWatchHealth(log, health) })
 
 	replica := New(working, Config{
 		Group: group, Identity: r.opts.Identity, Duration: r.opts.Duration, Leases: leases.Leases(r.opts.Namespace),
@@ -62,6 +61,14 @@ func (r *Registry) Join(ctx context.Context) (release func(), err error) {
 		},
 	})
 	r.replica.Store(replica)
+	lists := 0
+	informer.Observe(working, func(health cache.Health) {
+		r.setWatchHealth(log, health)
+		if health.Lists != lists {
+			lists = health.Lists
+			replica.Relisted()
+		}
+	})
 	listed, err := cluster.OnChange(informer,
 		func(lease *coordinationv1.Lease) { replica.Observe(lease, false) },
 		func(lease *coordinationv1.Lease) { replica.Observe(lease, true) })

@@ -77,6 +77,14 @@ func (r *Replica) durationOf(l *lease) time.Duration {
 	return r.Duration
 }
 
+// sameLease also compares the holders, since a restored hub gives out the same versions again.
+func sameLease(a, b *lease) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.UID == b.UID && a.ResourceVersion == b.ResourceVersion && holderOf(a) == holderOf(b)
+}
+
 func unchanged(l *lease) metav1.DeleteOptions {
 	return metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &l.UID, ResourceVersion: &l.ResourceVersion}}
 }
@@ -91,7 +99,10 @@ func (r *Replica) Observe(l *lease, deleted bool) {
 	if l.Name == r.clusterLeaseName("") {
 		name, ok = "", true
 	}
+	if deleted {
+		l = nil
+	}
 	if ok {
-		r.editCluster(name, func(c *clusterState) { c.learn(l, deleted) })
+		r.editCluster(name, func(c *clusterState) { c.observe(l) })
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
 	"github.com/skein/skein/internal/core/leasectx"
@@ -60,9 +61,9 @@ type Replica struct {
 	Config
 	clusterSteps *workqueue.Queue[string]
 	peerSteps    *workqueue.Queue[string]
-	// writers keeps the takeover of a thousand clusters from flooding the hub.
-	writers chan struct{}
-	renew   goroutine.Signal
+	// requests keeps the takeover of a thousand clusters from flooding the hub.
+	requests *semaphore.Weighted
+	renew    goroutine.Signal
 
 	mu       sync.Mutex
 	id       string            // of this replica's Lease. One that was lost is never used again.
@@ -74,14 +75,14 @@ type Replica struct {
 }
 
 const (
-	maxWriters = 16
-	minRetry   = 50 * time.Millisecond
+	maxRequests = 16
+	minRetry    = 50 * time.Millisecond
 )
 
 // New returns a replica that works until ctx ends. It takes no cluster before Run.
 func New(ctx context.Context, config Config) *Replica {
 	r := &Replica{
-		Config: config, id: newID(), writers: make(chan struct{}, maxWriters), renew: goroutine.NewSignal(),
+		Config: config, id: newID(), requests: semaphore.NewWeighted(maxRequests), renew: goroutine.NewSignal(),
 		peers: map[string]*peer{}, clusters: map[string]*clusterState{},
 	}
 	options := workqueue.Options{Workers: workqueue.Unlimited, Backoff: workqueue.Backoff{Min: minRetry, Max: config.Duration / 5}}

@@ -10,12 +10,10 @@ import (
 // write changes a cluster's Lease, provided that it is still as v has it.
 func (r *Replica) write(name string, v view, what action) error {
 	ctx := v.leaseCtx.Context
-	select {
-	case r.writers <- struct{}{}:
-		defer func() { <-r.writers }()
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	if err := r.requests.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer r.requests.Release(1)
 	// A write that fails may have landed all the same.
 	r.mu.Lock()
 	if c := r.clusters[name]; c != nil {
@@ -23,7 +21,7 @@ func (r *Replica) write(name string, v view, what action) error {
 	}
 	r.mu.Unlock()
 
-	written := v.lease
+	var written *lease
 	var err error
 	switch {
 	case what == discard:
@@ -36,7 +34,10 @@ func (r *Replica) write(name string, v view, what action) error {
 		written, err = r.Leases.Update(ctx, r.withHolder(v.lease, v.id), metav1.UpdateOptions{})
 	}
 	if isStale(err) {
-		return r.reread(ctx, name, v.lease, err)
+		// A watch that is behind must hold nobody up.
+		if changed, readErr := r.read(ctx, name, v.lease); changed || readErr != nil {
+			return readErr
+		}
 	}
 	if err != nil {
 		return err
@@ -45,27 +46,47 @@ func (r *Replica) write(name string, v view, what action) error {
 		r.Series.Acquisitions.Inc()
 	}
 	r.editCluster(name, func(c *clusterState) {
-		c.learn(written, what == discard)
+		c.learn(v.lease, written)
 		c.held = what == acquire
 	})
 	return nil
 }
 
-// reread follows a refused write, so that a watch that is behind holds nobody up. It returns the refusal if it learns nothing.
-func (r *Replica) reread(ctx context.Context, name string, known *lease, refusal error) error {
-	current, err := r.Leases.Get(ctx, r.clusterLeaseName(name), metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err) && known == nil:
-		return refusal
-	case apierrors.IsNotFound(err):
-		current = nil
-	case err != nil:
+// verify settles a disagreement between the watch and what the replica has written or read.
+func (r *Replica) verify(name string, v view) error {
+	if err := r.requests.Acquire(v.leaseCtx, 1); err != nil {
 		return err
 	}
-	r.editCluster(name, func(c *clusterState) {
-		if c.lease == known {
-			c.lease = current
-		}
-	})
+	defer r.requests.Release(1)
+	// This comes first, so that a disagreement which arises during the read gets another.
+	r.setUnsure(name, false)
+	if _, err := r.read(v.leaseCtx, name, v.lease); err != nil {
+		r.setUnsure(name, true)
+		return err
+	}
+	r.Enqueue(name)
 	return nil
+}
+
+func (r *Replica) setUnsure(name string, unsure bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if c := r.clusters[name]; c != nil {
+		c.unsure = unsure
+	}
+}
+
+// read gets a cluster's Lease from the hub, and reports whether it differs from known.
+func (r *Replica) read(ctx context.Context, name string, known *lease) (changed bool, err error) {
+	current, err := r.Leases.Get(ctx, r.clusterLeaseName(name), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		current = nil
+	} else if err != nil {
+		return false, err
+	}
+	if sameLease(current, known) {
+		return false, nil
+	}
+	r.editCluster(name, func(c *clusterState) { c.learn(known, current) })
+	return true, nil
 }
