@@ -7,10 +7,10 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// maxReplicaCertificates bounds a bundle that replicas share. If one that still runs is dropped, it adds itself again.
+// maxReplicaCertificates bounds the caBundle that replicas share. A running replica whose certificate is dropped adds it again.
 const maxReplicaCertificates = 50
 
-// bundleFor returns the caBundle of an APIService that has the stored one.
+// bundleFor returns the caBundle that an APIService should have, given the one that it has now.
 func (o APIServiceOptions) bundleFor(stored []byte) ([]byte, error) {
 	if !o.SelfSigned {
 		return o.CABundle, nil

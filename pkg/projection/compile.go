@@ -27,7 +27,7 @@ func (c *Controller) clusterProjections() dynamic.ResourceInterface {
 	return c.opts.Client.Resource(v1alpha1.SchemeGroupVersion.WithResource("customresourceprojections"))
 }
 
-// compile brings one projection up to date. It rebuilds only what has changed, so watches outlast it.
+// compile brings one projection up to date. It rebuilds only what has changed, so that open watches continue.
 func (c *Controller) compile(ctx context.Context, of id) workqueue.Outcome {
 	ctx = logging.With(ctx, zap.String("projection", of.name))
 	written, found, err := c.read(ctx, of)
@@ -61,10 +61,11 @@ func (c *Controller) compile(ctx context.Context, of id) workqueue.Outcome {
 
 	_, invalid := errors.AsType[plan.Invalid](after.failure)
 	final := invalid || after.refusal != "" || written.unreadable != nil
-	return workqueue.Outcome{Retry: unconfirmed || after.retry || after.failure != nil && !final || after.serving != nil && !after.isProven()}
+	return workqueue.Outcome{Retry: unconfirmed || after.retry || after.failure != nil && !final || after.serving != nil && !after.isVerified()}
 }
 
-// endWithdrawnAccess stops a previous version whose Secret is no longer offered. It reports whether that could not be told.
+// endWithdrawnAccess stops a previous version whose Secret was deleted or no longer allows projections. It reports true if the Secret could
+// not be read.
 func (c *Controller) endWithdrawnAccess(ctx context.Context, before compiled, after *compiled) (unconfirmed bool) {
 	if after.failure == nil || after.serving == nil {
 		return false
@@ -72,13 +73,13 @@ func (c *Controller) endWithdrawnAccess(ctx context.Context, before compiled, af
 	reading, cancel := context.WithTimeout(ctx, clusterTimeout)
 	defer cancel()
 	_, err := c.opts.Compiler.dsn(reading, c.opts.Client, after.serving.plan.Spec.DataSource)
-	if !errors.As(err, &notOffered{}) {
+	if !errors.As(err, &noDSNError{}) {
 		return err != nil
 	}
 	if after.serving != before.serving {
 		c.retire(ctx, after.serving)
 	}
-	after.serving, after.proven = nil, nil
+	after.serving, after.verified = nil, nil
 	after.failure, after.retry = withStopped(after.failure, err), true
 	return false
 }
@@ -105,18 +106,18 @@ func (c *Controller) read(ctx context.Context, of id) (written definition, found
 	return written, true, nil
 }
 
-// replace forgets a projection that has no outcome.
+// replace stores the result of a compilation. An empty result means that the projection is gone.
 func (c *Controller) replace(ctx context.Context, p *state, after compiled) {
 	var previous *serving
 	c.update(func() {
-		claims := p.claims()
+		before := p.declaredResources()
 		previous, p.compiled = p.serving, after
 		if !after.tried() {
 			p.uncount()
 			delete(c.projections, p.id)
 		}
-		for _, claim := range slices.Concat(claims, p.claims()) {
-			c.registrations.Add(claim.GroupVersion())
+		for _, declared := range slices.Concat(before, p.declaredResources()) {
+			c.registrations.Add(declared.GroupVersion())
 		}
 		c.reports.Add(p.id)
 	})
@@ -125,16 +126,16 @@ func (c *Controller) replace(ctx context.Context, p *state, after compiled) {
 	}
 }
 
-func (c compiled) isProven() bool { return c.proven != nil && c.proven.equal(c.serving.recipe) }
+func (c compiled) isVerified() bool { return c.verified != nil && c.verified.equal(c.serving.config) }
 
-// rebuild keeps what served before if the projection is broken.
+// rebuild compiles the projection. If that fails, the previous version keeps serving.
 func (c *Controller) rebuild(ctx context.Context, of id, before compiled, written definition) compiled {
 	after := compiled{of: written}
 	if before.tried() && before.of.UID == written.UID {
-		after.serving, after.proven = before.serving, before.proven
+		after.serving, after.verified = before.serving, before.verified
 	}
 	var unserved error
-	// A schema goes through much code that is not skein's, and a panic there must not end the other projections.
+	// Schemas pass through a lot of third-party code, and a panic there must not stop the other projections.
 	after.failure = guard.Call(func() error {
 		wanted, err := c.resolve(ctx, written)
 		if unserved = c.servePrevious(ctx, of, &after, wanted); err != nil {
@@ -158,7 +159,7 @@ func (c *Controller) rebuild(ctx context.Context, of id, before compiled, writte
 	return after
 }
 
-// withStopped adds why the previous version does not serve either.
+// withStopped adds to failure why the previous version has stopped serving too.
 func withStopped(failure, cause error) error {
 	if strings.Contains(failure.Error(), cause.Error()) {
 		return failure
@@ -166,9 +167,9 @@ func withStopped(failure, cause error) error {
 	return fmt.Errorf("%w; the previous version has stopped, since %s", failure, cause.Error())
 }
 
-func (c *Controller) resolve(ctx context.Context, written definition) (*recipe, error) {
+func (c *Controller) resolve(ctx context.Context, written definition) (*config, error) {
 	// A projection that cannot be read may have no group at all.
-	if group := written.claim().Group; !c.opts.APIService.allows(group) && (group != "" || written.unreadable == nil) {
+	if group := written.declared().Group; !c.opts.APIService.allows(group) && (group != "" || written.unreadable == nil) {
 		return nil, fmt.Errorf("%w under %s", errGroupNotAllowed, strings.Join(c.opts.APIService.AllowedGroupSuffixes, ", "))
 	}
 	ctx, cancel := context.WithTimeout(ctx, clusterTimeout)
@@ -180,8 +181,9 @@ func (c *Controller) resolve(ctx context.Context, written definition) (*recipe, 
 	return &wanted, nil
 }
 
-// try serves a new recipe unless the database finds fault with it, or the objects would be lost. A database that does not answer finds no fault.
-func (c *Controller) try(ctx context.Context, of id, into *compiled, wanted recipe) error {
+// try serves a new config unless the database rejects it, or its objects would look deleted. If the database does not answer, the config is
+// served unverified.
+func (c *Controller) try(ctx context.Context, of id, into *compiled, wanted config) error {
 	candidate, err := c.open(ctx, of, wanted)
 	if err != nil {
 		return err
@@ -190,9 +192,9 @@ func (c *Controller) try(ctx context.Context, of id, into *compiled, wanted reci
 		err = candidate.store.CheckColumns(ctx)
 	}
 	verified := err == nil
-	// The Secret may have been changed before the database was.
+	// The Secret may have a new password before the database does, so the working version stays.
 	early := database.Is(err, database.Refused) && into.serving != nil && into.serving.db.Down() == nil
-	if verified || isSilence(err) && !early {
+	if verified || isNoAnswer(err) && !early {
 		err = c.checkIdentity(ctx, of, into.serving, candidate, verified)
 	}
 	if err != nil {
@@ -200,31 +202,31 @@ func (c *Controller) try(ctx context.Context, of id, into *compiled, wanted reci
 		return err
 	}
 	if into.serving = candidate; verified {
-		into.proven = &wanted
+		into.verified = &wanted
 	}
 	candidate.warn(logging.From(ctx))
 	return nil
 }
 
-// confirm verifies a recipe that was taken on trust. If that was a mistake, it goes back to the last one that was proven.
+// confirm verifies a config that was served while the database was down. If the database rejects it, the last verified one is served again.
 func (c *Controller) confirm(ctx context.Context, of id, into *compiled) error {
-	if into.isProven() || into.serving.db.Down() != nil {
-		return nil //nolint:nilerr // An outage says nothing about the recipe.
+	if into.isVerified() || into.serving.db.Down() != nil {
+		return nil //nolint:nilerr // An outage says nothing about the config.
 	}
-	fault := into.serving.verify(ctx)
-	if fault == nil {
-		into.proven = new(into.serving.recipe)
+	problem := into.serving.verify(ctx)
+	if problem == nil {
+		into.verified = new(into.serving.config)
 	}
-	if fault == nil || isSilence(fault) {
+	if problem == nil || isNoAnswer(problem) {
 		return nil
 	}
 	var err error
-	if into.serving = nil; into.proven != nil {
-		into.serving, err = c.open(ctx, of, *into.proven)
+	if into.serving = nil; into.verified != nil {
+		into.serving, err = c.open(ctx, of, *into.verified)
 	}
-	return errors.Join(fault, err)
+	return errors.Join(problem, err)
 }
 
-func isSilence(err error) bool {
+func isNoAnswer(err error) bool {
 	return database.IsDown(err) || database.Is(err, database.TimedOut) || database.Is(err, database.Contended) || errors.Is(err, context.Canceled)
 }

@@ -47,30 +47,30 @@ func Validate(ctx context.Context, projection *v1alpha1.CustomResourceProjection
 	if err != nil {
 		return nil, err
 	}
-	for _, caution := range compiled.Cautions {
-		warnings = append(warnings, caution.Message)
+	for _, warning := range compiled.Warnings {
+		warnings = append(warnings, warning.Message)
 	}
 	return append(warnings, compiled.Hints...), nil
 }
 
 func compile(ctx context.Context, projection *v1alpha1.CustomResourceProjection, borrowed *apiextensionsv1.JSONSchemaProps) (*plan.Plan, error) {
-	if faults := validation.IsDNS1123Subdomain(projection.Name); len(faults) > 0 {
-		return nil, plan.Invalid{field.Invalid(field.NewPath("metadata", "name"), projection.Name, faults[0])}
+	if errs := validation.IsDNS1123Subdomain(projection.Name); len(errs) > 0 {
+		return nil, plan.Invalid{field.Invalid(field.NewPath("metadata", "name"), projection.Name, errs[0])}
 	}
 	return plan.Compile(ctx, projection.Spec, borrowed)
 }
 
-// recipe is all that a served projection is made from.
-type recipe struct {
+// config is everything that a served projection is built from.
+type config struct {
 	plan *plan.Plan
 	dsn  string
 }
 
-func (r recipe) equal(other recipe) bool {
+func (r config) equal(other config) bool {
 	return r.dsn == other.dsn && equality.Semantic.DeepEqual(r.plan.Spec, other.plan.Spec) && equality.Semantic.DeepEqual(r.plan.Schema.Props, other.plan.Schema.Props)
 }
 
-func (c Compiler) resolve(ctx context.Context, cluster dynamic.Interface, written definition) (r recipe, err error) {
+func (c Compiler) resolve(ctx context.Context, cluster dynamic.Interface, written definition) (r config, err error) {
 	if written.unreadable != nil {
 		return r, written.unreadable
 	}
@@ -107,18 +107,18 @@ func borrow(ctx context.Context, cluster dynamic.Interface, resource v1alpha1.Re
 	return plan.Borrow(resource, crd)
 }
 
-// notOffered is the certain answer that a Secret gives no DSN. A failure to read it is not one.
-type notOffered struct{ error }
+// noDSNError means that a Secret definitely gives no DSN, as opposed to a failure to read it.
+type noDSNError struct{ error }
 
 func (c Compiler) dsn(ctx context.Context, cluster dynamic.Interface, source v1alpha1.DataSource) (dsn string, err error) {
 	if c.LookupDSN == nil {
 		dsn, err = c.readSecret(ctx, cluster, source)
 	} else if dsn, err = c.LookupDSN(source.SecretRef, source.DSNKey); apierrors.IsNotFound(err) {
-		err = notOffered{err}
+		err = noDSNError{err}
 	}
 	// A Secret that is made from a file or with echo ends in a newline.
 	if dsn = strings.TrimSpace(dsn); err == nil && dsn == "" {
-		err = notOffered{errors.New("the DSN is empty")}
+		err = noDSNError{errors.New("the DSN is empty")}
 	}
 	return dsn, err
 }
@@ -134,11 +134,11 @@ func (c Compiler) readSecret(ctx context.Context, cluster dynamic.Interface, sou
 	case err != nil:
 		return "", fmt.Errorf("the Secret %s cannot be read: %w", name, err)
 	case secret == nil:
-		return "", notOffered{fmt.Errorf("the Secret %s is not found", name)}
+		return "", noDSNError{fmt.Errorf("the Secret %s is not found", name)}
 	case secret.Labels[v1alpha1.AllowProjectionLabel] != "true" && !c.InsecureAllowUnlabelledSecrets:
-		return "", notOffered{fmt.Errorf("the Secret %s lacks the label %s=true", name, v1alpha1.AllowProjectionLabel)}
+		return "", noDSNError{fmt.Errorf("the Secret %s lacks the label %s=true", name, v1alpha1.AllowProjectionLabel)}
 	case len(secret.Data[source.DSNKey]) == 0:
-		return "", notOffered{fmt.Errorf("the Secret %s has no DSN in the key %s", name, source.DSNKey)}
+		return "", noDSNError{fmt.Errorf("the Secret %s has no DSN in the key %s", name, source.DSNKey)}
 	default:
 		return string(secret.Data[source.DSNKey]), nil
 	}

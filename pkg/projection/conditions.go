@@ -25,7 +25,7 @@ func condition(kind string, status metav1.ConditionStatus, reason, message strin
 	return metav1.Condition{Type: kind, Status: status, Reason: reason, Message: fmt.Sprintf("%.*s", longestMessage, message)}
 }
 
-// conditionOf reads the aggregator's verdict off an APIService, which is nil if there is none.
+// conditionOf derives the Registered condition from an APIService, which is nil if there is none.
 func (c *Controller) conditionOf(found *apiregistrationv1.APIService, err error) metav1.Condition {
 	registered := func(status metav1.ConditionStatus, reason, message string) metav1.Condition {
 		return condition(v1alpha1.ConditionRegistered, status, reason, message)
@@ -48,21 +48,21 @@ func (c *Controller) conditionOf(found *apiregistrationv1.APIService, err error)
 	return registered(metav1.ConditionUnknown, reasonPending, "the aggregator has not checked the APIService yet")
 }
 
-// conditions starts with Ready and Registered. It returns none while the APIService has not been read.
+// conditions returns a projection's conditions, starting with Ready and Registered. It returns none until the APIService has been read.
 func (c *Controller) conditions(p *state) []metav1.Condition {
 	registered := c.registeredCondition(p)
 	if registered.Type == "" {
 		return nil
 	}
 	ready := condition(v1alpha1.ConditionReady, metav1.ConditionTrue, reasonServing, "")
-	if reason, err := p.fault(); err != nil {
+	if reason, err := p.problem(); err != nil {
 		ready = condition(v1alpha1.ConditionReady, metav1.ConditionFalse, reason, err.Error())
 	} else if registered.Status == metav1.ConditionFalse {
 		ready = condition(v1alpha1.ConditionReady, metav1.ConditionFalse, reasonNotRegistered, registered.Message)
 	}
 	all := []metav1.Condition{ready, registered, p.connectedCondition(), p.schemaCondition()}
 	if p.isRouted() {
-		all = append(all, c.cautions(p.serving)...)
+		all = append(all, c.warningConditions(p.serving)...)
 	}
 	return all
 }
@@ -101,10 +101,10 @@ func (p *state) connectedCondition() metav1.Condition {
 
 func (p *state) schemaCondition() metav1.Condition {
 	const kind = v1alpha1.ConditionSchemaResolved
-	faults, _ := errors.AsType[plan.Invalid](p.failure)
+	errs, _ := errors.AsType[plan.Invalid](p.failure)
 	switch {
-	case len(faults.OfSchema()) > 0:
-		return condition(kind, metav1.ConditionFalse, "SchemaRejected", faults.OfSchema().Error())
+	case len(errs.OfSchema()) > 0:
+		return condition(kind, metav1.ConditionFalse, "SchemaRejected", errs.OfSchema().Error())
 	case p.refusal != "", p.of.unreadable != nil, errors.Is(p.failure, errBorrowing), errors.Is(p.failure, errGroupNotAllowed):
 		return condition(kind, metav1.ConditionUnknown, reasonNotChecked, "")
 	default:
@@ -112,21 +112,21 @@ func (p *state) schemaCondition() metav1.Condition {
 	}
 }
 
-func (c *Controller) cautions(s *serving) []metav1.Condition {
-	cautions := slices.Clone(s.plan.Cautions)
-	caution := func(kind, reason, message string) {
-		cautions = append(cautions, condition(kind, metav1.ConditionFalse, reason, message))
+func (c *Controller) warningConditions(s *serving) []metav1.Condition {
+	warnings := slices.Clone(s.plan.Warnings)
+	warning := func(kind, reason, message string) {
+		warnings = append(warnings, condition(kind, metav1.ConditionFalse, reason, message))
 	}
-	if trouble := s.store.Trouble(); trouble.Reason != "" {
-		caution(v1alpha1.ConditionWatchComplete, trouble.Reason, trouble.Message)
+	if watch := s.store.Condition(); watch.Reason != "" {
+		warning(v1alpha1.ConditionWatchComplete, watch.Reason, watch.Message)
 	}
 	switch unversioned, unshared := c.unsafeWithPeers(s); {
 	case unversioned:
-		caution(v1alpha1.ConditionReplicaSafe, reasonUnversioned, "without spec.mapping.resourceVersion, a client that moves to another replica has to list again")
+		warning(v1alpha1.ConditionReplicaSafe, reasonUnversioned, "without spec.mapping.resourceVersion, a client that moves to another replica has to list again")
 	case unshared:
-		caution(v1alpha1.ConditionReplicaSafe, reasonCacheUnshared, "for up to spec.cacheTTL, a read may miss a write that went through another replica")
+		warning(v1alpha1.ConditionReplicaSafe, reasonCacheUnshared, "for up to spec.cacheTTL, a read may miss a write that went through another replica")
 	}
-	return cautions
+	return warnings
 }
 
 func (c *Controller) unsafeWithPeers(s *serving) (unversioned, unshared bool) {

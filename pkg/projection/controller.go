@@ -27,8 +27,8 @@ const (
 	clusterTimeout = 30 * time.Second
 )
 
-// Controller keeps a Router, the APIServices and the projections' statuses in step with the projections.
-// Every replica of a server runs one. It is a controller-runtime Runnable.
+// Controller keeps a Router, the APIServices and the projections' statuses in sync with the projections. Every replica of a server runs one.
+// It is a controller-runtime Runnable.
 type Controller struct {
 	opts    Options
 	series  *metrics.Projections
@@ -41,17 +41,18 @@ type Controller struct {
 
 	mu          sync.Mutex
 	projections map[id]*state
-	// listed means that the projections of the start are known, and settled that each has been tried.
-	listed, settled bool
-	// trusted means that the APIServices of the start have this replica's certificate. A later one must not make every replica unready.
+	// listed means that the projections that existed at the start are known. initialized means that each has been compiled once.
+	listed, initialized bool
+	// trusted means that the APIServices known at the start have this replica's certificate. It stays true, so that a new APIService does not
+	// make every replica unready.
 	trusted bool
 	static  map[string]definition
-	// fileFaults are the errors of files that could not be read.
-	fileFaults []error
+	// fileErrors are the errors of files that could not be read.
+	fileErrors []error
 	registered map[schema.GroupVersion]*registration
 }
 
-// id tells a file's projection from the cluster's of the same name.
+// id identifies a projection. One from a file and one from the cluster may have the same name.
 type id struct {
 	name   string
 	static bool
@@ -80,8 +81,8 @@ func (c *Controller) Start(ctx context.Context) error {
 		return errors.New("the projection controller has been started before")
 	}
 	ctx, stop := context.WithCancel(logging.Into(ctx, logging.Chosen(ctx, logging.Unwrap(ctrllog.Log))))
-	pace := workqueue.Options{Workers: workqueue.Unlimited, Backoff: workqueue.Backoff{Min: 100 * time.Millisecond, Max: 10 * time.Second}}
-	c.compiles, c.reports, c.registrations = workqueue.New(ctx, pace, c.compile), workqueue.New(ctx, pace, c.report), workqueue.New(ctx, pace, c.register)
+	queueOptions := workqueue.Options{Workers: workqueue.Unlimited, Backoff: workqueue.Backoff{Min: 100 * time.Millisecond, Max: 10 * time.Second}}
+	c.compiles, c.reports, c.registrations = workqueue.New(ctx, queueOptions, c.compile), workqueue.New(ctx, queueOptions, c.report), workqueue.New(ctx, queueOptions, c.register)
 	defer c.shutDown(ctx)
 	defer stop()
 
@@ -113,7 +114,7 @@ func (c *Controller) shutDown(ctx context.Context) {
 		<-idle
 	}
 	c.mu.Lock()
-	c.listed, c.settled = false, false
+	c.listed, c.initialized = false, false
 	c.opts.Router.withdraw()
 	for _, p := range c.projections {
 		c.retire(ctx, p.serving)
@@ -133,7 +134,7 @@ func (c *Controller) Ready(*http.Request) error {
 }
 
 func (c *Controller) ready() error {
-	if !c.settled {
+	if !c.initialized {
 		return errors.New("the projections have not all been compiled")
 	}
 	if !c.opts.APIService.Enabled || !c.opts.APIService.SelfSigned || c.trusted {
@@ -153,11 +154,11 @@ func (c *Controller) ready() error {
 func (c *Controller) AllServing(*http.Request) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	faults := append([]error{c.ready()}, c.fileFaults...)
+	errs := append([]error{c.ready()}, c.fileErrors...)
 	for _, p := range slices.SortedFunc(maps.Values(c.projections), func(a, b *state) int { return strings.Compare(a.name, b.name) }) {
-		if _, err := p.fault(); err != nil {
-			faults = append(faults, fmt.Errorf("projection %s: %w", p.name, err))
+		if _, err := p.problem(); err != nil {
+			errs = append(errs, fmt.Errorf("projection %s: %w", p.name, err))
 		}
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }

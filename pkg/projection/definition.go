@@ -14,7 +14,7 @@ const projectionKind = "CustomResourceProjection"
 // definition is a projection as it was written.
 type definition struct {
 	*v1alpha1.CustomResourceProjection
-	// unreadable is set if it could not be decoded. Only its name and its claim are known then.
+	// unreadable is set if it could not be decoded. Only its name, group, version and plural are known then.
 	unreadable error
 	// lastValid is from the status, which a file does not have.
 	lastValid *v1alpha1.ProjectionSpec
@@ -26,17 +26,17 @@ func decode(document yaml.Document) definition {
 	if err == nil {
 		return definition{CustomResourceProjection: decoded}
 	}
-	claim := func(name string) string {
+	declared := func(name string) string {
 		return rowmap.Text(rowmap.At(obj.Object, []string{"spec", "resource", name}))
 	}
 	return definition{CustomResourceProjection: &v1alpha1.CustomResourceProjection{
 		ObjectMeta: metav1.ObjectMeta{Name: obj.GetName(), UID: obj.GetUID(), Generation: obj.GetGeneration(), CreationTimestamp: obj.GetCreationTimestamp()},
-		Spec:       v1alpha1.ProjectionSpec{Resource: v1alpha1.Resource{Group: claim("group"), Version: claim("version"), Plural: claim("plural")}},
+		Spec:       v1alpha1.ProjectionSpec{Resource: v1alpha1.Resource{Group: declared("group"), Version: declared("version"), Plural: declared("plural")}},
 	}, unreadable: err}
 }
 
-// claim is the resource that the projection means to serve.
-func (d definition) claim() schema.GroupVersionResource {
+// declared is the resource that the projection wants to serve.
+func (d definition) declared() schema.GroupVersionResource {
 	r := d.Spec.Resource
 	return schema.GroupVersionResource{Group: r.Group, Version: r.Version, Resource: r.Plural}
 }

@@ -17,19 +17,19 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/folder"
 )
 
-// folderRetry is how soon a folder that cannot be read is tried again. Nothing tells of its return.
+// folderRetry is how soon a folder that cannot be read is tried again. There is no event when it becomes readable.
 const folderRetry = time.Second
 
-// files has the projections of each file, as it last was when it could be read.
+// files has the projections of each file, from the last time that it could be read.
 type files map[string][]definition
 
-// reread keeps what it had of a file that cannot be read, and says why.
-func (f files) reread(paths []string) (faults []error) {
+// reread reads the files again. For one that cannot be read, it keeps the earlier content and returns an error.
+func (f files) reread(paths []string) (errs []error) {
 	maps.DeleteFunc(f, func(path string, _ []definition) bool { return !slices.Contains(paths, path) })
 	for _, path := range paths {
 		documents, err := yaml.ReadManifests([]string{path}, false, nil, projectionKind, v1alpha1.SchemeGroupVersion.Group)
 		if err != nil {
-			faults = append(faults, err)
+			errs = append(errs, err)
 			continue
 		}
 		f[path] = nil
@@ -37,10 +37,10 @@ func (f files) reread(paths []string) (faults []error) {
 			f[path] = append(f[path], decode(document))
 		}
 	}
-	return faults
+	return errs
 }
 
-// followFiles returns when the static projections are known.
+// followFiles reads the static projections, and then watches their folder in the background.
 func (c *Controller) followFiles(ctx context.Context) error {
 	if c.opts.StaticDir == "" {
 		c.setStatic(ctx, nil, nil)
@@ -76,12 +76,12 @@ func (c *Controller) rereadFolder(ctx context.Context, dir *folder.Folder, known
 	return resyncInterval
 }
 
-// setStatic gives a name that is used twice to the first, by the order of the files.
-func (c *Controller) setStatic(ctx context.Context, known files, faults []error) {
+// setStatic replaces the static projections. If a name is used twice, the first in the order of the files wins.
+func (c *Controller) setStatic(ctx context.Context, known files, errs []error) {
 	static := map[string]definition{}
 	add := func(source string, written definition) {
 		if _, taken := static[written.Name]; taken {
-			faults = append(faults, fmt.Errorf("%s: an earlier projection has the name %s", source, written.Name))
+			errs = append(errs, fmt.Errorf("%s: an earlier projection has the name %s", source, written.Name))
 		} else {
 			static[written.Name] = written
 		}
@@ -97,16 +97,16 @@ func (c *Controller) setStatic(ctx context.Context, known files, faults []error)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, fault := range faults {
-		if !slices.ContainsFunc(c.fileFaults, func(old error) bool { return old.Error() == fault.Error() }) {
-			logging.From(ctx).Warn("Cannot read a file of projections; what it held before stays", zap.Error(fault))
+	for _, problem := range errs {
+		if !slices.ContainsFunc(c.fileErrors, func(old error) bool { return old.Error() == problem.Error() }) {
+			logging.From(ctx).Warn("Cannot read a file of projections; what it held before stays", zap.Error(problem))
 		}
 	}
-	if len(c.fileFaults) > 0 && len(faults) == 0 {
+	if len(c.fileErrors) > 0 && len(errs) == 0 {
 		c.registerAll()
 	}
 	before := c.static
-	c.static, c.fileFaults = static, faults
+	c.static, c.fileErrors = static, errs
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(static))) {
 		if old, now := before[name], static[name]; old.unreadable == nil && equality.Semantic.DeepEqual(old.CustomResourceProjection, now.CustomResourceProjection) {
 			continue

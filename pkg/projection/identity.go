@@ -12,8 +12,8 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/store"
 )
 
-// checkIdentity fails for an edit after which the objects would look deleted, since the garbage collector would delete what they own.
-// It also fails while the database does not answer, if the edit could be one.
+// checkIdentity fails for an edit after which the objects would look deleted, since the garbage collector would delete what they own. It also
+// fails if the edit might have that effect and the database does not answer.
 func (c *Controller) checkIdentity(ctx context.Context, of id, previous, candidate *serving, verified bool) error {
 	// Without a cluster there is no garbage collector.
 	if c.opts.Client == nil || previous == nil || equality.Semantic.DeepEqual(identityOf(previous.plan), identityOf(candidate.plan)) {
@@ -21,7 +21,7 @@ func (c *Controller) checkIdentity(ctx context.Context, of id, previous, candida
 	}
 	objects, err := previous.store.Identities(ctx)
 	tooSlow := verified && database.Is(err, database.TimedOut)
-	if err != nil && (!isSilence(err) || tooSlow || previous.dsn != candidate.dsn) {
+	if err != nil && (!isNoAnswer(err) || tooSlow || previous.dsn != candidate.dsn) {
 		return nil // The previous version cannot be read, and the edit may be the repair.
 	}
 	if err == nil {

@@ -13,7 +13,8 @@ import (
 	"github.com/skein/skein/api/projection/v1alpha1"
 )
 
-// followCluster returns when the projections that the cluster has now are known. unfollow is good whatever the error.
+// followCluster adds the event handlers, and waits until the cluster's projections are known or ctx ends. unfollow removes the handlers, and
+// must be called even after an error.
 func (c *Controller) followCluster(ctx context.Context) (unfollow func() error, err error) {
 	var removals []func() error
 	follow := func(informer Informer, handler cache.ResourceEventHandler) (synced cache.InformerSynced) {
@@ -33,7 +34,7 @@ func (c *Controller) followCluster(ctx context.Context) (unfollow func() error, 
 	}
 	follow(c.opts.CRDs, on(c.crdChanged, specEdit))
 	follow(c.opts.APIServices, on(c.apiServiceChanged, anyEdit))
-	// If a status woke the controller, two replicas that disagree would write for ever.
+	// Status changes are ignored, or two replicas that disagree would overwrite each other for ever.
 	cache.WaitForCacheSync(ctx.Done(), follow(c.opts.Projections, on(c.projectionChanged, specEdit)))
 	return func() (err error) {
 		for _, remove := range removals {
@@ -51,7 +52,7 @@ func specEdit(old, obj metav1.Object) bool {
 }
 
 func on(changed func(metav1.Object), matters func(old, obj metav1.Object) bool) cache.ResourceEventHandler {
-	tell := func(item any) {
+	notify := func(item any) {
 		if tombstone, ok := item.(cache.DeletedFinalStateUnknown); ok {
 			item = tombstone.Obj
 		}
@@ -59,7 +60,7 @@ func on(changed func(metav1.Object), matters func(old, obj metav1.Object) bool) 
 			changed(obj)
 		}
 	}
-	return cache.ResourceEventHandlerFuncs{AddFunc: tell, DeleteFunc: tell, UpdateFunc: func(before, after any) {
+	return cache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(before, after any) {
 		old, hadOne := before.(metav1.Object)
 		if obj, hasOne := after.(metav1.Object); hadOne && hasOne && matters(old, obj) {
 			changed(obj)

@@ -11,16 +11,16 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/plan"
 )
 
-// spec returns a spec that gives the recipe again, even if the CRD that lent its schema has gone. It has no DSN.
-func (r recipe) spec() *v1alpha1.ProjectionSpec {
+// spec returns a spec with the schema inlined, so that it compiles even if the CRD of schemaFrom is gone. It has no DSN.
+func (r config) spec() *v1alpha1.ProjectionSpec {
 	spec := r.plan.Spec.DeepCopy()
 	spec.Resource.Schema, spec.Resource.SchemaFrom = r.plan.Schema.Props.DeepCopy(), nil
 	return spec
 }
 
-// servePrevious brings up to date the version that serves if an edit is not taken. After a restart, that is the one in the status.
-// It follows its own Secret, so that a password can be changed while an edit is broken. wanted is nil if the edit is invalid.
-func (c *Controller) servePrevious(ctx context.Context, of id, into *compiled, wanted *recipe) error {
+// servePrevious updates the version that serves while an edit is rejected. After a restart, that is the one in status.lastValid. It reads that
+// version's own Secret, so that a password can be rotated while an edit is broken. wanted is nil if the edit is invalid.
+func (c *Controller) servePrevious(ctx context.Context, of id, into *compiled, wanted *config) error {
 	spec := into.of.lastValid
 	if into.serving != nil {
 		spec = into.serving.spec()
@@ -30,7 +30,7 @@ func (c *Controller) servePrevious(ctx context.Context, of id, into *compiled, w
 	}
 	reading, cancel := context.WithTimeout(ctx, clusterTimeout)
 	defer cancel()
-	var previous recipe
+	var previous config
 	var err error
 	if into.serving != nil {
 		previous.plan = into.serving.plan
@@ -48,8 +48,8 @@ func (c *Controller) servePrevious(ctx context.Context, of id, into *compiled, w
 	if err := c.try(ctx, of, into, previous); err != nil {
 		return err
 	}
-	if into.proven == nil {
-		into.proven = &previous // The database accepted it before the restart.
+	if into.verified == nil {
+		into.verified = &previous // The database accepted it before the restart.
 	}
 	return nil
 }

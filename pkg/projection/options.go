@@ -120,9 +120,9 @@ func (o APIServiceOptions) WithDefaults() APIServiceOptions {
 }
 
 func (o APIServiceOptions) validate() (err error) {
-	check := func(what string, value any, faults []string) {
-		if len(faults) > 0 {
-			err = errors.Join(err, fmt.Errorf("the APIService's %s, %v: %s", what, value, faults[0]))
+	check := func(what string, value any, errs []string) {
+		if len(errs) > 0 {
+			err = errors.Join(err, fmt.Errorf("the APIService's %s, %v: %s", what, value, errs[0]))
 		}
 	}
 	check("service name", o.ServiceName, validation.IsDNS1035Label(o.ServiceName))

@@ -23,7 +23,8 @@ import (
 
 const (
 	managedByLabel = "app.kubernetes.io/managed-by"
-	// servedAnnotation changes with what is served. Any edit has the aggregator fetch discovery and OpenAPI anew, and not after a minute.
+	// servedAnnotation is a digest of what is served. Changing it makes the aggregator fetch discovery and OpenAPI at once, not after a
+	// minute.
 	servedAnnotation = "skein.dev/served"
 )
 
@@ -35,26 +36,26 @@ const (
 	reasonAlreadyServed = "GroupAlreadyServed"
 )
 
-// registerAll looks at every APIService that is wanted or is this server's. The empty key stands for that.
+// registerAll queues a check of every APIService that is wanted or belongs to this server. The empty key means all.
 func (c *Controller) registerAll() { c.registrations.Add(schema.GroupVersion{}) }
 
-// registration is how a group version stands with the aggregator.
+// registration is the state of a group version's APIService.
 type registration struct {
 	// condition has no type until the APIService has been read.
 	condition metav1.Condition
-	// announced is the last servedAnnotation of this process. Another replica's is left alone, or the two would never agree.
+	// announced is the last servedAnnotation that this process wrote. Another replica's value is not overwritten, or the two would never stop.
 	announced string
 	// done means that this process has brought the APIService up to date once, or has been refused.
 	done bool
 }
 
-// wish is what the projections of a group version need.
-type wish struct {
-	claimants []id
-	// served is empty if none of them is.
+// desiredAPIService is what the projections of a group version need.
+type desiredAPIService struct {
+	projections []id
+	// served is the value for servedAnnotation, or empty if none of the projections is served.
 	served string
 	owners []metav1.OwnerReference
-	// certain is false while a file that cannot be read may claim it.
+	// certain is false while an unreadable file may have a projection of the group version.
 	certain bool
 }
 
@@ -64,9 +65,9 @@ func (c *Controller) apiServices() dynamic.ResourceInterface {
 
 func (c *Controller) register(ctx context.Context, version schema.GroupVersion) workqueue.Outcome {
 	c.mu.Lock()
-	settled := c.settled
+	initialized := c.initialized
 	c.mu.Unlock()
-	if !c.opts.APIService.Enabled || !settled {
+	if !c.opts.APIService.Enabled || !initialized {
 		return workqueue.Outcome{}
 	}
 	working, cancel := context.WithTimeout(ctx, clusterTimeout)
@@ -87,8 +88,8 @@ func (c *Controller) register(ctx context.Context, version schema.GroupVersion) 
 func (c *Controller) findRegistrations(ctx context.Context) error {
 	c.mu.Lock()
 	for _, p := range c.projections {
-		for _, claim := range p.claims() {
-			c.registrations.Add(claim.GroupVersion())
+		for _, declared := range p.declaredResources() {
+			c.registrations.Add(declared.GroupVersion())
 		}
 	}
 	c.mu.Unlock()
@@ -103,19 +104,19 @@ func (c *Controller) findRegistrations(ctx context.Context) error {
 }
 
 func (c *Controller) keepRegistered(ctx context.Context, version schema.GroupVersion) (metav1.Condition, error) {
-	wanted, known, err := c.wishFor(version)
+	wanted, known, err := c.desiredFor(version)
 	if err != nil {
 		return metav1.Condition{}, err
 	}
 	found, err := get[apiregistrationv1.APIService](ctx, c.apiServices(), version.Version+"."+version.Group)
-	if len(wanted.claimants) == 0 {
+	if len(wanted.projections) == 0 {
 		if found != nil && wanted.certain && c.isLabelled(found) && c.isRoutedHere(found) {
 			err = c.apiServices().Delete(ctx, found.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &found.UID, ResourceVersion: &found.ResourceVersion}})
 		}
 		return metav1.Condition{}, client.IgnoreNotFound(err)
 	}
 	if err == nil && (found == nil && wanted.served != "" || found != nil && c.isLabelled(found)) {
-		found, err = c.correct(ctx, version, found, wanted, known)
+		found, err = c.updateAPIService(ctx, version, found, wanted, known)
 	}
 	condition := c.conditionOf(found, err)
 
@@ -124,22 +125,22 @@ func (c *Controller) keepRegistered(ctx context.Context, version schema.GroupVer
 	known.done = known.done || err == nil || condition.Status == metav1.ConditionFalse
 	if known.condition != condition && (err == nil || known.condition.Type == "" || condition.Status == metav1.ConditionFalse) {
 		known.condition = condition
-		for _, each := range wanted.claimants {
+		for _, each := range wanted.projections {
 			c.reports.Add(each)
 		}
 	}
 	return condition, err
 }
 
-func (c *Controller) wishFor(version schema.GroupVersion) (wanted wish, known *registration, err error) {
+func (c *Controller) desiredFor(version schema.GroupVersion) (wanted desiredAPIService, known *registration, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var digest uint64
 	for _, p := range c.projections {
-		if !slices.ContainsFunc(p.claims(), func(claim schema.GroupVersionResource) bool { return claim.GroupVersion() == version }) {
+		if !slices.ContainsFunc(p.declaredResources(), func(declared schema.GroupVersionResource) bool { return declared.GroupVersion() == version }) {
 			continue
 		}
-		wanted.claimants = append(wanted.claimants, p.id)
+		wanted.projections = append(wanted.projections, p.id)
 		wanted.owners = append(wanted.owners, metav1.OwnerReference{APIVersion: v1alpha1.SchemeGroupVersion.String(), Kind: projectionKind, Name: p.name, UID: p.of.UID})
 		if p.routed.GroupVersion() == version {
 			published, err := json.Marshal([]any{p.serving.endpoint.Discovery(), p.serving.plan.CRD()})
@@ -151,11 +152,11 @@ func (c *Controller) wishFor(version schema.GroupVersion) (wanted wish, known *r
 		}
 	}
 	slices.SortFunc(wanted.owners, func(a, b metav1.OwnerReference) int { return cmp.Compare(a.Name, b.Name) })
-	if slices.ContainsFunc(wanted.claimants, func(each id) bool { return each.static }) {
-		wanted.owners = nil // The garbage collector would otherwise take it from under the file.
+	if slices.ContainsFunc(wanted.projections, func(each id) bool { return each.static }) {
+		wanted.owners = nil // The garbage collector must not delete an APIService that a file needs.
 	}
-	wanted.certain = len(c.fileFaults) == 0
-	if len(wanted.claimants) == 0 {
+	wanted.certain = len(c.fileErrors) == 0
+	if len(wanted.projections) == 0 {
 		delete(c.registered, version)
 	} else if c.registered[version] == nil {
 		c.registered[version] = &registration{}
@@ -172,30 +173,30 @@ func (c *Controller) isRoutedHere(found *apiregistrationv1.APIService) bool {
 	return service != nil && service.Name == o.ServiceName && service.Namespace == o.ServiceNamespace
 }
 
-// correct creates the APIService if found is nil.
-func (c *Controller) correct(ctx context.Context, version schema.GroupVersion, found *apiregistrationv1.APIService, wanted wish, known *registration) (*apiregistrationv1.APIService, error) {
+// updateAPIService makes the APIService match wanted, and creates it if found is nil.
+func (c *Controller) updateAPIService(ctx context.Context, version schema.GroupVersion, found *apiregistrationv1.APIService, wanted desiredAPIService, known *registration) (*apiregistrationv1.APIService, error) {
 	o := c.opts.APIService
-	right := cmp.Or(found.DeepCopy(), &apiregistrationv1.APIService{})
-	right.SetGroupVersionKind(apiregistrationv1.SchemeGroupVersion.WithKind("APIService"))
-	right.Name, right.OwnerReferences = version.Version+"."+version.Group, wanted.owners
-	metav1.SetMetaDataLabel(&right.ObjectMeta, managedByLabel, o.ManagedBy)
+	desired := cmp.Or(found.DeepCopy(), &apiregistrationv1.APIService{})
+	desired.SetGroupVersionKind(apiregistrationv1.SchemeGroupVersion.WithKind("APIService"))
+	desired.Name, desired.OwnerReferences = version.Version+"."+version.Group, wanted.owners
+	metav1.SetMetaDataLabel(&desired.ObjectMeta, managedByLabel, o.ManagedBy)
 	if found == nil || known.announced != wanted.served {
-		metav1.SetMetaDataAnnotation(&right.ObjectMeta, servedAnnotation, wanted.served)
+		metav1.SetMetaDataAnnotation(&desired.ObjectMeta, servedAnnotation, wanted.served)
 	}
-	bundle, err := o.bundleFor(right.Spec.CABundle)
+	bundle, err := o.bundleFor(desired.Spec.CABundle)
 	if err != nil {
 		return nil, err
 	}
-	right.Spec = apiregistrationv1.APIServiceSpec{
+	desired.Spec = apiregistrationv1.APIServiceSpec{
 		Group: version.Group, Version: version.Version, GroupPriorityMinimum: o.GroupPriorityMinimum, VersionPriority: o.VersionPriority,
 		Service:  &apiregistrationv1.ServiceReference{Namespace: o.ServiceNamespace, Name: o.ServiceName, Port: &o.Port},
 		CABundle: bundle, InsecureSkipTLSVerify: len(bundle) == 0,
 	}
-	if !equality.Semantic.DeepEqual(right, found) {
-		if err := save(ctx, c.apiServices(), right); err != nil {
+	if !equality.Semantic.DeepEqual(desired, found) {
+		if err := save(ctx, c.apiServices(), desired); err != nil {
 			return nil, err
 		}
 	}
 	known.announced = wanted.served
-	return right, nil
+	return desired, nil
 }

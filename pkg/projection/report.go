@@ -42,7 +42,7 @@ func (c *Controller) observe(log *zap.Logger, of id) (written definition, status
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := c.projections[of]
-	if p == nil || !p.tried() || !c.settled {
+	if p == nil || !p.tried() || !c.initialized {
 		return written, status, false
 	}
 	c.count(p)
@@ -52,8 +52,8 @@ func (c *Controller) observe(log *zap.Logger, of id) (written definition, status
 	if status.ObservedGeneration = p.of.Generation; p.isRouted() {
 		status.ServedPaths = []string{path.Join("/apis", p.routed.Group, p.routed.Version, p.routed.Resource)}
 	}
-	if p.proven != nil {
-		status.LastValid = p.proven.spec()
+	if p.verified != nil {
+		status.LastValid = p.verified.spec()
 	}
 	for _, each := range status.Conditions {
 		switch fields := []zap.Field{zap.String("condition", each.Type), zap.String("reason", each.Reason)}; {
@@ -70,7 +70,7 @@ func (c *Controller) observe(log *zap.Logger, of id) (written definition, status
 
 func (c *Controller) count(p *state) {
 	label, unversioned, unshared := "failed", false, false
-	if reason, _ := p.fault(); p.isRouted() {
+	if reason, _ := p.problem(); p.isRouted() {
 		if label = "serving"; reason == reasonServingPrevious {
 			label = "stale"
 		}
@@ -84,7 +84,7 @@ func (c *Controller) count(p *state) {
 func (c *Controller) writeStatus(ctx context.Context, written definition, wanted v1alpha1.ProjectionStatus) error {
 	obj, err := c.clusterProjections().Get(ctx, written.Name, metav1.GetOptions{})
 	if err != nil || obj.GetUID() != written.UID || obj.GetGeneration() != written.Generation {
-		return client.IgnoreNotFound(err) // A compilation is on its way.
+		return client.IgnoreNotFound(err) // If the projection has changed, a new compilation will report it.
 	}
 	stored, err := statusOf(obj)
 	if err != nil {
@@ -105,7 +105,7 @@ func (c *Controller) writeStatus(ctx context.Context, written definition, wanted
 	if changed, err := kubestatus.ByDynamic(c.clusterProjections()).Write(ctx, obj, next); changed == nil {
 		return client.IgnoreNotFound(err)
 	}
-	// The stored status is the memory, so neither a restart nor a second replica repeats an Event.
+	// The comparison is with the stored status, so that neither a restart nor a second replica repeats an Event.
 	if event := eventFor(wanted); c.opts.Events != nil && event.Reason != eventFor(stored).Reason {
 		return c.record(ctx, written, event)
 	}

@@ -34,11 +34,11 @@ type Router struct {
 // routes has nil maps before the controller is ready, and after it has stopped.
 type routes struct {
 	served map[schema.GroupVersionResource]*serving
-	// claimed has the name of a projection that wants each resource.
-	claimed map[schema.GroupVersionResource]string
+	// declaredBy has the name of a projection that wants each resource.
+	declaredBy map[schema.GroupVersionResource]string
 }
 
-// NewRouter asks permission whether a server-side apply may create its object, which the filters cannot know.
+// NewRouter returns a Router. It asks permission whether a server-side apply may create its object, which the filters cannot know.
 func NewRouter(permission authorizer.UnconditionalAuthorizer) *Router {
 	codecs := endpoint.Codecs(endpoint.NewScheme())
 	return &Router{permission: permission, codecs: codecs, directory: endpoint.NewDirectory(codecs)}
@@ -46,8 +46,8 @@ func NewRouter(permission authorizer.UnconditionalAuthorizer) *Router {
 
 func (r *Router) publish(table routes) {
 	listed := map[schema.GroupVersion][]*endpoint.Endpoint{}
-	for claim := range table.claimed {
-		listed[claim.GroupVersion()] = nil
+	for declared := range table.declaredBy {
+		listed[declared.GroupVersion()] = nil
 	}
 	for resource, s := range table.served {
 		listed[resource.GroupVersion()] = append(listed[resource.GroupVersion()], s.endpoint)
@@ -85,7 +85,8 @@ func (r *Router) serve(w http.ResponseWriter, req *http.Request) {
 	handler.ServeHTTP(w, req)
 }
 
-// route never answers 404 for a resource that may come back: the garbage collector would take its objects for deleted, and delete what they own.
+// route never answers 404 for a resource that may come back, since the garbage collector would treat its objects as deleted, and delete what
+// they own.
 func (r *Router) route(req *http.Request, info *request.RequestInfo) (handler http.Handler, done func(), err error) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
@@ -101,8 +102,8 @@ func (r *Router) route(req *http.Request, info *request.RequestInfo) (handler ht
 			s.busy.Add(1)
 			done = s.busy.Done
 		}
-	case r.routes.claimed[resource] != "":
-		err = apierrors.NewServiceUnavailable(fmt.Sprintf("%s is not served, since its projection %s is not ready", resource.GroupResource(), r.routes.claimed[resource]))
+	case r.routes.declaredBy[resource] != "":
+		err = apierrors.NewServiceUnavailable(fmt.Sprintf("%s is not served, since its projection %s is not ready", resource.GroupResource(), r.routes.declaredBy[resource]))
 	}
 	if handler == nil && err == nil {
 		err = apierrors.NewGenericServerResponse(http.StatusNotFound, info.Verb, schema.GroupResource{}, "", "", 0, false)

@@ -15,9 +15,9 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/store"
 )
 
-// serving is one version of a projection, with all that it holds.
+// serving is one running version of a projection, with its connections and handlers.
 type serving struct {
-	recipe
+	config
 	db       *database.Client
 	store    *store.Store
 	endpoint *endpoint.Endpoint
@@ -28,9 +28,9 @@ type serving struct {
 	busy sync.WaitGroup
 }
 
-// open has not asked the database anything yet.
-func (c *Controller) open(ctx context.Context, of id, from recipe) (*serving, error) {
-	s, changed := &serving{recipe: from}, func() { c.reports.Add(of) }
+// open starts a version of a projection. It sends nothing to the database.
+func (c *Controller) open(ctx context.Context, of id, from config) (*serving, error) {
+	s, changed := &serving{config: from}, func() { c.reports.Add(of) }
 	var err error
 	if s.db, err = c.opts.Pools.pools.Open(database.Source{Driver: from.plan.Spec.DataSource.Driver, DSN: from.dsn}, from.plan.Pool, c.series, changed); err != nil {
 		return nil, fmt.Errorf("spec.dataSource: %w", err)
@@ -63,7 +63,7 @@ func (s *serving) verify(ctx context.Context) error {
 }
 
 func (s *serving) warn(log *zap.Logger) {
-	if s.db.InClear() {
+	if s.db.AllowsPlaintext() {
 		log.Warn("The DSN allows a connection without TLS")
 	}
 	for _, hint := range s.plan.Hints {

@@ -23,16 +23,16 @@ const (
 	reasonNameReserved    = "NameReservedByFile"
 )
 
-// state is what is known of one projection. It is under the controller's lock, and only its own compilation writes compiled.
+// state is what is known of one projection. The controller's lock guards it, and only the projection's own compilation writes compiled.
 type state struct {
 	id
 	// written has a nil projection until that has been read.
 	written definition
 	compiled
 
-	// routed is the resource that the router has from it, if any, and rival the projection that has it instead.
-	routed schema.GroupVersionResource
-	rival  string
+	// routed is the resource that the router serves from it, if any. conflict names the projection that serves that resource instead.
+	routed   schema.GroupVersionResource
+	conflict string
 
 	logged  []metav1.Condition
 	uncount func()
@@ -40,11 +40,11 @@ type state struct {
 
 // compiled is the outcome of a compilation.
 type compiled struct {
-	// of has a nil projection until there has been one.
+	// of is the definition that was compiled. Its projection is nil before the first compilation.
 	of      definition
 	serving *serving
-	// proven is the last recipe whose statements the database has accepted.
-	proven *recipe
+	// verified is the last config whose statements the database has accepted.
+	verified *config
 	// refusal is the reason if the projection may not be served at all.
 	refusal string
 	failure error
@@ -54,8 +54,8 @@ type compiled struct {
 
 func (c compiled) tried() bool { return c.of.CustomResourceProjection != nil }
 
-// fault returns why the projection is not served as it is written, if it is not.
-func (p *state) fault() (reason string, err error) {
+// problem returns why the projection is not served as it is written, if it is not.
+func (p *state) problem() (reason string, err error) {
 	switch {
 	case p.refusal != "":
 		return p.refusal, p.failure
@@ -63,8 +63,8 @@ func (p *state) fault() (reason string, err error) {
 		return reasonServingPrevious, p.failure
 	case p.failure != nil:
 		return reasonFailed, p.failure
-	case p.rival != "":
-		return reasonFailed, fmt.Errorf("spec.resource: the projection %s already serves that plural or that kind in %s", p.rival, p.of.claim().GroupVersion())
+	case p.conflict != "":
+		return reasonFailed, fmt.Errorf("spec.resource: the projection %s already serves that plural or that kind in %s", p.conflict, p.of.declared().GroupVersion())
 	default:
 		return reasonServing, nil
 	}
@@ -72,15 +72,15 @@ func (p *state) fault() (reason string, err error) {
 
 func (p *state) isRouted() bool { return !p.routed.Empty() }
 
-// claims are the resources that the projection serves, or would if it compiled.
-func (p *state) claims() (claims []schema.GroupVersionResource) {
+// declaredResources are the resources that the projection serves, or would if it compiled.
+func (p *state) declaredResources() (resources []schema.GroupVersionResource) {
 	if p.serving != nil {
-		claims = append(claims, p.serving.plan.Resource)
+		resources = append(resources, p.serving.plan.Resource)
 	}
-	if p.tried() && p.refusal == "" && !errors.Is(p.failure, errGroupNotAllowed) && plan.CanServe(p.of.claim().GroupVersion()) {
-		claims = append(claims, p.of.claim())
+	if p.tried() && p.refusal == "" && !errors.Is(p.failure, errGroupNotAllowed) && plan.CanServe(p.of.declared().GroupVersion()) {
+		resources = append(resources, p.of.declared())
 	}
-	return claims
+	return resources
 }
 
 func (c *Controller) stateOf(of id) *state {
@@ -100,18 +100,18 @@ func (c *Controller) recompile(concerned func(*state) bool) {
 	}
 }
 
-// update makes a change, and then decides anew who serves what.
+// update makes a change under the lock, and then publishes new routes.
 func (c *Controller) update(change func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	change()
-	// Until then, a rival that should win may still be compiling.
-	if !c.settled && (!c.listed || slices.ContainsFunc(slices.Collect(maps.Values(c.projections)), func(p *state) bool { return !p.tried() })) {
+	// Routes wait until every initial projection has been compiled, since the winner of a conflict may still be compiling.
+	if !c.initialized && (!c.listed || slices.ContainsFunc(slices.Collect(maps.Values(c.projections)), func(p *state) bool { return !p.tried() })) {
 		return
 	}
-	c.opts.Router.publish(c.arbitrate())
-	if !c.settled {
-		c.settled = true
+	c.opts.Router.publish(c.assignRoutes())
+	if !c.initialized {
+		c.initialized = true
 		for of := range c.projections {
 			c.reports.Add(of)
 		}
@@ -119,38 +119,38 @@ func (c *Controller) update(change func()) {
 	}
 }
 
-// arbitrate gives each resource to the projection that has it, or else to the oldest.
-func (c *Controller) arbitrate() routes {
-	table := routes{served: map[schema.GroupVersionResource]*serving{}, claimed: map[schema.GroupVersionResource]string{}}
+// assignRoutes gives each resource to the projection that already serves it, or else to the oldest.
+func (c *Controller) assignRoutes() routes {
+	table := routes{served: map[schema.GroupVersionResource]*serving{}, declaredBy: map[schema.GroupVersionResource]string{}}
 	var candidates []*state
 	for _, p := range c.projections {
-		for _, claim := range p.claims() {
-			table.claimed[claim] = p.name
+		for _, declared := range p.declaredResources() {
+			table.declaredBy[declared] = p.name
 		}
 		if p.serving != nil {
 			candidates = append(candidates, p)
 		} else {
-			p.routed, p.rival = schema.GroupVersionResource{}, ""
+			p.routed, p.conflict = schema.GroupVersionResource{}, ""
 		}
 	}
-	newcomer := func(p *state) int {
+	rank := func(p *state) int {
 		if p.routed == p.serving.plan.Resource {
 			return 0
 		}
 		return 1
 	}
 	slices.SortFunc(candidates, func(a, b *state) int {
-		return cmp.Or(newcomer(a)-newcomer(b), a.of.CreationTimestamp.Compare(b.of.CreationTimestamp.Time), cmp.Compare(a.name, b.name))
+		return cmp.Or(rank(a)-rank(b), a.of.CreationTimestamp.Compare(b.of.CreationTimestamp.Time), cmp.Compare(a.name, b.name))
 	})
 	resources, kinds := map[schema.GroupVersionResource]string{}, map[schema.GroupVersionKind]string{}
 	for _, p := range candidates {
 		resource, kind := p.serving.plan.Resource, p.serving.plan.Kind
-		rival := cmp.Or(resources[resource], kinds[kind])
-		if rival != p.rival {
+		conflict := cmp.Or(resources[resource], kinds[kind])
+		if conflict != p.conflict {
 			c.reports.Add(p.id)
 			c.registrations.Add(resource.GroupVersion())
 		}
-		if p.routed, p.rival = (schema.GroupVersionResource{}), rival; rival == "" {
+		if p.routed, p.conflict = (schema.GroupVersionResource{}), conflict; conflict == "" {
 			p.routed, table.served[resource], resources[resource], kinds[kind] = resource, p.serving, p.name, p.name
 		}
 	}

@@ -38,22 +38,22 @@ type controller struct {
 	hub     manager.Manager
 	watcher *multicluster.Watcher
 	loop    *reconcile.Loop[*v1alpha1.KubernetesCluster]
-	surveys *surveyor
+	surveys *poller
 }
 
-// Add runs the controller with hub, until ctx ends. resurvey brings a cluster's next survey forward.
+// Add runs the controller with hub, until ctx ends. resurvey makes it read a cluster's version, kinds and capacity again at once.
 func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher, opts Options) (resurvey func(cluster string), err error) {
 	c := &controller{opts: opts, hub: hub, watcher: watcher}
-	c.surveys = &surveyor{interval: opts.Interval, changed: c.enqueue, clusters: map[string]*surveyed{}}
+	c.surveys = &poller{interval: opts.Interval, changed: c.enqueue, clusters: map[string]*clusterState{}}
 	c.loop = reconcile.NewLoop[*v1alpha1.KubernetesCluster]("inventory", multicluster.Single(hub), reconcile.Options{Workers: workers})
-	return c.surveys.hurry, errors.Join(
+	return c.surveys.pollNow, errors.Join(
 		c.loop.Add(ctx, reconcile.Hooks[*v1alpha1.KubernetesCluster]{
 			Reconcile: c.reconcile,
 			Deleted:   func(ctx context.Context, _ string, req reconcile.Request) error { return c.ensureRecord(ctx, req.Name) },
 		}),
 		watcher.RegisterClusterSetup("survey", c.surveys),
 		watcher.OnStatusChange(ctx, func(ctx context.Context, cluster string) error {
-			c.surveys.hurry(cluster)
+			c.surveys.pollNow(cluster)
 			return errors.Join(c.ensureRecord(ctx, cluster), c.enqueue(cluster))
 		}),
 	)
@@ -62,7 +62,7 @@ func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher
 func (c *controller) enqueue(cluster string) error {
 	err := c.loop.Enqueue(reconcile.Target{Cluster: multicluster.LocalCluster, Name: cluster})
 	if errors.Is(err, multicluster.ErrClusterNotFound) {
-		return nil // The loop has not started, and begins with every record when it does.
+		return nil // The loop has not started, and reconciles every object when it does.
 	}
 	return err
 }
@@ -95,7 +95,7 @@ func (c *controller) reconcile(ctx context.Context, _ string, record *v1alpha1.K
 	}
 	err := c.update(ctx, record)
 	if apierrors.IsConflict(err) {
-		err = nil // The change that was in the way brings the record back.
+		err = nil // The conflicting change triggers another reconcile.
 	}
 	return reconcile.Result{}, client.IgnoreNotFound(err)
 }
@@ -119,33 +119,33 @@ func (c *controller) update(ctx context.Context, record *v1alpha1.KubernetesClus
 	case errors.Is(err, multicluster.ErrClusterNotFound) && madeBySkein && goesWithSecret(record):
 		return c.deleteIfOrphan(ctx, record, secret.AsNamespacedName())
 	case errors.Is(err, multicluster.ErrClusterNotFound):
-		showUnregistered(record, c.opts.Namespace)
+		setUnregistered(record, c.opts.Namespace)
 	case err != nil:
 		return err
 	case madeBySkein && source != status.Secret.String():
 		record.Annotations[v1alpha1.SecretAnnotation] = status.Secret.String()
 		return c.hub.GetClient().Update(ctx, record)
 	default:
-		showStatus(record, status)
-		c.surveys.latest(record.Name).show(record)
+		setConnectionStatus(record, status)
+		c.surveys.latest(record.Name).applyTo(record)
 	}
 	_, err = kubestatus.ByUpdate(c.hub.GetClient()).Write(ctx, before, record)
 	return err
 }
 
-// goesWithSecret is false for a record that somebody has written on, and whose status has not seen its Secret.
-// That one may have been restored ahead of the Secret, and its labels and taints would be lost.
+// goesWithSecret reports whether a KubernetesCluster is deleted when its Secret is missing. It is not if a user has edited it and its status
+// has never named a Secret: it may have been restored before the Secret, and its labels and taints would be lost.
 func goesWithSecret(record *v1alpha1.KubernetesCluster) bool {
 	return record.Status.SecretRef != nil || len(record.Labels) == 0 && reflect.ValueOf(record.Spec).IsZero()
 }
 
-// deleteIfOrphan asks the server first: the record of a cluster that has just joined may get here before its Secret does.
+// deleteIfOrphan reads the Secret from the server first, since the watcher may not have seen the Secret of a cluster that has just joined.
 func (c *controller) deleteIfOrphan(ctx context.Context, record *v1alpha1.KubernetesCluster, key client.ObjectKey) error {
 	secret := &corev1.Secret{}
 	if err := c.hub.GetAPIReader().Get(ctx, key, secret); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("checking Secret %s: %w", key, err)
 	}
-	// A hub that reads fewer conventions than the last one did must not drop what people wrote on the others' records.
+	// All Secret conventions are tried, so that a hub configured with fewer than before does not delete objects that users have edited.
 	clusters, err := kubeconfig.Read(secret, kubeconfig.Options{Conventions: kubeconfig.Conventions()})
 	if err != nil {
 		return err

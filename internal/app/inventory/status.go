@@ -14,9 +14,9 @@ import (
 // maxMessage is well under what the API server allows a condition.
 const maxMessage = 4096
 
-func showStatus(record *v1alpha1.KubernetesCluster, status multicluster.ClusterStatus) {
+func setConnectionStatus(record *v1alpha1.KubernetesCluster, status multicluster.ClusterStatus) {
 	record.Status.SecretLabels = status.Labels
-	// A hub that restarts would otherwise show every cluster as lost for a moment.
+	// Keep the stored status while reconnecting, or a restart of the hub would briefly show every cluster as not ready.
 	if status.State == multicluster.StateConnecting && record.Status.Server != "" && (status.Server == "" || status.Server == record.Status.Server) {
 		return
 	}
@@ -37,7 +37,7 @@ func showStatus(record *v1alpha1.KubernetesCluster, status multicluster.ClusterS
 	setCondition(record, v1alpha1.ConditionReady, ready, status.Reason, status.Message)
 }
 
-func showUnregistered(record *v1alpha1.KubernetesCluster, namespace string) {
+func setUnregistered(record *v1alpha1.KubernetesCluster, namespace string) {
 	record.Status.State, record.Status.Server, record.Status.SecretRef, record.Status.SecretLabels = "Unregistered", "", nil, nil
 	setCondition(record, v1alpha1.ConditionReady, metav1.ConditionFalse, "NoSecret",
 		fmt.Sprintf("no Secret in %s registers this name; run skein cluster join %s", namespace, record.Name))

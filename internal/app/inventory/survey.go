@@ -23,7 +23,7 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-// survey is one reading of a cluster. What could not be read is empty.
+// survey is a cluster's version, served kinds and capacity at one time. What could not be read is empty.
 type survey struct {
 	version    string
 	served     []v1alpha1.APIEnablement
@@ -118,8 +118,8 @@ func add(total, more corev1.ResourceList) {
 	}
 }
 
-// show writes what the survey found into the record, and leaves the rest as it was.
-func (s *survey) show(record *v1alpha1.KubernetesCluster) {
+// applyTo copies what the survey found into the status, and leaves the rest as it was.
+func (s *survey) applyTo(record *v1alpha1.KubernetesCluster) {
 	if s == nil {
 		return
 	}
@@ -132,7 +132,7 @@ func (s *survey) show(record *v1alpha1.KubernetesCluster) {
 		status.APIEnablements = slices.Concat(s.served, remembered)
 		slices.SortFunc(status.APIEnablements, func(a, b v1alpha1.APIEnablement) int { return cmp.Compare(a.GroupVersion, b.GroupVersion) })
 	}
-	// The answer to a write is decoded into the record, which must not reach the survey.
+	// Copy the status, since the response to a write is decoded into it and must not change the stored survey.
 	*status = *status.DeepCopy()
 
 	switch {

@@ -13,10 +13,10 @@ import (
 )
 
 func TestTenantSeesOnlyItsNamespace(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	r.sql("INSERT INTO orders (tenant, id, customer) VALUES ('other', 'hidden', 'eve')")
 	tenant := r.user("tenant", "get, list, watch")
-	// The query forgets the tenant.
+	// The query does not filter by namespace.
 	r.serveOrders("queries: {list: {sql: SELECT * FROM orders}, get: null}")
 
 	for route, caller := range map[string]*rest.Config{"through the cluster": tenant, "directly": shared.direct(tenant)} {
@@ -44,7 +44,7 @@ func TestTenantSeesOnlyItsNamespace(t *testing.T) {
 }
 
 func TestCallerIsBound(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	clerk := r.orders(r.user("clerk", "create, list"))
 	r.serveOrders(`watch: {disabled: true}, queries: {list: {sql: "SELECT * FROM orders WHERE author = :user AND :userGroups::jsonb ? 'system:serviceaccounts'"}}`)
 
@@ -60,7 +60,7 @@ func TestCallerIsBound(t *testing.T) {
 
 // kube-apiserver sees only a patch, so it is for the projection server to ask about the rest.
 func TestApplyNeedsCreateForANewRow(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	editor, author := r.user("editor", "patch"), r.user("author", "patch, create")
 	r.serveOrders()
 	apply := func(caller *rest.Config, name string) error {

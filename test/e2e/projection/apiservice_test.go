@@ -15,7 +15,7 @@ import (
 const managedBy = "app.kubernetes.io/managed-by"
 
 // awaitRegistration waits until the group's APIService is as the shared server wants it, with these owners.
-func (r *rig) awaitRegistration(owners ...projection) (service *registrationv1.APIService) {
+func (r *fixture) awaitRegistration(owners ...projection) (service *registrationv1.APIService) {
 	r.Helper()
 	await.That(r, func(c *assert.CollectT) {
 		service = r.apiService("$group")
@@ -40,7 +40,7 @@ func (r *rig) awaitRegistration(owners ...projection) (service *registrationv1.A
 }
 
 func TestAPIServiceLastsAsLongAsItsProjections(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	orders := r.serveOrders()
 	service := r.awaitRegistration(orders)
 
@@ -65,8 +65,8 @@ func TestAnothersAPIServiceIsNeverTaken(t *testing.T) {
 			spec: {group: $group, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: $ns, name: absent}}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newParallelRig(t)
-			holder := r.applyForNow(other)
+			r := newParallelFixture(t)
+			holder := r.applyWithCleanup(other)
 			before, after := r.apiService("$group"), r.apiService("$group")
 			await.That(t, func(c *assert.CollectT) { assert.NoError(c, r.refresh(before)) })
 
@@ -87,10 +87,10 @@ func TestAnothersAPIServiceIsNeverTaken(t *testing.T) {
 }
 
 func TestGroupOutsideTheSuffixesIsNotServed(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	// It ends in the allowed suffix, but not after a dot. A server with other flags has registered it.
 	const group = "$ns.notexample.com"
-	r.applyForNow(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.` + group + `, labels: {` + managedBy + `: skein}},
+	r.applyWithCleanup(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.` + group + `, labels: {` + managedBy + `: skein}},
 		spec: {group: ` + group + `, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: ` + home + `, name: ` + account + `}}}`)
 
 	r.project("orders", "resource: {group: "+group+"}").await("Ready", "False GroupNotAllowed").awaitEvents("Warning GroupNotAllowed")
@@ -99,7 +99,7 @@ func TestGroupOutsideTheSuffixesIsNotServed(t *testing.T) {
 }
 
 func TestUnroutedGroupSaysWhy(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	p := r.serveOrders()
 	service := r.read("{apiVersion: v1, kind: Service, metadata: {namespace: " + home + ", name: " + account + "}, spec: {type: ExternalName, externalName: localhost}}")
 

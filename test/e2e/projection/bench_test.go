@@ -34,8 +34,8 @@ const (
 	notify     = "watch: {notify: {channel: orders}}"
 )
 
-// fill adds to the rig's one order until there are as many as wanted.
-func (r *rig) fill(total int) {
+// fill adds orders to the fixture's first one until there are total.
+func (r *fixture) fill(total int) {
 	r.sql(fmt.Sprintf(`INSERT INTO orders (tenant, id, customer, replicas, items, labels)
 		SELECT '$ns', 'order-' || lpad(n::text, 6, '0'), 'customer-' || n %% 997, n %% 10,
 			jsonb_build_array(jsonb_build_object('sku', 'sku-' || n, 'count', 1), jsonb_build_object('sku', 'wrapping', 'count', 2)),
@@ -50,7 +50,7 @@ type store struct {
 	raw   *rest.Request
 }
 
-func (r *rig) store(group string, caller *rest.Config) store {
+func (r *fixture) store(group string, caller *rest.Config) store {
 	raw := kubernetes.NewForConfigOrDie(caller).RESTClient().Get().AbsPath("apis", group, "v1", "namespaces", r.namespace, "orders")
 	return store{r.ordersOf(group, caller), group, raw.SetHeader("Accept", "application/json")}
 }
@@ -77,13 +77,13 @@ func (s store) readBytes(b *testing.B) int64 {
 
 // pair is the same orders under the same schema, as rows and as a CRD's objects.
 type pair struct {
-	*rig
+	*fixture
 	projection projection
 	rows, crd  store
 }
 
 func newPair(b *testing.B) pair {
-	r := newRig(b)
+	r := newFixture(b)
 	r.fill(benchObjects)
 	var spec v1alpha1.ProjectionSpec
 	require.NoError(b, yaml.Unmarshal([]byte(ordersSpec), &spec))
@@ -197,7 +197,7 @@ func timeToEvent(b *testing.B, events <-chan string, want string, write func() e
 // writes takes an order through its life again and again, and times one step of it.
 func (p pair) writes(b *testing.B, patches ...string) {
 	p.projection.edit(patches...).await("Ready", "True")
-	scoped := *p.rig
+	scoped := *p.fixture
 	scoped.TB = b // The watches end with this benchmark.
 	events := map[string]<-chan string{p.rows.group: scoped.watch(p.rows), p.crd.group: scoped.watch(p.crd)}
 	live := func(s store) []time.Duration {
@@ -223,7 +223,7 @@ func (p pair) writes(b *testing.B, patches ...string) {
 
 func (p pair) updatesInSQL(b *testing.B) {
 	p.projection.edit(fullPolls, watchQuery, notify).await("Ready", "True")
-	scoped := *p.rig
+	scoped := *p.fixture
 	scoped.TB = b
 	events := scoped.watch(p.rows)
 	var times []time.Duration
@@ -243,7 +243,7 @@ func (p pair) updatesInSQL(b *testing.B) {
 func BenchmarkPagedListMemory(b *testing.B) {
 	for _, total := range []int{benchObjects, 100_000, 200_000} {
 		b.Run(fmt.Sprint(total), func(b *testing.B) {
-			r := newRig(b)
+			r := newFixture(b)
 			r.fill(total)
 			own, rows := r.serveOrdersApart(watchQuery), r.store(r.group, r.user("bench", "list"))
 			atRest := own.mebibytes(b, "VmRSS")

@@ -14,7 +14,7 @@ import (
 )
 
 // replica starts another server behind the same Service. The cluster still sends its requests to the first.
-func (r *rig) replica(of *server) *server {
+func (r *fixture) replica(of *server) *server {
 	address, err := process.FreeAddress(r.Context())
 	require.NoError(r, err)
 	replica := &server{address: address, args: slices.Concat(of.args, []string{"--secure-port", process.PortOf(address)})}
@@ -24,7 +24,7 @@ func (r *rig) replica(of *server) *server {
 }
 
 // verifies connects to a server, and trusts what the aggregator would.
-func (r *rig) verifies(s *server) error {
+func (r *fixture) verifies(s *server) error {
 	service := r.apiService("$group")
 	require.NoError(r, r.refresh(service))
 	require.False(r, service.Spec.InsecureSkipTLSVerify)
@@ -40,7 +40,7 @@ func (r *rig) verifies(s *server) error {
 }
 
 func TestTheClusterVerifiesEachReplicasOwnCertificate(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	first := r.serveOrdersApart()
 	require.NoError(t, r.verifies(first))
 	require.Error(t, r.verifies(shared))

@@ -60,7 +60,7 @@ func TestExampleNeedsNoClusterAndNoDatabase(t *testing.T) {
 }
 
 func TestLocalServerIsReadyWhenAllProjectionsAre(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	dir, kubeconfig := t.TempDir(), filepath.Join(t.TempDir(), "kubeconfig")
 	write := func(plural, secret string) {
 		writeFile(t, dir, plural+".yaml", r.expand(manifest(t, plural, as(plural), "dataSource: {secretRef: {name: "+secret+"}}")))

@@ -13,7 +13,7 @@ import (
 )
 
 func TestServingProjectionIsLeftAlone(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	p := r.serveOrders().await("DataSourceConnected", "True Connected").await("SchemaResolved", "True SchemaAccepted")
 	assert.Equal(t, []string{r.expand("/apis/$group/v1/orders")}, p.status(t).ServedPaths)
 	for _, condition := range p.status(t).Conditions {
@@ -35,7 +35,7 @@ func TestServingProjectionIsLeftAlone(t *testing.T) {
 }
 
 func TestBrokenEditLeavesThePreviousVersionServing(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	p := r.serveOrders()
 	events := r.watch(r.orders(r.admin))
 
@@ -60,7 +60,7 @@ func TestBrokenEditLeavesThePreviousVersionServing(t *testing.T) {
 }
 
 func TestBrokenProjectionFailsAloneAndNamesTheField(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	healthy := r.serveOrders()
 	broken := map[string]projection{}
 	for field, patch := range map[string]string{
@@ -103,7 +103,7 @@ func TestBrokenProjectionFailsAloneAndNamesTheField(t *testing.T) {
 }
 
 func TestWarningsComeAndGoWithTheirCause(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	p := r.serveOrders()
 	const unguarded = "queries: {update: {sql: 'UPDATE orders SET customer = :customer WHERE tenant = :namespace AND id = :name'}}"
 	const unversioned = "mapping: {resourceVersion: null}"
@@ -131,7 +131,7 @@ func crd(group, schema string) string {
 }
 
 func TestBorrowedSchemaFollowsItsCRD(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	lender := func(maximum int) string {
 		return crd("crd.$group", fmt.Sprintf(`{type: object, x-kubernetes-preserve-unknown-fields: true, properties: {spec:
 			{type: object, x-kubernetes-preserve-unknown-fields: true, properties: {replicas: {type: integer, maximum: %d}}}}}`, maximum))
@@ -143,7 +143,7 @@ func TestBorrowedSchemaFollowsItsCRD(t *testing.T) {
 	p := r.project("orders", "resource: {schema: null, schemaFrom: {name: orders.crd.$group}}")
 	p.await("Ready", "False CompilationFailed: .*schemaFrom").await("SchemaResolved", "False")
 
-	lent := r.applyForNow(lender(5))
+	lent := r.applyWithCleanup(lender(5))
 	p.await("Ready", "True").await("SchemaResolved", "True")
 	r.awaitAnswer(r.admin, ordersPath, "200")
 	require.ErrorContains(t, create(), "less than or equal to 5")
@@ -159,7 +159,7 @@ func TestBorrowedSchemaFollowsItsCRD(t *testing.T) {
 func labelled(key string) string { return "mapping: {labels: {" + key + ": customer}}" }
 
 func TestFileReservesItsName(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	name := r.expand("$ns.yaml")
 	file := writeFile(t, shared.files, name, r.expand(manifest(t, "$ns-orders", labelled("file"))))
 	r.awaitAnswer(r.admin, ordersPath, `200 .*"file":"ada"`)
@@ -183,7 +183,7 @@ func TestFileReservesItsName(t *testing.T) {
 }
 
 func TestOneResourceHasOneProjection(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	older := r.project("z-older", "resource: {version: v2}").await("Ready", "True")
 	// A creation time counts in seconds.
 	await.That(t, func(c *assert.CollectT) {

@@ -18,28 +18,28 @@ const (
 	countOrders         = "SELECT count(*) FROM orders"
 )
 
-func (r *rig) addOrders(count int) {
+func (r *fixture) addOrders(count int) {
 	r.sql(fmt.Sprintf("INSERT INTO orders (tenant, id) SELECT '$ns', 'order-' || n FROM generate_series(1, %d) AS n", count))
 }
 
-func (r *rig) deleteNamespace() { r.delete(r.read(ownNamespace)) }
+func (r *fixture) deleteNamespace() { r.delete(r.read(ownNamespace)) }
 
-func (r *rig) awaitNamespaceGone() {
+func (r *fixture) awaitNamespaceGone() {
 	r.Helper()
 	r.awaitGone(r.read(ownNamespace))
 }
 
 // configMapOf returns a new ConfigMap that an order owns.
-func (r *rig) configMapOf(name string) *unstructured.Unstructured {
+func (r *fixture) configMapOf(name string) *unstructured.Unstructured {
 	owner, err := r.orders(r.admin).Get(r.Context(), name, metav1.GetOptions{})
 	require.NoError(r, err)
 	return r.apply(fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: $ns, name: %[1]s,
 		ownerReferences: [{apiVersion: $group/v1, kind: Order, name: %[1]s, uid: %[2]q}]}}`, name, owner.GetUID()))
 }
 
-// The controllers work on every group, and one that is down holds them up, so this test has the cluster to itself.
+// The controllers work on every group, and one that is down blocks them, so this test has the cluster to itself.
 func TestClusterControllersDeleteOnlyTheRowsThatAskForIt(t *testing.T) {
-	few, many, down, withdrawn, owned := newRig(t), newRig(t), newRig(t), newRig(t), newRig(t)
+	few, many, down, withdrawn, owned := newFixture(t), newFixture(t), newFixture(t), newFixture(t), newFixture(t)
 	few.serveOrders()
 	many.serveOrders(unpagedList, "watch: {disabled: true}")
 	many.addOrders(5000)
@@ -50,10 +50,10 @@ func TestClusterControllersDeleteOnlyTheRowsThatAskForIt(t *testing.T) {
 	withdrawn.apply(secret(home, "", withdrawn.db.DSN))
 	unserved.await("Ready", "False")
 
-	paged, unpaged, waiting := newRig(t), newRig(t), newRig(t)
+	paged, unpaged, waiting := newFixture(t), newFixture(t), newFixture(t)
 	paged.serveOrders(deleteWithNamespace, "queries: {list: {maxRows: 10}}")
 	unpaged.serveOrders(deleteWithNamespace, unpagedList, "queries: {list: {maxRows: 10}}")
-	for _, r := range []*rig{paged, unpaged} {
+	for _, r := range []*fixture{paged, unpaged} {
 		r.addOrders(45)
 		r.sql("INSERT INTO orders (tenant, id) VALUES ('other', 'first'), ('$ns', 'Unmappable')")
 	}
@@ -69,13 +69,13 @@ func TestClusterControllersDeleteOnlyTheRowsThatAskForIt(t *testing.T) {
 	kept, ofSecond, ofThird := owned.configMapOf("first"), owned.configMapOf("second"), owned.configMapOf("third")
 	owned.kubectl().await("first", "get orders.$group")
 
-	for _, r := range []*rig{few, many, down, withdrawn, paged, unpaged} {
+	for _, r := range []*fixture{few, many, down, withdrawn, paged, unpaged} {
 		r.deleteNamespace()
 	}
 	controllers := controllermanager.Start(t, fleet.Hub.Config(), "namespace-controller", "garbage-collector-controller")
 
 	t.Log("by default the namespace finishes, and the rows stay")
-	for r, rows := range map[*rig]string{few: "1", many: "5001", down: "1", withdrawn: "1"} {
+	for r, rows := range map[*fixture]string{few: "1", many: "5001", down: "1", withdrawn: "1"} {
 		r.awaitNamespaceGone()
 		r.awaitRows(countOrders, rows)
 	}
@@ -88,7 +88,7 @@ func TestClusterControllersDeleteOnlyTheRowsThatAskForIt(t *testing.T) {
 	paged.awaitRows(countOrders+" WHERE deleted_at IS NOT NULL", "11")
 	paged.awaitAnswer(paged.admin, "/api/v1/namespaces/$ns", "200 .*example.com/hold")
 	paged.sql("DELETE FROM orders WHERE deleted_at IS NOT NULL")
-	for _, r := range []*rig{paged, unpaged} {
+	for _, r := range []*fixture{paged, unpaged} {
 		r.awaitNamespaceGone()
 		r.awaitRows("SELECT tenant || '/' || id FROM orders", "other/first", "$ns/Unmappable")
 	}

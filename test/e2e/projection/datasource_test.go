@@ -13,20 +13,20 @@ import (
 // pools finds the open connections by the application_name in their DSN.
 const pools = "SELECT DISTINCT application_name FROM pg_stat_activity WHERE datname = current_database() AND application_name <> ''"
 
-func (r *rig) storeDSN(dsn string) {
+func (r *fixture) storeDSN(dsn string) {
 	r.Helper()
 	r.apply(secret(home, optIn, dsn))
 }
 
 // connectByProxy returns the network between the server and the database.
-func (r *rig) connectByProxy() *testenv.Proxy {
+func (r *fixture) connectByProxy() *testenv.Proxy {
 	dsn, network := r.db.Proxy(r)
 	r.storeDSN(dsn)
 	return network
 }
 
 func TestMissingTableIsRetried(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	r.sql("ALTER TABLE orders RENAME TO later")
 	p := r.project("orders").await("Ready", `False CompilationFailed: .*"orders" does not exist`)
 
@@ -36,7 +36,7 @@ func TestMissingTableIsRetried(t *testing.T) {
 }
 
 func TestOutageGives503AndEndsByItself(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	network := r.connectByProxy()
 	p := r.serveOrders()
 	events := r.watch(r.orders(r.admin))
@@ -56,7 +56,7 @@ func TestOutageGives503AndEndsByItself(t *testing.T) {
 }
 
 func TestRotatedPasswordTakesOverAndUnusedPoolsClose(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	// The test's one connection outlasts the password that opened it.
 	r.db.SetMaxOpenConns(1)
 	old, next := r.db.Password, rand.Text()
@@ -64,7 +64,7 @@ func TestRotatedPasswordTakesOverAndUnusedPoolsClose(t *testing.T) {
 	orders, invoices := r.serveOrders(), r.project("invoices", as("invoices")).await("Ready", "True")
 	r.awaitRows(pools, "old")
 
-	// The Secret is ahead of the database.
+	// The Secret has the new password before the database does.
 	r.storeDSN(r.db.DSNWith(next) + "&application_name=next")
 	orders.await("Ready", "False ServingPreviousConfiguration: .*password").keepsSecret(next)
 	r.answers(ordersPath, "200")
@@ -80,8 +80,8 @@ func TestRotatedPasswordTakesOverAndUnusedPoolsClose(t *testing.T) {
 	r.awaitRows(pools)
 }
 
-func TestSecretMustBeOffered(t *testing.T) {
-	r := newParallelRig(t)
+func TestSecretMustAllowProjections(t *testing.T) {
+	r := newParallelFixture(t)
 	r.apply(secret("$ns", optIn, r.db.DSN), secret(home, "", r.db.DSN))
 	p := r.project("orders", "dataSource: {secretRef: {namespace: $ns}}").await("Ready", "False CompilationFailed: .*secretRef.*namespace")
 	p.edit("dataSource: {secretRef: {name: absent}}").await("Ready", "False CompilationFailed: .*secretRef.*absent")
@@ -97,7 +97,7 @@ func TestSecretMustBeOffered(t *testing.T) {
 }
 
 func TestAccessEndsWithTheSecret(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	dsn := r.db.DSN + "&application_name=served"
 	r.storeDSN(dsn)
 	p := r.serveOrders()

@@ -19,14 +19,14 @@ const (
 	changeUIDs = "mapping: {creationTimestamp: null}"
 )
 
-func (r *rig) firstUID() string {
+func (r *fixture) firstUID() string {
 	first, err := r.orders(r.admin).Get(r.Context(), "first", metav1.GetOptions{})
 	require.NoError(r, err)
 	return string(first.GetUID())
 }
 
 func TestAnEditThatWouldLoseTheObjectsIsHeld(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	r.sql("ALTER TABLE orders ADD uid text; INSERT INTO orders (tenant, id) VALUES ('$ns', 'second')")
 	network := r.connectByProxy()
 	p := r.serveOrders()
@@ -66,7 +66,7 @@ func TestAnEditThatWouldLoseTheObjectsIsHeld(t *testing.T) {
 }
 
 func TestAnEditOfUIDsIsHeldWhenTheRowsCannotBeListed(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	const perNamespace = "queries: {list: {sql: 'SELECT * FROM orders WHERE tenant = :namespace'}}"
 	p := r.serveOrders(perNamespace)
 	p.edit(perNamespace, changeUIDs).await("Ready", held+"other UIDs")
@@ -75,12 +75,12 @@ func TestAnEditOfUIDsIsHeldWhenTheRowsCannotBeListed(t *testing.T) {
 
 // It is not parallel, since it restarts the server.
 func TestTheLastValidSpecOutlastsARestart(t *testing.T) {
-	invalid, unreadable, holding, borrowing := newRig(t), newRig(t), newRig(t), newRig(t)
-	projections, uids := map[*rig]projection{}, map[*rig]string{}
-	for r, edit := range map[*rig]string{invalid: "queries: {get: {sql: SELEKT 1}}", unreadable: "cacheTTL: soon", holding: changeUIDs} {
+	invalid, unreadable, holding, borrowing := newFixture(t), newFixture(t), newFixture(t), newFixture(t)
+	projections, uids := map[*fixture]projection{}, map[*fixture]string{}
+	for r, edit := range map[*fixture]string{invalid: "queries: {get: {sql: SELEKT 1}}", unreadable: "cacheTTL: soon", holding: changeUIDs} {
 		projections[r] = r.serveOrders().edit(edit).await("Ready", held)
 	}
-	lent := borrowing.applyForNow(crd("crd.$group", "{type: object, x-kubernetes-preserve-unknown-fields: true}"))
+	lent := borrowing.applyWithCleanup(crd("crd.$group", "{type: object, x-kubernetes-preserve-unknown-fields: true}"))
 	projections[borrowing] = borrowing.serveOrders("resource: {schema: null, schemaFrom: {name: orders.crd.$group}}")
 	borrowing.delete(lent)
 	projections[borrowing].await("Ready", held)
@@ -109,17 +109,17 @@ func TestTheLastValidSpecOutlastsARestart(t *testing.T) {
 }
 
 func TestAnApplyForAnAbsentObjectOnlyCreates(t *testing.T) {
-	versioned, unversioned := newParallelRig(t), newRig(t)
+	versioned, unversioned := newParallelFixture(t), newFixture(t)
 	versioned.serveOrders()
 	versioned.answers(ordersPath+"/first", `200 .*"resourceVersion":"1"`)
 	unversioned.serveOrders("mapping: {resourceVersion: null}",
 		"queries: {update: {sql: 'UPDATE orders SET customer = :customer WHERE tenant = :namespace AND id = :name'}}")
 	applier := apply.Applier{Client: fleet.Hub.Client(), FieldManager: "test"}
-	create := func(r *rig, document string) error {
+	create := func(r *fixture, document string) error {
 		_, err := applier.Apply(t.Context(), r.read(document), apply.Absent())
 		return err
 	}
-	for _, r := range []*rig{versioned, unversioned} {
+	for _, r := range []*fixture{versioned, unversioned} {
 		await.That(t, func(c *assert.CollectT) { assert.NoError(c, create(r, order("new", "customer: bob"))) })
 		err := create(r, order("first", "customer: eve"))
 		assert.True(t, apierrors.IsConflict(err), err)

@@ -14,7 +14,7 @@ import (
 )
 
 func TestTheManualsExample(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	own := strings.NewReplacer("store.example.com", "$group", "    version: v1alpha1", "    version: v1", "name: orders\n", "name: $ns\n", "orders-db", "$ns",
 		"'acme'", "'$ns'", "  watch:\n", "  watch:\n    pollInterval: 1h\n")
 	example := func(name string) string {
@@ -23,7 +23,7 @@ func TestTheManualsExample(t *testing.T) {
 		return own.Replace(string(text))
 	}
 	r.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public;" + example("orders.sql"))
-	projection{r.applyForNow(example("orders.yaml")), r}.await("Registered", "True").await("WatchComplete", "absent").await("WritesGuarded", "absent")
+	projection{r.applyWithCleanup(example("orders.yaml")), r}.await("Registered", "True").await("WatchComplete", "absent").await("WritesGuarded", "absent")
 	r.awaitAnswer(r.admin, ordersPath+"?limit=1&fieldSelector=spec.customer=north-depot", "200 .*order-1001")
 	orders := r.orders(r.admin)
 	events := r.watch(orders)

@@ -22,7 +22,7 @@ type kubectl struct {
 	expand                func(string) string
 }
 
-func (r *rig) kubectl() kubectl {
+func (r *fixture) kubectl() kubectl {
 	kubeconfig, err := hub.WriteKubeconfig(r.TempDir(), r.admin)
 	require.NoError(r, err)
 	return kubectl{r.TB, kubeconfig, r.namespace, r.expand}
@@ -71,7 +71,7 @@ func (k kubectl) watch(command string) *process.Output {
 }
 
 func TestKubectlReadsRows(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	r.sql(`INSERT INTO orders (tenant, id, customer, labels) VALUES ('$ns', 'second', 'bob', '{"rush": "yes"}'), ('other', 'second', 'eve', NULL)`)
 	r.serveOrders("resource: {categories: [$ns]}")
 	k := r.kubectl()
@@ -87,7 +87,7 @@ func TestKubectlReadsRows(t *testing.T) {
 
 func TestKubectlWritesRowsAndWatchesThem(t *testing.T) {
 	const stored = "SELECT concat_ws('/', id, customer, replicas, phase) FROM orders WHERE id <> 'first'"
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	r.serveOrders()
 	k := r.kubectl()
 	k.await("Order", "explain orders --api-version $group/v1")
@@ -118,9 +118,9 @@ func TestKubectlWritesRowsAndWatchesThem(t *testing.T) {
 	r.awaitRows(stored)
 }
 
-// Left to itself, kube-apiserver fetches discovery and the schemas once a minute.
+// Without a change to the APIService, kube-apiserver fetches discovery and the schemas only once a minute.
 func TestKubectlFindsASecondResourceOfAGroup(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	r.serveOrders()
 	k := r.kubectl()
 	k.await("Order", "explain orders --api-version $group/v1")

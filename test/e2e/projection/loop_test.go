@@ -21,7 +21,7 @@ import (
 )
 
 // serveOrdersApart serves them from a file, in a server that the test may stop. It makes its own certificate.
-func (r *rig) serveOrdersApart(patches ...string) *server {
+func (r *fixture) serveOrdersApart(patches ...string) *server {
 	own, err := newServer(r.Context(), r.TempDir(), r.namespace, "--watch-projections=false", "--apiservice-managed-by", r.namespace, "--cert-dir", r.TempDir())
 	require.NoError(r, err)
 	writeFile(r, own.files, "orders.yaml", r.expand(manifest(r, "$ns", patches...)))
@@ -35,7 +35,7 @@ func (r *rig) serveOrdersApart(patches ...string) *server {
 }
 
 // runLoop joins the cluster to a fleet as the member "east", and returns the calls of a loop over its orders.
-func (r *rig) runLoop() *process.Output {
+func (r *fixture) runLoop() *process.Output {
 	fork := fleet.Fork(r)
 	file, err := fork.Hub.Kubeconfig(r.Context())
 	require.NoError(r, err)
@@ -72,7 +72,7 @@ func (r *rig) runLoop() *process.Output {
 }
 
 func TestLoopReconcilesTheRowsOfAMember(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	r.sql("INSERT INTO orders (tenant, id, customer) VALUES ('$ns', 'refunded', 'bob'), ('$ns', 'purged', 'cy')")
 	own := r.serveOrdersApart()
 	calls := r.runLoop()

@@ -17,7 +17,7 @@ import (
 
 // The suite's cluster is the member, and the hub has a CRD of the kind for the templates.
 func TestAPolicyPlacesARow(t *testing.T) {
-	r := newParallelRig(t)
+	r := newParallelFixture(t)
 	r.serveOrders()
 	origin, err := fleettest.Start(t.Context(), fleettest.Options{})
 	require.NoError(t, err)

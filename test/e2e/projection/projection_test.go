@@ -56,16 +56,16 @@ func writeFile(t require.TestingT, dir, name, content string) string {
 // projection is one in the cluster, which is deleted with the test. It is unstructured, since its spec may not decode.
 type projection struct {
 	*unstructured.Unstructured
-	r *rig
+	r *fixture
 }
 
-func (r *rig) project(name string, patches ...string) projection {
+func (r *fixture) project(name string, patches ...string) projection {
 	r.Helper()
-	return projection{r.applyForNow(manifest(r, "$ns-"+name, patches...)), r}
+	return projection{r.applyWithCleanup(manifest(r, "$ns-"+name, patches...)), r}
 }
 
 // serveOrders returns when the cluster routes requests for orders.
-func (r *rig) serveOrders(patches ...string) projection {
+func (r *fixture) serveOrders(patches ...string) projection {
 	r.Helper()
 	p := r.project("orders", patches...).await("Ready", "True Serving").await("Registered", "True Routed")
 	r.awaitAnswer(r.admin, ordersPath+"/first", "200")
@@ -109,7 +109,7 @@ func (p projection) events(t require.TestingT) []corev1.Event {
 	return events.Items
 }
 
-// awaitEvents takes all that have happened, such as "Normal Serving", each as often as it did.
+// awaitEvents waits for exactly these Events, such as "Normal Serving", each repeated as often as it was recorded.
 func (p projection) awaitEvents(want ...string) {
 	p.r.Helper()
 	await.That(p.r, func(c *assert.CollectT) {
@@ -135,14 +135,14 @@ func (p projection) keepsSecret(password string) {
 }
 
 // resync returns when the controller has been through all projections again, because an unrelated one came and went.
-func (r *rig) resync() {
+func (r *fixture) resync() {
 	r.Helper()
 	unrelated := projection{r.apply(manifest(r, "unrelated-"+strings.TrimPrefix(r.namespace, "test-"), "resource: {group: unrelated.test}")), r}
 	unrelated.await("Ready", "False").delete()
 }
 
-// writes counts the server's requests to change the rig's projections and APIServices, also those that changed nothing.
-func (r *rig) writes() (count int) {
+// writes counts the server's requests to change the fixture's projections and APIServices, including those that changed nothing.
+func (r *fixture) writes() (count int) {
 	entries, err := os.ReadFile(auditLog)
 	require.NoError(r, err)
 	for entry := range strings.Lines(string(entries)) {
@@ -153,7 +153,7 @@ func (r *rig) writes() (count int) {
 	return count
 }
 
-// apiService returns the name alone.
-func (r *rig) apiService(group string) *registrationv1.APIService {
+// apiService returns an APIService that has only its name set.
+func (r *fixture) apiService(group string) *registrationv1.APIService {
 	return &registrationv1.APIService{ObjectMeta: metav1.ObjectMeta{Name: "v1." + r.expand(group)}}
 }

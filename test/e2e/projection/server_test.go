@@ -75,15 +75,15 @@ func (s *server) start() error {
 	return nil
 }
 
-// trouble is what no log may hold: a race, a panic, or a request that the account's roles do not allow.
-var trouble = regexp.MustCompile(`DATA RACE|panic|` + account + `\\*" cannot`)
+// badLogLines matches what no log may hold: a race, a panic, or a request that the account's roles do not allow.
+var badLogLines = regexp.MustCompile(`DATA RACE|panic|` + account + `\\*" cannot`)
 
-// stop fails unless SIGTERM ends the server well, with no trouble in its log.
+// stop fails unless SIGTERM ends the server cleanly, with none of badLogLines in its log.
 func (s *server) stop() error {
 	overdue := time.AfterFunc(await.Patience, func() { _ = s.cmd.Process.Signal(syscall.SIGQUIT) }) // Wait reports the outcome.
 	defer overdue.Stop()
 	err := errors.Join(s.cmd.Process.Signal(syscall.SIGTERM), s.cmd.Wait())
-	if found := trouble.FindString(s.log.String()); found != "" {
+	if found := badLogLines.FindString(s.log.String()); found != "" {
 		err = errors.Join(err, fmt.Errorf("its log has %q", found))
 	}
 	if err != nil {
@@ -92,7 +92,7 @@ func (s *server) stop() error {
 	return nil
 }
 
-// direct returns a caller's access to the server itself, around kube-apiserver.
+// direct returns a caller's configuration for the server itself, bypassing kube-apiserver.
 func (s *server) direct(caller *rest.Config) *rest.Config {
 	config := rest.CopyConfig(caller)
 	config.Host, config.CAData, config.Insecure = "https://"+s.address, nil, true

@@ -11,7 +11,7 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/sqltext"
 )
 
-// Client is one projection's share of a pool.
+// Client is one projection's handle on a shared pool.
 type Client struct {
 	// Close releases the pool, and closes it if no other client is left.
 	Close func() error
@@ -34,8 +34,8 @@ func (c *Client) Down() error {
 	return c.pool.down
 }
 
-// InClear reports whether the DSN allows a connection over a network without TLS.
-func (c *Client) InClear() bool { return c.pool.inClear }
+// AllowsPlaintext reports whether the DSN allows a connection over a network without TLS.
+func (c *Client) AllowsPlaintext() bool { return c.pool.plaintext }
 
 // MaxOpen is the number of connections that the client was granted.
 func (c *Client) MaxOpen() int { return c.settings.MaxOpen }
@@ -46,13 +46,13 @@ func (c *Client) Check(ctx context.Context, statement sqltext.Statement) error {
 	defer cancel()
 	conn, err := c.pool.db.Conn(ctx)
 	if err != nil {
-		return c.pool.note(ctx, err)
+		return c.pool.recordResult(ctx, err)
 	}
 	err = c.pool.dialect.check(ctx, conn, statement.SQL)
-	return c.pool.note(ctx, errors.Join(err, conn.Close()))
+	return c.pool.recordResult(ctx, errors.Join(err, conn.Close()))
 }
 
-// Session runs each statement by itself.
+// Session returns a session that runs statements outside any transaction.
 func (c *Client) Session() Session { return Session{client: c} }
 
 // Isolation says what a transaction is for.
@@ -80,14 +80,14 @@ func (c *Client) Transact(ctx context.Context, isolation Isolation, work func(Se
 	}
 	tx, err := c.pool.db.BeginTx(ctx, &options)
 	if err != nil {
-		return c.pool.note(ctx, err)
+		return c.pool.recordResult(ctx, err)
 	}
 	// A rollback fails only after a commit, or with its connection, which undoes the transaction too.
 	defer func() { _ = tx.Rollback() }()
 	if err := work(Session{client: c, tx: tx}); err != nil {
 		return err
 	}
-	return c.pool.note(ctx, tx.Commit())
+	return c.pool.recordResult(ctx, tx.Commit())
 }
 
 // Listen holds a connection of its own until ctx ends or the connection fails.

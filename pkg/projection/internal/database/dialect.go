@@ -17,7 +17,7 @@ type Dialect interface {
 
 	// parse must not quote the DSN in its error.
 	parse(dsn string) (target, error)
-	// arguments gives the driver values that are nil, string, int64, float64, bool or time.Time.
+	// arguments converts values for the driver. Each is nil, string, int64, float64, bool or time.Time.
 	arguments(values []any, prepared bool) []any
 	// keepsPrepared reports whether the driver itself reuses prepared statements.
 	keepsPrepared() bool
@@ -33,12 +33,12 @@ type listener interface {
 	listen(ctx context.Context, dsn, channel string, listening, notified func()) error
 }
 
-// target is what a DSN says.
+// target is a parsed DSN.
 type target struct {
 	connector driver.Connector
 	password  string
-	// inClear means that traffic may cross a network without TLS.
-	inClear bool
+	// plaintext means that traffic may cross a network without TLS.
+	plaintext bool
 	// namedZone is the zone that the DSN gives to times that have none, if it does.
 	namedZone rowmap.Zone
 	// bindsWallClock means that the database takes a time without its zone.

@@ -22,7 +22,7 @@ const (
 	Refused
 	TimedOut
 	Duplicate
-	// Referenced means that other rows stand in the way, as with a foreign key.
+	// Referenced means that a constraint involving other rows, such as a foreign key, is violated.
 	Referenced
 	// Contended is a deadlock or a serialization failure.
 	Contended
@@ -54,7 +54,7 @@ type connectError struct{ error }
 
 func (e connectError) Unwrap() error { return e.error }
 
-// explain classifies the error of a call with ctx. If the caller has gone, that is the error.
+// explain classifies and redacts the error of a call. If ctx was cancelled, it returns context.Canceled.
 func (p *pool) explain(ctx context.Context, err error) error {
 	if err == nil {
 		return nil

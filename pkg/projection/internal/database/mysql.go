@@ -42,7 +42,7 @@ func (mySQL) parse(dsn string) (target, error) {
 		return target{}, malformed
 	}
 	parsed := target{connector: connector, password: config.Passwd, bindsWallClock: true}
-	parsed.inClear = config.Net != "unix" && (config.TLS == nil || config.AllowFallbackToPlaintext)
+	parsed.plaintext = config.Net != "unix" && (config.TLS == nil || config.AllowFallbackToPlaintext)
 	if options := dsn[strings.LastIndexByte(dsn, '/')+1:]; strings.Contains(options, "?loc=") || strings.Contains(options, "&loc=") {
 		parsed.namedZone = func(instant time.Time) time.Duration {
 			_, seconds := instant.In(config.Loc).Zone()

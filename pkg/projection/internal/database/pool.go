@@ -21,13 +21,13 @@ const (
 	recoveryInterval = time.Second
 )
 
-// pool is the connections to one database, and whether it answers.
+// pool holds the connections to one database, and tracks whether it is reachable.
 type pool struct {
 	target
 	dialect Dialect
 	dsn     string
 	db      *sql.DB
-	// zones is nil for a database without them.
+	// zones is nil for a database without time zones.
 	zones *zoneConnector
 	wake  goroutine.Signal
 	close func() error
@@ -70,7 +70,7 @@ func newPool(source Source, series *metrics.Projections) (*pool, error) {
 
 func (p *pool) withoutPassword() string {
 	if p.password != "" && !strings.Contains(p.dsn, p.password) {
-		return p.dsn[strings.LastIndexByte(p.dsn, '@')+1:] // It is escaped.
+		return p.dsn[strings.LastIndexByte(p.dsn, '@')+1:] // The password is escaped in the DSN, so drop everything before the host.
 	}
 	return strings.ReplaceAll(p.dsn, p.password, "")
 }
@@ -103,8 +103,8 @@ func (p *pool) configure() {
 	p.wake.Raise()
 }
 
-// note explains the result of a call, and learns from it whether the database is up.
-func (p *pool) note(ctx context.Context, err error) error {
+// recordResult classifies the error of a call, and updates whether the database is down.
+func (p *pool) recordResult(ctx context.Context, err error) error {
 	err = p.explain(ctx, err)
 	if errors.Is(err, context.Canceled) || Is(err, TimedOut) {
 		return err
@@ -148,8 +148,8 @@ func (p *pool) nextPing() <-chan time.Time {
 	}
 }
 
-// pingIdle holds each connection until all are done, since the pool would hand out the same one again.
-// A ping that fails has dropped its connection, and the next call finds out whether a new one can be made.
+// pingIdle pings every idle connection. It holds each until the end, or the pool would return the same one again. A failed ping drops its
+// connection.
 func (p *pool) pingIdle(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 2*connectTimeout)
 	defer cancel()
@@ -159,7 +159,7 @@ func (p *pool) pingIdle(ctx context.Context) {
 		if err == nil {
 			held, err = append(held, conn), conn.PingContext(ctx)
 		}
-		if p.note(ctx, err) != nil || p.db.Stats().Idle == 0 {
+		if p.recordResult(ctx, err) != nil || p.db.Stats().Idle == 0 {
 			break
 		}
 	}
@@ -168,7 +168,7 @@ func (p *pool) pingIdle(ctx context.Context) {
 	}
 }
 
-// boundedConnector tells a database that cannot be reached from a query that is slow.
+// boundedConnector gives connecting its own timeout, so that an unreachable database is not mistaken for a slow query.
 type boundedConnector struct{ driver.Connector }
 
 func (c boundedConnector) Connect(ctx context.Context) (driver.Conn, error) {

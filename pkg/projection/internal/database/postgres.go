@@ -19,8 +19,8 @@ import (
 
 const (
 	preparedPerConnection = 256
-	// listenerPatience is how long a listener hears nothing before it checks that its connection still works.
-	listenerPatience = 30 * time.Second
+	// listenerPingInterval is how long a listener waits for a notification before it checks its connection.
+	listenerPingInterval = 30 * time.Second
 )
 
 type postgres struct{}
@@ -36,10 +36,10 @@ func (postgres) parse(dsn string) (target, error) {
 	}
 	config.StatementCacheCapacity = preparedPerConnection
 	withoutTLS := config.TLSConfig == nil || slices.ContainsFunc(config.Fallbacks, func(f *pgconn.FallbackConfig) bool { return f.TLSConfig == nil })
-	return target{connector: stdlib.GetConnector(*config), password: config.Password, inClear: withoutTLS && !strings.HasPrefix(config.Host, "/")}, nil
+	return target{connector: stdlib.GetConnector(*config), password: config.Password, plaintext: withoutTLS && !strings.HasPrefix(config.Host, "/")}, nil
 }
 
-// arguments are all text, which the server reads as whatever type the statement gives the parameter.
+// arguments sends every value as text, which the server converts to the parameter's type.
 func (postgres) arguments(values []any, prepared bool) []any {
 	// The mode is always given, since a DSN could choose the one that writes values into the SQL.
 	arguments := []any{pgx.QueryExecModeExec}
@@ -106,7 +106,8 @@ func (notifyingPostgres) zoneOffset(unix string) string {
 	return "EXTRACT(TIMEZONE FROM to_timestamp(" + unix + "))::bigint"
 }
 
-// columnZones follows whoever writes a timestamp without time zone: now() gives the session's zone, and a client's time is bound in UTC.
+// columnZones picks the zone in which a timestamp without time zone was written: the session's for metadata, which now() sets, and UTC for
+// fields, which clients set.
 func (notifyingPostgres) columnZones(columnType string, session, _ rowmap.Zone) (metadata, fields rowmap.Zone) { //nolint:unparam // It implements the dialect.
 	if columnType == "TIMESTAMP" {
 		return session, nil
@@ -127,7 +128,7 @@ func (notifyingPostgres) listen(ctx context.Context, dsn, channel string, listen
 	}
 	listening()
 	for {
-		err := within(ctx, listenerPatience, func(ctx context.Context) error {
+		err := within(ctx, listenerPingInterval, func(ctx context.Context) error {
 			_, err := conn.WaitForNotification(ctx)
 			return err
 		})

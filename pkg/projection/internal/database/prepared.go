@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// preparedSet holds one client's statements, which are as few as its projection has.
+// preparedSet holds one client's prepared statements. It needs no bound, since a projection has a fixed set.
 type preparedSet struct {
 	mu     sync.Mutex
 	byText map[string]*sql.Stmt

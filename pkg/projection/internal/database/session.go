@@ -34,7 +34,7 @@ func (s Session) Query(ctx context.Context, statement sqltext.Statement, values 
 	if errors.Is(stopped, ErrEnough) {
 		stopped = nil
 	}
-	return cmp.Or(stopped, s.client.pool.note(ctx, err))
+	return cmp.Or(stopped, s.client.pool.recordResult(ctx, err))
 }
 
 func (s Session) query(ctx context.Context, statement sqltext.Statement, values Values, yield func(rowmap.Row) bool) (err error) {
@@ -77,7 +77,7 @@ func (s Session) query(ctx context.Context, statement sqltext.Statement, values 
 
 // Exec returns the number of rows that a statement matched.
 func (s Session) Exec(ctx context.Context, statement sqltext.Statement, values Values) (matched int64, err error) {
-	defer func() { err = s.client.pool.note(ctx, err) }()
+	defer func() { err = s.client.pool.recordResult(ctx, err) }()
 	runner, err := s.runner(ctx, statement.SQL)
 	if err != nil {
 		return 0, err
@@ -116,7 +116,7 @@ func (s Session) runner(ctx context.Context, text string) (runner, error) {
 	c := s.client
 	switch {
 	case s.tx != nil:
-		// Preparing it for the pool would take a second connection, which may never come.
+		// Preparing a statement on the pool would need a second connection, which could deadlock while the transaction holds the first.
 		if prepared := c.prepared.find(text); prepared != nil {
 			return s.tx.StmtContext(ctx, prepared), nil
 		}

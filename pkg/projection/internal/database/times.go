@@ -10,12 +10,12 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/sqltext"
 )
 
-// UseColumnsOf names the read whose result shows the types of the columns that times are bound for. Call it before any statement.
+// UseColumnsOf sets the query from whose result the client learns the types of time columns. Call it before any statement.
 func (c *Client) UseColumnsOf(statement sqltext.Statement, values Values) {
 	c.list, c.listValues = statement, values
 }
 
-// zonesOf returns nil for a database without zones.
+// zonesOf returns the time zones of a result's columns, or nil for a database without time zones.
 func (c *Client) zonesOf(statement sqltext.Statement, rows *sql.Rows) (*rowmap.Zones, error) {
 	connector := c.pool.zones
 	if connector == nil {

@@ -82,8 +82,8 @@ func (c *zoneConnector) learn(ctx context.Context, conn driver.Conn) error {
 // transition is the offset of a zone after a Unix time.
 type transition struct{ after, offset int64 }
 
-// transitions asks the database for them, since a name such as MySQL's SYSTEM or CST does not give the rules.
-// Each round splits the spans in which the offset changes into a hundred, down to a second.
+// transitions asks the database when the session's offset changes, since a name such as MySQL's SYSTEM or CST does not give the rules. Each
+// round splits the spans in which the offset changes into a hundred, down to a second.
 func (c *zoneConnector) transitions(ctx context.Context, conn driver.Conn) ([]transition, error) {
 	const firstSpan, year2100 = 100_000_000, 4_102_444_800
 	var spans, digits []transition

@@ -89,15 +89,15 @@ func (d pruningDecoder) Decode(data []byte, defaults *schema.GroupVersionKind, i
 		return nil, kind, err
 	}
 	d.objects.Default(obj)
-	var faults []error
+	var errs []error
 	if onlyStrict {
-		faults = strictErr.Errors()
+		errs = strictErr.Errors()
 	}
 	for _, path := range unknown {
-		faults = append(faults, fmt.Errorf("unknown field %q", path))
+		errs = append(errs, fmt.Errorf("unknown field %q", path))
 	}
-	if len(faults) > 0 {
-		return obj, kind, runtime.NewStrictDecodingError(faults)
+	if len(errs) > 0 {
+		return obj, kind, runtime.NewStrictDecodingError(errs)
 	}
 	return obj, kind, nil
 }
@@ -106,9 +106,9 @@ func (d pruningDecoder) prune(obj *unstructured.Unstructured) (unknown []string,
 	schema := d.objects.schema
 	unknown = pruning.PruneWithOptions(obj.Object, schema, true, structural.UnknownFieldPathOptions{TrackUnknownFieldPaths: d.strict})
 	defaulting.PruneNonNullableNullsWithoutDefaults(obj.Object, schema)
-	fault, inMetadata := objectmeta.CoerceWithOptions(nil, obj.Object, schema, true, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: d.strict})
-	if fault != nil {
-		return nil, fault
+	fieldErr, inMetadata := objectmeta.CoerceWithOptions(nil, obj.Object, schema, true, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: d.strict})
+	if fieldErr != nil {
+		return nil, fieldErr
 	}
 	return append(unknown, inMetadata...), nil
 }

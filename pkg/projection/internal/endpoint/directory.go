@@ -24,7 +24,7 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/spec"
 )
 
-// Directory serves discovery and OpenAPI. Set must not run beside Handler.
+// Directory serves discovery and OpenAPI. Set must not be called concurrently with Handler.
 type Directory struct {
 	codecs     runtime.NegotiatedSerializer
 	aggregated aggregated.ResourceManager
@@ -36,10 +36,10 @@ type Directory struct {
 	pages   map[string]http.Handler
 }
 
-// NewDirectory lists nothing.
+// NewDirectory returns an empty directory.
 func NewDirectory(codecs runtime.NegotiatedSerializer) *Directory {
 	d := &Directory{codecs: codecs, aggregated: aggregated.NewResourceManager("apis"), v2: http.NewServeMux(), v3: handler3.NewOpenAPIService()}
-	// The aggregator wants a version 2, but clients read schemas from version 3.
+	// The aggregator requires an OpenAPI v2 document. It can be empty, since clients read schemas from v3.
 	empty := spec.SwaggerProps{Swagger: "2.0", Info: &spec.Info{InfoProps: spec.InfoProps{Title: "skein projection", Version: "v1"}}, Paths: &spec.Paths{}}
 	handler.NewOpenAPIService(&spec.Swagger{SwaggerProps: empty}).RegisterOpenAPIVersionedService("/openapi/v2", d.v2)
 	return d
@@ -84,7 +84,7 @@ func (d *Directory) Set(listed map[schema.GroupVersion][]*Endpoint) {
 	}
 	if !reflect.DeepEqual(summary, d.summary) {
 		d.summary = summary
-		d.aggregated.SetGroups(summary) // It logs each group.
+		d.aggregated.SetGroups(summary) // This logs each group, so it is called only on a change.
 	}
 	d.pages["/apis"], d.listed = aggregated.WrapAggregatedDiscoveryToHandler(d.page(&groups), d.aggregated, nil), listed
 }
@@ -113,7 +113,7 @@ func (d *Directory) addVersion(each schema.GroupVersion, endpoints []*Endpoint) 
 	}
 }
 
-// serveSchemas ignores the hash that a client asks for. The aggregator hands out old ones, and refuses the redirect to the new.
+// serveSchemas ignores the hash in the request. The aggregator publishes outdated hashes, and does not follow a redirect to the current one.
 func (d *Directory) serveSchemas(w http.ResponseWriter, req *http.Request) {
 	req = req.Clone(req.Context())
 	req.URL.RawQuery = ""

@@ -62,7 +62,7 @@ func NewScheme() *runtime.Scheme {
 	return scheme
 }
 
-// New asks permission only whether an apply may create.
+// New builds the handlers of a resource. permission is used only to check whether an apply may create an object.
 func New(p *plan.Plan, s *store.Store, permission authorizer.UnconditionalAuthorizer) (*Endpoint, error) {
 	openAPI, err := builder.BuildOpenAPIV3(p.CRD(), p.Kind.Version, builder.Options{IncludeSelectableFields: true})
 	if err != nil {
@@ -122,10 +122,10 @@ func subresourceVerbs(write *plan.Query) []string {
 
 // Handler returns an API error if the request is for nothing that is served.
 func (e *Endpoint) Handler(req *http.Request, info *request.RequestInfo) (http.Handler, error) {
-	const mostParts = 3 // resource, name and subresource
+	const maxParts = 3 // resource, name and subresource
 	part, exists := e.parts[info.Subresource]
 	acrossNamespaces := e.Plan.Namespaced() && len(info.Parts) == 1 && (info.Verb == "list" || info.Verb == "watch")
-	if !exists || len(info.Parts) > mostParts || e.Plan.Namespaced() != (info.Namespace != "") && !acrossNamespaces {
+	if !exists || len(info.Parts) > maxParts || e.Plan.Namespaced() != (info.Namespace != "") && !acrossNamespaces {
 		return nil, apierrors.NewGenericServerResponse(http.StatusNotFound, info.Verb, e.Plan.Resource.GroupResource(), info.Name, "", 0, false)
 	}
 	if !slices.Contains(part.verbs, info.Verb) || info.Verb == "create" && info.Name != "" {
@@ -149,14 +149,14 @@ func (e *Endpoint) Handler(req *http.Request, info *request.RequestInfo) (http.H
 	case "deletecollection":
 		return handlers.DeleteCollection(collection, true, part.scope, nil), nil
 	case "watch":
-		return reading(handlers.ListResource(e.store, e.store.Watcher(req.URL.Query().Has("sendInitialEvents")), part.scope, true, minWatchTime)), nil
+		return markGarbageCollector(handlers.ListResource(e.store, e.store.Watcher(req.URL.Query().Has("sendInitialEvents")), part.scope, true, minWatchTime)), nil
 	default:
-		return reading(handlers.ListResource(collection, nil, part.scope, false, minWatchTime)), nil
+		return markGarbageCollector(handlers.ListResource(collection, nil, part.scope, false, minWatchTime)), nil
 	}
 }
 
-// reading knows the garbage collector by the user agent of kube-controller-manager's informers, which take only metadata.
-func reading(handler http.HandlerFunc) http.HandlerFunc {
+// markGarbageCollector recognises the garbage collector's requests by the user agent of kube-controller-manager's metadata informers.
+func markGarbageCollector(handler http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, req *http.Request) {
 		if strings.HasSuffix(req.UserAgent(), "/metadata-informers") {
 			req = req.WithContext(store.ForGarbageCollector(req.Context()))
@@ -165,8 +165,8 @@ func reading(handler http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-// isNamespaceController also goes by the user agent, since kube-controller-manager may give all its controllers one account.
-// A caller who imitates it gains nothing, as the request has been authorized like any other.
+// isNamespaceController checks the user agent as well as the account, since kube-controller-manager may use one account for all of its
+// controllers. A caller who imitates it gains nothing, as the request has been authorized like any other.
 func isNamespaceController(req *http.Request) bool {
 	const account = "system:serviceaccount:kube-system:namespace-controller"
 	if caller, known := request.UserFrom(req.Context()); known && caller.GetName() == account {

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// listPatience is how long a list waits for a poll before it goes on without.
-	listPatience = 2 * time.Second
-	// fresh is how long a poll of a table that nobody watches serves lists.
-	fresh = time.Second
+	// listPollTimeout is how long a list waits for a poll before it continues without one.
+	listPollTimeout = 2 * time.Second
+	// maxPollAge is how long lists may reuse the last poll of a table that nobody watches.
+	maxPollAge = time.Second
 )
 
 // Source reads the database for a Feed.
@@ -36,12 +36,12 @@ type Options struct {
 	Plan   *plan.Plan
 	Source Source
 	Series *metrics.Projection
-	// Layout is a hash of all that decides what objects the rows give.
+	// Layout is a hash of the parts of the spec that decide which objects the rows give.
 	Layout uint32
 	// Changed is called for the namespace of each change.
 	Changed func(namespace string)
-	// Troubled is called when Trouble may give another answer.
-	Troubled func()
+	// ConditionChanged is called when Condition may have changed.
+	ConditionChanged func()
 }
 
 // Feed does nothing until it is Run.
@@ -49,19 +49,19 @@ type Feed struct {
 	Options
 	wake    goroutine.Signal
 	stopped chan struct{}
-	// polls counts for entry.seen.
+	// polls numbers the polls, for entry.seen.
 	polls uint64
 
 	mu sync.Mutex
 	// table is nil until a list or a watch needs it. The polling goroutine alone changes it, and so reads it with no lock.
 	table    *table
 	watchers map[*watcher]bool
-	demand
+	pendingWork
 	schedule
 	health
 }
 
-// New needs a plan that is watched.
+// New returns a feed for a plan whose Watch is not nil.
 func New(options Options) *Feed {
 	return &Feed{Options: options, wake: goroutine.NewSignal(), stopped: make(chan struct{}), watchers: map[*watcher]bool{}}
 }
@@ -70,14 +70,14 @@ func New(options Options) *Feed {
 func (f *Feed) Written(key rowmap.Key) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.suspect(key)
+	f.markDirty(key)
 	f.wake.Raise()
 }
 
 // Position returns a version from which a watch will miss nothing that happens after this call, if there is one.
 func (f *Feed) Position(ctx context.Context) (version string, ok bool) {
 	if pending := f.requestForList(time.Now()); pending != nil {
-		ctx, cancel := context.WithTimeout(ctx, listPatience)
+		ctx, cancel := context.WithTimeout(ctx, listPollTimeout)
 		defer cancel()
 		_ = f.await(ctx, pending) // An older position only costs repeats, and the list's own query reports what is wrong.
 	}
@@ -98,22 +98,22 @@ func (f *Feed) requestForList(now time.Time) *request {
 	switch {
 	case f.table == nil && now.Before(f.tooLargeUntil), now.Before(f.retryAt):
 		return nil
-	case f.table == nil, len(f.watchers) == 0 && now.Sub(f.polled) > fresh:
-		return f.ask(everything)
-	case f.hasSuspects():
-		return f.ask(ownWrites)
+	case f.table == nil, len(f.watchers) == 0 && now.Sub(f.polled) > maxPollAge:
+		return f.requestPoll(everything)
+	case f.hasDirty():
+		return f.requestPoll(ownWrites)
 	default:
 		return nil
 	}
 }
 
-// Listed tells of the rows that a list has shown. One that came after the last poll and goes before the next would otherwise
-// stay in its client's cache for good. So would one that meets the list's selector for only that long.
+// Listed records the rows that a list has returned. Without this, a row that is created and deleted between two polls would stay in the
+// client's cache for ever, as would one that matches the list's selector only between them.
 func (f *Feed) Listed(rows []rowmap.Row, selected bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, row := range rows {
-		if f.table == nil || len(f.sighted) >= maxRowsForLists {
+		if f.table == nil || len(f.listedStates) >= maxRowsForLists {
 			return
 		}
 		stamp, err := f.Plan.Mapper.Stamp(row)
@@ -122,12 +122,12 @@ func (f *Feed) Listed(rows []rowmap.Row, selected bool) {
 			continue
 		}
 		if hash := f.hash(stamp, row, known); known == nil || known.hash != hash {
-			f.sight(&entry{Stamp: stamp, row: row, hash: hash})
+			f.addListed(&entry{Stamp: stamp, row: row, hash: hash})
 		}
 	}
 }
 
-// ErrStopped is for a request that the projection's next version, or none, will have to serve.
+// ErrStopped is returned once this version of the projection no longer serves.
 var ErrStopped = errors.New("the projection is being replaced or removed")
 
 func (f *Feed) await(ctx context.Context, pending *request) error {

@@ -35,7 +35,7 @@ func (f *Feed) listen(ctx context.Context) {
 		err := f.Source.Listen(ctx, f.Plan.Watch.Channel, func() {
 			failures = 1
 			f.Series.Listening.Set(1)
-			f.pollSoon() // Notifications are not kept for a listener that is away.
+			f.pollSoon() // Notifications that were sent while disconnected are lost.
 		}, func() {
 			f.Series.Notifications.Inc()
 			f.pollSoon()
@@ -51,7 +51,7 @@ func (f *Feed) listen(ctx context.Context) {
 	}
 }
 
-// pollSoon leaves the database as much rest as the last poll took.
+// pollSoon schedules a poll, after a pause as long as the last poll took.
 func (f *Feed) pollSoon() {
 	f.mu.Lock()
 	defer f.mu.Unlock()

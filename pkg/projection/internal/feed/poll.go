@@ -21,7 +21,7 @@ const maxRowsForLists = 20_000
 
 var errTooLargeForLists = errors.New("the table is too large to hold for a list")
 
-// What a poll has read, for metrics.
+// The values of the metrics label "mode".
 const (
 	modeLookup      = "lookup"
 	modeIncremental = "incremental"
@@ -36,10 +36,10 @@ type poll struct {
 	since any
 
 	mode  string
-	found findings
-	// overlooked is a row that a list has shown and that is still there, but that the poll lacks.
-	overlooked *entry
-	// ahead are listed states that a later poll has to explain.
+	found pollResult
+	// notPolled is an existing row that a list has returned, but that the poll's query does not.
+	notPolled *entry
+	// ahead are row states from lists that are newer than this poll, and so are left for the next one.
 	ahead []*entry
 }
 
@@ -51,19 +51,19 @@ func (f *Feed) newPoll(j *job) *poll {
 	return p
 }
 
-// run reads as little as it can, and everything if that leaves doubt.
+// run tries the cheapest way to poll, and reads every row if that is not conclusive.
 func (p *poll) run(ctx context.Context) (err error) {
-	w, settled := p.feed.Plan.Watch, false
+	w, conclusive := p.feed.Plan.Watch, false
 	switch {
 	case p.known == nil, p.overflow, p.depth == resync, p.depth == everything && w.Deleted == nil:
 	case w.Incremental:
 		p.begin(modeIncremental)
-		settled, err = p.readChanges(ctx)
+		conclusive, err = p.readChanges(ctx)
 	case p.depth == ownWrites:
 		p.begin(modeLookup)
-		settled, err = p.lookUpSuspects(ctx)
+		conclusive, err = p.lookUpDirty(ctx)
 	}
-	if settled || err != nil {
+	if conclusive || err != nil {
 		return err
 	}
 	p.begin(modeFull)
@@ -72,7 +72,7 @@ func (p *poll) run(ctx context.Context) (err error) {
 
 func (p *poll) begin(mode string) {
 	p.feed.polls++
-	p.mode, p.found = mode, findings{rows: map[rowmap.Key]*entry{}, unmappable: map[rowmap.Key]*entry{}, complete: mode == modeFull, since: p.since}
+	p.mode, p.found = mode, pollResult{rows: map[rowmap.Key]*entry{}, unmappable: map[rowmap.Key]*entry{}, complete: mode == modeFull, since: p.since}
 }
 
 func (p *poll) readAll(ctx context.Context) error {
@@ -86,27 +86,27 @@ func (p *poll) readAll(ctx context.Context) error {
 		}
 	}
 	for key, next := range p.found.rows {
-		if next != nil && p.since != nil && p.feed.Plan.Watch.Incremental && !p.suspects[key] && !p.overflow && !above(next.Version, rowmap.Text(p.since)) {
+		if next != nil && p.since != nil && p.feed.Plan.Watch.Incremental && !p.dirty[key] && !p.overflow && !above(next.Version, rowmap.Text(p.since)) {
 			p.feed.Series.Missed.Inc()
 		}
 	}
-	return p.settleSighted(ctx)
+	return p.reconcileListed(ctx)
 }
 
-func (p *poll) readChanges(ctx context.Context) (settled bool, err error) {
+func (p *poll) readChanges(ctx context.Context) (conclusive bool, err error) {
 	if err := p.scan(ctx, p.since); err != nil {
 		return false, err
 	}
-	// Tombstones are read second. Read first, one that is laid between the two would be below the next poll's mark.
-	if settled, err = p.readTombstones(ctx); settled {
-		settled, err = p.lookUpSuspects(ctx)
+	// Tombstones are read after the rows. Otherwise one written between the two queries would be below the next poll's :since, and missed.
+	if conclusive, err = p.readTombstones(ctx); conclusive {
+		conclusive, err = p.lookUpDirty(ctx)
 	}
-	if !settled {
+	if !conclusive {
 		return false, err
 	}
-	err = p.settleSighted(ctx)
-	settled, p.overlooked = p.overlooked == nil, nil // It may only have been committed late.
-	return settled, err
+	err = p.reconcileListed(ctx)
+	conclusive, p.notPolled = p.notPolled == nil, nil // The row may just have been committed late, so a full poll decides.
+	return conclusive, err
 }
 
 func (p *poll) scan(ctx context.Context, since any) error {
@@ -128,7 +128,7 @@ func (p *poll) scan(ctx context.Context, since any) error {
 	})
 }
 
-// observe records a row if it has changed. One that stops giving an object keeps its last state, since it has not been deleted.
+// observe records a row if it has changed. A row that becomes unmappable keeps its last state, since it has not been deleted.
 func (p *poll) observe(row rowmap.Row) (version string, err error) {
 	mapper := p.feed.Plan.Mapper
 	stamp, err := mapper.Stamp(row)
@@ -156,7 +156,7 @@ func (p *poll) observe(row rowmap.Row) (version string, err error) {
 	return stamp.Version, nil
 }
 
-// hash tells the states of rows apart. known, which may be nil, spares the work for a row that has not changed.
+// hash identifies a row's state. known, which may be nil, saves the work for a row that has not changed.
 func (f *Feed) hash(stamp rowmap.Stamp, row rowmap.Row, known *entry) uint64 {
 	state := stamp.Version
 	if state == "" {
@@ -183,9 +183,9 @@ func (p *poll) unmappable(cause error) error {
 	return nil
 }
 
-// readTombstones believes none unchecked, since the row may have been made again.
-func (p *poll) readTombstones(ctx context.Context) (settled bool, err error) {
-	query, buried := p.feed.Plan.Watch.Deleted, map[rowmap.Key]bool{}
+// readTombstones finds deletions. It looks each row up, since the row may have been created again.
+func (p *poll) readTombstones(ctx context.Context) (conclusive bool, err error) {
+	query, deleted := p.feed.Plan.Watch.Deleted, map[rowmap.Key]bool{}
 	if query == nil {
 		return true, nil
 	}
@@ -195,14 +195,14 @@ func (p *poll) readTombstones(ctx context.Context) (settled bool, err error) {
 			return fmt.Errorf("%s: %w", query.Field, err)
 		}
 		if p.known[key] != nil || p.found.rows[key] != nil {
-			buried[key] = true
+			deleted[key] = true
 		}
 		return nil
 	})
-	if err != nil || !p.canLookUp(len(buried)) {
+	if err != nil || !p.canLookUp(len(deleted)) {
 		return false, err
 	}
-	for key := range buried {
+	for key := range deleted {
 		if _, exists, err := p.feed.Source.Lookup(ctx, key); exists || err != nil {
 			return false, err
 		}
@@ -215,13 +215,13 @@ func (p *poll) canLookUp(rows int) bool {
 	return rows == 0 || rows <= maxLookups && p.feed.Source.LooksUpDirectly()
 }
 
-// lookUpSuspects covers what an incremental query misses of the server's own writes: deletions, and commits out of order.
-func (p *poll) lookUpSuspects(ctx context.Context) (settled bool, err error) {
-	for key := range p.suspects {
+// lookUpDirty reads the rows that this server has written. An incremental query would miss deletions, and commits that are out of order.
+func (p *poll) lookUpDirty(ctx context.Context) (conclusive bool, err error) {
+	for key := range p.dirty {
 		if _, found := p.found.rows[key]; found || p.sawAlready(key) {
 			continue
 		}
-		if !p.canLookUp(len(p.suspects)) {
+		if !p.canLookUp(len(p.dirty)) {
 			return false, nil
 		}
 		row, exists, err := p.feed.Source.Lookup(ctx, key)
@@ -237,9 +237,10 @@ func (p *poll) lookUpSuspects(ctx context.Context) (settled bool, err error) {
 	return true, nil
 }
 
-// settleSighted explains the listed states that the poll has not seen: they are past, or still to come, or polls are blind to them.
-func (p *poll) settleSighted(ctx context.Context) error {
-	for _, listed := range p.sighted {
+// reconcileListed handles row states that a list has returned and the poll has not seen. Each is outdated, newer than the poll, or invisible
+// to the poll's query.
+func (p *poll) reconcileListed(ctx context.Context) error {
+	for _, listed := range p.listedStates {
 		current, changed := p.found.rows[listed.Key]
 		if !changed {
 			current = p.known[listed.Key]
@@ -247,7 +248,7 @@ func (p *poll) settleSighted(ctx context.Context) error {
 		if current == nil {
 			_, exists, err := p.feed.Source.Lookup(ctx, listed.Key)
 			if exists {
-				p.overlooked = listed
+				p.notPolled = listed
 			}
 			if exists || err != nil {
 				return err
@@ -257,7 +258,7 @@ func (p *poll) settleSighted(ctx context.Context) error {
 		case p.mode == modeIncremental && current != nil && above(listed.Version, current.Version):
 			p.ahead = append(p.ahead, listed)
 		case current == nil || current.hash != listed.hash:
-			p.found.strays = append(p.found.strays, listed)
+			p.found.listedOnly = append(p.found.listedOnly, listed)
 		}
 	}
 	return nil

@@ -13,8 +13,8 @@ const (
 	retention = 5 * time.Minute
 	// maxLookups is the number of rows above which one scan is cheaper than reading each.
 	maxLookups = 32
-	// restFactor keeps the scans that writes set off to a tenth of the time.
-	restFactor = 9
+	// idleFactor limits the scans that writes trigger to a tenth of the time.
+	idleFactor = 9
 	never      = time.Duration(math.MaxInt64)
 )
 
@@ -24,11 +24,11 @@ type depth int
 const (
 	// ownWrites reads the rows that were written through this server.
 	ownWrites depth = iota
-	// changes runs the poll's query, from the mark if it is incremental.
+	// changes runs the poll's query, from the highest version seen if it is incremental.
 	changes
 	// everything also finds each deletion.
 	everything
-	// resync reads every row, whatever the tombstones say.
+	// resync reads every row, even if there is a query for tombstones.
 	resync
 )
 
@@ -40,35 +40,35 @@ type request struct {
 	err      error
 }
 
-// demand is what the next poll has to cover.
-type demand struct {
-	request  *request
-	suspects map[rowmap.Key]bool
-	// overflow means that there are more suspects than are worth naming.
+// pendingWork is what the next poll has to cover.
+type pendingWork struct {
+	request *request
+	dirty   map[rowmap.Key]bool
+	// overflow means that too many rows are dirty to look each one up.
 	overflow bool
-	// sighted is by hash.
-	sighted map[uint64]*entry
+	// listedStates are the row states that lists have returned and no poll has seen, by hash.
+	listedStates map[uint64]*entry
 }
 
-func (d *demand) hasSuspects() bool { return len(d.suspects) > 0 || d.overflow }
+func (d *pendingWork) hasDirty() bool { return len(d.dirty) > 0 || d.overflow }
 
-func (d *demand) suspect(key rowmap.Key) {
-	if d.suspects == nil {
-		d.suspects = map[rowmap.Key]bool{}
+func (d *pendingWork) markDirty(key rowmap.Key) {
+	if d.dirty == nil {
+		d.dirty = map[rowmap.Key]bool{}
 	}
-	if d.overflow = d.overflow || len(d.suspects) >= maxLookups; !d.overflow {
-		d.suspects[key] = true
+	if d.overflow = d.overflow || len(d.dirty) >= maxLookups; !d.overflow {
+		d.dirty[key] = true
 	}
 }
 
-func (d *demand) sight(listed *entry) {
-	if d.sighted == nil {
-		d.sighted = map[uint64]*entry{}
+func (d *pendingWork) addListed(listed *entry) {
+	if d.listedStates == nil {
+		d.listedStates = map[uint64]*entry{}
 	}
-	d.sighted[listed.hash] = listed
+	d.listedStates[listed.hash] = listed
 }
 
-func (f *Feed) ask(wanted depth) *request {
+func (f *Feed) requestPoll(wanted depth) *request {
 	if f.request == nil {
 		f.request = &request{done: make(chan struct{})}
 	}
@@ -77,7 +77,7 @@ func (f *Feed) ask(wanted depth) *request {
 	return f.request
 }
 
-// schedule is when things were done, and when they are due.
+// schedule has the times of the last polls, and of the next ones.
 type schedule struct {
 	used, polled, resynced time.Time
 	// early is when to poll before the interval is over, if it is not zero.
@@ -95,7 +95,7 @@ func (s *schedule) pollBy(due time.Time) {
 
 // job is one poll.
 type job struct {
-	demand
+	pendingWork
 	depth depth
 }
 
@@ -119,7 +119,7 @@ func (f *Feed) Run(ctx context.Context) {
 	}
 }
 
-// next returns the job that is due, or else how long there is none.
+// next returns the job that is due, or else how long to wait for one.
 func (f *Feed) next(now time.Time) (due *job, wait time.Duration, watched bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -133,21 +133,21 @@ func (f *Feed) next(now time.Time) (due *job, wait time.Duration, watched bool) 
 	case !watched && now.Sub(f.used) < retention:
 		return nil, retention - now.Sub(f.used), watched
 	case !watched:
-		f.table, f.demand = nil, demand{}
+		f.table, f.pendingWork = nil, pendingWork{}
 		return nil, never, watched
 	case now.Before(f.retryAt):
 		return nil, f.retryAt.Sub(now), watched
-	case wait > 0 && !f.hasSuspects():
+	case wait > 0 && !f.hasDirty():
 		return nil, wait, watched
 	}
-	due = &job{demand: f.demand}
+	due = &job{pendingWork: f.pendingWork}
 	switch {
 	case !now.Before(resyncAt):
 		due.depth = resync
 	case watched && !now.Before(pollAt):
 		due.depth = changes
 	}
-	if f.demand = (demand{}); due.request != nil {
+	if f.pendingWork = (pendingWork{}); due.request != nil {
 		due.depth = max(due.depth, due.request.depth)
 	}
 	if due.depth > ownWrites {

@@ -11,7 +11,7 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 )
 
-// ErrExpired is for a version from which a watch could miss something.
+// ErrExpired means that a watch from the given version could miss changes.
 var ErrExpired = errors.New("the changes since that version are not known; list again")
 
 // Start says what a watch is to see.
@@ -21,10 +21,10 @@ type Start struct {
 	Matches func(*unstructured.Unstructured) bool
 	// Version is where to resume. With none, the watch starts now.
 	Version string
-	// Initial sends every object first, and MarkInitial then says so in a bookmark.
+	// Initial sends every object first. MarkInitial then sends the bookmark that ends the initial events.
 	Initial, MarkInitial bool
 	Bookmarks            bool
-	// Unmappable adds to the initial objects the identities of the rows that give none.
+	// Unmappable adds the name and UID of each unmappable row to the initial objects.
 	Unmappable bool
 }
 
@@ -35,7 +35,7 @@ func (s Start) covers(key rowmap.Key) bool {
 // Watch lasts until ctx ends, it is stopped, the feed stops, or its client falls too far behind.
 func (f *Feed) Watch(ctx context.Context, start Start) (watch.Interface, error) {
 	w := newWatcher(f, start)
-	pending := f.resumeOrAsk(w)
+	pending := f.resumeOrRequestPoll(w)
 	if pending != nil {
 		if err := f.await(ctx, pending); err != nil {
 			return nil, err
@@ -49,14 +49,14 @@ func (f *Feed) Watch(ctx context.Context, start Start) (watch.Interface, error) 
 	return w, nil
 }
 
-func (f *Feed) resumeOrAsk(w *watcher) *request {
+func (f *Feed) resumeOrRequestPoll(w *watcher) *request {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.used = time.Now()
 	if f.table != nil && f.resume(w) {
 		return nil
 	}
-	pending := f.ask(everything)
+	pending := f.requestPoll(everything)
 	pending.forWatch = true
 	return pending
 }
@@ -72,7 +72,8 @@ func (f *Feed) resume(w *watcher) bool {
 	return known
 }
 
-// startAfterPoll does not resume from tombstones. They may have been pruned, and a late commit lies below the client's mark.
+// startAfterPoll fails with ErrExpired for a version that is not in the history. Tombstones cannot fill the gap: they may have been pruned,
+// and a late commit may have a version below the client's.
 func (f *Feed) startAfterPoll(w *watcher) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -82,7 +83,7 @@ func (f *Feed) startAfterPoll(w *watcher) error {
 	case w.Version != "" && !w.Initial:
 		return ErrExpired
 	}
-	// The watcher is added at the very state that it is given, so nothing falls between the two.
+	// The watcher is added under the same lock as its initial objects are copied, so that it misses no change.
 	f.add(w, nil)
 	for key, each := range f.table.entries {
 		if w.Initial && w.covers(key) {
@@ -102,7 +103,7 @@ func (f *Feed) add(w *watcher, missed []change) {
 	f.watchers[w] = true
 	f.Series.Watchers.Inc()
 	if len(f.watchers) == 1 && time.Since(f.polled) > f.lastTook {
-		f.pollBy(time.Now()) // The table has stood still.
+		f.pollBy(time.Now()) // The table was not polled while nobody watched.
 	}
 	f.wake.Raise()
 }

@@ -17,12 +17,12 @@ type entry struct {
 	seen uint64
 }
 
-// change has no old for a new row, and no next for one that is gone.
+// change is a row's transition. old is nil for a new row, and next for a deleted one.
 type change struct {
 	old, next *entry
-	// stray means that old is a state which only a list has shown. It concerns a watcher whose selector next does not match.
-	stray bool
-	after position
+	// listedOnly means that old is a state which only a list has returned. Watchers whose selector does not match next get a deletion.
+	listedOnly bool
+	after      position
 }
 
 func (c change) key() rowmap.Key { return cmp.Or(c.next, c.old).Key }
@@ -33,27 +33,28 @@ type table struct {
 	// unmappable are the rows that exist, but give no object.
 	unmappable map[rowmap.Key]*entry
 	now        position
-	// since is now.mark in the type that the database gave.
+	// since is now.mark in the database's own type, for binding.
 	since any
 
 	history []change
-	// base is the position before the first of them. baseVersion is that of the change that led there, and floor the highest until then.
+	// base is the position before the oldest change in history. baseVersion is the version of the change that led to base, and floor is the
+	// highest version up to base.
 	base               position
 	baseVersion, floor string
 }
 
-// findings are what one poll has to tell. A nil entry is a row that is gone.
-type findings struct {
+// pollResult has the changes that one poll has found. A nil entry is a deleted row.
+type pollResult struct {
 	rows map[rowmap.Key]*entry
-	// strays are states that a list has shown, that no poll has seen, and that are past.
-	strays []*entry
-	// unmappable are all such rows if the poll is complete, and otherwise some more.
+	// listedOnly are outdated states that a list has returned and no poll has seen.
+	listedOnly []*entry
+	// unmappable has all unmappable rows if the poll is complete, and otherwise those that it has newly found.
 	unmappable map[rowmap.Key]*entry
 	complete   bool
 	since      any
 }
 
-func newTable(found findings, start position) *table {
+func newTable(found pollResult, start position) *table {
 	t := &table{entries: found.rows, unmappable: found.unmappable, now: start, since: found.since}
 	for key, each := range t.entries {
 		if each == nil {
@@ -67,8 +68,8 @@ func newTable(found findings, start position) *table {
 	return t
 }
 
-// apply returns the changes: new states in the order of their versions, and then deletions.
-func (t *table) apply(found findings, historySize int) (changes []change) {
+// apply updates the table, and returns the changes: new states in the order of their versions, and then deletions.
+func (t *table) apply(found pollResult, historySize int) (changes []change) {
 	if found.complete || t.unmappable == nil {
 		t.unmappable = map[rowmap.Key]*entry{}
 	}
@@ -93,9 +94,9 @@ func (t *table) apply(found findings, historySize int) (changes []change) {
 	for _, old := range gone {
 		changes = append(changes, t.replace(old, nil))
 	}
-	for _, old := range found.strays {
+	for _, old := range found.listedOnly {
 		left := t.replace(old, nil)
-		left.next, left.stray = t.entries[old.Key], true
+		left.next, left.listedOnly = t.entries[old.Key], true
 		changes = append(changes, left)
 	}
 	t.since, t.now.mark = found.since, rowmap.Text(found.since)
@@ -132,9 +133,9 @@ func (t *table) remember(changes []change, size int) {
 	}
 }
 
-// replay returns what a client at a version has not seen. exacting clients are sent positions, so a row's version from one of
-// them counts only if this table has seen it written.
-func (t *table) replay(version string, exacting bool) (missed []change, known bool) {
+// replay returns the changes that a client at a version has not seen. A client that takes bookmarks is sent positions, so a row's version from
+// it is accepted only if the history has that write.
+func (t *table) replay(version string, takesBookmarks bool) (missed []change, known bool) {
 	if t.now.counter != 0 {
 		counter, err := strconv.ParseInt(version, 10, 64)
 		if err != nil || counter < t.base.counter || counter > t.now.counter {
@@ -145,10 +146,11 @@ func (t *table) replay(version string, exacting bool) (missed []change, known bo
 	if at, isPosition := parsePosition(version); isPosition {
 		return t.replayFromPosition(at)
 	}
-	return t.replayFromRow(version, exacting)
+	return t.replayFromRow(version, takesBookmarks)
 }
 
-// A row that came and went leaves two positions with one digest. The mark tells them apart if it can, and else the earlier is safe.
+// replayFromPosition finds a position in the history. A row that was created and deleted leaves two positions with the same digest. If the
+// mark does not tell them apart, the earlier one is used, which is safe.
 func (t *table) replayFromPosition(at position) (missed []change, known bool) {
 	if at.layout != t.now.layout {
 		return nil, false
@@ -169,15 +171,15 @@ func (t *table) replayFromPosition(at position) (missed []change, known bool) {
 }
 
 func versionOf(c change) string {
-	if c.next == nil || c.stray {
+	if c.next == nil || c.listedOnly {
 		return ""
 	}
 	return c.next.Version
 }
 
-func (t *table) replayFromRow(version string, exacting bool) (missed []change, known bool) {
+func (t *table) replayFromRow(version string, takesBookmarks bool) (missed []change, known bool) {
 	if order, ordered := compare(version, t.floor); ordered && order <= 0 {
-		return t.history, !exacting && version == t.baseVersion && order == 0
+		return t.history, !takesBookmarks && version == t.baseVersion && order == 0
 	}
 	start := 0
 	for n, each := range t.history {
@@ -185,7 +187,7 @@ func (t *table) replayFromRow(version string, exacting bool) (missed []change, k
 		case written == version:
 			return t.history[n+1:], true
 		case above(written, version):
-			return t.history[start:], !exacting || slices.ContainsFunc(t.history[n:], func(c change) bool { return versionOf(c) == version })
+			return t.history[start:], !takesBookmarks || slices.ContainsFunc(t.history[n:], func(c change) bool { return versionOf(c) == version })
 		case written != "":
 			start = n + 1
 		}

@@ -13,9 +13,9 @@ import (
 
 type view = map[rowmap.Key]*entry
 
-// churn writes, deletes and recreates a few of six rows.
-func churn(random *rand.Rand, version *int64) findings {
-	found := findings{rows: view{}}
+// churn writes, deletes and recreates a few of six rows at random.
+func churn(random *rand.Rand, version *int64) pollResult {
+	found := pollResult{rows: view{}}
 	for range 1 + random.IntN(3) {
 		key := rowmap.Key{Name: strconv.Itoa(random.IntN(6))}
 		if found.rows[key] = nil; random.IntN(3) > 0 {
@@ -39,7 +39,7 @@ func follow(t *testing.T, client view, changes []change) view {
 	return client
 }
 
-// A client may stop after any event. Resuming must bring it to the table's state, or be refused once history has moved on.
+// A client may stop after any event. Resuming must bring it to the table's state, or be refused once the history no longer has that event.
 func TestResumingMissesNothing(t *testing.T) {
 	const historySize = 12
 	type stop struct {
@@ -71,7 +71,7 @@ func TestAnotherProcessKnowsAPositionUnlessARowWasDeleted(t *testing.T) {
 	kept, deleted := rowmap.Key{Name: "kept"}, rowmap.Key{Name: "deleted"}
 	rows := view{kept: {Stamp: rowmap.Stamp{Key: kept, Version: "2"}, hash: 1}, deleted: {Stamp: rowmap.Stamp{Key: deleted, Version: "1"}, hash: 2}}
 	start := func(layout uint32) *table {
-		return newTable(findings{rows: maps.Clone(rows), since: int64(2)}, position{layout: layout})
+		return newTable(pollResult{rows: maps.Clone(rows), since: int64(2)}, position{layout: layout})
 	}
 	knows := func(other *table, version string) bool {
 		_, known := other.replay(version, true)

@@ -24,7 +24,7 @@ func compare(a, b string) (order int, ordered bool) {
 	return cmp.Compare(a, b), len(a) == len(b)
 }
 
-// decimal splits a number of any length, without the zeros that say nothing.
+// decimal splits a number of any length at its point, and trims leading and trailing zeros.
 func decimal(text string) (whole, fraction string, ok bool) {
 	whole, fraction, _ = strings.Cut(text, ".")
 	notDigit := func(r rune) bool { return r < '0' || r > '9' }
@@ -34,7 +34,7 @@ func decimal(text string) (whole, fraction string, ok bool) {
 	return strings.TrimLeft(whole, "0"), strings.TrimRight(fraction, "0"), true
 }
 
-// above reports whether a version is known to be later than another, or than none.
+// above reports whether version is known to be later than other. Any version is later than the empty one.
 func above(version, other string) bool {
 	order, ordered := compare(version, other)
 	return version != "" && (other == "" || ordered && order > 0)
@@ -48,18 +48,16 @@ func Later(a, b string) string {
 	return a
 }
 
-// position is a state of the whole table.
-//
-// The highest version cannot name one, since a deletion does not move it: a client that resumed from it after a restart
-// would never hear of what was deleted meanwhile. The digest can, and is the same in every process.
+// position identifies a state of the whole table. The highest version is not enough, since a deletion does not change it, and a client that
+// resumed from it after a restart would miss deletions. The digest does change, and is the same in every process.
 type position struct {
 	// mark is a version up to which every change is included.
 	mark string
-	// layout is a hash of the spec, which decides what objects the rows give.
+	// layout is a hash of the parts of the spec that decide which objects the rows give.
 	layout uint32
 	// digest is the sum of the rows' hashes.
 	digest uint64
-	// counter stands in for all of them if no version is mapped.
+	// counter is used instead of the other fields if no column is mapped as the version.
 	counter int64
 }
 

@@ -15,14 +15,14 @@ import (
 // maxBacklog is the number of changes that a client may be behind before its watch is ended.
 const maxBacklog = 10_000
 
-// watcher is one watch. Its goroutine makes the objects, so a slow client delays no poll.
+// watcher is one watch. It builds the objects on its own goroutine, so that a slow client does not delay polls.
 type watcher struct {
 	Start
 	feed   *Feed
 	events chan watch.Event
 	wake   goroutine.Signal
 	stop   context.CancelFunc
-	// initial are the rows, or first the changes, that bring the client to at.
+	// initial has the rows, or first has the changes, that are sent to bring the client to the position at.
 	initial []*entry
 	first   []change
 	at      position
@@ -105,7 +105,7 @@ func (w *watcher) sendBatches(ctx context.Context) bool {
 
 func (w *watcher) sendAll(ctx context.Context, changes []change) (sent, open bool) {
 	for _, each := range changes {
-		if event, concerned := w.eventFor(each); concerned {
+		if event, relevant := w.eventFor(each); relevant {
 			if sent = true; !w.send(ctx, event) {
 				return sent, false
 			}
@@ -114,13 +114,13 @@ func (w *watcher) sendAll(ctx context.Context, changes []change) (sent, open boo
 	return sent, true
 }
 
-func (w *watcher) eventFor(c change) (event watch.Event, concerned bool) {
+func (w *watcher) eventFor(c change) (event watch.Event, relevant bool) {
 	if !w.covers(c.key()) {
 		return event, false
 	}
 	old, next := w.object(c.old), w.object(c.next)
 	had, has := old != nil && w.Matches(old), next != nil && w.Matches(next)
-	if c.stray && has {
+	if c.listedOnly && has {
 		return event, false
 	}
 	if !has {

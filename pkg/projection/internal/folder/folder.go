@@ -15,8 +15,8 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-// quiet is how long a folder must be still before it is read, so that a file is not read while it is written.
-const quiet = 100 * time.Millisecond
+// debounce is how long a folder must be unchanged before it is read, so that a file is not read while it is written.
+const debounce = 100 * time.Millisecond
 
 // Folder must be closed.
 type Folder struct {
@@ -36,8 +36,8 @@ func Open(root string) (*Folder, error) {
 // Close stops watching.
 func (f *Folder) Close() error { return f.watcher.Close() }
 
-// Files returns the files in order, and watches each folder before it reads it.
-// It follows links, and passes over names that begin with a dot: a ConfigMap keeps a second copy of its files under those.
+// Files returns the files in order, and watches each folder before it reads it. It follows links, and skips names that begin with a dot, under
+// which a mounted ConfigMap keeps a second copy of its files.
 func (f *Folder) Files() ([]string, error) { return f.walk(f.root, nil) }
 
 func (f *Folder) walk(dir string, above []fs.FileInfo) (files []string, err error) {
@@ -71,25 +71,25 @@ func (f *Folder) walk(dir string, above []fs.FileInfo) (files []string, err erro
 	return files, nil
 }
 
-// Await returns when something has changed and the folder is still again, after patience, or when ctx ends.
-func (f *Folder) Await(ctx context.Context, patience time.Duration) {
+// Await returns shortly after a change in the folder, after timeout, or when ctx ends.
+func (f *Folder) Await(ctx context.Context, timeout time.Duration) {
 	const longestBurst = 2 * time.Second
-	deadline := time.After(patience)
-	var still <-chan time.Time
+	deadline := time.After(timeout)
+	var idle <-chan time.Time
 	for {
 		select {
 		case <-f.watcher.Events:
 		case <-f.watcher.Errors: // Events were lost, and reading the folder makes up for them.
-		case <-still:
+		case <-idle:
 			return
 		case <-deadline:
 			return
 		case <-ctx.Done():
 			return
 		}
-		if still == nil {
+		if idle == nil {
 			deadline = time.After(longestBurst)
 		}
-		still = time.After(quiet)
+		idle = time.After(debounce)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/sqltext"
 )
 
-// confine decides which checks keep a write to its own object, and refuses SQL for which none would.
+// confine chooses the checks that keep a write from changing other objects, and rejects SQL that cannot be checked.
 func (c *compiler) confine(q *Query) {
 	// targets means that some statement is known to write the request's object.
 	targets, changesRows := false, false
@@ -34,15 +34,15 @@ func (c *compiler) confine(q *Query) {
 	q.Verified = !targets && (changesRows || q == c.Create)
 
 	for _, statement := range q.Statements {
-		// A count tells nothing of a call, nor of the rows in a second table that another namespace's object has.
+		// The row count cannot be checked for a procedure call, or for a statement that writes a second table.
 		uncounted := statement.Effect == sqltext.Unknown || statement.Effect != sqltext.Inserts && targets && q != c.Create
 		if name, namespace := c.identifiedBy(q, statement.Parameters); uncounted && name && !namespace {
-			c.fault(field.Invalid(statement.Field, field.OmitValueType{}, "has the name without :namespace, so it would change the rows of that name in other namespaces too"))
+			c.addError(field.Invalid(statement.Field, field.OmitValueType{}, "has the name without :namespace, so it would change the rows of that name in other namespaces too"))
 		}
 	}
 }
 
-// identifiedBy reports whether parameters give the object's name, and its namespace if it has one. Its UID stands for both.
+// identifiedBy reports whether parameters include the object's name, and its namespace if it has one. The UID counts as both.
 func (c *compiler) identifiedBy(q *Query, parameters []string) (name, namespace bool) {
 	has := func(builtIn string) bool { return slices.Contains(parameters, builtIn) && q.Binds(builtIn) }
 	declares := func(source v1alpha1.ParameterSource, path string) bool {

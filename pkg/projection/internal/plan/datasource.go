@@ -14,7 +14,7 @@ import (
 
 const notSupported = "skein does not support this field"
 
-// refuseUnsupported lets through the values that ask for nothing, since kube-crisp's CRD fills them in.
+// refuseUnsupported rejects the kube-crisp fields that skein lacks. It allows their defaults, since kube-crisp's CRD fills those in.
 func (c *compiler) refuseUnsupported(spec *field.Path) {
 	source, resource := c.Spec.DataSource, c.Spec.Resource
 	c.forbidIf(ptr.Deref(source.StatementTimeout, false), spec.Child("dataSource", "statementTimeout"), notSupported)

@@ -45,11 +45,11 @@ func (c *compiler) identity(path *field.Path) {
 	for n, column := range m.NameColumns {
 		c.column(path.Child("nameColumns").Index(n), column)
 		if slices.Index(m.NameColumns, column) < n {
-			c.fault(field.Duplicate(path.Child("nameColumns").Index(n), column))
+			c.addError(field.Duplicate(path.Child("nameColumns").Index(n), column))
 		}
 	}
 	if len(validation.IsDNS1123Subdomain("a"+m.NameSeparator+"a")) > 0 {
-		c.fault(field.Invalid(path.Child("nameSeparator"), m.NameSeparator, "must be allowed inside a name"))
+		c.addError(field.Invalid(path.Child("nameSeparator"), m.NameSeparator, "must be allowed inside a name"))
 	}
 	c.requireIf(c.Namespaced() && m.Namespace == "", path.Child("namespace"), "the resource is namespaced")
 	c.forbidIf(!c.Namespaced() && m.Namespace != "", path.Child("namespace"), "the resource is not namespaced")
@@ -58,7 +58,7 @@ func (c *compiler) identity(path *field.Path) {
 func (c *compiler) column(path *field.Path, column string) {
 	c.requireIf(column == "", path, "")
 	if isReserved(column) {
-		c.fault(errReserved(path, column))
+		c.addError(errReserved(path, column))
 	}
 }
 
@@ -87,7 +87,7 @@ func (c *compiler) fields(path *field.Path) {
 	}
 }
 
-// misplaced gets every mapped path, and whether it came before this field.
+// misplaced returns why a field's path is invalid, or "". paths has every mapped path, and is true for those before this field.
 func (c *compiler) misplaced(each v1alpha1.Field, paths map[string]bool) string {
 	const deepest = 64
 	steps := strings.Split(each.Path, ".")
@@ -109,7 +109,7 @@ func (c *compiler) misplaced(each v1alpha1.Field, paths map[string]bool) string 
 	if c.Schema == nil {
 		return ""
 	}
-	return describe(c.Schema.Structural, steps, each.Type)
+	return whyPruned(c.Schema.Structural, steps, each.Type)
 }
 
 func (c *compiler) fieldType(path *field.Path, as v1alpha1.FieldType) {

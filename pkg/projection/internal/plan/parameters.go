@@ -30,7 +30,7 @@ const (
 	LabelPrefix = "label_"
 )
 
-// callerSource returns what a built-in parameter says of the caller, or nothing.
+// callerSource returns the source of a built-in parameter that describes the caller, or "" for any other name.
 func callerSource(name string) v1alpha1.ParameterSource {
 	switch name {
 	case "user":
@@ -82,7 +82,7 @@ func (c *compiler) declare(path *field.Path, declared v1alpha1.Parameter, writes
 		constant, err = rowmap.Write(constant, declared.Type)
 	}
 	if err != nil {
-		c.fault(field.Invalid(path.Child("value"), declared.Value, err.Error()))
+		c.addError(field.Invalid(path.Child("value"), declared.Value, err.Error()))
 	}
 	return parameter{declared, constant}
 }

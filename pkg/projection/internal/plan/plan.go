@@ -39,38 +39,38 @@ type Plan struct {
 	// Watch is nil if the verb is not served.
 	Watch *Watch
 
-	// Cautions are the conditions that warn of a weakness in the spec.
-	Cautions []metav1.Condition
-	// Hints are likely mistakes that no condition stands for.
+	// Warnings are the conditions that warn of a weakness in the spec.
+	Warnings []metav1.Condition
+	// Hints are likely mistakes that have no condition. They are only logged.
 	Hints []string
 }
 
 // Invalid is the error of a spec that is not valid.
 type Invalid field.ErrorList
 
-func (faults Invalid) Error() string {
+func (errs Invalid) Error() string {
 	// A condition's message has room for 32 KiB.
-	const mostFaults, longestFault = 10, 1000
+	const maxErrors, maxErrorLength = 10, 1000
 	var messages []string
-	for _, fault := range faults[:min(len(faults), mostFaults)] {
-		messages = append(messages, fmt.Sprintf("%.*s", longestFault, fault.Error()))
+	for _, fieldErr := range errs[:min(len(errs), maxErrors)] {
+		messages = append(messages, fmt.Sprintf("%.*s", maxErrorLength, fieldErr.Error()))
 	}
-	if len(faults) > mostFaults {
-		messages = append(messages, fmt.Sprintf("and %d more", len(faults)-mostFaults))
+	if len(errs) > maxErrors {
+		messages = append(messages, fmt.Sprintf("and %d more", len(errs)-maxErrors))
 	}
 	return strings.Join(messages, "; ")
 }
 
-// OfSchema returns the faults that are in the schema.
-func (faults Invalid) OfSchema() Invalid {
-	return slices.DeleteFunc(slices.Clone(faults), func(fault *field.Error) bool { return !strings.HasPrefix(fault.Field, "spec.resource.schema") })
+// OfSchema returns the errors that are in the schema.
+func (errs Invalid) OfSchema() Invalid {
+	return slices.DeleteFunc(slices.Clone(errs), func(fieldErr *field.Error) bool { return !strings.HasPrefix(fieldErr.Field, "spec.resource.schema") })
 }
 
-// compiler gathers a plan and every fault of its spec.
+// compiler builds a plan, and collects every error in its spec.
 type compiler struct {
 	*Plan
 	dialect database.Dialect
-	faults  field.ErrorList
+	errs    field.ErrorList
 }
 
 // Compile returns an error of type Invalid. borrowed is the schema that spec.resource.schemaFrom names, if it is known.
@@ -88,8 +88,8 @@ func Compile(ctx context.Context, spec v1alpha1.ProjectionSpec, borrowed *apiext
 		c.queries(root.Child("queries"))
 		c.watch(root.Child("watch"))
 	}
-	if len(c.faults) > 0 {
-		return nil, Invalid(c.faults)
+	if len(c.errs) > 0 {
+		return nil, Invalid(c.errs)
 	}
 	return c.Plan, nil
 }
@@ -105,32 +105,32 @@ func (p *Plan) Subresources() *apiextensionsv1.CustomResourceSubresources {
 	return cmp.Or(p.Spec.Resource.Subresources, &apiextensionsv1.CustomResourceSubresources{})
 }
 
-func (c *compiler) fault(faults ...*field.Error) { c.faults = append(c.faults, faults...) }
+func (c *compiler) addError(errs ...*field.Error) { c.errs = append(c.errs, errs...) }
 
 func (c *compiler) forbidIf(wrong bool, path *field.Path, why string) {
 	if wrong {
-		c.fault(field.Forbidden(path, why))
+		c.addError(field.Forbidden(path, why))
 	}
 }
 
 func (c *compiler) requireIf(missing bool, path *field.Path, why string) {
 	if missing {
-		c.fault(field.Required(path, why))
+		c.addError(field.Required(path, why))
 	}
 }
 
-// text records what one of apimachinery's checks has against a value.
+// text requires a value, and records the first error that check returns for it.
 func (c *compiler) text(path *field.Path, value string, check func(string) []string) {
 	if value == "" {
-		c.fault(field.Required(path, ""))
+		c.addError(field.Required(path, ""))
 	} else if messages := check(value); len(messages) > 0 {
-		c.fault(field.Invalid(path, value, messages[0]))
+		c.addError(field.Invalid(path, value, messages[0]))
 	}
 }
 
 func oneOf[T ~string](c *compiler, path *field.Path, value T, allowed ...T) {
 	if !slices.Contains(allowed, value) {
-		c.fault(field.NotSupported(path, string(value), allowed))
+		c.addError(field.NotSupported(path, string(value), allowed))
 	}
 }
 
@@ -139,7 +139,7 @@ func (c *compiler) duration(path *field.Path, value *metav1.Duration, fallback t
 		return fallback
 	}
 	if value.Duration < 0 {
-		c.fault(field.Invalid(path, value.Duration.String(), "must not be negative"))
+		c.addError(field.Invalid(path, value.Duration.String(), "must not be negative"))
 	}
 	return value.Duration
 }
@@ -149,11 +149,11 @@ func (c *compiler) count(path *field.Path, value *int32, least, fallback int) in
 		return fallback
 	}
 	if int(*value) < least {
-		c.fault(field.Invalid(path, *value, fmt.Sprintf("must be at least %d", least)))
+		c.addError(field.Invalid(path, *value, fmt.Sprintf("must be at least %d", least)))
 	}
 	return int(*value)
 }
 
-func (c *compiler) caution(condition, reason, message string) {
-	c.Cautions = append(c.Cautions, metav1.Condition{Type: condition, Status: metav1.ConditionFalse, Reason: reason, Message: message})
+func (c *compiler) warn(condition, reason, message string) {
+	c.Warnings = append(c.Warnings, metav1.Condition{Type: condition, Status: metav1.ConditionFalse, Reason: reason, Message: message})
 }

@@ -43,11 +43,11 @@ func TestDefaults(t *testing.T) {
 	assert.Equal(t, []string{"dsn", "order", "OrderList"}, []string{p.Spec.DataSource.DSNKey, p.Spec.Resource.Singular, p.Spec.Resource.ListKind})
 	assert.Equal(t, []int{10, 5000, 1000}, []int{p.Pool.MaxOpen, p.List.MaxRows, p.Watch.HistorySize})
 	assert.Equal(t, []time.Duration{10 * time.Second, 5 * time.Second, time.Minute}, []time.Duration{p.List.Timeout, p.Watch.PollInterval, p.Watch.ResyncInterval})
-	assert.Empty(t, p.Cautions)
+	assert.Empty(t, p.Warnings)
 	assert.Empty(t, p.Hints)
 }
 
-func TestFaultNamesItsField(t *testing.T) {
+func TestErrorNamesItsField(t *testing.T) {
 	const since = `query: {sql: "SELECT * FROM orders WHERE version > :since"}`
 	for patch, field := range map[string]string{
 		"dataSource: {driver: oracle}":                  "dataSource.driver",
@@ -107,14 +107,14 @@ func TestFaultNamesItsField(t *testing.T) {
 		"queries: {update: {sql: 'UPDATE a SET b = :version'}}, watch: {" + since + "}": "queries.update",
 	} {
 		_, err := compile(t, patch)
-		var faults Invalid
-		require.ErrorAs(t, err, &faults, patch)
-		assert.Len(t, faults, 1, patch)
-		assert.Equal(t, "spec."+field, faults[0].Field, patch)
+		var errs Invalid
+		require.ErrorAs(t, err, &errs, patch)
+		assert.Len(t, errs, 1, patch)
+		assert.Equal(t, "spec."+field, errs[0].Field, patch)
 	}
 }
 
-func TestParameterThatIsAlwaysNullEarnsAHint(t *testing.T) {
+func TestParameterThatIsAlwaysNullGivesAHint(t *testing.T) {
 	p, err := compile(t, "mapping: {resourceVersion: null}, queries: {list: {sql: 'SELECT :tenat'}}")
 	require.NoError(t, err)
 	assert.Equal(t, []string{
@@ -123,7 +123,7 @@ func TestParameterThatIsAlwaysNullEarnsAHint(t *testing.T) {
 	}, p.Hints)
 }
 
-func TestWeakSpecEarnsACaution(t *testing.T) {
+func TestWeakSpecGivesAWarning(t *testing.T) {
 	for patch, reason := range map[string]string{
 		"queries: {update: {sql: 'UPDATE orders SET total = :total WHERE id = :name'}}": "NoVersionGuard",
 		"mapping: {resourceVersion: null}":                                              "Unversioned",
@@ -131,8 +131,8 @@ func TestWeakSpecEarnsACaution(t *testing.T) {
 	} {
 		p, err := compile(t, patch)
 		require.NoError(t, err)
-		require.Len(t, p.Cautions, 1, patch)
-		assert.Equal(t, reason, p.Cautions[0].Reason)
+		require.Len(t, p.Warnings, 1, patch)
+		assert.Equal(t, reason, p.Warnings[0].Reason)
 		assert.Equal(t, reason == "NamespaceRequired", p.Watch == nil)
 	}
 }

@@ -15,16 +15,16 @@ import (
 
 // Query is the SQL of one verb.
 type Query struct {
-	// Field is where it stands in the projection, such as spec.queries.list.
+	// Field is its path in the projection, such as spec.queries.list.
 	Field *field.Path
-	// Statements has one, unless the query is a write.
+	// Statements has exactly one item, unless the query is a write.
 	Statements []Statement
 	Timeout    time.Duration
 	MaxRows    int
 	MaxBytes   int64
 	// Keyset is the column that a list pages by, if it does.
 	Keyset string
-	// Verified means that the SQL of a write does not show that it changes its own object, so that has to be read back.
+	// Verified is set for a write whose SQL does not show that it changes only its own object. The object is then read before and after.
 	Verified bool
 
 	names      []string
@@ -104,14 +104,14 @@ func (c *compiler) query(path *field.Path, spec *v1alpha1.Query, as role) *Query
 	q.Timeout = cmp.Or(q.Timeout, 10*time.Second)
 	if spec.MaxBytes != nil {
 		if q.MaxBytes = spec.MaxBytes.Value(); q.MaxBytes <= 0 {
-			c.fault(field.Invalid(path.Child("maxBytes"), spec.MaxBytes.String(), "must be above zero"))
+			c.addError(field.Invalid(path.Child("maxBytes"), spec.MaxBytes.String(), "must be above zero"))
 		}
 	}
 	c.forbidIf(cmp.Or(spec.ResultFormat, "Rows") != "Rows", path.Child("resultFormat"), notSupported)
 	c.forbidIf(as != lists && spec.KeysetColumn != "", path.Child("keysetColumn"), "only the list query pages")
 	for n, declared := range spec.Parameters {
 		if _, repeated := q.parameters[declared.Name]; repeated {
-			c.fault(field.Duplicate(path.Child("parameters").Index(n).Child("name"), declared.Name))
+			c.addError(field.Duplicate(path.Child("parameters").Index(n).Child("name"), declared.Name))
 		}
 		q.parameters[declared.Name] = c.declare(path.Child("parameters").Index(n), declared, as == writes)
 	}
@@ -124,11 +124,11 @@ func (c *compiler) query(path *field.Path, spec *v1alpha1.Query, as role) *Query
 }
 
 func (c *compiler) statements(q *Query, spec *v1alpha1.Query, as role) (ok bool) {
-	before := len(c.faults)
+	before := len(c.errs)
 	scan := func(path *field.Path, text string) {
 		scanned, err := sqltext.Scan(text, c.dialect.Syntax())
 		if err != nil {
-			c.fault(field.Invalid(path, field.OmitValueType{}, err.Error()))
+			c.addError(field.Invalid(path, field.OmitValueType{}, err.Error()))
 		}
 		q.Statements = append(q.Statements, Statement{Statement: scanned, Field: path})
 	}
@@ -143,7 +143,7 @@ func (c *compiler) statements(q *Query, spec *v1alpha1.Query, as role) (ok bool)
 	if spec.SQL != "" {
 		scan(q.Field.Child("sql"), spec.SQL)
 	}
-	return len(c.faults) == before
+	return len(c.errs) == before
 }
 
 func (c *compiler) resolveParameters(q *Query, as role) {
@@ -162,7 +162,7 @@ func (c *compiler) resolveParameters(q *Query, as role) {
 				c.Hints = append(c.Hints, fmt.Sprintf("%s: without spec.mapping.resourceVersion, :%s is always NULL", statement.Field, name))
 			case supplied[name]:
 			case as == writes:
-				c.fault(field.Invalid(statement.Field, ":"+name, "is not a mapped column, a built-in parameter or a declared one"))
+				c.addError(field.Invalid(statement.Field, ":"+name, "is not a mapped column, a built-in parameter or a declared one"))
 			default:
 				c.Hints = append(c.Hints, fmt.Sprintf("%s: nothing supplies :%s, so it is always NULL", statement.Field, name))
 			}

@@ -80,14 +80,14 @@ func (c *compiler) resource(path *field.Path) {
 
 func (c *compiler) printerColumn(path *field.Path, column apiextensionsv1.CustomResourceColumnDefinition) {
 	internal := apiextensions.CustomResourceColumnDefinition(column)
-	faults := crdvalidation.ValidateCustomResourceColumnDefinition(&internal, path)
-	for _, fault := range faults {
-		fault.Field = strings.Replace(fault.Field, "JSONPath", "jsonPath", 1)
+	errs := crdvalidation.ValidateCustomResourceColumnDefinition(&internal, path)
+	for _, fieldErr := range errs {
+		fieldErr.Field = strings.Replace(fieldErr.Field, "JSONPath", "jsonPath", 1)
 	}
-	if _, err := tableconvertor.New([]apiextensionsv1.CustomResourceColumnDefinition{column}); err != nil && len(faults) == 0 {
-		c.fault(field.Invalid(path.Child("jsonPath"), column.JSONPath, "is not a JSON path"))
+	if _, err := tableconvertor.New([]apiextensionsv1.CustomResourceColumnDefinition{column}); err != nil && len(errs) == 0 {
+		c.addError(field.Invalid(path.Child("jsonPath"), column.JSONPath, "is not a JSON path"))
 	}
-	c.fault(faults...)
+	c.addError(errs...)
 }
 
 // Steps splits a path such as .spec.customer or spec.customer.
@@ -105,11 +105,11 @@ func (c *compiler) selectableFields(path *field.Path) {
 	for n, each := range c.Spec.Resource.SelectableFields {
 		c.text(path.Index(n).Child("jsonPath"), each.JSONPath, checkDottedPath)
 		if seen[each.JSONPath] {
-			c.fault(field.Duplicate(path.Index(n).Child("jsonPath"), each.JSONPath))
+			c.addError(field.Duplicate(path.Index(n).Child("jsonPath"), each.JSONPath))
 		}
 		seen[each.JSONPath] = true
 		if isReserved(each.Column) || each.Column == Name || each.Column == Namespace {
-			c.fault(errReserved(path.Index(n).Child("column"), each.Column))
+			c.addError(errReserved(path.Index(n).Child("column"), each.Column))
 		}
 	}
 }
@@ -123,8 +123,8 @@ func (c *compiler) scale(path *field.Path) {
 		mapped := slices.ContainsFunc(c.Spec.Mapping.Fields, func(each v1alpha1.Field) bool {
 			return replicas == "."+each.Path || each.Type == v1alpha1.TypeJSON && strings.HasPrefix(replicas, "."+each.Path+".")
 		})
-		if faults := checkDottedPath(replicas); len(faults) > 0 || mapped {
-			return faults
+		if errs := checkDottedPath(replicas); len(errs) > 0 || mapped {
+			return errs
 		}
 		return []string{"must be mapped to a column in spec.mapping.fields"}
 	})

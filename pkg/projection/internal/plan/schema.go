@@ -60,8 +60,8 @@ func (c *compiler) schema(ctx context.Context, resource *field.Path, borrowed *a
 	}
 	err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(compiled.Props, compiled.Internal, nil)
 	if err == nil {
-		if faults := checkAsCRD(ctx, path, compiled.Internal); len(faults) > 0 {
-			c.fault(faults...)
+		if errs := checkAsCRD(ctx, path, compiled.Internal); len(errs) > 0 {
+			c.addError(errs...)
 			return
 		}
 		compiled.Structural, err = structural.NewStructural(compiled.Internal)
@@ -71,15 +71,15 @@ func (c *compiler) schema(ctx context.Context, resource *field.Path, borrowed *a
 		err = defaulting.PruneDefaults(compiled.Structural)
 	}
 	if err != nil {
-		c.fault(field.Invalid(path, field.OmitValueType{}, err.Error()))
+		c.addError(field.Invalid(path, field.OmitValueType{}, err.Error()))
 		return
 	}
 	c.Schema = compiled
 }
 
-// checkAsCRD has the API server's own rules judge a schema, with its defaults and its CEL. They take only a whole CRD.
+// checkAsCRD validates a schema, with its defaults and its CEL, by the API server's own rules. Those need a whole CRD.
 func checkAsCRD(ctx context.Context, path *field.Path, schema *apiextensions.JSONSchemaProps) field.ErrorList {
-	faults := crdvalidation.ValidateCustomResourceDefinition(ctx, &apiextensions.CustomResourceDefinition{
+	errs := crdvalidation.ValidateCustomResourceDefinition(ctx, &apiextensions.CustomResourceDefinition{
 		ObjectMeta: metav1.ObjectMeta{Name: "rows.skein.dev"},
 		Spec: apiextensions.CustomResourceDefinitionSpec{
 			Group: "skein.dev", Scope: apiextensions.NamespaceScoped, PreserveUnknownFields: ptr.To(false),
@@ -89,17 +89,17 @@ func checkAsCRD(ctx context.Context, path *field.Path, schema *apiextensions.JSO
 		},
 		Status: apiextensions.CustomResourceDefinitionStatus{StoredVersions: []string{"v1"}},
 	})
-	for _, fault := range faults {
-		fault.Field = strings.Replace(fault.Field, "spec.validation.openAPIV3Schema", path.String(), 1)
-		if _, plain := fault.BadValue.(string); !plain {
-			fault.BadValue = field.OmitValueType{}
+	for _, fieldErr := range errs {
+		fieldErr.Field = strings.Replace(fieldErr.Field, "spec.validation.openAPIV3Schema", path.String(), 1)
+		if _, plain := fieldErr.BadValue.(string); !plain {
+			fieldErr.BadValue = field.OmitValueType{}
 		}
 	}
-	return faults
+	return errs
 }
 
-// describe returns why a write would prune a mapped path, and so empty its column.
-func describe(schema *structural.Structural, steps []string, as v1alpha1.FieldType) string {
+// whyPruned returns why a write would prune a mapped path, and so empty its column, or "" if it would not.
+func whyPruned(schema *structural.Structural, steps []string, as v1alpha1.FieldType) string {
 	for _, step := range steps {
 		property, declared := schema.Properties[step]
 		switch extra := schema.AdditionalProperties; {
@@ -123,7 +123,7 @@ func describe(schema *structural.Structural, steps []string, as v1alpha1.FieldTy
 	return ""
 }
 
-// CRD returns the definition that the projection stands for, to publish its OpenAPI from.
+// CRD returns an equivalent CustomResourceDefinition, from which the projection's OpenAPI is built.
 func (p *Plan) CRD() *apiextensionsv1.CustomResourceDefinition {
 	r := p.Spec.Resource
 	version := apiextensionsv1.CustomResourceDefinitionVersion{

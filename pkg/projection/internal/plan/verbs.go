@@ -58,10 +58,10 @@ func (c *compiler) savingQueries() []*Query {
 	return slices.DeleteFunc(slices.Compact([]*Query{c.Create, c.Update, c.UpdateStatus}), func(q *Query) bool { return q == nil })
 }
 
-// refuseAmbiguous stops a write in which :name could mean the object's name or another column. Either guess would write the wrong thing.
+// refuseAmbiguous rejects a write in which :name could mean the object's name or another column. A wrong guess would write the wrong value.
 func (c *compiler) refuseAmbiguous(q *Query, name string, same bool) {
 	if !same && q.Binds(name) && slices.Contains(c.Mapper.Columns(), name) {
-		c.fault(field.Invalid(q.Field, ":"+name, fmt.Sprintf("could be the object's %s or the mapped column %[1]s; give the column another name with AS", name)))
+		c.addError(field.Invalid(q.Field, ":"+name, fmt.Sprintf("could be the object's %s or the mapped column %[1]s; give the column another name with AS", name)))
 	}
 }
 
@@ -71,17 +71,17 @@ func (c *compiler) checkGuards() {
 		case q == nil, c.Versioned() && q.Binds(ResourceVersion):
 			continue
 		case c.Versioned():
-			c.caution(v1alpha1.ConditionWritesGuarded, "NoVersionGuard", fmt.Sprintf(
+			c.warn(v1alpha1.ConditionWritesGuarded, "NoVersionGuard", fmt.Sprintf(
 				"%s does not compare the version with :resourceVersion, so each write takes a transaction and a second read", q.Field))
 		default:
-			c.caution(v1alpha1.ConditionWritesGuarded, "Unversioned", "without spec.mapping.resourceVersion, an update overwrites changes that its client has not seen")
+			c.warn(v1alpha1.ConditionWritesGuarded, "Unversioned", "without spec.mapping.resourceVersion, an update overwrites changes that its client has not seen")
 		}
 		return
 	}
 }
 
-func (c *compiler) hintIf(doubtful bool, path *field.Path, hint string) {
-	if doubtful {
+func (c *compiler) hintIf(likelyMistake bool, path *field.Path, hint string) {
+	if likelyMistake {
 		c.Hints = append(c.Hints, path.String()+": "+hint)
 	}
 }

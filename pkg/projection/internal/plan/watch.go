@@ -12,7 +12,7 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/database"
 )
 
-// minPollInterval keeps a slip of the unit from flooding a database.
+// minPollInterval keeps a mistyped unit from flooding a database.
 const minPollInterval = 10 * time.Millisecond
 
 // Watch says how changes are found. An interval of zero means never.
@@ -41,7 +41,7 @@ func (c *compiler) watch(path *field.Path) {
 		HistorySize:      c.count(path.Child("historySize"), spec.HistorySize, 0, 1000),
 	}
 	if w.PollInterval = cmp.Or(w.PollInterval, 5*time.Second); w.PollInterval > 0 && w.PollInterval < minPollInterval {
-		c.fault(field.Invalid(path.Child("pollInterval"), w.PollInterval.String(), "must be at least "+minPollInterval.String()))
+		c.addError(field.Invalid(path.Child("pollInterval"), w.PollInterval.String(), "must be at least "+minPollInterval.String()))
 	}
 	c.requireIf(spec.DeletedQuery != nil && !w.Incremental, path.Child("query"), "deletedQuery needs it")
 	if w.Incremental {
@@ -58,11 +58,11 @@ func (c *compiler) watch(path *field.Path) {
 	}
 	for _, q := range slices.Compact([]*Query{c.List, w.Poll, w.Deleted}) {
 		if q != nil && q.DependsOnCaller() {
-			c.fault(field.Invalid(path.Child("disabled"), false, fmt.Sprintf("must be true, since %s depends on the caller and a poll has none", q.Field)))
+			c.addError(field.Invalid(path.Child("disabled"), false, fmt.Sprintf("must be true, since %s depends on the caller and a poll has none", q.Field)))
 		}
 	}
 	if name := needsNamespace(w.Poll); name != "" && c.Namespaced() {
-		c.caution(v1alpha1.ConditionWatchComplete, "NamespaceRequired", fmt.Sprintf(
+		c.warn(v1alpha1.ConditionWatchComplete, "NamespaceRequired", fmt.Sprintf(
 			"watch is not served: a poll has no namespace, and then %s returns nothing; let it return all rows when :%s is empty or NULL", w.Poll.Field, name))
 		return
 	}
@@ -75,7 +75,7 @@ func (c *compiler) incremental(path *field.Path, spec *v1alpha1.Watch, w *Watch)
 	c.requireIf(w.ResyncInterval == 0 && spec.DeletedQuery == nil, path.Child("deletedQuery"), "with a fullResyncInterval of 0s, nothing else would find a deletion")
 	for _, q := range c.savingQueries() {
 		if q.Binds(version) {
-			c.fault(field.Invalid(q.Field, ":"+version, "with spec.watch.query, the database must set the version"))
+			c.addError(field.Invalid(q.Field, ":"+version, "with spec.watch.query, the database must set the version"))
 		}
 	}
 }

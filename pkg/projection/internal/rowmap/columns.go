@@ -27,19 +27,19 @@ type Change struct {
 	Warnings []string
 }
 
-// Bind returns the columns for an object that replaces old, which is nil for a new row.
-// What the object leaves as it was keeps its stored value, since the way through JSON may lose digits or keys.
+// Bind returns the columns for an object that replaces old, which is nil for a new row. An unchanged field keeps its stored value, since a
+// round trip through JSON may lose digits or keys.
 func (m *Mapper) Bind(obj *unstructured.Unstructured, old *Stored) (Change, field.ErrorList) {
-	wanted, faults := m.columnsOf(obj)
+	wanted, errs := m.columnsOf(obj)
 	change := Change{Values: map[string]any{}, Changed: old == nil}
-	var before []claim
+	var before []columnValue
 	if old != nil {
 		before, _ = m.columnsOf(old.Object) // A value that cannot be bound differs from any that can.
 		for _, column := range m.columns {
 			change.Values[column] = old.Row.Value(column)
 		}
 	}
-	winners := map[string]claim{}
+	winners := map[string]columnValue{}
 	for n, each := range wanted {
 		each.edited = old == nil && each.value != nil || old != nil && !reflect.DeepEqual(each.value, before[n].value)
 		winner, contested := winners[each.column]
@@ -57,11 +57,11 @@ func (m *Mapper) Bind(obj *unstructured.Unstructured, old *Stored) (Change, fiel
 			change.Values[column], change.Changed = winner.value, true
 		}
 	}
-	return change, faults
+	return change, errs
 }
 
-// claim is the value that one part of an object has for a column.
-type claim struct {
+// columnValue is the value that one part of an object has for a column.
+type columnValue struct {
 	column, source string
 	rank           int
 	value          any
@@ -69,12 +69,12 @@ type claim struct {
 }
 
 // losesTo reports whether the client asked for a value that the column will not get.
-func (c claim) losesTo(winner claim) bool {
+func (c columnValue) losesTo(winner columnValue) bool {
 	asked := c.rank == fieldRank && c.edited || c.rank == pairRank && (c.edited || winner.edited)
 	return asked && c.value != nil && Text(c.value) != Text(winner.value)
 }
 
-// Of the claims on a column, the first rank wins.
+// If several parts of an object share a column, the lowest rank wins.
 const (
 	identityRank = iota
 	ownedRank
@@ -82,16 +82,16 @@ const (
 	pairRank
 )
 
-// columnsOf returns claims by rank, in one order for every object.
-func (m *Mapper) columnsOf(obj *unstructured.Unstructured) (claims []claim, faults field.ErrorList) {
+// columnsOf returns the values sorted by rank, in the same order for every object.
+func (m *Mapper) columnsOf(obj *unstructured.Unstructured) (values []columnValue, errs field.ErrorList) {
 	add := func(rank int, column, source string, value any, err error) {
 		if column == "" {
 			return
 		}
 		if err != nil {
-			faults = append(faults, field.Invalid(field.NewPath(source), field.OmitValueType{}, err.Error()))
+			errs = append(errs, field.Invalid(field.NewPath(source), field.OmitValueType{}, err.Error()))
 		}
-		claims = append(claims, claim{column: column, source: source, rank: rank, value: value})
+		values = append(values, columnValue{column: column, source: source, rank: rank, value: value})
 	}
 	parts, err := m.SplitName(obj.GetName())
 	for _, column := range m.NameColumns() {
@@ -127,7 +127,7 @@ func (m *Mapper) columnsOf(obj *unstructured.Unstructured) (claims []claim, faul
 		}
 		add(pairRank, group.others, group.path, rest, err)
 	}
-	return claims, faults
+	return values, errs
 }
 
 func orNil[T any](list []T) []T {
@@ -157,7 +157,7 @@ func (p pairs) withoutColumn() map[string]string {
 	return others
 }
 
-// Unstored returns the paths of an object that neither a column nor one of the other paths keeps.
+// Unstored returns the paths of an object that are stored neither in a mapped column nor under one of the paths in others.
 func (m *Mapper) Unstored(obj *unstructured.Unstructured, others [][]string) (paths []string) {
 	for _, group := range m.pairsOf(obj) {
 		for key := range group.withoutColumn() {
@@ -175,7 +175,7 @@ func (m *Mapper) Unstored(obj *unstructured.Unstructured, others [][]string) (pa
 	return paths
 }
 
-// appendUnkept gets the kept paths that lead through parent, without the part that is walked.
+// appendUnkept appends the paths under parent that no kept path covers. The kept paths are relative to parent, which is at walked.
 func appendUnkept(paths []string, parent map[string]any, walked []string, kept [][]string) []string {
 	for name, value := range parent {
 		var below [][]string

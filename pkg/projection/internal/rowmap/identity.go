@@ -14,12 +14,12 @@ import (
 // Key names a row.
 type Key = types.NamespacedName
 
-// Stamp tells the states of a row apart, without the cost of an object.
+// Stamp identifies a state of a row, without the cost of building an object.
 type Stamp struct {
 	Key Key
 	// Version is empty if none is mapped.
 	Version string
-	// Origin differs between rows that have had one name, as far as the mapping shows it.
+	// Origin tells a row from an earlier one with the same name. It is the UID or else the creation time, if either is mapped.
 	Origin string
 }
 
@@ -91,7 +91,7 @@ func (m *Mapper) SplitName(name string) (map[string]any, error) {
 	return values, nil
 }
 
-// derivedUID is kube-crisp's formula, so that owner references outlive a move from it.
+// derivedUID uses kube-crisp's formula, so that owner references stay valid after a migration from kube-crisp.
 func (m *Mapper) derivedUID(key Key, created time.Time) string {
 	return uuid.NewSHA1(m.uidSpace, []byte(m.kind.Group+"/"+m.kind.Kind+"/"+key.Namespace+"/"+key.Name+"/"+Text(created))).String()
 }
@@ -106,12 +106,12 @@ func requiredText(row Row, column string) (string, error) {
 	return text, nil
 }
 
-// ErrNoColumn is a fault of the SQL or the mapping, and so of every row. To skip them would show an empty table.
+// ErrNoColumn is an error in the SQL or the mapping. It affects every row, so skipping such rows would show an empty table.
 var ErrNoColumn = errors.New("the result has no column")
 
 func errMissing(column string) error { return fmt.Errorf("%w %s", ErrNoColumn, column) }
 
-// IsOutside reports whether a row has a namespace, and another than the one given.
+// IsOutside reports whether a row belongs to a namespace other than the given one.
 func (m *Mapper) IsOutside(row Row, namespace string) bool {
 	own := Text(row.Value(m.spec.Namespace))
 	return own != "" && own != namespace

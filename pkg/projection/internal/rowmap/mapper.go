@@ -28,7 +28,7 @@ type mappedField struct {
 	path []string
 }
 
-// New does not validate.
+// New returns a mapper. It does not validate spec.
 func New(spec v1alpha1.Mapping, kind schema.GroupVersionKind) *Mapper {
 	m := &Mapper{spec: spec, kind: kind, apiVersion: kind.GroupVersion().String()}
 	m.uidSpace = uuid.NewSHA1(uuid.NameSpaceDNS, []byte(v1alpha1.SchemeGroupVersion.Group))

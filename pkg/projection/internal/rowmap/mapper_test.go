@@ -94,13 +94,13 @@ func TestBindKeepsWhatTheClientLeftAlone(t *testing.T) {
 
 	edited := old.Object.DeepCopy()
 	edited.SetResourceVersion("99")
-	change, faults := m.Bind(edited, old)
-	assert.Empty(t, faults)
+	change, errs := m.Bind(edited, old)
+	assert.Empty(t, errs)
 	assert.False(t, change.Changed)
 
 	require.NoError(t, unstructured.SetNestedField(edited.Object, "bob", "spec", "customer"))
-	change, faults = m.Bind(edited, old)
-	assert.Empty(t, faults)
+	change, errs = m.Bind(edited, old)
+	assert.Empty(t, errs)
 	assert.True(t, change.Changed)
 	assert.Equal(t, cells{"id": "a", "version": int64(3), "price": price, "customer": "bob"}, change.Values)
 	assert.Equal(t, []string{"spec.customer and metadata.labels[customer] differ and share the column customer, which gets the value of spec.customer"}, change.Warnings)

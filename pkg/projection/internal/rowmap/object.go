@@ -120,15 +120,15 @@ func (m *Mapper) addLifecycle(obj *unstructured.Unstructured, row Row) error {
 		return cmp.Or(errFinalizers, err)
 	}
 	path := field.NewPath("ownerReferences")
-	faults, seen := validation.ValidateOwnerReferences(owners, path), map[types.UID]bool{}
+	errs, seen := validation.ValidateOwnerReferences(owners, path), map[types.UID]bool{}
 	for n, owner := range owners {
 		if seen[owner.UID] {
-			faults = append(faults, field.Duplicate(path.Index(n).Child("uid"), owner.UID))
+			errs = append(errs, field.Duplicate(path.Index(n).Child("uid"), owner.UID))
 		}
 		seen[owner.UID] = true
 	}
-	if len(faults) > 0 {
-		return fmt.Errorf("column %s: %w", m.spec.OwnerReferences, faults[0])
+	if len(errs) > 0 {
+		return fmt.Errorf("column %s: %w", m.spec.OwnerReferences, errs[0])
 	}
 	obj.SetOwnerReferences(owners)
 	return errFinalizers
@@ -200,7 +200,7 @@ func checkLabel(key, value string) error {
 	return nil
 }
 
-// put replaces whatever is not an object on the way.
+// put sets the value at a path, replacing any parent that is not an object.
 func put(into map[string]any, path []string, value any) {
 	for _, name := range path[:len(path)-1] {
 		child, ok := into[name].(map[string]any)

@@ -25,14 +25,14 @@ type Row struct {
 	zones   *Zones
 }
 
-// Row takes over the values that a driver gave.
+// Row normalises a driver's values in place, and keeps the slice.
 func (c Columns) Row(values []any) Row {
 	for n, value := range values {
 		switch typed := value.(type) {
 		case []byte:
 			values[n] = string(typed)
 		case float32:
-			// By way of its shortest text, 0.1 stays 0.1.
+			// Convert through the shortest text, so that 0.1 stays 0.1.
 			if widened, err := strconv.ParseFloat(strconv.FormatFloat(float64(typed), 'g', -1, 32), 64); err == nil {
 				values[n] = widened
 			}

@@ -11,7 +11,7 @@ type Zone func(time.Time) time.Duration
 // WallClock returns what the zone's clocks show at an instant, as a time in UTC.
 func (z Zone) WallClock(instant time.Time) time.Time { return instant.UTC().Add(z(instant)) }
 
-// instant returns when the zone's clocks showed a time. Of a time that they showed twice, it is the first.
+// instant converts a wall-clock time in the zone to an instant. For a time that occurs twice, it returns the first.
 func (z Zone) instant(t time.Time) time.Time {
 	const day = 24 * time.Hour
 	_, offset := t.Zone()

@@ -32,7 +32,7 @@ func effectOf(code []token) Effect {
 	return Inserts
 }
 
-// filtersOf returns the parameters of the WHERE clause, without those in an alternative or an inequality, which narrow nothing down.
+// filtersOf returns the parameters of the WHERE clause, except those in an OR or an inequality, which do not identify a row.
 func filtersOf(code []token) []string {
 	for n := 0; n < len(code); n++ {
 		if code[n].is("(") {

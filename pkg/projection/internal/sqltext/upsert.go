@@ -8,7 +8,7 @@ import (
 // upsert is what is known of a statement whose effect is Upserts.
 type upsert struct {
 	insert Statement
-	// replaces means that every column is overwritten. Otherwise those are that stand before an equals sign.
+	// replaces means that every column is overwritten. Otherwise only those in assigned are.
 	replaces bool
 	assigned []string
 }

@@ -21,11 +21,12 @@ const (
 	maxCachedBytes   = 64 << 20
 )
 
-// cache keeps the results of reads for a while. A nil one keeps nothing.
+// cache keeps the results of reads for a while. A nil cache is valid, and keeps nothing.
 type cache struct {
 	ttl    time.Duration
 	series *metrics.Projection
-	// A key has the epoch of its namespace, so a write hides the results before it, even those still being read. Namespaces may share one.
+	// Each key includes its namespace's epoch. A write increments that, which invalidates earlier results, including reads still in flight.
+	// Several namespaces may share an epoch.
 	epochs   [256]atomic.Uint64
 	anywhere atomic.Uint64
 	loading  singleflight.Group
@@ -69,7 +70,8 @@ func (c *cache) drop(namespace string) {
 	}
 }
 
-// read keys a result by all that its queries bind, and so by the caller wherever that matters. A query may be nil.
+// read returns a cached result, or calls load. The key has every value that the queries bind, including the caller if they use it. A query may
+// be nil.
 func (c *cache) read(ctx context.Context, request plan.Request, what string, queries []*plan.Query, load func() (page, error)) (page, error) {
 	if c == nil {
 		return load()

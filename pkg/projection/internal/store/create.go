@@ -44,11 +44,11 @@ func (s *Store) create(ctx context.Context, obj *unstructured.Unstructured, admi
 	}
 	rest.WipeObjectMetaSystemFields(obj)
 	rest.FillObjectMetaSystemFields(obj)
-	if err := rest.BeforeCreate(s.rules.create, ctx, s.tidy(obj)); err != nil {
+	if err := rest.BeforeCreate(s.rules.create, ctx, s.normalize(obj)); err != nil {
 		return nil, err
 	}
 	// A status that was dropped gets its defaults, as a CRD's does when it is read.
-	w, err := s.prepare(ctx, verbCreate, s.plan.Create, s.tidy(obj), nil)
+	w, err := s.prepare(ctx, verbCreate, s.plan.Create, s.normalize(obj), nil)
 	if err == nil {
 		err = admit(ctx, obj)
 	}

@@ -124,11 +124,11 @@ func (s *Store) DeleteCollection(ctx context.Context, admit rest.ValidateObjectF
 
 // deleteEach replaces each item with the object as it was deleted.
 func (s *Store) deleteEach(ctx context.Context, list *unstructured.UnstructuredList, admit rest.ValidateObjectFunc, options *metav1.DeleteOptions) error {
-	// Half of the slots are left to other requests.
-	const mostAtOnce = 4
+	// At most half of the query slots are used, so that other requests can proceed.
+	const maxConcurrent = 4
 	deleting, ctx := errgroup.WithContext(ctx)
-	if deleting.SetLimit(mostAtOnce); s.slots != nil {
-		deleting.SetLimit(min(max(cap(s.slots)/2, 1), mostAtOnce))
+	if deleting.SetLimit(maxConcurrent); s.slots != nil {
+		deleting.SetLimit(min(max(cap(s.slots)/2, 1), maxConcurrent))
 	}
 	for n := range list.Items {
 		deleting.Go(func() error {

@@ -13,7 +13,7 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 )
 
-// errRolledBack is for SQL that has reached beyond its object.
+// errRolledBack is the error for SQL that has changed something other than its object.
 func errRolledBack(what string) error {
 	return fmt.Errorf("it %s, and was rolled back; have it name the object by :namespace and :name", what)
 }
@@ -53,7 +53,8 @@ func (s *Store) execute(ctx context.Context, w write) (returned rowmap.Row, err 
 	return returned, err
 }
 
-// runVerified reads the object before and after. If the SQL matched a row and the object is as it was, the row was another's.
+// runVerified reads the object before and after the write. If the SQL matched a row but the object is unchanged, it wrote another object's
+// row.
 func (s *Store) runVerified(ctx context.Context, session database.Session, w write) (rowmap.Row, error) {
 	content := func() (string, error) {
 		row, found, err := s.find(ctx, session, s.getQuery(), requestFor(ctx, w.key(), nil))
@@ -103,7 +104,7 @@ func (s *Store) hasUniqueName(ctx context.Context, session database.Session, own
 	return len(found) == 1 && found[0] == own, err
 }
 
-// guard does for SQL that does not check the version what the lock cannot: it keeps out other replicas and other programs.
+// guard checks the version inside the transaction, for SQL that does not. The in-process lock does not exclude other replicas or programs.
 func (s *Store) guard(ctx context.Context, session database.Session, w write) error {
 	row, err := s.row(ctx, session, w.key())
 	if apierrors.IsNotFound(err) || err == nil && rowmap.Text(s.plan.Mapper.Version(row)) != rowmap.Text(s.plan.Mapper.Version(w.old.Row)) {
@@ -116,7 +117,7 @@ func (s *Store) hasMoved(ctx context.Context, w write) bool {
 	return errors.Is(s.guard(ctx, s.db.Session(), w), errNoMatch)
 }
 
-// runStatements requires a match of each statement that checks the version or, if none does, of the last.
+// runStatements runs a write. Each statement that checks the version must match a row or, if there is no such statement, the last one must.
 func (s *Store) runStatements(ctx context.Context, session database.Session, w write) (returned rowmap.Row, err error) {
 	guarded := w.old != nil && w.query.Binds(plan.ResourceVersion)
 	for n, statement := range w.query.Statements {

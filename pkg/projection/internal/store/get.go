@@ -37,7 +37,7 @@ func (s *Store) Get(ctx context.Context, name string, _ *metav1.GetOptions) (run
 
 func (s *Store) getQuery() *plan.Query { return cmp.Or(s.plan.Get, s.plan.List) }
 
-// current reads an object past the cache, as a write must.
+// current reads an object from the database, bypassing the cache, as a write must.
 func (s *Store) current(ctx context.Context, key rowmap.Key) (*rowmap.Stored, error) {
 	return run(ctx, s, verbGet, key.Name, func() (*rowmap.Stored, error) {
 		row, err := s.row(ctx, s.db.Session(), key)
@@ -93,7 +93,7 @@ func (s *Store) find(ctx context.Context, session database.Session, q *plan.Quer
 		return nil
 	})
 	if database.Is(err, database.BadParameter) {
-		return match, false, nil // Such as a word, where the names are numbers.
+		return match, false, nil // For example, the name is a word and the column holds numbers.
 	}
 	return match, found && err == nil, err
 }

@@ -17,10 +17,10 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 )
 
-// mostIdentities bounds the objects by which an edit is judged.
-const mostIdentities = 10_000
+// maxIdentities bounds how many objects an edit is checked against.
+const maxIdentities = 10_000
 
-// Identities are what owner references know objects by.
+// Identities are the kind, names and UIDs by which owner references refer to objects.
 type Identities struct {
 	kind schema.GroupKind
 	uids map[rowmap.Key]types.UID
@@ -30,13 +30,13 @@ type Identities struct {
 
 type garbageCollectorKey struct{}
 
-// ForGarbageCollector has a list or a watch show the identity of each unmappable row.
-// The garbage collector takes a row that a new list lacks for deleted, and deletes what it owns without a second look.
+// ForGarbageCollector makes a list or a watch include the name and UID of each unmappable row. The garbage collector treats an object that is
+// missing from a new list as deleted, and deletes its dependents without checking again.
 func ForGarbageCollector(ctx context.Context) context.Context {
 	return context.WithValue(ctx, garbageCollectorKey{}, true)
 }
 
-// LossError says how objects would be lost to their owner references.
+// LossError says how an edit would break the owner references to existing objects.
 type LossError struct{ message string }
 
 func (e LossError) Error() string { return e.message }
@@ -50,12 +50,12 @@ func (s *Store) Identities(ctx context.Context) (Identities, error) {
 		found.uidColumn = new(s.uidColumn())
 		return found, nil
 	}
-	request := plan.Request{Values: database.Values{plan.Limit: int64(mostIdentities)}}
+	request := plan.Request{Values: database.Values{plan.Limit: int64(maxIdentities)}}
 	err := stream(ctx, s.db.Session(), s.plan.List, request, func(row rowmap.Row) error {
 		if obj, err := s.plan.Mapper.Object(row); err == nil {
 			found.uids[rowmap.Key{Namespace: obj.GetNamespace(), Name: obj.GetName()}] = obj.GetUID()
 		}
-		if len(found.uids) == mostIdentities {
+		if len(found.uids) == maxIdentities {
 			return database.ErrEnough
 		}
 		return nil
@@ -68,8 +68,8 @@ func (s *Store) uidColumn() string {
 	return cmp.Or(s.plan.Spec.Mapping.UID, s.plan.Spec.Mapping.CreationTimestamp)
 }
 
-// CheckKeeps returns a LossError if the store would give another version's objects new identities, or would show none of them.
-// To leave out some is no fault, since that is what a narrower WHERE is for.
+// CheckKeeps returns a LossError if the store would change the identities of the previous version's objects, or would show none of them.
+// Leaving out only some is allowed, since a narrower WHERE is meant to do that.
 func (s *Store) CheckKeeps(ctx context.Context, objects Identities) error {
 	if len(objects.uids) == 0 && objects.uidColumn == nil {
 		return nil
@@ -105,7 +105,7 @@ func (s *Store) CheckKeeps(ctx context.Context, objects Identities) error {
 	return s.checkGets(ctx, *kept, objects)
 }
 
-// firstKept checks each of the objects that a read returns, and names the first, if any.
+// firstKept checks the identity of each known object that a query returns, and returns the key of the first, if any.
 func (s *Store) firstKept(ctx context.Context, q *plan.Query, namespace string, objects Identities) (first *rowmap.Key, err error) {
 	request := plan.Request{Key: rowmap.Key{Namespace: namespace}, Values: database.Values{plan.Limit: int64(feed.MaxRows)}}
 	left := len(objects.uids)

@@ -88,7 +88,7 @@ func (s *Store) versionWithoutFeed(rows []rowmap.Row) (highest string) {
 	for _, row := range rows {
 		highest = feed.Later(highest, rowmap.Text(s.plan.Mapper.Version(row)))
 	}
-	// Not "0", from which a watch would start with the rows as they are by then.
+	// The fallback is not "0", since a watch from "0" starts with the current rows and would miss deletions.
 	return cmp.Or(highest, "1")
 }
 
@@ -129,7 +129,7 @@ func (s *Store) fill(ctx context.Context, list *unstructured.UnstructuredList, c
 			}
 		case chosen.matches(stored.Object):
 			if !s.plan.Versioned() {
-				stored.Object.SetResourceVersion(list.GetResourceVersion()) // An informer takes an update that has none for a resync.
+				stored.Object.SetResourceVersion(list.GetResourceVersion()) // An informer treats an update with an unchanged version as a resync.
 			}
 			list.Items, shown = append(list.Items, *stored.Object), append(shown, row)
 		}
@@ -146,7 +146,8 @@ func (s *Store) fill(ctx context.Context, list *unstructured.UnstructuredList, c
 	return nil
 }
 
-// Watcher returns the store as a rest.Watcher. The API's defaults hide whether a request asked for sendInitialEvents, so that is given.
+// Watcher returns the store as a rest.Watcher. askedForInitial is whether the request itself set sendInitialEvents, which the API's defaulting
+// hides.
 func (s *Store) Watcher(askedForInitial bool) Watcher { return Watcher{s, askedForInitial} }
 
 // Watcher starts one request's watch.

@@ -11,11 +11,11 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 )
 
-// attempts is how often a request starts over because the row changed between its read and its write, or its generated name was taken.
+// attempts bounds the retries of a request whose row changed between its read and its write, or whose generated name was taken.
 const attempts = 8
 
-// modify calls attempt with the stored object, or nil if there is none, while no other request here writes it.
-// If someone else does, it starts over: a request with a precondition then fails on that, and one without has no reason to.
+// modify calls attempt with the stored object, or with nil if there is none, under the object's lock in this process. If another writer
+// changes the row meanwhile, it tries again, and attempt checks any precondition against the new state.
 func (s *Store) modify(ctx context.Context, key rowmap.Key, attempt func(old *rowmap.Stored) (*unstructured.Unstructured, error)) (*unstructured.Unstructured, error) {
 	unlock, err := s.locks.lock(ctx, key)
 	if err != nil {

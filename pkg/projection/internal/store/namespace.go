@@ -23,8 +23,8 @@ type Collection interface {
 	rest.CollectionDeleter
 }
 
-// ForNamespaceDeletion returns what Kubernetes' namespace controller may see and delete. It deletes the collection,
-// and lets the namespace go when a list is empty. Rows that are retained are hidden from it, so the database need not be up.
+// ForNamespaceDeletion returns the collection as Kubernetes' namespace controller sees it. That controller deletes the collection, and
+// finishes the namespace once a list is empty. Retained rows are hidden from it, so the database need not be up.
 func (s *Store) ForNamespaceDeletion() Collection { return namespaceContent{s} }
 
 type namespaceContent struct{ *Store }

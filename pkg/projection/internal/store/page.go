@@ -44,7 +44,8 @@ func (s *Store) readPage(ctx context.Context, request plan.Request, size int) (f
 	return found, err
 }
 
-// readRest takes one statement if the result is within its limits. Otherwise it reads pages, of one snapshot so that none skips a row.
+// readRest reads all remaining rows. It uses one statement if the result is within the query's limits. Otherwise it reads pages from one
+// snapshot, so that no row is skipped.
 func (s *Store) readRest(ctx context.Context, request plan.Request) (found page, err error) {
 	list := s.plan.List
 	request.Values[plan.Limit] = int64(list.MaxRows + 1)
@@ -102,8 +103,8 @@ func (s *Store) lastKey(found page, previous any) (any, error) {
 	}
 }
 
-// readWholeKeys never ends a page among rows with one key, such as one name in several namespaces: the next page would skip the rest.
-// It ends before them or, if the page has nothing else, after them.
+// readWholeKeys reads a page that does not split rows with the same key, such as one name in several namespaces, since the next page would
+// skip the rest. The page ends before such rows or, if it has nothing else, after them.
 func (s *Store) readWholeKeys(ctx context.Context, session database.Session, request plan.Request, size int) (page, error) {
 	const growth = 4
 	list := s.plan.List
@@ -113,7 +114,7 @@ func (s *Store) readWholeKeys(ctx context.Context, session database.Session, req
 		if err != nil || len(rows) <= size {
 			return page{rows: rows}, err
 		}
-		if end := edge(rows, list.Keyset, size); end > 0 {
+		if end := keyBoundary(rows, list.Keyset, size); end > 0 {
 			return page{rows: rows[:end], more: true}, nil
 		}
 		if len(rows) <= reach {
@@ -125,8 +126,8 @@ func (s *Store) readWholeKeys(ctx context.Context, session database.Session, req
 	}
 }
 
-// edge returns the last place up to size where the key changes, or else the first one after it, or else 0.
-func edge(rows []rowmap.Row, keyset string, size int) int {
+// keyBoundary returns the last index up to size at which the key changes, or else the first one after size, or else 0.
+func keyBoundary(rows []rowmap.Row, keyset string, size int) int {
 	changesAt := func(n int) bool {
 		key := rows[n-1].Value(keyset)
 		return key == nil || rowmap.Text(key) != rowmap.Text(rows[n].Value(keyset))

@@ -58,10 +58,10 @@ func (s *Store) CheckColumns(ctx context.Context) error {
 	return nil
 }
 
-// source is the store as its feed uses it. Polls are one at a time, and so are outside the concurrency limit.
+// source adapts the store for its feed. Polls run one at a time, and do not count towards the concurrency limit.
 type source struct{ *Store }
 
-// Scan is one statement, and not pages, so that it sees one state: a row that pages had slid past would look deleted.
+// Scan uses one statement rather than pages, since a row that moved between pages would look deleted.
 func (s source) Scan(ctx context.Context, q *plan.Query, since any, each func(rowmap.Row) error) error {
 	request := plan.Request{Values: database.Values{plan.Since: since, plan.Limit: int64(feed.MaxRows + 1)}}
 	return stream(ctx, s.db.Session(), q, request, each)

@@ -37,15 +37,15 @@ func newRules(p *plan.Plan) (rules, error) {
 	return rules{strategy, strategy, customresource.NewStatusStrategy(strategy)}, err
 }
 
-// pruned returns a copy without what the schema does not describe. A read keeps that, and a patch must not stumble on it.
+// pruned returns a copy without the fields that the schema does not describe. Reads return such fields, and they must not make a patch fail.
 func (s *Store) pruned(obj *unstructured.Unstructured) *unstructured.Unstructured {
 	obj = obj.DeepCopy()
 	pruning.Prune(obj.Object, s.plan.Schema.Structural, true)
 	return obj
 }
 
-// tidy drops what no row has and no rule expects: field managers, and the nulls that NULL columns are read as.
-func (s *Store) tidy(obj *unstructured.Unstructured) *unstructured.Unstructured {
+// normalize drops managed fields and the nulls from NULL columns, which validation does not expect, and applies the schema's defaults.
+func (s *Store) normalize(obj *unstructured.Unstructured) *unstructured.Unstructured {
 	obj.SetManagedFields(nil)
 	defaulting.PruneNonNullableNullsWithoutDefaults(obj.Object, s.plan.Schema.Structural)
 	defaulting.Default(obj.Object, s.plan.Schema.Structural)

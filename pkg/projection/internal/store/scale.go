@@ -74,7 +74,7 @@ func (s scale) apply(ctx context.Context, info rest.UpdatedObjectInfo, obj *unst
 	obj.SetResourceVersion(wanted.ResourceVersion)
 	obj.SetUID(wanted.UID)
 	path := plan.Steps(s.store.plan.Subresources().Scale.SpecReplicasPath)
-	return obj, unstructured.SetNestedField(s.store.tidy(obj).Object, int64(wanted.Spec.Replicas), path...)
+	return obj, unstructured.SetNestedField(s.store.normalize(obj).Object, int64(wanted.Spec.Replicas), path...)
 }
 
 func (s scale) of(from runtime.Object) (*autoscalingv1.Scale, error) {

@@ -29,7 +29,7 @@ func (s *Store) CanSelect(name string) bool {
 	return name == metav1.ObjectNameField || name == namespaceField
 }
 
-// selection is a request's selectors. The SQL is offered them, and is never relied on to apply them.
+// selection is a request's selectors. They are bound as SQL parameters, and always applied again to the result.
 type selection struct {
 	plan.Request
 	labels labels.Selector
@@ -48,21 +48,21 @@ func (s *Store) selection(ctx context.Context, options *internalversion.ListOpti
 	}
 	chosen.LabelSelector = chosen.labels.String()
 	for _, term := range chosen.fields.Requirements() {
-		s.offerField(&chosen, term)
+		s.bindField(&chosen, term)
 	}
 	terms, _ := chosen.labels.Requirements()
 	for _, term := range terms {
-		if err := s.offerLabel(&chosen, term); err != nil {
+		if err := s.bindLabel(&chosen, term); err != nil {
 			return chosen, err
 		}
 	}
 	return chosen, nil
 }
 
-func (s *Store) offerField(chosen *selection, term fields.Requirement) {
+func (s *Store) bindField(chosen *selection, term fields.Requirement) {
 	equals := term.Operator != operators.NotEquals
 	switch {
-	case term.Value == "": // It stands for NULL too, which SQL does not compare.
+	case term.Value == "": // An empty value also matches NULL, which SQL does not compare.
 	case term.Field == namespaceField && equals && s.plan.Namespaced():
 		chosen.Key.Namespace = cmp.Or(chosen.Key.Namespace, term.Value)
 	case term.Field == metav1.ObjectNameField && equals:
@@ -84,7 +84,7 @@ func (s *Store) offerField(chosen *selection, term fields.Requirement) {
 	}
 }
 
-func (s *Store) offerLabel(chosen *selection, term labels.Requirement) (err error) {
+func (s *Store) bindLabel(chosen *selection, term labels.Requirement) (err error) {
 	column, mapped := s.plan.Spec.Mapping.Labels[term.Key()]
 	if !mapped {
 		return nil

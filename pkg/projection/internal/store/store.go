@@ -38,8 +38,8 @@ type Store struct {
 	locks locks
 }
 
-// New calls troubled, which must not block, when Trouble may give another answer.
-func New(p *plan.Plan, db *database.Client, series *metrics.Projection, troubled func()) (*Store, error) {
+// New returns a store. It calls conditionChanged, which must not block, when Condition may have changed.
+func New(p *plan.Plan, db *database.Client, series *metrics.Projection, conditionChanged func()) (*Store, error) {
 	s := &Store{plan: p, db: db, series: series, cache: newCache(p.CacheTTL, series)}
 	db.UseColumnsOf(p.List.Last(), database.Values{plan.Limit: int64(0)})
 	columns := p.Spec.Resource.AdditionalPrinterColumns
@@ -60,11 +60,11 @@ func New(p *plan.Plan, db *database.Client, series *metrics.Projection, troubled
 		return s, nil
 	}
 	layout, err := json.Marshal([]any{p.Kind, p.Spec.Mapping, p.List.Last().SQL, p.Spec.Queries.List.Parameters, p.Watch.Poll.Last().SQL})
-	s.feed = feed.New(feed.Options{Plan: p, Source: source{s}, Series: series, Layout: uint32(xxhash.Sum64(layout)), Changed: s.cache.drop, Troubled: troubled})
+	s.feed = feed.New(feed.Options{Plan: p, Source: source{s}, Series: series, Layout: uint32(xxhash.Sum64(layout)), Changed: s.cache.drop, ConditionChanged: conditionChanged})
 	return s, err
 }
 
-// ConvertToTable leaves the cell of a NULL empty. The library has met no null, since a CRD's are pruned.
+// ConvertToTable leaves the cell of a NULL empty. The library would print "<no value>", since it expects nulls to be pruned.
 func (s *Store) ConvertToTable(ctx context.Context, obj, options runtime.Object) (*metav1.Table, error) {
 	table, err := s.TableConvertor.ConvertToTable(ctx, obj, options)
 	if err != nil {
@@ -87,12 +87,12 @@ func (s *Store) Run(ctx context.Context) {
 	}
 }
 
-// Trouble says why watches are incomplete, or is zero.
-func (s *Store) Trouble() feed.Trouble {
+// Condition says why watches are incomplete, or is zero.
+func (s *Store) Condition() feed.Condition {
 	if s.feed == nil {
-		return feed.Trouble{}
+		return feed.Condition{}
 	}
-	return s.feed.Trouble()
+	return s.feed.Condition()
 }
 
 // New returns an empty object of the kind.
@@ -115,7 +115,7 @@ func keyOf(ctx context.Context, name string) rowmap.Key {
 	return rowmap.Key{Namespace: request.NamespaceValue(ctx), Name: name}
 }
 
-// requestFor has no user in a poll.
+// requestFor builds a request with the caller from ctx. A poll has no caller.
 func requestFor(ctx context.Context, key rowmap.Key, values database.Values) plan.Request {
 	caller, _ := request.UserFrom(ctx)
 	return plan.Request{Key: key, User: caller, Values: values}

@@ -26,7 +26,7 @@ type cursor struct {
 	// Version is the first page's, which every page reports.
 	Version string `json:"version"`
 
-	// The key of the last of them has at most one of these, and keeps its type. Text is bytes, since it need not be UTF-8.
+	// At most one of these holds the last row's key, with its type. Text is bytes, since it need not be UTF-8.
 	Text    *[]byte    `json:"text,omitempty"`
 	Integer *int64     `json:"integer,omitempty"`
 	Number  *float64   `json:"number,omitempty"`

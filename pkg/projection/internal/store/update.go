@@ -79,9 +79,9 @@ func (s *Store) update(ctx context.Context, name string, e edit, stored *rowmap.
 	if err != nil {
 		return nil, err
 	}
-	// The stored object is put through what the new one was, so that only the client's changes tell them apart.
-	old := &rowmap.Stored{Row: stored.Row, Object: s.tidy(s.pruned(stored.Object))}
-	if err := s.check(ctx, e, s.tidy(obj), old.Object); err != nil {
+	// The stored object is pruned and defaulted like the new one, so that they differ only by the client's changes.
+	old := &rowmap.Stored{Row: stored.Row, Object: s.normalize(s.pruned(stored.Object))}
+	if err := s.check(ctx, e, s.normalize(obj), old.Object); err != nil {
 		return nil, err
 	}
 	v, query := verbUpdate, e.query
@@ -100,7 +100,7 @@ func (s *Store) update(ctx context.Context, name string, e edit, stored *rowmap.
 	}
 }
 
-// check also gives obj what the database owns of old.
+// check validates an update, and copies the fields that the database owns from old to obj.
 func (s *Store) check(ctx context.Context, e edit, obj, old *unstructured.Unstructured) error {
 	version := old.GetResourceVersion()
 	if wanted := obj.GetResourceVersion(); wanted == apply.AbsentVersion || s.plan.Versioned() && wanted != "" && wanted != version {
@@ -117,7 +117,7 @@ func (s *Store) check(ctx context.Context, e edit, obj, old *unstructured.Unstru
 	if e.statusOnly {
 		rules = s.rules.status
 	}
-	// The rules insist on a version, which a row need not have.
+	// Kubernetes' validation requires a resource version, which a row need not have.
 	obj.SetResourceVersion("1")
 	old.SetResourceVersion("1")
 	err := rest.BeforeUpdate(rules, ctx, obj, old)

@@ -13,8 +13,8 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 )
 
-// upsert creates an object with SQL that may change the row that it collides with, as to restore one that was marked deleted.
-// It tries a plain INSERT first, so that only a collision pays for comparing all objects before and after.
+// upsert creates an object with SQL that may change a conflicting row, for example to restore one that was marked deleted. It tries a plain
+// INSERT first, so that all objects are compared before and after only if there is a conflict.
 func (s *Store) upsert(ctx context.Context, w write) (returned rowmap.Row, err error) {
 	plain := w
 	plain.query = w.query.WithoutUpserts()

@@ -44,13 +44,13 @@ func (w write) key() rowmap.Key {
 // prepare binds an object, and warns of what will not be kept.
 func (s *Store) prepare(ctx context.Context, v verb, q *plan.Query, obj *unstructured.Unstructured, old *rowmap.Stored) (write, error) {
 	w := write{verb: v, query: q, obj: obj, old: old}
-	change, faults := s.plan.Mapper.Bind(obj, old)
+	change, errs := s.plan.Mapper.Bind(obj, old)
 	if len(obj.GetFinalizers()) > 0 && s.plan.Spec.Mapping.Finalizers == "" {
-		// Its controller would otherwise count on a chance to clean up that never comes.
-		faults = append(faults, field.Forbidden(field.NewPath("metadata", "finalizers"), "the projection has no column for them"))
+		// Dropping a finalizer silently would deny its controller the clean-up that it relies on.
+		errs = append(errs, field.Forbidden(field.NewPath("metadata", "finalizers"), "the projection has no column for them"))
 	}
-	if len(faults) > 0 {
-		return w, s.invalid(obj.GetName(), faults...)
+	if len(errs) > 0 {
+		return w, s.invalid(obj.GetName(), errs...)
 	}
 	request := requestFor(ctx, w.key(), change.Values)
 	if request.Object = obj.Object; old != nil {
@@ -69,7 +69,7 @@ func (s *Store) prepare(ctx context.Context, v verb, q *plan.Query, obj *unstruc
 	return w, nil
 }
 
-// newlyUnstored leaves out the defaults that the stored object is given too.
+// newlyUnstored returns the paths that the write will not store, except defaults that the stored object has too.
 func (s *Store) newlyUnstored(w write) []string {
 	paths := s.plan.Mapper.Unstored(w.obj, w.query.FieldPaths())
 	if w.old == nil {
@@ -84,8 +84,8 @@ func (s *Store) newlyUnstored(w write) []string {
 
 func warn(ctx context.Context, warnings, unstored []string) {
 	if len(unstored) > 0 {
-		const mostNamed = 10
-		warnings = append(warnings, "no column stores "+strings.Join(unstored[:min(len(unstored), mostNamed)], ", "))
+		const maxNamed = 10
+		warnings = append(warnings, "no column stores "+strings.Join(unstored[:min(len(unstored), maxNamed)], ", "))
 	}
 	for _, each := range warnings {
 		warning.AddWarning(ctx, "", each)
@@ -119,7 +119,7 @@ func (s *Store) written(key rowmap.Key) {
 	}
 }
 
-// result never fails, since the write has been made, and a client that hears otherwise would make it again.
+// result returns the written object. It never fails, since the write has been made, and a client that got an error would repeat it.
 func (s *Store) result(ctx context.Context, w write, row rowmap.Row) *unstructured.Unstructured {
 	if w.query == s.plan.Delete {
 		return w.obj

@@ -9,7 +9,7 @@ import (
 )
 
 func TestAWriteBypassesTheCacheAndDropsItsNamespace(t *testing.T) {
-	r := newRig(t, databases.SQLite).serve(unwatched, byKey("id"), "cacheTTL: 1h")
+	r := newFixture(t, databases.SQLite).serve(unwatched, byKey("id"), "cacheTTL: 1h")
 	r.insert("a", "globex/b")
 	r.get(acme).lists("a")
 	r.get(globex).lists("globex/b")
@@ -32,7 +32,7 @@ func TestAWriteBypassesTheCacheAndDropsItsNamespace(t *testing.T) {
 }
 
 func TestTheCacheKeepsCallersApartAndExpires(t *testing.T) {
-	r := newRig(t, databases.SQLite)
+	r := newFixture(t, databases.SQLite)
 	r.insert("a")
 	r.serve(unwatched, `cacheTTL: 1h, queries: {get: null, list: {sql: "SELECT * FROM orders WHERE customer = :user"}}`)
 	r.with("User", "ann").get(acme).lists("a")
@@ -46,7 +46,7 @@ func TestTheCacheKeepsCallersApartAndExpires(t *testing.T) {
 }
 
 func TestACachedListIsSafeToWatchFrom(t *testing.T) {
-	r := newRig(t, databases.SQLite).serve("cacheTTL: 1h")
+	r := newFixture(t, databases.SQLite).serve("cacheTTL: 1h")
 	r.get(acme).lists()
 	r.insert("a")
 	r.watch(from(r.get(acme).lists().version())).sees("ADDED a")

@@ -123,7 +123,7 @@ func (r reply) retryAfter(seconds string) reply {
 	return r
 }
 
-// lists takes names as rig.insert does, in any order.
+// lists takes names as fixture.insert does, in any order.
 func (r reply) lists(names ...string) reply {
 	assert.ElementsMatch(r.checker, names, r.is(200).names(), r)
 	return r

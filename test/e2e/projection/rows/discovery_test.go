@@ -16,13 +16,13 @@ import (
 	"github.com/skein/skein/test/internal/databases"
 )
 
-func (r *rig) discovery() *discovery.DiscoveryClient {
+func (r *fixture) discovery() *discovery.DiscoveryClient {
 	c, err := discovery.NewDiscoveryClientForConfigAndClient(r.config(), r.http)
 	require.NoError(r.t, err)
 	return c
 }
 
-func (r *rig) offers(verbs ...string) {
+func (r *fixture) offers(verbs ...string) {
 	_, lists, err := r.discovery().ServerGroupsAndResources()
 	require.NoError(r.t, err)
 	require.Len(r.t, lists, 1)
@@ -30,7 +30,7 @@ func (r *rig) offers(verbs ...string) {
 }
 
 func TestDiscoveryListsOnlyWhatWorks(t *testing.T) {
-	r := newRig(t, databases.SQLite)
+	r := newFixture(t, databases.SQLite)
 	r.insert("a")
 	r.serve("resource: {shortNames: [ord], categories: [store], subresources: {status: {}, scale: {specReplicasPath: .spec.total, statusReplicasPath: .status.shipped}}}")
 	r.offers("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
@@ -53,7 +53,7 @@ func TestDiscoveryListsOnlyWhatWorks(t *testing.T) {
 }
 
 func TestOpenAPIDescribesTheKind(t *testing.T) {
-	r := newRig(t, databases.SQLite).serve()
+	r := newFixture(t, databases.SQLite).serve()
 	document, err := openapi3.NewRoot(r.discovery().OpenAPIV3()).GVSpec(schema.GroupVersion{Group: "store.example.com", Version: "v1"})
 	require.NoError(t, err)
 	kind := document.Components.Schemas["com.example.store.v1.Order"]
@@ -68,7 +68,7 @@ func TestOpenAPIDescribesTheKind(t *testing.T) {
 }
 
 func TestTablesAndMetadata(t *testing.T) {
-	r := newRig(t, databases.SQLite)
+	r := newFixture(t, databases.SQLite)
 	r.insert("a", "b")
 	as := func(kind string) client { return r.with("Accept", "application/json;g=meta.k8s.io;v=v1;as="+kind) }
 	r.serve()
@@ -83,7 +83,7 @@ func TestTablesAndMetadata(t *testing.T) {
 
 func TestMediaTypes(t *testing.T) {
 	const protobuf = "application/vnd.kubernetes.protobuf"
-	r := newRig(t, databases.SQLite).serve()
+	r := newFixture(t, databases.SQLite).serve()
 	created := r.with("Accept", "application/yaml").send(http.MethodPost, acme, "application/yaml", []byte(order("name: a", "spec: {total: 1}")))
 	assert.Equal(t, "application/yaml", created.is(201).has("spec: {total: 1}").header.Get("Content-Type"))
 

@@ -19,16 +19,16 @@ const (
 	invoices = groupVersion + "/invoices"
 )
 
-func (r *rig) withFolder() *rig {
+func (r *fixture) withFolder() *fixture {
 	r.options.StaticDir = r.t.TempDir()
 	r.insert("a", "b")
 	return r
 }
 
-func (r *rig) inFolder(name string) string { return filepath.Join(r.options.StaticDir, name) }
+func (r *fixture) inFolder(name string) string { return filepath.Join(r.options.StaticDir, name) }
 
-// document is the edited projection in YAML, under the rig's name with a suffix.
-func (r *rig) document(suffix string, edits ...string) string {
+// document is the edited projection in YAML, under the fixture's name with a suffix.
+func (r *fixture) document(suffix string, edits ...string) string {
 	p := r.projection(edits...)
 	p.Name += suffix
 	data, err := yaml.Marshal(p)
@@ -36,28 +36,28 @@ func (r *rig) document(suffix string, edits ...string) string {
 	return string(data)
 }
 
-func (r *rig) invoices(edits ...string) string {
+func (r *fixture) invoices(edits ...string) string {
 	return r.document("-invoices", append(edits, "resource: {kind: Invoice, plural: invoices}")...)
 }
 
 // save replaces a file in one step, so that the controller never reads half of it.
-func (r *rig) save(name, content string) {
+func (r *fixture) save(name, content string) {
 	file := r.inFolder(name)
 	require.NoError(r.t, os.MkdirAll(filepath.Dir(file), 0o750))
 	require.NoError(r.t, os.WriteFile(file+".new", []byte(content), 0o600))
 	require.NoError(r.t, os.Rename(file+".new", file))
 }
 
-func (r *rig) awaitFailure(pattern string) {
+func (r *fixture) awaitFailure(pattern string) {
 	await.That(r.t, func(c *assert.CollectT) { assert.Regexp(c, pattern, r.controller.AllServing(nil)) })
 }
 
-func (r *rig) awaitAllServing() {
+func (r *fixture) awaitAllServing() {
 	await.That(r.t, func(c *assert.CollectT) { assert.NoError(c, r.controller.AllServing(nil)) })
 }
 
 func TestTheFolderIsFollowed(t *testing.T) {
-	r := newRig(t, databases.SQLite).withFolder()
+	r := newFixture(t, databases.SQLite).withFolder()
 	r.save("orders.yaml", "# Other kinds are ignored.\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: x}}\n---\n"+r.document(""))
 	r.save(".hidden/invoices.yaml", r.invoices())
 	r.save("invoices.txt", r.invoices())
@@ -81,7 +81,7 @@ func TestTheFolderIsFollowed(t *testing.T) {
 }
 
 func TestAMountedConfigMapIsFollowed(t *testing.T) {
-	r := newRig(t, databases.SQLite).withFolder()
+	r := newFixture(t, databases.SQLite).withFolder()
 	mount := func(generation, content string) {
 		r.save(generation+"/orders.yaml", content)
 		require.NoError(t, os.Symlink(generation, r.inFolder("..data_tmp")))
@@ -99,7 +99,7 @@ func TestAMountedConfigMapIsFollowed(t *testing.T) {
 }
 
 func TestABrokenEditLeavesThePreviousVersionServing(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.withFolder().save("orders.yaml", r.document(""))
 		r.start()
 		events := r.watch(from(r.get(acme).version()))
@@ -126,7 +126,7 @@ func TestABrokenEditLeavesThePreviousVersionServing(t *testing.T) {
 }
 
 func TestAProjectionFailsAloneAndIsRetried(t *testing.T) {
-	r := newRig(t, databases.SQLite).withFolder()
+	r := newFixture(t, databases.SQLite).withFolder()
 	r.save("all.yaml", r.document("-rival", onlyB)+"---\n"+r.document("")+"---\n"+r.invoices(`queries: {list: {sql: "SELECT * FROM later"}}`))
 	r.start()
 	r.awaitFailure(r.name + "-rival")
@@ -140,7 +140,7 @@ func TestAProjectionFailsAloneAndIsRetried(t *testing.T) {
 }
 
 func TestAPoolIsSharedAndReleasedWhenUnused(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		first := r.withFolder().behindProxy()
 		var second *testenv.Proxy
 		r.dsns["other"], second = r.db.Proxy(t)

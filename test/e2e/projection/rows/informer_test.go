@@ -19,7 +19,7 @@ import (
 )
 
 // inform runs an informer of acme, which either lists or asks for initial events.
-func (r *rig) inform(lists bool) cache.Store {
+func (r *fixture) inform(lists bool) cache.Store {
 	orders := r.orders().Namespace("acme")
 	source := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
@@ -41,8 +41,8 @@ type listing bool
 
 func (l listing) IsWatchListSemanticsUnSupported() bool { return bool(l) }
 
-// scramble makes one random write, by SQL or through the API. A total is never used twice.
-func (r *rig) scramble(random *rand.Rand, totals map[string]int64, total int64) {
+// writeRandomly makes one random write, by SQL or through the API. A total is never used twice.
+func (r *fixture) writeRandomly(random *rand.Rand, totals map[string]int64, total int64) {
 	name, bySQL := fmt.Sprint("a", random.IntN(8)), random.IntN(2) == 0
 	_, exists := totals[name]
 	totals[name] = total
@@ -66,7 +66,7 @@ func (r *rig) scramble(random *rand.Rand, totals map[string]int64, total int64) 
 }
 
 func TestInformersConvergeUnderRandomWrites(t *testing.T) {
-	inEachMode(t, func(t *testing.T, r *rig, mode string) {
+	inEachMode(t, func(t *testing.T, r *fixture, mode string) {
 		const rounds, writes = 4, 15
 		seed := rand.Uint64()
 		t.Log("seed", seed)
@@ -74,7 +74,7 @@ func TestInformersConvergeUnderRandomWrites(t *testing.T) {
 		r.serve(byKey("id"), mode)
 		var informers []cache.Store
 		for step := range int64(rounds * writes) {
-			r.scramble(random, totals, step)
+			r.writeRandomly(random, totals, step)
 			switch step {
 			case writes / 2:
 				informers = []cache.Store{r.inform(true), r.inform(false)}

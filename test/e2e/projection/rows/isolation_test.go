@@ -11,7 +11,7 @@ import (
 )
 
 // dump returns every order with all that these tests write.
-func (r *rig) dump() []string {
+func (r *fixture) dump() []string {
 	return r.column("SELECT CONCAT(tenant, '/', id, ' ', version, ' ', total, ' ', COALESCE(CONCAT('', deleted), '')) FROM orders ORDER BY tenant, id")
 }
 
@@ -23,7 +23,7 @@ func writesWhere(condition string) string {
 }
 
 func TestAWriteChangesNoOtherObject(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		r.insert("a", "held", "globex/a", "globex/held")
 		r.change("held", `finalizers = '["example.com/hold"]'`)
 		r.sql("UPDATE orders SET customer = 'bob' WHERE tenant = 'globex'")
@@ -60,7 +60,7 @@ func TestAWriteChangesNoOtherObject(t *testing.T) {
 }
 
 func TestACreateOverwritesNoRow(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		r.insert("a", "globex/b")
 		r.sql("CREATE UNIQUE INDEX names ON orders (id)")
 		before := r.dump()
@@ -78,7 +78,7 @@ func TestACreateOverwritesNoRow(t *testing.T) {
 }
 
 func TestAnUpsertTakesOverNoRow(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		r.insert("globex/b", "globex/c", "gone")
 		r.change("gone", "shipped = 1")
 		r.sql("UPDATE orders SET customer = id; CREATE UNIQUE INDEX names ON orders (id); CREATE UNIQUE INDEX customers ON orders (customer)")
@@ -114,7 +114,7 @@ func TestAnUpsertTakesOverNoRow(t *testing.T) {
 }
 
 func TestAWriteThatCannotBeCheckedNeedsTheNamespace(t *testing.T) {
-	r := newRig(t, databases.SQLite)
+	r := newFixture(t, databases.SQLite)
 	const own = `"DELETE FROM orders WHERE tenant = :namespace AND id = :name"`
 	validate := func(query string) error {
 		_, err := projection.Validate(t.Context(), new(r.projection("queries: {delete: {sql: null, "+query+"}}")))

@@ -21,7 +21,7 @@ func fields(columns ...string) string {
 }
 
 func TestNativeTypesGoBothWays(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.sql("CREATE TABLE typed (tenant TEXT, id TEXT, word TEXT, big BIGINT, ratio DOUBLE PRECISION, flag BOOLEAN, " + r.dialect(
 			"price NUMERIC(30, 10), moment TIMESTAMPTZ, doc JSONB, raw BYTEA)",
 			"price DECIMAL(30, 10), moment DATETIME(6), doc JSON, raw BLOB)",
@@ -52,7 +52,7 @@ func TestNativeTypesGoBothWays(t *testing.T) {
 
 func TestColumnsAreCoercedOrUnmappable(t *testing.T) {
 	const unmappable, noon = "", "'2026-03-04T12:00:00Z'"
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.sql(`CREATE TABLE samples (tenant TEXT, id TEXT, i TEXT, f TEXT, b TEXT, t TEXT, j TEXT, fi DOUBLE PRECISION, fb DOUBLE PRECISION, ib BIGINT, dt DATE, us ` +
 			r.dialect("NUMERIC", "BIGINT UNSIGNED", "TEXT") + ")")
 		r.serve(bare, `queries: {list: {sql: "SELECT * FROM samples"}, get: {sql: "SELECT * FROM samples WHERE id = :name"}}`,
@@ -80,7 +80,7 @@ func TestColumnsAreCoercedOrUnmappable(t *testing.T) {
 }
 
 func TestIdentity(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		r.insert("order-1001")
 		r.change("order-1001", "created = NULL")
 		r.serve().get(acme + "/order-1001").has("metadata: {uid: a4356c95-2cb5-5b3a-a37c-a215d7881e34}")
@@ -101,7 +101,7 @@ func TestIdentity(t *testing.T) {
 }
 
 func TestCompositeNamesInClusterScope(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.sql("CREATE TABLE bins (site VARCHAR(9), slot INT); INSERT INTO bins VALUES ('oslo', 1), ('new-york', 2), ('st.paul', 3), ('', 4)")
 		r.serve(bare, `resource: {scope: Cluster}, mapping: {name: null, namespace: null, nameColumns: [site, slot], nameSeparator: "."}, queries: {
 			list: {sql: "SELECT * FROM bins WHERE COALESCE(:namespace, 'none') = 'none'"},
@@ -121,7 +121,7 @@ func TestCompositeNamesInClusterScope(t *testing.T) {
 }
 
 func TestLabelsAndAnnotations(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		const metadata = "labels: {tier: gold, team: red}, annotations: {example.com/note: fragile, other: any text}"
 		r.serve().post(acme, order("name: a, "+metadata, "")).is(201).has("metadata: {" + metadata + "}").warns("^$")
 		r.stores(`tier = 'gold' AND labels = '{"team":"red"}' AND note = 'fragile' AND annotations = '{"other":"any text"}'`, "a")
@@ -138,7 +138,7 @@ func TestLabelsAndAnnotations(t *testing.T) {
 }
 
 func TestUnmappableRowsAreSkippedOrFailTheRead(t *testing.T) {
-	r := newRig(t, databases.SQLite)
+	r := newFixture(t, databases.SQLite)
 	r.insert("good", "Bad_Name", "label", "labels", "owner", "total", "homeless")
 	r.change("label", "tier = 'not a label'")
 	r.change("labels", `labels = '{"a": 1}'`)
@@ -158,7 +158,7 @@ func TestUnmappableRowsAreSkippedOrFailTheRead(t *testing.T) {
 
 // The garbage collector deletes what an object owns as soon as a list or a watch says that it is gone.
 func TestARowThatCannotBeReadDoesNotLookDeleted(t *testing.T) {
-	r := newRig(t, databases.SQLite)
+	r := newFixture(t, databases.SQLite)
 	r.insert("a", "b")
 	events := r.serve().watch(acme + "?")
 	events.sees("ADDED a", "ADDED b")
@@ -178,7 +178,7 @@ func TestARowThatCannotBeReadDoesNotLookDeleted(t *testing.T) {
 }
 
 func TestTheGarbageCollectorIsShownUnmappableRows(t *testing.T) {
-	r := newRig(t, databases.SQLite)
+	r := newFixture(t, databases.SQLite)
 	r.insert("a", "b")
 	uid := r.serve().get(acme + "/a").text("metadata.uid")
 	r.change("a", "tier = 'not a label'")

@@ -14,7 +14,7 @@ import (
 )
 
 // begin runs statements in a transaction that the test ends.
-func (r *rig) begin(statements string) *sql.Tx {
+func (r *fixture) begin(statements string) *sql.Tx {
 	tx, err := r.db.BeginTx(r.t.Context(), nil)
 	require.NoError(r.t, err)
 	_, err = tx.ExecContext(r.t.Context(), statements)
@@ -22,14 +22,14 @@ func (r *rig) begin(statements string) *sql.Tx {
 	return tx
 }
 
-// behindProxy has the next controller reach the database through a network that the test rules.
-func (r *rig) behindProxy() (network *testenv.Proxy) {
+// behindProxy makes the next controller reach the database through a proxy that the test controls.
+func (r *fixture) behindProxy() (network *testenv.Proxy) {
 	r.dsns["db"], network = r.db.Proxy(r.t)
 	return network
 }
 
 func TestConstraintsGiveTheirStatusAndUndoTheTransaction(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		r.sql(`CREATE TABLE customers (name VARCHAR(20) PRIMARY KEY); INSERT INTO customers VALUES ('ann');
 			CREATE TABLE invoices (customer VARCHAR(20) NOT NULL, total BIGINT UNIQUE CHECK (total < 100), FOREIGN KEY (customer) REFERENCES customers (name))`)
 		r.serve(`queries: {create: {sql: null, statements: [
@@ -54,7 +54,7 @@ func TestConstraintsGiveTheirStatusAndUndoTheTransaction(t *testing.T) {
 }
 
 func TestASerializationFailure(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.insert("a")
 		r.sql(r.dialect(
 			"CREATE FUNCTION contend() RETURNS INT LANGUAGE plpgsql AS 'BEGIN RAISE serialization_failure; END'",
@@ -66,7 +66,7 @@ func TestASerializationFailure(t *testing.T) {
 }
 
 func TestASlowQueryTimesOutAndIsNotToBeRepeated(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		r.insert("a")
 		slow := r.dialect("pg_sleep(60) IS NULL", "SLEEP(60)", "(WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT MAX(i) FROM n)")
 		r.serve(unwatched, `dataSource: {maxOpenConns: 1}, queries: {list: {sql: "SELECT * FROM orders WHERE `+slow+`", timeout: 50ms}}`)
@@ -77,7 +77,7 @@ func TestASlowQueryTimesOutAndIsNotToBeRepeated(t *testing.T) {
 }
 
 func TestAResultIsNeverTruncated(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.insert("a", "b", "globex/c")
 		r.serve("queries: {list: {maxRows: 2, maxBytes: 4Ki}}")
 		r.get(acme).lists("a", "b")
@@ -88,7 +88,7 @@ func TestAResultIsNeverTruncated(t *testing.T) {
 }
 
 func TestQueriesBeyondTheCapAreShed(t *testing.T) {
-	r := newRig(t, databases.Postgres).serve(unwatched, "dataSource: {maxConcurrentQueries: 1}")
+	r := newFixture(t, databases.Postgres).serve(unwatched, "dataSource: {maxConcurrentQueries: 1}")
 	lock := r.begin("LOCK TABLE orders")
 	replies := make(chan reply, 2)
 	for _, path := range []string{acme, globex} {
@@ -101,7 +101,7 @@ func TestQueriesBeyondTheCapAreShed(t *testing.T) {
 }
 
 func TestAnOutageGives503AndEndsByItself(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		network := r.behindProxy()
 		network.Set(testenv.Cut)
 		r.serve().get(acme).is(503).retryAfter("1")
@@ -126,7 +126,7 @@ func TestAnOutageGives503AndEndsByItself(t *testing.T) {
 }
 
 func TestAHungDatabaseTimesOut(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		network := r.behindProxy()
 		r.serve(unwatched, "queries: {list: {timeout: 200ms}}")
 		network.Set(testenv.Hung)
@@ -137,9 +137,9 @@ func TestAHungDatabaseTimesOut(t *testing.T) {
 }
 
 func TestABadDSNIsNotEchoed(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		r.options.Static = append(r.options.Static, r.projection())
-		// The rig looks for the password in the logs.
+		// The fixture looks for the password in the logs.
 		for _, dsn := range []string{r.db.DSNWith(r.db.Password + "x"), r.db.DSN + r.dialect("&sslmode=", "?tls=", "") + r.db.Password, r.db.Password} {
 			r.dsns["db"] = dsn
 			r.start()

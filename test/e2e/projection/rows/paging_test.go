@@ -25,7 +25,7 @@ func (r reply) token() string {
 }
 
 // pages follows a list to its end, and returns the names of each page with spaces between.
-func (r *rig) pages(path string) (pages []string) {
+func (r *fixture) pages(path string) (pages []string) {
 	for page := r.get(path); ; page = r.get(path + page.token()) {
 		pages = append(pages, strings.Join(slices.Sorted(slices.Values(page.is(200).names())), " "))
 		require.Less(r.t, len(pages), 20, pages)
@@ -36,7 +36,7 @@ func (r *rig) pages(path string) (pages []string) {
 }
 
 func TestPagingByKeyAndByOffset(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		r.insert("a", "b", "c", "d", "e", "globex/f")
 		r.change("e", "tier = 'gold'")
 		byOffset := `queries: {list: {sql: "SELECT * ` + inNamespace + ` ORDER BY id LIMIT :limit OFFSET ` + r.dialect(":offset", ":offset", "COALESCE(:offset, 0)") + `"}}`
@@ -60,7 +60,7 @@ func TestPagingByKeyAndByOffset(t *testing.T) {
 }
 
 func TestAKeyKeepsItsPlaceAndItsType(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		r.insert("a", "b", "Unmappable", "c", "d")
 		for i, name := range []string{"a", "b", "Unmappable", "c", "d"} {
 			r.change(name, fmt.Sprintf("total = %d, created = '2026-01-0%d 12:00:00'", 1<<53+i, 1+i))
@@ -76,7 +76,7 @@ func TestAKeyKeepsItsPlaceAndItsType(t *testing.T) {
 }
 
 func TestRowsThatTieOnTheKeyStayTogether(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		all := []string{"a", "b", "globex/b", "initech/b", "umbrella/b", "c", "globex/c", "d"}
 		r.insert(all...)
 		r.serve(byKey("id"))
@@ -87,7 +87,7 @@ func TestRowsThatTieOnTheKeyStayTogether(t *testing.T) {
 }
 
 func TestAListWithNoLimitIsPagedInside(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		all := []string{"a", "b", "globex/b", "c", "d", "e", "globex/f"}
 		r.insert(all...)
 		r.sql("UPDATE orders SET note = '" + strings.Repeat("x", 1000) + "'")

@@ -33,7 +33,7 @@ func echo(declared string, names ...string) string {
 func (r reply) echoes(want string) { r.has("items: [{metadata: {annotations: {" + want + "}}}]") }
 
 func TestTheParametersOfAList(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.insert("a")
 		r.change("a", "tier = 'gold'")
 		r.serve(readOnly, unwatched, pushedFields, echo("", "namespace", "name", "id", "name_not", "labelSelector",
@@ -49,7 +49,7 @@ func TestTheParametersOfAList(t *testing.T) {
 }
 
 func TestTheCallerAndDeclaredParameters(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.insert("a")
 		r.serve(readOnly, unwatched, echo(`{name: fixed, from: Value, value: v}, {name: ns, from: RequestNamespace}, {name: which, from: RequestName},
 			{name: who, from: RequestUser}, {name: whoID, from: RequestUserUID}, {name: teams, from: RequestUserGroups},
@@ -65,7 +65,7 @@ func TestTheCallerAndDeclaredParameters(t *testing.T) {
 }
 
 func TestTheParametersOfAWrite(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		r.sql("CREATE TABLE audit (who TEXT, customer TEXT, version BIGINT)")
 		r.serve(`queries: {
 			create: {sql: "INSERT INTO orders (tenant, id, version, total, note, finalizers, owners) VALUES (:tenant, :id, 41, :ten + 0 + :amount, :user, :finalizers, :owners)",
@@ -79,7 +79,7 @@ func TestTheParametersOfAWrite(t *testing.T) {
 }
 
 func TestValuesThatLookLikeSQLStayValues(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		r.insert("bystander")
 		for _, prepared := range []string{"true", "false"} {
 			r.serve(pushedFields, pushedList, "dataSource: {preparedStatements: "+prepared+"}")
@@ -97,7 +97,7 @@ func TestValuesThatLookLikeSQLStayValues(t *testing.T) {
 }
 
 func TestBooleanSelectorIsBoundAsOne(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.sql("ALTER TABLE orders ADD COLUMN paid BOOLEAN")
 		r.insert("a", "b")
 		r.sql("UPDATE orders SET paid = (id = 'a')")
@@ -110,7 +110,7 @@ func TestBooleanSelectorIsBoundAsOne(t *testing.T) {
 }
 
 func TestSelectorsAgreeWithAndWithoutPushDown(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.insert("a", "b", "c", "globex/d")
 		r.change("a", `tier = 'gold', labels = '{"team": "red"}'`)
 		r.change("b", "tier = 'iron', customer = 'bob', total = 2")

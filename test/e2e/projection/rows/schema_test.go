@@ -11,7 +11,7 @@ func specSchema(keywords string) string {
 }
 
 func TestWritesArePrunedAndDefaultedAndReadsAreNot(t *testing.T) {
-	r := newRig(t, databases.SQLite).serve(specSchema("properties: {customer: {default: walk-in}, unstored: {type: string}}"))
+	r := newFixture(t, databases.SQLite).serve(specSchema("properties: {customer: {default: walk-in}, unstored: {type: string}}"))
 	r.post(acme+"?fieldValidation=Strict", order("name: a", "spec: {typo: 1}")).is(400).says("spec.typo")
 	r.post(acme, order("name: a", "spec: {typo: 1}")).is(201).has("spec: {customer: walk-in}").lacks("spec.typo").warns("spec.typo")
 	r.post(acme+"?fieldValidation=Ignore", order("name: b", "spec: {typo: 1}")).is(201).warns("^$")
@@ -23,8 +23,8 @@ func TestWritesArePrunedAndDefaultedAndReadsAreNot(t *testing.T) {
 	r.get(acme + "/a").has("spec: {total: -1}").lacks("spec.customer")
 }
 
-func TestANullColumnDoesNotStandInTheWayOfAnEdit(t *testing.T) {
-	r := newRig(t, databases.SQLite)
+func TestANullColumnDoesNotBlockAnEdit(t *testing.T) {
+	r := newFixture(t, databases.SQLite)
 	r.insert("a")
 	r.change("a", "customer = NULL")
 	r.serve(unguarded, "queries: {create: null}", fields("customer:string", "total:integer"))
@@ -35,7 +35,7 @@ func TestANullColumnDoesNotStandInTheWayOfAnEdit(t *testing.T) {
 }
 
 func TestRulesWithTransitionsAndRatcheting(t *testing.T) {
-	r := newRig(t, databases.SQLite).serve(specSchema(`properties: {
+	r := newFixture(t, databases.SQLite).serve(specSchema(`properties: {
 		customer: {maxLength: 20, x-kubernetes-validations: [{rule: "self != 'nobody'", message: somebody must pay}]},
 		total: {x-kubernetes-validations: [{rule: "self >= oldSelf", message: may only grow}]}}`))
 	r.post(acme, order("name: a", "spec: {customer: nobody}")).is(422).says("spec.customer.*somebody must pay")
@@ -49,7 +49,7 @@ func TestRulesWithTransitionsAndRatcheting(t *testing.T) {
 }
 
 func TestApplyMergesListsByTheSchema(t *testing.T) {
-	r := newRig(t, databases.SQLite).serve(unguarded, "queries: {create: null}, resource: {selectableFields: null}", fields("customer:json", "total:integer"),
+	r := newFixture(t, databases.SQLite).serve(unguarded, "queries: {create: null}, resource: {selectableFields: null}", fields("customer:json", "total:integer"),
 		specSchema(`properties: {customer: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name],
 			items: {type: object, required: [name], properties: {name: {type: string}}}}}`))
 	r.insert("a")
@@ -59,7 +59,7 @@ func TestApplyMergesListsByTheSchema(t *testing.T) {
 }
 
 func TestStatusIsWrittenApart(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.insert("other")
 		r.serve().get(acme + "/other/status").is(404)
 		const status = "resource: {subresources: {status: {}}}"
@@ -78,7 +78,7 @@ func TestStatusIsWrittenApart(t *testing.T) {
 }
 
 func TestScale(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		const scale = acme + "/a/scale"
 		r.insert("a")
 		r.serve("resource: {subresources: {scale: {specReplicasPath: .spec.total, statusReplicasPath: .status.shipped, labelSelectorPath: .spec.customer}}}")

@@ -22,14 +22,14 @@ const (
 
 // stream is an open watch. Its events read like "ADDED a".
 type stream struct {
-	*rig
+	*fixture
 	path   string
 	events *json.Decoder
 	close  context.CancelFunc
 }
 
 // watch takes a path that has a query, if only an empty one.
-func (r *rig) watch(path string) *stream {
+func (r *fixture) watch(path string) *stream {
 	ctx, cancel := context.WithTimeout(r.t.Context(), await.Patience)
 	r.t.Cleanup(cancel)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url+path+"&watch=true", http.NoBody)
@@ -39,13 +39,13 @@ func (r *rig) watch(path string) *stream {
 	require.NoError(r.t, err)
 	r.t.Cleanup(func() { assert.NoError(r.t, response.Body.Close()) })
 	require.Equal(r.t, http.StatusOK, response.StatusCode, path)
-	return &stream{rig: r, path: path, events: json.NewDecoder(response.Body), close: cancel}
+	return &stream{fixture: r, path: path, events: json.NewDecoder(response.Body), close: cancel}
 }
 
 // from is the path of a watch of acme that resumes.
 func from(version string) string { return acme + "?resourceVersion=" + version + bookmarks }
 
-func (r *rig) cannotResume(version string) {
+func (r *fixture) cannotResume(version string) {
 	r.get(from(version) + "&watch=true&timeoutSeconds=1").is(410)
 }
 

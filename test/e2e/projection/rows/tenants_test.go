@@ -9,7 +9,7 @@ import (
 )
 
 func TestSQLThatForgetsTheNamespaceShowsNothingOfAnother(t *testing.T) {
-	r := newRig(t, databases.SQLite)
+	r := newFixture(t, databases.SQLite)
 	r.insert("a", "b", "globex/a", "globex/c")
 	r.serve(unwatched, `cacheTTL: 1h, queries: {get: null, list: {sql: "SELECT * FROM orders WHERE id > :after OR :after IS NULL ORDER BY id, tenant LIMIT :limit"},
 		update: {sql: "UPDATE orders SET version = next_version(), total = :total WHERE id = :name RETURNING *"}}`)
@@ -22,7 +22,7 @@ func TestSQLThatForgetsTheNamespaceShowsNothingOfAnother(t *testing.T) {
 }
 
 func TestCreateThatInsertsNothing(t *testing.T) {
-	r := newRig(t, databases.SQLite)
+	r := newFixture(t, databases.SQLite)
 	r.insert("a")
 	r.serve(`queries: {create: {sql: "INSERT INTO orders (tenant, id, version) SELECT :namespace, :name, 1 WHERE FALSE"}}`)
 	r.post(acme, order("name: a", "")).is(409).has("reason: AlreadyExists")

@@ -13,8 +13,8 @@ import (
 	"github.com/skein/skein/test/internal/databases"
 )
 
-func TestTheDynamicClientTakesARowThroughItsLife(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+func TestTheDynamicClientTakesARowThroughItsLifecycle(t *testing.T) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		ctx, orders := t.Context(), r.serve().orders().Namespace("acme")
 		var draft unstructured.Unstructured
 		require.NoError(t, draft.UnmarshalJSON(toJSON(t, order("name: a", "spec: {customer: ann, total: 5}"))))
@@ -42,7 +42,7 @@ func TestTheDynamicClientTakesARowThroughItsLife(t *testing.T) {
 }
 
 func TestReadsNeverCrossNamespaces(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.insert("a", "twin", "globex/b", "globex/twin")
 		r.serve(`queries: {list: {sql: "SELECT * FROM orders"}, get: {sql: "SELECT * FROM orders WHERE id = :name"}}`)
 		r.get(everywhere).lists("a", "twin", "globex/b", "globex/twin").has("apiVersion: store.example.com/v1, kind: OrderList").warns("^$")
@@ -56,7 +56,7 @@ func TestReadsNeverCrossNamespaces(t *testing.T) {
 }
 
 func TestGetFallsBackOnTheListAndRefusesSeveralRows(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.insert("a", "twin", "globex/b")
 		r.serve(`queries: {get: null, list: {sql: "SELECT * FROM orders UNION ALL SELECT * FROM orders WHERE id = 'twin'"}}`)
 		r.get(acme + "/a").is(200).has("kind: Order, metadata: {namespace: acme, name: a}, spec: {customer: ann, total: 1}")
@@ -66,7 +66,7 @@ func TestGetFallsBackOnTheListAndRefusesSeveralRows(t *testing.T) {
 }
 
 func TestListVersions(t *testing.T) {
-	r := newRig(t, databases.SQLite).serve()
+	r := newFixture(t, databases.SQLite).serve()
 	r.insert("a")
 	version := r.get(acme).lists("a").version()
 	r.get(acme + "?resourceVersion=0").lists("a")
@@ -79,7 +79,7 @@ func TestListVersions(t *testing.T) {
 }
 
 func TestCreate(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		r.serve()
 		for body, code := range map[string]int{
 			order("", ""): 400,
@@ -104,7 +104,7 @@ func TestCreate(t *testing.T) {
 }
 
 func TestUpdate(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		r.insert("a")
 		stale := r.serve().get(acme + "/a").version()
 		r.put(acme+"/absent", order("name: absent", "")).is(404)
@@ -123,7 +123,7 @@ func TestUpdate(t *testing.T) {
 }
 
 func TestAWriteThatMatchesNoRow(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.insert("a")
 		r.serve(`queries: {update: {sql: "UPDATE orders SET total = :total WHERE version = :resourceVersion AND FALSE"},
 			delete: {sql: "DELETE FROM orders WHERE version = :resourceVersion AND FALSE"}}`)
@@ -138,7 +138,7 @@ func TestAWriteThatMatchesNoRow(t *testing.T) {
 }
 
 func TestPatchAndApply(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		const a = acme + "/a?fieldManager=test"
 		r.serve().with("User", "editor").apply(a, order("name: a", "")).is(403)
 		stale := r.apply(a, order("name: a", "spec: {customer: ann}")).is(201).version()
@@ -157,7 +157,7 @@ func TestPatchAndApply(t *testing.T) {
 }
 
 func TestDelete(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.insert("a", "b")
 		a := r.serve().get(acme + "/a")
 		r.deleteWith(acme+"/a", "preconditions: {uid: other}").is(409)
@@ -174,7 +174,7 @@ func TestDelete(t *testing.T) {
 }
 
 func TestDeleteCollection(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.insert("a", "b", "c", "d", "kept", "globex/other")
 		r.change("a", "tier = 'gold'")
 		r.change("kept", `finalizers = '["example.com/hold"]'`)
@@ -188,7 +188,7 @@ func TestDeleteCollection(t *testing.T) {
 }
 
 func TestDryRunValidatesAndWritesNothing(t *testing.T) {
-	r := newRig(t, databases.SQLite).serve()
+	r := newFixture(t, databases.SQLite).serve()
 	r.insert("a", "held")
 	r.change("held", `finalizers = '["example.com/hold"]'`)
 	before := r.column("SELECT version FROM orders ORDER BY id")
@@ -204,7 +204,7 @@ func TestDryRunValidatesAndWritesNothing(t *testing.T) {
 }
 
 func TestAWriteAnswersFromItsReturningRow(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		const returning = " RETURNING tenant, id, version, created, deleted, 'returned' AS customer, total, shipped, tier, labels, note, annotations, finalizers, owners"
 		r.serve(`queries: {
 			create: {sql: "INSERT INTO orders (tenant, id, version) VALUES (:namespace, :name, next_version())` + returning + `"},
@@ -217,7 +217,7 @@ func TestAWriteAnswersFromItsReturningRow(t *testing.T) {
 }
 
 func TestAnApplyThatCreatesIgnoresItsVersion(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		const a = acme + "/a?fieldManager=test"
 		r.serve().apply(a, order("name: a, resourceVersion: '999'", "spec: {total: 1}")).is(201)
 		r.apply(a, order("name: a, resourceVersion: '999'", "spec: {total: 2}")).is(409)

@@ -18,17 +18,17 @@ const (
 )
 
 // inEachMode runs a test on every database with every way to poll.
-func inEachMode(t *testing.T, test func(t *testing.T, r *rig, mode string)) {
+func inEachMode(t *testing.T, test func(t *testing.T, r *fixture, mode string)) {
 	t.Parallel()
 	for name, mode := range map[string]string{"full": "", "incremental": incremental, "tombstones": tombstones, "unversioned": unversioned} {
 		for _, driver := range databases.Drivers {
-			t.Run(name+"/"+driver, func(t *testing.T) { test(t, newRig(t, driver), mode) })
+			t.Run(name+"/"+driver, func(t *testing.T) { test(t, newFixture(t, driver), mode) })
 		}
 	}
 }
 
 func TestAWatchFollowsSQLAndResumes(t *testing.T) {
-	inEachMode(t, func(_ *testing.T, r *rig, mode string) {
+	inEachMode(t, func(_ *testing.T, r *fixture, mode string) {
 		empty := r.serve(mode).get(acme).lists().version()
 		r.insert("a", "globex/b")
 		all, ours, gold := r.watch(everywhere+"?"), r.watch(from(empty)), r.watch(acme+"?resourceVersion=0&labelSelector=tier=gold")
@@ -55,7 +55,7 @@ func TestAWatchFollowsSQLAndResumes(t *testing.T) {
 }
 
 func TestTheServersOwnWritesNeedNoTimer(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		for _, mode := range []string{"", incremental, tombstones} {
 			r.serve(mode, rarePolls, "watch: {fullResyncInterval: "+map[bool]string{true: "null", false: "1h"}[mode == ""]+"}")
 			events := r.watch(from(r.get(acme).version()))
@@ -70,7 +70,7 @@ func TestTheServersOwnWritesNeedNoTimer(t *testing.T) {
 }
 
 func TestAWatchFromAListMissesNothingAndRepeatsNothing(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.insert("a", "b", "c")
 		listed := r.serve().get(acme).version()
 		r.remove("a")
@@ -85,7 +85,7 @@ func TestAWatchFromAListMissesNothingAndRepeatsNothing(t *testing.T) {
 
 func TestInitialEventsAndBookmarks(t *testing.T) {
 	const initial = acme + "?sendInitialEvents=true&resourceVersionMatch=NotOlderThan"
-	r := newRig(t, databases.SQLite).serve("watch: {bookmarkInterval: 20ms}")
+	r := newFixture(t, databases.SQLite).serve("watch: {bookmarkInterval: 20ms}")
 	r.insert("a", "b")
 	asked, plain := r.watch(initial+bookmarks), r.watch(acme+"?")
 	asked.sees("ADDED a", "ADDED b")
@@ -104,7 +104,7 @@ func TestInitialEventsAndBookmarks(t *testing.T) {
 }
 
 func TestHistoryIsBounded(t *testing.T) {
-	r := newRig(t, databases.SQLite).serve("watch: {historySize: 2}")
+	r := newFixture(t, databases.SQLite).serve("watch: {historySize: 2}")
 	events := r.watch(acme + "?")
 	var versions []string
 	for i := range 5 {
@@ -117,7 +117,7 @@ func TestHistoryIsBounded(t *testing.T) {
 }
 
 func TestARestartNeverHidesADeletion(t *testing.T) {
-	inEachMode(t, func(_ *testing.T, r *rig, mode string) {
+	inEachMode(t, func(_ *testing.T, r *fixture, mode string) {
 		r.insert("a", "b", "c")
 		listed := r.serve(mode).get(acme).version()
 		before := r.watch(from(listed))
@@ -146,7 +146,7 @@ func TestARowThatMatchedOnlyForAListLeavesItsWatch(t *testing.T) {
 		"deleted": "DELETE FROM orders", "relabelled": "UPDATE orders SET version = next_version(), tier = 'iron'", "at a lower version": "UPDATE orders SET version = 0, tier = 'iron'",
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, databases.Postgres)
+			r := newFixture(t, databases.Postgres)
 			r.insert("a")
 			r.serve(rarePolls, "watch: {notify: {channel: orders}}").watch(acme + "?").sees("ADDED a")
 			r.awaitMetric(1, "watch_listener_connected")
@@ -159,7 +159,7 @@ func TestARowThatMatchedOnlyForAListLeavesItsWatch(t *testing.T) {
 }
 
 func TestTheResyncFindsALateCommit(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		events := r.serve(incremental).watch(acme + "?")
 		late := r.begin("INSERT INTO orders (tenant, id, version) VALUES ('acme', 'late', next_version())")
 		r.insert("prompt")
@@ -172,7 +172,7 @@ func TestTheResyncFindsALateCommit(t *testing.T) {
 }
 
 func TestVersionsMayBeTimes(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.sql("CREATE TABLE stamped (tenant TEXT, id TEXT, moment " + r.dialect("TIMESTAMPTZ", "DATETIME(6)", "TEXT") + ")")
 		r.serve(bare, `mapping: {resourceVersion: moment}, queries: {list: {sql: "SELECT * FROM stamped"}},
 			watch: {fullResyncInterval: 1h, query: {sql: "SELECT * FROM stamped WHERE moment > :since OR :since IS NULL ORDER BY moment"}}`)
@@ -185,7 +185,7 @@ func TestVersionsMayBeTimes(t *testing.T) {
 }
 
 func TestAWatchedTableMayExceedMaxRows(t *testing.T) {
-	onEach(t, func(_ *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *fixture) {
 		r.insert("a", "b", "c", "d", "e")
 		for _, mode := range []string{"", `watch: {fullResyncInterval: 100ms,
 			query: {sql: "SELECT * FROM orders WHERE version > :since OR :since IS NULL ORDER BY version LIMIT :limit", maxRows: 2}}`} {
@@ -201,7 +201,7 @@ func TestAWatchedTableMayExceedMaxRows(t *testing.T) {
 }
 
 func TestNotifyWakesThePollerAndReconnects(t *testing.T) {
-	r := newRig(t, databases.Postgres)
+	r := newFixture(t, databases.Postgres)
 	network := r.behindProxy()
 	events := r.serve(rarePolls, "watch: {notify: {channel: Orders}}").watch(acme + "?")
 	r.awaitMetric(1, "watch_listener_connected")
@@ -222,7 +222,7 @@ func TestNotifyWakesThePollerAndReconnects(t *testing.T) {
 }
 
 func TestWatchMetrics(t *testing.T) {
-	r := newRig(t, databases.SQLite).serve(incremental)
+	r := newFixture(t, databases.SQLite).serve(incremental)
 	events := r.watch(acme + "?")
 	r.awaitMetric(1, "watch_watchers")
 	r.insert("a")

@@ -19,7 +19,7 @@ func uidOf(name, created string) string {
 
 // It is not parallel, since it changes the server that the tests share.
 func TestMySQLOutsideUTCGivesTheRightInstantsAndTheSameUIDs(t *testing.T) {
-	r := rigOver(t, servers.New(t, databases.MySQL))
+	r := fixtureOver(t, servers.New(t, databases.MySQL))
 	r.db.SetServerTimeZone(t, "+09:00")
 	r.sql("CREATE TABLE times (tenant TEXT, id TEXT, created TIMESTAMP NULL, due TIMESTAMP NULL, plain DATETIME, day DATE, word TEXT, stamped DATETIME)")
 	for _, test := range []struct{ options, created, plain, hours string }{
@@ -46,7 +46,7 @@ func TestMySQLOutsideUTCGivesTheRightInstantsAndTheSameUIDs(t *testing.T) {
 }
 
 func TestTimesWithoutAZoneFollowDaylightSaving(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(t *testing.T, r *fixture) {
 		if r.db.Driver == databases.MySQL {
 			r.db.AddTimeZone(t, "Berlin", 3600, map[int64]int{1774746000: 7200, 1792890000: 3600})
 		}

@@ -15,28 +15,28 @@ import (
 // resyncRetry is how soon a resync that has failed is tried again. Incremental polls go on meanwhile.
 const resyncRetry = 10 * time.Second
 
-// Trouble is why watches are incomplete.
-type Trouble struct{ Reason, Message string }
+// Condition says why watches are incomplete.
+type Condition struct{ Reason, Message string }
 
 // health has the errors of the last polls, unless the database was down.
 type health struct {
 	fullError, incrementalError string
-	overlooked                  *entry
+	notPolled                   *entry
 }
 
-// Trouble returns the zero value if there is none.
-func (f *Feed) Trouble() Trouble {
+// Condition returns the zero value if watches are complete.
+func (f *Feed) Condition() Condition {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch {
 	case f.fullError != "":
-		return Trouble{"ResyncFailing", f.fullError}
+		return Condition{"ResyncFailing", f.fullError}
 	case f.incrementalError != "":
-		return Trouble{"PollFailing", f.incrementalError}
-	case f.overlooked != nil:
-		return Trouble{"RowsNotPolled", "a list shows rows that " + f.Plan.Watch.Poll.Field.String() + " lacks when :namespace is NULL, as it is in every poll"}
+		return Condition{"PollFailing", f.incrementalError}
+	case f.notPolled != nil:
+		return Condition{"RowsNotPolled", "a list shows rows that " + f.Plan.Watch.Poll.Field.String() + " lacks when :namespace is NULL, as it is in every poll"}
 	default:
-		return Trouble{}
+		return Condition{}
 	}
 }
 
@@ -51,12 +51,12 @@ func (f *Feed) perform(ctx context.Context, j *job) {
 	defer f.mu.Unlock()
 	before := f.health
 	if err != nil || p.mode == modeLookup {
-		for _, listed := range j.sighted {
-			f.sight(listed)
+		for _, listed := range j.listedStates {
+			f.addListed(listed)
 		}
 	}
 	for _, listed := range p.ahead {
-		f.sight(listed)
+		f.addListed(listed)
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -69,7 +69,7 @@ func (f *Feed) perform(ctx context.Context, j *job) {
 		f.succeeded(p, started)
 	}
 	if before != f.health {
-		f.Troubled()
+		f.ConditionChanged()
 	}
 	if j.request != nil {
 		j.request.err = err
@@ -82,7 +82,7 @@ func (f *Feed) succeeded(p *poll, started time.Time) {
 	f.publish(p.found)
 	f.failures, f.retryAt = 0, time.Time{}
 	if p.mode == modeLookup {
-		f.pollBy(f.polled.Add(restFactor * f.lastTook)) // A write may have changed other rows too.
+		f.pollBy(f.polled.Add(idleFactor * f.lastTook)) // A write may have changed other rows too.
 		return
 	}
 	f.polled, f.lastTook, f.incrementalError = now, now.Sub(started), ""
@@ -90,8 +90,8 @@ func (f *Feed) succeeded(p *poll, started time.Time) {
 		f.resynced, f.fullError = now, ""
 		f.Series.ResyncFailing.Set(0)
 	}
-	if f.overlooked == nil || f.table.entries[f.overlooked.Key] != nil {
-		f.overlooked = p.overlooked
+	if f.notPolled == nil || f.table.entries[f.notPolled.Key] != nil {
+		f.notPolled = p.notPolled
 	}
 }
 
@@ -102,7 +102,7 @@ func (f *Feed) failed(ctx context.Context, p *poll, err error) {
 	}
 	f.retryAt = time.Now().Add(workqueue.Backoff{Min: 50 * time.Millisecond, Max: 5 * time.Second}.Delay(f.failures))
 	f.pollBy(f.retryAt)
-	f.overflow = f.overflow || p.hasSuspects()
+	f.overflow = f.overflow || p.hasDirty()
 	if p.mode == modeFull {
 		f.Series.ResyncFailing.Set(1)
 	}
@@ -115,7 +115,7 @@ func (f *Feed) failed(ctx context.Context, p *poll, err error) {
 	}
 }
 
-func (f *Feed) publish(found findings) {
+func (f *Feed) publish(found pollResult) {
 	if f.table == nil {
 		start := position{layout: f.Layout}
 		if !f.Plan.Versioned() {

@@ -35,9 +35,9 @@ const (
 	optIn      = v1alpha1.AllowProjectionLabel + `: "true"`
 )
 
-// rig is a namespace, an API group, and a database with the order "first" of the customer "ada".
-// In a test's text, $ns is the namespace and the name of the database's Secret, and $group is the group.
-type rig struct {
+// fixture is a namespace, an API group, and a database with the order "first" of the customer "ada". In a test's text, $ns is the namespace
+// and the name of the database's Secret, and $group is the group.
+type fixture struct {
 	testing.TB
 	namespace, group string
 	expand           func(string) string
@@ -45,13 +45,13 @@ type rig struct {
 	admin            *rest.Config
 }
 
-func newParallelRig(t *testing.T) *rig {
+func newParallelFixture(t *testing.T) *fixture {
 	t.Parallel()
-	return newRig(t)
+	return newFixture(t)
 }
 
-func newRig(t testing.TB) *rig {
-	r := &rig{TB: t, namespace: "test-" + rand.String(8), db: postgres.New(t, databases.Postgres), admin: fleet.Hub.Config()}
+func newFixture(t testing.TB) *fixture {
+	r := &fixture{TB: t, namespace: "test-" + rand.String(8), db: postgres.New(t, databases.Postgres), admin: fleet.Hub.Config()}
 	r.group = r.namespace + ".example.com"
 	r.expand = strings.NewReplacer("$ns", r.namespace, "$group", r.group).Replace
 	r.sql(ordersTable + "INSERT INTO orders (tenant, id, customer) VALUES ('$ns', 'first', 'ada')")
@@ -76,7 +76,7 @@ func order(name, spec string) string {
 	return fmt.Sprintf("{apiVersion: $group/v1, kind: Order, metadata: {namespace: $ns, name: %s}, spec: {%s}}", name, spec)
 }
 
-func (r *rig) read(document string) *unstructured.Unstructured {
+func (r *fixture) read(document string) *unstructured.Unstructured {
 	r.Helper()
 	read, err := yaml.ReadManifests([]string{"-"}, false, strings.NewReader(r.expand(document)))
 	require.NoError(r, err)
@@ -84,7 +84,7 @@ func (r *rig) read(document string) *unstructured.Unstructured {
 }
 
 // apply returns the last object as it was stored.
-func (r *rig) apply(documents ...string) (obj *unstructured.Unstructured) {
+func (r *fixture) apply(documents ...string) (obj *unstructured.Unstructured) {
 	r.Helper()
 	for _, document := range documents {
 		obj = r.read(document)
@@ -93,25 +93,25 @@ func (r *rig) apply(documents ...string) (obj *unstructured.Unstructured) {
 	return obj
 }
 
-// applyForNow is apply for what others would trip over: the object is deleted with the test.
-func (r *rig) applyForNow(document string) *unstructured.Unstructured {
+// applyWithCleanup is like apply, and deletes the object when the test ends, so that it cannot disturb other tests.
+func (r *fixture) applyWithCleanup(document string) *unstructured.Unstructured {
 	r.Helper()
 	obj := r.apply(document)
 	r.Cleanup(func() { r.delete(obj) })
 	return obj
 }
 
-func (r *rig) delete(obj client.Object) {
+func (r *fixture) delete(obj client.Object) {
 	r.Helper()
 	require.NoError(r, client.IgnoreNotFound(fleet.Hub.Client().Delete(context.WithoutCancel(r.Context()), obj)))
 }
 
 // refresh reads an object again.
-func (r *rig) refresh(obj client.Object) error {
+func (r *fixture) refresh(obj client.Object) error {
 	return fleet.Hub.Client().Get(context.WithoutCancel(r.Context()), client.ObjectKeyFromObject(obj), obj)
 }
 
-func (r *rig) awaitGone(obj client.Object) {
+func (r *fixture) awaitGone(obj client.Object) {
 	r.Helper()
 	await.That(r, func(c *assert.CollectT) {
 		err := r.refresh(obj)
@@ -120,7 +120,7 @@ func (r *rig) awaitGone(obj client.Object) {
 }
 
 // user returns the access of a ServiceAccount that may use the verbs on everything of the group, in the namespace.
-func (r *rig) user(name, verbs string) *rest.Config {
+func (r *fixture) user(name, verbs string) *rest.Config {
 	r.Helper()
 	fill := strings.NewReplacer("$metadata", "metadata: {namespace: $ns, name: "+name+"}", "$name", name, "$verbs", verbs).Replace
 	r.apply(fill(`{apiVersion: v1, kind: ServiceAccount, $metadata}`),
@@ -133,18 +133,18 @@ func (r *rig) user(name, verbs string) *rest.Config {
 }
 
 // orders returns a client for the orders of the namespace.
-func (r *rig) orders(as *rest.Config) dynamic.ResourceInterface {
+func (r *fixture) orders(as *rest.Config) dynamic.ResourceInterface {
 	return r.ordersOf(r.group, as)
 }
 
-func (r *rig) ordersOf(group string, as *rest.Config) dynamic.ResourceInterface {
+func (r *fixture) ordersOf(group string, as *rest.Config) dynamic.ResourceInterface {
 	api, err := dynamic.NewForConfig(as)
 	require.NoError(r, err)
 	return api.Resource(schema.GroupVersionResource{Group: group, Version: "v1", Resource: "orders"}).Namespace(r.namespace)
 }
 
 // watch returns the events from now on, such as "MODIFIED first ada".
-func (r *rig) watch(orders dynamic.ResourceInterface) <-chan string {
+func (r *fixture) watch(orders dynamic.ResourceInterface) <-chan string {
 	r.Helper()
 	list, err := orders.List(r.Context(), metav1.ListOptions{Limit: 1})
 	require.NoError(r, err)
@@ -184,23 +184,23 @@ func get(t require.TestingT, as *rest.Config, path string) string {
 }
 
 // answers requires the administrator's request for a path to match a pattern at once.
-func (r *rig) answers(path, pattern string) {
+func (r *fixture) answers(path, pattern string) {
 	r.Helper()
 	require.Regexp(r, "(?s)^"+pattern, get(r, r.admin, r.expand(path)))
 }
 
-func (r *rig) awaitAnswer(as *rest.Config, path, pattern string) {
+func (r *fixture) awaitAnswer(as *rest.Config, path, pattern string) {
 	r.Helper()
 	await.That(r, func(c *assert.CollectT) { assert.Regexp(c, "(?s)^"+pattern, get(c, as, r.expand(path))) })
 }
 
-func (r *rig) sql(statements string) {
+func (r *fixture) sql(statements string) {
 	r.Helper()
 	r.db.Run(r, r.expand(statements))
 }
 
 // awaitRows waits until the one column of a query has these values, in any order.
-func (r *rig) awaitRows(query string, want ...string) {
+func (r *fixture) awaitRows(query string, want ...string) {
 	r.Helper()
 	await.That(r, func(c *assert.CollectT) {
 		var values string

@@ -61,16 +61,16 @@ const (
 
 var (
 	networked      = []string{databases.Postgres, databases.MySQL}
-	rigs           atomic.Int64
+	fixtures       atomic.Int64
 	ordersResource = schema.GroupVersionResource{Group: "store.example.com", Version: "v1", Resource: "orders"}
 )
 
-// rig is a database with the table of orders, a server of it, and a client.
-type rig struct {
+// fixture is a database with the table of orders, a server of it, and a client.
+type fixture struct {
 	client
 	t  *testing.T
 	db *databases.Database
-	// name is the projection's. It is unique, since all rigs share the metrics.
+	// name is the projection's. It is unique, since all fixtures share the metrics.
 	name string
 	// dsns are by the name of their Secret. A change takes effect at the next start.
 	dsns    map[string]string
@@ -83,25 +83,25 @@ type rig struct {
 }
 
 // onEach runs a test on every database, or on those given.
-func onEach(t *testing.T, test func(t *testing.T, r *rig), drivers ...string) {
+func onEach(t *testing.T, test func(t *testing.T, r *fixture), drivers ...string) {
 	t.Parallel()
 	if drivers == nil {
 		drivers = databases.Drivers
 	}
 	for _, driver := range drivers {
-		t.Run(driver, func(t *testing.T) { test(t, newRig(t, driver)) })
+		t.Run(driver, func(t *testing.T) { test(t, newFixture(t, driver)) })
 	}
 }
 
-func newRig(t *testing.T, driver string) *rig {
+func newFixture(t *testing.T, driver string) *fixture {
 	t.Parallel()
-	r := rigOver(t, servers.New(t, driver))
+	r := fixtureOver(t, servers.New(t, driver))
 	r.sql(testdata(t, "orders.sql") + testdata(t, driver+".sql"))
 	return r
 }
 
-func rigOver(t *testing.T, db *databases.Database) *rig {
-	r := &rig{t: t, db: db, name: fmt.Sprint("orders-", rigs.Add(1)), dsns: map[string]string{"db": db.DSN}, stop: func() {}}
+func fixtureOver(t *testing.T, db *databases.Database) *fixture {
+	r := &fixture{t: t, db: db, name: fmt.Sprint("orders-", fixtures.Add(1)), dsns: map[string]string{"db": db.DSN}, stop: func() {}}
 	server := httptest.NewServer(r)
 	r.client = client{checker: t, http: server.Client(), url: server.URL, header: http.Header{}}
 	t.Cleanup(func() {
@@ -118,8 +118,8 @@ func rigOver(t *testing.T, db *databases.Database) *rig {
 	return r
 }
 
-// ServeHTTP believes the client about who it is.
-func (r *rig) ServeHTTP(w http.ResponseWriter, req *http.Request) {
+// ServeHTTP takes the caller's identity from the request, without authentication.
+func (r *fixture) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	caller := &user.DefaultInfo{Name: req.Header.Get("User"), UID: req.Header.Get("Uid"), Groups: req.Header.Values("Group")}
 	if scopes := req.Header.Values("Scope"); scopes != nil {
 		caller.Extra = map[string][]string{"scopes": scopes}
@@ -136,7 +136,7 @@ func authorize(_ context.Context, a authorizer.Attributes) (authorizer.Decision,
 }
 
 // projection returns testdata/orders.yaml with merge patches of its spec, each in YAML without the outer braces.
-func (r *rig) projection(edits ...string) v1alpha1.CustomResourceProjection {
+func (r *fixture) projection(edits ...string) v1alpha1.CustomResourceProjection {
 	spec := toJSON(r.t, testdata(r.t, "orders.yaml"))
 	for _, edit := range slices.Concat([]string{"dataSource: {driver: " + r.db.Driver + "}"}, edits) {
 		var err error
@@ -150,7 +150,7 @@ func (r *rig) projection(edits ...string) v1alpha1.CustomResourceProjection {
 }
 
 // serve starts a controller with the edited projection, in place of the one that runs.
-func (r *rig) serve(edits ...string) *rig {
+func (r *fixture) serve(edits ...string) *fixture {
 	r.options.Static = []v1alpha1.CustomResourceProjection{r.projection(edits...)}
 	r.start()
 	require.NoError(r.t, r.controller.AllServing(nil))
@@ -158,15 +158,15 @@ func (r *rig) serve(edits ...string) *rig {
 }
 
 // peer serves the same from the same database, as another replica would.
-func (r *rig) peer() *rig {
-	peer := rigOver(r.t, r.db)
+func (r *fixture) peer() *fixture {
+	peer := fixtureOver(r.t, r.db)
 	peer.options = r.options
 	peer.start()
 	return peer
 }
 
 // start ends the controller that runs, if any, and returns when a new one is ready.
-func (r *rig) start() {
+func (r *fixture) start() {
 	r.stop()
 	options, dsns := r.options, maps.Clone(r.dsns)
 	options.Router = projection.NewRouter(authorizer.AuthorizerFunc(authorize))
@@ -184,8 +184,8 @@ func (r *rig) start() {
 	await.That(r.t, func(c *assert.CollectT) { assert.NoError(c, controller.Ready(nil)) })
 }
 
-// eventually repeats requests until all that is said of their replies holds.
-func (r *rig) eventually(check func(c client)) {
+// eventually repeats check until all of its assertions hold.
+func (r *fixture) eventually(check func(c client)) {
 	await.That(r.t, func(collect *assert.CollectT) {
 		c := r.client
 		c.checker = collect
@@ -193,16 +193,16 @@ func (r *rig) eventually(check func(c client)) {
 	})
 }
 
-func (r *rig) orders() dynamic.NamespaceableResourceInterface {
+func (r *fixture) orders() dynamic.NamespaceableResourceInterface {
 	c, err := dynamic.NewForConfigAndClient(r.config(), r.http)
 	require.NoError(r.t, err)
 	return c.Resource(ordersResource)
 }
 
-func (r *rig) config() *rest.Config { return &rest.Config{Host: r.url, QPS: -1} }
+func (r *fixture) config() *rest.Config { return &rest.Config{Host: r.url, QPS: -1} }
 
 // metric sums this projection's series that have the labels, each given as name=value. A histogram gives its count.
-func (r *rig) metric(name string, labels ...string) (sum float64) {
+func (r *fixture) metric(name string, labels ...string) (sum float64) {
 	families, err := metrics.Registry.Gather()
 	assert.NoError(r.t, err)
 	for _, family := range families {
@@ -222,24 +222,24 @@ func (r *rig) metric(name string, labels ...string) (sum float64) {
 	return sum
 }
 
-func (r *rig) awaitMetric(want float64, name string) {
+func (r *fixture) awaitMetric(want float64, name string) {
 	await.That(r.t, func(c *assert.CollectT) { assert.Equal(c, want, r.metric(name), name) })
 }
 
-func (r *rig) awaitMore(name string, labels ...string) {
+func (r *fixture) awaitMore(name string, labels ...string) {
 	before := r.metric(name, labels...)
 	await.That(r.t, func(c *assert.CollectT) { assert.Greater(c, r.metric(name, labels...), before, name) })
 }
 
-// dialect picks what suits the rig's database.
-func (r *rig) dialect(postgres, mysql, sqlite string) string {
+// dialect picks what suits the fixture's database.
+func (r *fixture) dialect(postgres, mysql, sqlite string) string {
 	return map[string]string{databases.Postgres: postgres, databases.MySQL: mysql, databases.SQLite: sqlite}[r.db.Driver]
 }
 
-func (r *rig) sql(statements string) { r.db.Run(r.t, statements) }
+func (r *fixture) sql(statements string) { r.db.Run(r.t, statements) }
 
 // insert adds orders by SQL. A name is in acme unless it reads namespace/name.
-func (r *rig) insert(names ...string) {
+func (r *fixture) insert(names ...string) {
 	var rows []string
 	for _, name := range names {
 		if !strings.Contains(name, "/") {
@@ -251,14 +251,14 @@ func (r *rig) insert(names ...string) {
 }
 
 // change updates an order by SQL, and moves its version.
-func (r *rig) change(name, assignments string) {
+func (r *fixture) change(name, assignments string) {
 	r.sql("UPDATE orders SET version = next_version(), " + assignments + " WHERE id = '" + name + "'")
 }
 
-func (r *rig) remove(name string) { r.sql("DELETE FROM orders WHERE id = '" + name + "'") }
+func (r *fixture) remove(name string) { r.sql("DELETE FROM orders WHERE id = '" + name + "'") }
 
 // column returns what a query of one column finds.
-func (r *rig) column(query string) (values []string) {
+func (r *fixture) column(query string) (values []string) {
 	rows, err := r.db.QueryContext(r.t.Context(), query)
 	require.NoError(r.t, err)
 	defer func() { assert.NoError(r.t, rows.Close()) }()
@@ -272,7 +272,7 @@ func (r *rig) column(query string) (values []string) {
 }
 
 // stores requires exactly these orders to meet an SQL condition.
-func (r *rig) stores(condition string, names ...string) {
+func (r *fixture) stores(condition string, names ...string) {
 	require.ElementsMatch(r.t, names, r.column("SELECT id FROM orders WHERE "+condition), condition)
 }
 

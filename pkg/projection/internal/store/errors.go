@@ -15,8 +15,8 @@ import (
 	"github.com/skein/skein/pkg/projection/internal/feed"
 )
 
-// slotPatience is how long a request waits at the concurrency limit.
-const slotPatience = time.Second
+// slotTimeout is how long a request waits at the concurrency limit.
+const slotTimeout = time.Second
 
 var errShed = errors.New("too many queries are running")
 
@@ -34,7 +34,7 @@ const (
 
 func (v verb) writes() bool { return v != verbGet && v != verbList && v != verbWatch }
 
-// run does one request's work on the database within the concurrency limit. It measures it, and makes its error the API's.
+// run does one request's database work within the concurrency limit. It records metrics, and converts the error to an API error.
 func run[T any](ctx context.Context, s *Store, v verb, name string, work func() (T, error)) (result T, err error) {
 	started := time.Now()
 	if err = s.takeSlot(ctx); err == nil {
@@ -53,7 +53,7 @@ func (s *Store) takeSlot(ctx context.Context) error {
 	select {
 	case s.slots <- struct{}{}:
 		return nil
-	case <-time.After(slotPatience):
+	case <-time.After(slotTimeout):
 		s.series.Shed.Inc()
 		return errShed
 	case <-ctx.Done():
@@ -131,8 +131,8 @@ func outcomeOf(err *apierrors.StatusError) string {
 	}
 }
 
-func (s *Store) invalid(name string, faults ...*field.Error) error {
-	return apierrors.NewInvalid(s.plan.Kind.GroupKind(), name, faults)
+func (s *Store) invalid(name string, errs ...*field.Error) error {
+	return apierrors.NewInvalid(s.plan.Kind.GroupKind(), name, errs)
 }
 
 func (s *Store) notFound(name string) error {

@@ -14,23 +14,23 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-// surveyor surveys each cluster on that cluster's own manager, so that a slow one holds up no record but its own.
-// It asks at intervals: discovery cannot be watched, and watching would mean caching every Pod of the fleet.
-type surveyor struct {
+// poller surveys each cluster on that cluster's own manager, so that a slow cluster delays no other. It polls because discovery cannot be
+// watched, and a watch of Pods would mean caching every Pod of the fleet.
+type poller struct {
 	interval time.Duration
 	changed  func(cluster string) error
 
 	mu       sync.Mutex
-	clusters map[string]*surveyed
+	clusters map[string]*clusterState
 }
 
-type surveyed struct {
+type clusterState struct {
 	wake   goroutine.Signal
 	latest *survey
 }
 
-func (s *surveyor) SetUpCluster(_ context.Context, cluster string, mgr manager.Manager) error {
-	state := &surveyed{wake: goroutine.NewSignal()}
+func (s *poller) SetUpCluster(_ context.Context, cluster string, mgr manager.Manager) error {
+	state := &clusterState{wake: goroutine.NewSignal()}
 	s.mu.Lock()
 	s.clusters[cluster] = state
 	s.mu.Unlock()
@@ -52,14 +52,14 @@ func (s *surveyor) SetUpCluster(_ context.Context, cluster string, mgr manager.M
 	}))
 }
 
-func (s *surveyor) RemoveCluster(cluster string) {
+func (s *poller) RemoveCluster(cluster string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.clusters, cluster)
 }
 
-// hurry brings a cluster's next survey forward. One that has come back may have been upgraded.
-func (s *surveyor) hurry(cluster string) {
+// pollNow starts a cluster's next survey at once. A cluster that has reconnected may have been upgraded.
+func (s *poller) pollNow(cluster string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if state := s.clusters[cluster]; state != nil && state.latest != nil {
@@ -68,7 +68,7 @@ func (s *surveyor) hurry(cluster string) {
 }
 
 // latest returns nil if the cluster has not been surveyed on its present connection.
-func (s *surveyor) latest(cluster string) *survey {
+func (s *poller) latest(cluster string) *survey {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if state := s.clusters[cluster]; state != nil {
