@@ -9,7 +9,8 @@ import (
 	"github.com/skein/skein/internal/app/policy/schedule"
 )
 
-// amounts are resources in whole units: thousandths for the CPU, and ones for the rest. Floats are exact up to 9 PB, and cannot overflow.
+// amounts are resource quantities as floats: millicores for CPU, and base units for the rest. Floats are exact up to 9 PB, and cannot
+// overflow.
 type amounts map[corev1.ResourceName]float64
 
 func amountsOf(list corev1.ResourceList) amounts {
@@ -29,7 +30,7 @@ func amountsOf(list corev1.ResourceList) amounts {
 	return a
 }
 
-// perReplica adds the Pod itself to its requests.
+// perReplica returns what one replica uses: its requests, and one Pod.
 func perReplica(request corev1.ResourceList) amounts {
 	a := amountsOf(request)
 	a[corev1.ResourcePods] = 1
@@ -42,9 +43,9 @@ func (a amounts) add(more amounts, times float64) {
 	}
 }
 
-// fit returns how many of each fit into a, less what is taken.
+// fit returns how many times each fits into what is left of a after taken.
 func (a amounts) fit(each, taken amounts) int64 {
-	fewest := float64(schedule.Endless)
+	fewest := float64(schedule.MaxReplicas)
 	for name, amount := range each {
 		if amount > 0 {
 			fewest = min(fewest, math.Floor((a[name]-taken[name])/amount))

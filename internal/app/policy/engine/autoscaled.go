@@ -8,20 +8,20 @@ import (
 	"github.com/skein/skein/internal/app/policy/schedule"
 )
 
-// wantedReplicas returns those that a copy has, or is being raised to.
+// wantedReplicas returns the replicas that a copy has, or is being raised to.
 func wantedReplicas(c *placement.Copy) int64 {
 	return int64(max(ptr.Deref(c.Replicas, 0), ptr.Deref(c.RaiseTo, 0)))
 }
 
-// followAutoscalers takes over the replicas of the copies whose members choose them.
+// followAutoscalers records the actual replicas of the copies that a member's autoscaler scales.
 func (d *decider) followAutoscalers() {
-	// The label may come from an override, and then only the copies have it.
+	// The retain-replicas label may come from an override, in which case only the copies have it.
 	d.autoscaled = kinds.RetainedReplicas(d.template.Unstructured) != nil
 	for name, c := range d.copies {
 		seen := d.observed(name)
 		actual := seen.Replicas
 		if seen.Current && actual == nil {
-			c.RaiseTo = nil // The label has been taken off.
+			c.RaiseTo = nil // The retain-replicas label has been removed.
 		}
 		if actual == nil || c.Role != placement.RolePlaced && c.Role != placement.RoleEvicted {
 			continue
@@ -33,11 +33,11 @@ func (d *decider) followAutoscalers() {
 	}
 }
 
-// handOverReplicas changes next so that each holder keeps its replicas, and those of the dropped ones are shared out.
+// handOverReplicas changes next so that each remaining copy keeps its replicas, and those of the dropped copies are divided among them.
 func (d *decider) handOverReplicas(next copies, a *attempt) error {
 	var dropped int64
-	replaced, unreadCluster := d.Divided || len(d.newcomers(next)) > 0, ""
-	for _, c := range d.holdersAndLeavers() {
+	replaced, unreadCluster := d.Divided || len(d.newClusters(next)) > 0, ""
+	for _, c := range d.placedOrDeparted() {
 		if c.LeftAt == nil && d.Cluster(c.Name).Ready() && !d.observed(c.Name).Known {
 			unreadCluster = c.Name
 		}
@@ -55,21 +55,21 @@ func (d *decider) handOverReplicas(next copies, a *attempt) error {
 	more := schedule.Apportion(dropped, weights, d.template.GetUID())
 	for name, c := range next {
 		var has int64
-		if d.holds(name) {
+		if d.isPlacedOn(name) {
 			c.Replicas = d.copies[name].Replicas
 			has = wantedReplicas(c)
 		}
 		if more[name] > 0 {
-			c.RaiseTo = new(int32(min(max(has+more[name], wantedReplicas(c)), schedule.Endless)))
+			c.RaiseTo = new(int32(min(max(has+more[name], wantedReplicas(c)), schedule.MaxReplicas)))
 		}
 	}
 	return nil
 }
 
-// replicasTaken reports whether the holders together have the replicas that they were raised to.
-func replicasTaken(holders copies) bool {
+// replicasTaken reports whether the placed copies together have reached the replicas that they were raised to.
+func replicasTaken(placedCopies copies) bool {
 	var missing int64
-	for _, c := range holders {
+	for _, c := range placedCopies {
 		if c.RaiseTo != nil {
 			missing += int64(*c.RaiseTo) - int64(ptr.Deref(c.Replicas, 0))
 		}
@@ -77,7 +77,7 @@ func replicasTaken(holders copies) bool {
 	return missing <= 0
 }
 
-// endHandOver leaves the replicas to the members again, once they have been raised and no evicted copy waits for them.
+// endHandOver returns control of the replicas to the members, once they have been raised and no evicted copy waits for them.
 func (d *decider) endHandOver() {
 	for _, c := range d.copies {
 		if c.Role == placement.RoleEvicted {

@@ -24,7 +24,7 @@ type Contender struct {
 	Precision match.Precision
 }
 
-// contenders returns the best first.
+// contenders returns the propagation policies that select subject, the best first.
 func (w *World) contenders(subject match.Subject) (all []Contender) {
 	for _, p := range w.propagations.Candidates(subject) {
 		if precision := match.Best(p.Selectors, subject); precision != match.None {
@@ -38,7 +38,7 @@ func (w *World) contenders(subject match.Subject) (all []Contender) {
 	return all
 }
 
-// compare is negative if c comes first, and says why the other does not.
+// compare is negative if c wins over other. why says what makes the loser lose.
 func (c Contender) compare(other Contender) (order int, why string) {
 	switch {
 	case c.ID.Kind != other.ID.Kind:
@@ -52,7 +52,7 @@ func (c Contender) compare(other Contender) (order int, why string) {
 	}
 }
 
-// LostTo says why c does not have the template that winner has.
+// LostTo says why winner, rather than c, has claimed the template.
 func (c Contender) LostTo(winner ID, all []Contender) string {
 	if n := slices.IndexFunc(all, func(other Contender) bool { return other.ID == winner }); n >= 0 {
 		if order, why := all[n].compare(c); order < 0 {
@@ -62,32 +62,33 @@ func (c Contender) LostTo(winner ID, all []Contender) string {
 	return "the template was claimed before, and it does not preempt"
 }
 
-func (c Contender) preempts(holder *Policy) bool {
+func (c Contender) preempts(owner *Policy) bool {
 	if c.propagation.Preemption != policy.PreemptAlways {
 		return false
 	}
-	if c.ID.Kind != holder.ID.Kind {
+	if c.ID.Kind != owner.ID.Kind {
 		return c.ID.Kind == policy.KindPropagationPolicy
 	}
-	return c.propagation.Priority > holder.propagation.Priority
+	return c.propagation.Priority > owner.propagation.Priority
 }
 
-// claim returns the policy that has the template, or nil. One that was made invalid keeps it, or a typo would hand it to another.
+// claim returns the policy that claims the template, or nil. A policy that has become invalid keeps its claim, or a typo would hand the
+// template to another policy.
 func (d *decider) claim() *Policy {
 	d.Contenders = d.contenders(d.subject)
-	var holder *Policy
+	var owner *Policy
 	was, is := d.previous.Basis.UID, d.template.GetUID()
-	if ref, remade := d.previous.Policy, was != "" && is != "" && was != is && !d.previous.Basis.Restored; ref != nil && !remade {
-		holder = d.policies[PolicyID(ref.Kind, d.id.Namespace, ref.Name)]
+	if ref, recreated := d.previous.Policy, was != "" && is != "" && was != is && !d.previous.Basis.Restored; ref != nil && !recreated {
+		owner = d.policies[PolicyID(ref.Kind, d.id.Namespace, ref.Name)]
 	}
 	switch {
-	case holder != nil && holder.propagation == nil:
-		return holder
-	case slices.ContainsFunc(d.Contenders, func(c Contender) bool { return c.Policy == holder }):
-		if n := slices.IndexFunc(d.Contenders, func(c Contender) bool { return c.preempts(holder) }); n >= 0 {
+	case owner != nil && owner.propagation == nil:
+		return owner
+	case slices.ContainsFunc(d.Contenders, func(c Contender) bool { return c.Policy == owner }):
+		if n := slices.IndexFunc(d.Contenders, func(c Contender) bool { return c.preempts(owner) }); n >= 0 {
 			return d.Contenders[n].Policy
 		}
-		return holder
+		return owner
 	case len(d.Contenders) > 0:
 		return d.Contenders[0].Policy
 	default:
@@ -95,10 +96,10 @@ func (d *decider) claim() *Policy {
 	}
 }
 
-// inForce returns the spec that holds for the template, or nil if none does yet.
+// inForce returns the spec that applies to the template, or nil if none does yet.
 func (d *decider) inForce(p *Policy) (*propagation, error) {
 	last := d.previous.Basis.Spec
-	if d.caveat = p.Refused; len(p.Invalid) > 0 {
+	if d.unmet = p.Refused; len(p.Invalid) > 0 {
 		d.note("%s is not valid, so its last valid form holds", p.ID)
 	}
 	switch {
@@ -110,7 +111,7 @@ func (d *decider) inForce(p *Policy) (*propagation, error) {
 		if refusal == nil {
 			return p.propagation, nil
 		}
-		d.caveat = refusal
+		d.unmet = refusal
 	case d.editedSince(p):
 		return p.propagation, nil
 	case last != nil:
@@ -126,13 +127,14 @@ func (d *decider) inForce(p *Policy) (*propagation, error) {
 	return restored, nil
 }
 
-// refuseTakeover catches a typo in a new policy, which has no last valid form of its own. A template that its last policy has let go is meant to move.
+// refuseTakeover catches a typo in a policy that takes a template over, by comparing it with the spec that placed the template. It allows the
+// change if the previous policy has stopped selecting the template, since a move is then intended.
 func (d *decider) refuseTakeover(p *Policy) *Refusal {
 	last := d.previous.Basis.Spec
 	if last == nil || len(d.copies) == 0 || d.asksForReschedule() {
 		return nil
 	}
-	if holder, _ := PolicyOf(d.id, d.previous); d.policies[holder] != nil && match.Best(d.policies[holder].Selectors, d.subject) == match.None {
+	if owner, _ := PolicyOf(d.id, d.previous); d.policies[owner] != nil && match.Best(d.policies[owner].Selectors, d.subject) == match.None {
 		return nil
 	}
 	return d.refusal(&policy.ValidSpec{Propagation: last}, p.Spec, false)
@@ -140,7 +142,7 @@ func (d *decider) refuseTakeover(p *Policy) *Refusal {
 
 // editedSince reports whether the template was made or edited after the policy was.
 func (d *decider) editedSince(p *Policy) bool {
-	// The events of the two may come in either order.
+	// Resource versions decide, since the events of the template and the policy may arrive in either order.
 	if order := revision.Compare(d.template.Version, p.meta.ResourceVersion); d.template.Witnessed && order != 0 {
 		return order > 0
 	}
@@ -152,8 +154,8 @@ func (d *decider) editedSince(p *Policy) bool {
 	return d.template.Version == "" || p.meta.CreationTimestamp.Before(&created) || revision.Compare(d.template.Version, p.meta.ResourceVersion) > 0
 }
 
-// everywhere returns the spec for a Namespace that goes to all clusters with no policy, or nil.
-func (d *decider) everywhere() (*propagation, error) {
+// allClustersSpec returns the spec for a Namespace that goes to all clusters without a policy, or nil.
+func (d *decider) allClustersSpec() (*propagation, error) {
 	if !d.opts.AllNamespaces || d.id.GroupKind != namespaceKind || d.id.Name == corev1.NamespaceDefault || d.subject.Labels[skipNamespaceLabel] == "true" {
 		return nil, nil
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/skein/skein/internal/app/policy/match"
 )
 
-// A cluster that is not ready bears one of these taints.
+// A cluster that is not ready is treated as having one of these taints.
 const (
 	taintNotReady    = "cluster.karmada.io/not-ready"
 	taintUnreachable = "cluster.karmada.io/unreachable"
@@ -29,10 +29,10 @@ const (
 // outageToleration is how long a cluster may be down before a policy with failover.cluster leaves it.
 const outageToleration = 300 * time.Second
 
-// Cluster is what decisions know of one. It never changes.
+// Cluster is what decisions know of a member cluster. It is immutable.
 type Cluster struct {
 	match.Traits
-	// ownLabels are those of its record, without its Secret's.
+	// ownLabels are the labels of its KubernetesCluster, without its Secret's.
 	ownLabels map[string]string
 	record    types.UID
 	taints    []corev1.Taint
@@ -40,14 +40,14 @@ type Cluster struct {
 	// outage is the key of the taint of a cluster that is not ready, and downSince when that began, if it is known.
 	outage    string
 	downSince time.Time
-	// serves is nil for everything, and free for a cluster that reports no capacity.
+	// serves is nil if the cluster is assumed to serve every kind. free is nil if it reports no capacity.
 	serves sets.Set[schema.GroupVersionKind]
 	free   amounts
-	// blank marks one that is in the fleet, and of which nothing else is known.
-	blank bool
+	// placeholder marks a cluster that is in the fleet, but of which only the name is known.
+	placeholder bool
 }
 
-// NewCluster reads a record. Offline, one with no status is ready and serves everything.
+// NewCluster reads a KubernetesCluster. Offline, one with no status counts as ready, and as serving every kind.
 func NewCluster(record *multicluster.KubernetesCluster, offline bool) *Cluster {
 	status := record.Status
 	c := &Cluster{Traits: match.TraitsOf(record), ownLabels: record.Labels, record: record.UID, taints: record.Spec.Taints, deleting: record.DeletionTimestamp != nil}
@@ -61,7 +61,7 @@ func NewCluster(record *multicluster.KubernetesCluster, offline bool) *Cluster {
 		}
 	}
 	switch ready := meta.FindStatusCondition(status.Conditions, multicluster.ConditionReady); {
-	case ready == nil, ready.Status == metav1.ConditionTrue && len(c.serves) == 0 && !offline: // It has yet to be surveyed.
+	case ready == nil, ready.Status == metav1.ConditionTrue && len(c.serves) == 0 && !offline: // Its served kinds have not been read yet.
 		c.outage = taintNotReady
 	case ready.Status == metav1.ConditionUnknown:
 		c.outage, c.downSince = taintUnreachable, ready.LastTransitionTime.Time
@@ -76,12 +76,12 @@ func NewCluster(record *multicluster.KubernetesCluster, offline bool) *Cluster {
 	return c
 }
 
-// BlankCluster stands in for a cluster whose record is missing. It keeps what it has, and gets nothing new.
+// BlankCluster returns a placeholder for a cluster whose KubernetesCluster is missing. It keeps its copies, and gets no new ones.
 func BlankCluster(name string) *Cluster {
-	return &Cluster{Traits: match.Traits{Name: name}, outage: taintNotReady, blank: true}
+	return &Cluster{Traits: match.Traits{Name: name}, outage: taintNotReady, placeholder: true}
 }
 
-// Ready reports whether the cluster answers, and is known well enough to take or give up a copy.
+// Ready reports whether the cluster is reachable, and enough is known about it to add or remove a copy.
 func (c *Cluster) Ready() bool { return c.outage == "" }
 
 func (c *Cluster) withoutSecretLabels() *Cluster {
@@ -90,17 +90,19 @@ func (c *Cluster) withoutSecretLabels() *Cluster {
 	return &plain
 }
 
-// bare reports whether its record has nothing to select it by but its name.
-func (c *Cluster) bare() bool { return len(c.ownLabels)+len(c.Zones) == 0 && c.Provider+c.Region == "" }
-
-// sameButForCapacity takes nil for no cluster.
-func (c *Cluster) sameButForCapacity(other *Cluster) bool {
-	return other != nil && equality.Semantic.DeepEqual(c.Traits, other.Traits) && equality.Semantic.DeepEqual(c.taints, other.taints) &&
-		maps.Equal(c.ownLabels, other.ownLabels) && c.record == other.record && c.deleting == other.deleting && c.outage == other.outage && c.downSince.Equal(other.downSince) && c.blank == other.blank && c.serves.Equal(other.serves)
+// hasOnlyName reports whether its KubernetesCluster has no labels, zones, provider or region.
+func (c *Cluster) hasOnlyName() bool {
+	return len(c.ownLabels)+len(c.Zones) == 0 && c.Provider+c.Region == ""
 }
 
-// barredBy returns a taint that keeps a new copy away.
-func (c *Cluster) barredBy(tolerations []corev1.Toleration) (taint corev1.Taint, barred bool) {
+// sameButForCapacity reports whether two clusters differ at most in free capacity. other may be nil.
+func (c *Cluster) sameButForCapacity(other *Cluster) bool {
+	return other != nil && equality.Semantic.DeepEqual(c.Traits, other.Traits) && equality.Semantic.DeepEqual(c.taints, other.taints) &&
+		maps.Equal(c.ownLabels, other.ownLabels) && c.record == other.record && c.deleting == other.deleting && c.outage == other.outage && c.downSince.Equal(other.downSince) && c.placeholder == other.placeholder && c.serves.Equal(other.serves)
+}
+
+// untoleratedTaint returns a taint that prevents a new copy.
+func (c *Cluster) untoleratedTaint(tolerations []corev1.Toleration) (taint corev1.Taint, found bool) {
 	taints := c.taints
 	if c.outage != "" {
 		taints = append(slices.Clip(taints), corev1.Taint{Key: c.outage, Effect: corev1.TaintEffectNoSchedule})
@@ -113,9 +115,9 @@ func (c *Cluster) barredBy(tolerations []corev1.Toleration) (taint corev1.Taint,
 	return taint, false
 }
 
-// expulsion returns when a copy must leave the cluster and which taint says so, or the zero time.
-// firstSeen stands in for the time of a taint that has none.
-func (c *Cluster) expulsion(tolerations []corev1.Toleration, failsOver bool, firstSeen time.Time) (at time.Time, because string) {
+// evictionTime returns when a copy must leave the cluster and because of which taint, or the zero time. firstSeen is used for a taint that has
+// no TimeAdded.
+func (c *Cluster) evictionTime(tolerations []corev1.Toleration, failsOver bool, firstSeen time.Time) (at time.Time, because string) {
 	consider := func(taint corev1.Taint, since time.Time, period time.Duration) {
 		if deadline := since.Add(period); period != forever && (at.IsZero() || deadline.Before(at)) {
 			at, because = deadline, "the taint "+taint.ToString()
@@ -138,7 +140,7 @@ func (c *Cluster) outageTaint() corev1.Taint {
 	return corev1.Taint{Key: c.outage, Effect: corev1.TaintEffectNoExecute}
 }
 
-// outageLimit returns how long a policy lets its copies stay on the cluster while that is down. It is forever for one that is up.
+// outageLimit returns how long a policy lets its copies stay on the cluster while it is down. It is forever for a cluster that is up.
 func (c *Cluster) outageLimit(tolerations []corev1.Toleration, failsOver bool) time.Duration {
 	if c.downSince.IsZero() {
 		return forever
@@ -150,7 +152,7 @@ func (c *Cluster) outageLimit(tolerations []corev1.Toleration, failsOver bool) t
 	return period
 }
 
-// needsClock reports whether a toleration runs out on a taint that does not say when it was added.
+// needsClock reports whether a time-limited toleration applies to a taint without TimeAdded, so that skein must record when it first saw it.
 func (c *Cluster) needsClock(tolerations []corev1.Toleration) bool {
 	return slices.ContainsFunc(c.taints, func(taint corev1.Taint) bool {
 		period, _ := toleration(taint, tolerations)

@@ -18,7 +18,7 @@ import (
 
 const conflictAnnotation = "work.karmada.io/conflict-resolution"
 
-// decider makes one decision.
+// decider holds the state of one decision about one template.
 type decider struct {
 	*World
 	Decision
@@ -33,20 +33,20 @@ type decider struct {
 	// copies are the entries of Status.Clusters while they are worked on.
 	copies copies
 	needs  map[string]need
-	// caveat is why the policy is not met, though the template could be placed.
-	caveat *Refusal
+	// unmet is why the policy is not fully met, although the template could be placed.
+	unmet *Refusal
 	// runsOnce is set for a Job or a Pod, and ended if none of its work is left to do.
 	runsOnce, ended bool
 	// autoscaled is set if the members choose the replicas, and grown is how many they have added since the last decision.
 	autoscaled bool
 	grown      int64
-	// asWhole is set for a custom workload that is still placed as one without replicas or health.
-	asWhole bool
-	// moved is whether a share is new or has changed, which makes the observations old.
+	// legacyWhole is set for a custom workload that is still placed as v0.1.0 placed it: without regard to its replicas or health.
+	legacyWhole bool
+	// moved is whether a copy is new or its replicas have changed, which makes the observations outdated.
 	moved bool
 }
 
-// Decide works out what is to become of a template, which is nil if there is none, and remembers that for the next decisions.
+// Decide decides where a template's copies go, and remembers the result for later decisions. template is nil if it has been deleted.
 func (w *World) Decide(id ID, template *Template, observed func(cluster string) Observation, now time.Time) *Decision {
 	d := &decider{
 		World: w, id: id, template: template, observed: observed, now: now.Truncate(time.Second),
@@ -74,23 +74,23 @@ func (w *World) Decide(id ID, template *Template, observed func(cluster string) 
 	case quota != nil:
 		d.placeQuota(quota)
 	case template == nil || wasQuota || template.GetDeletionTimestamp() != nil:
-		d.withdraw()
+		d.removeCopies()
 	case w.Excludes(id) || kinds.Derived(template.Unstructured):
 		d.freeze(ReasonOrphaned, "it is no longer a template, so its copies stay as they are until it is deleted")
 	default:
-		d.doubtNewRecords()
+		d.ignoreRecreatedClusters()
 		d.place()
-		d.serveReferrers()
+		d.placeForReferrers()
 	}
 	d.finishEvictions()
-	d.keepWhatAMoveMustNotTake()
+	d.retainOnMove()
 	d.endHandOver()
 	d.record()
 	return &d.Decision
 }
 
-// withdraw keeps the dependencies, which go after their referrer.
-func (d *decider) withdraw() {
+// removeCopies handles a deleted template. Its dependencies stay until its own copies are gone.
+func (d *decider) removeCopies() {
 	d.template = nil
 	d.Status.Affinity, d.Status.Rejected, d.Status.Basis = "", nil, placement.Basis{Preserve: d.previous.Basis.Preserve}
 	inFleet := false
@@ -105,7 +105,7 @@ func (d *decider) withdraw() {
 	if !inFleet {
 		d.Status.Dependencies = nil
 	}
-	d.conclude(false, ReasonTemplateGone, "the template is gone, and its copies are being removed")
+	d.setScheduled(false, ReasonTemplateGone, "the template is gone, and its copies are being removed")
 }
 
 func (d *decider) place() {
@@ -118,7 +118,7 @@ func (d *decider) place() {
 		d.Status.Basis.Edit, err = EditOf(d.template.Unstructured)
 	}
 	if err == nil && p == nil {
-		d.spec, err = d.everywhere()
+		d.spec, err = d.allClustersSpec()
 	} else if err == nil {
 		d.Status.Policy = new(p.ID.reference())
 		d.spec, err = d.inForce(p)
@@ -139,11 +139,11 @@ func (d *decider) place() {
 	case d.spec.SchedulerName != policy.DefaultScheduler:
 		d.freeze(ReasonOtherScheduler, fmt.Sprintf("it is left to the scheduler %q", d.spec.SchedulerName))
 	default:
-		d.carryOut(cmp.Or(p, &Policy{}))
+		d.applyPolicy(cmp.Or(p, &Policy{}))
 	}
 }
 
-func (d *decider) carryOut(p *Policy) {
+func (d *decider) applyPolicy(p *Policy) {
 	basis := &d.Status.Basis
 	basis.Preserve, basis.Overwrite = d.spec.PreserveResourcesOnDeletion, d.overwrites(d.spec.ConflictResolution == policy.ConflictOverwrite)
 	d.Divided = d.spec.rules.Divides()
@@ -160,12 +160,12 @@ func (d *decider) carryOut(p *Policy) {
 	}
 	d.schedule(workload, d.rescheduleToken(p))
 	if d.Frozen == "" {
-		d.declare(dependencies)
+		d.setDependencies(dependencies)
 	}
 	d.noteHubPods()
 }
 
-// rescheduleToken takes nil for no policy.
+// rescheduleToken is a digest of the reschedule annotations on the template and on p, which may be nil.
 func (d *decider) rescheduleToken(p *Policy) string {
 	ofPolicy, ofTemplate := "", d.template.GetAnnotations()[placement.RescheduleAnnotation]
 	if p != nil {
@@ -177,7 +177,7 @@ func (d *decider) rescheduleToken(p *Policy) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(ofPolicy+"\x00"+ofTemplate)))[:16]
 }
 
-// overwrites lets the template's annotation beat the policy.
+// overwrites reports whether existing objects are overwritten. The template's annotation wins over the policy.
 func (d *decider) overwrites(byPolicy bool) bool {
 	switch value := d.template.GetAnnotations()[conflictAnnotation]; strings.ToLower(value) {
 	case "":
@@ -207,18 +207,18 @@ func (d *decider) missingOverride(p *Policy) string {
 // freeze leaves the placed copies as they are.
 func (d *decider) freeze(reason, message string) {
 	d.Frozen = message
-	d.conclude(false, reason, message)
+	d.setScheduled(false, reason, message)
 }
 
-// succeed concludes that the template is placed, and whether that is as its policy is written.
+// succeed records that the template is placed. Scheduled is still False if the policy is not fully met.
 func (d *decider) succeed(reason, message string) {
-	if d.caveat != nil {
-		reason, message = d.caveat.Reason, d.caveat.Message
+	if d.unmet != nil {
+		reason, message = d.unmet.Reason, d.unmet.Message
 	}
-	d.conclude(d.caveat == nil, reason, message)
+	d.setScheduled(d.unmet == nil, reason, message)
 }
 
-func (d *decider) conclude(scheduled bool, reason, message string) {
+func (d *decider) setScheduled(scheduled bool, reason, message string) {
 	condition := metav1.Condition{Type: placement.ConditionScheduled, Status: metav1.ConditionFalse, Reason: reason, Message: message, LastTransitionTime: metav1.NewTime(d.now)}
 	if scheduled {
 		condition.Status = metav1.ConditionTrue

@@ -39,27 +39,27 @@ func IsFailure(reason string) bool {
 	}, reason)
 }
 
-// Observation is what is known of a copy since its last order. The zero value is nothing.
+// Observation is what is known of a copy since its last order. The zero value means that nothing is known.
 type Observation struct {
 	// Known is whether the cluster has been read, and still can be.
 	Known bool
 	// Exists and Gone say that the cluster has a copy, or has none. Current is whether it is the one that was asked for.
 	Exists, Gone, Current bool
 	Healthy               *bool
-	// Replicas is set for a copy whose member chooses them.
+	// Replicas is set for a copy that its member scales.
 	Replicas *int32
-	// HoldsData is kinds.HoldsData of the copy, which an override may have made differ from the template.
+	// HoldsData is kinds.HoldsData of the copy. An override may make it differ from the template's.
 	HoldsData bool
 	// Finished is set for a Job or a Pod that has ended or vanished. Template is the UID of the one that the copy was made from.
 	Finished string
 	Template types.UID
 }
 
-// Decision is what is to be, for one template. The caller must not change it.
+// Decision is the desired state of one template. The caller must not change it.
 type Decision struct {
-	// Status is nil if there is nothing to remember. It has no states, and no condition but Scheduled.
+	// Status is nil if there is nothing to store. Its copies have no State, and its only condition is Scheduled.
 	Status *placement.PlacementStatus
-	// Orders has one for each cluster in the fleet that Status lists with a copy, by name.
+	// Orders has an entry for each cluster of the fleet that has a copy in Status, sorted by name.
 	Orders []Order
 	// Contenders are the policies that select the template, the best first.
 	Contenders []Contender
@@ -69,7 +69,7 @@ type Decision struct {
 	ExceededQuota ID
 	// Recheck, unless zero, is when time alone may change the decision.
 	Recheck time.Time
-	// Frozen says why the placed copies get no edits, if they do not.
+	// Frozen, if set, says why the placed copies are not updated.
 	Frozen string
 	// Divided is whether the policy divides replicas.
 	Divided bool
@@ -77,7 +77,7 @@ type Decision struct {
 	Ineffective []string
 	// Uncounted is set for a workload that the quotas of its namespace cannot count.
 	Uncounted bool
-	// AlsoOnHub tells of a workload that the hub runs too, though nobody has asked for that.
+	// AlsoOnHub is a warning about a workload that the hub runs too, although nobody has asked for that.
 	AlsoOnHub string
 	// Vacated is set if the template was the last workload of its previous policy on some cluster.
 	Vacated bool
@@ -85,11 +85,11 @@ type Decision struct {
 	template     *unstructured.Unstructured
 	overrides    []*Policy
 	replicasPath string
-	// given holds copies that need no rendering.
+	// given holds finished copies that need no rendering, such as a quota's.
 	given map[string]*unstructured.Unstructured
 }
 
-// Scheduled returns that condition.
+// Scheduled returns the Scheduled condition.
 func (d *Decision) Scheduled() metav1.Condition {
 	if d.Status == nil {
 		return metav1.Condition{}

@@ -11,28 +11,29 @@ import (
 	"github.com/skein/skein/internal/app/policy/kinds"
 )
 
-// need is how much the templates that refer to this one need it on a cluster.
+// need says what the templates that refer to a dependency require of it on one cluster. The highest value wins.
 type need int
 
 const (
-	// kept is for a referrer whose copy is frozen, or on its way out.
+	// kept means that the dependency stays as it is, for a referrer that is frozen or being removed.
 	kept need = iota + 1
-	// paused is for one that is suspended there.
+	// paused means that the referrer is suspended on the cluster.
 	paused
 	wanted
 )
 
-// referrersNeeds returns where the templates that have this one as a dependency need it, and whether one of them overwrites or preserves.
+// referrersNeeds returns the clusters on which other templates need this one as a dependency, and whether any of them overwrites existing
+// objects or preserves its copies.
 func (d *decider) referrersNeeds() (needs map[string]need, overwrite, preserve bool) {
 	needs = map[string]need{}
 	for referrer := range d.referrers[d.id] {
 		status := d.decisions[referrer]
-		dormant := isDormant(status) || status.Basis.Spec != nil && !status.Basis.Spec.PropagateDeps
+		inactive := isInactive(status) || status.Basis.Spec != nil && !status.Basis.Spec.PropagateDeps
 		overwrite, preserve = overwrite || status.Basis.Overwrite, preserve || status.Basis.Preserve
 		for _, c := range status.Clusters {
 			switch {
 			case c.Role == placement.RoleAvoided || d.Cluster(c.Name) == nil:
-			case c.Role != placement.RolePlaced || dormant:
+			case c.Role != placement.RolePlaced || inactive:
 				needs[c.Name] = max(needs[c.Name], kept)
 			case suspended(status.Basis.Spec, c.Name):
 				needs[c.Name] = max(needs[c.Name], paused)
@@ -44,8 +45,8 @@ func (d *decider) referrersNeeds() (needs map[string]need, overwrite, preserve b
 	return needs, overwrite, preserve
 }
 
-// serveReferrers adds the clusters of the templates that have this one as a dependency.
-func (d *decider) serveReferrers() {
+// placeForReferrers places this template on the clusters where other templates need it as a dependency.
+func (d *decider) placeForReferrers() {
 	var overwrite, preserve bool
 	d.needs, overwrite, preserve = d.referrersNeeds()
 	for name, c := range d.copies {
@@ -66,16 +67,16 @@ func (d *decider) serveReferrers() {
 		d.Status.Basis.Overwrite, d.Status.Basis.Preserve = d.overwrites(overwrite), preserve
 	}
 	orphan := func() bool {
-		return len(d.holders()) > 0 || len(d.needs) == 0 && (d.previous.Policy != nil || isDormant(d.previous))
+		return len(d.placedCopies()) > 0 || len(d.needs) == 0 && (d.previous.Policy != nil || isInactive(d.previous))
 	}
 	if d.Status.Policy == nil && d.spec == nil && !orphan() {
-		d.conclude(true, ReasonDependency, "")
+		d.setScheduled(true, ReasonDependency, "")
 	}
 }
 
-// declare also keeps the earlier dependencies while a copy that is not being updated may refer to them.
+// setDependencies records the template's dependencies. It keeps the earlier ones while a copy that is not being updated may refer to them.
 // Without propagateDeps, those that were sent earlier stay for as long as the template refers to them.
-func (d *decider) declare(dependencies []kinds.Dependency) {
+func (d *decider) setDependencies(dependencies []kinds.Dependency) {
 	var refs []placement.Reference
 	for _, dependency := range dependencies {
 		if ref := placement.Reference(dependency); d.spec.PropagateDeps || slices.Contains(d.previous.Dependencies, ref) {
@@ -97,8 +98,8 @@ func (d *decider) declare(dependencies []kinds.Dependency) {
 	d.Status.Dependencies = slices.Compact(refs)
 }
 
-// isDormant reports whether no policy is being carried out for a template.
-func isDormant(status *placement.PlacementStatus) bool {
+// isInactive reports whether no policy is being applied to a template.
+func isInactive(status *placement.PlacementStatus) bool {
 	scheduled := meta.FindStatusCondition(status.Conditions, placement.ConditionScheduled)
 	return scheduled != nil && slices.Contains([]string{ReasonOrphaned, ReasonLazy, ReasonOtherScheduler, ReasonMissingOverride, ReasonRestoring}, scheduled.Reason)
 }

@@ -97,7 +97,7 @@ func clusters(names ...string) (fleet []doc) {
 	return fleet
 }
 
-// room makes a cluster fit that many replicas of a deployment.
+// room gives a cluster the capacity for that many replicas of a deployment.
 func (d doc) room(replicas int) doc {
 	return d.with(fmt.Sprintf("status: {resourceSummary: {allocatable: {cpu: %d, pods: 1000}}}", replicas))
 }

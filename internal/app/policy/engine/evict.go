@@ -25,32 +25,32 @@ func (d *decider) clusterPurgeMode() policy.PurgeMode {
 	return ptr.Deref(d.failover().Cluster, policy.ClusterFailover{PurgeMode: policy.PurgeGracefully}).PurgeMode
 }
 
-func (d *decider) expulsion(cluster *Cluster) (at time.Time, because string) {
+func (d *decider) evictionTime(cluster *Cluster) (at time.Time, because string) {
 	firstSeen := d.now
 	if c := d.copies[cluster.Name]; c != nil && c.TaintedSince != nil {
 		firstSeen = c.TaintedSince.Time
 	}
-	return cluster.expulsion(d.spec.Placement.ClusterTolerations, d.failover().Cluster != nil, firstSeen)
+	return cluster.evictionTime(d.spec.Placement.ClusterTolerations, d.failover().Cluster != nil, firstSeen)
 }
 
 func (d *decider) runTaintClock(c *placement.Copy) {
-	if cluster := d.Cluster(c.Name); cluster != nil && !cluster.blank {
+	if cluster := d.Cluster(c.Name); cluster != nil && !cluster.placeholder {
 		c.TaintedSince = d.since(c.TaintedSince, cluster.needsClock(d.spec.Placement.ClusterTolerations))
 	}
 }
 
-// watchTaints is for the holders that have just been chosen, whose tolerations may run out too.
+// watchTaints schedules a recheck for when a toleration of a newly chosen cluster runs out.
 func (d *decider) watchTaints() {
 	for name, c := range d.copies {
 		if c.Role == placement.RolePlaced {
 			d.runTaintClock(c)
-			at, _ := d.expulsion(d.Cluster(name))
+			at, _ := d.evictionTime(d.Cluster(name))
 			d.recheckAt(at)
 		}
 	}
 }
 
-// dueEvictions runs the holders' clocks, and returns the evictions of those whose time is up.
+// dueEvictions updates the taint and health timers of the placed copies, and returns the evictions that are due.
 func (d *decider) dueEvictions() map[string]*placement.Eviction {
 	due := map[string]*placement.Eviction{}
 	for name, c := range d.copies {
@@ -65,9 +65,9 @@ func (d *decider) dueEvictions() map[string]*placement.Eviction {
 		if eviction := d.applicationFailure(c); eviction != nil {
 			due[name] = eviction
 		}
-		at, because := d.expulsion(d.Cluster(name))
-		if settled := d.recoverySettles(); !at.IsZero() && !d.Cluster(name).Ready() && settled.After(at) {
-			at = settled
+		at, because := d.evictionTime(d.Cluster(name))
+		if deadline := d.recoveryDeadline(); !at.IsZero() && !d.Cluster(name).Ready() && deadline.After(at) {
+			at = deadline
 		}
 		if at.After(d.now) {
 			d.recheckAt(at)
@@ -78,9 +78,9 @@ func (d *decider) dueEvictions() map[string]*placement.Eviction {
 	return due
 }
 
-// recoverySettles returns until when the clusters that are down may be about to follow one that has come back.
-// After an outage of the hub's own network, the first to answer would otherwise get everything.
-func (d *decider) recoverySettles() (until time.Time) {
+// recoveryDeadline returns until when evictions from unreachable clusters wait, because another cluster has just reconnected. After an outage
+// of the hub's own network, the first cluster to reconnect would otherwise get every workload.
+func (d *decider) recoveryDeadline() (until time.Time) {
 	for name, at := range d.recovered {
 		if cluster := d.Cluster(name); cluster != nil && at.Add(recoveryTime).After(until) && slices.ContainsFunc(d.spec.terms, func(t term) bool { return t.Matches(&cluster.Traits) }) {
 			until = at.Add(recoveryTime)
@@ -91,7 +91,7 @@ func (d *decider) recoverySettles() (until time.Time) {
 
 func (d *decider) applicationFailure(c *placement.Copy) *placement.Eviction {
 	rules, seen := d.failover().Application, d.observed(c.Name)
-	if rules == nil || d.asWhole {
+	if rules == nil || d.legacyWhole {
 		c.UnhealthySince = nil
 		return nil
 	}
@@ -113,7 +113,7 @@ func (d *decider) applicationFailure(c *placement.Copy) *placement.Eviction {
 
 func seconds(count *int32) time.Duration { return time.Duration(ptr.Deref(count, 0)) * time.Second }
 
-// since returns when something began that holds now, or nil if it does not.
+// since returns when a condition began: began if that is set, or else now. It returns nil if the condition does not hold.
 func (d *decider) since(began *metav1.Time, holds bool) *metav1.Time {
 	switch {
 	case !holds:
@@ -133,7 +133,8 @@ func (d *decider) eviction(reason string, mode policy.PurgeMode, grace time.Dura
 	return e
 }
 
-// finishEvictions lets the evicted copies go whose time has come. The end of a grace period does not take a workload that nothing stands in for.
+// finishEvictions removes the evicted copies that are no longer needed. A workload that nothing has replaced stays even after its grace
+// period.
 func (d *decider) finishEvictions() {
 	var evicted []*placement.Copy
 	for _, c := range d.copies {
@@ -144,20 +145,20 @@ func (d *decider) finishEvictions() {
 	if len(evicted) == 0 {
 		return
 	}
-	holders := d.holders()
-	if len(holders) == 0 {
+	placedCopies := d.placedCopies()
+	if len(placedCopies) == 0 {
 		return // The replacement has left, and the evicted copies are all there is.
 	}
 	healthy, takenOver := 0, true
-	for name, c := range holders {
+	for name, c := range placedCopies {
 		if seen := d.observed(name); c.Finished != "" || seen.Current && ptr.Deref(seen.Healthy, false) {
 			healthy++
 		} else if c.TakesOver {
 			takenOver = false
 		}
 	}
-	upToDate := !d.moved && d.Frozen == "" && d.Status.Basis.Edit == d.previous.Basis.Edit && replicasTaken(holders)
-	replaced := upToDate && healthy == len(holders)
+	upToDate := !d.moved && d.Frozen == "" && d.Status.Basis.Edit == d.previous.Basis.Edit && replicasTaken(placedCopies)
+	replaced := upToDate && healthy == len(placedCopies)
 	takenOver = takenOver && upToDate && healthy > 0
 	for _, c := range evicted {
 		seen := d.observed(c.Name)
@@ -172,7 +173,7 @@ func (d *decider) finishEvictions() {
 	}
 }
 
-// failedThere tells a cluster that is avoided for the workload's failure from one that only keeps the clock of a taint.
+// failedThere reports whether a cluster is avoided because the workload failed there, rather than listed only to remember a taint's time.
 func failedThere(c *placement.Copy) bool {
 	return c.Role == placement.RoleAvoided && c.TaintedSince == nil
 }
@@ -188,7 +189,7 @@ func (d *decider) forgetFailures() {
 	}
 }
 
-// forgetRemoved drops the copies that were to go and have gone. It remembers the clusters that the template must not rush back to.
+// forgetRemoved drops the entries of copies whose removal is complete. It keeps one for a cluster that the template must not return to yet.
 func (d *decider) forgetRemoved() {
 	for _, c := range d.copies {
 		if c.LeftAt != nil || c.Role != placement.RoleRemoving && c.Role != placement.RoleEvicted && c.Role != placement.RoleRetained || !d.observed(c.Name).Gone {

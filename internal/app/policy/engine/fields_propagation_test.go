@@ -4,7 +4,7 @@ func propagationCases(propagation, override maker) fieldCases {
 	const both, onlyA, onlyB = "web: a=4 b=4", "web: a=4", "web: b=4"
 	const application = withDeps + ", " + oneCluster + ", failover: {application: "
 	fails := func(more ...step) []step {
-		return append([]step{settle, sick("a"), starting("b"), settle, after(60)}, more...)
+		return append([]step{settle, unhealthy("a"), starting("b"), settle, after(60)}, more...)
 	}
 	tainted := set(cluster("b", "taints: [{key: k, value: v, effect: NoExecute}]"))
 	toleration := func(fields, hit, miss string) fieldCase {

@@ -12,12 +12,12 @@ import (
 	"github.com/skein/skein/internal/app/policy/engine"
 )
 
-// fieldCase makes two worlds, by putting each of two values for the $ in a policy.
+// fieldCase runs a policy twice, with each of two values in place of the $ in it.
 type fieldCase struct {
 	// spec and metadata are fields of the policy.
 	spec, metadata string
 	values, wants  [2]string
-	// before and after are what happens around the policy's making.
+	// before and after are the steps that run before and after the policy is created.
 	before, after []step
 	// inert says that the field is meant to change nothing, and ineffective that the second value is reported as that.
 	inert, ineffective bool

@@ -9,10 +9,10 @@ import (
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 )
 
-// rememberLeft is how long the copy on a cluster that has left is remembered, in case that comes back.
+// rememberLeft is how long the copy on a cluster that has left the fleet is remembered, in case the cluster rejoins.
 const rememberLeft = 7 * 24 * time.Hour
 
-// followFleet gives up the copies on clusters that have left, and takes back those that return.
+// followFleet marks the copies on clusters that have left the fleet, and restores those on clusters that have rejoined.
 func (d *decider) followFleet() {
 	for name, c := range d.copies {
 		switch {
@@ -37,8 +37,9 @@ func rejoin(c *placement.Copy) {
 	c.Role, c.FormerRole, c.LeftAt = cmp.Or(c.FormerRole, c.Role), "", nil
 }
 
-// replaceLeavers follows a placement that makes up for the holders that have left. If one returns, its copy is evicted with no grace period.
-func (d *decider) replaceLeavers(a *attempt) {
+// replaceDeparted is called once other clusters have taken over from those that left the fleet. If one of those rejoins, its copy is evicted
+// with no grace period.
+func (d *decider) replaceDeparted(a *attempt) {
 	for name, c := range d.copies {
 		if c.FormerRole == placement.RolePlaced && (!d.runsOnce || a.fresh && c.Finished == "") {
 			c.FormerRole, c.Replicas, c.RaiseTo = placement.RoleEvicted, nil, nil
@@ -48,15 +49,16 @@ func (d *decider) replaceLeavers(a *attempt) {
 	}
 }
 
-// doubtNewRecords takes a cluster for blank if its record has been made anew and says nothing yet. Labels that were lost are not labels that were removed.
-func (d *decider) doubtNewRecords() {
-	remade := func(cluster *Cluster) bool {
+// ignoreRecreatedClusters treats a cluster as a placeholder if its KubernetesCluster was recreated and has no labels yet. Labels that were
+// lost that way must not move workloads.
+func (d *decider) ignoreRecreatedClusters() {
+	recreated := func(cluster *Cluster) bool {
 		c := d.copies[cluster.Name]
-		return c != nil && c.Record != "" && cluster.bare() && cluster.record != c.Record
+		return c != nil && c.Record != "" && cluster.hasOnlyName() && cluster.record != c.Record
 	}
-	if len(d.copies) > 0 && slices.ContainsFunc(d.clusters, remade) {
+	if len(d.copies) > 0 && slices.ContainsFunc(d.clusters, recreated) {
 		d.viewClusters(func(cluster *Cluster) *Cluster {
-			if remade(cluster) {
+			if recreated(cluster) {
 				return BlankCluster(cluster.Name)
 			}
 			return cluster

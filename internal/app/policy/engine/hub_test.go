@@ -24,8 +24,8 @@ type hub struct {
 	opts  engine.Options
 	world *engine.World
 	now   time.Time
-	// forgetful restarts the hub before each round of decisions.
-	forgetful bool
+	// alwaysRestart restarts the hub before each round of decisions.
+	alwaysRestart bool
 
 	version   int
 	clusters  map[string]*engine.Cluster
@@ -33,11 +33,11 @@ type hub struct {
 	templates map[engine.ID]*engine.Template // nil for a quota, and once deleted
 	decisions map[engine.ID]*engine.Decision
 
-	copies map[site]*memberCopy
+	copies map[location]*memberCopy
 	// health is by cluster. Copies on the others are healthy.
 	health map[string]*bool
-	// written, if set, is told of each copy that is made or deleted, and decided of each decision.
-	written func(at site, before memberCopy)
+	// written, if set, is called for each copy that is created or deleted, and decided for each decision.
+	written func(at location, before memberCopy)
 	decided func(id engine.ID, last *placement.PlacementStatus)
 }
 
@@ -50,7 +50,7 @@ func newHub(t rapid.TB) *hub {
 	opts := engine.Options{ClusterNamespace: "fleet"}
 	return &hub{
 		t: t, opts: opts, world: engine.NewWorld(opts), now: start(), clusters: map[string]*engine.Cluster{}, policies: map[engine.ID]writtenPolicy{},
-		templates: map[engine.ID]*engine.Template{}, decisions: map[engine.ID]*engine.Decision{}, copies: map[site]*memberCopy{}, health: map[string]*bool{},
+		templates: map[engine.ID]*engine.Template{}, decisions: map[engine.ID]*engine.Decision{}, copies: map[location]*memberCopy{}, health: map[string]*bool{},
 	}
 }
 
@@ -136,7 +136,7 @@ func (h *hub) encode(value any) string {
 	return string(data)
 }
 
-// restart keeps nothing of the world but the statuses, as JSON.
+// restart discards the World, and rebuilds it from the statuses' JSON.
 func (h *hub) restart() {
 	last := h.world
 	h.world = engine.NewWorld(h.opts)
@@ -170,7 +170,7 @@ func (h *hub) ids() []engine.ID {
 
 // decide makes one decision for each template, and reports whether an order has changed.
 func (h *hub) decide() (changed bool) {
-	if h.forgetful {
+	if h.alwaysRestart {
 		h.restart()
 	}
 	for _, id := range h.ids() {
@@ -209,7 +209,7 @@ func (h *hub) settle(eachRound ...func()) {
 		for _, check := range eachRound {
 			check()
 		}
-		busy = h.obey() || busy
+		busy = h.applyOrders() || busy
 	}
 	before := h.statuses()
 	h.decide()

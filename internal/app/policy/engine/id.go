@@ -22,7 +22,7 @@ func IDOf(obj *unstructured.Unstructured) ID {
 	return ID{obj.GroupVersionKind().GroupKind(), obj.GetNamespace(), obj.GetName()}
 }
 
-// PolicyID names a policy or a quota. A kind that has no namespace ignores it.
+// PolicyID names a policy or a quota. namespace is ignored for a cluster-scoped kind.
 func PolicyID(kind, namespace, name string) ID {
 	if clusterScoped(kind) {
 		namespace = ""
@@ -43,7 +43,7 @@ func (id ID) isPropagation() bool {
 	return id.Kind == policy.KindPropagationPolicy || id.Kind == policy.KindClusterPropagationPolicy
 }
 
-// Dependency names one of the template's.
+// Dependency returns the ID of one of the template's dependencies.
 func (id ID) Dependency(ref placement.Reference) ID {
 	return ID{schema.GroupKind{Kind: ref.Kind}, id.Namespace, ref.Name}
 }

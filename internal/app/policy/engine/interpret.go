@@ -9,8 +9,8 @@ import (
 	"github.com/skein/skein/internal/app/policy/kinds"
 )
 
-// SetCRD learns where the kind of a CustomResourceDefinition has its replicas, and returns the versions for which that is news.
-// It ignores any other object.
+// SetCRD records where the kind of a CustomResourceDefinition has its replicas, and returns the versions for which that has changed. It
+// ignores any other object.
 func (w *World) SetCRD(definition *unstructured.Unstructured) (changed []schema.GroupVersionKind) {
 	for gvk, path := range kinds.ScalePaths(definition) {
 		if last, known := w.scalePaths[gvk]; !known || last != path {
@@ -20,8 +20,8 @@ func (w *World) SetCRD(definition *unstructured.Unstructured) (changed []schema.
 	return changed
 }
 
-// interpret returns the template's workload, or nil if it has no replicas, and what it refers to.
-// What cannot be told of a custom kind is reported, and the template then goes whole.
+// interpret returns the template's workload, or nil if it has no replicas, and its dependencies. If a custom kind cannot be interpreted, that
+// is reported, and each cluster gets the whole template.
 func (d *decider) interpret() (workload *kinds.Workload, dependencies []kinds.Dependency, err error) {
 	obj, basis := d.template.Unstructured, &d.Status.Basis
 	scalePath, crdKnown := d.scalePaths[d.subject.GVK]

@@ -22,11 +22,11 @@ func (d *decider) noteFinished() {
 	own := func(c *placement.Copy) Observation {
 		seen, former := d.observed(c.Name), d.Status.Basis.FormerUID
 		if c.LeftAt != nil || seen.Template != d.template.GetUID() && (former == "" || seen.Template != former) {
-			return Observation{} // It is the copy of the template's predecessor.
+			return Observation{} // The copy was made from an earlier template with the same name.
 		}
 		return seen
 	}
-	for _, c := range d.holdersAndLeavers() {
+	for _, c := range d.placedOrDeparted() {
 		c.Started, c.Finished = c.Started || own(c).Exists, cmp.Or(c.Finished, own(c).Finished, ofTemplate)
 		if c.Finished == kinds.Vanished && d.asksForReschedule() {
 			c.Started, c.Finished = false, ""
@@ -42,19 +42,19 @@ func (d *decider) noteFinished() {
 			d.undoMove(c)
 		}
 	}
-	parts := d.holdersAndLeavers()
+	parts := d.placedOrDeparted()
 	d.ended = ofTemplate != "" || slices.ContainsFunc(parts, func(c *placement.Copy) bool { return c.Finished == kinds.Failed }) ||
 		len(parts) > 0 && !slices.ContainsFunc(parts, func(c *placement.Copy) bool { return c.Finished == "" })
 }
 
-// setSuccessor records which cluster takes over the work of an evicted copy, and so that of the copies which it has taken over from.
+// setSuccessor records which cluster takes over an evicted copy's work. Copies that it had itself taken over from get the same successor.
 func (d *decider) setSuccessor(evicted *placement.Copy, successor string) {
 	if !d.runsOnce {
 		return
 	}
 	for _, c := range d.copies {
 		if c == evicted || c.Eviction != nil && c.Eviction.Successor == evicted.Name {
-			c.Eviction = new(*c.Eviction) // The last decision shares it.
+			c.Eviction = new(*c.Eviction) // The previous decision still refers to the old value.
 			c.Eviction.Successor = successor
 		}
 	}
@@ -85,10 +85,10 @@ func (d *decider) shareCompletions(parts []*placement.Copy) {
 	}
 }
 
-// runEachPartOnce changes next so that no work of a Job or a Pod is repeated or lost. A copy that has ended stays.
-// One that has not may move whole, to a cluster that has none.
+// runEachPartOnce changes next so that no work of a Job or a Pod is repeated or lost. A finished copy stays where it is. An unfinished one may
+// move as a whole, to a cluster that has no copy.
 func (d *decider) runEachPartOnce(next copies, a *attempt) error {
-	parts := d.holdersAndLeavers()
+	parts := d.placedOrDeparted()
 	if len(parts) == 0 {
 		if d.Divided {
 			d.shareCompletions(next.sorted())
@@ -97,8 +97,8 @@ func (d *decider) runEachPartOnce(next copies, a *attempt) error {
 	}
 	_, counted := kinds.Completions(d.template.Unstructured)
 	split := parts[0].Completions != nil
-	// closed is whether one more copy would do work that another has, or has had.
-	closed, free := split || counted && d.Divided, d.newcomers(next)
+	// closed is whether an additional copy would repeat work that another copy has, or has had.
+	closed, free := split || counted && d.Divided, d.newClusters(next)
 	var absent *placement.Copy
 	for _, c := range parts {
 		switch {
@@ -117,7 +117,7 @@ func (d *decider) runEachPartOnce(next copies, a *attempt) error {
 		}
 	}
 	if absent != nil && (split || len(free) > 0) {
-		d.caveat = &Refusal{ReasonUnschedulable, fmt.Sprintf("%s has left the fleet with a copy that may have run, so no other cluster takes it over; "+
+		d.unmet = &Refusal{ReasonUnschedulable, fmt.Sprintf("%s has left the fleet with a copy that may have run, so no other cluster takes it over; "+
 			"to run it elsewhere, give the annotation %s a new value", absent.Name, placement.RescheduleAnnotation)}
 	}
 	if closed {
@@ -155,7 +155,7 @@ func (d *decider) movePart(c *placement.Copy, next copies, free []string, a *att
 	}
 }
 
-// shareParallelism divides the replicas among a fixed set of copies, each of which needs one to get on.
+// shareParallelism divides the replicas among a fixed set of copies. Each gets at least one, so that it can make progress.
 func (d *decider) shareParallelism(parts copies, replicas int32) {
 	if !d.Divided {
 		return

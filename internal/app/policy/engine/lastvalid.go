@@ -16,16 +16,17 @@ import (
 // maxUnknowns is how many unknown clusters a message gives.
 const maxUnknowns = 5
 
-// Refusal says why an edit that has no invalid field is not in force.
+// Refusal says why an edit is not in force although it passes validation.
 type Refusal struct{ Reason, Message string }
 
-// admit returns the policy as it is in force: as written, or with its last valid form. last is the one in force until now, or nil.
-func (w *World) admit(written, last *Policy) *Policy {
-	var held form
+// effectivePolicy returns the policy as written, or with its last valid spec if the edit is invalid or refused. last is the policy that was in
+// force until now, or nil.
+func (w *World) effectivePolicy(written, last *Policy) *Policy {
+	var held compiledSpec
 	if last != nil && last.Spec != nil {
-		held = last.form
+		held = last.compiledSpec
 	} else if written.stored != nil && !equality.Semantic.DeepEqual(written.stored, written.Spec) {
-		held, _ = newForm(written.ID, written.stored) // One that is not valid has no spec, and is passed over.
+		held, _ = compileSpec(written.ID, written.stored) // One that is not valid has no spec, and is ignored.
 	}
 	if held.Spec == nil {
 		return written
@@ -37,20 +38,20 @@ func (w *World) admit(written, last *Policy) *Policy {
 			return written
 		}
 	}
-	inForce.form, inForce.written = held, written
+	inForce.compiledSpec, inForce.written = held, written
 	return &inForce
 }
 
-// admitAgain puts the edits in force that were refused for a cluster which the fleet now has.
-func (w *World) admitAgain() {
+// retryRefused checks the refused edits again, since the clusters that they name may have joined.
+func (w *World) retryRefused() {
 	for _, id := range w.refused.UnsortedList() {
 		w.SetPolicy(w.policies[id].written)
 	}
 }
 
-// refusal takes an edit for a typo if it brings in a cluster that does not exist, and takes something from one that does.
-// An edit that only adds the name of a cluster to come is no typo, nor is one that only drops a cluster.
-// One that was refused stays so while the loser is away, or has lost its labels.
+// refusal treats an edit as a typo if it newly names a cluster that does not exist, and also takes something from a cluster that does. An edit
+// that only adds a future cluster, or only drops a cluster, is accepted. A refused edit stays refused while the affected cluster is absent or
+// has lost its labels.
 func (w *World) refusal(lastSpec, nextSpec *policy.ValidSpec, wasRefused bool) *Refusal {
 	last, next := targetsOf(lastSpec), targetsOf(nextSpec)
 	unknowns := w.newUnknowns(last, next)
@@ -59,24 +60,24 @@ func (w *World) refusal(lastSpec, nextSpec *policy.ValidSpec, wasRefused bool) *
 	}
 	clusters := w.traitsWith(last.names())
 	before, after := last.counts(clusters), next.counts(clusters)
-	var losers []string
+	var affected []string
 	placeable := nextSpec.Propagation == nil
 	for n, cluster := range clusters {
 		placeable = placeable || after[n][placing] > 0
 		for p := range purposes {
 			if after[n][p] < before[n][p] {
-				losers = append(losers, cluster.Name)
+				affected = append(affected, cluster.Name)
 				break
 			}
 		}
 	}
-	// With no fleet, as when its Secrets cannot be found, there is no telling who loses.
-	if len(losers) == 0 && len(w.clusters) > 0 && !wasRefused {
+	// With no clusters at all, as when their Secrets cannot be found, the edit's effect is unknown, so it is refused.
+	if len(affected) == 0 && len(w.clusters) > 0 && !wasRefused {
 		return nil
 	}
 	r := &Refusal{Reason: ReasonUnknownCluster, Message: fmt.Sprintf(
 		"%s. The edit also changes what applies to %s, so the last valid form holds. Correct it, join the cluster, or leave the cluster out until this edit is in force",
-		strings.Join(unknowns[:min(len(unknowns), maxUnknowns)], "; "), cmp.Or(Abridge(losers, len(losers), 3), "the fleet"),
+		strings.Join(unknowns[:min(len(unknowns), maxUnknowns)], "; "), cmp.Or(Abridge(affected, len(affected), 3), "the fleet"),
 	)}
 	if !placeable {
 		r.Reason = ReasonNoClusterFit
@@ -84,7 +85,7 @@ func (w *World) refusal(lastSpec, nextSpec *policy.ValidSpec, wasRefused bool) *
 	return r
 }
 
-// traitsWith returns those of the fleet, and of more clusters that are known by name alone.
+// traitsWith returns the traits of the fleet's clusters, and name-only traits for the other names.
 func (w *World) traitsWith(names sets.Set[string]) (clusters []*match.Traits) {
 	for _, c := range w.clusters {
 		clusters = append(clusters, &c.Traits)

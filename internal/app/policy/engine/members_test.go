@@ -8,7 +8,7 @@ import (
 	"github.com/skein/skein/internal/app/policy/kinds"
 )
 
-type site struct {
+type location struct {
 	id      engine.ID
 	cluster string
 }
@@ -19,7 +19,7 @@ type memberCopy struct {
 	template              types.UID
 	replicas, completions int32
 	finished              string
-	// autoscaled is whether the member chooses the replicas, and raised whether the present order has raised them.
+	// autoscaled is whether the member chooses the replicas, and raised whether the current order has raised them.
 	autoscaled, raised bool
 
 	order string
@@ -27,15 +27,15 @@ type memberCopy struct {
 }
 
 func (h *hub) copyAt(id engine.ID, cluster string) *memberCopy {
-	at := site{id, cluster}
+	at := location{id, cluster}
 	if h.copies[at] == nil {
 		h.copies[at] = &memberCopy{}
 	}
 	return h.copies[at]
 }
 
-// obey carries out the orders on the clusters that answer, and reports whether there is news of a copy.
-func (h *hub) obey() (news bool) {
+// applyOrders carries out the orders on the reachable clusters, and reports whether what is known of a copy has changed.
+func (h *hub) applyOrders() (changed bool) {
 	for _, id := range h.ids() {
 		if h.decisions[id] == nil {
 			continue
@@ -46,11 +46,11 @@ func (h *hub) obey() (news bool) {
 				h.carryOut(id, o, c)
 				seen = h.observe(id, o, c)
 			}
-			news = news || h.encode(seen) != h.encode(c.seen)
+			changed = changed || h.encode(seen) != h.encode(c.seen)
 			c.seen = seen
 		}
 	}
-	return news
+	return changed
 }
 
 func (h *hub) carryOut(id engine.ID, o engine.Order, c *memberCopy) {
@@ -78,7 +78,7 @@ func (h *hub) carryOut(id engine.ID, o engine.Order, c *memberCopy) {
 		c.exists, c.raised, c.template = true, true, template.GetUID()
 	}
 	if h.written != nil && before.exists != c.exists {
-		h.written(site{id, o.Cluster.Name}, before)
+		h.written(location{id, o.Cluster.Name}, before)
 	}
 }
 

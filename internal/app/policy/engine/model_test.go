@@ -37,7 +37,7 @@ func TestNothingIsDestroyedUnasked(t *testing.T) {
 			case "round":
 				oneRound(m.hub)
 			case "rest":
-				m.obey()
+				m.applyOrders()
 				m.settle()
 				m.checkStatus()
 			}
@@ -115,9 +115,9 @@ func (m *model) anyEvent() step {
 	case "outage":
 		return set(anyCluster(t, name).down("Unknown"))
 	case "sick":
-		return sick(name)
+		return unhealthy(name)
 	case "well":
-		return well(name)
+		return becomesHealthy(name)
 	case "time":
 		return after(oneOf(t, "seconds", 60, 600, 3600))
 	case "reschedule":
@@ -144,7 +144,7 @@ func (m *model) restore(h *hub) {
 }
 
 // checkWrite is told of each copy that is made or deleted.
-func (m *model) checkWrite(at site, before memberCopy) {
+func (m *model) checkWrite(at location, before memberCopy) {
 	if before.exists && (at.id.Kind == "PersistentVolumeClaim" || before.finished != "") {
 		m.t.Fatalf("%s is deleted on %s: %s", at.id, at.cluster, m.outcome())
 	}
@@ -183,7 +183,7 @@ func (m *model) checkQuota(id engine.ID, last *placement.PlacementStatus) {
 	}
 }
 
-// checkStatus compares the Placements with the clusters that answer, at rest.
+// checkStatus compares the Placements with the reachable clusters, once nothing changes any more.
 func (m *model) checkStatus() {
 	for at, c := range m.copies {
 		if cluster := m.clusters[at.cluster]; cluster == nil || !cluster.Ready() {

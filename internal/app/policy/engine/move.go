@@ -35,8 +35,8 @@ func (all copies) sorted() []*placement.Copy {
 	return list
 }
 
-// holders returns the placed copies. Changes to them reach the decision only through adopt.
-func (d *decider) holders() copies {
+// placedCopies returns copies of the placed entries. Changes to them take effect only through setPlacement.
+func (d *decider) placedCopies() copies {
 	placed := copies{}
 	for name, c := range d.copies {
 		if c.Role == placement.RolePlaced {
@@ -46,24 +46,24 @@ func (d *decider) holders() copies {
 	return placed
 }
 
-// holdersAndLeavers returns the placed copies, and those on clusters that have left whose work has not been given to another.
-func (d *decider) holdersAndLeavers() []*placement.Copy {
+// placedOrDeparted returns the placed copies, and those on clusters that have left the fleet whose work no other cluster has taken over.
+func (d *decider) placedOrDeparted() []*placement.Copy {
 	return slices.DeleteFunc(d.copies.sorted(), func(c *placement.Copy) bool {
 		return c.Role != placement.RolePlaced && c.FormerRole != placement.RolePlaced
 	})
 }
 
-func (d *decider) holds(cluster string) bool {
+func (d *decider) isPlacedOn(cluster string) bool {
 	c := d.copies[cluster]
 	return c != nil && c.Role == placement.RolePlaced
 }
 
-// newcomers names those of next that are not placed yet.
-func (d *decider) newcomers(next copies) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(next)), d.holds)
+// newClusters returns the clusters in next that have no placed copy yet.
+func (d *decider) newClusters(next copies) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(next)), d.isPlacedOn)
 }
 
-// errUnread holds a move back until a copy has been read, as it has not just after a start.
+// errUnread delays a move until the copy's state has been read from its cluster, as is needed just after a start.
 var errUnread = errors.New("has yet to be read")
 
 func unread(cluster string) error {
@@ -75,7 +75,7 @@ func (d *decider) propose(a *attempt) (next copies, reason string, err error) {
 	next = make(copies, len(a.shares))
 	for _, share := range a.shares {
 		c := &placement.Copy{Name: share.Cluster, Role: placement.RolePlaced}
-		if d.holds(c.Name) {
+		if d.isPlacedOn(c.Name) {
 			*c = *d.copies[c.Name]
 		}
 		if c.Replicas = a.replicas; a.demand.Replicas != nil {
@@ -97,19 +97,19 @@ func (d *decider) propose(a *attempt) (next copies, reason string, err error) {
 	case err != nil:
 		return nil, ReasonUnschedulable, err
 	}
-	if reason, err := d.keptOnHub(); err != nil && len(d.newcomers(next)) > 0 {
+	if reason, err := d.keptOnHub(); err != nil && len(d.newClusters(next)) > 0 {
 		return nil, reason, err
 	}
 	return next, "", nil
 }
 
-// keepShares refuses to take replicas from a holder unless the template has fewer.
+// keepShares refuses to lower a cluster's replicas, which would delete volumes, unless the template itself was scaled down.
 func (d *decider) keepShares(next copies, a *attempt) error {
 	if ptr.Deref(a.replicas, 0) < ptr.Deref(d.previous.Basis.Replicas, 0) {
 		return nil
 	}
 	for _, c := range next.sorted() {
-		if d.holds(c.Name) && wantedReplicas(c) < wantedReplicas(d.copies[c.Name]) {
+		if d.isPlacedOn(c.Name) && wantedReplicas(c) < wantedReplicas(d.copies[c.Name]) {
 			return fmt.Errorf("with fewer replicas on %s, its whenScaled: Delete would delete claims there; to do that, give the annotation %s a new value", c.Name, placement.RescheduleAnnotation)
 		}
 	}
@@ -117,10 +117,11 @@ func (d *decider) keepShares(next copies, a *attempt) error {
 }
 
 func (d *decider) gains(c *placement.Copy) bool {
-	return !d.holds(c.Name) || wantedReplicas(c) > wantedReplicas(d.copies[c.Name])
+	return !d.isPlacedOn(c.Name) || wantedReplicas(c) > wantedReplicas(d.copies[c.Name])
 }
 
-// evictDropped lets the holders that next lacks stay until their replacements are healthy. With nothing to wait for, they go at once.
+// evictDropped evicts the placed copies that are not in next, so that they stay until their replacements are healthy. If there is no
+// replacement to wait for, they are removed at once.
 func (d *decider) evictDropped(next copies, a *attempt) {
 	if len(d.copies) == 0 {
 		return
@@ -150,8 +151,8 @@ func (d *decider) evictDropped(next copies, a *attempt) {
 	}
 }
 
-// adopt makes next the placement.
-func (d *decider) adopt(next copies) {
+// setPlacement makes next the placed copies, and removes the others.
+func (d *decider) setPlacement(next copies) {
 	for name, c := range d.copies {
 		if c.Role == placement.RolePlaced && next[name] == nil {
 			*c = placement.Copy{Name: name, Role: placement.RoleRemoving}
@@ -161,7 +162,7 @@ func (d *decider) adopt(next copies) {
 	for name, c := range next {
 		had := d.copies[name]
 		c.TakesOver = c.TakesOver || awaited && d.gains(c)
-		d.moved = d.moved || !d.holds(name) || !ptr.Equal(had.Replicas, c.Replicas) || !ptr.Equal(had.RaiseTo, c.RaiseTo)
+		d.moved = d.moved || !d.isPlacedOn(name) || !ptr.Equal(had.Replicas, c.Replicas) || !ptr.Equal(had.RaiseTo, c.RaiseTo)
 		d.copies[name] = c
 	}
 }
@@ -176,8 +177,9 @@ func (d *decider) awaitsOthers() bool {
 	return false
 }
 
-// keepWhatAMoveMustNotTake holds back, while the template exists, the removal of data and of what serves a workload that is still there.
-func (d *decider) keepWhatAMoveMustNotTake() {
+// retainOnMove stops a move from removing a copy that holds data, or one that a workload on the same cluster still needs. It does not apply
+// once the template is deleted.
+func (d *decider) retainOnMove() {
 	if d.template == nil || d.Status.Basis.Preserve {
 		return
 	}
@@ -194,8 +196,8 @@ func (d *decider) keepWhatAMoveMustNotTake() {
 	}
 }
 
-// servesAWorkload reports whether the template is no workload, and its policy has one on the cluster.
-// When another policy takes both over, the workload may still be counted under the last.
+// servesAWorkload reports whether the template is not a workload itself, and its policy has a workload on the cluster. The previous policy is
+// checked too, since after a takeover the workload may still be counted under that.
 func (d *decider) servesAWorkload(cluster string) bool {
 	return !runsPods(d.id, d.Status) && (d.workloads.on(d.id, d.Status, cluster) || d.workloads.on(d.id, d.previous, cluster))
 }

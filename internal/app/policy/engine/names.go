@@ -26,8 +26,8 @@ func (o Options) PlacementKey(id ID) types.NamespacedName {
 	return types.NamespacedName{Namespace: cmp.Or(id.Namespace, o.ClusterNamespace), Name: name}
 }
 
-// TombstoneKey names the Placement of a deleted template that has copies only on clusters which have left.
-// It is beside the cluster Secrets, so that it outlasts the template's namespace and does not hold up its deletion.
+// TombstoneKey names the Placement of a deleted template that has copies only on clusters which have left. It is in the cluster Secrets'
+// namespace, so that it outlives the template's namespace and does not block its deletion.
 func (o Options) TombstoneKey(id ID) types.NamespacedName {
 	return types.NamespacedName{Namespace: o.ClusterNamespace, Name: nameWithDigest(id, "deleted/"+id.Namespace+"/"+id.Name)}
 }

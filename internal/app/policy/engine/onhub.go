@@ -15,17 +15,17 @@ const FieldManager = "skein-policy"
 // ProbeJob names the suspended Job, beside the cluster Secrets, that gets a status if the hub has a Job controller.
 const ProbeJob = "skein-probe"
 
-// Hub is what is known of whether the hub runs the workloads of a namespace. The zero value is that it does not.
+// Hub says whether the hub itself runs the workloads of a namespace. The zero value means that it does not.
 type Hub struct {
 	// Label is the namespace's placement.TemplatesLabel.
 	Label string
 	// RunsJobs is whether the hub has a Job controller, and no quota keeps its Pods out.
 	RunsJobs bool
-	// KnownAt, if it is still to come, is when RunsJobs can be relied on.
+	// KnownAt is the time from which RunsJobs can be relied on.
 	KnownAt time.Time
 }
 
-// SetHub holds for the next decisions in the namespace.
+// SetHub sets what later decisions in the namespace assume about the hub.
 func (w *World) SetHub(namespace string, hub Hub) {
 	if w.hubs[namespace] = hub; hub == (Hub{}) {
 		delete(w.hubs, namespace)
@@ -39,7 +39,7 @@ func (d *decider) hasPodsOnHub() bool {
 	return kinds.ShowsPods(d.template.Unstructured) && kinds.StatusWriter(d.template.Unstructured, FieldManager) != ""
 }
 
-// keptOnHub says why a Job or a CronJob must not be sent to one more cluster, if it must not.
+// keptOnHub returns an error if a Job or a CronJob must not be sent to more clusters, because the hub may run it too.
 func (d *decider) keptOnHub() (reason string, err error) {
 	switch hub := d.hubs[d.id.Namespace]; {
 	case !kinds.IsBatch(d.id.GroupKind) || hub.Label == placement.TemplatesRun:

@@ -21,15 +21,15 @@ const (
 	Hold Action = iota
 	Apply
 	Delete
-	// Release takes skein's marks off it, and leaves it.
+	// Release removes skein's labels and annotations from the copy, and leaves it on the cluster.
 	Release
 	// Retain labels it as retained, and leaves it.
 	Retain
 )
 
-// Guards are checked against the member's copy, which may have changed since it was last seen.
+// Guards are checked against the member's copy at the time of the write, since it may have changed since it was last seen.
 type Guards struct {
-	// SpareData and SpareFinished keep the Delete of a move from taking a copy that holds data, or has ended.
+	// SpareData and SpareFinished stop the Delete of a move from removing a copy that holds data, or has finished.
 	SpareData, SpareFinished bool
 	// Started keeps an Apply from making a Job or a Pod again.
 	Started bool
@@ -39,7 +39,7 @@ type Guards struct {
 type Order struct {
 	Cluster *Cluster
 	Role    placement.Role
-	// These are those of the cluster's placement.Copy.
+	// These come from the cluster's placement.Copy.
 	Replicas, RaiseTo, Completions *int32
 	Action                         Action
 	Guards
@@ -52,16 +52,16 @@ func (o *Order) hold(state placement.State, message string) {
 	o.Action, o.State, o.Message = Hold, state, message
 }
 
-// record turns the copies into the status and the orders, and enters them in the world.
+// record turns the copies into the status and the orders, and stores the decision in the World.
 func (d *decider) record() {
 	var labels []string
 	purging, awaited := d.purging(), d.awaitsOthers()
 	for _, name := range slices.Sorted(maps.Keys(d.copies)) {
 		c := d.copies[name]
 		c.TakesOver = c.TakesOver && awaited
-		if cluster := d.Cluster(name); cluster != nil && !cluster.blank && !d.Status.Basis.Restored {
+		if cluster := d.Cluster(name); cluster != nil && !cluster.placeholder && !d.Status.Basis.Restored {
 			c.Record = ""
-			if !cluster.bare() && (c.Role == placement.RolePlaced || c.Role == placement.RoleDependency) {
+			if !cluster.hasOnlyName() && (c.Role == placement.RolePlaced || c.Role == placement.RoleDependency) {
 				c.Record = cluster.record
 			}
 		}
@@ -91,7 +91,7 @@ func (d *decider) record() {
 // purging names a cluster whose evicted copy must be gone before a new one is made.
 func (d *decider) purging() (cluster string) {
 	for name, c := range d.copies {
-		// What only stays for its data or for a workload does not run beside its successor.
+		// A copy that stays only for its data, or for another workload, does not run alongside its successor.
 		inTheWay := c.LeftAt == nil && (c.Role == placement.RoleRemoving || runsPods(d.id, d.Status))
 		if inTheWay && c.Eviction != nil && c.Eviction.PurgeMode == string(policy.PurgeDirectly) {
 			cluster = max(cluster, name)
@@ -124,7 +124,7 @@ func (d *decider) order(c *placement.Copy, purging string) Order {
 		o.Action, o.SpareData, o.SpareFinished = Delete, d.template != nil, d.runsOnce && c.Eviction != nil
 	case c.Role == placement.RoleEvicted:
 		o.hold(placement.StateHeld, d.whyEvictedStays(c))
-	case o.Cluster.blank:
+	case o.Cluster.placeholder:
 		o.hold(placement.StateWaiting, "the cluster's KubernetesCluster is missing, or has been made anew and has no label yet") // So its overrides are not known.
 	case c.Role == placement.RoleDependency && need == kept:
 		o.hold(placement.StateHeld, "it stays as it is, for the copy that refers to it")
@@ -163,8 +163,8 @@ func (d *decider) reserve() {
 	each := perReplica(d.Status.Basis.Request)
 	for name, replicas := range change {
 		if cluster := d.Cluster(name); cluster != nil && cluster.free != nil {
-			// What does not fit will not run, and takes nothing from others.
-			d.ledger.reserve(name, d.id, each, min(replicas, cluster.free.fit(each, d.ledger.taken(name))), d.now)
+			// Replicas that do not fit will not run, so they reserve nothing.
+			d.usageTracker.reserve(name, d.id, each, min(replicas, cluster.free.fit(each, d.usageTracker.taken(name))), d.now)
 		}
 	}
 }

@@ -26,9 +26,9 @@ type attempt struct {
 	// replicas are the template's, also where the demand has none.
 	replicas *int32
 	each     amounts // of one replica
-	// fresh forgets who holds the template. desperate takes clusters on which it has failed before.
-	fresh, desperate bool
-	evictions        map[string]*placement.Eviction
+	// fresh ignores where the template is placed now. allowFailed also considers clusters on which it has failed before.
+	fresh, allowFailed bool
+	evictions          map[string]*placement.Eviction
 
 	// These are the results.
 	term            string
@@ -39,19 +39,19 @@ type attempt struct {
 	successors map[string]string
 }
 
-// schedule chooses the clusters anew if that is called for. If it cannot, the copies stay where they are.
+// schedule chooses the clusters again if that is needed. If it cannot, the copies stay where they are.
 func (d *decider) schedule(workload *kinds.Workload, reschedule string) {
 	basis, last := &d.Status.Basis, d.previous.Basis
 	if d.ended {
 		basis.Reschedule = reschedule
-		d.conclude(true, ReasonFinished, "it has ended, and is not placed again")
+		d.setScheduled(true, ReasonFinished, "it has ended, and is not placed again")
 		return
 	}
 	d.followAutoscalers()
 	a := &attempt{demand: schedule.Demand{UID: d.template.GetUID()}, evictions: d.dueEvictions()}
 	if workload == nil {
 		workload = &kinds.Workload{}
-	} else if a.replicas = &workload.Replicas; !d.asWhole {
+	} else if a.replicas = &workload.Replicas; !d.legacyWhole {
 		a.demand.Replicas, a.each = a.replicas, perReplica(workload.Request)
 	}
 	if d.runsOnce {
@@ -63,18 +63,18 @@ func (d *decider) schedule(workload *kinds.Workload, reschedule string) {
 		d.forgetFailures()
 	}
 
-	next, settled := d.holders(), d.settled(a)
-	if !settled {
+	next, current := d.placedCopies(), d.divisionIsCurrent(a)
+	if !current {
 		reason, err := d.choose(a)
 		if err == nil {
-			reason, err = ReasonUnschedulable, d.misjudged(a)
+			reason, err = ReasonUnschedulable, d.checkPlaceholders(a)
 		}
 		if err == nil {
 			next, reason, err = d.propose(a)
 		}
 		d.Rejected, d.Status.Rejected = a.rejected, d.summarize(a.rejected)
 		if err != nil {
-			d.keepDespite(reason, err, workload)
+			d.keepCurrentCopies(reason, err, workload)
 			return
 		}
 	}
@@ -83,14 +83,14 @@ func (d *decider) schedule(workload *kinds.Workload, reschedule string) {
 		return
 	}
 
-	if a.unknownCapacity || settled && slices.Contains(d.previous.Notes, noteUnknownCapacity) {
+	if a.unknownCapacity || current && slices.Contains(d.previous.Notes, noteUnknownCapacity) {
 		d.note(noteUnknownCapacity)
 	}
 	d.evictDropped(next, a)
-	d.adopt(next)
-	if !settled {
+	d.setPlacement(next)
+	if !current {
 		if d.moved || !a.demand.Steady {
-			d.replaceLeavers(a)
+			d.replaceDeparted(a)
 		}
 		d.watchTaints()
 		d.Status.Affinity = a.term
@@ -102,54 +102,54 @@ func (d *decider) schedule(workload *kinds.Workload, reschedule string) {
 	d.succeed(ReasonScheduled, "")
 }
 
-// misjudged refuses a choice that may be wrong because nothing is known of a holder.
-func (d *decider) misjudged(a *attempt) error {
-	holders := slices.Sorted(maps.Keys(d.holders()))
+// checkPlaceholders rejects a choice that may be wrong because a cluster with a copy is only a placeholder.
+func (d *decider) checkPlaceholders(a *attempt) error {
+	placedCopies := slices.Sorted(maps.Keys(d.placedCopies()))
 	dropped := func(name string) bool { return a.rejected[name] != "" }
-	// Such a holder passes any affinity, even one that no cluster meets.
-	blind := slices.ContainsFunc(holders, dropped) && !slices.ContainsFunc(a.shares, func(s schedule.Share) bool { return !d.Cluster(s.Cluster).blank })
-	for _, name := range holders {
-		if c := d.Cluster(name); c.blank && (blind || dropped(name) || d.spec.rules.Lacks(&c.Traits) != "") {
+	// A placeholder with a copy passes every affinity, which could hide that no real cluster matches.
+	onlyPlaceholders := slices.ContainsFunc(placedCopies, dropped) && !slices.ContainsFunc(a.shares, func(s schedule.Share) bool { return !d.Cluster(s.Cluster).placeholder })
+	for _, name := range placedCopies {
+		if c := d.Cluster(name); c.placeholder && (onlyPlaceholders || dropped(name) || d.spec.rules.Lacks(&c.Traits) != "") {
 			return fmt.Errorf("nothing moves while the cluster %q has a copy, and its KubernetesCluster is missing or has lost its labels", name)
 		}
 	}
 	return nil
 }
 
-// keepDespite lets the template's other edits through to the copies that there are, if the quotas allow that.
-func (d *decider) keepDespite(reason string, failure error, workload *kinds.Workload) {
-	holders := d.holders()
-	if d.Frozen = d.exceededQuota(holders, workload.Request); d.Frozen == "" {
-		d.adopt(holders)
+// keepCurrentCopies handles a failure to schedule. The existing copies stay, and still get the template's other edits if the quotas allow.
+func (d *decider) keepCurrentCopies(reason string, failure error, workload *kinds.Workload) {
+	placedCopies := d.placedCopies()
+	if d.Frozen = d.exceededQuota(placedCopies, workload.Request); d.Frozen == "" {
+		d.setPlacement(placedCopies)
 		d.Status.Basis.Request = workload.Request
 	}
-	d.conclude(false, reason, failure.Error())
+	d.setScheduled(false, reason, failure.Error())
 }
 
-// settled reports whether divided replicas may stay as they are. Everything else follows each change of the fleet.
-func (d *decider) settled(a *attempt) bool {
+// divisionIsCurrent reports whether divided replicas can stay as they are. Templates that are not divided are scheduled at every decision.
+func (d *decider) divisionIsCurrent(a *attempt) bool {
 	if !d.Divided || a.demand.Replicas == nil || !a.demand.Steady || len(a.evictions) > 0 {
 		return false
 	}
-	var holders, replicas int64
-	leavers := false
+	var placedCopies, replicas int64
+	departed := false
 	for name, c := range d.copies {
-		leavers = leavers || c.FormerRole == placement.RolePlaced && c.Finished == ""
+		departed = departed || c.FormerRole == placement.RolePlaced && c.Finished == ""
 		if c.Role != placement.RolePlaced {
 			continue
 		}
 		if d.Cluster(name).deleting {
 			return false
 		}
-		holders, replicas = holders+1, replicas+int64(ptr.Deref(c.Replicas, 0))
+		placedCopies, replicas = placedCopies+1, replicas+int64(ptr.Deref(c.Replicas, 0))
 	}
 	if d.runsOnce || d.autoscaled { // Their copies' replicas need not add up to the template's.
-		return holders > 0 && !leavers && ptr.Equal(d.previous.Basis.Replicas, a.demand.Replicas)
+		return placedCopies > 0 && !departed && ptr.Equal(d.previous.Basis.Replicas, a.demand.Replicas)
 	}
-	return holders > 0 && replicas == int64(*a.demand.Replicas)
+	return placedCopies > 0 && replicas == int64(*a.demand.Replicas)
 }
 
-// choose tries the terms from the one in use on.
+// choose tries the affinity terms in order, starting with the one in use.
 func (d *decider) choose(a *attempt) (reason string, err error) {
 	terms := d.spec.terms
 	if n := slices.IndexFunc(terms, func(t term) bool { return t.name == d.previous.Affinity }); n > 0 && !a.fresh {
@@ -157,8 +157,8 @@ func (d *decider) choose(a *attempt) (reason string, err error) {
 	}
 	var failures []string
 	reason = ReasonNoClusterFit
-	for _, a.desperate = range []bool{false, true} {
-		if a.desperate && !slices.ContainsFunc(slices.Collect(maps.Values(d.copies)), failedThere) {
+	for _, a.allowFailed = range []bool{false, true} {
+		if a.allowFailed && !slices.ContainsFunc(slices.Collect(maps.Values(d.copies)), failedThere) {
 			break
 		}
 		failures = nil
@@ -170,7 +170,7 @@ func (d *decider) choose(a *attempt) (reason string, err error) {
 				reason = ReasonUnschedulable
 			} else {
 				a.term = t.name
-				passOver(candidates, a)
+				rejectUnchosen(candidates, a)
 				return "", nil
 			}
 			if t.name != "" {
@@ -182,7 +182,7 @@ func (d *decider) choose(a *attempt) (reason string, err error) {
 	return reason, errors.New(strings.Join(failures, ". "))
 }
 
-func passOver(candidates []schedule.Candidate, a *attempt) {
+func rejectUnchosen(candidates []schedule.Candidate, a *attempt) {
 	for _, c := range candidates {
 		if _, chosen := slices.BinarySearchFunc(a.shares, c.Name, func(s schedule.Share, name string) int { return strings.Compare(s.Cluster, name) }); !chosen {
 			a.rejected[c.Name] = "it is fit, but the spread or the division gives it nothing"
@@ -194,20 +194,20 @@ func (d *decider) candidates(t term, a *attempt) (candidates []schedule.Candidat
 	a.rejected, a.unknownCapacity = make(map[string]string, len(d.clusters)), a.demand.Replicas != nil && d.spec.rules.WeighsRoom()
 	weighsRoom := a.unknownCapacity
 	for _, cluster := range d.clusters {
-		c, candidate := d.copies[cluster.Name], schedule.Candidate{Traits: &cluster.Traits, Free: schedule.Endless}
-		holder := c != nil && c.Role == placement.RolePlaced
-		if why := d.unfit(cluster, t, holder && (!a.fresh || cluster.blank), a); why != "" {
+		c, candidate := d.copies[cluster.Name], schedule.Candidate{Traits: &cluster.Traits, Free: schedule.MaxReplicas}
+		placed := c != nil && c.Role == placement.RolePlaced
+		if why := d.unfit(cluster, t, placed && (!a.fresh || cluster.placeholder), a); why != "" {
 			a.rejected[cluster.Name] = why
 			continue
 		}
 		if weighsRoom {
-			candidate.Free = cluster.free.fit(a.each, d.ledger.taken(cluster.Name))
+			candidate.Free = cluster.free.fit(a.each, d.usageTracker.taken(cluster.Name))
 			a.unknownCapacity = a.unknownCapacity && cluster.free == nil
 		}
-		if holder && a.fresh {
+		if placed && a.fresh {
 			candidate.Free += int64(ptr.Deref(c.Replicas, 0))
-		} else if holder {
-			candidate.Holder, candidate.Held = true, int64(ptr.Deref(c.Replicas, 0))
+		} else if placed {
+			candidate.Placed, candidate.Current = true, int64(ptr.Deref(c.Replicas, 0))
 		}
 		candidates = append(candidates, candidate)
 	}
@@ -219,9 +219,9 @@ func (d *decider) candidates(t term, a *attempt) (candidates []schedule.Candidat
 	return candidates
 }
 
-// unfit says why a cluster is no candidate, or returns "". A holder is not driven off by what would only keep a newcomer away.
-func (d *decider) unfit(cluster *Cluster, t term, holder bool, a *attempt) string {
-	if holder && cluster.blank {
+// unfit says why a cluster is not a candidate, or returns "". A cluster that already has a copy is exempt from the checks for new copies.
+func (d *decider) unfit(cluster *Cluster, t term, placed bool, a *attempt) string {
+	if placed && cluster.placeholder {
 		return ""
 	}
 	if why := t.Mismatch(&cluster.Traits); why != "" {
@@ -233,20 +233,20 @@ func (d *decider) unfit(cluster *Cluster, t term, holder bool, a *attempt) strin
 		return "it is being deleted"
 	case a.evictions[cluster.Name] != nil:
 		return "it is evicted for " + a.evictions[cluster.Name].Reason
-	case c != nil && (c.Eviction != nil && c.Eviction.Application || failedThere(c) && !a.desperate):
+	case c != nil && (c.Eviction != nil && c.Eviction.Application || failedThere(c) && !a.allowFailed):
 		return "the workload has failed there"
 	case lacked != "":
 		return "it has no " + lacked + " to spread by"
-	case holder:
+	case placed:
 		return ""
 	}
-	if taint, barred := cluster.barredBy(d.spec.Placement.ClusterTolerations); barred {
+	if taint, found := cluster.untoleratedTaint(d.spec.Placement.ClusterTolerations); found {
 		return "the taint " + taint.ToString() + " is not tolerated"
 	}
-	if at, because := d.expulsion(cluster); !at.IsZero() && !at.After(d.now) {
+	if at, because := d.evictionTime(cluster); !at.IsZero() && !at.After(d.now) {
 		return "the toleration of " + because + " has run out"
 	}
-	if gvk := d.subject.GVK; cluster.serves != nil && !cluster.serves.Has(gvk) || cluster.blank {
+	if gvk := d.subject.GVK; cluster.serves != nil && !cluster.serves.Has(gvk) || cluster.placeholder {
 		return fmt.Sprintf("it does not serve %s %s", gvk.GroupVersion(), gvk.Kind)
 	}
 	return ""

@@ -51,7 +51,7 @@ func (w *World) Plan(templates []*unstructured.Unstructured, now time.Time) []Pl
 	}
 	slices.SortFunc(plan, func(a, b Planned) int { return a.ID.Compare(b.ID) })
 
-	// A plan asks no member, and takes each copy to be as its Placement says.
+	// A plan contacts no member, and assumes that each copy is as its Placement says.
 	asStored := func(string) Observation { return Observation{Known: true} }
 	for _, dependencies := range []bool{false, true} {
 		for n := range plan {

@@ -42,7 +42,7 @@ func TestPlanServesDependenciesAndLazyPolicies(t *testing.T) {
 	h.expect("web: a=1; q: a{cpu=1}; conf Dependency: a")
 }
 
-func TestPlanReportsWhatIsAmiss(t *testing.T) {
+func TestPlanReportsProblems(t *testing.T) {
 	plan := newHub(t).plan(cluster("a"), web(1), deployment("api", 1), pp("p", byName, withDeps), pp("typo", on("x")),
 		op("o", "overriders: {plaintext: [{operator: remove, path: /spec/nothing}]}"))
 	for n, want := range []string{

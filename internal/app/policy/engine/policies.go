@@ -18,32 +18,32 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-// Policy is an object of one of the five kinds, defaulted, validated and ready for use. It never changes.
+// Policy is a propagation policy, an override policy or a quota, defaulted, validated and compiled. It is immutable.
 type Policy struct {
 	ID ID
 	// Invalid and Refused say why it is not in force as written.
 	Invalid field.ErrorList
 	Refused *Refusal
-	// form is the one in force. In a World, that is the last valid one.
-	form
+	// compiledSpec is the spec in force. In a World, that is the last valid one.
+	compiledSpec
 
 	meta metav1.ObjectMeta
-	// stored is the last valid spec by its status. written is the policy as written, if another form is in force.
+	// stored is the last valid spec from its status. written is the policy as written, if another spec is in force.
 	stored  *policy.ValidSpec
 	written *Policy
 	// storedRefusal is whether its status says that this very edit was refused.
 	storedRefusal bool
 }
 
-// form is a spec that is ready for use.
-type form struct {
+// compiledSpec is a policy's spec with its selectors and rules parsed.
+type compiledSpec struct {
 	// Spec is nil if it is not valid.
 	Spec *policy.ValidSpec
 	// Ineffective has a sentence for each of its parts that has no effect.
 	Ineffective []string
 	Selectors   []match.Selector
 
-	// One of these is set. limits is also set for a quota that is not valid, so that one wrong key does not lift the others.
+	// One of these is set. limits is also set for an invalid quota, so that one wrong key does not remove the other limits.
 	propagation *propagation
 	rules       []overrideRule
 	limits      corev1.ResourceList
@@ -91,11 +91,11 @@ func NewPolicy(obj client.Object) *Policy {
 	p.ID, p.stored = PolicyID(kind, p.meta.Namespace, p.meta.Name), status.LastValid
 	valid := meta.FindStatusCondition(status.Conditions, policy.ConditionValid)
 	p.storedRefusal = valid != nil && valid.Reason == ReasonUnknownCluster && valid.ObservedGeneration == p.meta.Generation
-	p.form, p.Invalid = newForm(p.ID, spec)
+	p.compiledSpec, p.Invalid = compileSpec(p.ID, spec)
 	return p
 }
 
-func newForm(id ID, spec *policy.ValidSpec) (f form, invalid field.ErrorList) {
+func compileSpec(id ID, spec *policy.ValidSpec) (f compiledSpec, invalid field.ErrorList) {
 	var err error
 	switch defaulted := spec.DeepCopy(); {
 	case id.Namespace == "" && !clusterScoped(id.Kind): // Its selectors would reach into every namespace.
@@ -113,13 +113,13 @@ func newForm(id ID, spec *policy.ValidSpec) (f form, invalid field.ErrorList) {
 		invalid = field.ErrorList{field.InternalError(field.NewPath("spec"), err)}
 	}
 	if len(invalid) > 0 {
-		return form{limits: f.limits}, invalid
+		return compiledSpec{limits: f.limits}, invalid
 	}
 	f.Spec = spec
 	return f, nil
 }
 
-func (f *form) setPropagation(id ID, spec *policy.PropagationSpec) (invalid field.ErrorList, err error) {
+func (f *compiledSpec) setPropagation(id ID, spec *policy.PropagationSpec) (invalid field.ErrorList, err error) {
 	if invalid = validate.Propagation(spec, id.Namespace); len(invalid) > 0 {
 		return invalid, nil
 	}
@@ -154,7 +154,7 @@ func newPropagation(spec *policy.PropagationSpec) (p *propagation, err error) {
 	return p, nil
 }
 
-func (f *form) setOverride(id ID, spec *policy.OverrideSpec) (invalid field.ErrorList, err error) {
+func (f *compiledSpec) setOverride(id ID, spec *policy.OverrideSpec) (invalid field.ErrorList, err error) {
 	if invalid = validate.Override(spec, id.Namespace); len(invalid) > 0 {
 		return invalid, nil
 	}
@@ -177,7 +177,7 @@ func (f *form) setOverride(id ID, spec *policy.OverrideSpec) (invalid field.Erro
 	return nil, nil
 }
 
-func (f *form) setQuota(id ID, spec *policy.FederatedResourceQuotaSpec) field.ErrorList {
+func (f *compiledSpec) setQuota(id ID, spec *policy.FederatedResourceQuotaSpec) field.ErrorList {
 	f.limits, f.Ineffective = spec.Overall, unenforced(spec.Overall)
 	return validate.Quota(&policy.FederatedResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: id.Name}, Spec: *spec})
 }

@@ -81,10 +81,10 @@ func TestPlanningAgainChangesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		h := hubWith(t, anyWorld(t)...)
 		first := maps.Clone(h.decisions)
-		for _, h.forgetful = range []bool{false, true} {
+		for _, h.alwaysRestart = range []bool{false, true} {
 			h.decide()
 			for id, was := range first {
-				// What found no room may find some later: others have reserved more by then, or a restart has forgotten it.
+				// A template that did not fit may fit later, since reservations change and a restart forgets them.
 				if engine.IsFailure(was.Scheduled().Reason) || id.Kind != "Deployment" {
 					continue
 				}
@@ -96,7 +96,7 @@ func TestPlanningAgainChangesNothing(t *testing.T) {
 	})
 }
 
-// A spread constraint may trade a holder for a roomier cluster, and a full term gives way to the next, so there are none here.
+// There are no spread constraints or further affinity terms here, since either may move replicas to a cluster with more capacity.
 func TestScalingMovesNoReplica(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		h := hubWith(t, append(anyFleet(t), pp("p", anyDivision(t)), anyTemplate(t, "web"))...)
@@ -144,7 +144,7 @@ func TestQuotasAreNeverExceeded(t *testing.T) {
 	})
 }
 
-func TestMishapsRemoveNothing(t *testing.T) {
+func TestMistakesAndOutagesRemoveNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		fleet, rules := anyFleet(t), anyPlacement(t)
 		h := hubWith(t, append(fleet, pp("p", rules, withDeps), anyTemplate(t, "web"), conf())...)
@@ -185,10 +185,10 @@ func TestANamespacedPolicyStaysInItsNamespace(t *testing.T) {
 // oneRound lets the next event come while things are still moving.
 func oneRound(h *hub) {
 	h.decide()
-	h.obey()
+	h.applyOrders()
 }
 
-func TestAnyHistoryComesToRest(t *testing.T) {
+func TestAnyHistoryConverges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		h := hubWith(t, append(anyWorld(t), pp("p", anyPlacement(t), anyFailover(t)))...)
 		for range 10 {

@@ -24,7 +24,7 @@ var QuotaKind = corev1.SchemeGroupVersion.WithKind("ResourceQuota")
 // QuotaCopies names the copies of a quota.
 func QuotaCopies(quota ID) ID { return ID{QuotaKind.GroupKind(), quota.Namespace, quota.Name} }
 
-// QuotaOf returns the quota that stands behind id, or nil.
+// QuotaOf returns the FederatedResourceQuota whose copies id names, or nil.
 func (w *World) QuotaOf(id ID) *Policy {
 	if id.GroupKind != (schema.GroupKind{Kind: QuotaKind.Kind}) {
 		return nil
@@ -64,7 +64,7 @@ func (w *World) Placed(quota ID) corev1.ResourceList {
 	placed := corev1.ResourceList{}
 	for key, limit := range p.limits {
 		if name, enforced := requested(key); enforced {
-			placed[key] = quantityOf(name, w.ledger.placed[quota.Namespace][name], limit.Format)
+			placed[key] = quantityOf(name, w.usageTracker.placed[quota.Namespace][name], limit.Format)
 		}
 	}
 	return placed
@@ -75,7 +75,7 @@ func (w *World) Quotas(namespace string) []ID {
 	return slices.SortedFunc(maps.Keys(w.quotas[namespace]), ID.Compare)
 }
 
-// Overuse says how the workloads of a quota's namespace are above it, as they are if it was lowered, or returns "".
+// Overuse says how the workloads of a quota's namespace exceed it, as they can after it was lowered, or returns "".
 func (w *World) Overuse(quota ID) string {
 	placed := w.Placed(quota)
 	for _, key := range slices.Sorted(maps.Keys(placed)) {
@@ -86,8 +86,8 @@ func (w *World) Overuse(quota ID) string {
 	return ""
 }
 
-// exceededQuota says how placing next would exceed a quota, or returns "". To take no more than before is always allowed.
-// It sets the copies' Usage.
+// exceededQuota says how placing next would exceed a quota, or returns "". Using no more than before is always allowed. It also sets the
+// copies' Usage.
 func (d *decider) exceededQuota(next copies, request corev1.ResourceList) string {
 	quotas := d.Quotas(d.id.Namespace)
 	for _, c := range next {
@@ -106,8 +106,8 @@ func (d *decider) exceededQuota(next copies, request corev1.ResourceList) string
 		limits := d.quotas[id.Namespace][id].limits
 		for _, key := range slices.Sorted(maps.Keys(limits)) {
 			name, enforced := requested(key)
-			limit, total := limits[key], d.ledger.placed[id.Namespace][name]-counted[name]+wanted[name]
-			// What the members' autoscalers have added is there already.
+			limit, total := limits[key], d.usageTracker.placed[id.Namespace][name]-counted[name]+wanted[name]
+			// Replicas that the members' autoscalers have added already exist, so they do not count as growth.
 			grows := wanted[name] > counted[name]+each[name]*float64(d.grown)
 			if enforced && grows && total > amountsOf(corev1.ResourceList{name: limit})[name] {
 				d.ExceededQuota, d.Status.Basis.RefusedBy = id, id.Name
@@ -155,7 +155,7 @@ func (d *decider) measureOverrides(next copies, request corev1.ResourceList) {
 
 // placeQuota gives each assigned cluster its ResourceQuota, whatever its taints.
 func (d *decider) placeQuota(p *Policy) {
-	d.Status.Policy, d.Status.Basis, d.caveat = new(p.ID.reference()), placement.Basis{}, p.Refused
+	d.Status.Policy, d.Status.Basis, d.unmet = new(p.ID.reference()), placement.Basis{}, p.Refused
 	if p.Spec == nil {
 		d.freeze(ReasonInvalidPolicy, fmt.Sprintf("%s is not valid", p.ID))
 		return
@@ -182,6 +182,6 @@ func (d *decider) placeQuota(p *Policy) {
 		obj.Object["spec"] = content.Fields{"hard": hard}
 		d.given[assignment.ClusterName], next[assignment.ClusterName] = obj, &placement.Copy{Name: assignment.ClusterName, Role: placement.RolePlaced}
 	}
-	d.adopt(next)
+	d.setPlacement(next)
 	d.succeed(ReasonScheduled, "")
 }

@@ -76,7 +76,7 @@ func anyEvent(t *rapid.T) step {
 	case "drain":
 		return set(anyCluster(t, name).spec(drained))
 	case "sick":
-		return sick(name)
+		return unhealthy(name)
 	case "policy":
 		return set(pp("p", anyPlacement(t), anyFailover(t), oneOf(t, "extra", "", lazy, suspendedOnA, tolerates("{operator: Exists, tolerationSeconds: 60}"))))
 	case "outage":
@@ -88,7 +88,7 @@ func anyEvent(t *rapid.T) step {
 	case "leave":
 		return remove(cluster(name))
 	case "well":
-		return well(name)
+		return becomesHealthy(name)
 	case "blank":
 		return blank(name)
 	case "delete":

@@ -15,14 +15,14 @@ import (
 	"github.com/skein/skein/internal/app/policy/override"
 )
 
-// Copy is a template as a cluster is to have it. Clusters that get the same one share it, so nobody may change it.
+// Copy is a template as rendered for a cluster. Clusters with the same result share it, so it must not be changed.
 type Copy struct {
 	// Object is nil if Err is set, which then comes from the last of Steps.
 	Object *unstructured.Unstructured
 	Err    error
 	Steps  []Step
 
-	// These save work while the copies are rendered.
+	// These cache intermediate results during rendering.
 	selecting map[bool][]Contender
 	next      map[*overrideRule]*Copy
 }
@@ -44,7 +44,7 @@ type Rendering struct {
 	Notes            []string
 }
 
-// Render needs no lock on the world.
+// Render applies the overrides to the template for each cluster. It needs no lock on the World.
 func (d *Decision) Render() *Rendering {
 	r := &Rendering{Copies: make(map[string]*Copy, len(d.Orders))}
 	bases := map[variant]*Copy{}
@@ -62,7 +62,7 @@ func (d *Decision) Render() *Rendering {
 			}
 			v := variant{replicas: max(ptr.Deref(o.Replicas, -1), ptr.Deref(o.RaiseTo, -1)), completions: ptr.Deref(o.Completions, -1)}
 			c := render(v)
-			// An override may replace a value that the hub has filled in, which must then be there.
+			// An override may replace a field that the hub has defaulted, so a failure is retried with those fields kept.
 			if v.hubDefaults = true; c.Err != nil {
 				c = render(v)
 			}
@@ -136,7 +136,7 @@ func (c *Copy) findSelecting(candidates []*Policy, namespaced bool) {
 	c.selecting[namespaced] = selecting
 }
 
-// step runs a rule once for all the clusters that have come the same way.
+// step applies a rule. The result is shared by all clusters that have had the same earlier rules applied.
 func (r *Rendering) step(from *Copy, p Contender, rule *overrideRule) *Copy {
 	if to := from.next[rule]; to != nil {
 		return to

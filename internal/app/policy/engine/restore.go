@@ -9,7 +9,7 @@ import (
 	"github.com/skein/skein/internal/app/policy/kinds"
 )
 
-// OwnUIDAnnotation holds a Placement's own UID, from its second write on. A Placement from a backup has another.
+// OwnUIDAnnotation holds a Placement's own UID, from its second write on. It differs from the real UID after a restore from a backup.
 const OwnUIDAnnotation = "placement.skein.dev/uid"
 
 // StatusOf returns the decision in a Placement, with Basis.Restored set if the Placement comes from a backup.
@@ -17,7 +17,7 @@ func StatusOf(p *placement.Placement) *placement.PlacementStatus {
 	uid, annotated := p.Annotations[OwnUIDAnnotation]
 	restored := annotated && uid != string(p.UID)
 	if !annotated && p.Generation == 1 {
-		// A Placement is created before its copies are, so only a restored one can be created with their outcome.
+		// A Placement is created before its copies, so a new one that already reports their state must have been restored.
 		restored = slices.ContainsFunc(p.Status.Clusters, func(c placement.Copy) bool {
 			toCome := c.Role != placement.RoleRemoving && (c.State == placement.StatePending || c.State == placement.StateWaiting)
 			return c.State != "" && !toCome
@@ -37,8 +37,8 @@ func (w *World) EndRestore(id ID) {
 	}
 }
 
-// awaitsRestore keeps a restored decision as it is, and reports true, until all that it was made from is back.
-// A backup tool brings objects back in any order, and each one that is missing would otherwise count as deleted.
+// awaitsRestore keeps a restored decision as it is, and reports true, until all the objects that it depends on exist again. A backup tool
+// restores objects in any order, and a missing one would otherwise count as deleted.
 func (d *decider) awaitsRestore() bool {
 	last := d.previous
 	if !last.Basis.Restored {
@@ -67,10 +67,10 @@ func (d *decider) awaitsRestore() bool {
 	return true
 }
 
-// missingSinceRestore names the first of the objects that the last decision was made from which is missing, or returns "".
+// missingSinceRestore names the first missing object that the last decision depends on, or returns "".
 func (d *decider) missingSinceRestore() string {
 	last := d.previous
-	holder, claimed := PolicyOf(d.id, last)
+	owner, claimed := PolicyOf(d.id, last)
 	quota := PolicyID(policy.KindFederatedResourceQuota, d.id.Namespace, last.Basis.RefusedBy)
 	remembered := func(c placement.Copy) bool {
 		return c.LeftAt == nil || last.Basis.UID != "" || d.now.Sub(c.LeftAt.Time) < rememberLeft
@@ -80,10 +80,10 @@ func (d *decider) missingSinceRestore() string {
 		return quota.String()
 	case !slices.ContainsFunc(last.Clusters, remembered) && quota.Name == "":
 		return ""
-	case d.template == nil && holder.Kind != policy.KindFederatedResourceQuota:
+	case d.template == nil && owner.Kind != policy.KindFederatedResourceQuota:
 		return "its template"
-	case claimed && d.policies[holder] == nil:
-		return holder.String()
+	case claimed && d.policies[owner] == nil:
+		return owner.String()
 	}
 	for _, ref := range last.Overrides {
 		if id := PolicyID(ref.Kind, d.id.Namespace, ref.Name); d.policies[id] == nil {
@@ -107,7 +107,7 @@ func (d *decider) asksForReschedule() bool {
 	if d.template == nil {
 		return false
 	}
-	holder, _ := PolicyOf(d.id, d.previous)
-	token := d.rescheduleToken(d.policies[holder])
+	owner, _ := PolicyOf(d.id, d.previous)
+	token := d.rescheduleToken(d.policies[owner])
 	return token != "" && token != d.previous.Basis.Reschedule
 }

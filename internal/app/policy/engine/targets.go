@@ -14,7 +14,7 @@ import (
 	"github.com/skein/skein/internal/app/policy/match"
 )
 
-// purpose is what a spec does with the clusters that one of its parts picks.
+// purpose is what a spec does with the clusters that one of its parts selects.
 type purpose int
 
 const (
@@ -27,7 +27,7 @@ const (
 	purposes
 )
 
-// target is a part of a spec that picks clusters.
+// target is a part of a spec that selects clusters.
 type target struct {
 	purpose purpose
 	// path is that of the affinity, and namesPath that of its names.
@@ -82,7 +82,7 @@ func (all *targets) addPropagation(spec *policy.PropagationSpec) {
 	}
 }
 
-// add takes nil for all clusters.
+// add adds a target and its exclusions. A nil affinity selects all clusters.
 func (all *targets) add(to purpose, path string, affinity *policy.ClusterAffinity) {
 	t := target{purpose: to, path: path, namesPath: path + ".clusterNames"}
 	if affinity != nil {
@@ -90,9 +90,9 @@ func (all *targets) add(to purpose, path string, affinity *policy.ClusterAffinit
 	}
 	*all = append(*all, t)
 	all.addNames(excluding, path+".exclude", t.ExcludeClusters...)
-	for _, m := range t.mentions() {
+	for _, m := range t.selectorValues() {
 		if m.negated {
-			*all = append(*all, target{purpose: excluding, path: path, ClusterAffinity: m.holders})
+			*all = append(*all, target{purpose: excluding, path: path, ClusterAffinity: m.clusters})
 		}
 	}
 }
@@ -111,19 +111,19 @@ func (all targets) names() sets.Set[string] {
 	return names
 }
 
-// mention is one value that a selector compares with, or one key that it looks for.
-type mention struct {
+// selectorValue is one value that a selector compares with, or one key that it looks for.
+type selectorValue struct {
 	// text has the form "the label env=prod" or "the region eu".
 	text string
-	// holders picks the clusters that have it. negated is whether the selector leaves those out.
-	holders policy.ClusterAffinity
-	negated bool
+	// clusters selects the clusters that have the value. negated is whether the selector excludes those.
+	clusters policy.ClusterAffinity
+	negated  bool
 }
 
-func (t target) mentions() (all []mention) {
+func (t target) selectorValues() (all []selectorValue) {
 	label := func(text string, wanted metav1.LabelSelectorRequirement, negated bool) {
 		selector := &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{wanted}}
-		all = append(all, mention{"the label " + text, policy.ClusterAffinity{LabelSelector: selector}, negated})
+		all = append(all, selectorValue{"the label " + text, policy.ClusterAffinity{LabelSelector: selector}, negated})
 	}
 	value := func(key, value string, negated bool) {
 		label(key+"="+value, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{value}}, negated)
@@ -143,19 +143,19 @@ func (t target) mentions() (all []mention) {
 	for _, wanted := range ptr.Deref(t.FieldSelector, policy.FieldSelector{}).MatchExpressions {
 		for _, each := range wanted.Values {
 			selector := &policy.FieldSelector{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: wanted.Key, Operator: corev1.NodeSelectorOpIn, Values: []string{each}}}}
-			all = append(all, mention{"the " + wanted.Key + " " + each, policy.ClusterAffinity{FieldSelector: selector}, wanted.Operator == corev1.NodeSelectorOpNotIn})
+			all = append(all, selectorValue{"the " + wanted.Key + " " + each, policy.ClusterAffinity{FieldSelector: selector}, wanted.Operator == corev1.NodeSelectorOpNotIn})
 		}
 	}
 	return all
 }
 
-// picks returns a test of a cluster. Only valid specs get here, and their affinities compile.
-func picks(affinity policy.ClusterAffinity) func(*match.Traits) bool {
+// matcher returns a function that tests a cluster against affinity. Only valid specs get here, so it always compiles.
+func matcher(affinity policy.ClusterAffinity) func(*match.Traits) bool {
 	compiled, err := match.NewAffinity(&affinity)
 	return func(cluster *match.Traits) bool { return err == nil && compiled.Matches(cluster) }
 }
 
-// counts returns, for each of the clusters, how many targets of each purpose pick it.
+// counts returns, for each of the clusters, how many targets of each purpose select it.
 func (all targets) counts(clusters []*match.Traits) [][purposes]int {
 	counts := make([][purposes]int, len(clusters))
 	byName := make(map[string]int, len(clusters))
@@ -163,9 +163,9 @@ func (all targets) counts(clusters []*match.Traits) [][purposes]int {
 		byName[cluster.Name] = n
 	}
 	for _, t := range all {
-		picked := picks(t.ClusterAffinity)
+		matches := matcher(t.ClusterAffinity)
 		count := func(n int) {
-			if picked(clusters[n]) {
+			if matches(clusters[n]) {
 				counts[n][t.purpose]++
 			}
 		}
@@ -197,21 +197,21 @@ func (w *World) unknownNames(all targets, except sets.Set[string]) (found []stri
 	return found
 }
 
-// newUnknowns has a sentence for each name, label and field value that next brings in, and that no cluster of the fleet has.
+// newUnknowns returns a message for each name, label and field value that is new in next, and that no cluster of the fleet has.
 func (w *World) newUnknowns(last, next targets) []string {
 	found, known := w.unknownNames(next, last.names()), sets.New[string]()
 	for _, t := range last {
-		for _, m := range t.mentions() {
+		for _, m := range t.selectorValues() {
 			known.Insert(m.text)
 		}
 	}
 	for _, t := range next {
-		for _, m := range t.mentions() {
+		for _, m := range t.selectorValues() {
 			if known.Has(m.text) {
 				continue
 			}
 			known.Insert(m.text)
-			if has := picks(m.holders); !slices.ContainsFunc(w.clusters, func(c *Cluster) bool { return has(&c.Traits) }) {
+			if has := matcher(m.clusters); !slices.ContainsFunc(w.clusters, func(c *Cluster) bool { return has(&c.Traits) }) {
 				found = append(found, fmt.Sprintf("%s: no cluster has %s", t.path, m.text))
 			}
 		}

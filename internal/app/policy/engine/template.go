@@ -15,11 +15,11 @@ type Template struct {
 	*unstructured.Unstructured
 	// Version is the resource version of its last edit. It is empty offline, where every template counts as newer than the policies.
 	Version string
-	// Witnessed is whether that edit was seen happening. Otherwise Version may be that of a later change of the status.
+	// Witnessed is whether a watch saw that edit. Otherwise Version may be that of a later change of the status.
 	Witnessed bool
 }
 
-// EditOf returns a value that changes with each edit of obj, but not with its status or with Karmada's own marks.
+// EditOf returns a value that changes with each edit of obj, but not with its status or with Karmada's own labels and annotations.
 func EditOf(obj *unstructured.Unstructured) (string, error) {
 	if obj.GroupVersionKind().GroupKind() == (schema.GroupKind{Kind: "Secret"}) {
 		return "v" + obj.GetResourceVersion(), nil // A short value could be guessed from a digest.

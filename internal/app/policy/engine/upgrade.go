@@ -16,8 +16,8 @@ import (
 // currentRules is the Basis.Rules of a placement that is made now.
 const currentRules = 1
 
-// keepEarlierRules goes on deciding as v0.1.0 did where today's rules would change what that placed, so that an upgrade
-// moves and restarts nothing. That ends with an edit of the template or its policy, or when it makes no difference.
+// keepEarlierRules keeps using v0.1.0's rules for a template that the current rules would place differently, so that an upgrade moves and
+// restarts nothing. That ends when the template or its policy is edited, or once the rules agree.
 func (d *decider) keepEarlierRules(p *Policy) error {
 	basis, last := &d.Status.Basis, d.previous.Basis
 	if basis.Rules = currentRules; last.Rules == currentRules || len(d.previous.Clusters) == 0 {
@@ -33,8 +33,8 @@ func (d *decider) keepEarlierRules(p *Policy) error {
 		inForce && (!equality.Semantic.DeepEqual(last.Spec, basis.Spec) || d.rescheduleToken(p) != last.Reschedule) {
 		return nil
 	}
-	if !inForce && len(d.holders()) > 0 {
-		basis.Rules = last.Rules // There is no telling yet.
+	if !inForce && len(d.placedCopies()) > 0 {
+		basis.Rules = last.Rules // It cannot be decided until a policy is in force.
 		return nil
 	}
 	if _, crdKnown := d.scalePaths[d.subject.GVK]; inForce && d.spec.rules.Divides() && kinds.Custom(d.id.GroupKind) && !crdKnown {
@@ -48,7 +48,7 @@ func (d *decider) keepEarlierRules(p *Policy) error {
 	}
 	if inForce && kinds.Custom(d.id.GroupKind) && (d.spec.rules.Divides() && d.hasReplicas() || d.failover().Application != nil) {
 		differences = append(differences, "each cluster gets all replicas, and none is left for being unhealthy")
-		d.asWhole = true
+		d.legacyWhole = true
 	}
 	if len(differences) > 0 {
 		basis.Rules, basis.Edit = last.Rules, edit
@@ -63,7 +63,7 @@ func (d *decider) hasReplicas() bool {
 	return err == nil && workload != nil
 }
 
-// secretLabelsMatter reports whether the policy or an override treats some cluster otherwise for the labels of its Secret.
+// secretLabelsMatter reports whether the labels of a cluster's Secret change how the policy or an override treats it.
 func (d *decider) secretLabelsMatter() bool {
 	var all targets
 	var tests []func(*match.Traits) string
@@ -78,8 +78,8 @@ func (d *decider) secretLabelsMatter() bool {
 	}
 	for _, t := range all {
 		if t.LabelSelector != nil {
-			picked := picks(t.ClusterAffinity)
-			tests = append(tests, func(cluster *match.Traits) string { return fmt.Sprint(picked(cluster)) })
+			matches := matcher(t.ClusterAffinity)
+			tests = append(tests, func(cluster *match.Traits) string { return fmt.Sprint(matches(cluster)) })
 		}
 	}
 	return slices.ContainsFunc(tests, func(test func(*match.Traits) string) bool {
@@ -87,13 +87,13 @@ func (d *decider) secretLabelsMatter() bool {
 	})
 }
 
-// recallCompletions fills in the shares of a Job that v0.1.0 has divided, which worked them out anew each time.
+// recallCompletions fills in each copy's completions for a Job that v0.1.0 divided, since that version did not store them.
 func (d *decider) recallCompletions() {
 	last := d.previous.Basis
 	if last.Rules == currentRules || last.Spec == nil {
 		return
 	}
-	scheduling, parts := last.Spec.Placement.ReplicaScheduling, d.holdersAndLeavers()
+	scheduling, parts := last.Spec.Placement.ReplicaScheduling, d.placedOrDeparted()
 	if scheduling != nil && scheduling.ReplicaSchedulingType != policy.Duplicated && len(parts) > 0 && parts[0].Completions == nil {
 		d.shareCompletions(parts)
 	}

@@ -15,22 +15,22 @@ func runsPods(id ID, status *placement.PlacementStatus) bool {
 }
 
 // PolicyOf names the policy that has claimed a template. status may be nil.
-func PolicyOf(id ID, status *placement.PlacementStatus) (holder ID, claimed bool) {
+func PolicyOf(id ID, status *placement.PlacementStatus) (owner ID, claimed bool) {
 	if status == nil || status.Policy == nil {
-		return holder, false
+		return owner, false
 	}
 	return PolicyID(status.Policy.Kind, id.Namespace, status.Policy.Name), true
 }
 
 func (all workloadCounts) count(id ID, status *placement.PlacementStatus, sign int) {
-	holder, claimed := PolicyOf(id, status)
+	owner, claimed := PolicyOf(id, status)
 	if !claimed || !runsPods(id, status) {
 		return
 	}
-	counts := all[holder]
+	counts := all[owner]
 	if counts == nil {
 		counts = map[string]int{}
-		all[holder] = counts
+		all[owner] = counts
 	}
 	for n := range status.Clusters {
 		if c := &status.Clusters[n]; mayHavePods(c) {
@@ -40,7 +40,7 @@ func (all workloadCounts) count(id ID, status *placement.PlacementStatus, sign i
 		}
 	}
 	if len(counts) == 0 {
-		delete(all, holder)
+		delete(all, owner)
 	}
 }
 
@@ -48,11 +48,11 @@ func mayHavePods(c *placement.Copy) bool { return c.Role != placement.RoleAvoide
 
 // on reports whether a template's policy has a workload on the cluster.
 func (all workloadCounts) on(id ID, status *placement.PlacementStatus, cluster string) bool {
-	holder, claimed := PolicyOf(id, status)
-	return claimed && all[holder][cluster] > 0
+	owner, claimed := PolicyOf(id, status)
+	return claimed && all[owner][cluster] > 0
 }
 
-// vacated reports whether a decision that no longer counts had its policy's last workload on some cluster.
+// vacated reports whether a superseded decision had its policy's last workload on some cluster.
 func (all workloadCounts) vacated(id ID, status *placement.PlacementStatus) bool {
 	return status.Policy != nil && runsPods(id, status) &&
 		slices.ContainsFunc(status.Clusters, func(c placement.Copy) bool { return mayHavePods(&c) && !all.on(id, status, c.Name) })

@@ -1,5 +1,5 @@
-// Package engine decides, for each template, which policy has it, which clusters get it and what each copy looks like.
-// It does no I/O and reads no clock, so the hub and skein plan come to the same result.
+// Package engine decides, for each template, which policy claims it, which clusters get it and what each copy looks like. It does no I/O and
+// reads no clock, so the hub and skein plan come to the same result.
 package engine
 
 import (
@@ -17,9 +17,9 @@ import (
 	"github.com/skein/skein/internal/app/policy/match"
 )
 
-// Options hold for all templates.
+// Options apply to all templates.
 type Options struct {
-	// ClusterNamespace holds the cluster Secrets, and no template.
+	// ClusterNamespace holds the cluster Secrets. Objects in it are never templates.
 	ClusterNamespace string
 	// AllNamespaces sends every Namespace to every cluster, with no policy.
 	AllNamespaces bool
@@ -35,23 +35,23 @@ type World struct {
 	policies                map[ID]*Policy
 	propagations, overrides match.Index[*Policy]
 	quotas                  map[string]map[ID]*Policy // by namespace
-	// refused are the policies whose last edit waits for a cluster.
+	// refused are the policies whose last edit was refused because it names an unknown cluster.
 	refused sets.Set[ID]
 
 	scalePaths map[schema.GroupVersionKind]string
 	hubs       map[string]Hub // by namespace
 
-	decisions map[ID]*placement.PlacementStatus
-	referrers map[ID]sets.Set[ID]
-	ledger    ledger
-	workloads workloadCounts
+	decisions    map[ID]*placement.PlacementStatus
+	referrers    map[ID]sets.Set[ID]
+	usageTracker usageTracker
+	workloads    workloadCounts
 }
 
-// NewWorld returns an empty one.
+// NewWorld returns a World with no clusters, policies or decisions.
 func NewWorld(opts Options) *World {
 	return &World{
 		opts: opts, recovered: map[string]time.Time{}, policies: map[ID]*Policy{}, quotas: map[string]map[ID]*Policy{},
-		decisions: map[ID]*placement.PlacementStatus{}, referrers: map[ID]sets.Set[ID]{}, ledger: newLedger(), workloads: workloadCounts{},
+		decisions: map[ID]*placement.PlacementStatus{}, referrers: map[ID]sets.Set[ID]{}, usageTracker: newUsageTracker(), workloads: workloadCounts{},
 		refused: sets.New[ID](), scalePaths: map[schema.GroupVersionKind]string{}, hubs: map[string]Hub{},
 	}
 }
@@ -72,7 +72,7 @@ func (w *World) SetCluster(c *Cluster, now time.Time) Change {
 	n, found := w.findCluster(c.Name)
 	if !found {
 		w.clusters = slices.Insert(w.clusters, n, c)
-		w.admitAgain()
+		w.retryRefused()
 		return Anything
 	}
 	old := w.clusters[n]
@@ -83,28 +83,28 @@ func (w *World) SetCluster(c *Cluster, now time.Time) Change {
 	}
 	change := Nothing
 	if !maps.Equal(old.free, c.free) {
-		w.ledger.expire(c.Name, now.Add(-startUpTime))
+		w.usageTracker.expire(c.Name, now.Add(-startUpTime))
 		change = Capacity
 	}
 	if !c.sameButForCapacity(old) {
 		change = Anything
-		w.admitAgain()
+		w.retryRefused()
 	}
 	return change
 }
 
-// RemoveCluster is for one that has left the fleet.
+// RemoveCluster removes a cluster that has left the fleet.
 func (w *World) RemoveCluster(name string) Change {
 	n, found := w.findCluster(name)
 	if !found {
 		return Nothing
 	}
 	w.clusters = slices.Delete(w.clusters, n, n+1)
-	delete(w.ledger.reserved, name)
+	delete(w.usageTracker.reserved, name)
 	return Anything
 }
 
-// Cluster returns nil for one that is not in the fleet.
+// Cluster returns the named cluster, or nil if it is not in the fleet.
 func (w *World) Cluster(name string) *Cluster {
 	if n, found := w.findCluster(name); found {
 		return w.clusters[n]
@@ -116,13 +116,13 @@ func (w *World) findCluster(name string) (int, bool) {
 	return slices.BinarySearchFunc(w.clusters, name, func(c *Cluster, name string) int { return cmp.Compare(c.Name, name) })
 }
 
-// Policy returns it as it is in force, or nil if there is none.
+// Policy returns a policy as it is in force, or nil if there is none.
 func (w *World) Policy(id ID) *Policy { return w.policies[id] }
 
 // SetPolicy adds or replaces a policy, valid or not. One that is being deleted counts as gone.
 // An edit is judged against the fleet, so the clusters must be set first.
 func (w *World) SetPolicy(written *Policy) {
-	p := w.admit(written, w.policies[written.ID])
+	p := w.effectivePolicy(written, w.policies[written.ID])
 	if w.RemovePolicy(p.ID); p.meta.DeletionTimestamp != nil {
 		return
 	}
@@ -142,7 +142,7 @@ func (w *World) SetPolicy(written *Policy) {
 	}
 }
 
-// RemovePolicy does nothing if there is none.
+// RemovePolicy removes a policy, if it exists.
 func (w *World) RemovePolicy(id ID) {
 	p := w.policies[id]
 	if p == nil {
@@ -166,10 +166,10 @@ func (w *World) Decided(id ID) *placement.PlacementStatus { return w.decisions[i
 // Referrers returns the templates that have id as a dependency.
 func (w *World) Referrers(id ID) []ID { return w.referrers[id].UnsortedList() }
 
-// Restore takes over a decision that was made earlier, or forgets the last if status is nil.
+// Restore stores a decision that was made earlier, or forgets the template's decision if status is nil.
 func (w *World) Restore(id ID, status *placement.PlacementStatus) {
 	if old := w.decisions[id]; old != nil {
-		w.ledger.count(id, old, -1)
+		w.usageTracker.count(id, old, -1)
 		w.workloads.count(id, old, -1)
 		for _, ref := range old.Dependencies {
 			if dependency := id.Dependency(ref); w.referrers[dependency].Delete(id).Len() == 0 {
@@ -182,7 +182,7 @@ func (w *World) Restore(id ID, status *placement.PlacementStatus) {
 		return
 	}
 	w.decisions[id] = status
-	w.ledger.count(id, status, 1)
+	w.usageTracker.count(id, status, 1)
 	w.workloads.count(id, status, 1)
 	for _, ref := range status.Dependencies {
 		dependency := id.Dependency(ref)

@@ -9,8 +9,8 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-// These annotations of a ServiceAccount's copy name the entries that came from the hub.
-// Nothing else tells an entry that the hub has dropped from one that the member has added.
+// These annotations on a ServiceAccount's copy list the entries that came from the hub. Without them, an entry that the hub has dropped could
+// not be told from one that the member has added.
 const (
 	HubSecretsAnnotation     = "skein.dev/hub-secrets"
 	HubPullSecretsAnnotation = "skein.dev/hub-image-pull-secrets"
@@ -28,7 +28,7 @@ func shareList(desired, live field, key, annotation string) {
 		return // The list is the member's alone.
 	}
 	wantedNames, formerNames := names(wanted), strings.Split(record.text(), ",")
-	// Even an empty list is sent: left out, it would stay if the member has ever written it.
+	// Even an empty list is sent, since an omitted one would stay if the member has ever written it.
 	merged, seen := []any{}, map[string]bool{}
 	for _, entry := range append(live.at(key).items(), wanted.items()...) {
 		name := entry.at("name").text()

@@ -41,7 +41,7 @@ func splitPath(path string) []string { return strings.Split(strings.TrimPrefix(p
 // RunsPods reports whether obj is a Pod, or has a Pod template.
 func RunsPods(obj *unstructured.Unstructured) bool { return len(podSpecs(read(obj), kindOf(obj))) > 0 }
 
-// podSpecs takes, in a custom kind, each object whose spec has a list of containers for a Pod template.
+// podSpecs returns an object's Pod specs. In a custom kind, that is each field named spec that has a list of containers.
 func podSpecs(root field, gk schema.GroupKind) (specs []field) {
 	if path := PodSpecPath(gk); path != nil {
 		return []field{root.at(path...)}

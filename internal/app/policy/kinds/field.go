@@ -13,8 +13,8 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-// field reads a place in an object. What is absent, null or of the wrong type reads as zero,
-// and the first wrong type anywhere in the object is kept for err.
+// field is a value inside an unstructured object. A value that is absent, null or of the wrong type reads as zero. err returns the first type
+// error from anywhere in the object.
 type field struct {
 	value any
 	path  string

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Health is Healthy, or nil for a custom workload whose status does not tell. replicasPath is that of its Workload.
+// Health is like Healthy, but returns nil for a custom workload whose status does not show its health. replicasPath is its Workload's Path.
 func Health(live *unstructured.Unstructured, replicasPath string) *bool {
 	healthy := Healthy(live)
 	if !healthy || !Custom(kindOf(live)) || replicasPath == "" && !RunsPods(live) {
@@ -20,7 +20,7 @@ func Health(live *unstructured.Unstructured, replicasPath string) *bool {
 			return new(ready >= wanted)
 		}
 	}
-	// A count of 0 is often left out, so one of all replicas alone says nothing.
+	// A ready count of 0 is often omitted, so a status with only the total of replicas does not show health.
 	saysReady := trueCondition(status, "Ready").present() || trueCondition(status, "Available").present()
 	if len(status.object()) == 0 || wanted > 0 && status.at("replicas").present() && !saysReady {
 		return nil
@@ -28,7 +28,7 @@ func Health(live *unstructured.Unstructured, replicasPath string) *bool {
 	return &healthy
 }
 
-// Healthy reports whether a member's copy does its work. A missing copy never does.
+// Healthy reports whether a member's copy is working. A missing copy is not healthy.
 func Healthy(live *unstructured.Unstructured) bool {
 	if live == nil {
 		return false
@@ -63,7 +63,7 @@ func Healthy(live *unstructured.Unstructured) bool {
 	return healthy && root.err() == nil
 }
 
-// healthyByConvention reads the fields that kstatus reads, and the condition Available. A status of another shape says nothing against it.
+// healthyByConvention reads the fields that kstatus reads, and the condition Available. A status without them counts as healthy.
 func healthyByConvention(root field) bool {
 	status := root.at("status")
 	if root.at("metadata", "deletionTimestamp").present() {

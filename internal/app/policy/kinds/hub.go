@@ -35,7 +35,7 @@ func ShowsPods(obj *unstructured.Unstructured) bool {
 	}
 }
 
-// BarsPods reports whether a ResourceQuota is in force that lets no Pod into its namespace.
+// BarsPods reports whether an enforced ResourceQuota allows no Pods in its namespace.
 func BarsPods(quota *unstructured.Unstructured) bool {
 	root := read(quota)
 	if root.at("spec", "scopes").present() || root.at("spec", "scopeSelector").present() {
@@ -44,8 +44,8 @@ func BarsPods(quota *unstructured.Unstructured) bool {
 	return slices.ContainsFunc([]string{"pods", "count/pods"}, func(key string) bool { return root.at("status", "hard", key).text() == "0" })
 }
 
-// DropHubDefaults removes from obj what the hub's admission, allocators and controllers have filled into template.
-// They are the fields that no writer of the template owns. Without managed fields, as in a file, nothing is removed.
+// DropHubDefaults removes from obj the fields that the hub's admission, allocators and controllers have filled into template, which are those
+// that no user's field manager owns. Without managed fields, as in a file, nothing is removed.
 func DropHubDefaults(obj, template *unstructured.Unstructured) {
 	var keys []string
 	switch kindOf(obj) {

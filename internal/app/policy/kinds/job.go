@@ -50,7 +50,7 @@ func Finished(obj *unstructured.Unstructured) string {
 	return ""
 }
 
-// FinishedCopy stands in, for Aggregate, for a copy that has ended and can no longer be read. completions may be nil.
+// FinishedCopy builds a substitute, for Aggregate, for a copy that has finished and can no longer be read. completions may be nil.
 func FinishedCopy(template *unstructured.Unstructured, outcome string, completions *int32) *unstructured.Unstructured {
 	if outcome == Vanished {
 		return nil

@@ -10,12 +10,12 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-// jobStatus obeys a server's rules for Jobs: a verdict is final, the start is fixed, succeeded and failed never fall,
-// and a finished Job has a start, no active Pods, and the condition that announces its verdict.
-func jobStatus(r reports) content.Fields {
+// jobStatus follows the API server's rules for Jobs: a terminal condition is final, startTime is fixed, succeeded and failed never decrease,
+// and a finished Job has a startTime, no active Pods, and SuccessCriteriaMet or FailureTarget.
+func jobStatus(r statusInputs) content.Fields {
 	stored := r.template.at("status")
-	for _, verdict := range []batchv1.JobConditionType{batchv1.JobComplete, batchv1.JobFailed, batchv1.JobSuccessCriteriaMet, batchv1.JobFailureTarget} {
-		if trueCondition(stored, string(verdict)).present() {
+	for _, terminal := range []batchv1.JobConditionType{batchv1.JobComplete, batchv1.JobFailed, batchv1.JobSuccessCriteriaMet, batchv1.JobFailureTarget} {
+		if trueCondition(stored, string(terminal)).present() {
 			return r.stored()
 		}
 	}
@@ -35,13 +35,13 @@ func jobStatus(r reports) content.Fields {
 	case len(failures) > 0:
 		end := cmp.Or(failures[0].at("lastTransitionTime").time(), start, created)
 		start = cmp.Or(start, end)
-		status["conditions"] = verdictConditions(failures[0], end, batchv1.JobFailureTarget, batchv1.JobFailed)
+		status["conditions"] = terminalConditions(failures[0], end, batchv1.JobFailureTarget, batchv1.JobFailed)
 	case len(completions) > 0 && len(completions) == len(r.copies):
 		// Members' clocks differ, and the end may not come before the start.
 		end := cmp.Or(slices.MaxFunc(append(r.times("completionTime"), start), time.Time.Compare), created)
 		start = cmp.Or(start, end)
 		status["completionTime"] = timestamp(end)
-		status["conditions"] = verdictConditions(completions[0], end, batchv1.JobSuccessCriteriaMet, batchv1.JobComplete)
+		status["conditions"] = terminalConditions(completions[0], end, batchv1.JobSuccessCriteriaMet, batchv1.JobComplete)
 	default:
 		setUnlessZero(status, "active", r.sum("active"))
 		setUnlessZero(status, "ready", min(r.sum("ready"), r.sum("active")))
@@ -53,7 +53,7 @@ func jobStatus(r reports) content.Fields {
 }
 
 // conditions returns the condition of each copy in which it is true.
-func (r reports) conditions(conditionType batchv1.JobConditionType) []field {
+func (r statusInputs) conditions(conditionType batchv1.JobConditionType) []field {
 	var conditions []field
 	for _, live := range r.copies {
 		if condition := trueCondition(live.at("status"), string(conditionType)); condition.present() {
@@ -63,7 +63,7 @@ func (r reports) conditions(conditionType batchv1.JobConditionType) []field {
 	return conditions
 }
 
-func verdictConditions(cause field, at time.Time, types ...batchv1.JobConditionType) []any {
+func terminalConditions(cause field, at time.Time, types ...batchv1.JobConditionType) []any {
 	var conditions []any
 	for _, conditionType := range types {
 		condition := content.Fields{

@@ -78,7 +78,7 @@ func Derived(obj *unstructured.Unstructured) bool {
 		if obj.GetNamespace() == "default" && obj.GetName() == "kubernetes" {
 			return true
 		}
-		// Endpoints have no owner to tell by.
+		// Endpoints have no owner reference, so the label is checked.
 		if obj.GetLabels()["endpoints.kubernetes.io/managed-by"] == "endpoint-controller" {
 			return true
 		}

@@ -44,7 +44,7 @@ func forDamagedPairs(t *testing.T, property func(t *rapid.T, a, b *unstructured.
 	for _, c := range strips() {
 		samples = append(samples, parse(t, c[0]))
 	}
-	all := gatherings()
+	all := aggregations()
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		sample := parse(t, all[name].template)
 		sample.Object["status"] = fields(t, all[name].want)

@@ -33,7 +33,7 @@ func retainer(gk schema.GroupKind) func(desired, live field) {
 		return retainReplicas
 	case service:
 		return func(desired, live field) {
-			overrule(desired.at("spec"), live.at("spec"), "clusterIP", "clusterIPs", "healthCheckNodePort")
+			takeIfSet(desired.at("spec"), live.at("spec"), "clusterIP", "clusterIPs", "healthCheckNodePort")
 		}
 	case ingress:
 		return func(desired, live field) { takeIfUnset(desired.at("spec"), live.at("spec"), "ingressClassName") }
@@ -75,20 +75,20 @@ func retainReplicas(desired, live field) {
 func retainJob(desired, live field) {
 	// A selector is atomic, and the member has added its Job's UID to it.
 	if !desired.at("spec", "manualSelector").isTrue() {
-		overrule(desired.at("spec"), live.at("spec"), "selector")
+		takeIfSet(desired.at("spec"), live.at("spec"), "selector")
 	}
 	// Only an Indexed Job's completions can change.
 	if live.at("spec", "completionMode").text() != string(batchv1.IndexedCompletion) {
-		overrule(desired.at("spec"), live.at("spec"), "completions")
+		takeIfSet(desired.at("spec"), live.at("spec"), "completions")
 	}
 }
 
-// A Pod's spec is all but immutable, down to the order of what admission has added to it.
+// retainPod keeps what the member's admission has added, in its order, since a Pod's spec is almost entirely immutable.
 func retainPod(desired, live field) {
 	take(desired, live, "nodeName", "serviceAccountName", "serviceAccount", "volumes")
 	takeIfUnset(desired, live, "priorityClassName", "imagePullSecrets")
 	addExtras(desired, live, "tolerations")
-	// A gate that the member has lifted cannot be put back.
+	// A scheduling gate that the member has removed cannot be added again.
 	closed := names(live.at("schedulingGates"))
 	dropNamed(desired, "schedulingGates", func(gate string) bool { return !slices.Contains(closed, gate) })
 	for _, list := range []string{"containers", "initContainers"} {
@@ -102,7 +102,7 @@ func retainPod(desired, live field) {
 	}
 }
 
-// take copies those of the keys that live has.
+// take copies from live to desired those of the keys that live has.
 func take(desired, live field, keys ...string) {
 	for _, key := range keys {
 		if into, kept := desired.object(), live.at(key); into != nil && kept.present() {
@@ -120,8 +120,8 @@ func takeIfUnset(desired, live field, keys ...string) {
 	}
 }
 
-// overrule copies those of the keys that both have.
-func overrule(desired, live field, keys ...string) {
+// takeIfSet copies from live to desired those of the keys that both have.
+func takeIfSet(desired, live field, keys ...string) {
 	for _, key := range keys {
 		if desired.at(key).present() {
 			take(desired, live, key)
@@ -129,7 +129,7 @@ func overrule(desired, live field, keys ...string) {
 	}
 }
 
-// addExtras makes desired's list, if it has one, the live list followed by what that lacks.
+// addExtras replaces desired's list, if it has one, with the live list followed by the items that the live list lacks.
 func addExtras(desired, live field, key string) {
 	wanted := desired.at(key).list()
 	if wanted == nil {

@@ -61,7 +61,7 @@ func testScopes(t *testing.T, fleet *fleettest.Fleet) {
 // A server must accept each status and return it unchanged, or it would be written for ever.
 func testStatuses(t *testing.T, fleet *fleettest.Fleet) {
 	server := fleet.Hub.Client()
-	for name, g := range gatherings() {
+	for name, g := range aggregations() {
 		t.Run(name, func(t *testing.T) {
 			template := parse(t, g.template)
 			template.SetNamespace(fleet.Namespace)

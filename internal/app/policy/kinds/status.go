@@ -27,7 +27,7 @@ func Aggregate(template *unstructured.Unstructured, copies []*unstructured.Unstr
 	if aggregate == nil {
 		return nil, fmt.Errorf("the status of a %s cannot be gathered", kindOf(template))
 	}
-	from := reports{template: read(template), current: current}
+	from := statusInputs{template: read(template), current: current}
 	for _, live := range copies {
 		from.copies = append(from.copies, read(cmp.Or(live, &unstructured.Unstructured{})))
 		from.current = from.current && live != nil
@@ -44,14 +44,14 @@ func Aggregate(template *unstructured.Unstructured, copies []*unstructured.Unstr
 	return runtime.DeepCopyJSON(status), nil
 }
 
-// reports is what a status is made from. A missing copy reads as an empty object.
-type reports struct {
+// statusInputs is what an aggregated status is computed from. A missing copy reads as an empty object.
+type statusInputs struct {
 	template field
 	copies   []field
 	current  bool
 }
 
-func aggregator(gk schema.GroupKind) func(reports) content.Fields {
+func aggregator(gk schema.GroupKind) func(statusInputs) content.Fields {
 	switch gk {
 	case deployment:
 		return counters{omitZero: []string{"replicas", "readyReplicas", "updatedReplicas", "availableReplicas", "unavailableReplicas"}}.status
@@ -88,13 +88,13 @@ func aggregator(gk schema.GroupKind) func(reports) content.Fields {
 }
 
 // stored returns a shallow copy of the template's present status.
-func (r reports) stored() content.Fields {
+func (r statusInputs) stored() content.Fields {
 	status := content.Fields{}
 	maps.Copy(status, r.template.at("status").object())
 	return status
 }
 
-func (r reports) sum(key string) int64 {
+func (r statusInputs) sum(key string) int64 {
 	var sum int64
 	for _, live := range r.copies {
 		sum += int64(live.at("status", key).count())
@@ -103,7 +103,7 @@ func (r reports) sum(key string) int64 {
 }
 
 // times returns those that the copies have at key, earliest first.
-func (r reports) times(key string) []time.Time {
+func (r statusInputs) times(key string) []time.Time {
 	var times []time.Time
 	for _, live := range r.copies {
 		if at := live.at("status", key).time(); !at.IsZero() {
@@ -114,17 +114,17 @@ func (r reports) times(key string) []time.Time {
 	return times
 }
 
-func (r reports) observedGeneration() int64 {
+func (r statusInputs) observedGeneration() int64 {
 	if r.current && !slices.ContainsFunc(r.copies, func(live field) bool { return !observed(live) }) {
 		return r.template.at("metadata", "generation").integer()
 	}
 	return r.template.at("status", "observedGeneration").integer()
 }
 
-// counters names the fields that add up, by how a server writes their zero.
+// counters names the status fields that are summed, grouped by whether a server writes or omits a zero.
 type counters struct{ always, omitZero []string }
 
-func (c counters) status(r reports) content.Fields {
+func (c counters) status(r statusInputs) content.Fields {
 	status := content.Fields{}
 	for _, key := range c.always {
 		status[key] = r.sum(key)
@@ -140,7 +140,7 @@ func (c counters) status(r reports) content.Fields {
 	return status
 }
 
-func autoscalerStatus(r reports) content.Fields {
+func autoscalerStatus(r statusInputs) content.Fields {
 	if r.template.at("apiVersion").text() == "autoscaling/v1" {
 		return counters{always: []string{"currentReplicas", "desiredReplicas"}}.status(r)
 	}
@@ -152,7 +152,7 @@ func autoscalerStatus(r reports) content.Fields {
 	return status
 }
 
-func cronJobStatus(r reports) content.Fields {
+func cronJobStatus(r statusInputs) content.Fields {
 	status := content.Fields{}
 	var active []any
 	for _, live := range r.copies {
@@ -169,7 +169,7 @@ func cronJobStatus(r reports) content.Fields {
 	return status
 }
 
-func serviceStatus(r reports) content.Fields {
+func serviceStatus(r statusInputs) content.Fields {
 	var addresses []field
 	// A server refuses addresses for other types, which an override may have changed on a member.
 	if isLoadBalancer(r.template) {
@@ -178,9 +178,9 @@ func serviceStatus(r reports) content.Fields {
 	return r.withAddresses(addresses)
 }
 
-func ingressStatus(r reports) content.Fields { return r.withAddresses(r.addresses()) }
+func ingressStatus(r statusInputs) content.Fields { return r.withAddresses(r.addresses()) }
 
-func (r reports) addresses() []field {
+func (r statusInputs) addresses() []field {
 	var addresses []field
 	for _, live := range r.copies {
 		addresses = append(addresses, live.at("status", "loadBalancer", "ingress").items()...)
@@ -192,7 +192,7 @@ func (r reports) addresses() []field {
 	return slices.CompactFunc(addresses, func(a, b field) bool { return compare(a, b) == 0 })
 }
 
-func (r reports) withAddresses(addresses []field) content.Fields {
+func (r statusInputs) withAddresses(addresses []field) content.Fields {
 	var entries []any
 	for _, address := range addresses {
 		entry := content.Fields{}
@@ -212,14 +212,14 @@ func (r reports) withAddresses(addresses []field) content.Fields {
 	return status
 }
 
-func podStatus(r reports) content.Fields {
+func podStatus(r statusInputs) content.Fields {
 	return r.withFirstPhase("Failed", "Pending", "Running", "Succeeded")
 }
 
-func claimStatus(r reports) content.Fields { return r.withFirstPhase("Lost", "Pending", "Bound") }
+func claimStatus(r statusInputs) content.Fields { return r.withFirstPhase("Lost", "Pending", "Bound") }
 
 // withFirstPhase takes the first of phases that a copy is in. No report, or any other phase, counts as Pending.
-func (r reports) withFirstPhase(phases ...string) content.Fields {
+func (r statusInputs) withFirstPhase(phases ...string) content.Fields {
 	var ranks []int
 	for _, live := range r.copies {
 		rank := slices.Index(phases, live.at("status", "phase").text())

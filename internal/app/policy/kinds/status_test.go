@@ -16,8 +16,8 @@ const (
 	noCopy = "no copy"
 )
 
-// gathering is a template, the status of each of its copies, and what they make.
-type gathering struct {
+// aggregation is a template, the status of each of its copies, and the expected result.
+type aggregation struct {
 	template string
 	statuses []string
 	want     string
@@ -33,7 +33,7 @@ func copiesWith(t *testing.T, statuses ...string) []*unstructured.Unstructured {
 	return copies
 }
 
-func gatherings() map[string]gathering {
+func aggregations() map[string]aggregation {
 	twice := func(status string) []string { return []string{status, status} }
 	verdict := func(first, second, at, cause string) string {
 		rest := `, status: "True", lastProbeTime: ` + at + `, lastTransitionTime: ` + at + cause + `}`
@@ -44,7 +44,7 @@ func gatherings() map[string]gathering {
 		addresses = `loadBalancer: {ingress: [{ip: 192.0.2.2}, {hostname: a.example}]}`
 		others    = `loadBalancer: {ingress: [{ip: 192.0.2.2}, {ip: 192.0.2.1}]}`
 	)
-	return map[string]gathering{
+	return map[string]aggregation{
 		"deployment": {`Deployment`, twice(`replicas: 5, readyReplicas: 4, updatedReplicas: 3, availableReplicas: 2, unavailableReplicas: 1, conditions: [{type: Available}]`),
 			`replicas: 10, readyReplicas: 8, updatedReplicas: 6, availableReplicas: 4, unavailableReplicas: 2`},
 		"idle-deployment": {`Deployment`, []string{noCopy}, ``},
@@ -84,7 +84,7 @@ func gatherings() map[string]gathering {
 	}
 }
 
-func (g gathering) check(t *testing.T, current bool) {
+func (g aggregation) check(t *testing.T, current bool) {
 	template := parse(t, g.template)
 	require.True(t, HasStatus(kindOf(template)))
 	status, err := Aggregate(template, copiesWith(t, g.statuses...), current)
@@ -93,7 +93,7 @@ func (g gathering) check(t *testing.T, current bool) {
 }
 
 func TestAggregate(t *testing.T) {
-	for name, g := range gatherings() {
+	for name, g := range aggregations() {
 		t.Run(name, func(t *testing.T) { g.check(t, true) })
 	}
 }
@@ -103,7 +103,7 @@ func TestAggregateRespectsTheStoredStatus(t *testing.T) {
 		failed    = `failed: 1, conditions: [{type: Failed, status: "True"}]`
 		completed = `succeeded: 1, conditions: [{type: Complete, status: "True"}]`
 	)
-	for name, g := range map[string]gathering{
+	for name, g := range map[string]aggregation{
 		"a failed Job is frozen":   {`Job status: {` + failed + `}`, []string{completed}, failed},
 		"a complete Job is frozen": {`Job status: {` + completed + `}`, []string{`active: 1`}, completed},
 		"a Job never goes back":    {`Job status: {succeeded: 3, failed: 2, startTime: ` + day2 + `}`, []string{`succeeded: 1, startTime: ` + day1}, `succeeded: 3, failed: 2, startTime: ` + day2},
@@ -128,13 +128,13 @@ func TestObservedGeneration(t *testing.T) {
 		"a copy is not there": {noCopy, true, "2"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			gathering{template, []string{seen, c.second}, `observedGeneration: ` + c.want}.check(t, c.current)
+			aggregation{template, []string{seen, c.second}, `observedGeneration: ` + c.want}.check(t, c.current)
 		})
 	}
 }
 
 func TestAggregateErrors(t *testing.T) {
-	for want, g := range map[string]gathering{
+	for want, g := range map[string]aggregation{
 		"the status of a ConfigMap cannot be gathered":         {template: `ConfigMap`},
 		"status: must be an object":                            {template: `Pod status: []`},
 		"copy 2 of 2: status.replicas: must be a whole number": {template: `Deployment`, statuses: []string{``, `replicas: many`}},

@@ -83,7 +83,7 @@ func stripKind(obj *unstructured.Unstructured) {
 		drop(annotations, boundByController, "pv.kubernetes.io/bind-completed", "volume.kubernetes.io/selected-node",
 			"volume.kubernetes.io/storage-provisioner", "volume.beta.kubernetes.io/storage-provisioner", "volume.kubernetes.io/storage-resizer")
 	case volume:
-		// With the UID of the hub's claim, a member would take the volume for released, and might delete its data.
+		// With the UID of the hub's claim, a member would treat the volume as Released, and might delete its data.
 		if annotations[boundByController] != nil {
 			drop(spec, "claimRef")
 		}
@@ -123,8 +123,8 @@ func stripJob(spec, labels content.Fields) {
 }
 
 func stripPod(spec field) {
-	// The node is the hub's. A member's admission works out the next three, and refuses values other than its own.
-	// No Pod can be created with ephemeral containers.
+	// nodeName refers to a node of the hub. A member's admission computes the next three, and refuses other values. A Pod cannot be created
+	// with ephemeral containers.
 	drop(spec.object(), "nodeName", "priority", "preemptionPolicy", "overhead", "ephemeralContainers")
 	// The member injects a token volume of its own.
 	dropNamed(spec, "volumes", startsWith(tokenVolumePrefix))
@@ -155,7 +155,7 @@ func startsWith(prefix string) func(string) bool {
 	return func(name string) bool { return strings.HasPrefix(name, prefix) }
 }
 
-// dropNamed removes from a list the items with unwanted names, and the list if they were all.
+// dropNamed removes the items with unwanted names from a list, and the list itself if that empties it.
 func dropNamed(parent field, key string, unwanted func(name string) bool) {
 	items := parent.at(key).items()
 	var kept []any

@@ -12,7 +12,7 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-// Workload is what placing a template takes.
+// Workload is the replicas and the requests that scheduling needs to know of a template.
 type Workload struct {
 	Replicas int32
 	// Request is that of one replica, without "pods".
@@ -48,7 +48,7 @@ func WorkloadOf(obj *unstructured.Unstructured, scalePath string) (*Workload, er
 	return &Workload{Replicas: replicas, Request: request, Path: path}, nil
 }
 
-// requestOf counts one Pod of each template for a replica.
+// requestOf returns the request of one replica, which has one Pod of each Pod template.
 func requestOf(pods []field) corev1.ResourceList {
 	if len(pods) == 0 {
 		return nil
@@ -67,7 +67,7 @@ func podRequest(podSpec field) corev1.ResourceList {
 		Overhead:       resourceList(podSpec.at("overhead")),
 	}}
 	if whole := podSpec.at("resources"); whole.present() {
-		// As a server defaults it: the Pod's limit stands in only for what no container asks for.
+		// As in the API server's defaulting, the Pod's limit is used as its request only for resources that no container requests.
 		requests := resourceList(whole.at("limits"))
 		for name := range resourcehelper.AggregateContainerRequests(sized, resourcehelper.PodResourcesOptions{}) {
 			delete(requests, name)

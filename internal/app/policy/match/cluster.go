@@ -1,4 +1,4 @@
-// Package match says which clusters and objects a policy's selectors mean.
+// Package match evaluates a policy's selectors against clusters and objects.
 package match
 
 import (
@@ -22,7 +22,7 @@ type Traits struct {
 	Zones            []string
 }
 
-// TraitsOf reads a cluster's record. The labels are its Secret's, overlaid by its own.
+// TraitsOf reads a KubernetesCluster. The labels are its Secret's, overlaid by its own.
 func TraitsOf(record *multicluster.KubernetesCluster) Traits {
 	spec := record.Spec
 	return Traits{Name: record.Name, Labels: labels.Merge(record.Status.SecretLabels, record.Labels), Provider: spec.Provider, Region: spec.Region, Zones: sets.List(sets.New(spec.Zones...))}
@@ -61,7 +61,7 @@ type Affinity struct {
 	fields          []corev1.NodeSelectorRequirement
 }
 
-// NewAffinity takes nil for all clusters.
+// NewAffinity compiles spec. A nil spec matches all clusters.
 func NewAffinity(spec *policy.ClusterAffinity) (a Affinity, err error) {
 	if spec == nil {
 		return a, nil

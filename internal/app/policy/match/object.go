@@ -43,7 +43,7 @@ type Selector struct {
 	labels          labels.Selector
 }
 
-// NewSelectors confines the selectors to namespace, unless that is empty. With none, it returns one for everything there.
+// NewSelectors compiles the selectors, and restricts them to namespace unless that is empty. No selectors means everything there.
 func NewSelectors(specs []policy.ResourceSelector, namespace string) ([]Selector, error) {
 	if len(specs) == 0 {
 		return []Selector{{Namespace: namespace}}, nil
@@ -94,7 +94,7 @@ type bucket struct {
 	namespace, name string
 }
 
-// Add makes owner found by the selectors.
+// Add indexes owner under each of its selectors.
 func (i *Index[T]) Add(owner T, selectors []Selector) {
 	if i.buckets == nil {
 		i.buckets = map[bucket]map[T]bool{}

@@ -70,7 +70,7 @@ func TestApportionGivesOneAtATime(t *testing.T) {
 	})
 }
 
-// Too many to count out: instead, nobody's last replica may have had a weaker claim than anybody's next.
+// There are too many to assign one by one. Instead, no cluster's last replica may have had a lower quotient than another's next.
 func TestApportionOfHugeTotals(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		weights, total := anyWeights(t), math.MaxInt32-rapid.Int64Range(0, math.MaxInt32).Draw(t, "below the most")

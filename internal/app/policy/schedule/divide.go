@@ -8,13 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-func held(c Candidate) int64 { return c.Held }
-func free(c Candidate) int64 { return c.Free }
+func current(c Candidate) int64 { return c.Current }
+func free(c Candidate) int64    { return c.Free }
 
-// divide takes the chosen clusters in order of rank.
+// divide divides total replicas among the chosen clusters, which are in order of rank.
 func (r *Rules) divide(chosen []Candidate, total int64, uid types.UID) ([]Share, error) {
 	chosen = slices.Clone(chosen)
-	kept := sum(chosen, held)
+	kept := sum(chosen, current)
 	switch {
 	case total == 0:
 		return r.idle(chosen), nil
@@ -22,28 +22,30 @@ func (r *Rules) divide(chosen []Candidate, total int64, uid types.UID) ([]Share,
 		return shareOut(chosen, total, r.staticWeights(chosen), uid, false), nil
 	case total <= kept:
 		if r.strategy == aggregated {
-			slices.SortFunc(chosen, func(a, b Candidate) int { return cmp.Or(cmp.Compare(b.Held, a.Held), cmp.Compare(a.Name, b.Name)) })
-			chosen = shortestPrefix(chosen, held, total)
+			slices.SortFunc(chosen, func(a, b Candidate) int {
+				return cmp.Or(cmp.Compare(b.Current, a.Current), cmp.Compare(a.Name, b.Name))
+			})
+			chosen = shortestPrefix(chosen, current, total)
 		}
-		return shareOut(chosen, total, held, uid, false), nil
+		return shareOut(chosen, total, current, uid, false), nil
 	}
 
 	missing := total - kept
 	if room := sum(chosen, free); room < missing {
 		return nil, fmt.Errorf("%d more replicas are wanted, and the chosen clusters have room for %d", missing, room)
 	}
-	var bystanders []Share
+	var unchanged []Share
 	if r.strategy == aggregated {
 		slices.SortFunc(chosen, func(a, b Candidate) int {
-			return cmp.Or(trueFirst(a.Holder, b.Holder), cmp.Compare(b.Free, a.Free), cmp.Compare(a.Name, b.Name))
+			return cmp.Or(trueFirst(a.Placed, b.Placed), cmp.Compare(b.Free, a.Free), cmp.Compare(a.Name, b.Name))
 		})
-		takers := shortestPrefix(chosen, free, missing)
-		chosen, bystanders = takers, shareOut(chosen[len(takers):], 0, free, uid, true)
+		growing := shortestPrefix(chosen, free, missing)
+		chosen, unchanged = growing, shareOut(chosen[len(growing):], 0, free, uid, true)
 	}
-	return append(shareOut(chosen, missing, free, uid, true), bystanders...), nil
+	return append(shareOut(chosen, missing, free, uid, true), unchanged...), nil
 }
 
-// whole gives all replicas to a holder that may have some, or else to the cluster with the most weight or room.
+// whole gives all replicas to one cluster: one that already has the template if possible, or else the one with the most weight or capacity.
 func (r *Rules) whole(chosen []Candidate, replicas int32) ([]Share, error) {
 	weigh, least := r.staticWeights(chosen), int64(1)
 	if r.needsRoom() {
@@ -54,16 +56,16 @@ func (r *Rules) whole(chosen []Candidate, replicas int32) ([]Share, error) {
 		return nil, fmt.Errorf("its %d replicas cannot be divided, and no chosen cluster has room for all", replicas)
 	}
 	best := slices.MinFunc(able, func(a, b Candidate) int {
-		return cmp.Or(trueFirst(a.Holder, b.Holder), cmp.Compare(weigh(b), weigh(a)))
+		return cmp.Or(trueFirst(a.Placed, b.Placed), cmp.Compare(weigh(b), weigh(a)))
 	})
 	return []Share{{Cluster: best.Name, Replicas: replicas}}, nil
 }
 
-// idle says where a workload that is scaled to nothing has its copies: where it was, or else where it would go.
+// idle places a workload with zero replicas: where it already is, or else where it would go.
 func (r *Rules) idle(chosen []Candidate) (shares []Share) {
 	switch weigh := r.staticWeights(chosen); {
-	case chosen[0].Holder:
-		chosen = slices.DeleteFunc(chosen, func(c Candidate) bool { return !c.Holder })
+	case chosen[0].Placed:
+		chosen = slices.DeleteFunc(chosen, func(c Candidate) bool { return !c.Placed })
 	case r.strategy == aggregated:
 		chosen = chosen[:1]
 	default:
@@ -75,7 +77,7 @@ func (r *Rules) idle(chosen []Candidate) (shares []Share) {
 	return shares
 }
 
-// staticWeights weighs all alike if the list matches none of the chosen.
+// staticWeights returns each cluster's weight. If the list matches none of the chosen clusters, all weigh the same.
 func (r *Rules) staticWeights(chosen []Candidate) func(Candidate) int64 {
 	listed := func(c Candidate) (largest int64) {
 		for _, w := range r.weights {
@@ -100,7 +102,7 @@ func shortestPrefix(candidates []Candidate, of func(Candidate) int64, wanted int
 	return candidates
 }
 
-// shareOut apportions replicas, on top of those that are held if onTop is set, and leaves out who gets none.
+// shareOut apportions replicas, in addition to the current ones if onTop is set, and omits clusters that get none.
 func shareOut(candidates []Candidate, replicas int64, weigh func(Candidate) int64, uid types.UID, onTop bool) (shares []Share) {
 	weights := make(map[string]int64, len(candidates))
 	for _, c := range candidates {
@@ -110,7 +112,7 @@ func shareOut(candidates []Candidate, replicas int64, weigh func(Candidate) int6
 	for _, c := range candidates {
 		share := given[c.Name]
 		if onTop {
-			share += c.Held
+			share += c.Current
 		}
 		if share > 0 {
 			shares = append(shares, Share{Cluster: c.Name, Replicas: int32(share)})

@@ -28,7 +28,7 @@ func groupsOf(g grouping, candidates []Candidate) []*group {
 	return slices.Collect(maps.Values(byName))
 }
 
-// inBestGroups returns the candidates in the best-scoring groups: as few of those as meet the minimums of groups and of clusters.
+// inBestGroups returns the candidates in the best-scoring groups, using the fewest groups that meet the minimums of groups and of clusters.
 func (r *Rules) inBestGroups(g grouping, candidates []Candidate, demand Demand) []Candidate {
 	groups := groupsOf(g, candidates)
 	for _, each := range groups {
@@ -51,20 +51,20 @@ func (r *Rules) inBestGroups(g grouping, candidates []Candidate, demand Demand) 
 }
 
 func (r *Rules) score(members []Candidate, g grouping, demand Demand) int64 {
-	var roomy, holders int64
+	var capacity, placed int64
 	for _, c := range members {
 		if demand.Replicas == nil || c.room() >= int64(*demand.Replicas) {
-			roomy++
+			capacity++
 		}
-		if c.Holder {
-			holders++
+		if c.Placed {
+			placed++
 		}
 	}
 	if demand.Replicas != nil && r.Divides() {
 		fairShare := (int64(*demand.Replicas) + int64(g.min) - 1) / int64(g.min)
-		roomy = min(sum(members, Candidate.room), fairShare)
+		capacity = min(sum(members, Candidate.room), fairShare)
 	}
-	return 1000*roomy + 100*holders/int64(len(members))
+	return 1000*capacity + 100*placed/int64(len(members))
 }
 
 // bestSet returns count of the sorted groups, with the highest total score among those that hold enough clusters, or nil.
@@ -85,11 +85,11 @@ func bestSet(groups []*group, count, clusters int) []*group {
 	best[0][0] = &choice{}
 	for _, g := range groups {
 		for n := count - 1; n >= 0; n-- {
-			for held, before := range best[n] {
+			for current, before := range best[n] {
 				if before == nil {
 					continue
 				}
-				slot := &best[n+1][min(held+len(g.members), clusters)]
+				slot := &best[n+1][min(current+len(g.members), clusters)]
 				score, size := before.score+g.score, before.size+int64(len(g.members))
 				if *slot == nil || score > (*slot).score || score == (*slot).score && size > (*slot).size {
 					*slot = &choice{last: g, before: before, score: score, size: size}

@@ -13,20 +13,20 @@ import (
 	"github.com/skein/skein/internal/app/policy/match"
 )
 
-// Endless is the most room that a cluster has.
-const Endless = math.MaxInt32
+// MaxReplicas is the capacity of a cluster that has no limit.
+const MaxReplicas = math.MaxInt32
 
 // Candidate is a cluster that may be chosen.
 type Candidate struct {
 	*match.Traits
-	// Holder is whether it has the template now, and Held with how many replicas.
-	Holder bool
-	Held   int64
+	// Placed is whether the cluster has the template now, and Current is how many replicas it has.
+	Placed  bool
+	Current int64
 	// Free is how many more replicas fit.
 	Free int64
 }
 
-func (c Candidate) room() int64 { return c.Free + c.Held }
+func (c Candidate) room() int64 { return c.Free + c.Current }
 
 // Demand is what is to be placed.
 type Demand struct {
@@ -155,7 +155,7 @@ func (r *Rules) assign(ranked []Candidate, demand Demand) (shares []Share, err e
 }
 
 func byRank(a, b Candidate) int {
-	return cmp.Or(trueFirst(a.Holder, b.Holder), cmp.Compare(b.room(), a.room()), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(trueFirst(a.Placed, b.Placed), cmp.Compare(b.room(), a.room()), cmp.Compare(a.Name, b.Name))
 }
 
 func trueFirst(a, b bool) int {

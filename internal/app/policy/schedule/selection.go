@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// maxSearchSteps bounds the search for clusters that meet several constraints at once, which is a hard problem.
+// maxSearchSteps bounds the search for clusters that meet several constraints at once, which can take exponential time.
 const maxSearchSteps = 200_000
 
-// selection is a set of clusters that breaks no maximum.
+// selection is a set of chosen clusters that exceeds no constraint's maximum.
 type selection struct {
 	*Rules
 	names sets.Set[string]
@@ -84,7 +84,7 @@ func (s *selection) count(c Candidate, change int) {
 	}
 }
 
-// cover takes each group's top cluster.
+// cover adds the highest-ranked cluster of each group.
 func (s *selection) cover(ranked []Candidate) {
 	for _, c := range ranked {
 		if s.opensGroup(c) && s.fits(c) {
@@ -109,7 +109,7 @@ func (s *selection) among(ranked []Candidate) []Candidate {
 	return slices.DeleteFunc(slices.Clone(ranked), func(c Candidate) bool { return !s.names.Has(c.Name) })
 }
 
-// search tries the sets of clusters in order of rank. It is for when the groups that score best do not meet all constraints together.
+// search tries sets of clusters in order of rank. It is the fallback when the best-scoring groups do not meet all constraints together.
 func (r *Rules) search(ranked []Candidate) ([]Candidate, error) {
 	s, steps := r.newSelection(), 0
 	var extend func(rest []Candidate) bool

@@ -67,14 +67,14 @@ func (r *Rules) spread(ranked []Candidate, demand Demand) ([]Candidate, error) {
 	picked := r.newSelection()
 	picked.cover(narrowed)
 	picked.fill(narrowed)
-	// A cluster in several zones may have opened more groups than the best.
+	// A cluster in several zones may have added groups beyond the best ones.
 	if picked.fillOpenGroups(ranked); picked.meetsAll() {
 		return picked.among(ranked), nil
 	}
 	return r.search(ranked)
 }
 
-// top takes the first clusters, and trades the last of them for roomier ones while they are short of room.
+// top takes the highest-ranked clusters. While they lack capacity, it swaps the last of them for clusters with more.
 func (r *Rules) top(ranked []Candidate, demand Demand) []Candidate {
 	if len(ranked) <= r.clusters.max {
 		return ranked
@@ -86,25 +86,25 @@ func (r *Rules) top(ranked []Candidate, demand Demand) []Candidate {
 	}
 	room := sum(chosen, Candidate.room)
 	for n := len(chosen) - 1; n >= 0 && room < int64(*demand.Replicas); n-- {
-		roomiest := 0
+		largest := 0
 		for other, c := range rest {
-			if c.room() > rest[roomiest].room() {
-				roomiest = other
+			if c.room() > rest[largest].room() {
+				largest = other
 			}
 		}
-		if gain := rest[roomiest].room() - chosen[n].room(); gain > 0 {
-			chosen[n], rest[roomiest], room = rest[roomiest], chosen[n], room+gain
+		if gain := rest[largest].room() - chosen[n].room(); gain > 0 {
+			chosen[n], rest[largest], room = rest[largest], chosen[n], room+gain
 		}
 	}
 	slices.SortFunc(chosen, byRank)
 	return chosen
 }
 
-// keepGroups starts from the holders, and opens only as many new groups as the constraints need.
+// keepGroups starts from the clusters that have the template, and adds only as many new groups as the constraints need.
 func (r *Rules) keepGroups(ranked []Candidate) (chosen []Candidate, ok bool) {
 	picked := r.newSelection()
 	for _, c := range ranked {
-		if c.Holder && picked.fits(c) {
+		if c.Placed && picked.fits(c) {
 			picked.add(c)
 		}
 	}

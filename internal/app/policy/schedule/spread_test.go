@@ -22,7 +22,7 @@ func anyCandidates(t *rapid.T) []schedule.Candidate {
 				Name: fmt.Sprint("c", n), Region: value.Draw(t, "region"), Provider: value.Draw(t, "provider"),
 				Zones: rapid.SliceOfNDistinct(value, 1, 2, rapid.ID).Draw(t, "zones"), Labels: map[string]string{"rack": value.Draw(t, "rack")},
 			},
-			Holder: rapid.Bool().Draw(t, "holder"), Free: rapid.Int64Range(0, 5).Draw(t, "free"),
+			Placed: rapid.Bool().Draw(t, "holder"), Free: rapid.Int64Range(0, 5).Draw(t, "free"),
 		}
 	}
 	return candidates
@@ -88,8 +88,8 @@ func checkSpread(t *rapid.T, candidates []schedule.Candidate, constraints []poli
 	var chosen []schedule.Candidate
 	for n := range candidates {
 		c := &candidates[n]
-		if c.Holder = slices.Contains(shares, schedule.Share{Cluster: c.Name, Replicas: 2}); c.Holder {
-			c.Held, chosen = 2, append(chosen, *c)
+		if c.Placed = slices.Contains(shares, schedule.Share{Cluster: c.Name, Replicas: 2}); c.Placed {
+			c.Current, chosen = 2, append(chosen, *c)
 		}
 	}
 	if !meets(chosen, constraints) {

@@ -1,4 +1,4 @@
-// Package validate defaults and checks policies and quotas. It refuses all that their CRDs do, so it needs no server, and more.
+// Package validate defaults and checks policies and quotas. Its checks include all of those in their CRDs, so it needs no server.
 package validate
 
 import (
@@ -84,7 +84,7 @@ func forbiddenIf(broken bool, path *field.Path, rule string) field.ErrorList {
 	return nil
 }
 
-// unique adds value to seen.
+// unique returns an error if value is in seen, and otherwise adds it.
 func unique[T ~string](value T, seen sets.Set[T], path *field.Path) field.ErrorList {
 	if seen.Has(value) {
 		return field.ErrorList{field.Duplicate(path, string(value))}
@@ -100,7 +100,7 @@ func labelKey(key string, path *field.Path) field.ErrorList {
 	return metav1validation.ValidateLabelName(key, path)
 }
 
-// sorted steadies errors that were found by ranging over a map, so that a condition's message does not change at rest.
+// sorted orders errors that were found by ranging over a map, so that a condition's message is stable.
 func sorted(errs field.ErrorList) field.ErrorList {
 	slices.SortFunc(errs, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
 	return errs

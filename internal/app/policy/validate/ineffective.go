@@ -6,7 +6,7 @@ import (
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 )
 
-// Ineffective has a sentence, which starts with its path, for each thing that a defaulted spec sets to no effect.
+// Ineffective returns a message, starting with the field's path, for each setting in a defaulted spec that has no effect.
 func Ineffective(spec *policy.PropagationSpec) []string {
 	var found findings
 	for n, selector := range spec.ResourceSelectors {

@@ -50,7 +50,7 @@ func affinityName(name string, path *field.Path) field.ErrorList {
 	return labelKey(name, path)
 }
 
-// toleration is laxer than a Pod's check, since Karmada takes, say, a value beside Exists.
+// toleration is less strict than a Pod's validation, since Karmada accepts, for example, a value together with Exists.
 func toleration(tolerated *corev1.Toleration, path *field.Path) field.ErrorList {
 	errs := slices.Concat(
 		oneOf(tolerated.Operator, path.Child("operator"), corev1.TolerationOpEqual, corev1.TolerationOpExists),

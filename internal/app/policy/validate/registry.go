@@ -47,14 +47,14 @@ func openSearch(backend *search.OpenSearch, path *field.Path) field.ErrorList {
 
 // address does not repeat the value, which may hold a password.
 func address(value *string, path *field.Path) field.ErrorList {
-	var fault string
+	var problem string
 	switch parsed, err := url.Parse(*value); {
 	case err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "":
-		fault = "must be an http or https URL with a host"
+		problem = "must be an http or https URL with a host"
 	case parsed.User != nil || parsed.RawQuery != "" || parsed.Fragment != "":
-		fault = "must have no user, password, query or fragment; credentials go in the Secret"
+		problem = "must have no user, password, query or fragment; credentials go in the Secret"
 	default:
 		return nil
 	}
-	return field.ErrorList{field.Invalid(path, field.OmitValueType{}, fault)}
+	return field.ErrorList{field.Invalid(path, field.OmitValueType{}, problem)}
 }

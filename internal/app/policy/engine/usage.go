@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	// startUpTime is how long after a placement its Pods are taken to show in the cluster's capacity, when that changes.
+	// startUpTime is how long new Pods are assumed to take to show in a cluster's capacity. A change of the capacity ends older reservations.
 	startUpTime = 15 * time.Second
-	// ReservationTime is how long they count in any case.
+	// ReservationTime is the longest time for which new replicas are counted against a cluster's capacity.
 	ReservationTime = 5 * time.Minute
 )
 
-// ledger adds up what has been placed.
-type ledger struct {
+// usageTracker adds up the resources of what has been placed, for quotas and for capacity.
+type usageTracker struct {
 	// placed is by namespace.
 	placed map[string]amounts
 	// reserved is, by cluster, what has been placed there since its capacity was read.
@@ -34,8 +34,8 @@ type reservation struct {
 	at       time.Time
 }
 
-func newLedger() ledger {
-	return ledger{placed: map[string]amounts{}, reserved: map[string]*reservations{}}
+func newUsageTracker() usageTracker {
+	return usageTracker{placed: map[string]amounts{}, reserved: map[string]*reservations{}}
 }
 
 // usage is what placed copies count against quotas.
@@ -57,7 +57,7 @@ func (u *usage) add(c *placement.Copy) {
 	}
 }
 
-// total takes the request of one replica.
+// total returns the usage, given the request of one replica.
 func (u *usage) total(request corev1.ResourceList) amounts {
 	if u.replicas == 0 && u.overridden == nil {
 		return nil
@@ -76,7 +76,7 @@ func usageOf(status *placement.PlacementStatus) amounts {
 	return u.total(status.Basis.Request)
 }
 
-func (l *ledger) count(id ID, status *placement.PlacementStatus, sign float64) {
+func (l *usageTracker) count(id ID, status *placement.PlacementStatus, sign float64) {
 	total := usageOf(status)
 	if total == nil {
 		return
@@ -90,8 +90,8 @@ func (l *ledger) count(id ID, status *placement.PlacementStatus, sign float64) {
 	}
 }
 
-// reserve notes that a template has more replicas on a cluster, or fewer.
-func (l *ledger) reserve(cluster string, id ID, each amounts, change int64, now time.Time) {
+// reserve records that a template's replicas on a cluster have changed by change.
+func (l *usageTracker) reserve(cluster string, id ID, each amounts, change int64, now time.Time) {
 	all := l.reserved[cluster]
 	if all == nil && change > 0 {
 		all = &reservations{total: amounts{}, by: map[ID]reservation{}}
@@ -116,7 +116,7 @@ func (all *reservations) release(id ID) {
 	delete(all.by, id)
 }
 
-func (l *ledger) taken(cluster string) amounts {
+func (l *usageTracker) taken(cluster string) amounts {
 	if all := l.reserved[cluster]; all != nil {
 		return all.total
 	}
@@ -124,7 +124,7 @@ func (l *ledger) taken(cluster string) amounts {
 }
 
 // expire drops a cluster's reservations from before a time, and reports whether there was one.
-func (l *ledger) expire(cluster string, before time.Time) (dropped bool) {
+func (l *usageTracker) expire(cluster string, before time.Time) (dropped bool) {
 	all := l.reserved[cluster]
 	if all == nil {
 		return false
@@ -143,8 +143,8 @@ func (l *ledger) expire(cluster string, before time.Time) (dropped bool) {
 
 // ExpireReservations stops counting old placements against the clusters' capacity.
 func (w *World) ExpireReservations(now time.Time) (change Change) {
-	for cluster := range w.ledger.reserved {
-		if w.ledger.expire(cluster, now.Add(-ReservationTime)) {
+	for cluster := range w.usageTracker.reserved {
+		if w.usageTracker.expire(cluster, now.Add(-ReservationTime)) {
 			change = Capacity
 		}
 	}

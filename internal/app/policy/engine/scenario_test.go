@@ -12,15 +12,15 @@ import (
 // A step is something that happens to a hub, or a check of it.
 type step func(*hub)
 
-type stories map[string][]step
+type scenarios map[string][]step
 
-// tell runs each story on the fleet twice: on a hub that stays up, and on one that restarts before each decision.
-func (all stories) tell(t *testing.T, fleet ...doc) {
+// run runs each scenario on the fleet twice: on a hub that stays up, and on one that restarts before each decision.
+func (all scenarios) run(t *testing.T, fleet ...doc) {
 	for name, steps := range all {
-		for _, forgetful := range []bool{false, true} {
-			t.Run(fmt.Sprintf("%s/restarts=%t", name, forgetful), func(t *testing.T) {
+		for _, alwaysRestart := range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s/restarts=%t", name, alwaysRestart), func(t *testing.T) {
 				h := newHub(t)
-				h.forgetful = forgetful
+				h.alwaysRestart = alwaysRestart
 				h.set(fleet...)
 				h.run(steps...)
 			})
@@ -39,8 +39,8 @@ func remove(d doc) step      { return func(h *hub) { h.remove(d) } }
 func blank(name string) step { return func(h *hub) { h.setCluster(engine.BlankCluster(name)) } }
 func settle(h *hub)          { h.settle() }
 
-// staysUp is for what a restart is meant to forget.
-func staysUp(h *hub) { h.forgetful = false }
+// staysUp turns the restarts off, for state that a restart is meant to forget.
+func staysUp(h *hub) { h.alwaysRestart = false }
 
 func setInvalid(d doc) step {
 	return func(h *hub) {
@@ -59,25 +59,25 @@ func after(seconds int) step {
 func report(cluster string, healthy *bool) step {
 	return func(h *hub) {
 		h.health[cluster] = healthy
-		h.obey()
+		h.applyOrders()
 	}
 }
 
-func sick(cluster string) step     { return report(cluster, new(false)) }
-func well(cluster string) step     { return report(cluster, new(true)) }
-func starting(cluster string) step { return report(cluster, nil) }
+func unhealthy(cluster string) step      { return report(cluster, new(false)) }
+func becomesHealthy(cluster string) step { return report(cluster, new(true)) }
+func starting(cluster string) step       { return report(cluster, nil) }
 
 // next checks the very next decisions, and carries them out.
 func next(want string) step {
 	return func(h *hub) {
 		h.decide()
 		h.expect(want)
-		h.obey()
+		h.applyOrders()
 	}
 }
 
-// rests checks the decisions once nothing moves.
-func rests(want string) step {
+// settlesAt checks the decisions once they have stopped changing.
+func settlesAt(want string) step {
 	return func(h *hub) {
 		h.settle()
 		h.expect(want)
@@ -90,8 +90,8 @@ func (h *hub) expect(want string) {
 	}
 }
 
-// says checks that a status has the text, in a note or a message.
-func says(text string) step {
+// statusContains checks that a status has the text, in a note or a message.
+func statusContains(text string) step {
 	return func(h *hub) {
 		var all string
 		for _, d := range h.decisions {
