@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/util/logging"
+	"github.com/skein/skein/pkg/projection/internal/metrics"
 )
 
 const (
@@ -64,7 +64,7 @@ func NewController(opts Options) (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	series, err := metrics.NewProjections()
+	series, err := metrics.New()
 	if err != nil {
 		return nil, err
 	}

@@ -8,10 +8,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/projection/internal/database"
 	"github.com/skein/skein/pkg/projection/internal/endpoint"
+	"github.com/skein/skein/pkg/projection/internal/metrics"
 	"github.com/skein/skein/pkg/projection/internal/store"
 )
 

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/internal/util/goroutine"
+	"github.com/skein/skein/pkg/projection/internal/metrics"
 )
 
 const (

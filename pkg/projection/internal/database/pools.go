@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
-	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/pkg/projection/internal/metrics"
 )
 
 // Settings are what one projection asks of a pool. A duration of zero is no limit, or no pings.

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 	"k8s.io/utils/lru"
 
-	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/pkg/projection/internal/metrics"
 	"github.com/skein/skein/pkg/projection/internal/plan"
 )
 

@@ -16,9 +16,9 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/utils/ptr"
 
-	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/pkg/projection/internal/database"
 	"github.com/skein/skein/pkg/projection/internal/feed"
+	"github.com/skein/skein/pkg/projection/internal/metrics"
 	"github.com/skein/skein/pkg/projection/internal/plan"
 	"github.com/skein/skein/pkg/projection/internal/rowmap"
 )

@@ -1,3 +1,4 @@
+// Package metrics has the Prometheus series of SQL projection.
 package metrics
 
 import (
@@ -6,11 +7,13 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	coremetrics "github.com/skein/skein/internal/core/metrics"
 )
 
-const projectionPrefix = "skein_projection_"
+const prefix = "skein_projection_"
 
-// Projections hands out the series of SQL projection. A process has one.
+// Projections holds the metric vectors of SQL projection. A process has one.
 type Projections struct {
 	unversioned, unshared                                            prometheus.Gauge
 	byState, state, watchers, resyncFailing, listening, cacheEntries *prometheus.GaugeVec
@@ -22,15 +25,16 @@ type Projections struct {
 	vectors []*prometheus.MetricVec
 
 	connections *prometheus.Desc
-	users       users[[2]string]
 	mu          sync.Mutex
 	pools       map[*Connections]string
+	// users counts the users of each group of series, since the old and new versions of a projection overlap.
+	users map[[2]string]int
 }
 
-// NewProjections registers the series, or finds the ones that are registered already.
-func NewProjections() (*Projections, error) {
+// New registers the series, or finds the ones that are registered already.
+func New() (*Projections, error) {
 	var failure error
-	p := Register(ctrlmetrics.Registry, newProjections(), &failure)
+	p := coremetrics.Register(ctrlmetrics.Registry, newProjections(), &failure)
 	if failure != nil {
 		return nil, fmt.Errorf("registering metrics: %w", failure)
 	}
@@ -38,25 +42,25 @@ func NewProjections() (*Projections, error) {
 }
 
 func newProjections() *Projections {
-	p := &Projections{pools: map[*Connections]string{}}
+	p := &Projections{pools: map[*Connections]string{}, users: map[[2]string]int{}}
 	labelled := func(labels []string) []string { return append([]string{"projection", "resource"}, labels...) }
 	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
-		vector := prometheus.NewCounterVec(prometheus.CounterOpts{Name: projectionPrefix + name, Help: help}, labelled(labels))
+		vector := prometheus.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labelled(labels))
 		p.vectors = append(p.vectors, vector.MetricVec)
 		return vector
 	}
 	gauges := func(name, help string) *prometheus.GaugeVec {
-		vector := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: projectionPrefix + name, Help: help}, labelled(nil))
+		vector := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + name, Help: help}, labelled(nil))
 		p.vectors = append(p.vectors, vector.MetricVec)
 		return vector
 	}
 	histograms := func(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
-		vector := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: projectionPrefix + name, Help: help, Buckets: buckets}, labelled(labels))
+		vector := prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: buckets}, labelled(labels))
 		p.vectors = append(p.vectors, vector.MetricVec)
 		return vector
 	}
 	gauge := func(name, help string) prometheus.GaugeOpts {
-		return prometheus.GaugeOpts{Name: projectionPrefix + name, Help: help}
+		return prometheus.GaugeOpts{Name: prefix + name, Help: help}
 	}
 	seconds := prometheus.ExponentialBuckets(0.001, 3, 10)
 
@@ -64,7 +68,7 @@ func newProjections() *Projections {
 	p.state = prometheus.NewGaugeVec(gauge("projection_state", "1 for the state of each projection."), []string{"projection", "state"})
 	p.unversioned = prometheus.NewGauge(gauge("projections_unversioned", "Projections with no version, on a server that has peers."))
 	p.unshared = prometheus.NewGauge(gauge("projections_cache_unshared", "Cached projections, on a server that has peers."))
-	p.connections = prometheus.NewDesc(projectionPrefix+"datasource_connections", "Connections of a pool, by state.", []string{"datasource", "state"}, nil)
+	p.connections = prometheus.NewDesc(prefix+"datasource_connections", "Connections of a pool, by state.", []string{"datasource", "state"}, nil)
 
 	p.queryDuration = histograms("query_duration_seconds", "Time that requests spent on the database.", seconds, "verb", "result")
 	p.queryRows = histograms("query_rows", "Rows that reads returned.", prometheus.ExponentialBuckets(1, 4, 10), "verb")
@@ -125,7 +129,7 @@ func (p *Projections) countConnections() map[[2]string]int {
 	return counts
 }
 
-// Connections reads a pool's counts. It is no sql.DBStats, since the core links this package.
+// Connections reads a pool's counts.
 type Connections func() (inUse, idle int)
 
 // Pool counts a pool's connections until forget is called.
@@ -140,9 +144,24 @@ func (p *Projections) Pool(name string, read Connections) (forget func()) {
 	}
 }
 
-// Count adds a projection to the gauges of its state, and returns what takes it out again.
+// use counts a user of a group of series. The last one to call release deletes them. Calling release again does nothing.
+func (p *Projections) use(key [2]string, deleteSeries func()) (release func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.users[key]++
+	return sync.OnceFunc(func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.users[key]--; p.users[key] == 0 {
+			delete(p.users, key)
+			deleteSeries()
+		}
+	})
+}
+
+// Count adds a projection to the gauges of its state, and returns a function that subtracts it again.
 func (p *Projections) Count(name, state string, unversioned, unshared bool) (undo func()) {
-	leave := p.users.add([2]string{name, "state " + state}, func() { p.state.DeleteLabelValues(name, state) })
+	leave := p.use([2]string{name, "state " + state}, func() { p.state.DeleteLabelValues(name, state) })
 	p.state.WithLabelValues(name, state).Set(1)
 	add := func(change float64) {
 		p.byState.WithLabelValues(state).Add(change)
@@ -178,7 +197,7 @@ type Projection struct {
 // Projection creates the series of a projection.
 func (p *Projections) Projection(name, resource string) *Projection {
 	labels := prometheus.Labels{"projection": name, "resource": resource}
-	release := p.users.add([2]string{name, resource}, func() {
+	release := p.use([2]string{name, resource}, func() {
 		for _, vector := range p.vectors {
 			vector.DeletePartialMatch(labels)
 		}
