@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/record"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/skein/skein/internal/core/workqueue"
@@ -34,6 +35,8 @@ type Controller struct {
 	series  *metrics.Projections
 	started atomic.Bool
 	running sync.WaitGroup
+	// recorder is nil without Options.Events.
+	recorder record.EventRecorder
 
 	// Each projection is compiled, registered and reported by itself, so a database that hangs holds up no other.
 	compiles, reports *workqueue.Queue[id]
@@ -81,6 +84,9 @@ func (c *Controller) Start(ctx context.Context) error {
 		return errors.New("the projection controller has been started before")
 	}
 	ctx, stop := context.WithCancel(logging.Into(ctx, logging.Chosen(ctx, logging.Unwrap(ctrllog.Log))))
+	if c.opts.Events != nil {
+		c.recorder = newRecorder(ctx, c.opts.Events)
+	}
 	queueOptions := workqueue.Options{Workers: workqueue.Unlimited, Backoff: workqueue.Backoff{Min: 100 * time.Millisecond, Max: 10 * time.Second}}
 	c.compiles, c.reports, c.registrations = workqueue.New(ctx, queueOptions, c.compile), workqueue.New(ctx, queueOptions, c.report), workqueue.New(ctx, queueOptions, c.register)
 	defer c.shutDown(ctx)

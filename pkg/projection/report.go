@@ -14,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/api/projection/v1alpha1"
@@ -91,13 +93,14 @@ func (c *Controller) writeStatus(ctx context.Context, written definition, wanted
 		return err
 	}
 	wanted.LastValid = cmp.Or(wanted.LastValid, stored.LastValid)
-	for n := range wanted.Conditions {
-		each := &wanted.Conditions[n]
-		each.ObservedGeneration, each.LastTransitionTime = wanted.ObservedGeneration, metav1.Now()
-		if old := meta.FindStatusCondition(stored.Conditions, each.Type); old != nil && old.Status == each.Status {
-			each.LastTransitionTime = old.LastTransitionTime
-		}
+	conditions := slices.DeleteFunc(slices.Clone(stored.Conditions), func(old metav1.Condition) bool {
+		return meta.FindStatusCondition(wanted.Conditions, old.Type) == nil
+	})
+	for _, each := range wanted.Conditions {
+		each.ObservedGeneration = wanted.ObservedGeneration
+		meta.SetStatusCondition(&conditions, each)
 	}
+	wanted.Conditions = conditions
 	next, err := kubestatus.Set(obj, &wanted)
 	if err != nil {
 		return err
@@ -106,8 +109,9 @@ func (c *Controller) writeStatus(ctx context.Context, written definition, wanted
 		return client.IgnoreNotFound(err)
 	}
 	// The comparison is with the stored status, so that neither a restart nor a second replica repeats an Event.
-	if event := eventFor(wanted); c.opts.Events != nil && event.Reason != eventFor(stored).Reason {
-		return c.record(ctx, written, event)
+	if event := eventFor(wanted); c.recorder != nil && event.Reason != eventFor(stored).Reason {
+		projection := &corev1.ObjectReference{APIVersion: v1alpha1.SchemeGroupVersion.String(), Kind: projectionKind, Name: written.Name, UID: written.UID}
+		c.recorder.Event(projection, event.Type, event.Reason, event.Message)
 	}
 	return nil
 }
@@ -134,10 +138,15 @@ func eventFor(status v1alpha1.ProjectionStatus) corev1.Event {
 	}
 }
 
-func (c *Controller) record(ctx context.Context, of definition, event corev1.Event) error {
-	event.GenerateName, event.Namespace = of.Name+"-", metav1.NamespaceDefault
-	event.InvolvedObject = corev1.ObjectReference{APIVersion: v1alpha1.SchemeGroupVersion.String(), Kind: projectionKind, Name: of.Name, UID: of.UID}
-	event.Source.Component, event.Count, event.FirstTimestamp, event.LastTimestamp = "skein-projection", 1, metav1.Now(), metav1.Now()
-	_, err := c.opts.Events.Events(event.Namespace).Create(ctx, &event, metav1.CreateOptions{})
-	return err
+// newRecorder returns a recorder that works until ctx ends.
+func newRecorder(ctx context.Context, events typedcorev1.EventsGetter) record.EventRecorder {
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{
+		// The recorder patches an Event that it remembers, and the server's role only allows create. A projection's Events
+		// differ from one to the next, so a recorder that remembers only the last one creates them.
+		LRUCacheSize: 1,
+		// The default allows one Event in five minutes after a burst, which would hide a recovery.
+		QPS: 1,
+	}))
+	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: events.Events(metav1.NamespaceAll)})
+	return broadcaster.NewRecorder(runtime.NewScheme(), corev1.EventSource{Component: "skein-projection"})
 }

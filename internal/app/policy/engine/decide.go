@@ -223,10 +223,11 @@ func (d *decider) setScheduled(scheduled bool, reason, message string) {
 	if scheduled {
 		condition.Status = metav1.ConditionTrue
 	}
-	if last := meta.FindStatusCondition(d.previous.Conditions, condition.Type); last != nil && last.Status == condition.Status {
-		condition.LastTransitionTime = last.LastTransitionTime
+	d.Status.Conditions = nil
+	if last := meta.FindStatusCondition(d.previous.Conditions, condition.Type); last != nil {
+		d.Status.Conditions = []metav1.Condition{*last}
 	}
-	d.Status.Conditions = []metav1.Condition{condition}
+	meta.SetStatusCondition(&d.Status.Conditions, condition)
 }
 
 func (d *decider) note(format string, args ...any) {

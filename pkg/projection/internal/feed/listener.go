@@ -30,25 +30,31 @@ func (l *listener) set(ctx context.Context, wanted bool) {
 	}
 }
 
+// listen keeps a connection for notifications until ctx ends. It logs only the first failure of an outage.
 func (f *Feed) listen(ctx context.Context) {
-	for failures := 1; ; failures++ {
-		err := f.Source.Listen(ctx, f.Plan.Watch.Channel, func() {
-			failures = 1
-			f.Series.Listening.Set(1)
-			f.pollSoon() // Notifications that were sent while disconnected are lost.
-		}, func() {
-			f.Series.Notifications.Inc()
-			f.pollSoon()
-		})
+	logged := false
+	connected := func() {
+		logged = false
+		f.Series.Listening.Set(1)
+		f.pollSoon() // Notifications that were sent while disconnected are lost.
+	}
+	notified := func() {
+		f.Series.Notifications.Inc()
+		f.pollSoon()
+	}
+	// Listen always fails in the end, so Retry's only result is that ctx has ended.
+	_ = workqueue.Retry(ctx, workqueue.Backoff{Min: 100 * time.Millisecond, Max: 5 * time.Second}, nil, func(ctx context.Context) error {
+		err := f.Source.Listen(ctx, f.Plan.Watch.Channel, connected, notified)
 		f.Series.Listening.Set(0)
 		if ctx.Err() != nil {
-			return
+			return err
 		}
-		if f.Series.Reconnects.Inc(); failures == 1 {
+		if f.Series.Reconnects.Inc(); !logged {
+			logged = true
 			logging.From(ctx).Warn("Cannot listen for notifications; polls go on", zap.Error(err))
 		}
-		workqueue.Pause(ctx, workqueue.Backoff{Min: 100 * time.Millisecond, Max: 5 * time.Second}.Delay(failures), nil)
-	}
+		return err
+	})
 }
 
 // pollSoon schedules a poll, after a pause as long as the last poll took.
