@@ -109,7 +109,7 @@ func (c *Controller) read(ctx context.Context, of id) (written definition, found
 // replace stores the result of a compilation. An empty result means that the projection is gone.
 func (c *Controller) replace(ctx context.Context, p *state, after compiled) {
 	var previous *serving
-	c.update(func() {
+	c.update(ctx, func() {
 		before := p.declaredResources()
 		previous, p.compiled = p.serving, after
 		if !after.tried() {

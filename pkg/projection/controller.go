@@ -97,7 +97,7 @@ func (c *Controller) Start(ctx context.Context) error {
 	}
 	unfollow, err := c.followCluster(ctx)
 	if err == nil {
-		c.update(func() { c.listed = true })
+		c.update(ctx, func() { c.listed = true })
 		c.resyncUntil(ctx)
 	}
 	return errors.Join(err, unfollow())

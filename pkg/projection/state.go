@@ -2,6 +2,7 @@ package projection
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -101,12 +102,13 @@ func (c *Controller) recompile(concerned func(*state) bool) {
 }
 
 // update makes a change under the lock, and then publishes new routes.
-func (c *Controller) update(change func()) {
+func (c *Controller) update(ctx context.Context, change func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	change()
 	// Routes wait until every initial projection has been compiled, since the winner of a conflict may still be compiling.
-	if !c.initialized && (!c.listed || slices.ContainsFunc(slices.Collect(maps.Values(c.projections)), func(p *state) bool { return !p.tried() })) {
+	// A start that was interrupted may have missed projections, which would then get 404, so it publishes nothing.
+	if !c.initialized && (ctx.Err() != nil || !c.listed || slices.ContainsFunc(slices.Collect(maps.Values(c.projections)), func(p *state) bool { return !p.tried() })) {
 		return
 	}
 	c.opts.Router.publish(c.assignRoutes())
