@@ -14,6 +14,9 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
+// minRetry is the first wait after a survey that failed.
+const minRetry = time.Second
+
 // poller surveys each cluster on that cluster's own manager, so that a slow cluster delays no other. It polls because discovery cannot be
 // watched, and a watch of Pods would mean caching every Pod of the fleet.
 type poller struct {
@@ -25,31 +28,45 @@ type poller struct {
 }
 
 type clusterState struct {
-	wake   goroutine.Signal
-	latest *survey
+	wake goroutine.Signal
+	// attempted is whether the first survey has ended, with any result.
+	attempted bool
+	latest    *survey
 }
 
 func (s *poller) SetUpCluster(_ context.Context, cluster string, mgr manager.Manager) error {
+	return mgr.Add(s.add(cluster, func(ctx context.Context) *survey { return takeSurvey(ctx, mgr) }))
+}
+
+// add registers a cluster, and returns the function that surveys it until its context ends.
+func (s *poller) add(cluster string, take func(context.Context) *survey) manager.RunnableFunc {
 	state := &clusterState{wake: goroutine.NewSignal()}
 	s.mu.Lock()
 	s.clusters[cluster] = state
 	s.mu.Unlock()
 
-	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		for ; ctx.Err() == nil; workqueue.Pause(ctx, wait.Jitter(s.interval, 0.1), state.wake) {
-			result := takeSurvey(ctx, mgr)
-			if ctx.Err() != nil || errors.Is(result.err, multicluster.ErrClusterNotConnected) {
-				continue
-			}
+	return func(ctx context.Context) (failure error) {
+		attempt := func(ctx context.Context) error {
+			result := take(ctx)
+			connected := ctx.Err() == nil && !errors.Is(result.err, multicluster.ErrClusterNotConnected)
 			s.mu.Lock()
-			state.latest = result
-			s.mu.Unlock()
-			if err := s.changed(cluster); err != nil {
-				return err
+			if state.attempted = true; connected {
+				state.latest = result
 			}
+			s.mu.Unlock()
+			if connected {
+				failure = s.changed(cluster)
+			}
+			if failure == nil && (!connected || result.needsRetry()) {
+				return result.err
+			}
+			return nil
 		}
-		return nil
-	}))
+		for workqueue.Retry(ctx, workqueue.Backoff{Min: minRetry, Max: s.interval}, state.wake, attempt) == nil && failure == nil {
+			workqueue.Pause(ctx, wait.Jitter(s.interval, 0.1), state.wake)
+		}
+		return failure
+	}
 }
 
 func (s *poller) RemoveCluster(cluster string) {
@@ -59,10 +76,11 @@ func (s *poller) RemoveCluster(cluster string) {
 }
 
 // pollNow starts a cluster's next survey at once. A cluster that has reconnected may have been upgraded.
+// It does nothing during the first survey, which would otherwise run twice at every connection.
 func (s *poller) pollNow(cluster string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if state := s.clusters[cluster]; state != nil && state.latest != nil {
+	if state := s.clusters[cluster]; state != nil && state.attempted {
 		state.wake.Raise()
 	}
 }

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	podresources "k8s.io/component-helpers/resource"
@@ -37,6 +38,12 @@ func takeSurvey(ctx context.Context, mgr manager.Manager) *survey {
 	s := &survey{unanswered: sets.New[string]()}
 	s.err = errors.Join(s.readAPI(ctx, mgr), s.readCapacity(ctx, mgr.GetAPIReader()))
 	return s
+}
+
+// needsRetry reports whether the survey failed in a way that may soon pass. Missing permissions and a broken aggregated API
+// tend to last, so they wait for the next interval.
+func (s *survey) needsRetry() bool {
+	return (s.version == "" || len(s.served) == 0 || s.resources == nil) && !apierrors.IsForbidden(s.err)
 }
 
 func (s *survey) readAPI(ctx context.Context, mgr manager.Manager) error {
@@ -91,10 +98,11 @@ func (s *survey) readCapacity(ctx context.Context, live client.Reader) error {
 	}
 	s.nodes = nodes
 
+	unfinished := fields.AndSelectors(
+		fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded)),
+		fields.OneTermNotEqualSelector("status.phase", string(corev1.PodFailed)),
+	)
 	err = paging.Each(ctx, live, &corev1.PodList{}, func(pod *corev1.Pod) error {
-		if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
-			return nil
-		}
 		total := sum.Allocated
 		if pod.Spec.NodeName == "" {
 			total = sum.Allocating
@@ -102,7 +110,7 @@ func (s *survey) readCapacity(ctx context.Context, live client.Reader) error {
 		add(total, podresources.PodRequests(pod, podresources.PodResourcesOptions{}))
 		add(total, corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(1, resource.DecimalSI)})
 		return nil
-	})
+	}, client.MatchingFieldsSelector{Selector: unfinished})
 	if err != nil {
 		return fmt.Errorf("reading the Pods: %w", err)
 	}
