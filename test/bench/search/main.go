@@ -65,14 +65,14 @@ type table struct {
 
 // add takes figures of which less is better, and the factor by which skein must be better, or 0.
 func (t *table) add(measure, format string, skein, otherwise, bound float64) {
-	factor, verdict := otherwise/skein, "none"
+	factor, required := otherwise/skein, "none"
 	if bound > 0 {
-		verdict = fmt.Sprint("≥ ", bound)
+		required = fmt.Sprint("≥ ", bound)
 	}
 	if factor < bound {
 		t.missed = errors.Join(t.missed, fmt.Errorf("%s: the factor is %.3g, and the bound %v", measure, factor, bound))
 	}
-	row := fmt.Sprintf("| %s | "+format+" | "+format+" | %.3g | %s |", measure, skein, otherwise, factor, verdict)
+	row := fmt.Sprintf("| %s | "+format+" | "+format+" | %.3g | %s |", measure, skein, otherwise, factor, required)
 	log.Print(row)
 	t.rows = append(t.rows, row)
 }

@@ -35,12 +35,12 @@ func TestTenantSeesOnlyItsNamespace(t *testing.T) {
 	r.sql("UPDATE orders SET customer = 'mal' WHERE id = 'hidden'; UPDATE orders SET customer = 'bob' WHERE id = 'first'")
 	assert.Equal(t, "MODIFIED first bob", await.Value(t, events))
 
-	stranger := shared.direct(rest.AnonymousClientConfig(tenant))
-	assert.Regexp(t, "^200", get(t, stranger, "/readyz"))
-	assert.Regexp(t, "^40[13]", get(t, stranger, r.expand(ordersPath)))
-	assert.Regexp(t, "^40[13]", get(t, stranger, "/openapi/v3"))
-	stranger.BearerToken = "mistyped"
-	assert.Regexp(t, "^401", get(t, stranger, r.expand(ordersPath)))
+	anonymous := shared.direct(rest.AnonymousClientConfig(tenant))
+	assert.Regexp(t, "^200", get(t, anonymous, "/readyz"))
+	assert.Regexp(t, "^40[13]", get(t, anonymous, r.expand(ordersPath)))
+	assert.Regexp(t, "^40[13]", get(t, anonymous, "/openapi/v3"))
+	anonymous.BearerToken = "mistyped"
+	assert.Regexp(t, "^401", get(t, anonymous, r.expand(ordersPath)))
 }
 
 func TestCallerIsBound(t *testing.T) {

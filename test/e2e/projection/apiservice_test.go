@@ -66,7 +66,7 @@ func TestAnothersAPIServiceIsNeverTaken(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newParallelFixture(t)
-			holder := r.applyWithCleanup(other)
+			existing := r.applyWithCleanup(other)
 			before, after := r.apiService("$group"), r.apiService("$group")
 			await.That(t, func(c *assert.CollectT) { assert.NoError(c, r.refresh(before)) })
 
@@ -79,7 +79,7 @@ func TestAnothersAPIServiceIsNeverTaken(t *testing.T) {
 			assert.Equal(t, before, after)
 
 			p = r.project("invoices", as("invoices")).await("Registered", "False GroupAlreadyServed")
-			r.delete(holder)
+			r.delete(existing)
 			p.await("Registered", "True Routed").await("Ready", "True Serving")
 			r.awaitRegistration(p)
 		})

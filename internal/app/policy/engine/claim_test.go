@@ -39,7 +39,7 @@ func TestClaim(t *testing.T) {
 		"cluster never preempts it":     {set(pp("p")), settle, set(cpp("x", preempts, "priority: 9")), settlesAt("web: a=1")},
 		"an equal does not preempt":     {set(pp("p")), settle, set(pp("x", preempts)), settlesAt("web: a=1")},
 		"a higher preempts":             {set(cpp("p")), settle, set(cpp("x", preempts, "priority: 1")), settlesAt("web by x: a=1")},
-		"lowering the holder preempts":  {set(pp("p")), settle, set(pp("x", preempts)), settle, set(pp("p", "priority: -1")), settlesAt("web by x: a=1")},
+		"lowering the owner preempts":   {set(pp("p")), settle, set(pp("x", preempts)), settle, set(pp("p", "priority: -1")), settlesAt("web by x: a=1")},
 		"an orphan is frozen till gone": {set(pp("p")), settle, remove(pp("p")), set(web(2)), settlesAt("web Orphaned: a=1/Held"), remove(web(0)), next("web TemplateGone: a/Delete"), settlesAt("")},
 		"a terminating template":        {set(pp("p")), settle, set(web(1).meta(terminating)), next("web TemplateGone: a/Delete")},
 		"an invalid edit": {

@@ -10,12 +10,12 @@ func propagationCases(propagation, override maker) fieldCases {
 	toleration := func(fields, hit, miss string) fieldCase {
 		return differs(tolerates("{"+fields+"}"), hit, both, miss, onlyA).given(tainted)
 	}
-	rival := set(propagation("o", byName, on("b")))
+	otherPolicy := set(propagation("o", byName, on("b")))
 	association := differs("association: $", "false", both, "true", both)
 	association.inert, association.ineffective = true, true
 
 	all := fieldCases{
-		"metadata.name":   differs(byName, "j", "web by j: a=4 b=4", "z", "web by o: b=4").inMetadata("name: $").given(rival),
+		"metadata.name":   differs(byName, "j", "web by j: a=4 b=4", "z", "web by o: b=4").inMetadata("name: $").given(otherPolicy),
 		"metadata.labels": noEffect("", "labels: {k: $}", both),
 		"metadata.annotations": differs(oneCluster, "note", "web: b=4", "skein.dev/reschedule", "web: a=4 b=4/Evicted").
 			inMetadata("annotations: {$: now}").given(set(propagation("p", on("b"))), settle),
@@ -24,9 +24,9 @@ func propagationCases(propagation, override maker) fieldCases {
 		"spec.association":                 association,
 		"spec.conflictResolution":          differs("conflictResolution: $", "Abort", both, "Overwrite", "web overwrites: a=4 b=4"),
 		"spec.dependentOverrides":          differs("dependentOverrides: [$]", "o", "web: a=4{by=o} b=4{by=o}", "x", "web MissingOverride:").given(set(override("o", labels("o")))),
-		"spec.preemption":                  differs(byName+", priority: 1, preemption: $", "Never", "web by o: b=4", "Always", both).given(rival, settle),
+		"spec.preemption":                  differs(byName+", priority: 1, preemption: $", "Never", "web by o: b=4", "Always", both).given(otherPolicy, settle),
 		"spec.preserveResourcesOnDeletion": differs("preserveResourcesOnDeletion: $", "false", "web TemplateGone: a/Delete b/Delete", "true", "web TemplateGone: a/Release b/Release", settle, remove(web(0))),
-		"spec.priority":                    differs("priority: $", "0", "web by o: b=4", "1", both).given(rival),
+		"spec.priority":                    differs("priority: $", "0", "web by o: b=4", "1", both).given(otherPolicy),
 		"spec.propagateDeps":               differs("propagateDeps: $", "false", both, "true", both+"; conf Dependency: a b").given(set(conf())),
 		"spec.schedulerName":               differs("schedulerName: $", "default-scheduler", both, "mine", "web OtherScheduler:"),
 

@@ -35,7 +35,7 @@ func copiesWith(t *testing.T, statuses ...string) []*unstructured.Unstructured {
 
 func aggregations() map[string]aggregation {
 	twice := func(status string) []string { return []string{status, status} }
-	verdict := func(first, second, at, cause string) string {
+	terminal := func(first, second, at, cause string) string {
 		rest := `, status: "True", lastProbeTime: ` + at + `, lastTransitionTime: ` + at + cause + `}`
 		return `conditions: [{type: ` + first + rest + `, {type: ` + second + rest + `]`
 	}
@@ -67,9 +67,9 @@ func aggregations() map[string]aggregation {
 		"running-job":             {`Job`, []string{`active: 2, ready: 1, failed: 1, startTime: ` + day2, complete + `startTime: ` + day1}, `active: 2, ready: 1, succeeded: 1, failed: 1, startTime: ` + day1},
 		"job-with-a-copy-to-come": {`Job`, []string{complete + `startTime: ` + day1, noCopy}, `succeeded: 1, startTime: ` + day1},
 		"complete-job": {`Job`, []string{complete + `startTime: ` + day2 + `, completionTime: ` + day3, complete + `startTime: ` + day1 + `, completionTime: ` + day2},
-			`succeeded: 2, startTime: ` + day1 + `, completionTime: ` + day3 + `, ` + verdict("SuccessCriteriaMet", "Complete", day3, ``)},
+			`succeeded: 2, startTime: ` + day1 + `, completionTime: ` + day3 + `, ` + terminal("SuccessCriteriaMet", "Complete", day3, ``)},
 		"failed-job": {`Job`, []string{`active: 1, startTime: ` + day1, `failed: 1, conditions: [{type: Failed, status: "True", reason: Late, lastTransitionTime: ` + day2 + `}]`},
-			`failed: 1, startTime: ` + day1 + `, ` + verdict("FailureTarget", "Failed", day2, `, reason: Late`)},
+			`failed: 1, startTime: ` + day1 + `, ` + terminal("FailureTarget", "Failed", day2, `, reason: Late`)},
 		"balancer": {`Service spec: {type: LoadBalancer, ports: [{port: 80}]}`, []string{addresses, others},
 			`loadBalancer: {ingress: [{hostname: a.example}, {ip: 192.0.2.1, ipMode: VIP}, {ip: 192.0.2.2, ipMode: VIP}]}`},
 		"inner-service":  {`Service spec: {ports: [{port: 80}]}`, []string{addresses}, `loadBalancer: {}`},

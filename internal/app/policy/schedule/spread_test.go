@@ -22,7 +22,7 @@ func anyCandidates(t *rapid.T) []schedule.Candidate {
 				Name: fmt.Sprint("c", n), Region: value.Draw(t, "region"), Provider: value.Draw(t, "provider"),
 				Zones: rapid.SliceOfNDistinct(value, 1, 2, rapid.ID).Draw(t, "zones"), Labels: map[string]string{"rack": value.Draw(t, "rack")},
 			},
-			Placed: rapid.Bool().Draw(t, "holder"), Free: rapid.Int64Range(0, 5).Draw(t, "free"),
+			Placed: rapid.Bool().Draw(t, "placed"), Free: rapid.Int64Range(0, 5).Draw(t, "free"),
 		}
 	}
 	return candidates

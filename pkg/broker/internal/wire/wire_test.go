@@ -71,17 +71,17 @@ func parse(t *testing.T, fields string) *unstructured.Unstructured {
 // The manifest was sent before a restart, and now is what the server has stored.
 func TestWhatNeedsAWriteAfterARestart(t *testing.T) {
 	const (
-		ours   = `{"manager":"skein-broker","fieldsV1":{"f:spec":{},"f:status":{}}}`
-		editor = `{"manager":"kubectl","fieldsV1":{"f:spec":{}}}`
-		tagger = `{"manager":"kubectl","fieldsV1":{"f:metadata":{"f:labels":{}}}}`
-		holder = `{"manager":"operator","fieldsV1":{"f:metadata":{"f:finalizers":{}},"f:status":{}}}`
+		ours     = `{"manager":"skein-broker","fieldsV1":{"f:spec":{},"f:status":{}}}`
+		editor   = `{"manager":"kubectl","fieldsV1":{"f:spec":{}}}`
+		tagger   = `{"manager":"kubectl","fieldsV1":{"f:metadata":{"f:labels":{}}}}`
+		operator = `{"manager":"operator","fieldsV1":{"f:metadata":{"f:finalizers":{}},"f:status":{}}}`
 	)
 	for name, c := range map[string]struct {
 		sent, stored, managers string
 		want                   wire.Changes
 	}{
 		"nulls":                       {sent: `"spec":{"a":null,"b":[{"c":null}]}`, stored: `"spec":{"b":[{}]}`},
-		"a default":                   {sent: `"spec":{"a":1}`, stored: `"spec":{"a":1,"b":2}`, managers: ours + "," + holder},
+		"a default":                   {sent: `"spec":{"a":1}`, stored: `"spec":{"a":1,"b":2}`, managers: ours + "," + operator},
 		"a value in its normal form":  {sent: `"spec":{"cpu":"0.5"}`, stored: `"spec":{"cpu":"500m"}`, managers: ours},
 		"an item from a webhook":      {sent: `"spec":[1]`, stored: `"spec":[1,2]`, managers: ours},
 		"a field of unknown making":   {sent: `"spec":{"a":1}`, stored: `"spec":{"a":1,"b":2}`, want: wire.Changes{Body: true}},
@@ -91,7 +91,7 @@ func TestWhatNeedsAWriteAfterARestart(t *testing.T) {
 		"a removed item":              {sent: `"spec":[1,2]`, stored: `"spec":[1]`, managers: ours, want: wire.Changes{Body: true}},
 		"a map that became a value":   {sent: `"spec":{}`, stored: `"spec":1`, want: wire.Changes{Body: true}},
 		"another status":              {sent: `"status":{"a":1}`, stored: `"status":{"a":2}`, managers: ours, want: wire.Changes{Status: true}},
-		"the target's own status":     {sent: `"status":{"empty":{}}`, stored: `"status":{"a":2}`, managers: holder},
+		"the target's own status":     {sent: `"status":{"empty":{}}`, stored: `"status":{"a":2}`, managers: operator},
 		"a status that was cleared":   {sent: `"status":{"empty":{}}`, stored: `"status":{"a":2}`, managers: ours, want: wire.Changes{Status: true}},
 		"a status of zero is not nil": {sent: `"status":{"a":0}`, stored: `"status":{}`, want: wire.Changes{Status: true}},
 	} {

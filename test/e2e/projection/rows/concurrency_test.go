@@ -50,7 +50,7 @@ func TestUnconditionalWritesAllLandOnce(t *testing.T) {
 	onEach(t, func(t *testing.T, r *fixture) {
 		replicas := []*fixture{r.serve(), r.peer()}
 		label := func(r *fixture, writer int) reply {
-			return r.patch(acme+"/a", fmt.Sprintf("metadata: {labels: {rival%d: here}}", writer))
+			return r.patch(acme+"/a", fmt.Sprintf("metadata: {labels: {writer%d: here}}", writer))
 		}
 		assert.Equal(t, map[int]int{201: 1, 409: writers - 1}, race(replicas, func(r *fixture, _ int) reply { return r.post(acme, order("name: a", "")) }))
 		assert.Equal(t, map[int]int{200: writers}, race(replicas, label))

@@ -45,18 +45,18 @@ func TestPropagationAddsTheCollectorsFinalizer(t *testing.T) {
 
 func TestOwnersAndWhatIsNotMapped(t *testing.T) {
 	const (
-		boss   = "{apiVersion: v1, kind: ConfigMap, name: boss, uid: u1, controller: true}"
-		writer = "{apiVersion: v1, kind: ConfigMap, name: rival, uid: u2, controller: true}"
+		boss        = "{apiVersion: v1, kind: ConfigMap, name: boss, uid: u1, controller: true}"
+		secondOwner = "{apiVersion: v1, kind: ConfigMap, name: rival, uid: u2, controller: true}"
 	)
 	r := newFixture(t, databases.SQLite).serve()
 	r.post(acme, order("name: a, ownerReferences: ["+boss+"]", "")).is(201).has("metadata: {ownerReferences: [" + boss + "]}")
-	r.patch(acme+"/a", "metadata: {ownerReferences: ["+boss+", "+writer+"]}").is(422)
+	r.patch(acme+"/a", "metadata: {ownerReferences: ["+boss+", "+secondOwner+"]}").is(422)
 	r.patch(acme+"/a", "metadata: {ownerReferences: [{name: boss}]}").is(422)
 	r.patch(acme+"/a", "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}")
 	r.stores("deleted IS NULL", "a")
 
 	r.serve(unguarded, "queries: {create: null, markDeleted: null}, mapping: {finalizers: null, ownerReferences: null}")
-	r.patch(acme+"/a", "metadata: {ownerReferences: ["+writer+"]}").is(200).lacks("metadata.ownerReferences")
+	r.patch(acme+"/a", "metadata: {ownerReferences: ["+secondOwner+"]}").is(200).lacks("metadata.ownerReferences")
 	r.patch(acme+"/a", "metadata: {finalizers: [example.com/hold]}").is(422)
 	r.deleteWith(acme+"/a", "propagationPolicy: Foreground").is(400)
 	r.deleteWith(acme+"/a", "propagationPolicy: Orphan").is(400)
