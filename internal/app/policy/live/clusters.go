@@ -16,15 +16,15 @@ func (c *reconciler) clusterChanged(record *inventory.KubernetesCluster, deleted
 	if deleted {
 		delete(c.clusters, record.Name)
 	}
-	c.considerCluster(record.Name)
+	c.syncCluster(record.Name)
 }
 
 func (c *reconciler) memberChanged(_ context.Context, name string) error {
-	c.update(func() { c.considerCluster(name) })
+	c.update(func() { c.syncCluster(name) })
 	return c.couriers.Wake(name)
 }
 
-func (c *reconciler) considerCluster(name string) {
+func (c *reconciler) syncCluster(name string) {
 	if c.started {
 		c.fleetChanged(c.refreshCluster(name))
 	} else {
@@ -50,16 +50,16 @@ func (c *reconciler) refreshCluster(name string) engine.Change {
 func (c *reconciler) fleetChanged(change engine.Change) {
 	switch change {
 	case engine.Anything:
-		c.touchAll()
+		c.enqueueAll()
 		for id, s := range c.policies {
-			// The world judges edits against the fleet.
+			// Whether an edit is valid depends on the fleet.
 			if c.world.Policy(id) != s.policy {
-				c.follow(s)
+				c.useEffective(s)
 			}
-			c.reportOn(id)
+			c.enqueuePolicyStatus(id)
 		}
 	case engine.Capacity:
-		c.touchFailing()
+		c.enqueueFailing()
 	case engine.Nothing:
 	}
 }
@@ -75,7 +75,7 @@ func (c *reconciler) fleetIsKnown() bool {
 	return true
 }
 
-// inUse goes by the decisions, since orders are sent only after a start has got to them.
+// inUse goes by the decisions, since after a restart some orders are not sent yet.
 func (c *reconciler) inUse(cluster, namespace string) (used bool) {
 	c.update(func() {
 		for r := range c.inNamespace[namespace] {

@@ -24,7 +24,7 @@ func condition(name, failure, message string) metav1.Condition {
 
 // conditions returns those of a policy or a quota, which has only Valid while no form of it is in force.
 // It records an Event for each new fault of the spec.
-func (c *reconciler) conditions(s *standing, last []metav1.Condition, more ...metav1.Condition) []metav1.Condition {
+func (c *reconciler) conditions(s *policyState, last []metav1.Condition, more ...metav1.Condition) []metav1.Condition {
 	all := []metav1.Condition{s.valid()}
 	if s.policy.Spec != nil {
 		all = slices.Concat(all, []metav1.Condition{c.effective(s), c.satisfied(s)}, more)
@@ -42,7 +42,7 @@ func (c *reconciler) conditions(s *standing, last []metav1.Condition, more ...me
 	return all
 }
 
-func (s *standing) valid() metav1.Condition {
+func (s *policyState) valid() metav1.Condition {
 	switch p := s.policy; {
 	case p.Refused != nil:
 		return condition(policy.ConditionValid, engine.ReasonUnknownCluster, p.Refused.Message)
@@ -55,13 +55,13 @@ func (s *standing) valid() metav1.Condition {
 	}
 }
 
-func (c *reconciler) effective(s *standing) metav1.Condition {
+func (c *reconciler) effective(s *policyState) metav1.Condition {
 	reason, sentences := "", s.policy.Ineffective
 	if len(sentences) > 0 {
 		reason = reasonIgnoredFields
 	}
-	if first, count := s.firstVote(func(v vote) bool { return v.ineffective != "" }); count > 0 {
-		reason, sentences = "NotForAllTemplates", append(slices.Clip(sentences), about(first, count, s.votes[first].ineffective))
+	if first, count := s.firstResult(func(v policyResult) bool { return v.ineffective != "" }); count > 0 {
+		reason, sentences = "NotForAllTemplates", append(slices.Clip(sentences), about(first, count, s.results[first].ineffective))
 	}
 	if unknown := c.world.UnknownClusters(s.policy); len(unknown) > 0 {
 		reason, sentences = engine.ReasonUnknownCluster, slices.Concat(unknown[:min(len(unknown), maxNotes)], sentences)
@@ -69,18 +69,18 @@ func (c *reconciler) effective(s *standing) metav1.Condition {
 	return condition(policy.ConditionEffective, reason, strings.Join(sentences, "; "))
 }
 
-func (c *reconciler) satisfied(s *standing) metav1.Condition {
+func (c *reconciler) satisfied(s *policyState) metav1.Condition {
 	if overuse := c.world.Overuse(s.policy.ID); overuse != "" {
 		return condition(policy.ConditionSatisfied, engine.ReasonQuotaExceeded, overuse)
 	}
-	first, count := s.firstVote(func(v vote) bool { return v.reason != "" })
-	return condition(policy.ConditionSatisfied, s.votes[first].reason, about(first, count, s.votes[first].message))
+	first, count := s.firstResult(func(v policyResult) bool { return v.reason != "" })
+	return condition(policy.ConditionSatisfied, s.results[first].reason, about(first, count, s.results[first].message))
 }
 
-// firstVote returns the first of the templates whose votes count, and how many there are.
-func (s *standing) firstVote(counts func(vote) bool) (first engine.ID, count int) {
-	for id, v := range s.votes {
-		if !counts(v) {
+// firstResult returns the first of the templates whose results match, and how many there are.
+func (s *policyState) firstResult(matches func(policyResult) bool) (first engine.ID, count int) {
+	for id, v := range s.results {
+		if !matches(v) {
 			continue
 		}
 		if count++; count == 1 || id.Compare(first) < 0 {
@@ -97,14 +97,14 @@ func about(first engine.ID, count int, message string) string {
 	return fmt.Sprintf("%s: %s", first, message)
 }
 
-func (c *reconciler) matched(s *standing) metav1.Condition {
+func (c *reconciler) matched(s *policyState) metav1.Condition {
 	for _, selector := range s.selectors() {
 		if w := c.kinds[selector.GVK]; w != nil && w.failure != "" {
 			return condition(policy.ConditionMatched, "KindNotWatched", w.failure)
 		}
 	}
 	switch {
-	case len(s.votes) > 0:
+	case len(s.results) > 0:
 		return condition(policy.ConditionMatched, "", "")
 	case s.policy.ID.IsOverride():
 		return condition(policy.ConditionMatched, "NoTemplate", "it selects no template that is placed")

@@ -31,8 +31,8 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-// tidyInterval is how often reservations expire, and kinds that nothing needs stop being watched.
-const tidyInterval = time.Minute
+// cleanupInterval is how often reservations expire, and kinds that nothing needs stop being watched.
+const cleanupInterval = time.Minute
 
 // Options configure the controller.
 type Options struct {
@@ -101,20 +101,20 @@ type reconciler struct {
 	world    *engine.World
 	clusters map[string]*inventory.KubernetesCluster
 	kinds    map[schema.GroupVersionKind]*watchedKind
-	policies map[engine.ID]*standing
+	policies map[engine.ID]*policyState
 	hubRules map[string]hubRules          // by namespace
 	records  map[client.ObjectKey]*record // by the key of the Placement
 	// failing are the records whose policy cannot be met, and waiting those with a copy that waits for its Namespace or a dependency.
 	inNamespace, failing, waiting byNamespace
 	// undecided counts those with a change that has not been looked at.
 	undecided int
-	// deciding counts those that are being looked at, whose votes are still to come.
+	// deciding counts those that are being looked at, whose policy results are still to come.
 	deciding int
-	// pokes are sent when the lock is released.
-	pokes []poke
+	// toEnqueue is queued when the lock is released.
+	toEnqueue []queuedKey
 }
 
-type poke struct {
+type queuedKey struct {
 	loop *controller.Loop[worker]
 	key  client.ObjectKey
 }
@@ -125,7 +125,7 @@ func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher
 		ctx: ctx, opts: opts, hub: hub, watcher: watcher, events: hub.GetEventRecorder(engine.FieldManager),
 		reporting: map[string]*controller.Loop[worker]{}, progress: goroutine.NewSignal(),
 		world: engine.NewWorld(opts.Options), clusters: map[string]*inventory.KubernetesCluster{},
-		kinds: map[schema.GroupVersionKind]*watchedKind{}, policies: map[engine.ID]*standing{},
+		kinds: map[schema.GroupVersionKind]*watchedKind{}, policies: map[engine.ID]*policyState{},
 		records: map[client.ObjectKey]*record{}, inNamespace: byNamespace{}, failing: byNamespace{}, waiting: byNamespace{},
 		probe: &jobProbe{hub: hub, namespace: opts.ClusterNamespace}, hubRules: map[string]hubRules{},
 	}
@@ -145,14 +145,14 @@ func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher
 
 // update runs change under the lock, and then queues the work that it has asked for.
 func (c *reconciler) update(change func()) {
-	var pokes []poke
+	var toEnqueue []queuedKey
 	func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		change()
-		pokes, c.pokes = c.pokes, nil
+		toEnqueue, c.toEnqueue = c.toEnqueue, nil
 	}()
-	for _, p := range pokes {
+	for _, p := range toEnqueue {
 		_ = p.loop.Enqueue(multicluster.LocalCluster, p.key, func(worker) error { return nil }) // It fails only if the function does.
 	}
 }
@@ -162,7 +162,7 @@ func (c *reconciler) run(ctx context.Context) error {
 		return nil
 	}
 	c.update(c.start)
-	for ticks := time.Tick(tidyInterval); ; {
+	for ticks := time.Tick(cleanupInterval); ; {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -214,11 +214,11 @@ func (c *reconciler) start() {
 		c.namespaceChanged(name)
 	}
 	for _, w := range c.kinds {
-		c.touchTemplatesOf(w)
+		c.enqueueTemplatesOf(w)
 	}
 	for id := range c.policies {
-		c.touchQuota(id)
-		c.reportOn(id)
+		c.enqueueQuota(id)
+		c.enqueuePolicyStatus(id)
 	}
-	c.touchAll()
+	c.enqueueAll()
 }

@@ -22,12 +22,12 @@ func failed(condition metav1.Condition) bool {
 	return condition.Type != placement.ConditionMembersOnly && engine.IsFailure(condition.Reason) || isFailure(placement.State(condition.Reason))
 }
 
-func worthAnEvent(condition metav1.Condition) bool {
+func needsEvent(condition metav1.Condition) bool {
 	return failed(condition) || condition.Type == placement.ConditionMembersOnly
 }
 
-// announce records an Event for each failure and each eviction that before, which may be nil, did not have.
-func (p *pass) announce(before *placement.Placement) {
+// recordEvents records an Event for each failure and each eviction that before, which may be nil, did not have.
+func (p *pass) recordEvents(before *placement.Placement) {
 	if p.status == nil {
 		return
 	}
@@ -36,7 +36,7 @@ func (p *pass) announce(before *placement.Placement) {
 		last = &before.Status
 	}
 	for _, condition := range p.status.Conditions {
-		if had := meta.FindStatusCondition(last.Conditions, condition.Type); worthAnEvent(condition) && (had == nil || had.Reason != condition.Reason) {
+		if had := meta.FindStatusCondition(last.Conditions, condition.Type); needsEvent(condition) && (had == nil || had.Reason != condition.Reason) {
 			p.warn(condition.Reason, condition.Message)
 		}
 	}
@@ -56,14 +56,14 @@ func (p *pass) warn(reason, message string) {
 	if p.template != nil {
 		p.event(template, nil, reason, message)
 	}
-	var holder client.Object
+	var owner client.Object
 	p.update(func() {
 		if id, claimed := engine.PolicyOf(p.id, p.status); claimed && p.policies[id] != nil {
-			holder = p.policies[id].object
+			owner = p.policies[id].object
 		}
 	})
-	if holder != nil {
-		p.event(holder, template, reason, p.id.String()+": "+message)
+	if owner != nil {
+		p.event(owner, template, reason, p.id.String()+": "+message)
 	}
 }
 

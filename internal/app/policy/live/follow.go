@@ -20,7 +20,7 @@ import (
 
 const hubWorkers = 8
 
-// worker is a controller.Worker that is only ever poked, since the controller hears of each change by itself. It may be nil.
+// worker is a controller.Worker whose keys are only queued by Enqueue, since the controller handles each change itself. It may be nil.
 type worker func(ctx context.Context, key client.ObjectKey) (workqueue.Outcome, error)
 
 func (worker) Observe(controller.Change) bool { return false }

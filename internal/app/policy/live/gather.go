@@ -78,7 +78,7 @@ func (p *pass) gatherCopies() (copies []*unstructured.Unstructured, current, com
 	return copies, current, true
 }
 
-// ignoreConflict is for a write that a change of its object was in the way of. That change brings the work back.
+// ignoreConflict is for a write that a change of its object was in the way of. That change queues the work again.
 func ignoreConflict(err error) error {
 	if apierrors.IsConflict(err) {
 		return nil

@@ -29,8 +29,8 @@ func (c *reconciler) templatesLabel(namespace string) string {
 	return ""
 }
 
-// podsBarredSince returns when the oldest of the quotas was made that keep Pods out of a namespace of the hub, or nil.
-func (c *reconciler) podsBarredSince(namespace string) (since *metav1.Time) {
+// podsBlockedSince returns when the oldest of the quotas was made that keep Pods out of a namespace of the hub, or nil.
+func (c *reconciler) podsBlockedSince(namespace string) (since *metav1.Time) {
 	for _, quota := range c.watch(engine.QuotaKind).objects[namespace] {
 		if created := quota.GetCreationTimestamp(); kinds.BarsPods(quota.Unstructured) && (since == nil || created.Before(since)) {
 			since = &created
@@ -46,11 +46,11 @@ func (c *reconciler) namespaceChanged(namespace string) {
 	}
 	label := c.templatesLabel(namespace)
 	if label == placement.TemplatesOnly || c.noPodsQuota(namespace) != nil {
-		c.pokes = append(c.pokes, poke{c.watch(namespaceKind).loop, client.ObjectKey{Name: namespace}})
+		c.toEnqueue = append(c.toEnqueue, queuedKey{c.watch(namespaceKind).loop, client.ObjectKey{Name: namespace}})
 	}
-	rules := hubRules{label: label, barred: c.podsBarredSince(namespace) != nil}
+	rules := hubRules{label: label, podsBlocked: c.podsBlockedSince(namespace) != nil}
 	if rules != c.hubRules[namespace] {
-		c.touchEach(c.inNamespace[namespace])
+		c.enqueueEach(c.inNamespace[namespace])
 	}
 	if c.hubRules[namespace] = rules; rules == (hubRules{}) {
 		delete(c.hubRules, namespace)
@@ -59,16 +59,16 @@ func (c *reconciler) namespaceChanged(namespace string) {
 
 // hubRules are what decides whether a namespace's workloads get Pods on the hub.
 type hubRules struct {
-	label  string
-	barred bool
+	label       string
+	podsBlocked bool
 }
 
 func (c *reconciler) noPodsQuota(namespace string) *engine.Template {
 	return c.watch(engine.QuotaKind).objects[namespace][kinds.NoPodsQuota]
 }
 
-// keepPodsOff is the work on one Namespace. It makes the quota that the label asks for, and removes it when the label is gone or says to run.
-func (c *reconciler) keepPodsOff(ctx context.Context, key client.ObjectKey) (workqueue.Outcome, error) {
+// syncNoPodsQuota is the work on one Namespace. It makes the quota that the label asks for, and removes it when the label is gone or says to run.
+func (c *reconciler) syncNoPodsQuota(ctx context.Context, key client.ObjectKey) (workqueue.Outcome, error) {
 	var label string
 	var namespace, existing *engine.Template
 	c.update(func() {
@@ -79,7 +79,7 @@ func (c *reconciler) keepPodsOff(ctx context.Context, key client.ObjectKey) (wor
 	switch {
 	case namespace == nil || namespace.GetDeletionTimestamp() != nil:
 	case label == placement.TemplatesOnly && existing == nil:
-		err = client.IgnoreAlreadyExists(barPods(ctx, hub, key.Name))
+		err = client.IgnoreAlreadyExists(createNoPodsQuota(ctx, hub, key.Name))
 	case (label == "" || label == placement.TemplatesRun) && existing != nil:
 		err = client.IgnoreNotFound(hub.Delete(ctx, existing.DeepCopy(), client.Preconditions{UID: new(existing.GetUID())}))
 	}
@@ -90,7 +90,7 @@ func (c *reconciler) keepPodsOff(ctx context.Context, key client.ObjectKey) (wor
 	return workqueue.Outcome{}, err
 }
 
-func barPods(ctx context.Context, hub client.Client, namespace string) error {
+func createNoPodsQuota(ctx context.Context, hub client.Client, namespace string) error {
 	none := corev1.ResourceList{corev1.ResourcePods: resource.MustParse("0")}
 	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: kinds.NoPodsQuota}, Spec: corev1.ResourceQuotaSpec{Hard: none}}
 	if err := hub.Create(ctx, quota); err != nil {
@@ -103,33 +103,33 @@ func barPods(ctx context.Context, hub client.Client, namespace string) error {
 	return ignoreConflict(err)
 }
 
-// lookAtHub finds out, for a Job or a CronJob, whether the hub runs it.
-func (p *pass) lookAtHub(ctx context.Context) (err error) {
+// checkHub finds out, for a Job or a CronJob, whether the hub runs it.
+func (p *pass) checkHub(ctx context.Context) (err error) {
 	if !kinds.IsBatch(p.id.GroupKind) {
 		return nil
 	}
-	var needed, barred, barredLate bool
-	var firstLook time.Time
+	var needed, podsBlocked, blockedLate bool
+	var firstCheck time.Time
 	p.update(func() {
 		template, _ := p.templateOf(p.record)
 		if needed = template != nil && p.templatesLabel(p.id.Namespace) != placement.TemplatesRun && kinds.Finished(template.Unstructured) == ""; !needed {
 			return
 		}
-		if p.record.lookedFor != template.GetUID() {
-			p.record.lookedFor, p.record.firstLook = template.GetUID(), p.now
+		if p.record.checkedUID != template.GetUID() {
+			p.record.checkedUID, p.record.firstCheck = template.GetUID(), p.now
 		}
-		since, created := p.podsBarredSince(p.id.Namespace), template.GetCreationTimestamp()
-		firstLook, barred, barredLate = p.record.firstLook, since != nil, since != nil && !since.Before(&created)
+		since, created := p.podsBlockedSince(p.id.Namespace), template.GetCreationTimestamp()
+		firstCheck, podsBlocked, blockedLate = p.record.firstCheck, since != nil, since != nil && !since.Before(&created)
 	})
 	answered := false
-	if needed && !barred {
+	if needed && !podsBlocked {
 		if p.onHub, answered, err = p.probe.ask(ctx); err != nil {
 			return err
 		}
 	}
 	// Only the Job's own status can then tell, once the hub has had the time to write it.
-	if p.id.Kind == "Job" && (barredLate || needed && !barred && !answered) {
-		p.onHub.KnownAt = firstLook.Add(controllerDelay)
+	if p.id.Kind == "Job" && (blockedLate || needed && !podsBlocked && !answered) {
+		p.onHub.KnownAt = firstCheck.Add(controllerDelay)
 	}
 	return nil
 }

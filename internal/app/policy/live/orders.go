@@ -21,7 +21,7 @@ func (p *pass) makeOrders() {
 		cluster := o.Cluster.Name
 		state, message := o.State, o.Message
 		if o.Action == engine.Apply {
-			state, message = p.obstacle(cluster)
+			state, message = p.blockedReason(cluster)
 		}
 		order := courier.Order{Action: o.Action, GVK: p.gvk, ReplicasPath: p.decision.Status.Basis.ReplicasPath, Guards: o.Guards}
 		switch {
@@ -39,12 +39,12 @@ func (p *pass) makeOrders() {
 	}
 }
 
-func (p *pass) obstacle(cluster string) (placement.State, string) {
+func (p *pass) blockedReason(cluster string) (placement.State, string) {
 	if err := p.rendering.Copies[cluster].Err; err != nil {
 		return placement.StateOverrideFailed, err.Error()
 	}
-	if len(p.spoilt) > 0 {
-		return placement.StateOverrideFailed, fmt.Sprintf("the %s %s, which has changed this template's copies, is no longer valid", p.spoilt[0].Kind, p.spoilt[0].Name)
+	if len(p.invalidOverrides) > 0 {
+		return placement.StateOverrideFailed, fmt.Sprintf("the %s %s, which has changed this template's copies, is no longer valid", p.invalidOverrides[0].Kind, p.invalidOverrides[0].Name)
 	}
 	if p.wasApplied(cluster) {
 		return "", ""

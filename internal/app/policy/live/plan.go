@@ -23,11 +23,11 @@ import (
 )
 
 const (
-	// Outcomes wait for reportDelay, so that those of several clusters share a write. During a rush they wait longer.
+	// Outcomes wait for reportDelay, so that those of several clusters share a write. Under a backlog they wait longer.
 	reportDelay    = 250 * time.Millisecond
 	maxReportDelay = 10 * time.Second
-	// rush is how many undecided templates make one.
-	rush = 200
+	// backlogSize is how many undecided templates make a backlog.
+	backlogSize = 200
 )
 
 // pass is one round of work on a template: decide, render, store, send, report.
@@ -45,8 +45,8 @@ type pass struct {
 	template       *engine.Template
 	replaced       types.UID
 	sent           bool
-	// spoilt are the overrides that have changed its copies, and of which no valid form is known.
-	spoilt []placement.Reference
+	// invalidOverrides are the overrides that have changed its copies, and of which no valid form is known.
+	invalidOverrides []placement.Reference
 	// unlimitedBy are the quotas that cannot count it.
 	unlimitedBy []engine.ID
 	onHub       engine.Hub
@@ -62,12 +62,12 @@ type pass struct {
 // plan is the work on one key of the loop on Placements.
 func (c *reconciler) plan(ctx context.Context, key client.ObjectKey) (workqueue.Outcome, error) {
 	p := &pass{reconciler: c, key: key, now: time.Now()}
-	patient, deciding := false, 0
+	delayed, deciding := false, 0
 	c.update(func() {
 		if p.record = c.records[key]; p.record != nil && p.record.undecided {
 			deciding = 1
 		} else if p.record != nil {
-			patient = c.mayWait(p.record.remindedAt)
+			delayed = c.mayWait(p.record.statusDirtyAt)
 		}
 		c.deciding += deciding
 	})
@@ -76,7 +76,7 @@ func (c *reconciler) plan(ctx context.Context, key client.ObjectKey) (workqueue.
 		return workqueue.Outcome{}, nil
 	}
 	p.id = p.record.id
-	if patient {
+	if delayed {
 		return workqueue.Outcome{After: reportDelay}, nil
 	}
 	if err := p.run(ctx); err != nil {
@@ -91,74 +91,74 @@ func (c *reconciler) plan(ctx context.Context, key client.ObjectKey) (workqueue.
 // mayWait reports whether a status that has been out of date since then is better written later.
 func (c *reconciler) mayWait(since time.Time) bool {
 	age := time.Since(since)
-	return age < reportDelay || age < maxReportDelay && (c.undecided > rush || c.couriers.Busy())
+	return age < reportDelay || age < maxReportDelay && (c.undecided > backlogSize || c.couriers.Busy())
 }
 
 func (p *pass) run(ctx context.Context) error {
 	if err := p.readIfNew(ctx); err != nil {
 		return err
 	}
-	if err := p.lookAtHub(ctx); err != nil {
+	if err := p.checkHub(ctx); err != nil {
 		return err
 	}
 	var unknown *watchedKind
 	var failure string
-	doubted := false
+	unconfirmed := false
 	p.update(func() {
-		if unknown, doubted = p.read(); unknown != nil && unknown.gvk.GroupKind() == p.id.GroupKind {
+		if unknown, unconfirmed = p.read(); unknown != nil && unknown.gvk.GroupKind() == p.id.GroupKind {
 			failure = unknown.failure
-		} else if unknown == nil && !doubted {
+		} else if unknown == nil && !unconfirmed {
 			p.decide()
 		}
 	})
 	if unknown != nil {
-		return p.storeUnknown(ctx, failure)
+		return p.storeUnknownTemplate(ctx, failure)
 	}
-	if doubted {
+	if unconfirmed {
 		return p.confirmDeletion(ctx)
 	}
 
 	p.rendering = p.decision.Render()
 	p.update(p.makeOrders)
-	p.describe()
+	p.buildStatus()
 	before := p.stored
 	if err := p.store(ctx, p.status); err != nil {
 		return err
 	}
 	err := p.couriers.Send(p.id, p.orders)
-	p.announce(before)
-	p.update(p.conclude)
+	p.recordEvents(before)
+	p.update(p.finish)
 	return errors.Join(err, p.gatherStatus(ctx))
 }
 
-// read returns a kind whose objects are needed and not known yet. doubted is for a template that has gone unseen.
-func (p *pass) read() (unknown *watchedKind, doubted bool) {
+// read returns a kind whose objects are needed and not known yet. unconfirmed is for a template that is missing with no delete event.
+func (p *pass) read() (unknown *watchedKind, unconfirmed bool) {
 	r := p.record
 	p.setUndecided(r, false)
-	r.remindedAt = time.Time{}
+	r.statusDirtyAt = time.Time{}
 	// These are deletions that were asked for, which a restore does not hold up.
 	if r.deleted != "" || r.stored != nil && r.stored.DeletionTimestamp != nil {
 		p.world.EndRestore(r.id)
 	}
 	last := p.world.Decided(r.id)
-	if p.world.QuotaOf(r.id) != nil || r.id.GroupKind == engine.QuotaKind.GroupKind() && !p.watch(engine.QuotaKind).synced && standsForQuota(last) {
+	if p.world.QuotaOf(r.id) != nil || r.id.GroupKind == engine.QuotaKind.GroupKind() && !p.watch(engine.QuotaKind).synced && isQuotaPlacement(last) {
 		r.gvk = engine.QuotaKind
 	} else {
 		p.template, unknown = p.templateOf(r)
 		if unknown != nil && unknown.failure != "" && last != nil && last.Basis.UID == "" {
 			unknown = nil // The template was known to be gone before its kind went.
 		}
-		doubted = unknown == nil && p.template == nil && r.deleted == "" && last != nil && last.Basis.UID != "" && !last.Basis.Restored && !standsForQuota(last)
+		unconfirmed = unknown == nil && p.template == nil && r.deleted == "" && last != nil && last.Basis.UID != "" && !last.Basis.Restored && !isQuotaPlacement(last)
 	}
 	if p.template != nil && kinds.Custom(r.id.GroupKind) && !p.watch(crdKind).answered() {
 		unknown = p.watch(crdKind)
 	}
 	p.gvk, p.stored, p.former, p.sent = r.gvk, r.stored, r.former, r.sent
-	return unknown, doubted
+	return unknown, unconfirmed
 }
 
-// standsForQuota is also true of what is left when the quota has gone, and of nothing at all.
-func standsForQuota(status *placement.PlacementStatus) bool {
+// isQuotaPlacement is also true of what is left when the quota has gone, and of nothing at all.
+func isQuotaPlacement(status *placement.PlacementStatus) bool {
 	return status == nil || status.Basis.UID == "" || status.Policy != nil && status.Policy.Kind == policy.KindFederatedResourceQuota
 }
 
@@ -172,14 +172,14 @@ func (p *pass) confirmDeletion(ctx context.Context) error {
 		excluded = p.world.Excludes(p.id)
 		if last := p.world.Decided(p.id); apierrors.IsNotFound(err) && last != nil {
 			p.record.deleted = last.Basis.UID
-			p.touchRecord(p.record)
+			p.enqueueRecord(p.record)
 		}
 	})
 	switch {
 	case err != nil:
 		return client.IgnoreNotFound(err)
 	case excluded:
-		return p.storeUnknown(ctx, "its namespace now holds the cluster Secrets, and no template")
+		return p.storeUnknownTemplate(ctx, "its namespace now holds the cluster Secrets, and no template")
 	default:
 		return errors.New("the cache has yet to show the template")
 	}
@@ -210,26 +210,26 @@ func (p *pass) decide() {
 	p.decision = p.world.Decide(r.id, p.template, observed, p.now)
 	p.world.SetHub(r.id.Namespace, engine.Hub{})
 	r.ahead = true
-	p.spread(last, p.decision.Status)
+	p.enqueueRelated(last, p.decision.Status)
 
 	if p.decision.Uncounted {
 		p.unlimitedBy = p.world.Quotas(r.id.Namespace)
 	}
 	if p.stored != nil && p.decision.Scheduled().Reason != engine.ReasonRestoring {
-		p.spoilt = slices.DeleteFunc(slices.Clone(p.stored.Status.Overrides), func(ref placement.Reference) bool {
+		p.invalidOverrides = slices.DeleteFunc(slices.Clone(p.stored.Status.Overrides), func(ref placement.Reference) bool {
 			override := p.world.Policy(engine.PolicyID(ref.Kind, r.id.Namespace, ref.Name))
 			return override == nil || override.Spec != nil
 		})
 	}
 }
 
-func (p *pass) conclude() {
+func (p *pass) finish() {
 	r := p.record
 	r.sent, r.ahead = true, false
 	if p.id.GroupKind == namespaceKind.GroupKind() {
-		p.touchWaitingFor(p.id)
+		p.enqueueWaitingFor(p.id)
 	}
-	p.castVotes(r, p.tally())
+	p.recordResults(r, p.policyResults())
 	// A change that came during the pass has queued the record again, and needs it.
 	if p.status == nil && !r.undecided {
 		p.forget(r)

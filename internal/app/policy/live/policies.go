@@ -17,21 +17,21 @@ import (
 // overrideGrace is how long an override outlasts its deletion. If its propagation policy is deleted with it, the bare template is then never sent.
 const overrideGrace = time.Second
 
-// standing is a policy or a quota, and how it fares. The controller's lock guards it.
-type standing struct {
+// policyState is a policy or a quota, and what its status is made from. The controller's lock guards it.
+type policyState struct {
 	object client.Object
 	// policy is as it is in force or, before the start, as it is written.
 	policy *engine.Policy
-	// votes are by template.
-	votes map[engine.ID]vote
-	// deletedAt is set for an override in its grace. changedAt is when the first change came that its status does not have.
+	// results are by template.
+	results map[engine.ID]policyResult
+	// deletedAt is set for an override in its grace period. changedAt is when the first change came that its status does not have.
 	deletedAt, changedAt time.Time
 }
 
-func (s *standing) selectors() []match.Selector { return s.policy.Selectors }
+func (s *policyState) selectors() []match.Selector { return s.policy.Selectors }
 
-// vote is what a template that a policy selects has to say of it.
-type vote struct {
+// policyResult is the effect of a policy on one template that it selects.
+type policyResult struct {
 	applied         bool
 	reason, message string // of a failure
 	// ineffective tells of a part of the policy that has no effect on the template.
@@ -50,7 +50,7 @@ func (c *reconciler) policyChanged(id engine.ID, obj client.Object, deleted bool
 	default:
 		c.replacePolicy(id, obj)
 	}
-	c.reportOn(id)
+	c.enqueuePolicyStatus(id)
 }
 
 func sameEffect(a, b client.Object) bool {
@@ -61,130 +61,130 @@ func sameEffect(a, b client.Object) bool {
 func (c *reconciler) replacePolicy(id engine.ID, obj client.Object) {
 	s := c.policies[id]
 	if s == nil && obj != nil {
-		s = &standing{policy: &engine.Policy{ID: id}, votes: map[engine.ID]vote{}}
+		s = &policyState{policy: &engine.Policy{ID: id}, results: map[engine.ID]policyResult{}}
 		c.policies[id] = s
 	}
 	switch {
 	case s == nil:
 	case obj == nil:
 		c.world.RemovePolicy(id)
-		c.touchAffected(s)
+		c.enqueueAffected(s)
 		delete(c.policies, id)
 	case c.started:
 		s.object, s.deletedAt = obj, time.Time{}
 		c.enforce(s)
 	default:
 		s.object, s.policy = obj, engine.NewPolicy(obj)
-		c.touchSelectedBy(s.policy) // This starts to watch its kinds.
+		c.enqueueSelectedBy(s.policy) // This starts to watch its kinds.
 	}
 }
 
-// enforce hands the policy to the world, which must have the fleet by then.
-func (c *reconciler) enforce(s *standing) {
+// enforce hands the policy to the engine, which must have the fleet by then.
+func (c *reconciler) enforce(s *policyState) {
 	c.world.SetPolicy(engine.NewPolicy(s.object))
-	c.follow(s)
+	c.useEffective(s)
 }
 
-// follow takes over the form that the world has put in force.
-func (c *reconciler) follow(s *standing) {
-	c.touchAffected(s)
+// useEffective takes over the form of the policy that the engine has put in force.
+func (c *reconciler) useEffective(s *policyState) {
+	c.enqueueAffected(s)
 	s.policy = c.world.Policy(s.policy.ID)
-	c.touchSelectedBy(s.policy)
+	c.enqueueSelectedBy(s.policy)
 }
 
-// touchAffected has the templates decided on again that a policy has borne on, or may have held up.
-func (c *reconciler) touchAffected(s *standing) {
+// enqueueAffected queues the templates that a policy has affected, or may have blocked.
+func (c *reconciler) enqueueAffected(s *policyState) {
 	id := s.policy.ID
-	c.touchSelectedBy(s.policy) // A template whose pass is under way has not voted yet.
-	for template := range s.votes {
-		c.touch(template)
+	c.enqueueSelectedBy(s.policy) // A template whose pass is under way has no result yet.
+	for template := range s.results {
+		c.enqueue(template)
 	}
 	if id.Kind == policy.KindFederatedResourceQuota {
-		c.touchQuota(id)
-		c.touchEach(c.inNamespace[id.Namespace])
+		c.enqueueQuota(id)
+		c.enqueueEach(c.inNamespace[id.Namespace])
 	} else if id.IsOverride() {
-		c.touchFailing()
+		c.enqueueFailing()
 	}
 }
 
-func (c *reconciler) touchSelectedBy(p *engine.Policy) {
+func (c *reconciler) enqueueSelectedBy(p *engine.Policy) {
 	for _, selector := range p.Selectors {
 		if !p.ID.IsOverride() {
-			c.touchSelected(c.watch(selector.GVK), selector, true)
+			c.enqueueSelected(c.watch(selector.GVK), selector, true)
 			continue
 		}
 		for gvk, w := range c.kinds {
 			if selector.GVK.Empty() || selector.GVK == gvk {
-				c.touchSelected(w, selector, false) // Its labels may be meant for what another override has made of the template's.
+				c.enqueueSelected(w, selector, false) // Its labels may be meant for what another override has made of the template's.
 			}
 		}
 	}
 }
 
-// touchQuota does nothing for another kind of policy.
-func (c *reconciler) touchQuota(id engine.ID) {
+// enqueueQuota does nothing for another kind of policy.
+func (c *reconciler) enqueueQuota(id engine.ID) {
 	if id.Kind == policy.KindFederatedResourceQuota && !c.world.Excludes(engine.QuotaCopies(id)) {
-		c.touch(engine.QuotaCopies(id))
+		c.enqueue(engine.QuotaCopies(id))
 	}
 }
 
-// reportOn has a policy's status brought up to date.
-func (c *reconciler) reportOn(id engine.ID) {
+// enqueuePolicyStatus queues an update of a policy's status.
+func (c *reconciler) enqueuePolicyStatus(id engine.ID) {
 	if s := c.policies[id]; s != nil && c.started {
 		if s.changedAt.IsZero() {
 			s.changedAt = time.Now()
 		}
-		c.pokes = append(c.pokes, poke{c.reporting[id.Kind], client.ObjectKey{Namespace: id.Namespace, Name: id.Name}})
+		c.toEnqueue = append(c.toEnqueue, queuedKey{c.reporting[id.Kind], client.ObjectKey{Namespace: id.Namespace, Name: id.Name}})
 	}
 }
 
-func (c *reconciler) castVotes(r *record, votes map[engine.ID]vote) {
-	for id := range r.votes {
-		if _, still := votes[id]; !still && c.policies[id] != nil {
-			delete(c.policies[id].votes, r.id)
-			c.reportOn(id)
+func (c *reconciler) recordResults(r *record, results map[engine.ID]policyResult) {
+	for id := range r.results {
+		if _, still := results[id]; !still && c.policies[id] != nil {
+			delete(c.policies[id].results, r.id)
+			c.enqueuePolicyStatus(id)
 		}
 	}
-	for id, v := range votes {
+	for id, v := range results {
 		if s := c.policies[id]; s != nil {
-			if last, voted := s.votes[r.id]; !voted || last != v {
-				s.votes[r.id] = v
-				c.reportOn(id)
+			if last, known := s.results[r.id]; !known || last != v {
+				s.results[r.id] = v
+				c.enqueuePolicyStatus(id)
 			}
 		}
 	}
-	r.votes = votes
+	r.results = results
 }
 
-// tally returns the template's vote on each policy that bears on it.
-func (p *pass) tally() map[engine.ID]vote {
-	votes := map[engine.ID]vote{}
+// policyResults returns the result of each policy that affects the template.
+func (p *pass) policyResults() map[engine.ID]policyResult {
+	results := map[engine.ID]policyResult{}
 	for _, contender := range p.decision.Contenders {
-		votes[contender.ID] = vote{}
+		results[contender.ID] = policyResult{}
 	}
 	if id, claimed := engine.PolicyOf(p.id, p.status); claimed {
-		v := vote{applied: true, ineffective: strings.Join(p.decision.Ineffective, "; ")}
+		v := policyResult{applied: true, ineffective: strings.Join(p.decision.Ineffective, "; ")}
 		if n := slices.IndexFunc(p.status.Conditions, failed); n >= 0 {
 			v.reason, v.message = p.status.Conditions[n].Reason, p.status.Conditions[n].Message
 		}
-		votes[id] = v
+		results[id] = v
 	}
 	for _, quota := range p.unlimitedBy {
-		votes[quota] = vote{ineffective: "it has no count of replicas, so spec.overall does not limit it"}
+		results[quota] = policyResult{ineffective: "it has no count of replicas, so spec.overall does not limit it"}
 	}
 	if quota := p.decision.ExceededQuota; quota != (engine.ID{}) {
-		votes[quota] = vote{reason: engine.ReasonQuotaExceeded, message: p.decision.Scheduled().Message}
+		results[quota] = policyResult{reason: engine.ReasonQuotaExceeded, message: p.decision.Scheduled().Message}
 	}
 	for _, id := range p.rendering.Matched {
-		votes[id] = vote{applied: slices.Contains(p.rendering.Applied, id)}
+		results[id] = policyResult{applied: slices.Contains(p.rendering.Applied, id)}
 	}
-	for _, ref := range p.spoilt {
-		votes[engine.PolicyID(ref.Kind, p.id.Namespace, ref.Name)] = vote{}
+	for _, ref := range p.invalidOverrides {
+		results[engine.PolicyID(ref.Kind, p.id.Namespace, ref.Name)] = policyResult{}
 	}
 	for _, o := range slices.Backward(p.decision.Orders) {
 		if c := p.rendering.Copies[o.Cluster.Name]; c != nil && c.Err != nil {
-			votes[c.Steps[len(c.Steps)-1].Policy] = vote{applied: true, reason: string(placement.StateOverrideFailed), message: o.Cluster.Name + ": " + c.Err.Error()}
+			results[c.Steps[len(c.Steps)-1].Policy] = policyResult{applied: true, reason: string(placement.StateOverrideFailed), message: o.Cluster.Name + ": " + c.Err.Error()}
 		}
 	}
-	return votes
+	return results
 }

@@ -35,7 +35,7 @@ type jobProbe struct {
 func (j *jobProbe) ask(ctx context.Context) (hub engine.Hub, answered bool, err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if time.Since(j.refusedAt) < tidyInterval {
+	if time.Since(j.refusedAt) < cleanupInterval {
 		return hub, false, nil
 	}
 	switch err := j.read(ctx); {

@@ -23,22 +23,22 @@ type record struct {
 
 	// stored is the Placement as last written or seen, or nil. Nobody may change it.
 	stored *placement.Placement
-	// unread names a Placement that has turned up since the start, and may be an echo of one that has been deleted.
+	// unread names a Placement that has turned up since the start, and may be a late event of one that has been deleted.
 	unread client.ObjectKey
 	// former is the Placement under the template's other key, while it has yet to be deleted after a move, or nil.
 	former *placement.Placement
 	// sent is whether this process has given the couriers orders, and ahead whether it has made a decision since.
 	sent, ahead bool
 
-	// undecided is whether something has changed that may change the orders. remindedAt is when the first outcome came that is not yet stored.
-	undecided  bool
-	remindedAt time.Time
+	// undecided is whether something has changed that may change the orders. statusDirtyAt is when the first outcome came that is not yet stored.
+	undecided     bool
+	statusDirtyAt time.Time
 	// deleted is the UID of a template whose deletion is not yet decided on, and replaced that of the last one whose is.
 	deleted, replaced types.UID
-	votes             map[engine.ID]vote
-	// firstLook is when it was first asked whether the hub runs the template that has the UID lookedFor.
-	firstLook time.Time
-	lookedFor types.UID
+	results           map[engine.ID]policyResult
+	// firstCheck is when it was first asked whether the hub runs the template that has the UID checkedUID.
+	firstCheck time.Time
+	checkedUID types.UID
 }
 
 // byNamespace is a set of records.
@@ -71,17 +71,17 @@ func (c *reconciler) forget(r *record) {
 	c.inNamespace.remove(r)
 }
 
-// touch has a template decided on again.
-func (c *reconciler) touch(id engine.ID) {
+// enqueue queues a new decision about a template.
+func (c *reconciler) enqueue(id engine.ID) {
 	if c.started {
-		c.touchRecord(c.record(id))
+		c.enqueueRecord(c.record(id))
 	}
 }
 
-func (c *reconciler) touchRecord(r *record) {
+func (c *reconciler) enqueueRecord(r *record) {
 	if c.started && !r.undecided {
 		c.setUndecided(r, true)
-		c.pokes = append(c.pokes, poke{c.planning, r.key})
+		c.toEnqueue = append(c.toEnqueue, queuedKey{c.planning, r.key})
 	}
 }
 
@@ -94,81 +94,81 @@ func (c *reconciler) setUndecided(r *record, undecided bool) {
 	r.undecided = undecided
 }
 
-// remind is touch for news that can wait for a quiet moment. r may be nil.
-func (c *reconciler) remind(r *record) {
-	if r != nil && c.started && r.remindedAt.IsZero() {
-		r.remindedAt = time.Now()
-		c.pokes = append(c.pokes, poke{c.planning, r.key})
+// enqueueStatus queues an update of the status, which may be delayed. r may be nil.
+func (c *reconciler) enqueueStatus(r *record) {
+	if r != nil && c.started && r.statusDirtyAt.IsZero() {
+		r.statusDirtyAt = time.Now()
+		c.toEnqueue = append(c.toEnqueue, queuedKey{c.planning, r.key})
 	}
 }
 
-func (c *reconciler) touchAll() {
+func (c *reconciler) enqueueAll() {
 	for _, r := range c.records {
-		c.touchRecord(r)
+		c.enqueueRecord(r)
 	}
 }
 
-func (c *reconciler) touchFailing() {
+func (c *reconciler) enqueueFailing() {
 	for _, records := range c.failing {
-		c.touchEach(records)
+		c.enqueueEach(records)
 	}
 }
 
-func (c *reconciler) touchEach(records sets.Set[*record]) {
+func (c *reconciler) enqueueEach(records sets.Set[*record]) {
 	for r := range records {
-		c.touchRecord(r)
+		c.enqueueRecord(r)
 	}
 }
 
-// touchWaitingFor takes a Namespace or a dependency.
-func (c *reconciler) touchWaitingFor(id engine.ID) {
+// enqueueWaitingFor takes a Namespace or a dependency.
+func (c *reconciler) enqueueWaitingFor(id engine.ID) {
 	if id.GroupKind == namespaceKind.GroupKind() {
-		c.touchEach(c.waiting[id.Name])
+		c.enqueueEach(c.waiting[id.Name])
 	}
 	if len(c.waiting[id.Namespace]) == 0 {
 		return
 	}
 	for _, referrer := range c.world.Referrers(id) {
 		if r := c.records[c.opts.PlacementKey(referrer)]; c.waiting[id.Namespace].Has(r) {
-			c.touchRecord(r)
+			c.enqueueRecord(r)
 		}
 	}
 }
 
-// reported is the couriers' news.
+// reported is called when the outcome of one of a template's copies changes.
 func (c *reconciler) reported(id engine.ID) {
 	c.update(func() {
-		c.remind(c.records[c.opts.PlacementKey(id)])
-		c.touchWaitingFor(id)
+		c.enqueueStatus(c.records[c.opts.PlacementKey(id)])
+		c.enqueueWaitingFor(id)
 	})
 }
 
-// placementChanged takes decisions from the first list. After that the engine's memory counts, and others' edits are undone.
+// placementChanged takes decisions from the first list. After that the engine's own state counts, and others' edits are undone.
 func (c *reconciler) placementChanged(obj *placement.Placement, deleted bool) {
-	id, genuine := c.opts.TemplateOf(obj)
+	id, valid := c.opts.TemplateOf(obj)
 	key := client.ObjectKeyFromObject(obj)
 	r := c.records[key]
-	if genuine {
+	if valid {
 		r = c.records[c.opts.PlacementKey(id)]
 	}
 	switch {
-	case r == nil && (deleted || !genuine):
-	case !c.started && !deleted && genuine:
+	case r == nil && (deleted || !valid):
+	case !c.started && !deleted && valid:
 		c.restore(c.record(id), obj)
-	case r == nil, r.stored == nil && genuine && !deleted && engine.StatusOf(obj).Basis.Restored:
+	case r == nil, r.stored == nil && valid && !deleted && engine.StatusOf(obj).Basis.Restored:
 		c.record(id).unread = key
-		c.touch(id)
+		c.enqueue(id)
 	case r.stored == nil || r.stored.UID != obj.UID:
 	case deleted && (!c.started || key != r.key && templateIsGone(c.world.Decided(r.id))): // To delete a tombstone gives its copies up.
 		c.world.Restore(r.id, nil)
 		r.stored = nil
-		c.touch(r.id)
+		c.enqueue(r.id)
 	case deleted:
 		r.stored = nil
-		c.touch(r.id)
+		c.enqueue(r.id)
 	case revision.Compare(obj.ResourceVersion, r.stored.ResourceVersion) > 0:
 		r.stored = obj
-		c.remind(r)
+		c.enqueueStatus(r)
 	case obj.ResourceVersion == r.stored.ResourceVersion:
 		r.stored = obj // The cache has it too.
 	}

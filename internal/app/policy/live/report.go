@@ -18,10 +18,10 @@ import (
 	kubestatus "github.com/skein/skein/internal/kube/status"
 )
 
-// maxTallyDelay is how long a policy's status waits for templates that may be about to vote.
-const maxTallyDelay = 2 * time.Second
+// maxResultsDelay is how long a policy's status waits for templates that are still being decided.
+const maxResultsDelay = 2 * time.Second
 
-// report is the work on one policy or quota: its status, and the end of an override's grace.
+// report is the work on one policy or quota: its status, and the end of an override's grace period.
 func (c *reconciler) report(ctx context.Context, id engine.ID) (outcome workqueue.Outcome, err error) {
 	var obj, next client.Object
 	c.update(func() {
@@ -31,7 +31,7 @@ func (c *reconciler) report(ctx context.Context, id engine.ID) (outcome workqueu
 			if outcome.After = overrideGrace - time.Since(s.deletedAt); outcome.After <= 0 {
 				c.replacePolicy(id, nil)
 			}
-		case c.mayWait(s.changedAt), c.listing(s), c.undecided+c.deciding > 0 && time.Since(s.changedAt) < maxTallyDelay:
+		case c.mayWait(s.changedAt), c.listing(s), c.undecided+c.deciding > 0 && time.Since(s.changedAt) < maxResultsDelay:
 			outcome.After = reportDelay
 		default:
 			s.changedAt, obj = time.Time{}, s.object
@@ -48,7 +48,7 @@ func (c *reconciler) report(ctx context.Context, id engine.ID) (outcome workqueu
 }
 
 // listing reports whether the policy's counts are not known yet, as after a restart.
-func (c *reconciler) listing(s *standing) bool {
+func (c *reconciler) listing(s *policyState) bool {
 	for gvk, w := range c.kinds {
 		if !w.synced && w.failure == "" && (s.policy.ID.IsOverride() || slices.ContainsFunc(s.selectors(), func(selector match.Selector) bool { return selector.GVK == gvk })) {
 			return true
@@ -58,7 +58,7 @@ func (c *reconciler) listing(s *standing) bool {
 }
 
 // withStatus returns a copy of the policy with the status that it should have.
-func (c *reconciler) withStatus(s *standing) (next client.Object, err error) {
+func (c *reconciler) withStatus(s *policyState) (next client.Object, err error) {
 	next = content.Copy(s.object)
 	switch obj := next.(type) {
 	case *policy.FederatedResourceQuota:
@@ -75,9 +75,9 @@ func (c *reconciler) withStatus(s *standing) (next client.Object, err error) {
 	return next, err
 }
 
-func (c *reconciler) policyStatus(s *standing, last policy.PolicyStatus) policy.PolicyStatus {
-	next := policy.PolicyStatus{Matched: int32(len(s.votes)), LastValid: s.policy.Spec, Conditions: c.conditions(s, last.Conditions, c.matched(s))}
-	for _, v := range s.votes {
+func (c *reconciler) policyStatus(s *policyState, last policy.PolicyStatus) policy.PolicyStatus {
+	next := policy.PolicyStatus{Matched: int32(len(s.results)), LastValid: s.policy.Spec, Conditions: c.conditions(s, last.Conditions, c.matched(s))}
+	for _, v := range s.results {
 		if v.applied {
 			next.Applied++
 		}
@@ -85,7 +85,7 @@ func (c *reconciler) policyStatus(s *standing, last policy.PolicyStatus) policy.
 	return next
 }
 
-func (c *reconciler) quotaStatus(s *standing, quota *policy.FederatedResourceQuota) (policy.FederatedResourceQuotaStatus, error) {
+func (c *reconciler) quotaStatus(s *policyState, quota *policy.FederatedResourceQuota) (policy.FederatedResourceQuotaStatus, error) {
 	next := policy.FederatedResourceQuotaStatus{Conditions: c.conditions(s, quota.Status.Conditions), LastValid: s.policy.Spec}
 	if s.policy.Spec == nil {
 		return next, nil

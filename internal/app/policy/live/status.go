@@ -20,10 +20,10 @@ const (
 	maxNotes   = 20
 )
 
-func clipped(message string) string { return fmt.Sprintf("%.*s", maxMessage, message) }
+func truncated(message string) string { return fmt.Sprintf("%.*s", maxMessage, message) }
 
-// describe adds the outcomes to the decision.
-func (p *pass) describe() {
+// buildStatus adds the outcomes to the decision.
+func (p *pass) buildStatus() {
 	if p.decision.Status == nil {
 		return
 	}
@@ -35,9 +35,9 @@ func (p *pass) describe() {
 
 	status.Clusters = slices.Clone(status.Clusters)
 	for n := range status.Clusters {
-		p.describeCopy(&status.Clusters[n], last)
+		p.setCopyState(&status.Clusters[n], last)
 	}
-	status.Overrides = slices.Concat(status.Overrides, p.spoilt)
+	status.Overrides = slices.Concat(status.Overrides, p.invalidOverrides)
 	for _, id := range p.rendering.Applied {
 		status.Overrides = append(status.Overrides, placement.Reference{Kind: id.Kind, Name: id.Name})
 	}
@@ -45,14 +45,14 @@ func (p *pass) describe() {
 	status.Notes = status.Notes[:min(len(status.Notes), maxNotes)]
 
 	scheduled := p.decision.Scheduled()
-	scheduled.Message = clipped(scheduled.Message)
+	scheduled.Message = truncated(scheduled.Message)
 	status.Conditions = []metav1.Condition{scheduled, since(appliedCondition(&status), last.Conditions, p.now), since(healthyCondition(&status), last.Conditions, p.now)}
 	if message := p.decision.AlsoOnHub; message != "" {
 		status.Conditions = append(status.Conditions, since(condition(placement.ConditionMembersOnly, engine.ReasonRunsOnHub, message), last.Conditions, p.now))
 	}
 }
 
-func (p *pass) describeCopy(c *placement.Copy, last *placement.PlacementStatus) {
+func (p *pass) setCopyState(c *placement.Copy, last *placement.PlacementStatus) {
 	order, ordered := p.orders[c.Name]
 	if !ordered {
 		if c.LeftAt != nil {
@@ -78,7 +78,7 @@ func (p *pass) describeCopy(c *placement.Copy, last *placement.PlacementStatus) 
 	default:
 		c.State, c.Message = held.State, held.Message
 	}
-	c.Message = clipped(c.Message)
+	c.Message = truncated(c.Message)
 }
 
 func (p *pass) clusterIsReady(name string) bool {

@@ -34,7 +34,7 @@ func (p *pass) store(ctx context.Context, status *placement.PlacementStatus) err
 	}
 	if err == nil && p.former != nil {
 		if p.former, err = p.reread(ctx, client.ObjectKeyFromObject(p.former), p.former); err == nil {
-			p.former, err = p.erase(ctx, p.former)
+			p.former, err = p.deletePlacement(ctx, p.former)
 		}
 	}
 	if p.stored != before || p.former != formerBefore {
@@ -95,7 +95,7 @@ func (p *pass) readIfNew(ctx context.Context) error {
 
 func (p *pass) write(ctx context.Context, key client.ObjectKey, status *placement.PlacementStatus) (err error) {
 	if status == nil {
-		p.stored, err = p.erase(ctx, p.stored)
+		p.stored, err = p.deletePlacement(ctx, p.stored)
 		return err
 	}
 	next := &placement.Placement{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
@@ -108,10 +108,10 @@ func (p *pass) write(ctx context.Context, key client.ObjectKey, status *placemen
 	if tombstone {
 		next.Spec.Namespace = p.id.Namespace
 	}
-	unguarded := !tombstone && next.DeletionTimestamp == nil && controllerutil.AddFinalizer(next, finalizer)
+	addedFinalizer := !tombstone && next.DeletionTimestamp == nil && controllerutil.AddFinalizer(next, finalizer)
 	// One that has been updated before cannot be taken for a restored one, and needs no write for the annotation's sake.
 	unmarked := p.stored != nil && engine.StatusOf(p.stored).Basis.Restored != p.stored.Status.Basis.Restored
-	if p.stored != nil && !unguarded && !unmarked && next.Spec == p.stored.Spec && equality.Semantic.DeepEqual(status, &p.stored.Status) {
+	if p.stored != nil && !addedFinalizer && !unmarked && next.Spec == p.stored.Spec && equality.Semantic.DeepEqual(status, &p.stored.Status) {
 		return nil
 	}
 	status.DeepCopyInto(&next.Status)
@@ -134,8 +134,8 @@ func (p *pass) write(ctx context.Context, key client.ObjectKey, status *placemen
 	return nil
 }
 
-// erase deletes a Placement, which may be nil, and returns what is left of it.
-func (p *pass) erase(ctx context.Context, stored *placement.Placement) (*placement.Placement, error) {
+// deletePlacement deletes a Placement, which may be nil, and returns what is left of it.
+func (p *pass) deletePlacement(ctx context.Context, stored *placement.Placement) (*placement.Placement, error) {
 	if stored == nil {
 		return nil, nil
 	}
@@ -152,15 +152,15 @@ func (p *pass) erase(ctx context.Context, stored *placement.Placement) (*placeme
 	return nil, nil
 }
 
-// storeUnknown tells why a template cannot be read, if there is a reason yet. Nothing else changes.
-func (p *pass) storeUnknown(ctx context.Context, failure string) error {
+// storeUnknownTemplate tells why a template cannot be read, if there is a reason yet. Nothing else changes.
+func (p *pass) storeUnknownTemplate(ctx context.Context, failure string) error {
 	if p.stored == nil || failure == "" {
 		return nil
 	}
 	status := *engine.StatusOf(p.stored)
 	status.Conditions = slices.Clone(status.Conditions)
 	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
-		Type: placement.ConditionScheduled, Status: metav1.ConditionFalse, Reason: "TemplateUnknown", Message: clipped(failure + "; the copies stay as they are"),
+		Type: placement.ConditionScheduled, Status: metav1.ConditionFalse, Reason: "TemplateUnknown", Message: truncated(failure + "; the copies stay as they are"),
 	})
 	return p.store(ctx, &status)
 }

@@ -63,7 +63,7 @@ func (c *reconciler) watch(gvk schema.GroupVersionKind) *watchedKind {
 		reported: func(state controller.State) { c.kindChanged(w, state) },
 	}
 	if gvk == namespaceKind {
-		f.work = c.keepPodsOff
+		f.work = c.syncNoPodsQuota
 	}
 	var err error
 	if w.loop, err = f.start(ctx, c); err != nil {
@@ -85,7 +85,7 @@ func (c *reconciler) kindChanged(w *watchedKind, state controller.State) {
 		return
 	case state.Synced:
 		w.synced, w.failure = true, ""
-		c.touchTemplatesOf(w)
+		c.enqueueTemplatesOf(w)
 		if w.gvk == namespaceKind || w.gvk == engine.QuotaKind { // The account may have been given the permission since the start.
 			for name := range c.watch(namespaceKind).objects[""] {
 				c.namespaceChanged(name)
@@ -99,12 +99,12 @@ func (c *reconciler) kindChanged(w *watchedKind, state controller.State) {
 	c.progress.Raise()
 	for _, r := range c.records {
 		if r.id.GroupKind == w.gvk.GroupKind() || w.gvk == crdKind && kinds.Custom(r.id.GroupKind) || c.waiting[r.id.Namespace].Has(r) {
-			c.touchRecord(r)
+			c.enqueueRecord(r)
 		}
 	}
 	for id, s := range c.policies {
 		if slices.ContainsFunc(s.selectors(), func(selector match.Selector) bool { return selector.GVK == w.gvk }) {
-			c.reportOn(id)
+			c.enqueuePolicyStatus(id)
 		}
 	}
 }
@@ -114,7 +114,7 @@ func (c *reconciler) templateChanged(w *watchedKind, obj *unstructured.Unstructu
 	if c.world.Excludes(id) {
 		return
 	}
-	defer c.learnFrom(w, obj)
+	defer c.updateHubState(w, obj)
 	old, r := w.get(id), c.records[c.opts.PlacementKey(id)]
 	if deleted {
 		if delete(w.objects[id.Namespace], id.Name); len(w.objects[id.Namespace]) == 0 {
@@ -122,8 +122,8 @@ func (c *reconciler) templateChanged(w *watchedKind, obj *unstructured.Unstructu
 		}
 		if r != nil {
 			r.deleted = obj.GetUID()
-			c.touch(id)
-			c.touchWaitingFor(id)
+			c.enqueue(id)
+			c.enqueueWaitingFor(id)
 		}
 		return
 	}
@@ -139,14 +139,14 @@ func (c *reconciler) templateChanged(w *watchedKind, obj *unstructured.Unstructu
 	}
 	switch {
 	case unchanged:
-		c.remind(r)
+		c.enqueueStatus(r)
 	case w.synced:
-		c.touchIfWanted(id, template)
+		c.enqueueIfWanted(id, template)
 	}
 }
 
-// learnFrom takes from an object of the hub what bears on the decisions about others.
-func (c *reconciler) learnFrom(w *watchedKind, obj *unstructured.Unstructured) {
+// updateHubState takes from an object of the hub what affects the decisions about others.
+func (c *reconciler) updateHubState(w *watchedKind, obj *unstructured.Unstructured) {
 	switch w.gvk {
 	case namespaceKind:
 		c.namespaceChanged(obj.GetName())
@@ -155,7 +155,7 @@ func (c *reconciler) learnFrom(w *watchedKind, obj *unstructured.Unstructured) {
 	case crdKind:
 		for _, gvk := range c.world.SetCRD(obj) {
 			if defined := c.kinds[gvk]; defined != nil {
-				c.touchTemplatesOf(defined)
+				c.enqueueTemplatesOf(defined)
 			}
 		}
 	}
@@ -175,16 +175,18 @@ func sameEdit(a, b *unstructured.Unstructured) bool {
 	return errA == nil && errB == nil && ofA == ofB
 }
 
-func (c *reconciler) touchIfWanted(id engine.ID, template *engine.Template) {
+func (c *reconciler) enqueueIfWanted(id engine.ID, template *engine.Template) {
 	if c.records[c.opts.PlacementKey(id)] != nil || c.opts.AllNamespaces && id.GroupKind == namespaceKind.GroupKind() ||
 		c.world.Selects(match.SubjectOf(template.Unstructured)) || len(c.world.Referrers(id)) > 0 {
-		c.touch(id)
+		c.enqueue(id)
 	}
 }
 
-func (c *reconciler) touchTemplatesOf(w *watchedKind) { c.touchSelected(w, match.Selector{}, false) }
+func (c *reconciler) enqueueTemplatesOf(w *watchedKind) {
+	c.enqueueSelected(w, match.Selector{}, false)
+}
 
-func (c *reconciler) touchSelected(w *watchedKind, selector match.Selector, byLabels bool) {
+func (c *reconciler) enqueueSelected(w *watchedKind, selector match.Selector, byLabels bool) {
 	if !c.started || !w.synced {
 		return
 	}
@@ -198,7 +200,7 @@ func (c *reconciler) touchSelected(w *watchedKind, selector match.Selector, byLa
 		}
 		for name, template := range named {
 			if template != nil && (!byLabels || selector.Match(match.SubjectOf(template.Unstructured)) != match.None) {
-				c.touchIfWanted(engine.ID{GroupKind: w.gvk.GroupKind(), Namespace: namespace, Name: name}, template)
+				c.enqueueIfWanted(engine.ID{GroupKind: w.gvk.GroupKind(), Namespace: namespace, Name: name}, template)
 			}
 		}
 	}

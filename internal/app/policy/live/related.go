@@ -11,8 +11,8 @@ import (
 	"github.com/skein/skein/internal/app/policy/engine"
 )
 
-// spread touches what a changed decision bears on.
-func (p *pass) spread(last, next *placement.PlacementStatus) {
+// enqueueRelated queues what a changed decision affects.
+func (p *pass) enqueueRelated(last, next *placement.PlacementStatus) {
 	p.failing.remove(p.record)
 	last, next = cmp.Or(last, &placement.PlacementStatus{}), cmp.Or(next, &placement.PlacementStatus{})
 	sameCopy := func(a, b placement.Copy) bool {
@@ -22,18 +22,18 @@ func (p *pass) spread(last, next *placement.PlacementStatus) {
 	// The first decision of a process gets here too, since a dependency may have no Placement yet.
 	if moved || !p.record.sent || !slices.Equal(last.Dependencies, next.Dependencies) || !equality.Semantic.DeepEqual(last.Basis, next.Basis) {
 		for _, ref := range slices.Concat(last.Dependencies, next.Dependencies) {
-			p.touch(p.id.Dependency(ref))
+			p.enqueue(p.id.Dependency(ref))
 		}
 	}
-	if holder, _ := engine.PolicyOf(p.id, last); p.decision.Vacated && p.policies[holder] != nil {
-		p.touchEvicted(p.policies[holder])
+	if owner, _ := engine.PolicyOf(p.id, last); p.decision.Vacated && p.policies[owner] != nil {
+		p.enqueueEvicted(p.policies[owner])
 	}
 	if shrunk(last, next) {
-		p.touchFailing()
+		p.enqueueFailing()
 	}
 	if moved || p.id.GroupKind == engine.QuotaKind.GroupKind() {
 		for _, quota := range p.world.Quotas(p.id.Namespace) {
-			p.reportOn(quota)
+			p.enqueuePolicyStatus(quota)
 		}
 	}
 	if engine.IsFailure(p.decision.Scheduled().Reason) {
@@ -41,11 +41,11 @@ func (p *pass) spread(last, next *placement.PlacementStatus) {
 	}
 }
 
-// touchEvicted is for the templates of a policy that may have stayed on a cluster for its workloads.
-func (p *pass) touchEvicted(s *standing) {
-	for id := range s.votes {
+// enqueueEvicted is for the templates of a policy that may have stayed on a cluster for its workloads.
+func (p *pass) enqueueEvicted(s *policyState) {
+	for id := range s.results {
 		if status := p.world.Decided(id); status != nil && slices.ContainsFunc(status.Clusters, func(c placement.Copy) bool { return c.Role == placement.RoleEvicted }) {
-			p.touch(id)
+			p.enqueue(id)
 		}
 	}
 }
