@@ -16,14 +16,14 @@ import (
 // skv2ClusterLabel is what skv2 has in place of ClusterLabel.
 const skv2ClusterLabel = "cluster.multicluster.solo.io"
 
-func (s *shelf) writtenBySKV2(obj metav1.Object) bool {
+func (s *kindPass) writtenBySKV2(obj metav1.Object) bool {
 	cluster, ok := obj.GetLabels()[skv2ClusterLabel]
 	return ok && cluster == s.cluster
 }
 
 // applyOver applies manifest over existing, which may be nil, and returns the server's copy afterwards.
 // The error is a conflict if the name has come to stand for another object.
-func (s *shelf) applyOver(ctx context.Context, manifest *unstructured.Unstructured, existing client.Object) (*unstructured.Unstructured, error) {
+func (s *kindPass) applyOver(ctx context.Context, manifest *unstructured.Unstructured, existing client.Object) (*unstructured.Unstructured, error) {
 	if existing == nil {
 		return s.applier().Apply(ctx, manifest, apply.Absent())
 	}
@@ -53,7 +53,7 @@ func (s *shelf) applyOver(ctx context.Context, manifest *unstructured.Unstructur
 	}
 }
 
-func (s *shelf) applier() apply.Applier {
+func (s *kindPass) applier() apply.Applier {
 	return apply.Applier{Client: s.client, FieldManager: s.opts.FieldManager}
 }
 

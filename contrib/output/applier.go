@@ -23,7 +23,7 @@ import (
 // what it wrote, and so is not misled by a cache that lags behind. It is safe for concurrent use.
 type Applier struct {
 	clusters multicluster.Client
-	memories memories
+	scopes   scopes
 }
 
 // NewApplier returns an applier for a fleet. It reads through the clusters' caches.
@@ -38,7 +38,7 @@ type Report map[string]Counts
 // Counts are numbers of objects. Those that failed are in none of them.
 type Counts struct {
 	Written, Unchanged, Pruned int
-	// Held are no longer wanted, but were kept because an input lacks a cluster, or an output may have been meant for their cluster.
+	// Held are no longer desired, but were kept because an input lacks a cluster, or an output may have been meant for their cluster.
 	Held int
 }
 
@@ -53,7 +53,7 @@ func (s *Snapshot) ApplyMultiCluster(ctx context.Context, applier *Applier, opts
 		err = errors.New("it needs an applier from NewApplier or NewLocalApplier")
 	}
 	if err != nil {
-		return nil, s.refuse(opts, err)
+		return nil, s.fail(opts, err)
 	}
 	report, failures := applier.apply(ctx, s, opts.withDefaults())
 	return report, opts.handle(failures)
@@ -63,13 +63,13 @@ func (s *Snapshot) ApplyMultiCluster(ctx context.Context, applier *Applier, opts
 func (s *Snapshot) ApplyLocalCluster(ctx context.Context, applier *Applier, opts OutputOpts) (Report, error) {
 	if applier != nil {
 		if _, local := applier.clusters.(fanout.Local); !local {
-			return nil, s.refuse(opts, errors.New("the applier is a fleet's; use NewLocalApplier, or ApplyMultiCluster"))
+			return nil, s.fail(opts, errors.New("the applier is a fleet's; use NewLocalApplier, or ApplyMultiCluster"))
 		}
 	}
 	return s.ApplyMultiCluster(ctx, applier, opts)
 }
 
-func (s *Snapshot) refuse(opts OutputOpts, cause error) error {
+func (s *Snapshot) fail(opts OutputOpts, cause error) error {
 	return opts.handle(multierror.Append(nil, fmt.Errorf("applying output %q: %w", s.name, cause)))
 }
 
@@ -88,14 +88,14 @@ func (a *Applier) apply(ctx context.Context, snap *Snapshot, opts OutputOpts) (R
 		}
 	}
 	failures := fanout.Clusters(ctx, slices.Sorted(maps.Keys(passes)), func(ctx context.Context, name string) []error {
-		memory, release, err := a.memories.acquire(ctx, scope{snap.owner.String(), name})
+		state, release, err := a.scopes.acquire(ctx, scope{snap.owner.String(), name})
 		if err != nil {
 			return []error{err}
 		}
 		defer release()
-		return passes[name].run(ctx, memory)
+		return passes[name].run(ctx, state)
 	})
-	a.memories.keep(registered)
+	a.scopes.keep(registered)
 
 	report := Report{}
 	for name, p := range passes {
@@ -104,10 +104,10 @@ func (a *Applier) apply(ctx context.Context, snap *Snapshot, opts OutputOpts) (R
 		case p.counts.Held == 0:
 		case len(seen.unread) > 0:
 			p.log.Info("Not pruning until these clusters have been read", held, zap.Strings("unread", seen.unread))
-		case slices.Contains(seen.unfound, cluster.Unnamed):
+		case slices.Contains(seen.notFound, cluster.Unnamed):
 			p.log.Warn("Not pruning, since the watcher has never seen a cluster, cannot find one of its namespaces, or has a Secret with no usable name; check its namespaces, conventions and rejected Secrets", held)
-		case len(seen.unfound) > 0:
-			p.log.Warn("Not pruning, since these namespaces are found on no cluster; check the cache's scopes and the Secrets' lists of namespaces", held, zap.Strings("namespaces", seen.unfound))
+		case len(seen.notFound) > 0:
+			p.log.Warn("Not pruning, since these namespaces are found on no cluster; check the cache's scopes and the Secrets' lists of namespaces", held, zap.Strings("namespaces", seen.notFound))
 		}
 	}
 	return report, failures

@@ -80,7 +80,7 @@ func (b *Builder) Clone() *Builder {
 func (b *Builder) Build(owner map[string]string) (*Snapshot, error) {
 	selector, err := labels.ValidatedSelectorFromSet(owner)
 	if len(owner) == 0 {
-		err = errors.New("it needs at least one owner label, to tell what it may prune")
+		err = errors.New("it needs at least one owner label, to callHandler what it may prune")
 	}
 	return b.build(&Snapshot{owner: selector, ownerLabels: maps.Clone(owner)}, err)
 }
@@ -126,7 +126,7 @@ func (b *Builder) fill(snap *Snapshot) error {
 		for e := range group.Set.All() {
 			// The object's own ID counts, since it may have been edited after it was inserted.
 			obj, id := content.Copy(e.Object), objectset.IDOf(e.Object)
-			if err := snap.claim(obj); err != nil {
+			if err := snap.addOwnerLabels(obj); err != nil {
 				return fmt.Errorf("%s %s for %s: %w", group.Kind, id.Key(), transport.Describe(id.Cluster), err)
 			}
 			snap.groups[n].Set.Share(obj)

@@ -7,8 +7,8 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-// unchanged reports whether applying wanted would leave existing, which may be nil, as it is. If so, it notes that in r.
-func (s *shelf) unchanged(r *record, wanted, existing client.Object) (bool, error) {
+// unchanged reports whether applying desired would leave existing, which may be nil, as it is. If so, it notes that in r.
+func (s *kindPass) unchanged(r *record, desired, existing client.Object) (bool, error) {
 	if existing == nil || existing.GetDeletionTimestamp() != nil {
 		return false, nil
 	}
@@ -16,7 +16,7 @@ func (s *shelf) unchanged(r *record, wanted, existing client.Object) (bool, erro
 	if !remembered && r.state != untouched {
 		return false, nil
 	}
-	output, err := content.DigestOf(wanted)
+	output, err := content.DigestOf(desired)
 	if err != nil {
 		return false, err
 	}
@@ -24,7 +24,7 @@ func (s *shelf) unchanged(r *record, wanted, existing client.Object) (bool, erro
 		return true, nil
 	}
 
-	manifest, err := manifestOf(wanted, s.form.GVK, s.cluster)
+	manifest, err := manifestOf(desired, s.form.GVK, s.cluster)
 	if err != nil {
 		return false, err
 	}
@@ -42,7 +42,7 @@ func (s *shelf) unchanged(r *record, wanted, existing client.Object) (bool, erro
 }
 
 // stillHolds reports whether existing, which is newer than r, is as manifest left it. If so, it brings r up to date.
-func (s *shelf) stillHolds(r *record, manifest *unstructured.Unstructured, existing client.Object) (bool, error) {
+func (s *kindPass) stillHolds(r *record, manifest *unstructured.Unstructured, existing client.Object) (bool, error) {
 	stored, err := content.Unstructured(existing, s.form.GVK)
 	if err != nil {
 		return false, err

@@ -30,8 +30,8 @@ func (NoInput) UnreadClusters() []string { return nil }
 type coverage struct {
 	read   k8ssets.Set[string]
 	unread []string
-	// unfound is what a misspelt name may have hidden: cluster.Unnamed, or a namespace as "cluster/namespace".
-	unfound []string
+	// notFound is what a misspelt name may have hidden: cluster.Unnamed, or a namespace as "cluster/namespace".
+	notFound []string
 }
 
 func coverageOf(inputs []Input) *coverage {
@@ -43,7 +43,7 @@ func coverageOf(inputs []Input) *coverage {
 	c := &coverage{read: read.Difference(unread)}
 	for _, name := range k8ssets.List(unread) {
 		if name == cluster.Unnamed || strings.Contains(name, "/") {
-			c.unfound = append(c.unfound, name)
+			c.notFound = append(c.notFound, name)
 		} else {
 			c.unread = append(c.unread, name)
 		}
@@ -51,13 +51,13 @@ func coverageOf(inputs []Input) *coverage {
 	return c
 }
 
-// mayLackReason reports whether an object may be unwanted only for what was not read. basis is nil if it has not been seen wanted.
-func (c *coverage) mayLackReason(basis *coverage) bool {
+// mayBeIncomplete reports whether an object may be unwanted only for what was not read. basis is nil if it has not been seen desired.
+func (c *coverage) mayBeIncomplete(basis *coverage) bool {
 	if basis == nil {
-		return len(c.unread) > 0 || len(c.unfound) > 0
+		return len(c.unread) > 0 || len(c.notFound) > 0
 	}
-	return slices.ContainsFunc(c.unread, basis.read.Has) || slices.ContainsFunc(c.unfound, func(name string) bool {
+	return slices.ContainsFunc(c.unread, basis.read.Has) || slices.ContainsFunc(c.notFound, func(name string) bool {
 		cluster, _, _ := strings.Cut(name, "/")
-		return basis.read.Has(cluster) && !slices.Contains(basis.unfound, name)
+		return basis.read.Has(cluster) && !slices.Contains(basis.notFound, name)
 	})
 }

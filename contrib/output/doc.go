@@ -2,7 +2,7 @@
 //
 // A [Builder] collects the objects, each of which names its cluster. It builds a [Snapshot] under
 // owner labels. An [Applier] writes what has changed by server-side apply, and prunes the
-// objects that bear those labels and are no longer wanted.
+// objects that bear those labels and are no longer desired.
 //
 // skein gen writes the same with a method for each kind.
 package output

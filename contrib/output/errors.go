@@ -68,13 +68,13 @@ func (e *objectError) Unwrap() error { return e.err }
 func (o OutputOpts) handle(failures *multierror.Error) error {
 	if !kind.IsNil(o.ErrHandler) {
 		for _, err := range failures.WrappedErrors() {
-			tell(o.ErrHandler, err)
+			callHandler(o.ErrHandler, err)
 		}
 	}
 	return failures.ErrorOrNil()
 }
 
-func tell(handler ErrorHandler, err error) {
+func callHandler(handler ErrorHandler, err error) {
 	failure, ofObject := errors.AsType[*objectError](err)
 	where, ofCluster := errors.AsType[*multicluster.ClusterError](err)
 	if !ofObject || !ofCluster {

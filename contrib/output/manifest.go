@@ -14,30 +14,30 @@ import (
 	"github.com/skein/skein/internal/kube/origin"
 )
 
-// manifestOf returns what is sent to apply wanted on cluster.
-func manifestOf(wanted client.Object, gvk schema.GroupVersionKind, cluster string) (*unstructured.Unstructured, error) {
-	fields, err := content.Of(asStored(wanted))
+// manifestOf returns what is sent to apply desired on cluster.
+func manifestOf(desired client.Object, gvk schema.GroupVersionKind, cluster string) (*unstructured.Unstructured, error) {
+	fields, err := content.Of(asStored(desired))
 	if err != nil {
 		return nil, err
 	}
 	manifest := &unstructured.Unstructured{Object: content.Body(fields)}
 	dropNulls(manifest.Object)
 	manifest.SetGroupVersionKind(gvk)
-	manifest.SetName(wanted.GetName())
-	manifest.SetNamespace(wanted.GetNamespace())
-	manifest.SetLabels(labels.Merge(wanted.GetLabels(), labels.Set{ClusterLabel: cluster}))
-	if finalizers := wanted.GetFinalizers(); len(finalizers) > 0 {
+	manifest.SetName(desired.GetName())
+	manifest.SetNamespace(desired.GetNamespace())
+	manifest.SetLabels(labels.Merge(desired.GetLabels(), labels.Set{ClusterLabel: cluster}))
+	if finalizers := desired.GetFinalizers(); len(finalizers) > 0 {
 		manifest.SetFinalizers(finalizers)
 	}
-	if owners := wanted.GetOwnerReferences(); len(owners) > 0 {
+	if owners := desired.GetOwnerReferences(); len(owners) > 0 {
 		manifest.SetOwnerReferences(owners)
 	}
 
-	annotations := labels.Merge(wanted.GetAnnotations(), labels.Set{fieldsAnnotation: ""})
+	annotations := labels.Merge(desired.GetAnnotations(), labels.Set{fieldsAnnotation: ""})
 	delete(annotations, origin.Annotation)
 	manifest.SetAnnotations(annotations)
 	// Lists of the metadata are compared as sets, so their lengths would not show that an item was swapped.
-	annotations[fieldsAnnotation] = content.Shape(manifest.Object, fmt.Sprint(wanted.GetFinalizers(), ownerUIDs(wanted)))
+	annotations[fieldsAnnotation] = content.Shape(manifest.Object, fmt.Sprint(desired.GetFinalizers(), ownerUIDs(desired)))
 	manifest.SetAnnotations(annotations)
 	return manifest, nil
 }
@@ -50,22 +50,22 @@ func ownerUIDs(obj client.Object) (uids []string) {
 }
 
 // asStored rewrites the two things that a server never stores as they were sent.
-func asStored(wanted client.Object) client.Object {
-	switch wanted := wanted.(type) {
+func asStored(desired client.Object) client.Object {
+	switch desired := desired.(type) {
 	case *corev1.Secret:
 		// A key that was applied as stringData would stay when it is left out, and one whose value is nil would not be sent.
-		secret := wanted.DeepCopy()
+		secret := desired.DeepCopy()
 		secret.Data, secret.StringData = map[string][]byte{}, nil
-		for key, value := range wanted.Data {
+		for key, value := range desired.Data {
 			secret.Data[key] = append([]byte{}, value...)
 		}
-		for key, value := range wanted.StringData {
+		for key, value := range desired.StringData {
 			secret.Data[key] = []byte(value)
 		}
 		return secret
 	case *corev1.Service:
 		// Go cannot leave this field out, and the server replaces its zero.
-		service := wanted.DeepCopy()
+		service := desired.DeepCopy()
 		for n, port := range service.Spec.Ports {
 			if port.TargetPort == (intstr.IntOrString{}) {
 				service.Spec.Ports[n].TargetPort = intstr.FromInt32(port.Port)
@@ -73,7 +73,7 @@ func asStored(wanted client.Object) client.Object {
 		}
 		return service
 	default:
-		return wanted
+		return desired
 	}
 }
 

@@ -28,7 +28,7 @@ type pass struct {
 	log      *zap.Logger
 	clusters multicluster.Client
 	client   client.Client
-	memory   *memory
+	state    *scopeState
 	// stalled is set once the cluster as a whole seems hung.
 	stalled bool
 	// bases are what each earlier basis becomes in this pass.
@@ -38,7 +38,7 @@ type pass struct {
 	counts Counts
 }
 
-func (p *pass) run(ctx context.Context, m *memory) (failures []error) {
+func (p *pass) run(ctx context.Context, m *scopeState) (failures []error) {
 	var err error
 	if p.client, err = p.clusters.Cluster(p.cluster); err != nil {
 		if p.cluster == multicluster.LocalCluster && errors.Is(err, multicluster.ErrClusterNotFound) {
@@ -46,12 +46,12 @@ func (p *pass) run(ctx context.Context, m *memory) (failures []error) {
 		}
 		return []error{err}
 	}
-	p.memory, p.bases = m, map[*coverage]*coverage{}
-	hopeless := func() bool {
+	p.state, p.bases = m, map[*coverage]*coverage{}
+	mustStop := func() bool {
 		return slices.ContainsFunc(failures, fanout.Fatal) || ctx.Err() != nil && len(failures) > 0
 	}
 
-	var prunable []*shelf
+	var prunable []*kindPass
 	for _, group := range p.snap.groups {
 		switch s, err := p.read(ctx, group); {
 		case meta.IsNoMatchError(err) && !hasAny(group.Set, p.cluster):
@@ -66,19 +66,19 @@ func (p *pass) run(ctx context.Context, m *memory) (failures []error) {
 				prunable = append(prunable, s)
 			}
 		}
-		if hopeless() {
+		if mustStop() {
 			return failures
 		}
 	}
 	for _, s := range slices.Backward(prunable) {
-		if failures = append(failures, s.prune(ctx)...); hopeless() {
+		if failures = append(failures, s.prune(ctx)...); mustStop() {
 			break
 		}
 	}
 	return failures
 }
 
-// rebase returns the basis of an object that is wanted now, given its earlier one.
+// rebase returns the basis of an object that is desired now, given its earlier one.
 func (p *pass) rebase(earlier *coverage) *coverage {
 	switch {
 	case len(p.coverage.unread) == 0:
@@ -88,7 +88,7 @@ func (p *pass) rebase(earlier *coverage) *coverage {
 	case p.bases[earlier] == nil:
 		// A cluster that is unread now may still be a reason.
 		read := p.coverage.read.Union(earlier.read.Intersection(k8ssets.New(p.coverage.unread...)))
-		p.bases[earlier] = &coverage{read: read, unfound: p.coverage.unfound}
+		p.bases[earlier] = &coverage{read: read, notFound: p.coverage.notFound}
 	}
 	return p.bases[earlier]
 }
@@ -100,8 +100,8 @@ func hasAny(set *objectset.Set, cluster string) bool {
 	return false
 }
 
-func (p *pass) count(tally *int) {
+func (p *pass) count(counter *int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	*tally++
+	*counter++
 }

@@ -11,14 +11,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-func (s *shelf) prune(ctx context.Context) []error {
+func (s *kindPass) prune(ctx context.Context) []error {
 	unwanted, err := s.unwanted()
 	if err != nil {
 		return []error{err}
 	}
 	for key := range unwanted {
 		// An output with no cluster, or an unknown one, may be meant for this one.
-		if s.coverage.mayLackReason(s.records.of(key).basis) || s.strays || s.misdirected.Has(key) {
+		if s.coverage.mayBeIncomplete(s.records.of(key).basis) || s.hasUnnamed || s.forUnknown.Has(key) {
 			s.count(&s.counts.Held)
 			delete(unwanted, key)
 		}
@@ -27,16 +27,16 @@ func (s *shelf) prune(ctx context.Context) []error {
 }
 
 // unwanted returns the objects to prune, and forgets those that are done with.
-func (s *shelf) unwanted() (objects, error) {
+func (s *kindPass) unwanted() (objects, error) {
 	unwanted := objects{}
 	for key, obj := range s.cached {
-		if r := s.records[key]; s.wanted[key] == nil && s.wrote(obj) && obj.GetDeletionTimestamp() == nil && (r == nil || !r.buried(obj)) {
+		if r := s.records[key]; s.desired[key] == nil && s.wrote(obj) && obj.GetDeletionTimestamp() == nil && (r == nil || !r.isPruned(obj)) {
 			unwanted[key] = obj
 		}
 	}
 	for key, r := range s.records {
 		switch {
-		case s.wanted[key] != nil || s.cached[key] != nil:
+		case s.desired[key] != nil || s.cached[key] != nil:
 		case r.state == pruned || r.uid == "":
 			delete(s.records, key)
 		default:
@@ -57,7 +57,7 @@ func (s *shelf) unwanted() (objects, error) {
 
 // wrote reports whether obj was written for this cluster. Labels alone do not show that, since
 // controllers copy them, as Kubernetes does a Service's to its EndpointSlices.
-func (s *shelf) wrote(obj client.Object) bool {
+func (s *kindPass) wrote(obj client.Object) bool {
 	if strings.HasSuffix(obj.GetLabels()[discoveryv1.LabelManagedBy], "-controller.k8s.io") {
 		return false
 	}
@@ -68,7 +68,7 @@ func (s *shelf) wrote(obj client.Object) bool {
 }
 
 // pruneOne deletes obj only in the state in which it was judged, since it may have changed hands since.
-func (s *shelf) pruneOne(ctx context.Context, obj client.Object, r *record) error {
+func (s *kindPass) pruneOne(ctx context.Context, obj client.Object, r *record) error {
 	key := client.ObjectKeyFromObject(obj)
 	if !r.knows(obj) {
 		r.uid, r.version = obj.GetUID(), obj.GetResourceVersion()

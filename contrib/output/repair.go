@@ -18,7 +18,7 @@ import (
 // repair is for a manifest that the server refused together with fields that an apply cannot remove, since it does
 // not own them: a default such as a Deployment's rollingUpdate, or a port that someone renumbered.
 // It makes the parts that the refusal names equal to the manifest's, and reports whether that worked.
-func (s *shelf) repair(ctx context.Context, manifest *unstructured.Unstructured, existing client.Object, refusal error) bool {
+func (s *kindPass) repair(ctx context.Context, manifest *unstructured.Unstructured, existing client.Object, refusal error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](refusal)
 	if !ok || !apierrors.IsInvalid(refusal) || status.ErrStatus.Details == nil {
 		return false
@@ -46,11 +46,11 @@ func (s *shelf) repair(ctx context.Context, manifest *unstructured.Unstructured,
 }
 
 // addRepair adds to a merge patch what settles the field at path, such as spec.ports[1].name.
-func addRepair(patch, wanted content.Fields, path string) {
+func addRepair(patch, desired content.Fields, path string) {
 	path, _, inList := strings.Cut(path, "[")
 	names := strings.Split(path, ".")
 	parents, last := names[:len(names)-1], names[len(names)-1]
-	siblings := content.Map(wanted, parents...)
+	siblings := content.Map(desired, parents...)
 	_, isList := siblings[last].([]any)
 	if siblings == nil || inList && !isList || !inList && siblings[last] != nil {
 		return

@@ -25,8 +25,8 @@ type Snapshot struct {
 	partitionKey string
 }
 
-// claim makes obj match the owner.
-func (s *Snapshot) claim(obj client.Object) error {
+// addOwnerLabels makes obj match the owner.
+func (s *Snapshot) addOwnerLabels(obj client.Object) error {
 	if obj.GetName() == "" {
 		return errors.New("it has no name; one that the server generates could not be applied twice")
 	}

@@ -16,16 +16,16 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-func (s *shelf) write(ctx context.Context) []error {
+func (s *kindPass) write(ctx context.Context) []error {
 	changed := objects{}
-	for key, wanted := range s.wanted {
+	for key, desired := range s.desired {
 		r := s.records.of(key)
 		r.basis = s.rebase(r.basis)
 		// An object that cannot be encoded fails again in writeOne, which reports it.
-		if same, err := s.unchanged(r, wanted, s.cached[key]); err == nil && same {
+		if same, err := s.unchanged(r, desired, s.cached[key]); err == nil && same {
 			s.count(&s.counts.Unchanged)
 		} else {
-			changed[key] = wanted
+			changed[key] = desired
 		}
 	}
 	return s.each(ctx, applying, changed, s.writeOne)
@@ -36,44 +36,44 @@ var (
 	errUncached    = errors.New("the server has it and the cache does not, so it could not be pruned after a restart; widen the cache's scope to the outputs")
 )
 
-func (s *shelf) writeOne(ctx context.Context, wanted client.Object, r *record) (err error) {
-	existing := s.cached[client.ObjectKeyFromObject(wanted)]
-	if existing == nil || r.buried(existing) {
+func (s *kindPass) writeOne(ctx context.Context, desired client.Object, r *record) (err error) {
+	existing := s.cached[client.ObjectKeyFromObject(desired)]
+	if existing == nil || r.isPruned(existing) {
 		// A cache that lags, or that a scope has narrowed, does not show that the name is free.
-		if existing, err = s.live(ctx, wanted, r); err != nil {
+		if existing, err = s.live(ctx, desired, r); err != nil {
 			return err
 		}
-		if same, err := s.unchanged(r, wanted, existing); err == nil && same {
+		if same, err := s.unchanged(r, desired, existing); err == nil && same {
 			return errUncached
 		}
 	}
-	if err = s.writeOver(ctx, wanted, existing, r); !apierrors.IsConflict(err) {
+	if err = s.writeOver(ctx, desired, existing, r); !apierrors.IsConflict(err) {
 		return err
 	}
 	// Someone has made, deleted or replaced the object since it was read.
-	if existing, err = s.live(ctx, wanted, r); err != nil {
+	if existing, err = s.live(ctx, desired, r); err != nil {
 		return err
 	}
-	return s.writeOver(ctx, wanted, existing, r)
+	return s.writeOver(ctx, desired, existing, r)
 }
 
-// live returns the server's object of wanted's name, or nil.
-func (s *shelf) live(ctx context.Context, wanted client.Object, r *record) (client.Object, error) {
-	existing, err := content.Live(ctx, s.client, wanted)
-	if err != nil || r.buried(existing) {
+// live returns the server's object of desired's name, or nil.
+func (s *kindPass) live(ctx context.Context, desired client.Object, r *record) (client.Object, error) {
+	existing, err := content.Live(ctx, s.client, desired)
+	if err != nil || r.isPruned(existing) {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return existing, nil
 }
 
-func (s *shelf) writeOver(ctx context.Context, wanted, existing client.Object, r *record) error {
+func (s *kindPass) writeOver(ctx context.Context, desired, existing client.Object, r *record) error {
 	if existing != nil {
 		if err := s.mayReplace(existing, r); err != nil {
 			return err
 		}
 	}
 
-	manifest, err := manifestOf(wanted, s.form.GVK, s.cluster)
+	manifest, err := manifestOf(desired, s.form.GVK, s.cluster)
 	if err != nil {
 		return err
 	}
@@ -89,11 +89,11 @@ func (s *shelf) writeOver(ctx context.Context, wanted, existing client.Object, r
 		r.created, r.basis = time.Now(), s.coverage
 	}
 	s.count(&s.counts.Written)
-	s.log.Debug("Applied", zap.Stringer("kind", s.kind), zap.Stringer("object", client.ObjectKeyFromObject(wanted)))
-	return r.remember(wanted, manifest, stored)
+	s.log.Debug("Applied", zap.Stringer("kind", s.kind), zap.Stringer("object", client.ObjectKeyFromObject(desired)))
+	return r.remember(desired, manifest, stored)
 }
 
-func (s *shelf) mayReplace(existing client.Object, r *record) error {
+func (s *kindPass) mayReplace(existing client.Object, r *record) error {
 	switch cluster, labelled := existing.GetLabels()[ClusterLabel]; {
 	case existing.GetDeletionTimestamp() != nil:
 		return errTerminating
@@ -110,15 +110,15 @@ func (s *shelf) mayReplace(existing client.Object, r *record) error {
 }
 
 // hasLeft reports whether other is known to be no member. Between the hub and a member, one applier cannot tell.
-func (s *shelf) hasLeft(other string) bool {
+func (s *kindPass) hasLeft(other string) bool {
 	_, err := s.clusters.Cluster(other)
 	return other != multicluster.LocalCluster && s.cluster != multicluster.LocalCluster && errors.Is(err, multicluster.ErrClusterNotFound)
 }
 
-func (r *record) remember(wanted client.Object, manifest, stored *unstructured.Unstructured) error {
+func (r *record) remember(desired client.Object, manifest, stored *unstructured.Unstructured) error {
 	r.uid, r.version = stored.GetUID(), stored.GetResourceVersion()
 	// The cache holds the Go type, which may know fewer fields than the server or write them another way.
-	typed, err := content.As(wanted, stored.Object)
+	typed, err := content.As(desired, stored.Object)
 	if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (r *record) remember(wanted client.Object, manifest, stored *unstructured.U
 	var errs [3]error
 	r.body, errs[0] = content.DigestOf(content.Body(fields))
 	r.manifest, errs[1] = content.DigestOf(manifest.Object)
-	r.output, errs[2] = content.DigestOf(wanted)
+	r.output, errs[2] = content.DigestOf(desired)
 	if err = errors.Join(errs[:]...); err == nil {
 		r.state = applied
 	}

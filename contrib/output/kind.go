@@ -23,30 +23,30 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-// shelf is one kind in a pass.
-type shelf struct {
+// kindPass is one kind in a pass.
+type kindPass struct {
 	*pass
 	kind    objectset.Kind
 	form    kind.Kind
 	records records
-	wanted  objects
+	desired objects
 	// cached are the objects that match the owner, whichever cluster they were written for.
 	cached objects
-	// strays is set if an output of the kind should name a cluster, and does not.
-	strays bool
-	// misdirected are the names of the outputs for unknown clusters.
-	misdirected k8ssets.Set[client.ObjectKey]
+	// hasUnnamed is set if an output of the kind should name a cluster, and does not.
+	hasUnnamed bool
+	// forUnknown are the names of the outputs for unknown clusters.
+	forUnknown k8ssets.Set[client.ObjectKey]
 }
 
 type objects map[client.ObjectKey]client.Object
 
-func (p *pass) read(ctx context.Context, group objectset.Group) (s *shelf, err error) {
-	s = &shelf{pass: p, kind: group.Kind, records: p.memory.of(group.Kind.GroupVersionKind()), wanted: objects{}, cached: objects{}}
-	s.strays = slices.Contains(p.unknown, multicluster.LocalCluster) && hasAny(group.Set, multicluster.LocalCluster)
+func (p *pass) read(ctx context.Context, group objectset.Group) (s *kindPass, err error) {
+	s = &kindPass{pass: p, kind: group.Kind, records: p.state.of(group.Kind.GroupVersionKind()), desired: objects{}, cached: objects{}}
+	s.hasUnnamed = slices.Contains(p.unknown, multicluster.LocalCluster) && hasAny(group.Set, multicluster.LocalCluster)
 	if s.form, err = objectset.Resolve(group.Kind, p.client.Scheme()); err != nil {
 		return nil, err
 	}
-	p.patiently(ctx, step{listing, s.form.GVK}, func(ctx context.Context, _ func()) { err = explain(ctx, s.list(ctx)) })
+	p.withTimeout(ctx, step{listing, s.form.GVK}, func(ctx context.Context, _ func()) { err = explain(ctx, s.list(ctx)) })
 	if err != nil {
 		return nil, err
 	}
@@ -65,18 +65,18 @@ func (p *pass) read(ctx context.Context, group objectset.Group) (s *shelf, err e
 	}
 	for e := range group.Set.In(p.cluster) {
 		obj := scoped(e.Object)
-		s.wanted[client.ObjectKeyFromObject(obj)] = obj
+		s.desired[client.ObjectKeyFromObject(obj)] = obj
 	}
-	s.misdirected = k8ssets.New[client.ObjectKey]()
+	s.forUnknown = k8ssets.New[client.ObjectKey]()
 	for _, cluster := range p.unknown {
 		for e := range group.Set.In(cluster) {
-			s.misdirected.Insert(client.ObjectKeyFromObject(scoped(e.Object)))
+			s.forUnknown.Insert(client.ObjectKeyFromObject(scoped(e.Object)))
 		}
 	}
 	return s, nil
 }
 
-func (s *shelf) list(ctx context.Context) error {
+func (s *kindPass) list(ctx context.Context) error {
 	list, err := s.form.NewList()
 	if err != nil {
 		return err
@@ -99,7 +99,7 @@ const (
 )
 
 // awaitCreated spares an apply that follows another at once from asking the server about each new object.
-func (s *shelf) awaitCreated(ctx context.Context) {
+func (s *kindPass) awaitCreated(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, cacheLag)
 	defer cancel()
 	for key, r := range s.records {
@@ -121,12 +121,12 @@ func (s *shelf) awaitCreated(ctx context.Context) {
 	}
 }
 
-func (s *shelf) matchesOwner(obj client.Object) bool {
+func (s *kindPass) matchesOwner(obj client.Object) bool {
 	return s.snap.owner.Matches(labels.Set(obj.GetLabels()))
 }
 
 // each runs work on the objects in order of name. Those that failed last time come last, so that they hold up no others.
-func (s *shelf) each(ctx context.Context, v verb, todo objects, work func(context.Context, client.Object, *record) error) (failures []error) {
+func (s *kindPass) each(ctx context.Context, v verb, todo objects, work func(context.Context, client.Object, *record) error) (failures []error) {
 	lateness := func(key client.ObjectKey) int {
 		if s.records[key].state == unsure {
 			return 1
@@ -139,7 +139,7 @@ func (s *shelf) each(ctx context.Context, v verb, todo objects, work func(contex
 	if len(keys) == 0 {
 		return nil
 	}
-	s.patiently(ctx, step{v, s.form.GVK}, func(ctx context.Context, progress func()) {
+	s.withTimeout(ctx, step{v, s.form.GVK}, func(ctx context.Context, progress func()) {
 		failures = fanout.Each(ctx, keys, s.opts.Workers, func(key client.ObjectKey) error {
 			defer progress()
 			if err := explain(ctx, work(ctx, todo[key], s.records[key])); err != nil {

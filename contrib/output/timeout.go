@@ -21,26 +21,26 @@ const (
 	probationFraction = 10
 )
 
-// patiently runs work, and ends its context if it goes for too long without calling progress.
-func (p *pass) patiently(ctx context.Context, s step, work func(ctx context.Context, progress func())) {
-	patience := p.opts.Timeout
-	short := p.stalled || time.Since(p.memory.stalled[s]) < probation
+// withTimeout runs work, and ends its context if it goes for too long without calling progress.
+func (p *pass) withTimeout(ctx context.Context, s step, work func(ctx context.Context, progress func())) {
+	timeout := p.opts.Timeout
+	short := p.stalled || time.Since(p.state.stalled[s]) < probation
 	if short {
-		patience /= probationFraction
+		timeout /= probationFraction
 	}
-	stall := fmt.Errorf("no answer within %v: %w", patience, context.DeadlineExceeded)
+	stall := fmt.Errorf("no answer within %v: %w", timeout, context.DeadlineExceeded)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(patience, func() { cancel(stall) })
+	watchdog := time.AfterFunc(timeout, func() { cancel(stall) })
 	defer watchdog.Stop()
 
-	work(ctx, func() { watchdog.Reset(patience) })
+	work(ctx, func() { watchdog.Reset(timeout) })
 
 	switch {
 	case !errors.Is(context.Cause(ctx), stall):
-		delete(p.memory.stalled, s)
+		delete(p.state.stalled, s)
 	case !short:
-		p.memory.stalled[s] = time.Now()
+		p.state.stalled[s] = time.Now()
 		// Unless something else was written, the whole cluster is probably hung.
 		p.stalled = p.counts.Written+p.counts.Pruned == 0
 	}

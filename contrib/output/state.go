@@ -19,15 +19,15 @@ import (
 // scope is one owner on one cluster.
 type scope struct{ owner, cluster string }
 
-// memories are an applier's. The zero value is empty.
-type memories struct {
+// scopes are an applier's. The zero value is empty.
+type scopes struct {
 	mu      sync.Mutex
-	byScope map[scope]*memory
+	byScope map[scope]*scopeState
 }
 
-// memory is what an applier knows of a scope, beyond what the cache says.
-type memory struct {
-	users int           // guarded by memories.mu
+// scopeState is what an applier knows of a scope, beyond what the cache says.
+type scopeState struct {
+	users int           // guarded by scopes.mu
 	turn  chan struct{} // held by the pass that uses the fields below
 
 	kinds map[schema.GroupVersionKind]records
@@ -35,14 +35,14 @@ type memory struct {
 	stalled map[step]time.Time
 }
 
-// acquire returns a scope's memory, once no other pass is using it.
-func (all *memories) acquire(ctx context.Context, s scope) (m *memory, release func(), err error) {
+// acquire returns a scope's scopeState, once no other pass is using it.
+func (all *scopes) acquire(ctx context.Context, s scope) (m *scopeState, release func(), err error) {
 	all.mu.Lock()
 	if all.byScope == nil {
-		all.byScope = map[scope]*memory{}
+		all.byScope = map[scope]*scopeState{}
 	}
 	if m = all.byScope[s]; m == nil {
-		m = &memory{turn: make(chan struct{}, 1), kinds: map[schema.GroupVersionKind]records{}, stalled: map[step]time.Time{}}
+		m = &scopeState{turn: make(chan struct{}, 1), kinds: map[schema.GroupVersionKind]records{}, stalled: map[step]time.Time{}}
 		all.byScope[s] = m
 	}
 	m.users++
@@ -65,21 +65,21 @@ func (all *memories) acquire(ctx context.Context, s scope) (m *memory, release f
 }
 
 // keep forgets the clusters that are not among these.
-func (all *memories) keep(clusters []string) {
+func (all *scopes) keep(clusters []string) {
 	registered := k8ssets.New(clusters...)
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	maps.DeleteFunc(all.byScope, func(s scope, m *memory) bool { return m.users == 0 && !registered.Has(s.cluster) })
+	maps.DeleteFunc(all.byScope, func(s scope, m *scopeState) bool { return m.users == 0 && !registered.Has(s.cluster) })
 }
 
-func (m *memory) of(gvk schema.GroupVersionKind) records {
+func (m *scopeState) of(gvk schema.GroupVersionKind) records {
 	if m.kinds[gvk] == nil {
 		m.kinds[gvk] = records{}
 	}
 	return m.kinds[gvk]
 }
 
-func (m *memory) empty() bool {
+func (m *scopeState) empty() bool {
 	for _, each := range m.kinds {
 		if len(each) > 0 {
 			return false
@@ -110,7 +110,7 @@ type record struct {
 
 	created time.Time // by this applier
 	// basis has, as read, the clusters that may be the reason for the object. It stays nil until
-	// those are known: until the object is made anew, or wanted with no known cluster unread.
+	// those are known: until the object is made anew, or desired with no known cluster unread.
 	basis *coverage
 }
 
@@ -130,5 +130,5 @@ func (r *record) knows(obj client.Object) bool {
 	return r.uid == obj.GetUID() && (r.version == obj.GetResourceVersion() || revision.Compare(r.version, obj.GetResourceVersion()) > 0)
 }
 
-// buried reports whether obj has been pruned, and only lingers in the cache.
-func (r *record) buried(obj client.Object) bool { return r.state == pruned && r.knows(obj) }
+// isPruned reports whether obj has been pruned, and only lingers in the cache.
+func (r *record) isPruned(obj client.Object) bool { return r.state == pruned && r.knows(obj) }
