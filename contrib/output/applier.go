@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"math"
 	"slices"
+	"sync"
 
 	"github.com/hashicorp/go-multierror"
 	"go.uber.org/zap"
@@ -13,6 +14,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/skein/skein/contrib/internal/fanout"
+	"github.com/skein/skein/internal/core/applier"
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/internal/util/logging"
@@ -32,41 +34,42 @@ func NewApplier(clusters multicluster.Client) *Applier { return &Applier{cluster
 // NewLocalApplier returns an applier for objects that name no cluster. It reads as c does, which is best from a cache.
 func NewLocalApplier(c client.Client) *Applier { return NewApplier(fanout.Local{Client: c}) }
 
-// Report says what an apply did, by cluster.
+// Report says what an apply did, by cluster. With [ErrPending], it has what the last apply in the background did, once.
 type Report map[string]Counts
 
 // Counts are numbers of objects. Those that failed are in none of them.
 type Counts struct {
 	Written, Unchanged, Pruned int
-	// Held are no longer desired, but were kept because an input lacks a cluster, or an output may have been meant for their cluster.
+	// Held are no longer wanted, but were kept because an input lacks a cluster, or an output may have been meant for their cluster.
 	Held int
 }
 
 // ApplyMultiCluster makes every registered cluster hold s's objects for it, and no others of s's kinds and owner.
 // It works on all clusters at once. No failure stops the rest: [multicluster.ErrorsByCluster] takes the error apart.
+// A cluster that stalls is not waited for, and its error is [ErrPending].
 //
 // An object is written only if it, or the server's copy, has changed. Its status is not written.
 // An object that skv2 wrote for the same owner and cluster becomes skein's, so that a field that is left out goes.
-func (s *Snapshot) ApplyMultiCluster(ctx context.Context, applier *Applier, opts OutputOpts) (Report, error) {
+func (s *Snapshot) ApplyMultiCluster(ctx context.Context, with *Applier, opts OutputOpts) (Report, error) {
 	err := opts.validate()
-	if applier == nil || kind.IsNil(applier.clusters) {
+	if with == nil || kind.IsNil(with.clusters) {
 		err = errors.New("it needs an applier from NewApplier or NewLocalApplier")
 	}
 	if err != nil {
 		return nil, s.fail(opts, err)
 	}
-	report, failures := applier.apply(ctx, s, opts.withDefaults())
+	report, failures := with.apply(ctx, s, opts.withDefaults())
 	return report, opts.handle(failures)
 }
 
-// ApplyLocalCluster is [Snapshot.ApplyMultiCluster] for an applier from [NewLocalApplier].
-func (s *Snapshot) ApplyLocalCluster(ctx context.Context, applier *Applier, opts OutputOpts) (Report, error) {
-	if applier != nil {
-		if _, local := applier.clusters.(fanout.Local); !local {
+// ApplyLocalCluster is [Snapshot.ApplyMultiCluster] for an applier from [NewLocalApplier]. It always waits for its one cluster.
+func (s *Snapshot) ApplyLocalCluster(ctx context.Context, with *Applier, opts OutputOpts) (Report, error) {
+	if with != nil {
+		if _, local := with.clusters.(fanout.Local); !local {
 			return nil, s.fail(opts, errors.New("the applier is a fleet's; use NewLocalApplier, or ApplyMultiCluster"))
 		}
 	}
-	return s.ApplyMultiCluster(ctx, applier, opts)
+	return s.ApplyMultiCluster(ctx, with, opts)
 }
 
 func (s *Snapshot) fail(opts OutputOpts, cause error) error {
@@ -81,34 +84,50 @@ func (a *Applier) apply(ctx context.Context, snap *Snapshot, opts OutputOpts) (R
 	selected := func(name string) bool { return opts.Clusters == nil || opts.Clusters(name) }
 	unknown := slices.DeleteFunc(slices.Clone(snap.clusters), func(name string) bool { return !selected(name) || slices.Contains(registered, name) })
 
-	passes := map[string]*pass{}
-	for _, name := range slices.Concat(registered, snap.clusters) {
-		if selected(name) {
-			passes[name] = &pass{snap: snap, opts: opts, cluster: name, clusters: a.clusters, coverage: seen, unknown: unknown, log: log.With(zap.String("cluster", name))}
-		}
-	}
-	failures := fanout.Clusters(ctx, slices.Sorted(maps.Keys(passes)), func(ctx context.Context, name string) []error {
-		state, release, err := a.scopes.acquire(ctx, scope{snap.owner.String(), name})
-		if err != nil {
-			return []error{err}
-		}
-		defer release()
-		return passes[name].run(ctx, state)
-	})
-	a.scopes.keep(registered)
+	clusters := slices.DeleteFunc(slices.Concat(registered, snap.clusters), func(name string) bool { return !selected(name) })
+	slices.Sort(clusters)
 
+	var mu sync.Mutex
 	report := Report{}
-	for name, p := range passes {
-		report[name] = p.counts
-		switch held := zap.Int("objects", p.counts.Held); {
-		case p.counts.Held == 0:
-		case len(seen.unread) > 0:
-			p.log.Info("Not pruning until these clusters have been read", held, zap.Strings("unread", seen.unread))
-		case slices.Contains(seen.notFound, cluster.Unnamed):
-			p.log.Warn("Not pruning, since the watcher has never seen a cluster, cannot find one of its namespaces, or has a Secret with no usable name; check its namespaces, conventions and rejected Secrets", held)
-		case len(seen.notFound) > 0:
-			p.log.Warn("Not pruning, since these namespaces are found on no cluster; check the cache's scopes and the Secrets' lists of namespaces", held, zap.Strings("namespaces", seen.notFound))
+	failures := fanout.Clusters(ctx, slices.Compact(clusters), func(ctx context.Context, name string) []error {
+		counts, failures := a.applyTo(ctx, &pass{snap: snap, opts: opts, cluster: name, clusters: a.clusters, coverage: seen, unknown: unknown, log: log.With(zap.String("cluster", name))})
+		mu.Lock()
+		defer mu.Unlock()
+		report[name] = counts
+		return failures
+	})
+	a.scopes.dropUnused(registered)
+	return report, failures
+}
+
+// applyTo queues a pass on its cluster, and waits for it unless the cluster stalls.
+func (a *Applier) applyTo(ctx context.Context, p *pass) (Counts, []error) {
+	var err error
+	if p.client, err = a.clusters.Cluster(p.cluster); err != nil {
+		if p.cluster == multicluster.LocalCluster && errors.Is(err, multicluster.ErrClusterNotFound) {
+			err = fmt.Errorf("an output names no cluster, and the hub is not a member; name one with ezkube.SetClusterName: %w", multicluster.ErrClusterNotFound)
+		}
+		return Counts{}, []error{err}
+	}
+	state, release := a.scopes.acquire(scope{p.snap.owner.String(), p.cluster})
+	defer release()
+	p.state = state
+
+	job := applier.Job[result]{Owner: ctx, PendingAfter: p.opts.PendingAfter, Run: p.run}
+	for _, group := range p.snap.groups {
+		job.ID += group.Kind.String() + "," // One owner may have several snapshots, each with its own kinds.
+	}
+	switch clusters := a.clusters.(type) {
+	case fanout.Local:
+		job.PendingAfter = math.MaxInt64 // There is no other cluster to delay.
+	case cluster.Source:
+		if connection := cluster.Of(clusters).Connection(p.cluster); connection != nil {
+			job.Owner = connection.Context
 		}
 	}
-	return report, failures
+	done, err := state.queue.Do(ctx, job)
+	if err != nil {
+		done.failures = append(done.failures, err)
+	}
+	return done.counts, done.failures
 }

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/internal/objectset"
+	"github.com/skein/skein/internal/core/applier"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/internal/kube/origin"
@@ -16,6 +17,11 @@ import (
 
 // ErrNotOwned means that an object of an output's name exists, and lacks the owner labels. See [OutputOpts].Overwrite.
 var ErrNotOwned = errors.New("an object of that name exists, and lacks the owner labels")
+
+// ErrPending means that a cluster has made no progress for [OutputOpts].PendingAfter, or has not caught up since it did.
+// It is still written in the background, with the newest snapshot, until its connection ends. Apply again to learn the
+// result, as a reconciler does when it returns the error.
+var ErrPending = applier.ErrPending
 
 // ErrorHandler is told of each failure of an apply, one at a time, before the apply returns. An object names its cluster.
 type ErrorHandler interface {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/skein/skein/contrib/internal/fanout"
 	"github.com/skein/skein/contrib/internal/objectset"
+	"github.com/skein/skein/internal/core/applier"
 	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/kube/kind"
@@ -50,13 +51,14 @@ func (p *pass) read(ctx context.Context, group objectset.Group) (s *kindPass, er
 	if err != nil {
 		return nil, err
 	}
+	p.progress()
 	s.awaitCreated(ctx)
 	mapping, err := p.client.RESTMapper().RESTMapping(s.form.GVK.GroupKind(), s.form.GVK.Version)
 	if err != nil {
 		return nil, err
 	}
 	scoped := func(obj client.Object) client.Object {
-		// The server would drop the namespace, and then the object would look unwanted.
+		// The server would drop the namespace, and then the object would be pruned.
 		if obj.GetNamespace() != "" && mapping.Scope.Name() == meta.RESTScopeNameRoot {
 			obj = content.Copy(obj)
 			obj.SetNamespace("")
@@ -92,18 +94,15 @@ func (s *kindPass) list(ctx context.Context) error {
 	})
 }
 
-const (
-	// cacheLag is how long after its creation an object that the cache lacks is taken to be on its way there.
-	cacheLag  = 2 * time.Second
-	cachePoll = 5 * time.Millisecond
-)
+const cachePoll = 5 * time.Millisecond
 
 // awaitCreated spares an apply that follows another at once from asking the server about each new object.
 func (s *kindPass) awaitCreated(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, cacheLag)
+	ctx, cancel := context.WithTimeout(ctx, applier.CacheLag)
 	defer cancel()
 	for key, r := range s.records {
-		for s.cached[key] == nil && r.state == applied && time.Since(r.created) < cacheLag && ctx.Err() == nil {
+		uid, _ := r.Last()
+		for uid != "" && s.cached[key] == nil && time.Since(r.created) < applier.CacheLag && ctx.Err() == nil {
 			obj, err := s.form.New()
 			if err == nil {
 				err = s.client.Get(ctx, key, obj)
@@ -126,23 +125,26 @@ func (s *kindPass) matchesOwner(obj client.Object) bool {
 }
 
 // each runs work on the objects in order of name. Those that failed last time come last, so that they hold up no others.
-func (s *kindPass) each(ctx context.Context, v verb, todo objects, work func(context.Context, client.Object, *record) error) (failures []error) {
-	lateness := func(key client.ObjectKey) int {
-		if s.records[key].state == unsure {
+func (s *kindPass) each(ctx context.Context, v verb, todo objects, work func(context.Context, applier.Writer, client.Object, *record) error) (failures []error) {
+	rank := func(key client.ObjectKey) int {
+		if s.records[key].failed {
 			return 1
 		}
 		return 0
 	}
 	keys := slices.SortedFunc(maps.Keys(todo), func(a, b client.ObjectKey) int {
-		return cmp.Or(lateness(a)-lateness(b), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
+		return cmp.Or(rank(a)-rank(b), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 	})
 	if len(keys) == 0 {
 		return nil
 	}
 	s.withTimeout(ctx, step{v, s.form.GVK}, func(ctx context.Context, progress func()) {
+		w := applier.Writer{Client: s.client, FieldManager: s.opts.FieldManager, Exact: true, OnRequest: func(string) { progress() }}
 		failures = fanout.Each(ctx, keys, s.opts.Workers, func(key client.ObjectKey) error {
 			defer progress()
-			if err := explain(ctx, work(ctx, todo[key], s.records[key])); err != nil {
+			r := s.records[key]
+			err := explain(ctx, work(ctx, w, todo[key], r))
+			if r.failed = err != nil; r.failed {
 				return &objectError{verb: v, kind: s.kind, obj: todo[key], err: err}
 			}
 			return nil

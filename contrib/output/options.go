@@ -27,8 +27,12 @@ type OutputOpts struct { //nolint:revive // The name is skv2's.
 	FieldManager string
 
 	// Timeout is how long the work on one kind of one cluster may go without an answer. Where that has happened in the
-	// last minute, it is a tenth. The default is 10 s. To bound a whole apply, give its context a deadline.
+	// last minute, it is a tenth. The default is 10 s. To bound a whole call, give its context a deadline.
 	Timeout time.Duration
+
+	// PendingAfter is how long a cluster may go without progress before it gets [ErrPending], and the call returns without it.
+	// The default is 1 s. A program that applies once and exits should set it above Timeout.
+	PendingAfter time.Duration
 
 	// Workers is how many objects of one cluster are written at once. The default is 8.
 	Workers int
@@ -40,6 +44,7 @@ type OutputOpts struct { //nolint:revive // The name is skv2's.
 const (
 	defaultFieldManager = "skein"
 	defaultTimeout      = 10 * time.Second
+	defaultPendingAfter = time.Second
 )
 
 func (o OutputOpts) validate() error {
@@ -48,14 +53,14 @@ func (o OutputOpts) validate() error {
 		return errors.New("option Inputs is required: list the snapshots that the output was translated from, or output.NoInput{}")
 	case slices.ContainsFunc(o.Inputs, kind.IsNil):
 		return errors.New("one of Inputs is nil")
-	case o.Timeout < 0 || o.Workers < 0:
-		return errors.New("options Timeout and Workers cannot be negative")
+	case o.Timeout < 0 || o.PendingAfter < 0 || o.Workers < 0:
+		return errors.New("options Timeout, PendingAfter and Workers cannot be negative")
 	}
 	return nil
 }
 
 func (o OutputOpts) withDefaults() OutputOpts {
-	o.FieldManager = cmp.Or(o.FieldManager, defaultFieldManager)
+	o.FieldManager, o.PendingAfter = cmp.Or(o.FieldManager, defaultFieldManager), cmp.Or(o.PendingAfter, defaultPendingAfter)
 	o.Timeout, o.Workers = cmp.Or(o.Timeout, defaultTimeout), cmp.Or(o.Workers, fanout.DefaultWorkers)
 	return o
 }

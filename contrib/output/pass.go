@@ -14,6 +14,8 @@ import (
 
 	"github.com/skein/skein/contrib/internal/fanout"
 	"github.com/skein/skein/contrib/internal/objectset"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/util/guard"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -29,8 +31,8 @@ type pass struct {
 	clusters multicluster.Client
 	client   client.Client
 	state    *scopeState
-	// stalled is set once the cluster as a whole seems hung.
-	stalled bool
+	// progress tells the cluster's queue that the pass has got further.
+	progress func()
 	// bases are what each earlier basis becomes in this pass.
 	bases map[*coverage]*coverage
 
@@ -38,15 +40,36 @@ type pass struct {
 	counts Counts
 }
 
-func (p *pass) run(ctx context.Context, m *scopeState) (failures []error) {
-	var err error
-	if p.client, err = p.clusters.Cluster(p.cluster); err != nil {
-		if p.cluster == multicluster.LocalCluster && errors.Is(err, multicluster.ErrClusterNotFound) {
-			err = fmt.Errorf("an output names no cluster, and the hub is not a member; name one with ezkube.SetClusterName: %w", multicluster.ErrClusterNotFound)
-		}
-		return []error{err}
+// result is what a pass did.
+type result struct {
+	counts   Counts
+	failures []error
+}
+
+// run is the pass as a job of the cluster's queue.
+func (p *pass) run(ctx context.Context, progress func()) (_ result, ok bool) {
+	p.progress, p.bases = progress, map[*coverage]*coverage{}
+	var failures []error
+	if err := guard.Run(func() { failures = p.writeAndPrune(ctx) }); err != nil {
+		failures = []error{err}
 	}
-	p.state, p.bases = m, map[*coverage]*coverage{}
+	p.logHeld()
+	return result{p.counts, failures}, len(failures) == 0
+}
+
+func (p *pass) logHeld() {
+	switch held, seen := zap.Int("objects", p.counts.Held), p.coverage; {
+	case p.counts.Held == 0:
+	case len(seen.unread) > 0:
+		p.log.Info("Not pruning until these clusters have been read", held, zap.Strings("unread", seen.unread))
+	case slices.Contains(seen.notFound, cluster.Unnamed):
+		p.log.Warn("Not pruning, since the watcher has never seen a cluster, cannot find one of its namespaces, or has a Secret with no usable name; check its namespaces, conventions and rejected Secrets", held)
+	case len(seen.notFound) > 0:
+		p.log.Warn("Not pruning, since these namespaces are found on no cluster; check the cache's scopes and the Secrets' lists of namespaces", held, zap.Strings("namespaces", seen.notFound))
+	}
+}
+
+func (p *pass) writeAndPrune(ctx context.Context) (failures []error) {
 	mustStop := func() bool {
 		return slices.ContainsFunc(failures, fanout.Fatal) || ctx.Err() != nil && len(failures) > 0
 	}

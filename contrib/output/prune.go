@@ -7,8 +7,9 @@ import (
 	"go.uber.org/zap"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/core/applier"
 )
 
 func (s *kindPass) prune(ctx context.Context) []error {
@@ -30,14 +31,14 @@ func (s *kindPass) prune(ctx context.Context) []error {
 func (s *kindPass) unwanted() (objects, error) {
 	unwanted := objects{}
 	for key, obj := range s.cached {
-		if r := s.records[key]; s.desired[key] == nil && s.wrote(obj) && obj.GetDeletionTimestamp() == nil && (r == nil || !r.isPruned(obj)) {
+		if r := s.records[key]; s.desired[key] == nil && s.wrote(obj) && obj.GetDeletionTimestamp() == nil && (r == nil || !r.JustDeleted(obj)) {
 			unwanted[key] = obj
 		}
 	}
 	for key, r := range s.records {
-		switch {
+		switch uid, version := r.Last(); {
 		case s.desired[key] != nil || s.cached[key] != nil:
-		case r.state == pruned || r.uid == "":
+		case uid == "":
 			delete(s.records, key)
 		default:
 			// The cache may not have it yet.
@@ -47,8 +48,8 @@ func (s *kindPass) unwanted() (objects, error) {
 			}
 			obj.SetNamespace(key.Namespace)
 			obj.SetName(key.Name)
-			obj.SetUID(r.uid)
-			obj.SetResourceVersion(r.version)
+			obj.SetUID(uid)
+			obj.SetResourceVersion(version)
 			unwanted[key] = obj
 		}
 	}
@@ -64,28 +65,18 @@ func (s *kindPass) wrote(obj client.Object) bool {
 	if cluster, ok := obj.GetLabels()[ClusterLabel]; ok {
 		return cluster == s.cluster && obj.GetAnnotations()[fieldsAnnotation] != ""
 	}
-	return s.writtenBySKV2(obj)
+	return s.skv2Label().On(obj)
 }
 
-// pruneOne deletes obj only in the state in which it was judged, since it may have changed hands since.
-func (s *kindPass) pruneOne(ctx context.Context, obj client.Object, r *record) error {
+func (s *kindPass) pruneOne(ctx context.Context, w applier.Writer, obj client.Object, r *record) error {
 	key := client.ObjectKeyFromObject(obj)
-	if !r.knows(obj) {
-		r.uid, r.version = obj.GetUID(), obj.GetResourceVersion()
-	}
-	r.state = unsure
-	err := s.client.Delete(ctx, obj, client.Preconditions{UID: new(r.uid), ResourceVersion: new(r.version)}, client.PropagationPolicy(metav1.DeletePropagationBackground))
-	switch {
-	case err == nil:
+	deleted, err := w.Delete(ctx, &r.Record, obj)
+	if deleted {
 		s.count(&s.counts.Pruned)
 		s.log.Debug("Pruned", zap.Stringer("kind", s.kind), zap.Stringer("object", key))
-	case apierrors.IsConflict(err) && s.cached[key] == nil:
-		// If it is still the owner's, the retry finds it in the cache.
-		r.uid = ""
-		return err
-	case !apierrors.IsNotFound(err):
-		return err
 	}
-	r.state = pruned
-	return nil
+	if apierrors.IsConflict(err) && s.cached[key] == nil {
+		r.Record = applier.Record{} // If it is still the owner's, the retry finds it in the cache.
+	}
+	return err
 }

@@ -15,34 +15,33 @@ type step struct {
 	kind schema.GroupVersionKind
 }
 
-// A step that has stalled gets a fraction of the timeout for a while, since the caller's next run waits for it.
+// A step that has timed out gets a fraction of the timeout for a while, since the cluster's other kinds wait for it.
 const (
-	probation         = time.Minute
-	probationFraction = 10
+	shortTimeoutPeriod   = time.Minute
+	shortTimeoutFraction = 10
 )
 
 // withTimeout runs work, and ends its context if it goes for too long without calling progress.
 func (p *pass) withTimeout(ctx context.Context, s step, work func(ctx context.Context, progress func())) {
-	timeout := p.opts.Timeout
-	short := p.stalled || time.Since(p.state.stalled[s]) < probation
+	timeout, short := p.opts.Timeout, time.Since(p.state.timedOut[s]) < shortTimeoutPeriod
 	if short {
-		timeout /= probationFraction
+		timeout /= shortTimeoutFraction
 	}
-	stall := fmt.Errorf("no answer within %v: %w", timeout, context.DeadlineExceeded)
+	expired := fmt.Errorf("no answer within %v: %w", timeout, context.DeadlineExceeded)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(timeout, func() { cancel(stall) })
-	defer watchdog.Stop()
+	timer := time.AfterFunc(timeout, func() { cancel(expired) })
+	defer timer.Stop()
 
-	work(ctx, func() { watchdog.Reset(timeout) })
+	work(ctx, func() {
+		timer.Reset(timeout)
+		p.progress()
+	})
 
-	switch {
-	case !errors.Is(context.Cause(ctx), stall):
-		delete(p.state.stalled, s)
-	case !short:
-		p.state.stalled[s] = time.Now()
-		// Unless something else was written, the whole cluster is probably hung.
-		p.stalled = p.counts.Written+p.counts.Pruned == 0
+	if !errors.Is(context.Cause(ctx), expired) {
+		delete(p.state.timedOut, s)
+	} else if !short {
+		p.state.timedOut[s] = time.Now()
 	}
 }
 

@@ -7,101 +7,103 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/internal/core/applier"
 	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
+var errUncached = errors.New("the server has it and the cache does not, so it could not be pruned after a restart; widen the cache's scope to the outputs")
+
 func (s *kindPass) write(ctx context.Context) []error {
 	changed := objects{}
 	for key, desired := range s.desired {
-		r := s.records.of(key)
+		s.progress()
+		r, cached := s.records.of(key), s.cached[key]
 		r.basis = s.rebase(r.basis)
-		// An object that cannot be encoded fails again in writeOne, which reports it.
-		if same, err := s.unchanged(r, desired, s.cached[key]); err == nil && same {
-			s.count(&s.counts.Unchanged)
-		} else {
-			changed[key] = desired
+		if cached != nil && r.UpToDate(cached) {
+			// An object that cannot be encoded fails again in writeOne, which reports it.
+			if output, err := content.DigestOf(desired); err == nil && output == r.output {
+				s.count(&s.counts.Unchanged)
+				continue
+			}
 		}
+		changed[key] = desired
 	}
 	return s.each(ctx, applying, changed, s.writeOne)
 }
 
-var (
-	errTerminating = errors.New("it is being deleted, and will be made again once it is gone")
-	errUncached    = errors.New("the server has it and the cache does not, so it could not be pruned after a restart; widen the cache's scope to the outputs")
-)
-
-func (s *kindPass) writeOne(ctx context.Context, desired client.Object, r *record) (err error) {
-	existing := s.cached[client.ObjectKeyFromObject(desired)]
-	if existing == nil || r.isPruned(existing) {
-		// A cache that lags, or that a scope has narrowed, does not show that the name is free.
-		if existing, err = s.live(ctx, desired, r); err != nil {
-			return err
-		}
-		if same, err := s.unchanged(r, desired, existing); err == nil && same {
-			return errUncached
-		}
-	}
-	if err = s.writeOver(ctx, desired, existing, r); !apierrors.IsConflict(err) {
-		return err
-	}
-	// Someone has made, deleted or replaced the object since it was read.
-	if existing, err = s.live(ctx, desired, r); err != nil {
-		return err
-	}
-	return s.writeOver(ctx, desired, existing, r)
-}
-
-// live returns the server's object of desired's name, or nil.
-func (s *kindPass) live(ctx context.Context, desired client.Object, r *record) (client.Object, error) {
-	existing, err := content.Live(ctx, s.client, desired)
-	if err != nil || r.isPruned(existing) {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return existing, nil
-}
-
-func (s *kindPass) writeOver(ctx context.Context, desired, existing client.Object, r *record) error {
-	if existing != nil {
-		if err := s.mayReplace(existing, r); err != nil {
-			return err
-		}
-	}
-
+func (s *kindPass) writeOne(ctx context.Context, w applier.Writer, desired client.Object, r *record) error {
 	manifest, err := manifestOf(desired, s.form.GVK, s.cluster)
+	if err == nil {
+		err = r.setDesired(desired, manifest)
+	}
+	key := client.ObjectKeyFromObject(desired)
+	req := applier.Request{
+		Ref: applier.Ref{GVK: s.form.GVK, Key: key}, Predecessor: s.skv2Label(),
+		Manifest: func(existing *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+			return manifest, s.mayReplace(existing, r)
+		},
+	}
+	if err == nil && s.cached[key] != nil {
+		req.Cached, err = content.Unstructured(s.cached[key], s.form.GVK)
+	}
 	if err != nil {
 		return err
 	}
-	r.state = unsure
-	stored, err := s.applyOver(ctx, manifest, existing)
-	if err != nil {
+	// The cache holds the Go type, which may know fewer fields than the server or write them another way.
+	w.AsCached = func(stored *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		typed, err := content.As(desired, stored.Object)
+		if err != nil {
+			return nil, err
+		}
+		return content.Unstructured(typed, s.form.GVK)
+	}
+
+	result, err := w.Apply(ctx, &r.Record, req)
+	switch {
+	case err != nil:
 		return err
+	case result.Written:
+		s.count(&s.counts.Written)
+		s.log.Debug("Applied", zap.Stringer("kind", s.kind), zap.Stringer("object", key))
+	case req.Cached == nil:
+		return errUncached
+	default:
+		s.count(&s.counts.Unchanged)
 	}
-	if stored.GetDeletionTimestamp() != nil {
-		return errTerminating
-	}
-	if existing == nil {
+	if result.Created {
 		r.created, r.basis = time.Now(), s.coverage
 	}
-	s.count(&s.counts.Written)
-	s.log.Debug("Applied", zap.Stringer("kind", s.kind), zap.Stringer("object", client.ObjectKeyFromObject(desired)))
-	return r.remember(desired, manifest, stored)
+	return nil
 }
 
-func (s *kindPass) mayReplace(existing client.Object, r *record) error {
+func (r *record) setDesired(desired client.Object, manifest *unstructured.Unstructured) error {
+	output, errOutput := content.DigestOf(desired)
+	sum, errManifest := content.DigestOf(manifest.Object)
+	if err := errors.Join(errOutput, errManifest); err != nil {
+		return err
+	}
+	if r.manifest != sum && r.manifest != (content.Digest{}) {
+		r.Invalidate()
+	}
+	r.output, r.manifest = output, sum
+	return nil
+}
+
+// mayReplace takes nil for a name that is free.
+func (s *kindPass) mayReplace(existing *unstructured.Unstructured, r *record) error {
+	if existing == nil || existing.GetDeletionTimestamp() != nil || r.Covers(existing) {
+		return nil
+	}
+	uid, _ := r.Last()
 	switch cluster, labelled := existing.GetLabels()[ClusterLabel]; {
-	case existing.GetDeletionTimestamp() != nil:
-		return errTerminating
-	case r.knows(existing):
-		return nil // The cache is behind this applier's own write.
 	case !s.opts.Overwrite && !s.matchesOwner(existing):
 		return ErrNotOwned
-	case r.uid == existing.GetUID() && labelled && cluster != s.cluster && !s.hasLeft(cluster):
+	case uid == existing.GetUID() && labelled && cluster != s.cluster && !s.hasLeft(cluster):
 		// Taking it back would never end.
 		return fmt.Errorf("it is also an output for %s, which is the same server", transport.Describe(cluster))
 	default:
@@ -115,23 +117,7 @@ func (s *kindPass) hasLeft(other string) bool {
 	return other != multicluster.LocalCluster && s.cluster != multicluster.LocalCluster && errors.Is(err, multicluster.ErrClusterNotFound)
 }
 
-func (r *record) remember(desired client.Object, manifest, stored *unstructured.Unstructured) error {
-	r.uid, r.version = stored.GetUID(), stored.GetResourceVersion()
-	// The cache holds the Go type, which may know fewer fields than the server or write them another way.
-	typed, err := content.As(desired, stored.Object)
-	if err != nil {
-		return err
-	}
-	fields, err := content.Of(typed)
-	if err != nil {
-		return err
-	}
-	var errs [3]error
-	r.body, errs[0] = content.DigestOf(content.Body(fields))
-	r.manifest, errs[1] = content.DigestOf(manifest.Object)
-	r.output, errs[2] = content.DigestOf(desired)
-	if err = errors.Join(errs[:]...); err == nil {
-		r.state = applied
-	}
-	return err
+// skv2Label is what skv2 has in place of ClusterLabel.
+func (s *kindPass) skv2Label() applier.Label {
+	return applier.Label{Key: "cluster.multicluster.solo.io", Value: s.cluster}
 }

@@ -1,6 +1,10 @@
 package multicluster
 
-import "sigs.k8s.io/controller-runtime/pkg/client"
+import (
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/core/cluster"
+)
 
 // Client gives a client for each cluster. Unlike [ClusterWatcher], tests may implement it.
 type Client interface {
@@ -11,9 +15,13 @@ type Client interface {
 }
 
 // NewClient returns the clients of clusters.
-func NewClient(clusters ClusterWatcher) Client { return fleetClient{clusters} }
+func NewClient(clusters ClusterWatcher) Client { return fleetClient{clusters, clusters} }
 
-type fleetClient struct{ clusters ClusterWatcher }
+type fleetClient struct {
+	// Source lets an applier end its background work with a cluster's connection.
+	cluster.Source
+	clusters ClusterWatcher
+}
 
 func (c fleetClient) ListClusters() []string { return c.clusters.ListClusters() }
 

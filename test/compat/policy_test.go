@@ -15,7 +15,6 @@ import (
 	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
-	"github.com/skein/skein/internal/app/policy/courier"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/live"
 	"github.com/skein/skein/internal/core/controller"
@@ -75,7 +74,7 @@ func TestPropagatedCopiesAreStillTheHubs(t *testing.T) {
 		copies := restore(t, r.objects("copies-east.yaml")...)
 		members, err := controller.FleetOf(watch(t, multicluster.Options{Cache: live.Options{HubID: hubID}.MemberCache()}))
 		require.NoError(t, err)
-		couriers := courier.New(t.Context(), members, courier.Options{Hub: hubID, Reported: func(engine.ID) {}, Resurvey: func(string) {}})
+		sender := live.NewCopies(t.Context(), members, live.CopyOptions{Hub: hubID, Reported: func(engine.ID) {}, Resurvey: func(string) {}})
 		await.That(t, func(c *assert.CollectT) { assert.NotNil(c, members.Connection(multicluster.LocalCluster)) })
 		_, plan := decideAgain(t, r)
 		require.Len(t, plan, len(copies))
@@ -83,12 +82,12 @@ func TestPropagatedCopiesAreStillTheHubs(t *testing.T) {
 			for _, planned := range plan {
 				obj := planned.Copies["east"].Object.DeepCopy()
 				edit(obj)
-				order := courier.Order{Action: action, GVK: obj.GroupVersionKind(), Object: obj, Template: planned.Status.Basis.UID}
-				require.NoError(t, couriers.Send(planned.ID, map[string]courier.Order{multicluster.LocalCluster: order}))
+				order := live.Order{Action: action, GVK: obj.GroupVersionKind(), Object: obj, Template: planned.Status.Basis.UID}
+				require.NoError(t, sender.Send(planned.ID, map[string]live.Order{multicluster.LocalCluster: order}))
 			}
 			await.That(t, func(c *assert.CollectT) {
 				for _, planned := range plan {
-					outcome := couriers.Outcome(planned.ID, multicluster.LocalCluster, nil)
+					outcome := sender.Outcome(planned.ID, multicluster.LocalCluster, nil)
 					assert.True(c, outcome.State == placement.StateApplied || outcome.Gone, "%s: %s %s", planned.ID, outcome.State, outcome.Message)
 				}
 			})

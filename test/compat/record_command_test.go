@@ -21,7 +21,7 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	crisp "github.com/skein/skein/api/projection/v1alpha1"
 	search "github.com/skein/skein/api/search/v1alpha1"
-	"github.com/skein/skein/internal/app/policy/courier"
+	"github.com/skein/skein/internal/app/policy/live"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/pkg/projection"
@@ -87,7 +87,7 @@ func (r *recorder) hub(t *testing.T) {
 	for _, member := range servers.Members() {
 		var copies []*object
 		for _, kind := range append(slices.Clone(templates), &object{Object: map[string]any{"apiVersion": "v1", "kind": "ResourceQuota"}}) {
-			copies = append(copies, list(t, member, kind.GetAPIVersion(), kind.GetKind(), client.HasLabels{courier.HubLabel})...)
+			copies = append(copies, list(t, member, kind.GetAPIVersion(), kind.GetKind(), client.HasLabels{live.HubLabel})...)
 		}
 		r.save(t, "copies-"+member.Name+".yaml", copies...)
 	}

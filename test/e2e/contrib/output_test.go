@@ -47,7 +47,7 @@ func (r *rig) output(objects ...client.Object) output.Snapshot {
 }
 
 func noInput() skoutput.OutputOpts {
-	return skoutput.OutputOpts{Inputs: []skoutput.Input{skoutput.NoInput{}}, Timeout: time.Minute}
+	return skoutput.OutputOpts{Inputs: []skoutput.Input{skoutput.NoInput{}}, Timeout: time.Minute, PendingAfter: time.Hour}
 }
 
 func (r *rig) apply(applier *skoutput.Applier, objects ...client.Object) skoutput.Report {
@@ -246,13 +246,16 @@ func TestDeploymentIsQuietAndShedsDefaultsThatNoLongerFit(t *testing.T) {
 	assert.Equal(t, before, get(r, r.east, "web", &appsv1.Deployment{}), "an output that is wrong by itself changes nothing")
 }
 
-// frozen writes to a real server, and reads from a cache that has stopped.
+// frozen writes to a real server, and reads Go types from a cache that has stopped.
 type frozen struct {
 	client.Client
 	cache client.Reader
 }
 
 func (f frozen) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	if _, uncached := obj.(runtime.Unstructured); uncached {
+		return f.Client.Get(ctx, key, obj, opts...)
+	}
 	return f.cache.Get(ctx, key, obj, opts...)
 }
 

@@ -21,7 +21,7 @@ func (c *reconciler) clusterChanged(record *inventory.KubernetesCluster, deleted
 
 func (c *reconciler) memberChanged(_ context.Context, name string) error {
 	c.update(func() { c.syncCluster(name) })
-	return c.couriers.Wake(name)
+	return c.copies.applier.Resume(name)
 }
 
 func (c *reconciler) syncCluster(name string) {

@@ -1,5 +1,5 @@
 // Package live is the policy controller. It feeds the hub's objects to the engine, keeps each decision
-// in a Placement, and only then hands it to the couriers. All of its work runs on loops of the core.
+// in a Placement, and only then writes the copies. All of its work runs on loops of the core.
 package live
 
 import (
@@ -23,7 +23,6 @@ import (
 	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
-	"github.com/skein/skein/internal/app/policy/courier"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/controller"
@@ -74,19 +73,19 @@ func CheckCRD(ctx context.Context, hub client.Client, namespace string) error {
 
 // MemberCache is what the watcher must be given. It keeps all but this hub's copies out of memory.
 func (o Options) MemberCache() multicluster.CacheOptions {
-	return multicluster.CacheOptions{Scopes: []multicluster.Scope{{Labels: labels.SelectorFromSet(labels.Set{courier.HubLabel: o.HubID})}}}
+	return multicluster.CacheOptions{Scopes: []multicluster.Scope{{Labels: labels.SelectorFromSet(labels.Set{HubLabel: o.HubID})}}}
 }
 
 type reconciler struct {
-	ctx      context.Context
-	opts     Options
-	hub      manager.Manager
-	watcher  *multicluster.Watcher
-	own      *cluster.Fleet // the hub alone
-	members  *cluster.Fleet
-	couriers *courier.Couriers
-	events   events.EventRecorder
-	probe    *jobProbe
+	ctx     context.Context
+	opts    Options
+	hub     manager.Manager
+	watcher *multicluster.Watcher
+	own     *cluster.Fleet // the hub alone
+	members *cluster.Fleet
+	copies  *Copies
+	events  events.EventRecorder
+	probe   *jobProbe
 
 	planning  *controller.Loop[worker]
 	reporting map[string]*controller.Loop[worker] // by the kind of policy
@@ -138,7 +137,7 @@ func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher
 	if c.members.Sharding != nil {
 		return errors.New("placement needs the whole fleet, and the watcher is sharded")
 	}
-	c.couriers = courier.New(ctx, c.members, courier.Options{Hub: opts.HubID, Reported: c.reported, InUse: c.inUse, Resurvey: resurvey})
+	c.copies = NewCopies(ctx, c.members, CopyOptions{Hub: opts.HubID, Reported: c.reported, InUse: c.inUse, Resurvey: resurvey})
 	c.update(func() { err = c.followHub() })
 	return errors.Join(err, watcher.OnStatusChange(ctx, c.memberChanged), hub.Add(manager.RunnableFunc(c.run)))
 }
@@ -168,7 +167,7 @@ func (c *reconciler) run(ctx context.Context) error {
 			return nil
 		case <-ticks:
 		}
-		c.couriers.Tidy()
+		c.copies.applier.StopUnused()
 		c.update(func() {
 			c.fleetChanged(c.world.ExpireReservations(time.Now()))
 			c.dropUnusedKinds()

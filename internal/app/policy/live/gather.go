@@ -53,7 +53,7 @@ func (p *pass) gatherStatus(ctx context.Context) error {
 
 // gatherCopies returns the arguments of kinds.Aggregate. complete is false while a copy has yet to be looked at.
 func (p *pass) gatherCopies() (copies []*unstructured.Unstructured, current, complete bool) {
-	outcomes, scheduled := p.couriers.Outcomes(p.id), p.decision.Scheduled()
+	outcomes, scheduled := p.copies.outcomes(p.id), p.decision.Scheduled()
 	current = scheduled.Status == metav1.ConditionTrue || scheduled.Reason == engine.ReasonUnknownCluster
 	for _, o := range p.decision.Orders {
 		if outcomes[o.Cluster.Name].State == placement.StatePending && o.Cluster.Ready() {

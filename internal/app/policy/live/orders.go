@@ -8,14 +8,13 @@ import (
 	"k8s.io/utils/ptr"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
-	"github.com/skein/skein/internal/app/policy/courier"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
 )
 
 // makeOrders holds back the copies that cannot be rendered, and those whose Namespace or dependencies have not arrived.
 func (p *pass) makeOrders() {
-	p.orders, p.held = map[string]courier.Order{}, map[string]courier.Outcome{}
+	p.orders, p.held = map[string]Order{}, map[string]Outcome{}
 	p.waiting.remove(p.record)
 	for _, o := range p.decision.Orders {
 		cluster := o.Cluster.Name
@@ -23,13 +22,13 @@ func (p *pass) makeOrders() {
 		if o.Action == engine.Apply {
 			state, message = p.blockedReason(cluster)
 		}
-		order := courier.Order{Action: o.Action, GVK: p.gvk, ReplicasPath: p.decision.Status.Basis.ReplicasPath, Guards: o.Guards}
+		order := Order{Action: o.Action, GVK: p.gvk, ReplicasPath: p.decision.Status.Basis.ReplicasPath, Guards: o.Guards}
 		switch {
 		case o.Action == engine.Retain:
-			p.held[cluster] = courier.Outcome{State: state, Message: message}
+			p.held[cluster] = Outcome{State: state, Message: message}
 		case state != "":
 			order.Action, order.AwaitGone = engine.Hold, o.Role == placement.RoleEvicted
-			p.held[cluster] = courier.Outcome{State: state, Message: message}
+			p.held[cluster] = Outcome{State: state, Message: message}
 		case o.Action == engine.Apply:
 			basis := p.decision.Status.Basis
 			order.Object, order.Template, order.Replaces, order.Overwrite = p.rendering.Copies[cluster].Object, basis.UID, p.replaced, basis.Overwrite
@@ -88,7 +87,7 @@ func (p *pass) awaitsNamespace(cluster string) bool {
 		return true
 	}
 	placed := copyOn(p.world.Decided(id), cluster)
-	outcome := p.couriers.Outcome(id, cluster, nil)
+	outcome := p.copies.Outcome(id, cluster, nil)
 	return placed != nil && placed.Role == placement.RolePlaced && outcome.State == placement.StatePending && outcome.Copy == nil
 }
 
@@ -102,7 +101,7 @@ func (p *pass) awaits(dependency engine.ID, cluster string) (waits bool, why str
 	if template := w.get(dependency); template == nil || template.GetDeletionTimestamp() != nil || kinds.Derived(template.Unstructured) {
 		return false, ""
 	}
-	outcome := p.couriers.Outcome(dependency, cluster, nil)
+	outcome := p.copies.Outcome(dependency, cluster, nil)
 	return !outcome.Exists && outcome.State != placement.StateConflict, withColon(outcome.Message)
 }
 

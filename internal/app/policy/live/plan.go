@@ -16,7 +16,6 @@ import (
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
-	"github.com/skein/skein/internal/app/policy/courier"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/core/workqueue"
@@ -53,9 +52,9 @@ type pass struct {
 
 	decision  *engine.Decision
 	rendering *engine.Rendering
-	orders    map[string]courier.Order
+	orders    map[string]Order
 	// held has the state of each copy that the hub holds back.
-	held   map[string]courier.Outcome
+	held   map[string]Outcome
 	status *placement.PlacementStatus
 }
 
@@ -91,7 +90,7 @@ func (c *reconciler) plan(ctx context.Context, key client.ObjectKey) (workqueue.
 // mayWait reports whether a status that has been out of date since then is better written later.
 func (c *reconciler) mayWait(since time.Time) bool {
 	age := time.Since(since)
-	return age < reportDelay || age < maxReportDelay && (c.undecided > backlogSize || c.couriers.Busy())
+	return age < reportDelay || age < maxReportDelay && (c.undecided > backlogSize || c.copies.busy())
 }
 
 func (p *pass) run(ctx context.Context) error {
@@ -125,7 +124,7 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.store(ctx, p.status); err != nil {
 		return err
 	}
-	err := p.couriers.Send(p.id, p.orders)
+	err := p.copies.Send(p.id, p.orders)
 	p.recordEvents(before)
 	p.update(p.finish)
 	return errors.Join(err, p.gatherStatus(ctx))
@@ -186,7 +185,7 @@ func (p *pass) confirmDeletion(ctx context.Context) error {
 }
 
 func (p *pass) decide() {
-	r, outcomes := p.record, p.couriers.Outcomes(p.id)
+	r, outcomes := p.record, p.copies.outcomes(p.id)
 	observed := func(cluster string) engine.Observation {
 		seen := outcomes[cluster].Observation
 		// A decision that could not be stored was not sent, and the copies are those of the one before.

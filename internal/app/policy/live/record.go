@@ -27,7 +27,7 @@ type record struct {
 	unread client.ObjectKey
 	// former is the Placement under the template's other key, while it has yet to be deleted after a move, or nil.
 	former *placement.Placement
-	// sent is whether this process has given the couriers orders, and ahead whether it has made a decision since.
+	// sent is whether this process has given Copies its orders, and ahead whether it has made a decision since.
 	sent, ahead bool
 
 	// undecided is whether something has changed that may change the orders. statusDirtyAt is when the first outcome came that is not yet stored.

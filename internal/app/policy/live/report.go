@@ -96,7 +96,7 @@ func (c *reconciler) quotaStatus(s *policyState, quota *policy.FederatedResource
 	if len(spec.StaticAssignments) > 0 {
 		next.OverallUsed = corev1.ResourceList{}
 	}
-	outcomes := c.couriers.Outcomes(engine.QuotaCopies(s.policy.ID))
+	outcomes := c.copies.outcomes(engine.QuotaCopies(s.policy.ID))
 	for _, assignment := range slices.SortedFunc(slices.Values(spec.StaticAssignments), func(a, b policy.StaticAssignment) int { return strings.Compare(a.ClusterName, b.ClusterName) }) {
 		outcome, assigned := outcomes[assignment.ClusterName]
 		if !assigned {

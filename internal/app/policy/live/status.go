@@ -60,7 +60,7 @@ func (p *pass) setCopyState(c *placement.Copy, last *placement.PlacementStatus) 
 		}
 		return
 	}
-	outcome := p.couriers.Outcome(p.id, c.Name, &order)
+	outcome := p.copies.Outcome(p.id, c.Name, &order)
 	c.State, c.Message, c.Healthy = outcome.State, outcome.Message, outcome.Healthy
 	had := copyOn(last, c.Name)
 	switch {
@@ -93,7 +93,7 @@ func (p *pass) unchecked(had, c *placement.Copy, last *placement.PlacementStatus
 		return false
 	}
 	unchanged := had.Role == c.Role && ptr.Equal(had.Replicas, c.Replicas) && last.Basis.Edit == p.status.Basis.Edit
-	return unchanged && (!p.sent || p.couriers.Outcome(p.id, c.Name, nil).State == placement.StatePending)
+	return unchanged && (!p.sent || p.copies.Outcome(p.id, c.Name, nil).State == placement.StatePending)
 }
 
 func isFailure(state placement.State) bool {

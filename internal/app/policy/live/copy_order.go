@@ -1,4 +1,4 @@
-package courier
+package live
 
 import (
 	"maps"
@@ -52,7 +52,7 @@ func (o Order) equal(other Order) bool {
 	return o == other && (a == b || a != nil && b != nil && reflect.DeepEqual(a.Object, b.Object))
 }
 
-// Outcome is how an order has fared.
+// Outcome is the result of an order so far.
 type Outcome struct {
 	State   placement.State
 	Message string
@@ -62,8 +62,13 @@ type Outcome struct {
 }
 
 func templateOf(live *unstructured.Unstructured) types.UID {
-	uid, _, _ := unstructured.NestedString(live.Object, "metadata", "annotations", templateAnnotation) // A server stores only strings there.
-	return types.UID(uid)
+	return types.UID(metadataValue(live, "annotations", templateAnnotation))
+}
+
+// metadataValue returns one label or annotation, without the copy of all that GetLabels makes.
+func metadataValue(obj *unstructured.Unstructured, field, key string) string {
+	value, _ := content.Map(obj.Object, "metadata", field)[key].(string)
+	return value
 }
 
 // marked returns obj with the marks. It shares all but the metadata.

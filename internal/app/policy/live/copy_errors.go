@@ -1,4 +1,4 @@
-package courier
+package live
 
 import (
 	"context"
@@ -20,15 +20,13 @@ import (
 // conflict is an object in the way that is not this hub's.
 type conflict struct{ error }
 
-// explain returns no state for nil. verb is what was tried.
-func explain(err error, verb string, gvk schema.GroupVersionKind, namespace string) (placement.State, string) {
-	_, inTheWay := errors.AsType[conflict](err)
+// stateOf returns a copy's state after err. verb is the permission that the request needed.
+func stateOf(err error, verb string, gvk schema.GroupVersionKind, namespace string) (placement.State, string) {
+	_, isConflict := errors.AsType[conflict](err)
 	answer, answered := errors.AsType[*apierrors.StatusError](err)
 	_, unanswered := errors.AsType[*url.Error](err)
 	switch {
-	case err == nil:
-		return "", ""
-	case inTheWay:
+	case isConflict:
 		return placement.StateConflict, err.Error()
 	case errors.Is(err, transport.ErrNotConnected) || unanswered || errors.Is(err, context.DeadlineExceeded):
 		return placement.StateUnreachable, "the cluster does not answer"

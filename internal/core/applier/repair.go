@@ -1,4 +1,4 @@
-package output
+package applier
 
 import (
 	"context"
@@ -18,7 +18,7 @@ import (
 // repair is for a manifest that the server refused together with fields that an apply cannot remove, since it does
 // not own them: a default such as a Deployment's rollingUpdate, or a port that someone renumbered.
 // It makes the parts that the refusal names equal to the manifest's, and reports whether that worked.
-func (s *kindPass) repair(ctx context.Context, manifest *unstructured.Unstructured, existing client.Object, refusal error) bool {
+func (w Writer) repair(ctx context.Context, manifest, existing *unstructured.Unstructured, refusal error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](refusal)
 	if !ok || !apierrors.IsInvalid(refusal) || status.ErrStatus.Details == nil {
 		return false
@@ -35,17 +35,14 @@ func (s *kindPass) repair(ctx context.Context, manifest *unstructured.Unstructur
 	patch["metadata"] = content.Fields{"uid": existing.GetUID()}
 	data, err := json.Marshal(patch)
 	if err == nil {
-		err = s.client.Patch(ctx, manifest.DeepCopy(), client.RawPatch(types.MergePatchType, data), client.FieldOwner(s.opts.FieldManager))
-	}
-	if err == nil {
-		// A patch's fields would stay when they are left out.
-		_, err = s.applier().Adopt(ctx, existing, func([]metav1.ManagedFieldsEntry) []string { return []string{s.opts.FieldManager} })
+		w.OnRequest("patch")
+		err = w.Client.Patch(ctx, manifest.DeepCopy(), client.RawPatch(types.MergePatchType, data), client.FieldOwner(w.FieldManager))
 	}
 	// If the manifest is wrong by itself, the refusal says so best.
-	return err == nil
+	return err == nil && w.adoptOwn(ctx, existing) == nil
 }
 
-// addRepair adds to a merge patch what settles the field at path, such as spec.ports[1].name.
+// addRepair adds to a merge patch what corrects the field at path, such as spec.ports[1].name.
 func addRepair(patch, desired content.Fields, path string) {
 	path, _, inList := strings.Cut(path, "[")
 	names := strings.Split(path, ".")
