@@ -23,6 +23,8 @@ type record struct {
 
 	// stored is the Placement as last written or seen, or nil. Nobody may change it.
 	stored *placement.Placement
+	// cachedVersion is that of the Placement's last event.
+	cachedVersion string
 	// unread names a Placement that has turned up since the start, and may be a late event of one that has been deleted.
 	unread client.ObjectKey
 	// former is the Placement under the template's other key, while it has yet to be deleted after a move, or nil.
@@ -151,6 +153,11 @@ func (c *reconciler) placementChanged(obj *placement.Placement, deleted bool) {
 	if valid {
 		r = c.records[c.opts.PlacementKey(id)]
 	}
+	restored := false
+	if r != nil {
+		// A cache may lag behind the last write, but it goes back only when the hub has been restored.
+		restored, r.cachedVersion = revision.Compare(obj.ResourceVersion, r.cachedVersion) < 0, obj.ResourceVersion
+	}
 	switch {
 	case r == nil && (deleted || !valid):
 	case !c.started && !deleted && valid:
@@ -166,7 +173,7 @@ func (c *reconciler) placementChanged(obj *placement.Placement, deleted bool) {
 	case deleted:
 		r.stored = nil
 		c.enqueue(r.id)
-	case revision.Compare(obj.ResourceVersion, r.stored.ResourceVersion) > 0:
+	case restored || revision.Compare(obj.ResourceVersion, r.stored.ResourceVersion) > 0:
 		r.stored = obj
 		c.enqueueStatus(r)
 	case obj.ResourceVersion == r.stored.ResourceVersion:
@@ -184,6 +191,7 @@ func (c *reconciler) restore(r *record, stored *placement.Placement) {
 		r.former = r.stored
 	}
 	r.stored, r.gvk = stored, schema.FromAPIVersionAndKind(stored.Spec.APIVersion, stored.Spec.Kind)
+	r.cachedVersion = stored.ResourceVersion
 	c.world.Restore(r.id, engine.StatusOf(stored))
 }
 
