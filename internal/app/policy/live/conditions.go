@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,10 +35,9 @@ func (c *reconciler) conditions(s *policyState, last []metav1.Condition, more ..
 		if next.Status == metav1.ConditionFalse && ofSpec && isNew {
 			c.event(s.object, nil, next.Reason, next.Message)
 		}
-		next.ObservedGeneration = s.object.GetGeneration()
-		all[n] = since(next, last, time.Now())
+		all[n].ObservedGeneration = s.object.GetGeneration()
 	}
-	return all
+	return setConditions(last, all...)
 }
 
 func (s *policyState) valid() metav1.Condition {

@@ -14,9 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/events"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -26,12 +24,16 @@ import (
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
 // cleanupInterval is how often reservations expire, and kinds that nothing needs stop being watched.
 const cleanupInterval = time.Minute
+
+// crdTimeout is how long an update of a CRD is given to take effect.
+const crdTimeout = 5 * time.Second
 
 // Options configure the controller.
 type Options struct {
@@ -56,11 +58,18 @@ func DefaultHubID(ctx context.Context, hub client.Reader, namespace string) (str
 
 // CheckCRD fails if the hub's CRD of Placement is too old to keep a decision whole. It waits a little for an update to take effect.
 func CheckCRD(ctx context.Context, hub client.Client, namespace string) error {
-	err := retry.OnError(wait.Backoff{Steps: 20, Duration: 250 * time.Millisecond}, apierrors.IsBadRequest, func() error {
+	retrying, cancel := context.WithTimeout(ctx, crdTimeout)
+	defer cancel()
+	err := context.Cause(ctx)
+	// The attempt keeps its own error, which says more than the timeout does.
+	_ = workqueue.Retry(retrying, workqueue.Backoff{Min: 250 * time.Millisecond, Max: time.Second}, nil, func(context.Context) error {
 		trial := &placement.Placement{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "check-"}, Status: placement.PlacementStatus{Basis: placement.Basis{Rules: 1}},
 		}
-		return hub.Create(ctx, trial, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
+		if err = hub.Create(ctx, trial, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict)); apierrors.IsBadRequest(err) {
+			return err
+		}
+		return nil
 	})
 	if apierrors.IsBadRequest(err) {
 		return fmt.Errorf("the hub's CRDs are those of an earlier release, and would drop what keeps a Job from running twice; an administrator can run: skein crds | kubectl apply --server-side --force-conflicts -f - (%w)", err)

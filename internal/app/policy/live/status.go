@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,10 +45,11 @@ func (p *pass) buildStatus() {
 
 	scheduled := p.decision.Scheduled()
 	scheduled.Message = truncated(scheduled.Message)
-	status.Conditions = []metav1.Condition{scheduled, since(appliedCondition(&status), last.Conditions, p.now), since(healthyCondition(&status), last.Conditions, p.now)}
+	others := []metav1.Condition{appliedCondition(&status), healthyCondition(&status)}
 	if message := p.decision.AlsoOnHub; message != "" {
-		status.Conditions = append(status.Conditions, since(condition(placement.ConditionMembersOnly, engine.ReasonRunsOnHub, message), last.Conditions, p.now))
+		others = append(others, condition(placement.ConditionMembersOnly, engine.ReasonRunsOnHub, message))
 	}
+	status.Conditions = append([]metav1.Condition{scheduled}, setConditions(last.Conditions, others...)...)
 }
 
 func (p *pass) setCopyState(c *placement.Copy, last *placement.PlacementStatus) {
@@ -154,11 +154,11 @@ func healthyCondition(status *placement.PlacementStatus) metav1.Condition {
 	}
 }
 
-// since gives a condition the time at which it took its status.
-func since(condition metav1.Condition, before []metav1.Condition, now time.Time) metav1.Condition {
-	condition.LastTransitionTime = metav1.NewTime(now.Truncate(time.Second))
-	if last := cmp.Or(meta.FindStatusCondition(before, condition.Type), &metav1.Condition{}); last.Status == condition.Status {
-		condition.LastTransitionTime = last.LastTransitionTime
+// setConditions returns last with exactly the types of next. A condition keeps its time while its status is unchanged.
+func setConditions(last []metav1.Condition, next ...metav1.Condition) []metav1.Condition {
+	conditions := slices.DeleteFunc(slices.Clone(last), func(c metav1.Condition) bool { return meta.FindStatusCondition(next, c.Type) == nil })
+	for _, c := range next {
+		meta.SetStatusCondition(&conditions, c)
 	}
-	return condition
+	return conditions
 }
