@@ -80,10 +80,19 @@ func Body(fields Fields) Fields {
 // Status returns the status alone.
 func Status(fields Fields) Fields { return Fields{"status": fields["status"]} }
 
-// Same reports whether a and b agree in the part that part picks. An object that cannot be encoded agrees with nothing.
+// view is Of for a caller that only reads. It does not copy an unstructured object.
+func view(obj runtime.Object) (Fields, error) {
+	if untyped, ok := obj.(runtime.Unstructured); ok {
+		return untyped.UnstructuredContent(), nil
+	}
+	return Of(obj)
+}
+
+// Same reports whether a and b agree in the part that part picks, which must not change its argument.
+// An object that cannot be encoded agrees with nothing.
 func Same(a, b runtime.Object, part func(Fields) Fields) bool {
-	ofA, errA := Of(a)
-	ofB, errB := Of(b)
+	ofA, errA := view(a)
+	ofB, errB := view(b)
 	return errA == nil && errB == nil && reflect.DeepEqual(part(ofA), part(ofB))
 }
 
