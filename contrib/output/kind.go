@@ -3,6 +3,7 @@ package output
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -124,16 +125,10 @@ func (s *kindPass) matchesOwner(obj client.Object) bool {
 	return s.snap.owner.Matches(labels.Set(obj.GetLabels()))
 }
 
-// each runs work on the objects in order of name. Those that failed last time come last, so that they hold up no others.
+// each runs work on the objects in order of name. Those that have failed come last, so that one that hangs holds up no others.
 func (s *kindPass) each(ctx context.Context, v verb, todo objects, work func(context.Context, applier.Writer, client.Object, *record) error) (failures []error) {
-	rank := func(key client.ObjectKey) int {
-		if s.records[key].failed {
-			return 1
-		}
-		return 0
-	}
 	keys := slices.SortedFunc(maps.Keys(todo), func(a, b client.ObjectKey) int {
-		return cmp.Or(rank(a)-rank(b), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
+		return cmp.Or(s.records[a].failedAt.Compare(s.records[b].failedAt), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
 	})
 	if len(keys) == 0 {
 		return nil
@@ -142,9 +137,13 @@ func (s *kindPass) each(ctx context.Context, v verb, todo objects, work func(con
 		w := applier.Writer{Client: s.client, FieldManager: s.opts.FieldManager, Exact: true, OnRequest: func(string) { progress() }}
 		failures = fanout.Each(ctx, keys, s.opts.Workers, func(key client.ObjectKey) error {
 			defer progress()
+			if ctx.Err() != nil {
+				return &objectError{verb: v, kind: s.kind, obj: todo[key], err: fmt.Errorf("%w: %w", fanout.ErrUntried, context.Cause(ctx))}
+			}
 			r := s.records[key]
-			err := explain(ctx, work(ctx, w, todo[key], r))
-			if r.failed = err != nil; r.failed {
+			r.failedAt = time.Time{}
+			if err := explain(ctx, work(ctx, w, todo[key], r)); err != nil {
+				r.failedAt = time.Now()
 				return &objectError{verb: v, kind: s.kind, obj: todo[key], err: err}
 			}
 			return nil

@@ -91,9 +91,9 @@ type record struct {
 	applier.Record
 	// manifest is the digest of the last manifest. output is that of the object that gave it, which is several times cheaper to work out.
 	manifest, output content.Digest
-	// failed is whether the last attempt did.
-	failed  bool
-	created time.Time // by this applier
+	// failedAt is when the last attempt failed, or zero.
+	failedAt time.Time
+	created  time.Time // by this applier
 	// basis has, as read, the clusters that may be the reason for the object. It stays nil until
 	// those are known: until the object is created, or is desired while every known cluster has been read.
 	basis *coverage
