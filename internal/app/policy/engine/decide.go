@@ -21,6 +21,7 @@ const conflictAnnotation = "work.karmada.io/conflict-resolution"
 // decider holds the state of one decision about one template.
 type decider struct {
 	*World
+	hub Hub
 	Decision
 	id       ID
 	template *Template
@@ -48,8 +49,13 @@ type decider struct {
 
 // Decide decides where a template's copies go, and remembers the result for later decisions. template is nil if it has been deleted.
 func (w *World) Decide(id ID, template *Template, observed func(cluster string) Observation, now time.Time) *Decision {
+	return w.DecideWithHub(w.hubs[id.Namespace], id, template, observed, now)
+}
+
+// DecideWithHub is Decide for a caller that finds out about the hub for each template, and not with SetHub.
+func (w *World) DecideWithHub(hub Hub, id ID, template *Template, observed func(cluster string) Observation, now time.Time) *Decision {
 	d := &decider{
-		World: w, id: id, template: template, observed: observed, now: now.Truncate(time.Second),
+		World: w, hub: hub, id: id, template: template, observed: observed, now: now.Truncate(time.Second),
 		previous: cmp.Or(w.decisions[id], &placement.PlacementStatus{}), copies: copies{},
 	}
 	last := d.previous

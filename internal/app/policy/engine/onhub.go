@@ -41,7 +41,7 @@ func (d *decider) hasPodsOnHub() bool {
 
 // keptOnHub returns an error if a Job or a CronJob must not be sent to more clusters, because the hub may run it too.
 func (d *decider) keptOnHub() (reason string, err error) {
-	switch hub := d.hubs[d.id.Namespace]; {
+	switch hub := d.hub; {
 	case !kinds.IsBatch(d.id.GroupKind) || hub.Label == placement.TemplatesRun:
 		return "", nil
 	case d.runsOnce && d.hasPodsOnHub():
@@ -58,7 +58,7 @@ func (d *decider) keptOnHub() (reason string, err error) {
 
 // noteHubPods reports a workload that runs on the hub as well as on the members.
 func (d *decider) noteHubPods() {
-	hub := d.hubs[d.id.Namespace]
+	hub := d.hub
 	switch {
 	case hub.Label == placement.TemplatesRun || !runsPods(d.id, d.Status) || len(d.copies) == 0:
 	case hub.Label == placement.TemplatesOnly && d.hasPodsOnHub():

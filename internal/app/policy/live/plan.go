@@ -205,9 +205,7 @@ func (p *pass) decide() {
 	}
 	r.deleted, p.replaced = "", r.replaced
 	p.onHub.Label = p.hubRules[r.id.Namespace].label
-	p.world.SetHub(r.id.Namespace, p.onHub)
-	p.decision = p.world.Decide(r.id, p.template, observed, p.now)
-	p.world.SetHub(r.id.Namespace, engine.Hub{})
+	p.decision = p.world.DecideWithHub(p.onHub, r.id, p.template, observed, p.now)
 	r.ahead = true
 	p.enqueueRelated(last, p.decision.Status)
 
