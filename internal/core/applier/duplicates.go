@@ -92,7 +92,8 @@ func mergeFields(stored, desired, owned content.Fields) content.Fields {
 }
 
 func mergeValue(name string, stored, desired any, owned content.Fields) any {
-	if owned != nil && len(owned) == 0 {
+	// An empty struct, such as a container's resources, looks like a whole value too, but others may have filled it.
+	if fields, isMap := desired.(content.Fields); owned != nil && len(owned) == 0 && (!isMap || len(fields) > 0) {
 		return desired
 	}
 	switch stored := stored.(type) {

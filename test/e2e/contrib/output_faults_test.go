@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	skoutput "github.com/skein/skein/contrib/output"
@@ -113,6 +114,7 @@ func TestRepeatedEnvNamesAndPortsAreWrittenAsTheyAre(t *testing.T) {
 	pod := &edited.Spec.Template.Spec
 	pod.Containers = append(pod.Containers, corev1.Container{Name: "theirs", Image: "theirs"})
 	pod.Containers[0].Env[2].Value, pod.Containers[0].TTY = "drifted", true
+	pod.Containers[0].Resources.Limits = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}
 	r.must(r.east.Client().Update(r.ctx, edited))
 	r.awaitCached(r.east, "web", &appsv1.Deployment{})
 	apply(written)
@@ -126,6 +128,7 @@ func TestRepeatedEnvNamesAndPortsAreWrittenAsTheyAre(t *testing.T) {
 	containers := apply(written).Spec.Template.Spec.Containers
 	require.Len(t, containers, 2, "others' items stay")
 	assert.True(t, containers[0].TTY, "others' fields stay")
+	assert.Len(t, containers[0].Resources.Limits, 1, "also in a struct that the output leaves empty")
 }
 
 func TestBackgroundWorkEndsWhenItsClusterLeaves(t *testing.T) {
