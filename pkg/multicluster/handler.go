@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/core/cluster"
@@ -41,6 +42,14 @@ type ClusterRemovedHandler interface {
 	// RemoveCluster is called when a connection that the handler has set up ends, for any cause, and before the next
 	// one of that name is added. To prune only on a real removal, check that the cause of AddCluster's ctx is [ErrRemoved].
 	RemoveCluster(cluster string)
+}
+
+// CacheUntil returns a view of c whose event handlers are removed when ctx ends. controller-runtime never removes a controller's.
+//
+// Use it, with the context that a handler was given, when a member's controller watches the hub's cache or another member's.
+// Otherwise each connection leaves an event handler behind on that cache.
+func CacheUntil(ctx context.Context, c ctrlcache.Cache) ctrlcache.Cache {
+	return cluster.CacheUntil(ctx, c)
 }
 
 // RegisterClusterHandler runs h on all present and future clusters. A nil h shows in the status and fails readiness.

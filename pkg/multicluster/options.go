@@ -33,7 +33,8 @@ type Options struct {
 	Cache CacheOptions
 
 	// Name is the source of the watcher's Events, the label "watcher" of its metrics and the name of its health checks.
-	// The default is "skein". Watchers that share a process need different names.
+	// The default is "skein". Two watchers on one manager need different names, or the manager's Start fails.
+	// On different managers of one process they may share a name, and the later one's label then ends in "#2".
 	Name string
 
 	// Sharding, if set, shares the clusters among the program's replicas. The watcher then runs on all of them.

@@ -62,10 +62,13 @@ func (w *Watcher) clustersStarted() error {
 	return fmt.Errorf("%d of the clusters have not synced yet: %s", len(starting), strings.Join(names, ", "))
 }
 
-func (w *Watcher) addReadyCheck(name string) {
-	if err := w.hub.AddReadyzCheck(name, func(*http.Request) error { return w.Ready() }); err != nil {
+// addReadyCheck reports false if the hub takes no more checks, as after its start.
+func (w *Watcher) addReadyCheck(name string) bool {
+	err := w.hub.AddReadyzCheck(name, func(*http.Request) error { return w.Ready() })
+	if err != nil {
 		w.log.Load().Info("The hub's readiness will not include the clusters", zap.Error(err))
 	}
+	return err == nil
 }
 
 func (w *Watcher) addHealthCheck() {

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/metrics"
 )
 
 // Single returns one cluster, named [LocalCluster], for loops that need no fleet. They use mgr's own
@@ -16,7 +17,7 @@ import (
 //
 // If mgr is nil or has stopped, adding a loop to the result fails.
 func Single(mgr manager.Manager) ClusterWatcher {
-	w, err := newWatcher(mgr, Options{Name: "single"})
+	w, err := newWatcher(mgr, Options{Name: "single"}, metrics.Shared)
 	if err == nil {
 		err = w.addToHub(w.runSingle)
 	}

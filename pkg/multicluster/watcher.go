@@ -67,7 +67,7 @@ type Watcher struct {
 // NewWatcher adds the watcher to hub: it starts and stops with hub.Start. If hub has not started yet,
 // it also adds [Watcher.Ready] and [Watcher.Healthy] to hub's checks.
 func NewWatcher(hub manager.Manager, opts Options) (*Watcher, error) {
-	w, err := newWatcher(hub, opts)
+	w, err := newWatcher(hub, opts, metrics.New)
 	if err == nil {
 		err = w.opts.validate()
 	}
@@ -80,21 +80,22 @@ func NewWatcher(hub manager.Manager, opts Options) (*Watcher, error) {
 	if err == nil {
 		err = w.addToHub(w.run)
 	}
+	if err == nil {
+		err = w.addChecksAndMetrics()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("making the cluster watcher: %w", err)
 	}
-	w.addReadyCheck(w.opts.Name)
-	w.addHealthCheck()
 	return w, nil
 }
 
-func newWatcher(hub manager.Manager, opts Options) (*Watcher, error) {
+func newWatcher(hub manager.Manager, opts Options, newMetrics func(name string) (*metrics.Metrics, error)) (*Watcher, error) {
 	if kind.IsNil(hub) {
 		return nil, errors.New("the manager is nil")
 	}
 	opts = opts.withDefaults(hub.GetScheme())
 	w := &Watcher{hub: hub, opts: opts}
-	series, err := metrics.New(opts.Name)
+	series, err := newMetrics(opts.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -121,6 +122,26 @@ func (w *Watcher) addToHub(run manager.RunnableFunc) error {
 		return err
 	}
 	return w.hub.Add(runnable{run, !w.opts.WithoutLeaderElection && w.shard == nil})
+}
+
+// addChecksAndMetrics gives the hub the watcher's health checks, and serves its series while the hub runs.
+func (w *Watcher) addChecksAndMetrics() error {
+	// A manager lets a check replace another of its name, so Serve must refuse the second watcher.
+	// The channel Elected tells managers apart, also through a wrapper.
+	var checkedBy <-chan struct{}
+	if w.addReadyCheck(w.opts.Name) {
+		checkedBy = w.hub.Elected()
+	}
+	w.addHealthCheck()
+	return w.hub.Add(runnable{RunnableFunc: func(ctx context.Context) error {
+		stop, err := w.fleet.Metrics.Serve(checkedBy)
+		if err != nil {
+			return fmt.Errorf("starting the cluster watcher: %w", err)
+		}
+		defer stop()
+		<-ctx.Done()
+		return nil
+	}})
 }
 
 type runnable struct {

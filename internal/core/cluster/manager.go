@@ -65,6 +65,7 @@ func (m *memberManager) Add(r manager.Runnable) error {
 	started := m.ctx.Err() == nil && m.goroutines.Go(func() {
 		ctx, cancel := context.WithCancel(m.ctx)
 		defer cancel()
+		instrument(ctx, r, m.connection)
 		err := guard.Call(func() error { return r.Start(ctx) })
 		if err == nil || m.ctx.Err() != nil && errors.Is(err, context.Canceled) {
 			return

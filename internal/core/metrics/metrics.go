@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"time"
+	"unicode/utf8"
 
 	"github.com/prometheus/client_golang/prometheus"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -20,32 +21,38 @@ type Metrics struct {
 	calls, acquisitions, requests  *prometheus.CounterVec
 	duration                       *prometheus.HistogramVec
 
-	servers, loops users[string]
-	cachedKinds    users[[2]string]
+	watcher    string
+	collectors []prometheus.Collector
+	manager    <-chan struct{} // set by Serve
+
+	servers, loops               users[string]
+	cachedKinds, loopsOnClusters users[[2]string]
 }
 
-// New registers the vectors, or finds the ones that are registered already.
+// New returns a watcher's series. Nobody sees them before Serve.
 func New(watcher string) (*Metrics, error) {
-	var failure error
-	own := prometheus.Labels{"watcher": watcher}
-	gauges := func(name, help string, labels ...string) *prometheus.GaugeVec {
-		return Register(ctrlmetrics.Registry, prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: own}, labels), &failure)
+	if !utf8.ValidString(watcher) {
+		return nil, fmt.Errorf("the name %q cannot label metrics: it is not UTF-8", watcher)
 	}
-	counters := func(name, help string, constant prometheus.Labels, labels ...string) *prometheus.CounterVec {
-		return Register(ctrlmetrics.Registry, prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help, ConstLabels: constant}, labels), &failure)
+	var collectors []prometheus.Collector
+	gauges := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return collect(&collectors, prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels))
+	}
+	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return collect(&collectors, prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels))
 	}
 	m := &Metrics{
 		state:   gauges("skein_cluster_state", "1 for the state that a cluster is in, and its reason.", "cluster", "state", "reason"),
 		since:   gauges("skein_cluster_state_since_timestamp_seconds", "When the cluster entered its state.", "cluster"),
 		ready:   gauges("skein_loop_synced", "1 if the loop is receiving events from the cluster.", "cluster", "loop"),
 		depth:   gauges("skein_loop_queue_depth", "Objects that are waiting for a worker.", "cluster", "loop"),
-		calls:   counters("skein_loop_runs_total", "Runs of a loop's hooks for one object, by result.", own, "cluster", "loop", "result"),
+		calls:   counters("skein_loop_runs_total", "Runs of a loop's hooks for one object, by result.", "cluster", "loop", "result"),
 		running: gauges("skein_loop_running", "Hooks that are running now.", "cluster", "loop"),
 		// Its buckets would outnumber all of a cluster's other series, so it has no cluster.
-		duration: Register(ctrlmetrics.Registry, prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "skein_loop_run_duration_seconds", Help: "How long a run of a loop's hooks took, on any cluster.", ConstLabels: own,
+		duration: collect(&collectors, prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "skein_loop_run_duration_seconds", Help: "How long a run of a loop's hooks took, on any cluster.",
 			Buckets: prometheus.ExponentialBuckets(0.001, 4, 9),
-		}, []string{"loop"}), &failure),
+		}, []string{"loop"})),
 		cached:   gauges("skein_cache_objects", "Objects in the cluster's cache.", "cluster", "kind"),
 		hubUp:    gauges("skein_hub_watch_up", "1 while the watch on the hub's Secrets works."),
 		rejected: gauges("skein_secrets_rejected", "Clusters in Secrets that got no name."),
@@ -53,15 +60,21 @@ func New(watcher string) (*Metrics, error) {
 		leaseHeld:    gauges("skein_shard_lease_held", "1 while this replica's Lease is valid."),
 		replicas:     gauges("skein_shard_replicas", "Replicas that share the fleet, as this one sees it."),
 		ownership:    gauges("skein_shard_clusters", "Clusters of the whole fleet, by who serves them.", "ownership"),
-		acquisitions: counters("skein_shard_acquisitions_total", "Clusters that this replica has taken.", own),
+		acquisitions: counters("skein_shard_acquisitions_total", "Clusters that this replica has taken."),
 	}
-	if failure != nil {
-		return nil, fmt.Errorf("registering metrics: %w", failure)
-	}
+	m.watcher, m.collectors = watcher, collectors
+
 	// controller-runtime counts requests by host and never forgets one. Declaring the same vector yields its own.
 	// Should it come to declare another, this one stays empty, which is no reason to refuse to start.
-	m.requests = counters("rest_client_requests_total", "Number of HTTP requests, partitioned by status code, method, and host.", nil, "code", "method", "host")
+	m.requests = Register(ctrlmetrics.Registry, prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "rest_client_requests_total", Help: "Number of HTTP requests, partitioned by status code, method, and host.",
+	}, []string{"code", "method", "host"}), new(error))
 	return m, nil
+}
+
+func collect[C prometheus.Collector](all *[]prometheus.Collector, collector C) C {
+	*all = append(*all, collector)
+	return collector
 }
 
 // Register returns collector, or its equal if one is registered already. It adds any other failure to *failure.
@@ -129,9 +142,7 @@ type Loop struct {
 	Delete func()
 }
 
-// Loop creates the series of a loop on a cluster.
-func (m *Metrics) Loop(cluster, loop string) Loop {
-	const succeeded, failed, panicked = "success", "error", "panic"
+func (m *Metrics) newLoop(cluster, loop string) Loop {
 	leave := m.loops.add(loop, func() { m.duration.DeleteLabelValues(loop) })
 	return Loop{
 		Running:   m.running.WithLabelValues(cluster, loop),

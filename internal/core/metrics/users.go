@@ -12,6 +12,20 @@ type users[K comparable] struct {
 func (u *users[K]) add(key K, deleteSeries func()) (leave func()) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
+	return u.addLocked(key, deleteSeries)
+}
+
+// addFirst is add for a key that has no user yet. For any other it returns nil.
+func (u *users[K]) addFirst(key K) (leave func()) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.counts[key] > 0 {
+		return nil
+	}
+	return u.addLocked(key, func() {})
+}
+
+func (u *users[K]) addLocked(key K, deleteSeries func()) (leave func()) {
 	if u.counts == nil {
 		u.counts = map[K]int{}
 	}

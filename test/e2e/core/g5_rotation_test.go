@@ -42,7 +42,7 @@ func newSteady(t *testing.T, edits ...func(*setup)) steady {
 		})}
 	})...)
 	r.put(r.east, "witness", "1")
-	r.watcher.RegisterClusterHandler(&diarist{journal: r.journal})
+	r.watcher.RegisterClusterHandler(&recordingHandler{journal: r.journal})
 	r.watch()
 	r.await("east reconcile witness=1", "east added")
 	r.awaitSynced("east")

@@ -135,7 +135,7 @@ func TestG6ProblemGoesWithItsLoop(t *testing.T) {
 func TestG6WithdrawnRBACIsReportedAndRestartsNothing(t *testing.T) {
 	t.Parallel()
 	r := running(t)
-	r.watcher.RegisterClusterHandler(&diarist{journal: r.journal})
+	r.watcher.RegisterClusterHandler(&recordingHandler{journal: r.journal})
 	r.watch()
 	r.put(r.east, "a", "1")
 	r.await("east reconcile a=1", "east added")

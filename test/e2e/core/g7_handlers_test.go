@@ -22,19 +22,19 @@ import (
 	"github.com/skein/skein/test/internal/await"
 )
 
-// diarist writes "<cluster> added", and "<cluster> ended: <cause>" for RemoveCluster.
-type diarist struct {
+// recordingHandler writes "<cluster> added", and "<cluster> ended: <cause>" for RemoveCluster.
+type recordingHandler struct {
 	*journal
 	contexts sync.Map
 	leaving  *gate
 }
 
-func (d *diarist) AddCluster(ctx context.Context, cluster string, _ manager.Manager) {
+func (d *recordingHandler) AddCluster(ctx context.Context, cluster string, _ manager.Manager) {
 	d.contexts.Store(cluster, func() error { return context.Cause(ctx) })
 	d.note("%s added", cluster)
 }
 
-func (d *diarist) RemoveCluster(cluster string) {
+func (d *recordingHandler) RemoveCluster(cluster string) {
 	if d.leaving != nil {
 		d.leaving.pass()
 	}
@@ -69,7 +69,7 @@ func (r *rig) plainController(predicates ...predicate.Predicate) multicluster.Cl
 func TestG7OneAddAndOneRemoveForEachConnection(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	early, late := &diarist{journal: r.journal}, &diarist{journal: &journal{t: t}}
+	early, late := &recordingHandler{journal: r.journal}, &recordingHandler{journal: &journal{t: t}}
 	r.watcher.RegisterClusterHandler(early)
 	r.join(r.east)
 	r.start()
@@ -100,7 +100,7 @@ func TestG7OneAddAndOneRemoveForEachConnection(t *testing.T) {
 func TestG7LateCleanUpTouchesNothingOfTheNewCluster(t *testing.T) {
 	t.Parallel()
 	r := running(t)
-	slow := &diarist{journal: &journal{t: t}, leaving: newGate(t)}
+	slow := &recordingHandler{journal: &journal{t: t}, leaving: newGate(t)}
 	r.watcher.RegisterClusterHandler(slow)
 	r.watch()
 	slow.await("east added")

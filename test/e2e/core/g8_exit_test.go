@@ -34,7 +34,7 @@ func series(t require.TestingT, values ...string) map[string]float64 {
 			var labels []string
 			matches := false
 			for _, label := range metric.GetLabel() {
-				if pair := label.GetName() + "=" + label.GetValue(); pair != "watcher=skein" {
+				if pair := label.GetName() + "=" + label.GetValue(); pair != "watcher=skein" && !strings.HasPrefix(pair, "watcher=skein#") {
 					labels = append(labels, pair)
 				}
 				matches = matches || slices.Contains(values, label.GetValue())

@@ -135,9 +135,9 @@ func TestG9OlderSecretKeepsTheName(t *testing.T) {
 			// The older Secret's namespace sorts last, so no order of listing favours it.
 			r := newRig(t, func(s *setup) { s.watcher.Namespaces = append(s.watcher.Namespaces, s.fleet.Namespace+"-z") })
 			older, younger := client.ObjectKey{Namespace: r.namespace("z", r.fleet.Hub), Name: "east"}, r.key("east")
-			r.watcher.RegisterClusterHandler(&diarist{journal: r.journal})
+			r.watcher.RegisterClusterHandler(&recordingHandler{journal: r.journal})
 			r.watch()
-			holder := r.register(older, r.kubeconfig(r.east))
+			owner := r.register(older, r.kubeconfig(r.east))
 			if !atStart {
 				r.start()
 				r.await("east added")
@@ -159,7 +159,7 @@ func TestG9OlderSecretKeepsTheName(t *testing.T) {
 
 			r.register(younger, r.kubeconfig(r.west))
 			await.That(t, func(c *assert.CollectT) { assert.NotEmpty(c, r.watcher.Status().Rejected) })
-			r.must(r.fleet.Hub.Client().Delete(r.ctx, holder))
+			r.must(r.fleet.Hub.Client().Delete(r.ctx, owner))
 			r.put(r.west, "of-west", "1")
 			r.await("east reconcile of-west=1", ended("east", multicluster.ErrReplaced))
 			require.Empty(t, r.about("east removed"))

@@ -70,3 +70,40 @@ func TestMemberManagerSaysWhatBelongsOnTheHub(t *testing.T) {
 	r.awaitClusters("west")
 	require.ErrorIs(t, mgr.Add(manager.RunnableFunc(func(context.Context) error { return nil })), multicluster.ErrRemoved)
 }
+
+func TestTwoWatchersOfOneNameDoNotStartOnOneManager(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(s *setup) { s.watcher.Name = "twice" })
+	_, err := multicluster.NewWatcher(r.hub, multicluster.Options{Name: "twice", Namespaces: []string{r.fleet.Namespace}})
+	r.must(err)
+	stopped := make(chan error, 1)
+	go func() { stopped <- r.hub.Start(r.ctx) }()
+	require.ErrorContains(t, await.Value(t, stopped), `two watchers named "twice"`)
+}
+
+func TestWatchersOfOneNameOnTwoManagersKeepTheirOwnSeries(t *testing.T) {
+	t.Parallel()
+	named := func(s *setup) { s.watcher.Name = "twins" }
+	awaitLabels := func(want ...string) {
+		t.Helper()
+		await.That(t, func(c *assert.CollectT) {
+			var got []string
+			all := series(c, "twins", "twins#2")
+			for _, label := range []string{"twins", "twins#2"} {
+				if all["skein_cluster_state{cluster=east,reason=Connected,state=Ready,watcher="+label+"}"] == 1 {
+					got = append(got, label)
+				}
+			}
+			assert.Equal(c, want, got)
+		})
+	}
+	first := running(t, named)
+	awaitLabels("twins")
+	running(t, named)
+	awaitLabels("twins", "twins#2")
+	first.stop()
+	require.Empty(t, series(t, "twins"))
+	awaitLabels("twins#2")
+	running(t, named)
+	awaitLabels("twins", "twins#2")
+}

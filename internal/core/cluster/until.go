@@ -1,0 +1,67 @@
+package cluster
+
+import (
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/util/logging"
+)
+
+// CacheUntil returns a view of any cache, whose event handlers are removed when ctx ends.
+func CacheUntil(ctx context.Context, c ctrlcache.Cache) ctrlcache.Cache { return cacheUntil{c, ctx} }
+
+type cacheUntil struct {
+	ctrlcache.Cache
+	ctx context.Context
+}
+
+func (c cacheUntil) GetInformer(ctx context.Context, obj client.Object, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
+	return c.wrap(c.Cache.GetInformer(ctx, obj, opts...))
+}
+
+func (c cacheUntil) GetInformerForKind(ctx context.Context, gvk schema.GroupVersionKind, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
+	return c.wrap(c.Cache.GetInformerForKind(ctx, gvk, opts...))
+}
+
+func (c cacheUntil) wrap(informer ctrlcache.Informer, err error) (ctrlcache.Informer, error) {
+	if err != nil {
+		return nil, err
+	}
+	return informerUntil{informer, c.ctx}, nil
+}
+
+type informerUntil struct {
+	ctrlcache.Informer
+	ctx context.Context
+}
+
+type handlerRegistration = toolscache.ResourceEventHandlerRegistration
+
+func (i informerUntil) AddEventHandler(handler toolscache.ResourceEventHandler) (handlerRegistration, error) {
+	return i.removeAtEnd(i.Informer.AddEventHandler(handler))
+}
+
+func (i informerUntil) AddEventHandlerWithOptions(handler toolscache.ResourceEventHandler, options toolscache.HandlerOptions) (handlerRegistration, error) {
+	return i.removeAtEnd(i.Informer.AddEventHandlerWithOptions(handler, options))
+}
+
+func (i informerUntil) AddEventHandlerWithResyncPeriod(handler toolscache.ResourceEventHandler, period time.Duration) (handlerRegistration, error) {
+	return i.removeAtEnd(i.Informer.AddEventHandlerWithResyncPeriod(handler, period))
+}
+
+func (i informerUntil) removeAtEnd(registration handlerRegistration, err error) (handlerRegistration, error) {
+	if err == nil {
+		context.AfterFunc(i.ctx, func() {
+			if err := i.RemoveEventHandler(registration); err != nil {
+				logging.From(i.ctx).Error("Cannot remove an event handler", zap.Error(err))
+			}
+		})
+	}
+	return registration, err
+}
