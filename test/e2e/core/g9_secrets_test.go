@@ -168,7 +168,7 @@ func TestG9OlderSecretKeepsTheName(t *testing.T) {
 	}
 }
 
-func TestG9NameThatNeverLacksAClaimIsNeverRemoved(t *testing.T) {
+func TestG9NameThatNeverLacksASecretIsNeverRemoved(t *testing.T) {
 	t.Parallel()
 	const otherLabel = "sigs.k8s.io/multicluster-runtime-kubeconfig"
 	r := newSteady(t, func(s *setup) {
