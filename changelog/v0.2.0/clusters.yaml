@@ -19,3 +19,7 @@ changelog:
     description: >-
       multicluster.CacheUntil lets a member's controller watch the hub's cache without leaving an event handler behind when the connection ends.
     issueLink: https://github.com/skein/skein/issues/16
+  - type: FIX
+    description: >-
+      A request to a cluster that has just been removed, such as a late Event, no longer leaves a series of rest_client_requests_total behind.
+    issueLink: https://github.com/skein/skein/issues/16

@@ -94,6 +94,7 @@ func (c *Connection) newManager() (manager.Manager, error) {
 		return nil, err
 	}
 	config.Wrap(origin.StripTransport)
+	config.Wrap(f.Metrics.DropLateRequests(ctx, server))
 	if qps := f.Options.QPS; qps > 0 {
 		// Without a shared limiter, client-go would give each kind its own.
 		config.QPS, config.Burst = qps, cmp.Or(f.Options.Burst, int(math.Ceil(float64(qps))))
