@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+	"k8s.io/utils/ptr"
 )
 
 // Outcome says what happens to a key after it was worked on. The zero value forgets it.
@@ -19,9 +20,12 @@ type Outcome struct {
 	After time.Duration
 	// Again queues the key behind the ones that are waiting.
 	Again bool
+	// Priority, if set, is the key's until it is forgotten. The default is 0, and higher comes first.
+	Priority *int
 }
 
-// Queue works on keys in order of arrival. A key waits at most once and never runs beside itself.
+// Queue works on keys by priority, then first attempts before retries, then in order of arrival.
+// A key waits at most once and never runs beside itself.
 type Queue[K comparable] struct {
 	ctx     context.Context
 	work    func(context.Context, K) Outcome
@@ -29,17 +33,17 @@ type Queue[K comparable] struct {
 	limiter *rate.Limiter
 
 	mu      sync.Mutex
-	items   map[K]*item
+	items   map[K]*item[K]
 	peak    int // the most that items has held
-	waiting []K
-	backlog []K // taken only when nothing is waiting; a key that Add has promoted is skipped
+	waiting line[K]
 	workers int
 	idle    chan struct{} // closed while there is no worker
 }
 
-type item struct {
-	wanted   bool // it is in waiting, or goes there when its run ends
-	deferred bool // it is in backlog
+type item[K comparable] struct {
+	key K
+	place
+	added    bool // during this run, so another follows
 	running  bool
 	hurried  bool // RetryNow came during this run, so a failure may be from before it
 	failures int
@@ -51,7 +55,7 @@ const shrinkAbove = 64
 
 // New returns a queue that calls work until ctx ends, when it drops whatever is waiting.
 func New[K comparable](ctx context.Context, opts Options, work func(context.Context, K) Outcome) *Queue[K] {
-	q := &Queue[K]{ctx: ctx, work: work, opts: opts, items: map[K]*item{}, idle: make(chan struct{})}
+	q := &Queue[K]{ctx: ctx, work: work, opts: opts, items: map[K]*item[K]{}, idle: make(chan struct{})}
 	close(q.idle)
 	if opts.QPS > 0 {
 		q.limiter = rate.NewLimiter(rate.Limit(opts.QPS), max(opts.Burst, 1))
@@ -64,21 +68,28 @@ func New[K comparable](ctx context.Context, opts Options, work func(context.Cont
 func (q *Queue[K]) Add(key K) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.add(key)
+	if q.ctx.Err() == nil {
+		it := q.item(key)
+		it.priority = max(it.priority, 0)
+		q.enqueue(it, added)
+	}
+}
+
+// AddAfter queues key after a delay, unless the queue has it already.
+func (q *Queue[K]) AddAfter(key K, delay time.Duration) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.ctx.Err() == nil && q.items[key] == nil {
+		q.item(key).cancel = q.enqueueAfter(key, delay)
+	}
 }
 
 // Defer queues key behind whatever Add queues, now or later. A key that is waiting or under a delay keeps its turn.
 func (q *Queue[K]) Defer(key K) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	switch it := q.items[key]; {
-	case q.ctx.Err() != nil:
-	case it == nil:
-		q.item(key).deferred = true
-		q.backlog = append(q.backlog, key)
-		q.startWorker()
-	case it.running:
-		it.wanted = true
+	if it := q.items[key]; q.ctx.Err() == nil && (it == nil || it.running) {
+		q.enqueue(q.item(key), deferred)
 	}
 }
 
@@ -86,8 +97,8 @@ func (q *Queue[K]) Defer(key K) {
 func (q *Queue[K]) Absorb(key K) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if it := q.items[key]; it != nil && it.running {
-		it.wanted = false
+	if it := q.items[key]; it != nil {
+		it.added = false
 	}
 }
 
@@ -95,20 +106,20 @@ func (q *Queue[K]) Absorb(key K) {
 func (q *Queue[K]) RetryNow() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for key, it := range q.items {
+	for _, it := range q.items {
 		if it.running {
 			it.hurried = true
-		} else if it.failures > 0 {
-			q.add(key)
+		} else if it.failures > 0 && q.ctx.Err() == nil {
+			q.enqueue(it, retried)
 		}
 	}
 }
 
-// Len returns the number of keys that are waiting for a worker, besides the deferred ones.
+// Len returns the number of keys that are waiting for a worker.
 func (q *Queue[K]) Len() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return len(q.waiting)
+	return q.waiting.len()
 }
 
 // Running reports whether key is being worked on.
@@ -126,26 +137,19 @@ func (q *Queue[K]) Idle() <-chan struct{} {
 	return q.idle
 }
 
-func (q *Queue[K]) add(key K) {
-	if q.ctx.Err() != nil {
-		return
-	}
-	it := q.item(key)
+func (q *Queue[K]) enqueue(it *item[K], why class) {
 	it.stopTimer()
-	if it.wanted {
-		return
-	}
-	it.wanted, it.deferred = true, false
-	if !it.running {
-		q.waiting = append(q.waiting, key)
+	if it.running {
+		it.added = true
+	} else if q.waiting.put(it, why) {
 		q.startWorker()
 	}
 }
 
-func (q *Queue[K]) item(key K) *item {
+func (q *Queue[K]) item(key K) *item[K] {
 	it := q.items[key]
 	if it == nil {
-		it = &item{}
+		it = &item[K]{key: key}
 		q.items[key] = it
 		q.peak = max(q.peak, len(q.items))
 	}
@@ -181,33 +185,27 @@ func (q *Queue[K]) serve() {
 	}
 }
 
-// take returns the next key, or retires the calling worker.
+// take returns the next key, or ends the calling worker.
 func (q *Queue[K]) take() (key K, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for ; len(q.waiting) == 0 && len(q.backlog) > 0; q.backlog = q.backlog[1:] {
-		if it := q.items[q.backlog[0]]; it != nil && it.deferred {
-			q.waiting = append(q.waiting, q.backlog[0])
-		}
-	}
-	if len(q.waiting) == 0 || q.ctx.Err() != nil {
-		q.waiting, q.backlog = nil, nil
+	if q.waiting.len() == 0 || q.ctx.Err() != nil {
+		q.waiting = line[K]{}
 		if q.workers--; q.workers == 0 {
 			close(q.idle)
 		}
 		return key, false
 	}
-	key, q.waiting = q.waiting[0], q.waiting[1:]
-	it := q.items[key]
-	it.wanted, it.deferred, it.hurried, it.running = false, false, false, true
-	return key, true
+	it := q.waiting.take()
+	it.added, it.hurried, it.running = false, false, true
+	return it.key, true
 }
 
 func (q *Queue[K]) finish(key K, outcome Outcome) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	it := q.items[key]
-	it.running = false
+	it.running, it.priority = false, ptr.Deref(outcome.Priority, it.priority)
 	if outcome.Retry {
 		it.failures++
 		outcome.After = q.opts.Delay(it.failures)
@@ -217,24 +215,39 @@ func (q *Queue[K]) finish(key K, outcome Outcome) {
 	switch {
 	case q.ctx.Err() != nil:
 		q.forget(key)
-	case it.wanted || outcome.Again || outcome.Retry && it.hurried:
-		it.wanted = true
-		q.waiting = append(q.waiting, key)
+	case it.added:
+		it.priority = max(it.priority, 0)
+		q.waiting.put(it, added)
+	case outcome.Again:
+		q.waiting.put(it, added)
+	case outcome.Retry && it.hurried:
+		q.waiting.put(it, retried)
 	case outcome.After > 0:
-		it.cancel = q.addAfter(key, outcome.After)
+		it.cancel = q.enqueueAfter(key, outcome.After)
 	default:
 		q.forget(key)
 	}
 }
 
-// addAfter lets go of q when it is cancelled. The runtime may keep a stopped timer until it was due,
+// enqueueAfter lets go of q when it is cancelled. The runtime may keep a stopped timer until it was due,
 // and through q it would keep a whole cluster's objects for hours after the cluster has left.
-func (q *Queue[K]) addAfter(key K, delay time.Duration) (cancel func()) {
+func (q *Queue[K]) enqueueAfter(key K, delay time.Duration) (cancel func()) {
 	var target atomic.Pointer[Queue[K]]
 	target.Store(q)
 	timer := time.AfterFunc(delay, func() {
-		if q := target.Load(); q != nil {
-			q.Add(key)
+		q := target.Load()
+		if q == nil {
+			return
+		}
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		if target.Load() == nil || q.ctx.Err() != nil {
+			return
+		}
+		if it := q.items[key]; it.failures > 0 {
+			q.enqueue(it, retried)
+		} else {
+			q.enqueue(it, added)
 		}
 	})
 	return func() {
@@ -246,14 +259,14 @@ func (q *Queue[K]) addAfter(key K, delay time.Duration) (cancel func()) {
 func (q *Queue[K]) forget(key K) {
 	delete(q.items, key)
 	if len(q.items) == 0 && q.peak > shrinkAbove {
-		q.items, q.peak = map[K]*item{}, 0
+		q.items, q.peak = map[K]*item[K]{}, 0
 	}
 }
 
 func (q *Queue[K]) drop() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.waiting, q.backlog = nil, nil
+	q.waiting = line[K]{}
 	for key, it := range q.items {
 		it.stopTimer()
 		if !it.running {
@@ -262,7 +275,7 @@ func (q *Queue[K]) drop() {
 	}
 }
 
-func (it *item) stopTimer() {
+func (it *item[K]) stopTimer() {
 	if it.cancel != nil {
 		it.cancel()
 		it.cancel = nil
