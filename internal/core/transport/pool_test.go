@@ -13,12 +13,12 @@ import (
 	"github.com/skein/skein/internal/core/transport"
 )
 
-// Every attempt to reconnect makes a session, so an unreachable cluster would fill the heap.
+// Every attempt to reconnect makes a pool, so an unreachable cluster would fill the heap.
 func TestClosedSessionIsFreed(t *testing.T) {
-	session, err := transport.NewPool(t.Context(), &rest.Config{Host: "https://member.test"})
+	pool, err := transport.NewPool(t.Context(), &rest.Config{Host: "https://member.test"})
 	require.NoError(t, err)
-	session.Close(errors.New("done"))
-	left := weak.Make(session)
+	pool.Close(errors.New("done"))
+	left := weak.Make(pool)
 	require.Eventually(t, func() bool {
 		runtime.GC()
 		return left.Value() == nil
