@@ -17,7 +17,8 @@ type KindOptions struct {
 	// The watcher's cache scopes select on the server, and cost a snapshot nothing.
 	ListOptions []client.ListOption
 
-	// Optional counts a cluster that does not serve the kind as having none of it, and not as missing.
+	// Optional counts a cluster that does not serve the kind as having none of it, and not as missing. [NotServed] names those clusters.
+	// From the first snapshot that sets it, the kind's absence no longer makes a cluster degraded or holds up readiness.
 	Optional bool
 }
 

@@ -111,7 +111,7 @@ func startReconciler(ctx context.Context, run func(context.Context, cause) (reco
 		return fmt.Errorf("input reconciler %q: %w", opts.Name, err)
 	}
 	for _, s := range sources {
-		s.tell(ctx, r.follow(s))
+		s.listen(ctx, r.follow(s))
 	}
 	r.queue.Add(struct{}{})
 	return nil
@@ -142,8 +142,8 @@ func (o ReconcileOptions) check(feeds []Feed) (sources []*Source, err error) {
 	return sources, nil
 }
 
-func (r *reconciler) follow(s *Source) *follower {
-	return &follower{
+func (r *reconciler) follow(s *Source) *listener {
+	return &listener{
 		clusterChanged: func(cluster string) { r.trigger(cause{s, refs.ClusterObjectRef{ClusterName: cluster}}) },
 		objectChanged: func(ctx context.Context, cluster string, change controller.Change) {
 			if key := change.Key(); change.Filter(ctx, r.opts.Predicates).Passed {

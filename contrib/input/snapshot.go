@@ -20,8 +20,10 @@ type Snapshot struct {
 	clusters, missing, stale []string
 	// registered returns the clusters of this moment. It is nil for a snapshot that was made by hand.
 	registered func() []string
-	// unfound is what a misspelt name may have hidden, as UnreadClusters gives it.
-	unfound []string
+	// unknown is what a misspelt name or a gap in a list may have hidden, as UnreadClusters gives it.
+	unknown []string
+	// unserved has, for each of the groups, the clusters that lack its kind. It is nil for a snapshot that was made by hand.
+	unserved [][]string
 }
 
 // View is what every snapshot offers, whatever its kinds. Generated snapshots embed it.
@@ -37,7 +39,8 @@ type View interface {
 	StaleClusters() []string
 	// UnreadClusters returns the missing clusters, and those that have joined since the snapshot was taken. Pruning goes by this.
 	// It also has "*" if the watcher may be missing clusters' Secrets, and "cluster/namespace" where
-	// a cluster's cache is confined to a namespace that has been found on no cluster.
+	// a cluster's cache is confined to a namespace that has been found on no cluster, or that the cluster has never let it list.
+	// An object that has never been readable, as when it does not decode, gives "cluster/namespace/name".
 	UnreadClusters() []string
 	// ForEachObject calls handle with a copy of each object, as sets hand them out.
 	ForEachObject(handle func(cluster string, gvk schema.GroupVersionKind, obj client.Object))
@@ -58,6 +61,14 @@ func Get[T client.Object](s *Snapshot) *sets.Set[T] {
 	return (*sets.Set[T])(objectset.SetOf[T](s.groups))
 }
 
+// NotServed returns the sorted clusters that are known not to serve the kind of T.
+func NotServed[T client.Object](s *Snapshot) []string {
+	if n := s.groups.Index(objectset.KindOf[T](schema.GroupVersion{})); n >= 0 && s.unserved != nil {
+		return slices.Clone(s.unserved[n])
+	}
+	return nil
+}
+
 // Clusters describes the fleet of a snapshot that is made by hand.
 type Clusters struct {
 	Current, Missing, Stale []string
@@ -69,7 +80,7 @@ func (s *Snapshot) WithClusters(clusters Clusters) *Snapshot {
 		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(names...))))
 	}
 	changed := *s
-	changed.registered, changed.unfound = nil, nil
+	changed.registered, changed.unknown, changed.unserved = nil, nil, nil
 	changed.missing, changed.stale = sorted(clusters.Missing), sorted(clusters.Stale)
 	changed.clusters = sorted(clusters.Current, clusters.Missing, clusters.Stale)
 	return &changed
@@ -94,7 +105,7 @@ func (s *Snapshot) UnreadClusters() []string {
 			}
 		}
 	}
-	unread = append(unread, s.unfound...)
+	unread = append(unread, s.unknown...)
 	slices.Sort(unread)
 	return unread
 }

@@ -24,6 +24,7 @@ type Source struct {
 	fleet    *cluster.Fleet
 	err      error // a bad argument
 	store    store
+	views    []*controller.View // by kind
 	// ctx ends when the source or the watcher is stopped.
 	ctx  context.Context
 	stop context.CancelFunc
@@ -36,7 +37,7 @@ type Source struct {
 	deadline time.Time
 
 	mu        sync.Mutex
-	followers []*follower
+	listeners []*listener
 }
 
 // NewSource starts following kinds, each by a loop whose name in the status and the metrics is "name/Kind".
@@ -46,7 +47,7 @@ type Source struct {
 func NewSource(name string, clusters multicluster.ClusterWatcher, kinds ...sets.Kind) *Source {
 	s := &Source{
 		name: name, clusters: clusters, progress: goroutine.NewSignal(), waiting: make(chan struct{}, 1),
-		store: store{groups: objectset.NewGroups(kinds), clusters: map[string][]reading{}, found: map[string]bool{}},
+		store: store{groups: objectset.NewGroups(kinds), clusters: map[string][]clusterKind{}, found: map[string]bool{}},
 	}
 	if err := s.start(); err != nil {
 		s.Stop()
@@ -100,10 +101,10 @@ func (s *Source) follow(ctx context.Context, n int) error {
 		return err
 	}
 	deep := holdsMessage(reflect.TypeOf(example).Elem())
-	_, err = controller.Start(ctx, s.fleet, controller.Config{
+	view, err := controller.Watch(ctx, s.fleet, controller.Config{
 		Name: s.name + "/" + k.GVK.Kind, Kind: k, FindNamespaces: true,
 		Passed: func(ctx context.Context, cluster string, change controller.Change) {
-			if s.store.standing(cluster, n).loaded {
+			if s.store.syncState(cluster, n).loaded {
 				s.objectChanged(ctx, cluster, change)
 			}
 		},
@@ -117,7 +118,8 @@ func (s *Source) follow(ctx context.Context, n int) error {
 			s.clusterChanged(cluster)
 			return nil
 		},
-	}, func(cluster string) mirror { return mirror{store: &s.store, cluster: cluster, kind: n, deep: deep} })
+	}, writer{store: &s.store, kind: n, deep: deep}.changed)
+	s.views = append(s.views, view)
 	return err
 }
 
@@ -141,15 +143,20 @@ func (s *Source) snapshot(ctx context.Context, name string, options []Option) (*
 	if err != nil {
 		return nil, err
 	}
+	for n, option := range byKind {
+		if option.Optional {
+			s.views[n].MakeOptional()
+		}
+	}
 	if err := s.awaitStart(ctx); err != nil {
 		return nil, err
 	}
 	// Asked first, so that a cluster that gets its name now is either unnamed or listed.
-	var unfound []string
+	var unknown []string
 	if s.fleet.Incomplete() {
-		unfound = []string{cluster.Unnamed}
+		unknown = []string{cluster.Unnamed}
 	}
-	snap := &Snapshot{name: name, clusters: s.fleet.Names(), registered: s.fleet.Names, unfound: unfound}
+	snap := &Snapshot{name: name, clusters: s.fleet.Names(), registered: s.fleet.Names, unknown: unknown}
 	s.store.fork(snap, byKind)
 	// Checked last: the clusters of a watcher that is stopping leave without having been removed.
 	if err := s.ended(); err != nil {

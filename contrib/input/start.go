@@ -49,7 +49,7 @@ func (s *Source) settled(cluster string) bool {
 		return true
 	}
 	for n := range s.store.groups {
-		if is := s.store.standing(cluster, n); !is.read && !is.refused {
+		if is := s.store.syncState(cluster, n); !is.read && !is.refused {
 			return false
 		}
 	}

@@ -1,19 +1,16 @@
 package input
 
 import (
-	"context"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/contrib/internal/objectset"
+	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/controller"
-	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/kube/origin"
 )
@@ -22,21 +19,23 @@ import (
 type store struct {
 	mu       sync.Mutex
 	groups   objectset.Groups
-	clusters map[string][]reading // by kind
+	clusters map[string][]clusterKind // by kind
 	// found has the namespaces that caches are confined to, and whether any cluster has shown each.
 	found map[string]bool
 }
 
-// reading is one kind on one cluster.
-type reading struct {
-	standing
-	// early holds the first list until it is whole, so that no snapshot has a part of it.
-	early map[client.ObjectKey]client.Object
+// clusterKind is one kind on one cluster.
+type clusterKind struct {
+	syncState
+	// firstList holds the first list until it is whole, so that no snapshot has a part of it.
+	firstList map[client.ObjectKey]client.Object
 	// namespaces are those that it is confined to.
 	namespaces []string
+	// gaps are the namespaces that the cluster refuses to list, and an object that cannot be read.
+	gaps []string
 }
 
-type standing struct {
+type syncState struct {
 	loaded   bool // its objects are in the store
 	read     bool // and are from the server that the name now stands for
 	current  bool // and nothing has failed since, though the watch may be about to be renewed
@@ -44,12 +43,14 @@ type standing struct {
 	unserved bool
 	// everUnserved outlasts an outage, in which unserved is not known.
 	everUnserved bool
+	// lacks is unserved, as last known.
+	lacks bool
 }
 
-// reading needs s.mu.
-func (s *store) reading(cluster string, kind int) *reading {
+// clusterKind needs s.mu.
+func (s *store) clusterKind(cluster string, kind int) *clusterKind {
 	if s.clusters[cluster] == nil {
-		s.clusters[cluster] = make([]reading, len(s.groups))
+		s.clusters[cluster] = make([]clusterKind, len(s.groups))
 	}
 	return &s.clusters[cluster][kind]
 }
@@ -61,17 +62,17 @@ func (s *store) put(cluster string, kind int, key client.ObjectKey, obj client.O
 	if _, named := s.found[key.Namespace]; named && obj != nil {
 		s.found[key.Namespace] = true
 	}
-	switch r, set := s.reading(cluster, kind), s.groups[kind].Set; {
+	switch r, set := s.clusterKind(cluster, kind), s.groups[kind].Set; {
 	case r.loaded && obj == nil:
 		set.Delete(objectset.ID{Cluster: cluster, Namespace: key.Namespace, Name: key.Name})
 	case r.loaded:
 		set.Share(obj)
 	case obj == nil:
-		delete(r.early, key)
-	case r.early == nil:
-		r.early = map[client.ObjectKey]client.Object{key: obj}
+		delete(r.firstList, key)
+	case r.firstList == nil:
+		r.firstList = map[client.ObjectKey]client.Object{key: obj}
 	default:
-		r.early[key] = obj
+		r.firstList[key] = obj
 	}
 }
 
@@ -79,24 +80,28 @@ func (s *store) put(cluster string, kind int, key client.ObjectKey, obj client.O
 func (s *store) setState(cluster string, kind int, state controller.State) (changed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := s.reading(cluster, kind)
-	old, unserved := r.standing, meta.IsNoMatchError(state.Err)
-	r.standing = standing{
-		loaded: old.loaded || state.Synced, read: state.Synced, current: state.Synced && state.Err == nil,
-		refused:  unserved || apierrors.IsForbidden(state.Err),
-		unserved: unserved, everUnserved: old.everUnserved || unserved,
+	r := s.clusterKind(cluster, kind)
+	old, unserved := r.syncState, state.Reason() == cache.ReasonKindNotServed
+	r.syncState = syncState{
+		loaded: old.loaded || state.Synced, read: state.Synced, current: state.Synced && state.Err == nil && state.Invalid == nil,
+		refused:  unserved || state.Reason() == cache.ReasonForbidden && !state.Listing,
+		unserved: unserved, everUnserved: old.everUnserved || unserved, lacks: unserved || old.lacks && !state.Live,
 	}
-	r.namespaces = nil
+	hadGaps := len(r.gaps) > 0
+	r.namespaces, r.gaps = nil, slices.Clone(state.Unlisted)
+	if state.Unread != nil {
+		r.gaps = append(r.gaps, strings.TrimPrefix(state.Unread.String(), "/"))
+	}
 	for name, found := range state.Namespaces {
 		r.namespaces, s.found[name] = append(r.namespaces, name), s.found[name] || found
 	}
 	if r.loaded {
-		for _, obj := range r.early {
+		for _, obj := range r.firstList {
 			s.groups[kind].Set.Share(obj)
 		}
-		r.early = nil
+		r.firstList = nil
 	}
-	return r.standing != old
+	return r.syncState != old || hadGaps != (len(r.gaps) > 0)
 }
 
 // drop forgets one kind of a cluster that was removed.
@@ -107,23 +112,23 @@ func (s *store) drop(cluster string, kind int) {
 	for e := range set.In(cluster) {
 		set.Delete(e.ID)
 	}
-	*s.reading(cluster, kind) = reading{}
-	if !slices.ContainsFunc(s.clusters[cluster], func(r reading) bool { return r.standing != standing{} || r.early != nil }) {
+	*s.clusterKind(cluster, kind) = clusterKind{}
+	if !slices.ContainsFunc(s.clusters[cluster], func(r clusterKind) bool { return r.syncState != syncState{} || r.firstList != nil }) {
 		delete(s.clusters, cluster)
 	}
 }
 
-func (s *store) standing(cluster string, kind int) standing {
+func (s *store) syncState(cluster string, kind int) syncState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.standingLocked(cluster, kind)
+	return s.syncStateLocked(cluster, kind)
 }
 
-func (s *store) standingLocked(cluster string, kind int) standing {
-	if readings := s.clusters[cluster]; readings != nil {
-		return readings[kind].standing
+func (s *store) syncStateLocked(cluster string, kind int) syncState {
+	if kinds := s.clusters[cluster]; kinds != nil {
+		return kinds[kind].syncState
 	}
-	return standing{}
+	return syncState{}
 }
 
 // fork fills in snap, whose clusters are the registered ones. It adds those that are still on their way out.
@@ -131,6 +136,7 @@ func (s *store) fork(snap *Snapshot, options []KindOptions) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	snap.groups = s.groups.Map((*objectset.Set).Fork)
+	snap.unserved = make([][]string, len(options))
 	registered := snap.clusters
 	for cluster := range s.clusters {
 		if _, found := slices.BinarySearch(registered, cluster); !found {
@@ -142,9 +148,12 @@ func (s *store) fork(snap *Snapshot, options []KindOptions) {
 	for _, cluster := range snap.clusters {
 		var missing, stale bool
 		for kind, option := range options {
-			is := s.standingLocked(cluster, kind)
+			is := s.syncStateLocked(cluster, kind)
 			missing = missing || !is.read && (!option.Optional || !is.everUnserved)
 			stale = stale || !is.current && (!option.Optional || !is.unserved)
+			if is.lacks {
+				snap.unserved[kind] = append(snap.unserved[kind], cluster)
+			}
 		}
 		if missing {
 			snap.missing = append(snap.missing, cluster)
@@ -153,59 +162,54 @@ func (s *store) fork(snap *Snapshot, options []KindOptions) {
 		if stale {
 			snap.stale = append(snap.stale, cluster)
 		}
-		snap.unfound = append(snap.unfound, s.unfoundLocked(cluster)...)
+		snap.unknown = append(snap.unknown, s.unknownLocked(cluster)...)
 	}
 }
 
-// unfoundLocked returns the namespaces of a cluster's cache that may be misspelt, each after the cluster's name.
-func (s *store) unfoundLocked(cluster string) (unfound []string) {
+// unknownLocked returns a cluster's gaps, and the namespaces of its cache that may be misspelt, each after the cluster's name.
+func (s *store) unknownLocked(cluster string) (unknown []string) {
 	for _, r := range s.clusters[cluster] {
+		for _, gap := range r.gaps {
+			unknown = append(unknown, cluster+"/"+gap)
+		}
 		for _, name := range r.namespaces {
 			if !s.found[name] {
-				unfound = append(unfound, cluster+"/"+name)
+				unknown = append(unknown, cluster+"/"+name)
 			}
 		}
 	}
-	slices.Sort(unfound)
-	return slices.Compact(unfound)
+	slices.Sort(unknown)
+	return slices.Compact(unknown)
 }
 
-// mirror is the controller.Worker that copies one kind of one cluster into the store. It never has work to queue.
-type mirror struct {
-	store   *store
-	cluster string
-	kind    int
+// writer copies the changes of one kind into the store.
+type writer struct {
+	store *store
+	kind  int
 	// deep is set for a type that holds a protobuf message by value, which may not be copied bit for bit while it is shared.
 	deep bool
 }
 
-func (m mirror) Observe(change controller.Change) bool {
+func (w writer) changed(cluster string, change controller.Change) {
 	var obj client.Object
 	if change.Type != controller.Delete {
-		obj = m.tagged(change.Object.Pin())
+		obj = w.tagged(cluster, change.Object.Pin())
 	}
-	m.store.put(m.cluster, m.kind, change.Key(), obj)
-	return false
+	w.store.put(cluster, w.kind, change.Key(), obj)
 }
 
 // tagged returns cached with its kind and cluster filled in. All but its top level is the cache's memory.
-func (m mirror) tagged(cached client.Object) (obj client.Object) {
-	if m.deep {
+func (w writer) tagged(cluster string, cached client.Object) (obj client.Object) {
+	if w.deep {
 		obj = content.Copy(cached)
 	} else {
 		obj = content.Empty(cached)
 		content.Overwrite(obj, cached)
 	}
-	obj.GetObjectKind().SetGroupVersionKind(m.store.groups[m.kind].Kind.GroupVersionKind())
-	origin.Set(obj, m.cluster)
+	obj.GetObjectKind().SetGroupVersionKind(w.store.groups[w.kind].Kind.GroupVersionKind())
+	origin.Set(obj, cluster)
 	return obj
 }
-
-func (mirror) Process(context.Context, manager.Manager, client.ObjectKey) (workqueue.Outcome, error) {
-	return workqueue.Outcome{}, nil
-}
-
-func (mirror) Unfinished() []client.ObjectKey { return nil }
 
 func holdsMessage(t reflect.Type) bool {
 	if t.Kind() != reflect.Struct {

@@ -15,6 +15,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/skein/skein/internal/core/controller"
@@ -24,7 +25,7 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-// Options configure a [Watcher]. The zero value works for any typed object. Every limit applies to each cluster separately.
+// Options configure a [Watcher]. The zero value works for any typed object. Every limit but MaxBacklogBytes applies to each cluster separately.
 type Options struct {
 	// GVK is the kind to watch. It is required for unstructured and metadata-only objects.
 	GVK schema.GroupVersionKind
@@ -42,6 +43,14 @@ type Options struct {
 	// MinBackoff is the wait after an event's first failure. It doubles with each further one, up to MaxBackoff.
 	// The defaults are 5 ms and 30 s.
 	MinBackoff, MaxBackoff time.Duration
+
+	// Timeout ends a handler's context after that long, and so bounds a handler that heeds it. The default is none.
+	Timeout time.Duration
+
+	// MaxBacklogBytes bounds the past states of objects, by their encoded size, that wait for the handlers of one call of Add,
+	// on all clusters together. Past it, a cluster that has more than its share gets each object's net effect,
+	// as after an outage. The default is 32 MiB.
+	MaxBacklogBytes int64
 }
 
 // Watcher watches objects of type T: a pointer to a typed, unstructured or metadata-only object.
@@ -75,16 +84,14 @@ func (w *Watcher[T]) add(ctx context.Context, handlers Handlers[T], predicates [
 	if err := errors.Join(err, handlers.validate()); err != nil {
 		return err
 	}
-	running, err := controller.Start(ctx, f, controller.Config{
-		Name: w.name, Kind: k, Clusters: w.opts.Clusters, Predicates: predicates, Removed: handlers.ClusterRemoved,
+	running, err := controller.StartBacklog(ctx, f, controller.Config{
+		Name: w.name, Kind: k, Clusters: w.opts.Clusters, Predicates: predicates, Removed: handlers.ClusterRemoved, Timeout: w.opts.Timeout,
 		Queue: workqueue.Options{
 			Workers: w.opts.Workers, QPS: w.opts.QPS, Burst: w.opts.Burst,
 			Backoff: workqueue.Backoff{Min: w.opts.MinBackoff, Max: w.opts.MaxBackoff},
 		},
-	}, func(cluster string) *controller.Backlog {
-		return controller.NewBacklog(func(ctx context.Context, change controller.Change) error {
-			return handlers.call(ctx, k, cluster, change)
-		})
+	}, w.opts.MaxBacklogBytes, func(ctx context.Context, cluster string, _ manager.Manager, change controller.Change) error {
+		return handlers.call(ctx, k, cluster, change)
 	})
 	if err != nil {
 		return err
@@ -95,7 +102,7 @@ func (w *Watcher[T]) add(ctx context.Context, handlers Handlers[T], predicates [
 
 // Send queues a generic event for a copy of obj, behind that object's other events. It fails with
 // [multicluster.ErrClusterNotFound] for an unknown cluster, with [multicluster.ErrClusterNotOwned]
-// for another replica's, and when 1,000 events are waiting for the object.
+// for another replica's, and when 1,000 events are waiting for the object or the backlog is full.
 func (w *Watcher[T]) Send(ctx context.Context, cluster string, obj T) error {
 	if err := w.send(ctx, cluster, obj); err != nil {
 		return fmt.Errorf("event watcher %q: sending an event to cluster %q: %w", w.name, cluster, err)

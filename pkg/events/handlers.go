@@ -16,7 +16,7 @@ import (
 // One object's events are handled one at a time and in order; different clusters' are handled at once.
 // A handler gets its own copies. An error or a panic is logged and retried with backoff, and the object's
 // later events wait, unless it is a reconcile.TerminalError. Once 1,000 events are waiting for one object,
-// further updates are merged into the last.
+// further updates are merged into the last. [Options.MaxBacklogBytes] bounds all that waits.
 type Handlers[T client.Object] struct {
 	// Create is called for a new object, and for each one that exists when the handlers start on a cluster.
 	Create func(ctx context.Context, cluster string, obj T) error

@@ -51,12 +51,16 @@ type Options struct {
 	ProbeInterval time.Duration
 
 	// ProbeTimeout bounds one probe. A cluster is disconnected when two fail in a row, the second
-	// on a new network connection. The default is 5 s.
+	// on a new network connection. One that times out while other responses are arriving has passed. The default is 5 s.
 	ProbeTimeout time.Duration
 
 	// RequestTimeout bounds each request to a member, and a cached read's wait for its first sync.
 	// It does not cut watches. The default is 20 s.
 	RequestTimeout time.Duration
+
+	// WatchTimeout is how long a watch runs before it is renewed, which takes two small requests. That finds a watch that has
+	// gone silent, a permission that was withdrawn, and a server that was restored. The default is 2 minutes.
+	WatchTimeout time.Duration
 
 	// ReadyTimeout is how long readiness waits for the clusters that are present at the start. The default is 30 s.
 	ReadyTimeout time.Duration
@@ -90,8 +94,8 @@ func (o Options) validate() error {
 	switch {
 	case len(o.Namespaces) == 0:
 		return errors.New("option Namespaces is required: name the namespaces of the cluster Secrets, or metav1.NamespaceAll")
-	case min(o.ProbeInterval, o.ProbeTimeout, o.RequestTimeout, o.ReadyTimeout) < 0:
-		return errors.New("options ProbeInterval, ProbeTimeout, RequestTimeout and ReadyTimeout cannot be negative")
+	case min(o.ProbeInterval, o.ProbeTimeout, o.RequestTimeout, o.WatchTimeout, o.ReadyTimeout) < 0:
+		return errors.New("options ProbeInterval, ProbeTimeout, RequestTimeout, WatchTimeout and ReadyTimeout cannot be negative")
 	case !(o.QPS >= 0) || o.Burst < 0:
 		return fmt.Errorf("options QPS and Burst are %v and %d: neither can be negative", o.QPS, o.Burst)
 	case o.Burst > 0 && o.QPS == 0:

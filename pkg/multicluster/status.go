@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/secrets"
 	"github.com/skein/skein/internal/core/sharding"
@@ -53,10 +55,12 @@ const (
 	// ReasonCredentialsExpiring means that the token or certificate is in the last tenth of its life, and its last 30 days.
 	ReasonCredentialsExpiring = cluster.ReasonCredentialsExpiring
 
-	// ReasonKindNotServed, ReasonForbidden and ReasonWatchFailed say why a loop cannot watch its kind.
-	ReasonKindNotServed = cluster.ReasonKindNotServed
-	ReasonForbidden     = cluster.ReasonForbidden
-	ReasonWatchFailed   = cluster.ReasonWatchFailed
+	// ReasonKindNotServed, ReasonForbidden and ReasonWatchFailed say why a kind cannot be watched, for a loop, a controller or a read.
+	ReasonKindNotServed = cache.ReasonKindNotServed
+	ReasonForbidden     = cache.ReasonForbidden
+	ReasonWatchFailed   = cache.ReasonWatchFailed
+	// ReasonInvalidObject means that some objects of a kind do not decode, or make a transform panic. The others go on.
+	ReasonInvalidObject = cache.ReasonInvalidObject
 	// ReasonSetupFailed means that a cluster handler returned an error or panicked.
 	ReasonSetupFailed = cluster.ReasonSetupFailed
 	// ReasonRunnableFailed means that something added to the member's manager stopped with an error.
@@ -95,11 +99,29 @@ type ClusterStatus struct {
 	Problems []Problem
 	// Pending names the loops and handlers that are not at work on a connected cluster, because they are syncing or failing.
 	Pending []string
+	// Stuck has the first 20 of [Watcher.StuckObjects]. They do not make the cluster degraded.
+	Stuck []StuckObject
+}
+
+const maxStuckInStatus = 20
+
+// StuckObject is an object whose last hook failed, or whose hook has been running for over 10 s.
+type StuckObject struct {
+	// Loop is the name of a loop or an event watcher.
+	Loop   string
+	Object types.NamespacedName
+	// Failures counts the calls that have failed in a row.
+	Failures int
+	// Running is true for a hook that has not returned.
+	Running bool
+	// Message is the last error, or how long the hook has been running.
+	Message string
+	Since   time.Time
 }
 
 // Problem is a fault that affects a part of the work on a cluster.
 type Problem struct {
-	// Source is a loop's or a handler's name, "Secret", "credentials", or "runnable" and a number.
+	// Source is a loop's or a handler's name, "cache of" and a kind, "Secret", "credentials", or "runnable" and a number.
 	Source  string
 	Reason  string
 	Message string
@@ -151,7 +173,22 @@ func (w *Watcher) ClusterStatus(name string) (ClusterStatus, error) {
 	for _, problem := range s.Problems {
 		status.Problems = append(status.Problems, Problem(problem))
 	}
+	status.Stuck = w.stuckObjects(name, maxStuckInStatus)
 	return status, err
+}
+
+// StuckObjects returns a cluster's objects whose hooks are failing or slow: the slow ones first, and then the oldest.
+// It fails with [ErrClusterNotFound] or [ErrClusterNotOwned].
+func (w *Watcher) StuckObjects(cluster string) ([]StuckObject, error) {
+	return w.stuckObjects(cluster, math.MaxInt), w.fleet.Check(cluster)
+}
+
+func (w *Watcher) stuckObjects(cluster string, limit int) (stuck []StuckObject) {
+	all := w.fleet.Stuck(cluster)
+	for _, each := range all[:min(len(all), limit)] {
+		stuck = append(stuck, StuckObject(each))
+	}
+	return stuck
 }
 
 // OnStatusChange calls changed for every cluster that is registered now, and again whenever one joins or

@@ -35,6 +35,7 @@ type ClusterWatcher interface {
 	ListClusters() []string
 	Listed() <-chan struct{}
 	ClusterStatus(name string) (ClusterStatus, error)
+	StuckObjects(cluster string) ([]StuckObject, error)
 	Status() Status
 	OnStatusChange(ctx context.Context, changed func(ctx context.Context, cluster string) error) error
 	Ready() error
@@ -107,7 +108,7 @@ func newWatcher(hub manager.Manager, opts Options, newMetrics func(name string) 
 	w.fleet.Fault, w.fleet.StartTimeout = w.fault, opts.ReadyTimeout
 	w.fleet.Incomplete = func() bool { return w.secrets != nil && w.secrets.Incomplete() }
 	w.fleet.Options = cluster.Options{
-		Hub: hub, ProbeInterval: opts.ProbeInterval, ProbeTimeout: opts.ProbeTimeout, RequestTimeout: opts.RequestTimeout,
+		Hub: hub, ProbeInterval: opts.ProbeInterval, ProbeTimeout: opts.ProbeTimeout, RequestTimeout: opts.RequestTimeout, WatchTimeout: opts.WatchTimeout,
 		QPS: opts.QPS, Burst: opts.Burst, CacheSettings: w.policy.settings, AddIndexes: w.policy.addIndexesTo,
 	}
 	return w, nil

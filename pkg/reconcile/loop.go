@@ -27,7 +27,8 @@ import (
 // Request names an object.
 type Request = ctrlreconcile.Request
 
-// Result asks for another Reconcile. A loop works in order of arrival, so Priority has no effect.
+// Result asks for another Reconcile. Its Priority orders that call among the cluster's other work, also after an error:
+// higher comes first, and an event has 0. Within one priority, first attempts come before retries.
 type Result = ctrlreconcile.Result
 
 // TerminalError marks a hook's error as one to log and not to retry.
@@ -54,6 +55,10 @@ type Options struct {
 	// MinBackoff is the wait after an object's first failure. It doubles with each further one, up to MaxBackoff.
 	// The defaults are 5 ms and 30 s. The wait is cut short when the object changes or its cluster comes back.
 	MinBackoff, MaxBackoff time.Duration
+
+	// Timeout ends a hook's context after that long, and so bounds a hook that heeds it. The default is none.
+	// It does not apply to ClusterRemoved.
+	Timeout time.Duration
 }
 
 // Loop reconciles objects of type T: a pointer to a typed, unstructured or metadata-only object.
@@ -61,7 +66,7 @@ type Loop[T client.Object] struct {
 	name     string
 	clusters multicluster.ClusterWatcher
 	opts     Options
-	running  controller.Set[*ledger[T]]
+	running  controller.Set[*worker[T]]
 }
 
 // NewLoop returns a loop that does nothing until [Loop.Add]. Its name appears in the status, the logs and the metrics.
@@ -90,7 +95,7 @@ func (l *Loop[T]) add(ctx context.Context, hooks Hooks[T], predicates []predicat
 		return err
 	}
 	config := controller.Config{
-		Name: l.name, Kind: k, Clusters: l.opts.Clusters, Predicates: predicates, Removed: hooks.ClusterRemoved,
+		Name: l.name, Kind: k, Clusters: l.opts.Clusters, Predicates: predicates, Removed: hooks.ClusterRemoved, Timeout: l.opts.Timeout,
 		Queue: workqueue.Options{
 			Workers: l.opts.Workers, QPS: l.opts.QPS, Burst: l.opts.Burst,
 			Backoff: workqueue.Backoff{Min: l.opts.MinBackoff, Max: l.opts.MaxBackoff},
@@ -101,7 +106,7 @@ func (l *Loop[T]) add(ctx context.Context, hooks Hooks[T], predicates []predicat
 		return err
 	}
 
-	running, err := controller.Start(ctx, f, config, func(cluster string) *ledger[T] { return newLedger(&hooks, k, cluster) })
+	running, err := controller.Start(ctx, f, config, func(cluster string) *worker[T] { return newWorker(&hooks, k, cluster) })
 	if err != nil {
 		return err
 	}
@@ -140,9 +145,9 @@ func (l *Loop[T]) Enqueue(target Target) error {
 	return nil
 }
 
-func request[T client.Object](running *controller.Loop[*ledger[T]], target Target) error {
-	return running.Enqueue(target.Cluster, target.key(), func(l *ledger[T]) error {
-		l.want(target.key())
+func request[T client.Object](running *controller.Loop[*worker[T]], target Target) error {
+	return running.Enqueue(target.Cluster, target.key(), func(w *worker[T]) error {
+		w.want(target.key())
 		return nil
 	})
 }

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/skein/skein/internal/core/cluster"
@@ -31,12 +33,18 @@ func (t Target) key() client.ObjectKey { return client.ObjectKey{Namespace: t.Na
 type Trigger struct {
 	watched    client.Object
 	predicates []predicate.Predicate
-	// targets is given the loop's kind and the watched one.
-	targets func(ctx context.Context, reconciled, watched kind.Kind, cluster string, obj *object.Stored) ([]Target, error)
+	targets    func(ctx context.Context, in triggerInput, obj *object.Stored) ([]Target, error)
 
 	elsewhere bool
 	clusters  multicluster.ClusterWatcher
 	only      []string
+}
+
+// triggerInput is the loop's kind, the watched one, and the cluster on which an object changed.
+type triggerInput struct {
+	reconciled, watched kind.Kind
+	cluster             string
+	mapper              meta.RESTMapper
 }
 
 // Owns reconciles an object when one that it controls changes: one of owned's kind, in the same
@@ -45,13 +53,23 @@ func Owns(owned client.Object, predicates ...predicate.Predicate) Trigger {
 	return Trigger{watched: owned, predicates: predicates, targets: controllerOf}
 }
 
-func controllerOf(_ context.Context, reconciled, _ kind.Kind, cluster string, obj *object.Stored) ([]Target, error) {
-	ref := metav1.GetControllerOfNoCopy(obj.Shared())
-	if ref == nil || schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind() != reconciled.GVK.GroupKind() {
+func controllerOf(_ context.Context, in triggerInput, obj *object.Stored) ([]Target, error) {
+	ref, owner := metav1.GetControllerOfNoCopy(obj.Shared()), in.reconciled.GVK
+	if ref == nil || schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind() != owner.GroupKind() {
 		return nil, nil
 	}
-	// A reference does not say whether the owner has a namespace. Only one of these can exist.
-	return []Target{{Cluster: cluster, Namespace: obj.Key.Namespace, Name: ref.Name}, {Cluster: cluster, Name: ref.Name}}, nil
+	// A reference does not say whether the owner has a namespace.
+	mapping, err := in.mapper.RESTMapping(owner.GroupKind(), owner.Version)
+	switch {
+	case meta.IsNoMatchError(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case mapping.Scope.Name() == meta.RESTScopeNameRoot:
+		return []Target{{Cluster: in.cluster, Name: ref.Name}}, nil
+	default:
+		return []Target{{Cluster: in.cluster, Namespace: obj.Key.Namespace, Name: ref.Name}}, nil
+	}
 }
 
 // Watches reconciles the objects that targets returns, in any cluster, when an object of watched's kind changes.
@@ -59,12 +77,12 @@ func controllerOf(_ context.Context, reconciled, _ kind.Kind, cluster string, ob
 func Watches[W client.Object](watched W, targets func(ctx context.Context, cluster string, obj W) ([]Target, error), predicates ...predicate.Predicate) Trigger {
 	t := Trigger{watched: watched, predicates: predicates}
 	if targets != nil {
-		t.targets = func(ctx context.Context, _, watched kind.Kind, cluster string, cached *object.Stored) ([]Target, error) {
-			obj, err := object.CopyAs[W](watched, cached)
+		t.targets = func(ctx context.Context, in triggerInput, cached *object.Stored) ([]Target, error) {
+			obj, err := object.CopyAs[W](in.watched, cached)
 			if err != nil {
 				return nil, err
 			}
-			return targets(ctx, cluster, obj)
+			return targets(ctx, in.cluster, obj)
 		}
 	}
 	return t
@@ -101,7 +119,7 @@ func (t Trigger) resolve(f *cluster.Fleet, parent controller.Config) (r resolved
 	if t.targets == nil {
 		return r, errors.New("it has no function that gives its targets; make it with Owns or Watches")
 	}
-	r.config = controller.Config{Clusters: parent.Clusters, Predicates: t.predicates, Queue: workqueue.Options{Backoff: parent.Queue.Backoff}}
+	r.config = controller.Config{Clusters: parent.Clusters, Predicates: t.predicates, Timeout: parent.Timeout, Queue: workqueue.Options{Backoff: parent.Queue.Backoff}}
 	if t.elsewhere {
 		r.config.Clusters = func(cluster string) bool { return len(t.only) == 0 || slices.Contains(t.only, cluster) }
 		if r.fleet, err = controller.FleetOf(t.clusters); err != nil {
@@ -116,21 +134,19 @@ func (t Trigger) resolve(f *cluster.Fleet, parent controller.Config) (r resolved
 }
 
 func (t resolvedTrigger) start(ctx context.Context, enqueue func(context.Context, Target) error) error {
-	_, err := controller.Start(ctx, t.fleet, t.config, func(cluster string) *controller.Backlog {
-		return controller.NewBacklog(func(ctx context.Context, change controller.Change) error {
-			return t.fire(ctx, cluster, change, enqueue)
-		})
+	_, err := controller.StartBacklog(ctx, t.fleet, t.config, 0, func(ctx context.Context, cluster string, mgr manager.Manager, change controller.Change) error {
+		return t.fire(ctx, triggerInput{t.reconciled, t.config.Kind, cluster, mgr.GetRESTMapper()}, change, enqueue)
 	})
 	return err
 }
 
-func (t resolvedTrigger) fire(ctx context.Context, cluster string, change controller.Change, enqueue func(context.Context, Target) error) error {
+func (t resolvedTrigger) fire(ctx context.Context, in triggerInput, change controller.Change, enqueue func(context.Context, Target) error) error {
 	var all []Target
 	for _, obj := range []*object.Stored{change.Old, change.Object} {
 		if obj == nil {
 			continue
 		}
-		targets, err := t.targets(ctx, t.reconciled, t.config.Kind, cluster, obj)
+		targets, err := t.targets(ctx, in, obj)
 		if err != nil {
 			return fmt.Errorf("finding the targets: %w", err)
 		}

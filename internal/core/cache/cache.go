@@ -19,7 +19,6 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,7 +29,7 @@ import (
 	"github.com/skein/skein/internal/util/guard"
 )
 
-// Options configure a Cache. Only Settings and Count may be left out.
+// Options configure a Cache. Those from WatchTimeout on may be left out.
 type Options struct {
 	// Cluster names the cluster in errors.
 	Cluster    string
@@ -39,10 +38,15 @@ type Options struct {
 	HTTPClient *http.Client
 	// ReadTimeout bounds how long a read waits for its kind to sync.
 	ReadTimeout time.Duration
+	// WatchTimeout is how long each watch lasts.
+	WatchTimeout time.Duration
 	// Settings must give the same answer for a kind each time.
 	Settings func(kind.Kind) Settings
 	// Count is told by how much the number of a kind's objects has changed. It must not block.
 	Count func(k kind.Kind, change int)
+	// Report is given the problem of an informer that has no subscriber to report it, and an empty reason when that is over.
+	// It must not block, or call the cache.
+	Report func(source, reason, message string)
 }
 
 // Settings say which objects of a kind are cached, and what is kept of them.
@@ -57,7 +61,7 @@ type Settings struct {
 	Transforms        []func(client.Object)
 }
 
-// Cache starts an informer for each kind that is read or watched.
+// Cache starts an informer for each kind that is read or watched, and stops it with its last user.
 type Cache struct {
 	ctx        context.Context
 	opts       Options
@@ -111,27 +115,6 @@ func (c *Cache) Retry() {
 	}
 }
 
-// Informer returns the informer for k without waiting for it to sync.
-func (c *Cache) Informer(k kind.Kind) (*Informer, error) {
-	c.mu.RLock()
-	informer := c.informers[k]
-	c.mu.RUnlock()
-	if informer != nil {
-		return informer, nil
-	}
-	example, settings, err := c.prepare(k)
-	if err != nil {
-		return nil, err
-	}
-
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.informers[k] == nil {
-		c.informers[k] = startInformer(c, k, example, settings, c.indexes[k])
-	}
-	return c.informers[k], nil
-}
-
 func (c *Cache) prepare(k kind.Kind) (example client.Object, settings Settings, err error) {
 	example, err = k.New()
 	if err := cmp.Or(err, k.Check()); err != nil {
@@ -145,57 +128,22 @@ func (c *Cache) prepare(k kind.Kind) (example client.Object, settings Settings, 
 	return example, settings, nil
 }
 
-// GetInformer implements cache.Cache. It waits for the sync as a read does.
-func (c *Cache) GetInformer(ctx context.Context, obj client.Object, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
-	k, err := kind.Of(obj, c.opts.Scheme)
-	if err != nil {
-		return nil, err
-	}
-	var options ctrlcache.InformerGetOptions
-	for _, apply := range opts {
-		apply(&options)
-	}
-	informer, err := c.Informer(k)
-	if err == nil && (options.BlockUntilSynced == nil || *options.BlockUntilSynced) {
-		err = informer.awaitReadable(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return informer, nil
-}
-
-// GetInformerForKind implements cache.Cache.
-func (c *Cache) GetInformerForKind(ctx context.Context, gvk schema.GroupVersionKind, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
-	made, err := c.opts.Scheme.New(gvk)
-	if err != nil {
-		return nil, err
-	}
-	obj, ok := made.(client.Object)
-	if !ok {
-		return nil, fmt.Errorf("%T has no Kubernetes metadata", made)
-	}
-	return c.GetInformer(ctx, obj, opts...)
-}
-
 // RemoveInformer implements cache.Cache. It refuses an informer that a loop is using.
 func (c *Cache) RemoveInformer(_ context.Context, obj client.Object) error {
 	k, err := kind.Of(obj, c.opts.Scheme)
 	if err != nil {
 		return err
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.mu.RLock()
 	informer := c.informers[k]
+	c.mu.RUnlock()
 	if informer == nil {
 		return nil
 	}
-	if informer.observed() {
+	if informer.subscribed() {
 		return informer.named(errors.New("the informer cannot be removed while a loop uses it"))
 	}
-	informer.stop(errors.New("the informer was removed"))
-	informer.uncount()
-	delete(c.informers, k)
+	c.remove(informer, errors.New("the informer was removed"))
 	return nil
 }
 
@@ -203,7 +151,7 @@ func (c *Cache) RemoveInformer(_ context.Context, obj client.Object) error {
 // since every controller on the cluster waits here; reads of those kinds return the failure.
 func (c *Cache) WaitForCacheSync(ctx context.Context) bool {
 	for _, informer := range c.running() {
-		if !informer.awaitVerdict(ctx) {
+		if !informer.awaitSyncOrFailure(ctx) {
 			return false
 		}
 	}

@@ -1,131 +1,195 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"maps"
+	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/kube/kind"
 )
 
-// Health says whether an informer is following the server. Its zero value means that it is about to.
+// Why an informer is not current. Package multicluster exports and explains them.
+const (
+	ReasonKindNotServed = "KindNotServed"
+	ReasonForbidden     = "Forbidden"
+	ReasonWatchFailed   = "WatchFailed"
+	ReasonInvalidObject = "InvalidObject"
+)
+
+// maxNamed is how many of the objects that cannot be read a message names. The log has them all.
+const maxNamed = 3
+
+// Health says how well an informer knows its kind. Its zero value means that it is about to start.
 type Health struct {
+	// Synced is whether the first list is in. It leaves out Unlisted, and stays true through an outage.
+	Synced bool
+	// Listing is whether some namespace's first list is under way.
+	Listing bool
+	// Live is whether every namespace has an open watch.
 	Live bool
-	// Err is why the last attempt failed.
+	// Err is why the last attempt failed, in one of the namespaces.
 	Err error
 	// Lists counts the lists that the informer has taken. Versions have an order only between two lists:
 	// a restored server goes back to lower ones, and the informer then lists again.
 	Lists int
+	// Unlisted are the namespaces that the server has refused from the start, while it serves others.
+	Unlisted []string
+	// Invalid names the objects that cannot be decoded or transformed. Each keeps its last readable state.
+	Invalid error
+	// Unread is one of those that has no such state, and so is missing from the informer although it exists.
+	Unread *client.ObjectKey
+}
+
+// Reason classifies the health. It is empty if nothing is wrong, and during an outage, which is the whole cluster's state.
+func (h Health) Reason() string {
+	switch {
+	case meta.IsNoMatchError(h.Err):
+		return ReasonKindNotServed
+	case apierrors.IsForbidden(h.Err):
+		return ReasonForbidden
+	case h.Err != nil && !errors.Is(h.Err, transport.ErrNotConnected):
+		return ReasonWatchFailed
+	case h.Invalid != nil:
+		return ReasonInvalidObject
+	default:
+		return ""
+	}
+}
+
+// Message gives the cause behind Reason, and the remedy.
+func (h Health) Message(k kind.Kind) string {
+	switch h.Reason() {
+	case ReasonKindNotServed:
+		return fmt.Sprintf("the cluster does not serve %s; install its CRD and the watch starts by itself", k)
+	case ReasonForbidden:
+		return fmt.Sprintf("%v; grant list and watch on %s and the watch starts by itself", h.Err, k)
+	case ReasonWatchFailed:
+		return fmt.Sprintf("cannot watch %s: %v", k, h.Err)
+	case ReasonInvalidObject:
+		return fmt.Sprintf("cannot read %s %v", k, h.Invalid)
+	default:
+		return ""
+	}
+}
+
+// refused reports whether err says that the server will not tell, as opposed to cannot be asked.
+func refused(err error) bool { return apierrors.IsForbidden(err) || meta.IsNoMatchError(err) }
+
+// status is an informer's health at one moment, for reads.
+type status struct {
+	Health
+	// namespaces are copies.
+	namespaces []namespaceStore
+	// changed is closed when there is a newer status.
+	changed chan struct{}
 }
 
 // Health returns how the informer is doing.
-func (i *Informer) Health() Health {
-	i.healthMu.Lock()
-	defer i.healthMu.Unlock()
-	return i.health
+func (i *Informer) Health() Health { return i.status.Load().Health }
+
+// report records the result of an attempt in some namespaces.
+func (i *Informer) report(ctx context.Context, namespaces []*namespaceStore, live bool, err error) {
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		err = i.clearIfGone(ctx, namespaces)
+	}
+	i.mu.Lock()
+	for _, s := range namespaces {
+		if refused(err) && !refused(s.err) {
+			i.noteRefusal()
+		}
+		s.live, s.err = live, err
+	}
+	allRefused := !slices.ContainsFunc(i.namespaces, func(s *namespaceStore) bool { return !refused(s.err) })
+	i.publish()
+	i.mu.Unlock()
+	if allRefused {
+		i.expireReads()
+	}
 }
 
-// Observe calls observer with the informer's health, now and after each attempt, until ctx ends. It must not block.
-func (i *Informer) Observe(ctx context.Context, observer func(Health)) {
-	i.healthMu.Lock()
-	defer i.healthMu.Unlock()
-	i.observers[&observer] = struct{}{}
-	observer(i.health)
-	context.AfterFunc(ctx, func() {
-		i.healthMu.Lock()
-		defer i.healthMu.Unlock()
-		delete(i.observers, &observer)
+// publish tells reads, listeners and the cluster's status of the present health. It needs i.mu.
+func (i *Informer) publish() {
+	now := &status{Health: Health{Live: true, Lists: i.lists}, changed: make(chan struct{})}
+	var waiting bool
+	for _, s := range i.namespaces {
+		now.namespaces = append(now.namespaces, *s)
+		now.Live = now.Live && s.live
+		if now.Err == nil {
+			now.Err = s.err
+		}
+		if !s.listed {
+			now.Unlisted, now.Listing = append(now.Unlisted, s.name), now.Listing || s.err == nil
+			// A namespace that is deleted takes the account's permissions in it along, so it may never be listed.
+			waiting = waiting || !apierrors.IsForbidden(s.err)
+		}
+	}
+	if now.Synced = i.HasSynced() || !waiting && len(now.Unlisted) < len(i.namespaces); !now.Synced {
+		now.Unlisted = nil
+	}
+	now.Unread, now.Invalid = i.describeInvalid()
+	previous := i.status.Swap(now)
+	if now.Synced {
+		i.synced.Set()
+	}
+	close(previous.changed)
+
+	for l := range i.listeners {
+		i.sendHealth(l)
+	}
+	i.reportProblem()
+}
+
+// reportProblem needs i.mu.
+func (i *Informer) reportProblem() {
+	if i.cache.opts.Report == nil {
+		return
+	}
+	var health Health
+	if i.subscribers == 0 && !i.IsStopped() {
+		health = i.Health()
+	}
+	if reason := health.Reason(); reason != "" || i.hasProblem {
+		i.hasProblem = reason != ""
+		i.cache.opts.Report("cache of "+i.kind.Describe(), reason, health.Message(i.kind))
+	}
+}
+
+// describeInvalid needs i.mu.
+func (i *Informer) describeInvalid() (unread *client.ObjectKey, invalid error) {
+	if len(i.invalid) == 0 {
+		return nil, nil
+	}
+	keys := slices.SortedFunc(maps.Keys(i.invalid), func(a, b client.ObjectKey) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-}
-
-func (i *Informer) observed() bool {
-	i.healthMu.Lock()
-	defer i.healthMu.Unlock()
-	return len(i.observers) > 0
-}
-
-func (i *Informer) report(f *feed, health Health) {
-	i.healthMu.Lock()
-	defer i.healthMu.Unlock()
-	f.health = health
-	i.health = Health{Live: true, Lists: int(i.lists.Load())}
-	for _, each := range i.feeds {
-		i.health.Live = i.health.Live && each.health.Live
-		if i.health.Err == nil {
-			i.health.Err = each.health.Err
-		}
+	if n := slices.IndexFunc(keys, func(key client.ObjectKey) bool { return i.get(key) == nil }); n >= 0 {
+		unread = new(keys[n])
 	}
-	close(i.reported)
-	i.reported = make(chan struct{})
-	for observer := range i.observers {
-		(*observer)(i.health)
+	var named []string
+	for _, key := range keys[:min(len(keys), maxNamed)] {
+		named = append(named, fmt.Sprintf("%s: %v", storeKey(key), i.invalid[key].err))
 	}
+	if more := len(keys) - maxNamed; more > 0 {
+		named = append(named, fmt.Sprintf("and %d more", more))
+	}
+	return unread, errors.New(strings.Join(named, "; "))
 }
 
-// failure returns the current error, and a channel that is closed at the next report.
-func (i *Informer) failure() (next <-chan struct{}, err error) {
-	i.healthMu.Lock()
-	defer i.healthMu.Unlock()
-	return i.reported, i.health.Err
-}
-
-// Retry has a feed that is failing try again now.
-func (i *Informer) Retry() {
-	for _, f := range i.feeds {
-		f.wake.Raise()
+// whyInvalid returns nil unless the object exists and cannot be read.
+func (i *Informer) whyInvalid(key client.ObjectKey) error {
+	if i.Health().Invalid == nil {
+		return nil
 	}
-}
-
-// awaitReadable returns nil once the store may be read. Through an outage that is the last known
-// state; but what the server refuses to tell is not answered from memory.
-func (i *Informer) awaitReadable(ctx context.Context) error {
-	for first := true; ; first = false {
-		next, err := i.failure()
-		switch {
-		case i.ctx.Err() != nil:
-			return i.named(fmt.Errorf("%w: %w", transport.ErrNotConnected, context.Cause(i.ctx)))
-		case i.HasSynced() && !apierrors.IsForbidden(err) && !meta.IsNoMatchError(err):
-			return nil
-		case err != nil && !first:
-			return i.named(err)
-		case err != nil:
-			// The failure may be seconds old. A kind that was installed since then should be readable at once.
-			i.Retry()
-		}
-		if first {
-			timeout := i.cache.opts.ReadTimeout
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v: %w", timeout, context.DeadlineExceeded))
-			defer cancel()
-		}
-		select {
-		case <-next:
-		case <-i.ctx.Done():
-		case <-ctx.Done():
-			return i.named(fmt.Errorf("the cache has not synced: %w", context.Cause(ctx)))
-		}
-	}
-}
-
-// awaitVerdict waits until the informer has synced, or has failed or is overdue for another reason than an outage.
-func (i *Informer) awaitVerdict(ctx context.Context) bool {
-	deadline, overdue := time.After(i.cache.opts.ReadTimeout-time.Since(i.started)), false
-	for {
-		next, err := i.failure()
-		if i.HasSynced() || i.IsStopped() || (err != nil || overdue) && !errors.Is(err, transport.ErrNotConnected) {
-			return true
-		}
-		select {
-		case <-next:
-		case <-deadline:
-			overdue = true
-		case <-i.ctx.Done():
-		case <-ctx.Done():
-			return false
-		}
-	}
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.invalid[key].err
 }

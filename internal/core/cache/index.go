@@ -46,6 +46,22 @@ func (c *Cache) AddIndex(k kind.Kind, field string, values client.IndexerFunc) e
 	return informer.addIndexers(toolscache.Indexers{fieldIndex(field): informer.fieldIndexer(field, values)})
 }
 
+// AddIndexers implements cache.Informer.
+func (i *Informer) AddIndexers(indexers toolscache.Indexers) error {
+	decoding := make(toolscache.Indexers, len(indexers))
+	for name, values := range indexers {
+		decoding[name] = func(item any) ([]string, error) { return values(stored(item).Shared()) }
+	}
+	return i.addIndexers(decoding)
+}
+
+func (i *Informer) addIndexers(indexers toolscache.Indexers) error {
+	if err := i.store.AddIndexers(indexers); err != nil {
+		return i.named(err)
+	}
+	return nil
+}
+
 func fieldIndex(field string) string { return "field:" + field }
 
 // indexValue scopes a value to a namespace, or to all with "". No namespace contains a slash.
@@ -53,7 +69,7 @@ func indexValue(namespace, value string) string { return namespace + "/" + value
 
 func (i *Informer) fieldIndexer(field string, values client.IndexerFunc) toolscache.IndexFunc {
 	return func(item any) ([]string, error) {
-		obj := held(item).Shared()
+		obj := stored(item).Shared()
 		var plain []string
 		// An error from here would make client-go's store panic.
 		if err := guard.Run(func() { plain = values(obj) }); err != nil {
@@ -74,10 +90,7 @@ func (i *Informer) fieldIndexer(field string, values client.IndexerFunc) toolsca
 // lookup returns the stored items in a namespace that match every term of selector.
 func (i *Informer) lookup(namespace string, selector fields.Selector) ([]any, error) {
 	if selector == nil || selector.Empty() {
-		if namespace == "" {
-			return i.store.List(), nil
-		}
-		return i.store.ByIndex(toolscache.NamespaceIndex, namespace)
+		return i.inNamespace(namespace), nil
 	}
 	var matches []any
 	for n, term := range selector.Requirements() {
@@ -91,9 +104,9 @@ func (i *Informer) lookup(namespace string, selector fields.Selector) ([]any, er
 		if n > 0 {
 			earlier := make(map[client.ObjectKey]bool, len(matches))
 			for _, item := range matches {
-				earlier[held(item).Key] = true
+				earlier[stored(item).Key] = true
 			}
-			items = slices.DeleteFunc(items, func(item any) bool { return !earlier[held(item).Key] })
+			items = slices.DeleteFunc(items, func(item any) bool { return !earlier[stored(item).Key] })
 		}
 		matches = items
 	}

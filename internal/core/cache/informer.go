@@ -8,19 +8,21 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/features"
 	toolscache "k8s.io/client-go/tools/cache"
-	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/object"
 	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
-// Informer holds the objects of one kind and tells its listeners how they change.
+// Informer holds the objects of one kind and tells its listeners how they change. It has a Reflector for each of its namespaces.
 // An object that is replaced by another of the same name is always a deletion and then an addition.
 type Informer struct {
 	ctx      context.Context
@@ -28,37 +30,38 @@ type Informer struct {
 	cache    *Cache
 	kind     kind.Kind
 	settings Settings
-	feeds    []*feed
+	codec    *object.Codec
 	started  time.Time
+	wakes    []goroutine.Signal // one for each reflector
+	synced   SyncMark
 
+	// Reads use these, and take no lock of the informer's.
 	store         toolscache.Indexer
-	codec         *object.Codec
-	synced        milestone
+	status        atomic.Pointer[status]
 	clusterScoped atomic.Bool
-	lists         atomic.Int64
+	// lastRefusal is when the server began to refuse the kind, or when a read last failed for that, as the time since started.
+	lastRefusal atomic.Int64
 
-	// changes puts writes to the store, and what listeners are told of them, in one order.
-	changes   sync.Mutex
-	listeners map[*listener]struct{}
-	counted   int // objects that Options.Count was told of
+	users map[user]func() bool // guarded by cache.mu
 
-	healthMu  sync.Mutex
-	health    Health
-	reported  chan struct{} // closed and replaced whenever a feed reports
-	observers map[*func(Health)]struct{}
+	// mu puts the writes to the store, and what listeners are told of them, in one order.
+	mu          sync.Mutex
+	namespaces  []*namespaceStore
+	invalid     map[client.ObjectKey]item
+	lists       int
+	counted     int // objects that Options.Count was told of
+	listeners   map[*listener]struct{}
+	subscribers int
+	hasProblem  bool // that Options.Report was told of
 }
-
-var _ ctrlcache.Informer = (*Informer)(nil)
 
 func startInformer(c *Cache, k kind.Kind, example client.Object, settings Settings, indexes map[string]client.IndexerFunc) *Informer {
 	i := &Informer{
-		cache: c, kind: k, settings: settings, started: time.Now(),
-		synced:    newMilestone(k.String()),
-		listeners: map[*listener]struct{}{},
-		reported:  make(chan struct{}),
-		observers: map[*func(Health)]struct{}{},
+		cache: c, kind: k, settings: settings, started: time.Now(), synced: NewSyncMark(k.String()),
+		users: map[user]func() bool{}, invalid: map[client.ObjectKey]item{}, listeners: map[*listener]struct{}{},
 	}
 	i.ctx, i.stop = context.WithCancelCause(logging.With(c.ctx, zap.Stringer("kind", k)))
+	i.status.Store(&status{changed: make(chan struct{})})
 
 	if !settings.KeepDecoded {
 		i.codec = object.NewCodec(example, k.GVK)
@@ -67,39 +70,87 @@ func startInformer(c *Cache, k kind.Kind, example client.Object, settings Settin
 	for field, values := range indexes {
 		indexers[fieldIndex(field)] = i.fieldIndexer(field, values)
 	}
-	i.store = newStore(indexers)
+	i.store = newIndexer(indexers)
 
-	namespaces := settings.Namespaces
-	if len(namespaces) == 0 {
-		namespaces = []string{metav1.NamespaceAll}
+	names := settings.Namespaces
+	if len(names) == 0 {
+		names = []string{metav1.NamespaceAll}
 	}
-	for _, namespace := range namespaces {
-		i.feeds = append(i.feeds, &feed{informer: i, namespace: namespace, wake: goroutine.NewSignal()})
+	for _, name := range names {
+		i.namespaces, i.wakes = append(i.namespaces, &namespaceStore{informer: i, name: name}), append(i.wakes, goroutine.NewSignal())
 	}
-	for _, f := range i.feeds {
-		c.goroutines.Go(f.run)
-	}
+	c.goroutines.Go(i.run)
+	c.goroutines.AfterFunc(i.ctx, i.cleanUp)
 	return i
 }
 
-// AddIndexers implements cache.Informer.
-func (i *Informer) AddIndexers(indexers toolscache.Indexers) error {
-	decoding := make(toolscache.Indexers, len(indexers))
-	for name, values := range indexers {
-		decoding[name] = func(item any) ([]string, error) { return values(held(item).Shared()) }
+// run finds the kind's resource, and then runs the reflectors.
+func (i *Informer) run() {
+	var source ListerWatcher
+	err := workqueue.Retry(i.ctx, workqueue.Backoff{Min: MinRetry, Max: MaxRetry}, i.wakes[0], func(ctx context.Context) (err error) {
+		if source, err = i.findSource(); err != nil {
+			i.report(ctx, i.namespaces, false, err)
+		}
+		return err
+	})
+	if err != nil {
+		return
 	}
-	return i.addIndexers(decoding)
+	reflect := func(n int) {
+		reflector := Reflector[item]{
+			Source: source, Store: i.namespaces[n], Namespace: i.namespaces[n].name, Wake: i.wakes[n],
+			Stream: features.FeatureGates().Enabled(features.WatchListClient), WatchTimeout: i.cache.opts.WatchTimeout,
+		}
+		if i.settings.Labels != nil {
+			reflector.Labels = i.settings.Labels.String()
+		}
+		if i.settings.Fields != nil {
+			reflector.Fields = i.settings.Fields.String()
+		}
+		reflector.Run(i.ctx)
+	}
+	for n := 1; n < len(i.namespaces); n++ {
+		i.cache.goroutines.Go(func() { reflect(n) })
+	}
+	reflect(0)
 }
 
-func (i *Informer) addIndexers(indexers toolscache.Indexers) error {
-	if err := i.store.AddIndexers(indexers); err != nil {
-		return i.named(err)
+func (i *Informer) findSource() (ListerWatcher, error) {
+	mapping, err := i.cache.opts.Mapper.RESTMapping(i.kind.GVK.GroupKind(), i.kind.GVK.Version)
+	if meta.IsNoMatchError(err) {
+		return nil, notServed(i.kind.GVK)
 	}
-	return nil
+	if err != nil {
+		return nil, err
+	}
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		i.clusterScoped.Store(true)
+		i.mu.Lock()
+		i.namespaces = i.namespaces[:1]
+		i.namespaces[0].name = metav1.NamespaceAll
+		i.mu.Unlock()
+	}
+	return i.cache.sourceOf(i.kind, mapping)
+}
+
+// cleanUp takes a stopped informer out of the cache, the metrics and the cluster's status.
+func (i *Informer) cleanUp() {
+	i.cache.remove(i, nil)
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.count(-i.counted)
+	i.reportProblem()
+}
+
+// Retry has a reflector that is failing try again now.
+func (i *Informer) Retry() {
+	for _, wake := range i.wakes {
+		wake.Raise()
+	}
 }
 
 // HasSynced implements cache.Informer.
-func (i *Informer) HasSynced() bool { return i.synced.HasSynced() }
+func (i *Informer) HasSynced() bool { return toolscache.IsDone(i.synced) }
 
 // HasSyncedChecker implements cache.Informer.
 func (i *Informer) HasSyncedChecker() toolscache.DoneChecker { return i.synced }
@@ -107,128 +158,28 @@ func (i *Informer) HasSyncedChecker() toolscache.DoneChecker { return i.synced }
 // IsStopped implements cache.Informer.
 func (i *Informer) IsStopped() bool { return i.ctx.Err() != nil }
 
-func (i *Informer) put(obj *object.Stored) error {
-	i.changes.Lock()
-	defer i.changes.Unlock()
-	return i.putLocked(obj)
-}
-
-func (i *Informer) putLocked(obj *object.Stored) error {
-	old, err := i.get(obj.Key)
-	if err != nil {
-		return err
-	}
-	if old != nil && old.SameState(obj) {
-		return nil
-	}
-	if err := i.store.Update(obj); err != nil {
-		return err
-	}
-	if old != nil && old.UID != obj.UID {
-		i.announce(notice{old: old, inferred: true})
-		old = nil
-	}
-	i.announce(notice{old: old, current: obj, initial: !i.HasSynced()})
-	return nil
-}
-
-func (i *Informer) remove(last *object.Stored) error {
-	i.changes.Lock()
-	defer i.changes.Unlock()
-	if old, err := i.get(last.Key); old == nil {
-		return err
-	}
-	if err := i.store.Delete(last); err != nil {
-		return err
-	}
-	i.announce(notice{old: last})
-	return nil
-}
-
-// replace makes listed the whole content of f's namespace.
-func (i *Informer) replace(f *feed, listed []*object.Stored) error {
-	i.changes.Lock()
-	defer i.changes.Unlock()
-	before, err := i.lookup(f.namespace, nil)
-	if err != nil {
-		return err
-	}
-	present := make(map[client.ObjectKey]bool, len(listed))
-	for _, obj := range listed {
-		present[obj.Key] = true
-	}
-	for _, item := range before {
-		if old := held(item); !present[old.Key] {
-			if err := i.store.Delete(item); err != nil {
-				return err
-			}
-			i.announce(notice{old: old, inferred: true})
-		}
-	}
-	for _, obj := range listed {
-		if err := i.putLocked(obj); err != nil {
-			return err
-		}
-	}
-	i.markListedLocked(f)
-	return nil
-}
-
-func (i *Informer) markListedLocked(f *feed) {
-	f.listed = true
-	for _, other := range i.feeds {
-		if !other.listed {
-			return
-		}
-	}
-	if !i.HasSynced() {
-		close(i.synced.done)
-		i.announce(notice{})
-	}
-}
-
-// get returns nil if there is no such object.
-func (i *Informer) get(key client.ObjectKey) (*object.Stored, error) {
-	item, found, err := i.store.GetByKey(storeKey(key))
-	if !found {
-		return nil, err
-	}
-	return held(item), nil
-}
-
-// count needs i.changes.
-func (i *Informer) count(change int) {
-	if tell := i.cache.opts.Count; tell != nil && change != 0 {
-		i.counted += change
-		tell(i.kind, change)
-	}
-}
-
-// uncount takes the objects of an informer that has stopped out of the count.
-func (i *Informer) uncount() {
-	i.changes.Lock()
-	defer i.changes.Unlock()
-	i.count(-i.counted)
-}
-
 func (i *Informer) named(err error) error {
 	return fmt.Errorf("%s: %s: %w", transport.Describe(i.cache.opts.Cluster), i.kind, err)
 }
 
-// milestone is the moment at which an informer or a listener has seen a whole first list.
-type milestone struct {
+// SyncMark is client-go's DoneChecker for a first list.
+type SyncMark struct {
 	name string
 	done chan struct{}
 }
 
-func newMilestone(name string) milestone { return milestone{name: name, done: make(chan struct{})} }
+// NewSyncMark returns a mark that is not set.
+func NewSyncMark(name string) SyncMark { return SyncMark{name: name, done: make(chan struct{})} }
 
-func (m milestone) Name() string                             { return m.name }
-func (m milestone) Done() <-chan struct{}                    { return m.done }
-func (m milestone) HasSynced() bool                          { return toolscache.IsDone(m) }
-func (m milestone) HasSyncedChecker() toolscache.DoneChecker { return m }
+// Name implements cache.DoneChecker.
+func (m SyncMark) Name() string { return m.name }
 
-// KindIsGone is the cache's answer for the informer's kind.
-func (i *Informer) KindIsGone(ctx context.Context) (bool, error) {
-	return i.cache.KindIsGone(ctx, i.kind.GVK)
+// Done implements cache.DoneChecker.
+func (m SyncMark) Done() <-chan struct{} { return m.done }
+
+// Set may be called again, but not by two goroutines at once.
+func (m SyncMark) Set() {
+	if !toolscache.IsDone(m) {
+		close(m.done)
+	}
 }

@@ -6,148 +6,201 @@ import (
 	"sync"
 	"time"
 
-	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/object"
 	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/internal/util/guard"
 	"github.com/skein/skein/internal/util/logging"
 )
 
-const (
-	// defaultResync is what controller-runtime's cache gives a handler that asks for no period.
-	defaultResync = 10 * time.Hour
-	minResync     = time.Second
-)
-
-// notice is an addition (no old), an update, a deletion (no current), or the end of the first list (neither).
-type notice struct {
-	old, current *object.Stored
-	initial      bool
-	inferred     bool // a deletion that a list revealed, so old may not be the final state
+// Event is an addition (no Old), an update or a deletion (no New). Old and New never differ in their UID.
+type Event struct {
+	Old, New *object.Stored
+	// Initial marks an addition that was there before the listener's first list was over.
+	Initial bool
+	// Inferred marks a deletion that was not seen happening, so Old may not be the final state.
+	Inferred bool
+	// Unchanged marks an update that only brings this informer's copy of a state that the listener has had.
+	Unchanged bool
 }
 
-// listener stands between an informer and a handler, so that a slow handler holds up nobody else.
+// Subscriber is told of an informer's changes and health, in one order and by one goroutine at a time.
+// It reports the informer's problems, which the cache then leaves to it.
+type Subscriber struct {
+	// Known are the objects that an earlier informer gave. One that is still there comes as an update, even if it is
+	// unchanged. One that has gone comes as a deletion, once its namespace has been listed.
+	Known []*object.Stored
+	// OnEvent may be nil.
+	OnEvent func(Event)
+	// OnHealth follows the events that the health speaks of. It is called at the start, and after each attempt.
+	OnHealth func(Health)
+}
+
+// Subscribe is Informer.Subscribe on k's shared informer, which runs until ctx ends or for as long as others use it.
+func (c *Cache) Subscribe(ctx context.Context, k kind.Kind, s Subscriber) (*Informer, error) {
+	informer, err := c.acquire(user{ctx: ctx}, k)
+	if err != nil {
+		return nil, err
+	}
+	return informer, informer.Subscribe(ctx, s)
+}
+
+// Subscribe tells s of the objects that are there, and then of each change, until ctx ends.
+func (i *Informer) Subscribe(ctx context.Context, s Subscriber) error {
+	l := &listener{onEvent: s.OnEvent, onHealth: s.OnHealth, subscriber: true, known: make(map[client.ObjectKey]*object.Stored, len(s.Known))}
+	for _, obj := range s.Known {
+		l.known[obj.Key] = obj
+	}
+	if len(s.Known) > 0 {
+		defer i.Retry() // If the kind is not served, the next attempt finds out whether those objects are gone.
+	}
+	return i.listen(ctx, l, 0)
+}
+
+func (i *Informer) subscribed() bool {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.subscribers > 0
+}
+
+// listener has a queue between an informer and a handler, so that a slow handler holds up nobody else.
 type listener struct {
-	milestone
-	handler toolscache.ResourceEventHandler
-	stop    context.CancelFunc
-	chores  *workqueue.Queue[chore]
+	onEvent    func(Event)
+	onHealth   func(Health)
+	subscriber bool
+	stop       context.CancelFunc
+	tasks      *workqueue.Queue[task]
+
+	// known is what is left of Subscriber.Known. The informer's lock guards it.
+	known map[client.ObjectKey]*object.Stored
 
 	mu      sync.Mutex
-	pending []notice
+	pending []notification
 }
 
-// StoredHandler is an event handler whose items are of type *object.Stored, so that nothing is decoded for it.
-type StoredHandler interface {
-	toolscache.ResourceEventHandler
-	TakesStored()
+// notification is an event, unless it has a health.
+type notification struct {
+	Event
+	health *Health
 }
 
-type chore int
+type task int
 
 const (
-	deliverNotices chore = iota
-	resyncStore
+	deliver task = iota
+	resync
 )
 
-// AddEventHandler implements cache.Informer.
-func (i *Informer) AddEventHandler(handler toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {
-	return i.AddEventHandlerWithResyncPeriod(handler, defaultResync)
-}
-
-// AddEventHandlerWithOptions implements cache.Informer.
-func (i *Informer) AddEventHandlerWithOptions(handler toolscache.ResourceEventHandler, options toolscache.HandlerOptions) (toolscache.ResourceEventHandlerRegistration, error) {
-	return i.AddEventHandlerWithResyncPeriod(handler, ptr.Deref(options.ResyncPeriod, defaultResync))
-}
-
-// AddEventHandlerWithResyncPeriod implements cache.Informer.
-func (i *Informer) AddEventHandlerWithResyncPeriod(handler toolscache.ResourceEventHandler, period time.Duration) (toolscache.ResourceEventHandlerRegistration, error) {
-	return i.listen(i.ctx, handler, period)
-}
-
-// listen sends events to handler until it is removed, the informer stops or until ends.
-func (i *Informer) listen(until context.Context, handler toolscache.ResourceEventHandler, period time.Duration) (toolscache.ResourceEventHandlerRegistration, error) {
+// listen starts l, until it is stopped, the informer stops or until ends. With a period, it gets each object again that often.
+func (i *Informer) listen(until context.Context, l *listener, period time.Duration) error {
 	ctx, stop := context.WithCancel(i.ctx)
 	unhook := context.AfterFunc(until, stop)
-	l := &listener{milestone: newMilestone(i.kind.String()), handler: handler, stop: stop}
-	l.chores = workqueue.New(ctx, workqueue.Options{}, func(ctx context.Context, todo chore) workqueue.Outcome {
-		if todo == deliverNotices {
+	l.stop = stop
+	l.tasks = workqueue.New(ctx, workqueue.Options{}, func(ctx context.Context, todo task) workqueue.Outcome {
+		if todo == deliver {
 			l.deliver(ctx)
 			return workqueue.Outcome{}
 		}
-		if l.HasSynced() {
-			i.resync(l)
-		}
-		return workqueue.Outcome{After: max(period, minResync)}
+		i.resync(l)
+		return workqueue.Outcome{After: period}
 	})
 	leave := func() {
 		unhook()
-		i.changes.Lock()
+		i.mu.Lock()
 		delete(i.listeners, l)
-		i.changes.Unlock()
-		<-l.chores.Idle()
+		i.countSubscriber(l, -1)
+		i.mu.Unlock()
+		<-l.tasks.Idle()
 	}
 
-	i.changes.Lock()
-	defer i.changes.Unlock()
+	i.mu.Lock()
+	defer i.mu.Unlock()
 	if i.IsStopped() || !i.cache.goroutines.AfterFunc(ctx, leave) {
 		stop()
 		unhook()
-		return nil, i.named(fmt.Errorf("adding an event handler: %w", context.Cause(i.ctx)))
+		return i.named(fmt.Errorf("adding an event handler: %w", context.Cause(i.ctx)))
 	}
 	if period > 0 {
-		// It is first in line, so it finds the listener unsynced and only starts the clock.
-		l.chores.Add(resyncStore)
+		l.tasks.AddAfter(resync, period)
 	}
 	i.listeners[l] = struct{}{}
-	for _, item := range i.store.List() {
-		l.tell(notice{current: held(item), initial: true})
+	i.countSubscriber(l, 1)
+	for _, obj := range i.store.List() {
+		l.sendEvent(Event{New: stored(obj), Initial: true})
 	}
-	if i.HasSynced() {
-		l.tell(notice{})
-	}
-	return l, nil
-}
-
-// RemoveEventHandler implements cache.Informer.
-func (i *Informer) RemoveEventHandler(registration toolscache.ResourceEventHandlerRegistration) error {
-	l, ok := registration.(*listener)
-	if !ok {
-		return i.named(fmt.Errorf("a %T is not a registration of this informer", registration))
-	}
-	l.stop()
+	i.sendHealth(l)
 	return nil
 }
 
-// announce needs i.changes.
-func (i *Informer) announce(n notice) {
+// countSubscriber needs i.mu.
+func (i *Informer) countSubscriber(l *listener, change int) {
+	if l.subscriber {
+		i.subscribers += change
+		i.reportProblem()
+	}
+}
+
+// notify needs i.mu.
+func (i *Informer) notify(event Event) {
 	switch {
 	case i.IsStopped():
-	case n.old == nil && n.current != nil:
+	case event.Old == nil:
 		i.count(1)
-	case n.old != nil && n.current == nil:
+	case event.New == nil:
 		i.count(-1)
 	}
 	for l := range i.listeners {
-		l.tell(n)
+		l.sendEvent(event)
 	}
+}
+
+// sendEvent needs the informer's lock.
+func (l *listener) sendEvent(event Event) {
+	if l.onEvent == nil {
+		return
+	}
+	if len(l.known) > 0 && event.Old == nil {
+		switch known := l.known[event.New.Key]; {
+		case known == nil:
+		case known.UID == event.New.UID:
+			event = Event{Old: known, New: event.New, Unchanged: known.SameState(event.New)}
+		default:
+			l.send(notification{Event: Event{Old: known, Inferred: true}})
+		}
+		delete(l.known, event.New.Key)
+	}
+	l.send(notification{Event: event})
+}
+
+// sendHealth needs i.mu. It first deletes the objects from an earlier informer that this one now knows to be gone.
+func (i *Informer) sendHealth(l *listener) {
+	for key, obj := range l.known {
+		if i.knowsGone(obj) {
+			delete(l.known, key)
+			l.sendEvent(Event{Old: obj, Inferred: true})
+		}
+	}
+	if len(l.known) == 0 {
+		l.known = nil
+	}
+	l.send(notification{health: &i.status.Load().Health})
 }
 
 func (i *Informer) resync(l *listener) {
-	i.changes.Lock()
-	defer i.changes.Unlock()
-	for _, item := range i.store.List() {
-		l.tell(notice{old: held(item), current: held(item)})
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	for _, obj := range i.store.List() {
+		l.sendEvent(Event{Old: stored(obj), New: stored(obj)})
 	}
 }
 
-func (l *listener) tell(n notice) {
+func (l *listener) send(n notification) {
 	l.mu.Lock()
 	l.pending = append(l.pending, n)
 	l.mu.Unlock()
-	l.chores.Add(deliverNotices)
+	l.tasks.Add(deliver)
 }
 
 func (l *listener) deliver(ctx context.Context) {
@@ -159,33 +212,20 @@ func (l *listener) deliver(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if err := guard.Run(func() { l.handle(n) }); err != nil {
+		err := guard.Run(func() {
+			if n.health != nil {
+				l.onHealth(*n.health)
+			} else {
+				l.onEvent(n.Event)
+			}
+		})
+		if err != nil {
 			logging.From(ctx).Error("Event handler failed", guard.Fields(err)...)
 		}
 	}
 }
 
-func (l *listener) handle(n notice) {
-	switch {
-	case n.old == nil && n.current == nil:
-		close(l.done)
-	case n.old == nil:
-		l.handler.OnAdd(l.item(n.current), n.initial)
-	case n.current == n.old:
-		unchanged := l.item(n.current)
-		l.handler.OnUpdate(unchanged, unchanged)
-	case n.current != nil:
-		l.handler.OnUpdate(l.item(n.old), l.item(n.current))
-	case n.inferred:
-		l.handler.OnDelete(toolscache.DeletedFinalStateUnknown{Key: storeKey(n.old.Key), Obj: l.item(n.old)})
-	default:
-		l.handler.OnDelete(l.item(n.old))
-	}
-}
-
-func (l *listener) item(obj *object.Stored) any {
-	if _, ok := l.handler.(StoredHandler); ok {
-		return obj
-	}
-	return obj.Shared()
+// Observe is Subscribe for the health alone. On an informer that has stopped it does nothing.
+func (i *Informer) Observe(ctx context.Context, observer func(Health)) {
+	_ = i.Subscribe(ctx, Subscriber{OnHealth: observer}) // It fails only then.
 }

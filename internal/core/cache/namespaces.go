@@ -34,8 +34,8 @@ func (i *Informer) FindNamespaces(ctx context.Context) map[string]bool {
 }
 
 func (i *Informer) findNamespace(ctx context.Context, name string) (bool, error) {
-	if objects, err := i.lookup(name, nil); err != nil || len(objects) > 0 {
-		return err == nil, err
+	if len(i.inNamespace(name)) > 0 {
+		return true, nil
 	}
 	core, err := coreclient.NewForConfigAndClient(i.cache.config, i.cache.opts.HTTPClient)
 	if err != nil {

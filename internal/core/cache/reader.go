@@ -28,10 +28,11 @@ func (c *Cache) Get(ctx context.Context, key client.ObjectKey, out client.Object
 	if err != nil {
 		return err
 	}
-	obj, err := informer.get(client.ObjectKey{Namespace: namespace, Name: key.Name})
-	if err != nil {
-		return informer.named(err)
+	key.Namespace = namespace
+	if err := informer.whyInvalid(key); err != nil {
+		return informer.named(fmt.Errorf("%s: %w", key, err))
 	}
+	obj := informer.get(key)
 	if obj == nil {
 		return apierrors.NewNotFound(schema.GroupResource{Group: k.GVK.Group, Resource: k.GVK.Kind}, key.Name)
 	}
@@ -67,7 +68,7 @@ func (c *Cache) List(ctx context.Context, out client.ObjectList, opts ...client.
 		if options.Limit > 0 && int64(len(objects)) == options.Limit {
 			break
 		}
-		if obj := held(item); options.LabelSelector == nil || options.LabelSelector.Matches(obj.Labels()) {
+		if obj := stored(item); options.LabelSelector == nil || options.LabelSelector.Matches(obj.Labels()) {
 			objects = append(objects, handOut(obj, options.UnsafeDisableDeepCopy))
 		}
 	}
@@ -78,11 +79,11 @@ func (c *Cache) List(ctx context.Context, out client.ObjectList, opts ...client.
 
 // readable returns k's informer once it can be read, and the namespace to look in.
 func (c *Cache) readable(ctx context.Context, k kind.Kind, namespace string) (*Informer, string, error) {
-	informer, err := c.Informer(k)
+	informer, err := c.acquire(c.readerOf(ctx), k)
 	if err != nil {
 		return nil, "", err
 	}
-	if err := informer.awaitReadable(ctx); err != nil {
+	if err := informer.awaitReadable(ctx, namespace); err != nil {
 		return nil, "", err
 	}
 	if informer.clusterScoped.Load() {

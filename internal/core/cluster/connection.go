@@ -32,7 +32,7 @@ type Options struct {
 	// Hub gives the members' managers their controller options and webhook server.
 	Hub manager.Manager
 
-	ProbeInterval, ProbeTimeout, RequestTimeout time.Duration
+	ProbeInterval, ProbeTimeout, RequestTimeout, WatchTimeout time.Duration
 
 	QPS   float32
 	Burst int
@@ -63,10 +63,14 @@ type Connection struct {
 	problems   map[string]Problem
 	working    sets.Set[string]
 	onRecovery map[string]func()
+	listStuck  map[string]func() []StuckObject
 }
 
 func (m *Member) newConnection() *Connection {
-	c := &Connection{Cluster: m.name, member: m, problems: map[string]Problem{}, working: sets.New[string](), onRecovery: map[string]func(){}}
+	c := &Connection{
+		Cluster: m.name, member: m, problems: map[string]Problem{}, working: sets.New[string](),
+		onRecovery: map[string]func(){}, listStuck: map[string]func() []StuckObject{},
+	}
 	c.Context, c.cancel = context.WithCancelCause(m.ctx)
 	return c
 }
@@ -136,9 +140,9 @@ func (c *Connection) newCache(config *rest.Config, given ctrlcache.Options) (_ c
 	context.AfterFunc(c.Context, series.Delete)
 	c.cache, err = cache.New(c.Context, config, cache.Options{
 		Cluster: c.Cluster, Scheme: given.Scheme, Mapper: given.Mapper, HTTPClient: given.HTTPClient,
-		ReadTimeout: f.Options.RequestTimeout,
-		Settings:    func(k kind.Kind) cache.Settings { return f.Options.CacheSettings(c.Cluster, namespaces, k) },
-		Count:       func(k kind.Kind, change int) { series.Add(k.GVK.GroupKind().String(), change) },
+		ReadTimeout: f.Options.RequestTimeout, WatchTimeout: f.Options.WatchTimeout, Report: c.Report,
+		Settings: func(k kind.Kind) cache.Settings { return f.Options.CacheSettings(c.Cluster, namespaces, k) },
+		Count:    func(k kind.Kind, change int) { series.Add(k.GVK.GroupKind().String(), change) },
 	})
 	if err != nil {
 		return nil, err

@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"net/url"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +18,6 @@ import (
 
 	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/transport"
-	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/internal/util/goroutine"
 )
@@ -26,14 +27,15 @@ type HubClient struct {
 	Config     *rest.Config
 	HTTPClient *http.Client
 
-	scheme    *runtime.Scheme
-	original  *rest.Config
-	transport *transport.Transport
+	watchTimeout time.Duration
+	scheme       *runtime.Scheme
+	original     *rest.Config
+	transport    *transport.Transport
 }
 
 // NewHubClient returns a client with network connections of its own, which last until ctx ends.
 func (f *Fleet) NewHubClient(ctx context.Context) (*HubClient, error) {
-	h := &HubClient{scheme: runtime.NewScheme(), original: f.Options.Hub.GetConfig()}
+	h := &HubClient{scheme: runtime.NewScheme(), original: f.Options.Hub.GetConfig(), watchTimeout: f.Options.WatchTimeout}
 	pool, err := transport.NewPool(ctx, h.original)
 	if err != nil {
 		return nil, err
@@ -72,7 +74,7 @@ func (h *HubClient) Informer(ctx context.Context, goroutines *goroutine.Group, e
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.Add(k.GVK, meta.RESTScopeNamespace)
 	store, err := cache.New(ctx, h.Config, cache.Options{
-		Scheme: h.scheme, Mapper: mapper, HTTPClient: h.HTTPClient,
+		Scheme: h.scheme, Mapper: mapper, HTTPClient: h.HTTPClient, WatchTimeout: h.watchTimeout,
 		Settings: func(kind.Kind) cache.Settings { return settings },
 	})
 	if err != nil {
@@ -83,29 +85,27 @@ func (h *HubClient) Informer(ctx context.Context, goroutines *goroutine.Group, e
 }
 
 // OnChange passes on an informer's changes. An object has no resource version if a list revealed that it is gone.
+// listed is done once every namespace has been listed, since what the hub lacks is taken for removed.
 func OnChange[T client.Object](informer *cache.Informer, put, remove func(T)) (listed toolscache.DoneChecker, err error) {
-	call := func(fn func(T), item any) {
-		tombstone, inferred := item.(toolscache.DeletedFinalStateUnknown)
-		if inferred {
-			item = tombstone.Obj
-		}
-		obj, ok := item.(T)
-		if !ok {
-			return
-		}
-		if inferred {
-			obj = content.Copy(obj)
-			obj.SetResourceVersion("")
-		}
-		fn(obj)
-	}
-	registration, err := informer.AddEventHandlerWithResyncPeriod(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(item any) { call(put, item) },
-		UpdateFunc: func(_, item any) { call(put, item) },
-		DeleteFunc: func(item any) { call(remove, item) },
-	}, 0)
-	if err != nil {
-		return nil, err
-	}
-	return registration.HasSyncedChecker(), nil
+	done := cache.NewSyncMark("hub")
+	return done, informer.Subscribe(context.Background(), cache.Subscriber{
+		OnEvent: func(event cache.Event) {
+			obj, ok := cmp.Or(event.New, event.Old).Copy().(T)
+			switch {
+			case !ok:
+			case event.New != nil:
+				put(obj)
+			case event.Inferred:
+				obj.SetResourceVersion("")
+				fallthrough
+			default:
+				remove(obj)
+			}
+		},
+		OnHealth: func(health cache.Health) {
+			if health.Synced && len(health.Unlisted) == 0 {
+				done.Set()
+			}
+		},
+	})
 }

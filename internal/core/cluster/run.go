@@ -28,13 +28,10 @@ func newRun(subscription context.Context, name string, connection *Connection, l
 }
 
 // Working reports that the subscriber is at work.
-func (r *Run) Working() { r.report(true, "", "") }
-
-// Waiting reports that the subscriber is not at work, and that nothing is wrong with it.
-func (r *Run) Waiting() { r.report(false, "", "") }
+func (r *Run) Working() { r.Report(true, "", "") }
 
 // Failing reports why the subscriber is not at work.
-func (r *Run) Failing(reason, message string) { r.report(false, reason, message) }
+func (r *Run) Failing(reason, message string) { r.Report(false, reason, message) }
 
 // OnRecovery has callback, which must not block, called after a rotation or an outage that a probe saw. A watch can miss both.
 func (r *Run) OnRecovery(callback func()) {
@@ -46,7 +43,8 @@ func (r *Run) OnRecovery(callback func()) {
 	}
 }
 
-func (r *Run) report(working bool, reason, message string) {
+// Report says whether the subscriber is at work, and what its problem is. With no reason it has none.
+func (r *Run) Report(working bool, reason, message string) {
 	c := r.Connection
 	c.member.mu.Lock()
 	defer c.member.mu.Unlock()
@@ -78,6 +76,7 @@ func (r *Run) close() {
 	c.member.mu.Lock()
 	defer c.member.mu.Unlock()
 	delete(c.onRecovery, r.Name)
+	delete(c.listStuck, r.Name)
 	c.working.Delete(r.Name)
 	c.reportLocked(r.Name, "", "")
 }

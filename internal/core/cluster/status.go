@@ -33,9 +33,6 @@ const (
 	ReasonRotated             = "CredentialsRotated"
 	ReasonRotationFailed      = "RotationFailed"
 	ReasonCredentialsExpiring = "CredentialsExpiring"
-	ReasonKindNotServed       = "KindNotServed"
-	ReasonForbidden           = "Forbidden"
-	ReasonWatchFailed         = "WatchFailed"
 	ReasonSetupFailed         = "SetupFailed"
 	ReasonRunnableFailed      = "RunnableFailed"
 )

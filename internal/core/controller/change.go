@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
+	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/object"
 	"github.com/skein/skein/internal/util/guard"
 	"github.com/skein/skein/internal/util/logging"
@@ -65,5 +66,16 @@ func (c Change) passes(p predicate.Predicate) bool {
 		return p.Delete(event.DeleteEvent{Object: c.Object.Shared(), DeleteStateUnknown: c.inferred})
 	default:
 		return p.Generic(event.GenericEvent{Object: c.Object.Shared()})
+	}
+}
+
+func changeOf(event cache.Event) Change {
+	switch {
+	case event.Old == nil:
+		return Change{Type: Create, Object: event.New, initial: event.Initial}
+	case event.New == nil:
+		return Change{Type: Delete, Object: event.Old, inferred: event.Inferred}
+	default:
+		return Change{Type: Update, Old: event.Old, Object: event.New}
 	}
 }

@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -12,113 +11,93 @@ import (
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/leasectx"
 	"github.com/skein/skein/internal/core/metrics"
-	"github.com/skein/skein/internal/core/object"
 	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
-const (
-	// drainGrace is how long cancelled hooks get to return before the loop goes on without them.
-	drainGrace = 5 * time.Second
-	// stragglerInterval is how often an object checks whether such a hook has let go of it.
-	stragglerInterval = 200 * time.Millisecond
-)
+// abandonedInterval is how often an object checks whether a hook that ignored its cancellation has returned.
+const abandonedInterval = 200 * time.Millisecond
 
 type workQueue = workqueue.Queue[client.ObjectKey]
 
-// runner is a loop on one cluster name.
+// runner is a loop on one cluster name: a source, a worker and, while there is a connection, a queue.
 type runner[W Worker] struct {
-	config    *Config
-	metrics   *metrics.Metrics
-	cluster   string
-	newWorker func(cluster string) W
-	demanded  chan struct{} // nil unless the loop is OnDemand; closed by the first poke
+	*source
+	newWorker    func(cluster string) W
+	backlogBytes func(W) int64 // may be nil
+	demanded     chan struct{} // nil unless the loop is OnDemand; closed by the first enqueue
 
-	// Only the Subscriber methods use these.
-	source     *source
-	stragglers []*workQueue // of earlier connections, each with a hook that ignored its cancellation
+	// abandoned are queues of earlier connections, each with a hook that ignored its cancellation. Only the Subscriber methods use it.
+	abandoned []*workQueue
 
-	mu     sync.Mutex
-	worker W
-	seen   map[client.ObjectKey]sighting
-	epoch  int        // counts connections
-	queue  *workQueue // nil until the connection has synced
-	series metrics.Loop
-	poked  bool
+	// The source's lock guards these.
+	worker   W
+	queue    *workQueue // nil until the connection has synced
+	series   metrics.Loop
+	stuck    *stuckObjects // of the queue
+	enqueued bool
 }
 
-// sighting is the last state of an object that the worker was told of, and on which connection.
-type sighting struct {
-	object *object.Stored
-	epoch  int
-}
-
-func newRunner[W Worker](config *Config, m *metrics.Metrics, cluster string, newWorker func(string) W) *runner[W] {
-	r := &runner[W]{config: config, metrics: m, cluster: cluster, newWorker: newWorker}
-	if config.OnDemand {
+func newRunner[W Worker](s *source, newWorker func(string) W, backlogBytes func(W) int64) *runner[W] {
+	r := &runner[W]{source: s, newWorker: newWorker, backlogBytes: backlogBytes, worker: newWorker(s.cluster)}
+	if s.config.OnDemand {
 		r.demanded = make(chan struct{})
 	}
-	r.forget()
+	s.recovered = r.retryNow
+	s.observe = func(change Change) {
+		if change.Type == Delete && r.queue != nil {
+			r.stuck.forgetTerminal(change.Key())
+		}
+		if r.worker.Observe(change) {
+			r.enqueueLocked(change.Key())
+		}
+	}
 	return r
 }
 
-func (r *runner[W]) forget() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.worker, r.seen = r.newWorker(r.cluster), map[client.ObjectKey]sighting{}
-}
-
 // Start implements cluster.Subscriber. It returns when the kind has synced, however long that takes.
-func (r *runner[W]) Start(a *cluster.Run) error {
+func (r *runner[W]) Start(run *cluster.Run) error {
 	if r.demanded != nil {
-		a.Working()
+		run.Working()
 		select {
 		case <-r.demanded:
-		case <-a.Context.Done():
+		case <-run.Context.Done():
 			return nil
 		}
 	}
-	r.mu.Lock()
-	r.epoch++
-	r.series = r.metrics.Loop(r.cluster, a.Name)
-	events := &stream[W]{runner: r, ctx: a.Context, epoch: r.epoch}
-	inherits := len(r.seen) > 0
-	r.mu.Unlock()
-
-	a.OnRecovery(r.retryNow)
-	r.source = &source{attachment: a, kind: r.config.Kind, synced: r.series.Synced, onLive: r.retryNow, onState: r.report, changed: goroutine.NewSignal()}
-	if r.source.sync(events, inherits) {
-		events.sweep()
-		if r.config.FindNamespaces {
-			r.source.findNamespaces()
-		}
-		r.startWork(a)
-		r.source.started()
-	}
+	run.OnRecovery(r.retryNow)
+	r.start(run, r.startQueue)
 	return nil
 }
 
-func (r *runner[W]) startWork(a *cluster.Run) {
-	r.stragglers = slices.DeleteFunc(r.stragglers, isIdle)
-	stragglers := slices.Clone(r.stragglers)
+func (r *runner[W]) startQueue(w *watch) {
+	r.abandoned = slices.DeleteFunc(r.abandoned, isIdle)
+	abandoned, run, stuck := slices.Clone(r.abandoned), w.run, newStuckObjects(w.series)
+	run.ListStuck(stuck.list)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	worker, series := r.worker, r.series
-	var q *workQueue
-	q = workqueue.New(a.Context, r.config.Queue, func(ctx context.Context, key client.ObjectKey) workqueue.Outcome {
-		series.Depth.Set(float64(q.Len()))
-		if leasectx.Check(a.Connection.Context) != nil {
+	worker := r.worker
+	r.series, r.stuck = w.series, stuck
+	r.queue = workqueue.New(run.Context, r.config.Queue, func(ctx context.Context, key client.ObjectKey) workqueue.Outcome {
+		if leasectx.Check(run.Connection.Context) != nil {
 			return workqueue.Outcome{} // The queue is about to end, and the worker keeps what is unfinished.
 		}
-		if slices.ContainsFunc(stragglers, func(old *workQueue) bool { return old.Running(key) }) {
-			return workqueue.Outcome{After: stragglerInterval}
+		if slices.ContainsFunc(abandoned, func(old *workQueue) bool { return old.Running(key) }) {
+			return workqueue.Outcome{After: abandonedInterval}
 		}
 		ctx = logging.With(ctx, zap.String("namespace", key.Namespace), zap.String("name", key.Name))
-		return Run(ctx, series, func() (workqueue.Outcome, error) { return worker.Process(ctx, a.Connection.Manager, key) })
+		r.locked(r.updateGauges)
+		finish := stuck.begin(ctx, key)
+		outcome, err := runHook(ctx, w.series, r.config.Timeout, func(ctx context.Context) (workqueue.Outcome, error) {
+			return worker.Process(ctx, run.Connection.Manager, key)
+		})
+		r.locked(func() {
+			finish(err, r.known[key] != nil)
+			r.updateGauges()
+		})
+		return outcome
 	})
-	r.queue = q
 	for _, key := range worker.Unfinished() {
 		r.enqueueLocked(key)
 	}
@@ -126,62 +105,41 @@ func (r *runner[W]) startWork(a *cluster.Run) {
 
 // Stop implements cluster.Subscriber.
 func (r *runner[W]) Stop() {
-	if r.source == nil {
+	w := r.watch.Swap(nil)
+	if w == nil {
 		return
 	}
-	r.source.close()
-	r.mu.Lock()
-	q := r.queue
-	r.queue = nil
-	r.mu.Unlock()
-
-	if q != nil && !Drain(r.source.attachment.Context, q) {
-		r.stragglers = append(r.stragglers, q)
+	w.close()
+	var q *workQueue
+	r.locked(func() { q, r.queue, r.stuck = r.queue, nil, nil })
+	if q != nil && !Drain(w.run.Context, q) {
+		r.abandoned = append(r.abandoned, q)
 	}
-	r.series.Delete()
-	r.source = nil
+	w.series.Delete()
 }
 
-// Drain waits for the hooks of a queue whose context, ctx, has ended. It reports false if one outstays its grace.
-func Drain[K comparable](ctx context.Context, q *workqueue.Queue[K]) bool {
-	select {
-	case <-q.Idle():
-		return true
-	case <-time.After(drainGrace):
-		logging.From(ctx).Warn("A hook is ignoring its cancelled context; going on without it")
-		return false
-	}
-}
-
-// Remove implements cluster.Subscriber. If it fails and the cluster comes back, the loop still knows
-// what it had seen, and reports what has gone since as deleted.
+// Remove implements cluster.Subscriber.
 func (r *runner[W]) Remove(ctx context.Context) error {
-	var err error
-	if r.config.Removed != nil {
-		err = r.config.Removed(ctx, r.cluster)
+	err := r.source.Remove(ctx)
+	if err == nil {
+		r.locked(func() { r.worker = r.newWorker(r.cluster) })
 	}
-	if IsTerminal(err) {
-		logging.From(ctx).Error("ClusterRemoved failed for good", zap.Error(err))
-	} else if err != nil {
-		return err
-	}
-	r.forget()
-	return nil
+	return err
 }
 
 // Busy implements cluster.Subscriber.
 func (r *runner[W]) Busy() bool {
-	r.stragglers = slices.DeleteFunc(r.stragglers, isIdle)
-	return len(r.stragglers) > 0
+	r.abandoned = slices.DeleteFunc(r.abandoned, isIdle)
+	return len(r.abandoned) > 0
 }
 
-func (r *runner[W]) poke(key client.ObjectKey, note func(W) error) error {
+func (r *runner[W]) enqueue(key client.ObjectKey, note func(W) error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.demanded != nil && !r.poked {
+	if r.demanded != nil && !r.enqueued {
 		close(r.demanded)
 	}
-	r.poked = true
+	r.enqueued = true
 	err := note(r.worker)
 	if err == nil {
 		r.enqueueLocked(key)
@@ -192,23 +150,34 @@ func (r *runner[W]) poke(key client.ObjectKey, note func(W) error) error {
 func (r *runner[W]) enqueueLocked(key client.ObjectKey) {
 	if r.queue != nil {
 		r.queue.Add(key)
-		r.series.Depth.Set(float64(r.queue.Len()))
+		r.updateGauges()
 	}
 }
 
-func (r *runner[W]) report(state State) {
-	if r.config.Reported != nil {
-		r.config.Reported(r.cluster, state)
+// updateGauges needs r.mu.
+func (r *runner[W]) updateGauges() {
+	if r.queue == nil {
+		return
+	}
+	r.series.Depth.Set(float64(r.queue.Len()))
+	if r.backlogBytes != nil {
+		r.series.BacklogBytes().Set(float64(r.backlogBytes(r.worker)))
 	}
 }
 
 // retryNow spares hooks that failed during an outage the rest of their backoff.
 func (r *runner[W]) retryNow() {
+	r.locked(func() {
+		if r.queue != nil {
+			r.queue.RetryNow()
+		}
+	})
+}
+
+func (r *runner[W]) locked(do func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.queue != nil {
-		r.queue.RetryNow()
-	}
+	do()
 }
 
 func isIdle(q *workQueue) bool {

@@ -2,192 +2,124 @@ package controller
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"maps"
+	"slices"
 	"sync"
-	"time"
+	"sync/atomic"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	toolscache "k8s.io/client-go/tools/cache"
-	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/cluster"
-	"github.com/skein/skein/internal/core/transport"
-	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/kube/kind"
-	"github.com/skein/skein/internal/util/goroutine"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/object"
 	"github.com/skein/skein/internal/util/logging"
 )
 
-// diagnoseAfter is how long an informer that cannot tell its errors may take to sync before the server is asked why.
-const diagnoseAfter = 2 * time.Second
-
-// source connects a loop to its kind's informer on one connection, and reports how that is going.
+// source gives the changes of one kind on one cluster name. It outlives connections and remembers
+// the objects that it has passed on, so that one which goes between two connections is still reported as deleted.
 type source struct {
-	attachment *cluster.Run
-	kind       kind.Kind
-	synced     prometheus.Gauge
-	onLive     func()
-	onState    func(State)
-	changed    goroutine.Signal
+	config  *Config
+	metrics *metrics.Metrics
+	cluster string
 
-	informer     ctrlcache.Informer
-	registration toolscache.ResourceEventHandlerRegistration
+	// These may be nil. observe is called with mu held, and recovered after each new list or watch.
+	observe   func(Change)
+	recovered func()
+	optional  func() bool
 
-	mu         sync.Mutex
-	health     cache.Health
-	working    bool
-	namespaces map[string]bool
+	watch atomic.Pointer[watch] // on the present connection
+
+	mu    sync.Mutex
+	known map[client.ObjectKey]*object.Stored
 }
 
-// sync sends events to handler, and returns true once it has had the first list, or false if the attachment ends first.
-// For a loop that inherits objects from an earlier connection, a kind that is gone counts as an empty list.
-func (s *source) sync(handler toolscache.ResourceEventHandler, inherits bool) bool {
-	ctx := s.attachment.Context
-	for failures := 1; ; failures++ {
-		err := s.register(ctx, handler)
-		if err == nil {
-			break
-		}
-		s.setHealth(cache.Health{Err: err})
-		if workqueue.Pause(ctx, workqueue.Backoff{Min: cache.MinRetry, Max: cache.MaxRetry}.Delay(failures), nil); ctx.Err() != nil {
-			return false
-		}
-	}
-
-	if own, ok := s.informer.(*cache.Informer); ok {
-		own.Observe(ctx, s.setHealth)
-		return s.awaitOwn(ctx, own, inherits)
-	}
-	return s.awaitForeign(ctx)
+func newSource(config *Config, m *metrics.Metrics, cluster string) *source {
+	return &source{config: config, metrics: m, cluster: cluster, known: map[client.ObjectKey]*object.Stored{}}
 }
 
-func (s *source) awaitOwn(ctx context.Context, informer *cache.Informer, inherits bool) bool {
-	for {
-		select {
-		case <-s.registration.HasSyncedChecker().Done():
-			return true
-		case <-ctx.Done():
-			return false
-		case <-s.changed:
-		}
-		s.mu.Lock()
-		missing := meta.IsNoMatchError(s.health.Err)
-		s.mu.Unlock()
-		if !inherits || !missing {
-			continue
-		}
-		gone, err := informer.KindIsGone(ctx)
-		if err != nil {
-			logging.From(ctx).Debug("Cannot tell whether the kind is gone", zap.Error(err))
-		}
-		if gone {
-			return true
-		}
-	}
+// Start implements cluster.Subscriber. It returns when the kind has synced, however long that takes.
+func (s *source) Start(run *cluster.Run) error {
+	s.start(run, func(*watch) {})
+	return nil
 }
 
-// awaitForeign is for Single. There the cache is controller-runtime's, whose informers keep their errors to themselves.
-func (s *source) awaitForeign(ctx context.Context) bool {
-	for checks := 1; ; checks++ {
-		select {
-		case <-s.registration.HasSyncedChecker().Done():
-			s.setHealth(cache.Health{Live: true})
-			return true
-		case <-time.After(workqueue.Backoff{Min: diagnoseAfter, Max: cache.MaxRetry}.Delay(checks)):
-			s.setHealth(cache.Health{Err: s.tryList(ctx)})
-		case <-ctx.Done():
-			return false
-		}
-	}
-}
-
-func (s *source) register(ctx context.Context, handler toolscache.ResourceEventHandler) error {
-	example, err := s.kind.New()
-	if err != nil {
-		return err
-	}
-	if s.informer, err = s.attachment.Connection.Manager.GetCache().GetInformer(ctx, example, ctrlcache.BlockUntilSynced(false)); err != nil {
-		return err
-	}
-	s.registration, err = s.informer.AddEventHandlerWithResyncPeriod(handler, 0)
-	return err
-}
-
-func (s *source) tryList(ctx context.Context) error {
-	list, err := s.kind.Metadata().NewList()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, diagnoseAfter)
-	defer cancel()
-	return s.attachment.Connection.Manager.GetAPIReader().List(ctx, list, client.Limit(1))
-}
-
-// close follows the end of the attachment.
-func (s *source) close() {
+// start calls synced after the first list, before the cluster is reported as known.
+func (s *source) start(run *cluster.Run, synced func(*watch)) {
 	s.mu.Lock()
-	s.onState(State{})
+	known := slices.Collect(maps.Values(s.known))
 	s.mu.Unlock()
-	if s.registration == nil {
-		return
-	}
-	if err := s.informer.RemoveEventHandler(s.registration); err != nil {
-		logging.From(s.attachment.Context).Error("Cannot leave the informer", zap.Error(err))
-	}
-}
-
-func (s *source) findNamespaces() {
-	if own, ok := s.informer.(*cache.Informer); ok {
-		found := own.FindNamespaces(s.attachment.Context)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.namespaces = found
+	w := &watch{source: s, run: run, series: s.metrics.Loop(s.cluster, run.Name), synced: make(chan struct{})}
+	s.watch.Store(w)
+	if w.awaitSync(known) {
+		synced(w)
+		w.markStarted()
 	}
 }
 
-func (s *source) started() {
+// Stop implements cluster.Subscriber.
+func (s *source) Stop() {
+	if w := s.watch.Swap(nil); w != nil {
+		w.close()
+		w.series.Delete()
+	}
+}
+
+// Remove implements cluster.Subscriber. If it fails and the cluster comes back, the source
+// still knows what it had passed on, and reports what has gone since as deleted.
+func (s *source) Remove(ctx context.Context) error {
+	// A change that was being passed on when the connection ended must not come after the removal.
+	s.mu.Lock()
+	s.mu.Unlock() //nolint:gocritic,staticcheck // The empty section waits for that.
+	var err error
+	if s.config.Removed != nil {
+		err = s.config.Removed(ctx, s.cluster)
+	}
+	if IsTerminal(err) {
+		logging.From(ctx).Error("ClusterRemoved failed for good", zap.Error(err))
+	} else if err != nil {
+		return err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.working = true
-	s.report()
+	s.known = map[client.ObjectKey]*object.Stored{}
+	return nil
 }
 
-func (s *source) setHealth(health cache.Health) {
+// Busy implements cluster.Subscriber.
+func (*source) Busy() bool { return false }
+
+// handle passes an informer's event on, unless ctx, which is its connection's, has ended.
+func (s *source) handle(ctx context.Context, event cache.Event) {
+	change := changeOf(event)
+	if !event.Unchanged {
+		change = change.Filter(ctx, s.config.Predicates)
+	}
+	if s.commit(ctx, change) && change.Passed && s.config.Passed != nil {
+		s.config.Passed(ctx, s.cluster, change)
+	}
+}
+
+func (s *source) commit(ctx context.Context, change Change) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if health.Live && !s.health.Live {
-		s.onLive()
+	if ctx.Err() != nil {
+		return false
 	}
-	s.health = health
-	s.changed.Raise()
-	s.report()
+	if change.Type == Delete {
+		delete(s.known, change.Key())
+	} else {
+		s.known[change.Key()] = change.Object
+	}
+	if s.observe != nil {
+		s.observe(change)
+	}
+	return true
 }
 
-func (s *source) report() {
-	if s.attachment.Context.Err() != nil {
-		return
-	}
-	s.onState(State{Synced: s.working, Namespaces: s.namespaces, Health: s.health})
-	if s.working && s.health.Live {
-		s.synced.Set(1)
-		s.attachment.Working()
-		return
-	}
-	s.synced.Set(0)
-	switch err := s.health.Err; {
-	case err == nil || errors.Is(err, transport.ErrNotConnected): // An outage is the cluster's state, not the loop's problem.
-		s.attachment.Waiting()
-	case meta.IsNoMatchError(err):
-		s.attachment.Failing(cluster.ReasonKindNotServed, fmt.Sprintf("the cluster does not serve %s; install its CRD and the loop starts by itself", s.kind))
-	case apierrors.IsForbidden(err):
-		s.attachment.Failing(cluster.ReasonForbidden, fmt.Sprintf("%v; grant list and watch on %s and the loop starts by itself", err, s.kind))
-	default:
-		s.attachment.Failing(cluster.ReasonWatchFailed, fmt.Sprintf("cannot watch %s: %v", s.kind, err))
+func (s *source) reportAgain() {
+	if w := s.watch.Load(); w != nil {
+		w.update(func() {})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -16,6 +17,7 @@ import (
 type Metrics struct {
 	state, since, cached           *prometheus.GaugeVec
 	ready, depth, running          *prometheus.GaugeVec
+	failing, slow, backlog         *prometheus.GaugeVec
 	hubUp, rejected                *prometheus.GaugeVec
 	leaseHeld, replicas, ownership *prometheus.GaugeVec
 	calls, acquisitions, requests  *prometheus.CounterVec
@@ -48,6 +50,9 @@ func New(watcher string) (*Metrics, error) {
 		depth:   gauges("skein_loop_queue_depth", "Objects that are waiting for a worker.", "cluster", "loop"),
 		calls:   counters("skein_loop_runs_total", "Runs of a loop's hooks for one object, by result.", "cluster", "loop", "result"),
 		running: gauges("skein_loop_running", "Hooks that are running now.", "cluster", "loop"),
+		failing: gauges("skein_loop_failing_objects", "Objects whose last hook failed.", "cluster", "loop"),
+		slow:    gauges("skein_loop_slow_hooks", "Hooks that have been running for over 10 seconds.", "cluster", "loop"),
+		backlog: gauges("skein_loop_backlog_bytes", "Encoded size of the past states of objects that wait for an event handler.", "cluster", "loop"),
 		// Its buckets would outnumber all of a cluster's other series, so it has no cluster.
 		duration: collect(&collectors, prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "skein_loop_run_duration_seconds", Help: "How long a run of a loop's hooks took, on any cluster.",
@@ -136,8 +141,11 @@ func (c *Cluster) Delete() {
 // Loop is the series of one loop on one cluster.
 type Loop struct {
 	Synced, Depth, Running      prometheus.Gauge
+	Failing, Slow               prometheus.Gauge
 	Succeeded, Failed, Panicked prometheus.Counter
 	Duration                    prometheus.Observer
+	// BacklogBytes makes its series at the first call, since only event handlers have one.
+	BacklogBytes func() prometheus.Gauge
 	// Delete removes the series.
 	Delete func()
 }
@@ -145,18 +153,21 @@ type Loop struct {
 func (m *Metrics) newLoop(cluster, loop string) Loop {
 	leave := m.loops.add(loop, func() { m.duration.DeleteLabelValues(loop) })
 	return Loop{
-		Running:   m.running.WithLabelValues(cluster, loop),
-		Duration:  m.duration.WithLabelValues(loop),
-		Synced:    m.ready.WithLabelValues(cluster, loop),
-		Depth:     m.depth.WithLabelValues(cluster, loop),
-		Succeeded: m.calls.WithLabelValues(cluster, loop, succeeded),
-		Failed:    m.calls.WithLabelValues(cluster, loop, failed),
-		Panicked:  m.calls.WithLabelValues(cluster, loop, panicked),
+		Running:      m.running.WithLabelValues(cluster, loop),
+		Duration:     m.duration.WithLabelValues(loop),
+		Synced:       m.ready.WithLabelValues(cluster, loop),
+		Depth:        m.depth.WithLabelValues(cluster, loop),
+		Failing:      m.failing.WithLabelValues(cluster, loop),
+		Slow:         m.slow.WithLabelValues(cluster, loop),
+		BacklogBytes: sync.OnceValue(func() prometheus.Gauge { return m.backlog.WithLabelValues(cluster, loop) }),
+		Succeeded:    m.calls.WithLabelValues(cluster, loop, succeeded),
+		Failed:       m.calls.WithLabelValues(cluster, loop, failed),
+		Panicked:     m.calls.WithLabelValues(cluster, loop, panicked),
 		Delete: func() {
 			leave()
-			m.running.DeleteLabelValues(cluster, loop)
-			m.ready.DeleteLabelValues(cluster, loop)
-			m.depth.DeleteLabelValues(cluster, loop)
+			for _, gauges := range []*prometheus.GaugeVec{m.running, m.ready, m.depth, m.failing, m.slow, m.backlog} {
+				gauges.DeleteLabelValues(cluster, loop)
+			}
 			for _, result := range []string{succeeded, failed, panicked} {
 				m.calls.DeleteLabelValues(cluster, loop, result)
 			}

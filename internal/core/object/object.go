@@ -5,6 +5,7 @@
 package object
 
 import (
+	"encoding/json"
 	"fmt"
 	"iter"
 	"maps"
@@ -75,6 +76,15 @@ func (o *Stored) AllLabels() iter.Seq2[string, string] {
 		return maps.All(whole.GetLabels())
 	}
 	return encodedLabels(encoded).all
+}
+
+// Size returns the length of the object's encoding. For an object that is held decoded, that takes encoding it.
+func (o *Stored) Size() int {
+	whole, encoded := o.form()
+	if whole != nil {
+		encoded, _ = json.Marshal(whole) // It came from JSON. If it cannot go back, it counts as empty.
+	}
+	return len(encoded)
 }
 
 // Copy returns the object, for the caller to keep and change.

@@ -20,7 +20,7 @@ type plan struct {
 	*search.ResourceRegistry
 	invalid error
 	// lastValid is the last spec that took full effect, if any has. unmatchedEdits say why the current spec does not.
-	lastValid       *search.ResourceRegistrySpec
+	lastValid      *search.ResourceRegistrySpec
 	unmatchedEdits []unmatchedEdit
 	clusters       int
 	selection      catalog.Selection

@@ -13,13 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/app/search/catalog"
 	"github.com/skein/skein/internal/core/cache"
-	"github.com/skein/skein/internal/core/object"
 	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
@@ -100,14 +98,18 @@ func (w *watch) list(ctx context.Context, own *cache.Cache) error {
 	if err != nil {
 		return err
 	}
-	registration, err := informer.AddEventHandlerWithResyncPeriod(w, 0)
+	listed := cache.NewSyncMark(k.String())
+	err = informer.Subscribe(ctx, cache.Subscriber{OnEvent: w.apply, OnHealth: func(health cache.Health) {
+		if w.report(health); health.Synced && len(health.Unlisted) == 0 {
+			listed.Set()
+		}
+	}})
 	if err != nil {
 		return err
 	}
-	informer.Observe(ctx, w.report)
 	for {
 		select {
-		case <-registration.HasSyncedChecker().Done():
+		case <-listed.Done():
 			w.source.Listed()
 			return nil
 		case <-w.unserved:
@@ -183,25 +185,10 @@ func conditionOf(health cache.Health) catalog.Condition {
 	}
 }
 
-// TakesStored implements cache.StoredHandler.
-func (*watch) TakesStored() {}
-
-// OnAdd implements cache.ResourceEventHandler.
-func (w *watch) OnAdd(item any, _ bool) {
-	if obj, ok := item.(*object.Stored); ok {
-		w.source.Put(obj)
-	}
-}
-
-// OnUpdate implements cache.ResourceEventHandler.
-func (w *watch) OnUpdate(_, item any) { w.OnAdd(item, false) }
-
-// OnDelete implements cache.ResourceEventHandler.
-func (w *watch) OnDelete(item any) {
-	if tombstone, inferred := item.(toolscache.DeletedFinalStateUnknown); inferred {
-		item = tombstone.Obj
-	}
-	if obj, ok := item.(*object.Stored); ok {
-		w.source.Delete(obj.Key)
+func (w *watch) apply(event cache.Event) {
+	if event.New != nil {
+		w.source.Put(event.New)
+	} else {
+		w.source.Delete(event.Old.Key)
 	}
 }

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	toolscache "k8s.io/client-go/tools/cache"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/object"
@@ -13,20 +15,52 @@ import (
 	"github.com/skein/skein/internal/util/guard"
 )
 
-// admit turns an object from the server into the form that is stored. Nothing changes it afterwards.
-func (i *Informer) admit(received any) (*object.Stored, error) {
-	obj, ok := received.(client.Object)
-	if !ok {
-		return nil, fmt.Errorf("the server sent a %T, which has no Kubernetes metadata", received)
+// item is an object from the server in the form that is stored, or else why it has none.
+type item struct {
+	Identity
+	stored *object.Stored
+	err    error
+}
+
+// decode fails only for what cannot even be named. Any other failure is the item's own.
+func (i *Informer) decode(received runtime.Object) (item, error) {
+	switch received := received.(type) {
+	case client.Object:
+		return i.transformAndEncode(received), nil
+	case *runtime.Unknown:
+		return i.decodeJSON(received.Raw)
+	default:
+		return item{}, fmt.Errorf("the server sent a %T, which has no Kubernetes metadata", received)
 	}
+}
+
+func (i *Informer) decodeJSON(raw []byte) (item, error) {
+	obj, err := i.kind.New()
+	if err != nil {
+		return item{}, err
+	}
+	// A user's type may have an UnmarshalJSON of its own.
+	failure := guard.Call(func() error { return json.Unmarshal(raw, obj) })
+	if failure == nil {
+		return i.transformAndEncode(obj), nil
+	}
+	var metadata metav1.PartialObjectMetadata
+	if err := json.Unmarshal(raw, &metadata); err != nil {
+		return item{}, fmt.Errorf("decoding an object's metadata: %w", err)
+	}
+	return item{Identity: IdentityOf(&metadata), err: fmt.Errorf("it does not decode as %T: %w", obj, failure)}, nil
+}
+
+func (i *Informer) transformAndEncode(obj client.Object) item {
+	it := item{Identity: IdentityOf(obj)}
 	obj.GetObjectKind().SetGroupVersionKind(i.kind.GVK)
 	if !i.settings.KeepManagedFields {
 		obj.SetManagedFields(nil)
 	}
-	if err := i.settings.transform(obj); err != nil {
-		return nil, err
+	if it.err = i.settings.transform(obj); it.err == nil {
+		it.stored, it.err = i.codec.Store(obj)
 	}
-	return i.codec.Store(obj)
+	return it
 }
 
 // TransformOf returns what the cache does to objects of obj's kind, or nil if it does nothing or obj cannot have come from it.
@@ -61,18 +95,4 @@ func (s Settings) transform(obj client.Object) error {
 	obj.SetFinalizers(finalizers)
 	obj.SetDeletionTimestamp(deleted)
 	return nil
-}
-
-// held returns an item of the store as what it is.
-func held(item any) *object.Stored {
-	return item.(*object.Stored) //nolint:forcetypeassert // Only admit's results enter client-go's untyped store.
-}
-
-func storeKey(key client.ObjectKey) string {
-	return toolscache.NamespacedNameAsObjectName(key).String()
-}
-
-func newStore(indexers toolscache.Indexers) toolscache.Indexer {
-	indexers[toolscache.NamespaceIndex] = func(item any) ([]string, error) { return []string{held(item).Key.Namespace}, nil }
-	return toolscache.NewIndexer(func(item any) (string, error) { return storeKey(held(item).Key), nil }, indexers)
 }

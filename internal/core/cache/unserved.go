@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,23 +22,27 @@ func notServed(gvk schema.GroupVersionKind) error {
 	return &meta.NoKindMatchError{GroupKind: gvk.GroupKind(), SearchedVersions: []string{gvk.Version}}
 }
 
-// withdrawn handles a kind that the server no longer serves, and always returns an error.
+// clearIfGone follows the news that the server does not serve the kind, and returns the error to report.
 // A CRD that was deleted while nobody watched took its objects with it, and no list will ever show that.
-func (f *feed) withdrawn(ctx context.Context) error {
-	i := f.informer
-	remaining, err := i.lookup(f.namespace, nil)
-	if err != nil {
-		return err
+func (i *Informer) clearIfGone(ctx context.Context, namespaces []*namespaceStore) error {
+	i.mu.Lock()
+	remain := slices.ContainsFunc(namespaces, func(s *namespaceStore) bool { return len(s.keys()) > 0 })
+	for l := range i.listeners {
+		remain = remain || len(l.known) > 0
 	}
-	if len(remaining) > 0 {
-		gone, err := i.KindIsGone(ctx)
-		if err != nil {
-			return fmt.Errorf("%w; checking whether its objects remain: %s", notServed(i.kind.GVK), err.Error())
-		}
-		if gone {
-			if err := i.replace(f, nil); err != nil {
-				return err
-			}
+	i.mu.Unlock()
+	if !remain {
+		return notServed(i.kind.GVK)
+	}
+	gone, err := i.cache.KindIsGone(ctx, i.kind.GVK)
+	if err != nil {
+		return fmt.Errorf("%w; checking whether its objects remain: %s", notServed(i.kind.GVK), err.Error())
+	}
+	if gone {
+		i.mu.Lock()
+		defer i.mu.Unlock()
+		for _, s := range namespaces {
+			s.replace(nil, false)
 		}
 	}
 	return notServed(i.kind.GVK)

@@ -1,0 +1,171 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/kube/kind"
+)
+
+// This file is how a plain controller-runtime controller gets its events.
+
+const (
+	// defaultResync is what controller-runtime's cache gives a handler that asks for no period.
+	defaultResync = 10 * time.Hour
+	minResync     = time.Second
+)
+
+// GetInformer implements cache.Cache. It waits for the sync as a read does.
+func (c *Cache) GetInformer(ctx context.Context, obj client.Object, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
+	return c.Until(c.ctx).GetInformer(ctx, obj, opts...)
+}
+
+// GetInformerForKind implements cache.Cache.
+func (c *Cache) GetInformerForKind(ctx context.Context, gvk schema.GroupVersionKind, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
+	return c.Until(c.ctx).GetInformerForKind(ctx, gvk, opts...)
+}
+
+// Until returns a view of c that lets go of its informers and event handlers when ctx ends. A controller never removes its own.
+func (c *Cache) Until(ctx context.Context) ctrlcache.Cache { return cacheView{c, ctx} }
+
+type cacheView struct {
+	*Cache
+	until context.Context
+}
+
+func (v cacheView) GetInformer(ctx context.Context, obj client.Object, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
+	k, err := kind.Of(obj, v.opts.Scheme)
+	if err != nil {
+		return nil, err
+	}
+	var options ctrlcache.InformerGetOptions
+	for _, apply := range opts {
+		apply(&options)
+	}
+	informer, err := v.acquire(user{ctx: v.until}, k)
+	if err == nil && ptr.Deref(options.BlockUntilSynced, true) {
+		err = informer.awaitSynced(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return informerView{informer, v.until}, nil
+}
+
+func (v cacheView) GetInformerForKind(ctx context.Context, gvk schema.GroupVersionKind, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
+	made, err := v.opts.Scheme.New(gvk)
+	if err != nil {
+		return nil, err
+	}
+	obj, ok := made.(client.Object)
+	if !ok {
+		return nil, fmt.Errorf("%T has no Kubernetes metadata", made)
+	}
+	return v.GetInformer(ctx, obj, opts...)
+}
+
+// informerView is a controller-runtime informer.
+type informerView struct {
+	*Informer
+	until context.Context
+}
+
+type registration struct {
+	synced   SyncMark
+	listener *listener
+}
+
+func (r registration) HasSynced() bool                          { return toolscache.IsDone(r.synced) }
+func (r registration) HasSyncedChecker() toolscache.DoneChecker { return r.synced }
+
+func (v informerView) AddEventHandler(handler toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {
+	return v.AddEventHandlerWithResyncPeriod(handler, defaultResync)
+}
+
+func (v informerView) AddEventHandlerWithOptions(handler toolscache.ResourceEventHandler, options toolscache.HandlerOptions) (toolscache.ResourceEventHandlerRegistration, error) {
+	return v.AddEventHandlerWithResyncPeriod(handler, ptr.Deref(options.ResyncPeriod, defaultResync))
+}
+
+func (v informerView) AddEventHandlerWithResyncPeriod(handler toolscache.ResourceEventHandler, period time.Duration) (toolscache.ResourceEventHandlerRegistration, error) {
+	if period > 0 {
+		period = max(period, minResync)
+	}
+	synced := NewSyncMark(v.kind.String())
+	l := &listener{
+		onEvent: func(event Event) { call(handler, event) },
+		onHealth: func(health Health) {
+			if health.Synced {
+				synced.Set()
+			}
+		},
+	}
+	if err := v.listen(v.until, l, period); err != nil {
+		return nil, err
+	}
+	return registration{synced, l}, nil
+}
+
+func (v informerView) RemoveEventHandler(handle toolscache.ResourceEventHandlerRegistration) error {
+	r, ok := handle.(registration)
+	if !ok {
+		return v.named(fmt.Errorf("a %T is not a registration of this informer", handle))
+	}
+	r.listener.stop()
+	return nil
+}
+
+func call(handler toolscache.ResourceEventHandler, event Event) {
+	switch {
+	case event.Old == nil:
+		handler.OnAdd(event.New.Shared(), event.Initial)
+	case event.New == event.Old:
+		unchanged := event.New.Shared()
+		handler.OnUpdate(unchanged, unchanged)
+	case event.New != nil:
+		handler.OnUpdate(event.Old.Shared(), event.New.Shared())
+	case event.Inferred:
+		handler.OnDelete(toolscache.DeletedFinalStateUnknown{Key: storeKey(event.Old.Key), Obj: event.Old.Shared()})
+	default:
+		handler.OnDelete(event.Old.Shared())
+	}
+}
+
+// EventsOf returns a handler for one of controller-runtime's own informers, which passes its calls on as events.
+func EventsOf(onEvent func(Event)) toolscache.ResourceEventHandler {
+	storedForm := func(item any) *object.Stored {
+		if obj, ok := item.(client.Object); ok {
+			return object.Whole(obj)
+		}
+		return nil
+	}
+	return toolscache.ResourceEventHandlerDetailedFuncs{
+		AddFunc: func(item any, initial bool) { onEvent(Event{New: storedForm(item), Initial: initial}) },
+		UpdateFunc: func(before, after any) {
+			event := Event{Old: storedForm(before), New: storedForm(after)}
+			event.Unchanged = event.Old.SameState(event.New)
+			// client-go shows an object that was replaced between two watches as an update.
+			if event.Old.UID != event.New.UID {
+				onEvent(Event{Old: event.Old, Inferred: true})
+				event.Old = nil
+			}
+			onEvent(event)
+		},
+		DeleteFunc: func(item any) {
+			tombstone, inferred := item.(toolscache.DeletedFinalStateUnknown)
+			if inferred {
+				item = tombstone.Obj
+			}
+			if last := storedForm(item); last != nil {
+				onEvent(Event{Old: last, Inferred: inferred})
+			}
+		},
+	}
+}

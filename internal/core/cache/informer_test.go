@@ -1,0 +1,181 @@
+package cache_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/core/cache"
+)
+
+func TestObjectThatCannotBeReadHoldsUpNoOther(t *testing.T) {
+	for cause, bad := range map[string]string{"unknown unit": "1d", "panic: unlucky": "13s"} {
+		t.Run(cause, func(t *testing.T) {
+			onBothListPaths(t, func(t *testing.T, f *fixture) {
+				f.settings.Transforms = []func(client.Object){func(obj client.Object) {
+					if w, ok := obj.(*Widget); ok && w.Timeout.Duration == 13*time.Second {
+						panic("unlucky")
+					}
+				}}
+				f.put("n/bad", bad)
+				f.put("n/good", "1s")
+				s := f.subscribe()
+				assert.Equal(t, []string{"add good 1s"}, s.take())
+				assert.Equal(t, cache.ReasonInvalidObject, s.health().Reason())
+				assert.Regexp(t, "Widget n/bad: .*"+cause, s.health().Message(f.kind))
+				assert.Equal(t, &client.ObjectKey{Namespace: "n", Name: "bad"}, s.health().Unread)
+				require.ErrorContains(t, f.get("n", "bad"), cause)
+				require.NoError(t, f.get("n", "good"))
+
+				f.put("n/bad", "1s")
+				assert.Equal(t, []string{"add bad 1s"}, s.take())
+				assert.Empty(t, s.health().Reason())
+
+				f.put("n/bad", bad)
+				f.setFaults(func() { f.down = true })
+				pass(time.Minute)
+				f.edit(func() { f.down = false })
+				pass(time.Minute)
+				assert.Empty(t, s.take(), "neither the watch nor the new list takes it for deleted")
+				assert.Nil(t, s.health().Unread)
+				names, err := f.list("")
+				require.NoError(t, err)
+				assert.Equal(t, []string{"bad", "good"}, names)
+
+				f.delete("n/bad")
+				assert.Equal(t, []string{"delete bad"}, s.take())
+				assert.Empty(t, s.health().Reason())
+				assert.True(t, apierrors.IsNotFound(f.get("n", "bad")))
+			})
+		})
+	}
+}
+
+func TestRefusedNamespaceHoldsUpNoOther(t *testing.T) {
+	onBothListPaths(t, func(t *testing.T, f *fixture) {
+		f.settings.Namespaces, f.forbidden = []string{"lost", "n"}, "lost"
+		f.put("lost/a", "1s")
+		f.put("n/b", "1s")
+		require.NoError(t, f.get("n", "b"))
+		s := f.subscribe()
+		assert.Equal(t, []string{"add b 1s"}, s.take())
+		assert.True(t, s.health().Synced)
+		assert.Equal(t, []string{"lost"}, s.health().Unlisted)
+		assert.Equal(t, cache.ReasonForbidden, s.health().Reason())
+		assert.True(t, apierrors.IsForbidden(f.get("lost", "a")))
+		_, err := f.list("")
+		assert.True(t, apierrors.IsForbidden(err), "a part of the list must not pass for the whole")
+		_, err = f.cache.GetInformer(t.Context(), &Widget{})
+		require.NoError(t, err)
+
+		f.edit(func() { f.forbidden = "" })
+		require.NoError(t, f.get("lost", "a"), "a read does not wait for the backoff")
+		assert.Equal(t, []string{"add a 1s"}, s.take())
+		assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 2}, s.health())
+	})
+}
+
+func TestKnownObjectsAreDeletedOnlyWhenKnownToBeGone(t *testing.T) {
+	onBothListPaths(t, func(t *testing.T, f *fixture) {
+		for _, key := range []string{"n/same", "n/changed", "n/replaced", "n/gone", "n/bad", "lost/hidden", "other/outside"} {
+			f.put(key, "1s")
+		}
+		known := f.subscribe().leave()
+		f.put("n/changed", "2s")
+		f.delete("n/replaced")
+		f.put("n/replaced", "3s")
+		f.delete("n/gone")
+		f.put("n/bad", "1d")
+		f.delete("lost/hidden")
+		f.settings.Namespaces = []string{"lost", "n"}
+		f.edit(func() { f.forbidden = "lost" })
+
+		s := f.subscribe(known...)
+		assert.ElementsMatch(t, []string{"keep same 1s", "update changed 2s", "delete replaced", "add replaced 3s", "delete gone", "delete outside"}, s.take())
+		f.delete("n/bad")
+		assert.Equal(t, []string{"delete bad"}, s.take())
+		f.edit(func() { f.forbidden = "" })
+		pass(cache.MaxRetry)
+		assert.Equal(t, []string{"delete hidden"}, s.take())
+	})
+}
+
+func TestRemovedKindTakesItsObjectsAlong(t *testing.T) {
+	onBothListPaths(t, func(t *testing.T, f *fixture) {
+		f.put("n/a", "1s")
+		known := f.subscribe().leave()
+		s := f.subscribe()
+		s.take()
+		f.setFaults(func() { f.removed = true })
+		pass(time.Minute)
+		assert.Equal(t, []string{"delete a"}, s.take())
+		assert.True(t, meta.IsNoMatchError(f.get("n", "a")))
+
+		s.leave()
+		assert.Equal(t, []string{"delete a"}, f.subscribe(known...).take(), "also for an informer that has never listed")
+	})
+}
+
+func TestInformerStopsWithItsLastUser(t *testing.T) {
+	onBothListPaths(t, func(t *testing.T, f *fixture) {
+		f.put("n/a", "1s")
+		first, second := f.subscribe(), f.subscribe()
+		loop, stopLoop := context.WithCancel(t.Context())
+		require.NoError(t, f.cache.List(cache.ScopeReads(loop), &WidgetList{}))
+		controller, stopController := context.WithCancel(t.Context())
+		_, err := f.cache.Until(controller).GetInformer(t.Context(), &Widget{})
+		require.NoError(t, err)
+
+		for _, stop := range []context.CancelFunc{first.stop, stopLoop, stopController, second.stop} {
+			_, objects := f.reported()
+			assert.Equal(t, 1, objects)
+			assert.Equal(t, 1, f.openWatches())
+			stop()
+		}
+		_, objects := f.reported()
+		assert.Zero(t, objects)
+		assert.Zero(t, f.openWatches())
+
+		require.NoError(t, f.get("n", "a"))
+		pass(time.Hour)
+		assert.Equal(t, 1, f.openWatches(), "any other read keeps the informer")
+	})
+}
+
+func TestCacheReportsWhatNoSubscriberDoes(t *testing.T) {
+	onBothListPaths(t, func(t *testing.T, f *fixture) {
+		f.settings.Namespaces = []string{"n"}
+		f.put("n/a", "1s")
+		require.NoError(t, f.get("n", "a"))
+		f.edit(func() { f.forbidden = "n" })
+		pass(noticed)
+		forbidden := map[string]string{"cache of test.skein.dev/v1 Widget": cache.ReasonForbidden}
+		problems, _ := f.reported()
+		assert.Equal(t, forbidden, problems)
+
+		s := f.subscribe()
+		problems, _ = f.reported()
+		assert.Empty(t, problems)
+		s.leave()
+
+		for range 5 {
+			assert.True(t, apierrors.IsForbidden(f.get("n", "a")))
+			pass(4 * time.Minute)
+			problems, _ = f.reported()
+			assert.Equal(t, forbidden, problems)
+		}
+		pass(2 * time.Minute)
+		problems, _ = f.reported()
+		assert.Empty(t, problems, "nobody reads the kind any more")
+		f.takeRequests()
+		pass(time.Hour)
+		all, _ := f.takeRequests()
+		assert.Zero(t, all)
+	})
+}

@@ -1,0 +1,234 @@
+package cache
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/logging"
+)
+
+// The bounds of the wait between attempts to watch a kind.
+const (
+	MinRetry = 200 * time.Millisecond
+	MaxRetry = 10 * time.Second
+)
+
+const (
+	// DefaultWatchTimeout is the least for which the two requests of a renewal come to one a minute.
+	DefaultWatchTimeout = 2 * time.Minute
+	// overdueAfter is how long the server gets to do what it owes: to end a watch, or to send a change that a list has shown.
+	overdueAfter = 10 * time.Second
+	// minWatch is how long a watch with no events must last to count as one that worked.
+	minWatch = time.Second
+)
+
+// errRelist ends a watch that cannot be resumed. It is not reported: if something is wrong, the next list fails too.
+var errRelist = errors.New("a new list is needed")
+
+// ListerWatcher is one kind on one server. An empty namespace means all.
+type ListerWatcher interface {
+	List(ctx context.Context, namespace string, opts metav1.ListOptions) (runtime.Object, error)
+	Watch(ctx context.Context, namespace string, opts metav1.ListOptions) (watch.Interface, error)
+}
+
+// Identity names one state of an object.
+type Identity struct {
+	Key     types.NamespacedName
+	UID     types.UID
+	Version string
+}
+
+// IdentityOf returns the identity of obj's present state.
+func IdentityOf(obj metav1.Object) Identity {
+	return Identity{types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}, obj.GetUID(), obj.GetResourceVersion()}
+}
+
+// Store is what a Reflector fills. Its methods are called one at a time.
+type Store[T any] interface {
+	// Decode turns an object from the server into the stored form. An error fails the whole list or watch.
+	Decode(received runtime.Object) (T, Identity, error)
+	Put(item T)
+	Delete(item T)
+	// Replace is given a whole list. restored is true if the server is known to have gone back in time since the last one.
+	Replace(items []T, restored bool)
+	// Report says whether a watch is open, or else why the last attempt failed. With neither, a new list is about to start.
+	Report(ctx context.Context, live bool, err error)
+}
+
+// Reflector keeps a Store the same as a collection on a server.
+//
+// client-go's reflector trusts an open watch, retries most errors without telling, and stops at one object that it cannot decode.
+// This one renews each watch after WatchTimeout, which finds one that has gone silent or lost its permission,
+// and checks at each renewal that the server has not been restored.
+type Reflector[T any] struct {
+	Source ListerWatcher
+	Store  Store[T]
+	// Namespace and the two selectors may be empty.
+	Namespace, Labels, Fields string
+	// Stream asks for each list over a watch first.
+	Stream bool
+	// WatchTimeout defaults to DefaultWatchTimeout.
+	WatchTimeout time.Duration
+	// Wake, if set, cuts the wait after a failure short.
+	Wake <-chan struct{}
+
+	version string // of the last list, event or bookmark
+	// newest is the latest change that the store has. Its version is empty for a deletion.
+	newest   Identity
+	restored bool
+	pageSize int64
+}
+
+// Run returns when ctx ends.
+func (r *Reflector[T]) Run(ctx context.Context) {
+	log := logging.From(ctx).With(zap.String("namespace", r.Namespace))
+	// Every attempt ends in an error, so Retry's own is only the end of ctx.
+	_ = workqueue.Retry(ctx, workqueue.Backoff{Min: MinRetry, Max: MaxRetry}, r.Wake, func(ctx context.Context) error {
+		err := guard.Call(func() error { return r.listAndWatch(transport.Bulk(ctx)) })
+		switch {
+		case ctx.Err() != nil:
+		case errors.Is(err, errRelist):
+			log.Debug("Listing again", zap.Error(err))
+			r.Store.Report(ctx, false, nil)
+		default:
+			log.Debug("Cannot watch", guard.Fields(err)...)
+			r.Store.Report(ctx, false, err)
+		}
+		return err
+	})
+}
+
+func (r *Reflector[T]) listAndWatch(ctx context.Context) error {
+	stream, err := r.list(ctx)
+	if err == nil && stream != nil {
+		err = r.consume(ctx, stream, r.watchTimeout(), nil)
+		// The server was not asked to end this watch so soon, so its silence means nothing.
+		if errors.Is(err, errSilent) {
+			err = nil
+		}
+	}
+	for resumed := stream != nil; err == nil; resumed = true {
+		err = r.watch(ctx, resumed)
+	}
+	return err
+}
+
+// watch runs one watch from the last version, and returns nil if another can follow it.
+func (r *Reflector[T]) watch(ctx context.Context, resumed bool) error {
+	timeout := r.watchTimeout()
+	stream, err := r.Source.Watch(ctx, r.Namespace, r.watchOptions(timeout))
+	if apierrors.IsTooManyRequests(err) {
+		// A new list would only add to the server's load.
+		r.Store.Report(ctx, false, err)
+		workqueue.Pause(ctx, wait.Jitter(time.Second, 1), nil)
+		return context.Cause(ctx)
+	}
+	if isExpired(err) {
+		return fmt.Errorf("%w: %w", errRelist, err)
+	}
+	if err != nil {
+		return err
+	}
+	var owed *owedChange
+	// The check follows the watch's start, so that it cannot pass on one server and leave the watch on another.
+	if resumed {
+		if owed, err = r.checkHistory(ctx); err != nil {
+			stream.Stop()
+			return err
+		}
+	}
+	return r.consume(ctx, stream, timeout+overdueAfter, owed)
+}
+
+var errSilent = fmt.Errorf("%w: the watch has gone silent", errRelist)
+
+// consume applies a watch's events until it ends, for limit at most, and stops it.
+func (r *Reflector[T]) consume(ctx context.Context, stream watch.Interface, limit time.Duration, owed *owedChange) error {
+	defer stream.Stop()
+	r.Store.Report(ctx, true, nil)
+	began, deadline := time.Now(), time.After(limit)
+	var lastEvent time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-owed.overdue():
+			return r.wentBack()
+		case <-deadline:
+			if time.Since(lastEvent) > overdueAfter {
+				return errSilent
+			}
+			return owed.unlessSettled()
+		case event, open := <-stream.ResultChan():
+			if !open && lastEvent.IsZero() && time.Since(began) < minWatch {
+				return fmt.Errorf("%w: the watch ended at once", errRelist)
+			}
+			if !open {
+				return owed.unlessSettled()
+			}
+			if err := r.apply(event); err != nil {
+				return err
+			}
+			var skipped bool
+			if owed, skipped = owed.after(event.Type, r.newest.Key, r.version); skipped {
+				return r.wentBack()
+			}
+			lastEvent = time.Now()
+		}
+	}
+}
+
+func (r *Reflector[T]) apply(event watch.Event) error {
+	switch event.Type {
+	case watch.Error:
+		return fmt.Errorf("%w: %w", errRelist, apierrors.FromObject(event.Object))
+	case watch.Bookmark:
+		bookmark, err := meta.Accessor(event.Object)
+		if err == nil {
+			r.version = bookmark.GetResourceVersion()
+		}
+		return err
+	default:
+	}
+	item, id, err := r.Store.Decode(event.Object)
+	if err != nil {
+		return err
+	}
+	r.version, r.newest = id.Version, id
+	if event.Type == watch.Deleted {
+		r.newest.Version = ""
+		r.Store.Delete(item)
+	} else {
+		r.Store.Put(item)
+	}
+	return nil
+}
+
+// watchTimeout varies a little, so that watches which began together are not renewed together.
+func (r *Reflector[T]) watchTimeout() time.Duration {
+	return wait.Jitter(cmp.Or(r.WatchTimeout, DefaultWatchTimeout), 0.1)
+}
+
+func (r *Reflector[T]) watchOptions(timeout time.Duration) metav1.ListOptions {
+	return metav1.ListOptions{
+		LabelSelector: r.Labels, FieldSelector: r.Fields, ResourceVersion: r.version,
+		Watch: true, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(max(timeout, 2*minWatch).Seconds())),
+	}
+}
+
+func isExpired(err error) bool { return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) }

@@ -1,0 +1,84 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/skein/skein/internal/kube/revision"
+)
+
+// checkHistory asks whether the server still has what the store was told. A restored server accepts a watch from a version
+// in its future, and sends nothing. Its own version shows that, until other writes have raised it again.
+// So the request is for the object that changed last: if a restore has undone any change, it has undone that one.
+//
+// If the object may only have changed once more, the result is the change that the watch must now deliver.
+func (r *Reflector[T]) checkHistory(ctx context.Context) (*owedChange, error) {
+	namespace, opts := r.Namespace, metav1.ListOptions{LabelSelector: r.Labels, FieldSelector: r.Fields, Limit: 1}
+	if key := r.newest.Key; key.Name != "" {
+		namespace, opts.Limit = key.Namespace, 0
+		opts.FieldSelector = strings.TrimSuffix(fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()+","+r.Fields, ",")
+	}
+	var now listing[T]
+	_, err := r.page(ctx, namespace, opts, &now)
+	switch found := now.newest; {
+	case apierrors.IsTooManyRequests(err):
+		return nil, nil // A busy server is spared a list. The next renewal asks again.
+	case err != nil:
+		return nil, fmt.Errorf("%w: checking the server's history: %w", errRelist, err)
+	case revision.Compare(now.version, r.version) < 0:
+		return nil, r.wentBack()
+	case found.Version == r.newest.Version:
+		return nil, nil
+	case found.Version == r.version || revision.Compare(found.Version, r.version) < 0:
+		return nil, r.wentBack()
+	case r.newest.Key.Name == "":
+		return nil, nil
+	default:
+		return &owedChange{key: r.newest.Key, by: now.version, timer: time.NewTimer(overdueAfter)}, nil
+	}
+}
+
+func (r *Reflector[T]) wentBack() error {
+	r.restored = true
+	return fmt.Errorf("%w: the server has gone back in time", errRelist)
+}
+
+// owedChange is a change to one object that a list has shown and the watch has not. A nil one stands for none.
+type owedChange struct {
+	key types.NamespacedName
+	// by is the list's version. A watch that gets there without the change has another history than the store.
+	by    string
+	timer *time.Timer
+}
+
+func (o *owedChange) overdue() <-chan time.Time {
+	if o == nil {
+		return nil
+	}
+	return o.timer.C
+}
+
+// after returns what is still owed after an event, or reports that the watch has passed the change by.
+func (o *owedChange) after(event watch.EventType, key types.NamespacedName, version string) (left *owedChange, skipped bool) {
+	if o == nil || event != watch.Bookmark && key == o.key {
+		return nil, false
+	}
+	o.timer.Reset(overdueAfter)
+	return o, revision.Compare(version, o.by) > 0
+}
+
+// unlessSettled is the error of a watch that ends.
+func (o *owedChange) unlessSettled() error {
+	if o == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: the watch ended before a change to %s came", errRelist, o.key)
+}

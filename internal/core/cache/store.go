@@ -1,0 +1,198 @@
+package cache
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"go.uber.org/zap"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/logging"
+)
+
+// namespaceStore is the part of an informer that one reflector fills: one namespace, or all. The informer's lock guards it.
+type namespaceStore struct {
+	informer *Informer
+	name     string
+
+	listed bool
+	live   bool
+	err    error
+}
+
+func (s *namespaceStore) covers(namespace string) bool {
+	return s.name == metav1.NamespaceAll || s.name == namespace
+}
+
+// Decode implements Store.
+func (s *namespaceStore) Decode(received runtime.Object) (item, Identity, error) {
+	decoded, err := s.informer.decode(received)
+	return decoded, decoded.Identity, err
+}
+
+// Put implements Store.
+func (s *namespaceStore) Put(it item) {
+	s.informer.change(it.Key, func(i *Informer) { i.put(it, false) })
+}
+
+// Delete implements Store.
+func (s *namespaceStore) Delete(last item) {
+	s.informer.change(last.Key, func(i *Informer) { i.remove(last.Key, last.stored) })
+}
+
+// change applies one event. Only an object that cannot be read changes the informer's health.
+func (i *Informer) change(key client.ObjectKey, apply func(*Informer)) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	before := i.invalid[key]
+	apply(i)
+	if before.err != nil || i.invalid[key].err != nil {
+		i.publish()
+	}
+}
+
+// Replace implements Store.
+func (s *namespaceStore) Replace(items []item, restored bool) {
+	i := s.informer
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	s.replace(items, restored)
+	s.err = nil
+	i.publish()
+}
+
+func (s *namespaceStore) replace(items []item, restored bool) {
+	i := s.informer
+	present := make(map[client.ObjectKey]bool, len(items))
+	for _, it := range items {
+		present[it.Key] = true
+	}
+	for _, key := range s.keys() {
+		if !present[key] {
+			i.remove(key, nil)
+		}
+	}
+	for _, it := range items {
+		i.put(it, restored)
+	}
+	s.listed = true
+	i.lists++
+}
+
+// keys includes those of the objects that cannot be read.
+func (s *namespaceStore) keys() (keys []client.ObjectKey) {
+	for _, obj := range s.informer.inNamespace(s.name) {
+		keys = append(keys, stored(obj).Key)
+	}
+	for key := range s.informer.invalid {
+		if s.covers(key.Namespace) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// Report implements Store.
+func (s *namespaceStore) Report(ctx context.Context, live bool, err error) {
+	s.informer.report(ctx, []*namespaceStore{s}, live, err)
+}
+
+// put needs i.mu. An object that cannot be read keeps its last readable state in the store, since it has not been deleted.
+func (i *Informer) put(it item, restored bool) {
+	old := i.get(it.Key)
+	if old != nil && old.UID != it.UID {
+		i.remove(it.Key, nil)
+		old = nil
+	}
+	if it.err != nil {
+		if i.invalid[it.Key].Identity != it.Identity {
+			logging.From(i.ctx).Error("Cannot read an object; the others go on", append(guard.Fields(it.err), zap.Stringer("object", it.Key))...)
+		}
+		i.invalid[it.Key] = it
+		return
+	}
+	delete(i.invalid, it.Key)
+	// A restored server gives out the same versions a second time.
+	if old != nil && old.SameState(it.stored) && (!restored || reflect.DeepEqual(old.Shared(), it.stored.Shared())) {
+		return
+	}
+	must(i.store.Update(it.stored))
+	i.notify(Event{Old: old, New: it.stored, Initial: !i.HasSynced()})
+}
+
+// remove needs i.mu. last is the object's final state, or nil if that is not known.
+func (i *Informer) remove(key client.ObjectKey, last *object.Stored) {
+	delete(i.invalid, key)
+	old := i.get(key)
+	if old == nil {
+		return
+	}
+	must(i.store.Delete(old))
+	if last == nil {
+		i.notify(Event{Old: old, Inferred: true})
+	} else {
+		i.notify(Event{Old: last})
+	}
+}
+
+// knowsGone needs i.mu. It is asked about an object that the store lacks.
+func (i *Informer) knowsGone(obj *object.Stored) bool {
+	if it, found := i.invalid[obj.Key]; found {
+		return it.UID != obj.UID
+	}
+	n := slices.IndexFunc(i.namespaces, func(s *namespaceStore) bool { return s.covers(obj.Key.Namespace) })
+	return i.HasSynced() && (n < 0 || i.namespaces[n].listed)
+}
+
+// count needs i.mu.
+func (i *Informer) count(change int) {
+	if tell := i.cache.opts.Count; tell != nil && change != 0 {
+		i.counted += change
+		tell(i.kind, change)
+	}
+}
+
+// get returns nil if the store has no such object.
+func (i *Informer) get(key client.ObjectKey) *object.Stored {
+	obj, found, err := i.store.GetByKey(storeKey(key))
+	if must(err); !found {
+		return nil
+	}
+	return stored(obj)
+}
+
+func (i *Informer) inNamespace(namespace string) []any {
+	if namespace == metav1.NamespaceAll {
+		return i.store.List()
+	}
+	objects, err := i.store.ByIndex(toolscache.NamespaceIndex, namespace)
+	must(err)
+	return objects
+}
+
+func newIndexer(indexers toolscache.Indexers) toolscache.Indexer {
+	indexers[toolscache.NamespaceIndex] = func(obj any) ([]string, error) { return []string{stored(obj).Key.Namespace}, nil }
+	return toolscache.NewIndexer(func(obj any) (string, error) { return storeKey(stored(obj).Key), nil }, indexers)
+}
+
+func storeKey(key client.ObjectKey) string {
+	return toolscache.NamespacedNameAsObjectName(key).String()
+}
+
+// stored gives an element of client-go's untyped store its type back.
+func stored(obj any) *object.Stored {
+	return obj.(*object.Stored) //nolint:forcetypeassert // Nothing else is put there.
+}
+
+// must is for the errors of client-go's store, which come only from its key function or a missing index. newIndexer rules both out.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

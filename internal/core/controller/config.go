@@ -1,0 +1,74 @@
+// Package controller follows one kind on every cluster of a fleet.
+//
+// A View passes the changes on, with how well each cluster is known. A Loop also has a work queue
+// for each cluster, and leaves the meaning of a change to a Worker. Reconcile loops, event handlers and triggers are Workers.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/kind"
+)
+
+// Config describes a View or a Loop.
+type Config struct {
+	Name       string
+	Kind       kind.Kind
+	Clusters   func(cluster string) bool
+	Predicates []predicate.Predicate
+	// FindNamespaces fills in State.Namespaces, which may cost requests.
+	FindNamespaces bool
+	// Removed, if set, is called after a cluster's removal.
+	Removed func(ctx context.Context, cluster string) error
+	// Passed, if set, follows each change that passed the predicates. It may run users' code.
+	Passed func(ctx context.Context, cluster string, change Change)
+	// Reported, if set, is told how well a cluster is known: after the changes that it speaks of, and never after Removed. It must not block.
+	Reported func(cluster string, state State)
+
+	// The rest is for a Loop only.
+
+	Queue workqueue.Options
+	// Timeout, if set, ends the context of each run.
+	Timeout time.Duration
+	// OnDemand puts off watching a cluster until the first Enqueue there, for a kind that most clusters need not serve or allow.
+	OnDemand bool
+}
+
+// State says how well a cluster is known on its present connection. With no connection it is the zero value.
+type State struct {
+	cache.Health
+	// Namespaces are those that the list was confined to, and whether each was known to exist then.
+	Namespaces map[string]bool
+}
+
+// Validate returns what is wrong with the configuration.
+func (c Config) Validate() error {
+	if c.Name == "" {
+		return errors.New("the name is empty")
+	}
+	if n := slices.IndexFunc(c.Predicates, kind.IsNil); n >= 0 {
+		return fmt.Errorf("predicate %d is nil", n+1)
+	}
+	if c.Timeout < 0 {
+		return fmt.Errorf("option Timeout is %v: it cannot be negative", c.Timeout)
+	}
+	return errors.Join(c.Kind.Check(), c.Queue.Validate())
+}
+
+// FleetOf returns the fleet behind clusters, which users may have left nil.
+func FleetOf(clusters cluster.Source) (*cluster.Fleet, error) {
+	if kind.IsNil(clusters) || cluster.Of(clusters) == nil {
+		return nil, errors.New("it has no clusters to run on: pass multicluster.NewWatcher's or multicluster.Single's result")
+	}
+	f := cluster.Of(clusters)
+	return f, f.Err()
+}
