@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -28,27 +29,39 @@ func (i *Informer) decode(received runtime.Object) (item, error) {
 	case client.Object:
 		return i.transformAndEncode(received), nil
 	case *runtime.Unknown:
-		return i.decodeJSON(received.Raw)
+		return i.decodeJSON(received)
 	default:
 		return item{}, fmt.Errorf("the server sent a %T, which has no Kubernetes metadata", received)
 	}
 }
 
-func (i *Informer) decodeJSON(raw []byte) (item, error) {
+func (i *Informer) decodeJSON(received *runtime.Unknown) (item, error) {
 	obj, err := i.kind.New()
 	if err != nil {
 		return item{}, err
 	}
 	// A user's type may have an UnmarshalJSON of its own.
-	failure := guard.Call(func() error { return json.Unmarshal(raw, obj) })
+	failure := guard.Call(func() error { return json.Unmarshal(received.Raw, obj) })
 	if failure == nil {
 		return i.transformAndEncode(obj), nil
 	}
-	var metadata metav1.PartialObjectMetadata
-	if err := json.Unmarshal(raw, &metadata); err != nil {
-		return item{}, fmt.Errorf("decoding an object's metadata: %w", err)
+	id, err := identify(received)
+	return item{Identity: id, err: fmt.Errorf("it does not decode as %T: %w", obj, failure)}, err
+}
+
+// identify reads no more of an object than its metadata.
+func identify(received runtime.Object) (Identity, error) {
+	if unknown, ok := received.(*runtime.Unknown); ok {
+		received = &metav1.PartialObjectMetadata{}
+		if err := json.Unmarshal(unknown.Raw, received); err != nil {
+			return Identity{}, fmt.Errorf("decoding an object's metadata: %w", err)
+		}
 	}
-	return item{Identity: IdentityOf(&metadata), err: fmt.Errorf("it does not decode as %T: %w", obj, failure)}, nil
+	obj, err := meta.Accessor(received)
+	if err != nil {
+		return Identity{}, err
+	}
+	return IdentityOf(obj), nil
 }
 
 func (i *Informer) transformAndEncode(obj client.Object) item {

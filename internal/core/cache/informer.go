@@ -89,6 +89,7 @@ func (i *Informer) run() {
 	var source ListerWatcher
 	err := workqueue.Retry(i.ctx, workqueue.Backoff{Min: MinRetry, Max: MaxRetry}, i.wakes[0], func(ctx context.Context) (err error) {
 		if source, err = i.findSource(); err != nil {
+			logging.From(ctx).Debug("Cannot watch", zap.Error(err))
 			i.report(ctx, i.namespaces, false, err)
 		}
 		return err

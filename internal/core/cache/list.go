@@ -129,7 +129,7 @@ func (r *Reflector[T]) plainList(ctx context.Context) (listed listing[T], err er
 	opts := metav1.ListOptions{LabelSelector: r.Labels, FieldSelector: r.Fields, Limit: cmp.Or(r.pageSize, defaultPageSize)}
 	for {
 		began := time.Now()
-		next, err := r.page(ctx, r.Namespace, opts, &listed)
+		page, err := r.page(ctx, r.Namespace, opts, func(received runtime.Object) error { return listed.add(r.Store, received) })
 		switch {
 		case isExpired(err) && opts.Continue != "":
 			// The pages took longer than the server keeps its history, and would again.
@@ -139,25 +139,24 @@ func (r *Reflector[T]) plainList(ctx context.Context) (listed listing[T], err er
 				r.pageSize = max(cmp.Or(r.pageSize, defaultPageSize)/5, 20)
 			}
 			return listed, err
-		case next == "":
+		case page.GetContinue() == "":
+			listed.version = page.GetResourceVersion()
 			return listed, nil
 		default:
-			opts.Continue = next
+			opts.Continue = page.GetContinue()
 		}
 	}
 }
 
-// page adds one response to listed, and returns its continue token.
-func (r *Reflector[T]) page(ctx context.Context, namespace string, opts metav1.ListOptions, listed *listing[T]) (next string, err error) {
+// page calls visit with each object of one response, and returns the response's metadata.
+func (r *Reflector[T]) page(ctx context.Context, namespace string, opts metav1.ListOptions, visit func(runtime.Object) error) (metav1.ListInterface, error) {
 	page, err := r.Source.List(ctx, namespace, opts)
-	if err != nil {
-		return "", err
+	if err == nil {
+		// Each item gets memory of its own, or one that is kept would keep the whole page.
+		err = meta.EachListItemWithAlloc(page, visit)
 	}
-	metadata, err := meta.ListAccessor(page)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	listed.version = metadata.GetResourceVersion()
-	// Each item gets memory of its own, or one that is kept would keep the whole page.
-	return metadata.GetContinue(), meta.EachListItemWithAlloc(page, func(received runtime.Object) error { return listed.add(r.Store, received) })
+	return meta.ListAccessor(page)
 }

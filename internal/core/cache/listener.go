@@ -108,6 +108,8 @@ func (i *Informer) listen(until context.Context, l *listener, period time.Durati
 	})
 	leave := func() {
 		unhook()
+		// An informer that stops with this listener must not first report the listener's problem as its own.
+		i.cache.release(i, func(u user) bool { return u.ctx.Err() != nil })
 		i.mu.Lock()
 		delete(i.listeners, l)
 		i.countSubscriber(l, -1)

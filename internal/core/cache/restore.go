@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -26,14 +27,20 @@ func (r *Reflector[T]) checkHistory(ctx context.Context) (*owedChange, error) {
 		namespace, opts.Limit = key.Namespace, 0
 		opts.FieldSelector = strings.TrimSuffix(fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()+","+r.Fields, ",")
 	}
-	var now listing[T]
-	_, err := r.page(ctx, namespace, opts, &now)
-	switch found := now.newest; {
+	var found Identity
+	page, err := r.page(ctx, namespace, opts, func(received runtime.Object) error {
+		id, err := identify(received)
+		if r.newest.Key.Name == "" || id.Key == r.newest.Key {
+			found = id
+		}
+		return err
+	})
+	switch {
 	case apierrors.IsTooManyRequests(err):
 		return nil, nil // A busy server is spared a list. The next renewal asks again.
 	case err != nil:
 		return nil, fmt.Errorf("%w: checking the server's history: %w", errRelist, err)
-	case revision.Compare(now.version, r.version) < 0:
+	case revision.Compare(page.GetResourceVersion(), r.version) < 0:
 		return nil, r.wentBack()
 	case found.Version == r.newest.Version:
 		return nil, nil
@@ -42,7 +49,7 @@ func (r *Reflector[T]) checkHistory(ctx context.Context) (*owedChange, error) {
 	case r.newest.Key.Name == "":
 		return nil, nil
 	default:
-		return &owedChange{key: r.newest.Key, by: now.version, timer: time.NewTimer(overdueAfter)}, nil
+		return &owedChange{key: r.newest.Key, by: page.GetResourceVersion(), timer: time.NewTimer(overdueAfter)}, nil
 	}
 }
 

@@ -161,7 +161,7 @@ func (r *runner[W]) updateGauges() {
 	}
 	r.series.Depth.Set(float64(r.queue.Len()))
 	if r.backlogBytes != nil {
-		r.series.BacklogBytes().Set(float64(r.backlogBytes(r.worker)))
+		r.series.BacklogBytes.Set(float64(r.backlogBytes(r.worker)))
 	}
 }
 

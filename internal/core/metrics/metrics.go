@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -141,32 +140,35 @@ func (c *Cluster) Delete() {
 // Loop is the series of one loop on one cluster.
 type Loop struct {
 	Synced, Depth, Running      prometheus.Gauge
-	Failing, Slow               prometheus.Gauge
+	Failing, Slow, BacklogBytes *LazyGauge
 	Succeeded, Failed, Panicked prometheus.Counter
 	Duration                    prometheus.Observer
-	// BacklogBytes makes its series at the first call, since only event handlers have one.
-	BacklogBytes func() prometheus.Gauge
 	// Delete removes the series.
 	Delete func()
 }
 
 func (m *Metrics) newLoop(cluster, loop string) Loop {
 	leave := m.loops.add(loop, func() { m.duration.DeleteLabelValues(loop) })
+	lazy := func(gauges *prometheus.GaugeVec) *LazyGauge {
+		return &LazyGauge{gauges: gauges, labels: [2]string{cluster, loop}}
+	}
+	failing, slow, backlog := lazy(m.failing), lazy(m.slow), lazy(m.backlog)
 	return Loop{
-		Running:      m.running.WithLabelValues(cluster, loop),
-		Duration:     m.duration.WithLabelValues(loop),
-		Synced:       m.ready.WithLabelValues(cluster, loop),
-		Depth:        m.depth.WithLabelValues(cluster, loop),
-		Failing:      m.failing.WithLabelValues(cluster, loop),
-		Slow:         m.slow.WithLabelValues(cluster, loop),
-		BacklogBytes: sync.OnceValue(func() prometheus.Gauge { return m.backlog.WithLabelValues(cluster, loop) }),
-		Succeeded:    m.calls.WithLabelValues(cluster, loop, succeeded),
-		Failed:       m.calls.WithLabelValues(cluster, loop, failed),
-		Panicked:     m.calls.WithLabelValues(cluster, loop, panicked),
+		Running:  m.running.WithLabelValues(cluster, loop),
+		Duration: m.duration.WithLabelValues(loop),
+		Synced:   m.ready.WithLabelValues(cluster, loop),
+		Depth:    m.depth.WithLabelValues(cluster, loop),
+		Failing:  failing, Slow: slow, BacklogBytes: backlog,
+		Succeeded: m.calls.WithLabelValues(cluster, loop, succeeded),
+		Failed:    m.calls.WithLabelValues(cluster, loop, failed),
+		Panicked:  m.calls.WithLabelValues(cluster, loop, panicked),
 		Delete: func() {
 			leave()
-			for _, gauges := range []*prometheus.GaugeVec{m.running, m.ready, m.depth, m.failing, m.slow, m.backlog} {
+			for _, gauges := range []*prometheus.GaugeVec{m.running, m.ready, m.depth} {
 				gauges.DeleteLabelValues(cluster, loop)
+			}
+			for _, gauge := range []*LazyGauge{failing, slow, backlog} {
+				gauge.delete()
 			}
 			for _, result := range []string{succeeded, failed, panicked} {
 				m.calls.DeleteLabelValues(cluster, loop, result)

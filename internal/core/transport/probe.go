@@ -56,7 +56,6 @@ func (p *Pool) probe(ctx context.Context, timeout time.Duration) error {
 	if err != nil {
 		return fmt.Errorf("building the probe: %w", err)
 	}
-	req.Header.Set("Accept", "application/json")
 	resp, err := p.transport.RoundTrip(req)
 	if err != nil {
 		return causeOr(ctx, err)

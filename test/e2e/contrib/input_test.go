@@ -170,11 +170,18 @@ func TestOptionalKindNeedNotBeServed(t *testing.T) {
 	strict, err := source.Snapshot(r.ctx, "strict")
 	r.must(err)
 	assert.Equal(t, []string{"west"}, strict.MissingClusters())
+	r.awaitState("west", multicluster.StateDegraded)
 	lenient, err := source.Snapshot(r.ctx, "lenient", skinput.For[*testv1.Gadget](skinput.KindOptions{Optional: true}))
 	r.must(err)
 	assert.Empty(t, lenient.MissingClusters())
 	assert.NotContains(t, lenient.StaleClusters(), "west")
 	assert.Equal(t, 1, skinput.Get[*testv1.Gadget](lenient).Length())
+	assert.Equal(t, []string{"west"}, skinput.NotServed[*testv1.Gadget](lenient))
+	r.awaitState("west", multicluster.StateReady)
+	await.That(t, func(c *assert.CollectT) { assert.NoError(c, r.watcher.Ready()) })
+	status, err := r.watcher.ClusterStatus("west")
+	r.must(err)
+	assert.Empty(t, status.Pending)
 }
 
 func TestListOptionsNarrowOneSnapshot(t *testing.T) {

@@ -3,6 +3,7 @@ package core_test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -204,6 +205,9 @@ func TestG9ErrorPageCannotLeakTheToken(t *testing.T) {
 	r.register(r.key("east"), r.impostor(func(w http.ResponseWriter, req *http.Request) {
 		if req.Header.Get("Accept") != "" { // Only the probe sends none.
 			http.Error(w, "you sent "+req.Header.Get("Authorization"), http.StatusBadGateway)
+		} else {
+			_, err := io.WriteString(w, `{"kind":"APIVersions"}`)
+			assert.NoError(t, err)
 		}
 	}))
 	r.watch()

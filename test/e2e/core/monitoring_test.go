@@ -37,6 +37,7 @@ func TestMonitoringNamesExactlyTheSeriesThatAreServed(t *testing.T) {
 	m := newMonitored(t, "monitoring-names")
 	m.watch()
 	m.flush(m.east)
+	m.getStuck()
 
 	documented := map[string][]string{}
 	for _, row := range documentedRow.FindAllStringSubmatch(projectFile(t, operationsPage), -1) {
