@@ -97,7 +97,7 @@ func (s Settings) transform(obj client.Object) error {
 	finalizers, deleted := slices.Clone(obj.GetFinalizers()), obj.GetDeletionTimestamp().DeepCopy()
 	for _, transform := range s.Transforms {
 		if err := guard.Run(func() { transform(obj) }); err != nil {
-			return fmt.Errorf("transforming %s: %w", key, err)
+			return fmt.Errorf("transforming it: %w", err)
 		}
 	}
 	// Deletions and finalizers are tracked by these, so no transform may change them.

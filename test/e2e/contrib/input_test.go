@@ -19,6 +19,7 @@ import (
 	"github.com/skein/skein/contrib/sets"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/pkg/multicluster"
+	"github.com/skein/skein/test/internal/await"
 	testv1 "github.com/skein/skein/test/internal/fixture/api/v1"
 	"github.com/skein/skein/test/internal/fixture/input"
 	"github.com/skein/skein/test/internal/fixture/routepb"

@@ -125,7 +125,7 @@ func TestG1PanicsStayInsideTheCluster(t *testing.T) {
 	r.await("east reconcile predicate=1", "east reconcile index=1")
 	require.Contains(t, r.awaitLog("Hook failed").ContextMap()["panicStack"], "g1_isolation_test.go")
 	r.put(r.east, "transform", "1")
-	require.Contains(t, r.awaitState("east", multicluster.StateDegraded, multicluster.ReasonWatchFailed).Message, "in the transform")
+	require.Contains(t, r.awaitState("east", multicluster.StateDegraded, multicluster.ReasonInvalidObject).Message, "in the transform")
 	r.flush(r.west)
 
 	sick.Store(false)
