@@ -1,12 +1,9 @@
 package projection
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -126,19 +123,23 @@ func installCRD(ctx context.Context, cluster *rest.Config) error {
 
 // delegate has the cluster say who a caller is and what they may do.
 func (o *Options) delegate(cluster *rest.Config, config *server.Config) (err error) {
-	// k8s.io/apiserver takes the pod's account or a file's current context, and no rest.Config. It reads the file once.
+	files := []*string{&o.authentication.RemoteKubeConfigFile, &o.authorization.RemoteKubeConfigFile}
+	if err := kubefile.CheckAll([]string{*files[0], *files[1]}); err != nil {
+		return err
+	}
+	// k8s.io/apiserver takes the pod's account or a file's current context, and no rest.Config. It reads each file once.
 	if pod, notInPod := rest.InClusterConfig(); notInPod != nil || pod.Host != cluster.Host || pod.BearerTokenFile != cluster.BearerTokenFile {
-		dir, failure := os.MkdirTemp("", "skein-projection-")
-		if failure != nil {
-			return failure
+		for _, file := range files {
+			if *file != "" {
+				continue
+			}
+			path, closePipe, failure := kubefile.Pipe(contextName, cluster)
+			if failure != nil {
+				return failure
+			}
+			defer func() { err = errors.Join(err, closePipe()) }()
+			*file = path
 		}
-		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-		path := filepath.Join(dir, "kubeconfig")
-		if err := kubefile.Write(path, contextName, cluster); err != nil {
-			return err
-		}
-		o.authentication.RemoteKubeConfigFile = cmp.Or(o.authentication.RemoteKubeConfigFile, path)
-		o.authorization.RemoteKubeConfigFile = cmp.Or(o.authorization.RemoteKubeConfigFile, path)
 	}
 	if err := o.authentication.ApplyTo(&config.Authentication, config.SecureServing, nil); err != nil {
 		return fmt.Errorf("delegating authentication to %s: %w", cluster.Host, err)

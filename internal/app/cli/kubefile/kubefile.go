@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -60,4 +61,27 @@ func Write(path, contextName string, config *rest.Config) error {
 		return err
 	}
 	return os.Rename(draft, path)
+}
+
+// Pipe returns a path from which a kubeconfig can be read once. It needs no writable folder, and puts no credential on disk.
+func Pipe(contextName string, config *rest.Config) (path string, closePipe func() error, err error) {
+	file, err := kubeconfig.FromRESTConfig(contextName, config)
+	if err != nil {
+		return "", nil, err
+	}
+	data, err := clientcmd.Write(*file)
+	if err != nil {
+		return "", nil, err
+	}
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return "", nil, err
+	}
+	// The data may be more than a pipe holds.
+	var writing errgroup.Group
+	writing.Go(func() error {
+		_, err := writer.Write(data)
+		return errors.Join(err, writer.Close())
+	})
+	return fmt.Sprintf("/dev/fd/%d", reader.Fd()), func() error { return errors.Join(reader.Close(), writing.Wait()) }, nil
 }
