@@ -58,6 +58,9 @@ func (f *planFlags) plan(cmd *cobra.Command, g *globals) (*plan.Result, error) {
 	if err := checkNamespace("--namespace", f.opts.Namespace); err != nil {
 		return nil, err
 	}
+	if err := exitOnSignal(cmd.Context()); err != nil {
+		return nil, err
+	}
 	documents, err := yaml.ReadManifests(f.paths, f.recursive, cmd.InOrStdin())
 	if err != nil {
 		return nil, err

@@ -36,6 +36,12 @@ func Main(args []string) int {
 	return 0
 }
 
+// exitOnSignal lets a signal end the process at once. It is for a command with nothing to clean up, whose work takes no context.
+func exitOnSignal(ctx context.Context) error {
+	signal.Reset(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	return ctx.Err()
+}
+
 // globals are the flags that every command shares.
 type globals struct {
 	kubeconfig, context string

@@ -1,6 +1,7 @@
 package sync_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -119,6 +120,19 @@ func TestBrokerFromTheEnvironment(t *testing.T) {
 	env["BROKER_K8S_REMOTENAMESPACE"] = "Hub"
 	_, _, err = read(t, exportOnly, env)
 	require.ErrorContains(t, err, `broker.namespace, from $BROKER_K8S_REMOTENAMESPACE: "Hub" is not`)
+}
+
+func TestManyLabels(t *testing.T) {
+	var labels strings.Builder
+	for n := range 50_000 {
+		fmt.Fprintf(&labels, "k%d: v,", n)
+	}
+	config, _, err := read(t, with("setLabels: {"+labels.String()+"}"), nil)
+	require.NoError(t, err)
+	assert.Len(t, config.Syncer.ResourceConfigs, 2)
+
+	_, _, err = read(t, with("setLabels: {"+labels.String()+"k0: again}"), nil)
+	assert.ErrorContains(t, err, `"k0" already defined`)
 }
 
 func TestBadFiles(t *testing.T) {

@@ -3,12 +3,16 @@ package cli_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/skein/skein/test/internal/hub"
 )
 
 // longAliases has 190 KB, and expands to 3 GB.
@@ -65,4 +69,20 @@ func TestNoWritableFolderIsNeeded(t *testing.T) {
 		require.Zero(t, p.Wait(), p.Stderr.String())
 		assert.NotEmpty(t, p.Stdout.String())
 	}
+}
+
+func TestPlanEndsOnASignalWhileItReads(t *testing.T) {
+	t.Parallel()
+	self, err := os.Executable()
+	require.NoError(t, err)
+	cmd := exec.CommandContext(t.Context(), self, "plan", "-f", "-")
+	cmd.Env = hub.Env()
+	stdin, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	// This is more than a pipe holds, so it returns once the command is reading.
+	_, err = stdin.Write([]byte(strings.Repeat("\n", 1<<20)))
+	require.NoError(t, err)
+	require.NoError(t, cmd.Process.Signal(syscall.SIGTERM))
+	assert.EqualError(t, cmd.Wait(), "signal: terminated")
 }
