@@ -124,7 +124,7 @@ func (c *converter) convertMapping(node *yaml.Node, depth int) (content.Fields, 
 		if key.Kind == yaml.AliasNode {
 			key = key.Alias
 		}
-		if _, repeated := fields[key.Value]; repeated || key.Kind != yaml.ScalarNode {
+		if _, repeated := fields[key.Value]; repeated || key.Kind != yaml.ScalarNode || key.Value == "" && isNull(key) {
 			return nil, fmt.Errorf("has a key that is repeated or no scalar (line %d)", pair[0].Line)
 		}
 		c.bytesLeft -= len(key.Value)
