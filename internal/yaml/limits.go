@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
-
-	"go.yaml.in/yaml/v3"
 )
 
 const (
@@ -14,7 +12,7 @@ const (
 	maxConfigBytes = mebibyte
 	// maxObjectBytes is the largest request that an API server takes.
 	maxObjectBytes = 3 * mebibyte
-	// MaxKubeconfigBytes has room for a thousand contexts.
+	// MaxKubeconfigBytes is for a kubeconfig file. It has room for a thousand contexts.
 	MaxKubeconfigBytes = 16 * mebibyte
 	// maxListBytes is for a list of objects, such as kubectl get prints.
 	maxListBytes  = 64 * mebibyte
@@ -68,96 +66,6 @@ func manifestLimit(text []byte) (values int, err error) {
 	default:
 		return maxValues, nil
 	}
-}
-
-// estimateValues counts the punctuation that introduces a key or a value, outside quotes, block scalars and comments.
-// It runs before the parsers, which cannot be stopped and take 160 bytes for each value. treeSize has the exact count.
-func estimateValues(text []byte) (count int) {
-	isBlank := func(at int) bool { return at < 0 || at >= len(text) || text[at] <= ' ' }
-	atToken := true
-	for at := 0; at < len(text); at++ {
-		switch c := text[at]; {
-		case c <= ' ':
-			atToken = atToken || c == '\n'
-		case c == '#' && isBlank(at-1):
-			at += len(firstLine(text[at:])) - 1
-			atToken = true
-		case atToken && (c == '"' || c == '\''):
-			at += quotedLength(text[at:]) - 1
-		case atToken && (c == '|' || c == '>'):
-			at += blockLength(text[at:], indentOf(text[bytes.LastIndexByte(text[:at], '\n')+1:])) - 1
-		case c == ',' || c == '[' || c == '{', c == ':' && (atToken || isBlank(at+1)), atToken && (c == '-' || c == '?') && isBlank(at+1):
-			count++
-			atToken = true
-		default:
-			atToken = false
-		}
-	}
-	return count
-}
-
-func quotedLength(text []byte) int {
-	for at := 1; at < len(text); at++ {
-		if text[at] == text[0] {
-			return at + 1
-		}
-		if text[at] == '\\' && text[0] == '"' {
-			at++
-		}
-	}
-	return len(text)
-}
-
-// blockLength measures a block scalar, whose first line is the one with its | or >.
-func blockLength(text []byte, parentIndent int) int {
-	length, indent := len(firstLine(text)), 0
-	for line := range bytes.Lines(text[length:]) {
-		if len(bytes.TrimSpace(line)) > 0 {
-			if indent == 0 {
-				indent = max(indentOf(line), parentIndent+1)
-			}
-			if indentOf(line) < indent {
-				break
-			}
-		}
-		length += len(line)
-	}
-	return length
-}
-
-func indentOf(line []byte) int { return len(line) - len(bytes.TrimLeft(line, " ")) }
-
-// treeSize measures a document as it would be with its aliases expanded, and stops at the first limit.
-// The YAML libraries bound how many values aliases add, but not how long those are.
-type treeSize struct {
-	maxValues          int
-	values, aliasBytes int
-}
-
-func (s *treeSize) add(node *yaml.Node, depth int, inAlias bool) error {
-	if node.Kind == yaml.AliasNode {
-		node, inAlias = node.Alias, true
-	}
-	s.values++
-	if inAlias {
-		s.aliasBytes += len(node.Value) + len(`"",`)
-	}
-	switch {
-	case s.aliasBytes > maxAliasBytes, inAlias && s.values > s.maxValues:
-		return limitf("has aliases that expand to more than %d MiB or %d keys and values", maxAliasBytes/mebibyte, s.maxValues)
-	case s.values > s.maxValues:
-		return errTooManyValues(s.maxValues)
-	case depth > maxDepth && inAlias:
-		return limitf("has an anchor that contains itself, or aliases nested more than %d levels deep", maxDepth)
-	case depth > maxDepth:
-		return errTooDeep()
-	}
-	for _, child := range node.Content {
-		if err := s.add(child, depth+1, inAlias); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // deeperThan reports whether a JSON value has more levels below it.

@@ -216,34 +216,3 @@ func (p part) checkKeys(node *yaml.Node, levels int) error {
 	}
 	return nil
 }
-
-// parseTree returns the root of the one document that is not empty, or nil. It is for readers that need each scalar as it is spelt.
-// JSON is read as the YAML that it is.
-func parseTree(text string) (root *yaml.Node, err error) {
-	whole := part{text: []byte(text), line: 1}
-	if len(text) > maxObjectBytes {
-		return nil, errTooLarge(maxObjectBytes)
-	}
-	if estimateValues(whole.text) > maxValues {
-		return nil, errTooManyValues(maxValues)
-	}
-	for decoder := yaml.NewDecoder(bytes.NewReader(whole.text)); ; {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, whole.explain(err)
-		case isNull(document.Content[0]):
-		case root != nil:
-			return nil, ErrManyDocuments
-		default:
-			root = document.Content[0]
-			if err := (&treeSize{maxValues: maxValues}).add(root, 0, false); err != nil {
-				return nil, err
-			}
-		}
-	}
-}
-
-func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
