@@ -1,13 +1,10 @@
 package cache
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -24,9 +21,6 @@ const (
 	ReasonWatchFailed   = "WatchFailed"
 	ReasonInvalidObject = "InvalidObject"
 )
-
-// maxNamed is how many of the objects that cannot be read a message names. The log has them all.
-const maxNamed = 3
 
 // Health says how well an informer knows its kind. Its zero value means that it is about to start.
 type Health struct {
@@ -161,35 +155,4 @@ func (i *Informer) reportProblem() {
 		i.hasProblem = reason != ""
 		i.cache.opts.Report("cache of "+i.kind.Describe(), reason, health.Message(i.kind))
 	}
-}
-
-// describeInvalid needs i.mu.
-func (i *Informer) describeInvalid() (unread *client.ObjectKey, invalid error) {
-	if len(i.invalid) == 0 {
-		return nil, nil
-	}
-	keys := slices.SortedFunc(maps.Keys(i.invalid), func(a, b client.ObjectKey) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	})
-	if n := slices.IndexFunc(keys, func(key client.ObjectKey) bool { return i.get(key) == nil }); n >= 0 {
-		unread = new(keys[n])
-	}
-	var named []string
-	for _, key := range keys[:min(len(keys), maxNamed)] {
-		named = append(named, fmt.Sprintf("%s: %v", storeKey(key), i.invalid[key].err))
-	}
-	if more := len(keys) - maxNamed; more > 0 {
-		named = append(named, fmt.Sprintf("and %d more", more))
-	}
-	return unread, errors.New(strings.Join(named, "; "))
-}
-
-// whyInvalid returns nil unless the object exists and cannot be read.
-func (i *Informer) whyInvalid(key client.ObjectKey) error {
-	if i.Health().Invalid == nil {
-		return nil
-	}
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	return i.invalid[key].err
 }

@@ -34,6 +34,7 @@ type Informer struct {
 	started  time.Time
 	wakes    []goroutine.Signal // one for each reflector
 	synced   SyncMark
+	source   ListerWatcher // set before the reflectors start
 
 	// Reads use these, and take no lock of the informer's.
 	store         toolscache.Indexer
@@ -48,6 +49,7 @@ type Informer struct {
 	mu          sync.Mutex
 	namespaces  []*namespaceStore
 	invalid     map[client.ObjectKey]item
+	refetches   *workqueue.Queue[client.ObjectKey] // nil until a transform panics
 	lists       int
 	counted     int // objects that Options.Count was told of
 	listeners   map[*listener]struct{}
@@ -86,9 +88,8 @@ func startInformer(c *Cache, k kind.Kind, example client.Object, settings Settin
 
 // run finds the kind's resource, and then runs the reflectors.
 func (i *Informer) run() {
-	var source ListerWatcher
 	err := workqueue.Retry(i.ctx, workqueue.Backoff{Min: MinRetry, Max: MaxRetry}, i.wakes[0], func(ctx context.Context) (err error) {
-		if source, err = i.findSource(); err != nil {
+		if i.source, err = i.findSource(); err != nil {
 			logging.From(ctx).Debug("Cannot watch", zap.Error(err))
 			i.report(ctx, i.namespaces, false, err)
 		}
@@ -99,7 +100,7 @@ func (i *Informer) run() {
 	}
 	reflect := func(n int) {
 		reflector := Reflector[item]{
-			Source: source, Store: i.namespaces[n], Namespace: i.namespaces[n].name, Wake: i.wakes[n],
+			Source: i.source, Store: i.namespaces[n], Namespace: i.namespaces[n].name, Wake: i.wakes[n],
 			Stream: features.FeatureGates().Enabled(features.WatchListClient), WatchTimeout: i.cache.opts.WatchTimeout,
 		}
 		if i.settings.Labels != nil {
@@ -138,9 +139,13 @@ func (i *Informer) findSource() (ListerWatcher, error) {
 func (i *Informer) cleanUp() {
 	i.cache.remove(i, nil)
 	i.mu.Lock()
-	defer i.mu.Unlock()
 	i.count(-i.counted)
 	i.reportProblem()
+	refetches := i.refetches
+	i.mu.Unlock()
+	if refetches != nil {
+		<-refetches.Idle()
+	}
 }
 
 // Retry has a reflector that is failing try again now.

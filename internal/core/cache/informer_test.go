@@ -179,3 +179,22 @@ func TestCacheReportsWhatNoSubscriberDoes(t *testing.T) {
 		assert.Zero(t, all)
 	})
 }
+
+func TestTransformThatPanickedIsRetried(t *testing.T) {
+	onBothListPaths(t, func(t *testing.T, f *fixture) {
+		recovers := time.Now().Add(time.Hour)
+		f.settings.Transforms = []func(client.Object){func(obj client.Object) {
+			if w, ok := obj.(*Widget); ok {
+				w.Timeout.Duration *= 2
+			}
+			if time.Now().Before(recovers) {
+				panic("not yet")
+			}
+		}}
+		f.put("n/a", "1s")
+		s := f.subscribe()
+		pass(time.Hour + time.Minute)
+		assert.Equal(t, []string{"add a 2s"}, s.take())
+		assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 1}, s.health())
+	})
+}

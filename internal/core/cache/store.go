@@ -5,15 +5,12 @@ import (
 	"reflect"
 	"slices"
 
-	"go.uber.org/zap"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/object"
-	"github.com/skein/skein/internal/util/guard"
-	"github.com/skein/skein/internal/util/logging"
 )
 
 // namespaceStore is the part of an informer that one reflector fills: one namespace, or all. The informer's lock guards it.
@@ -50,9 +47,9 @@ func (s *namespaceStore) Delete(last item) {
 func (i *Informer) change(key client.ObjectKey, apply func(*Informer)) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	before := i.invalid[key]
+	before := i.invalid[key].Identity
 	apply(i)
-	if before.err != nil || i.invalid[key].err != nil {
+	if i.invalid[key].Identity != before {
 		i.publish()
 	}
 }
@@ -111,10 +108,7 @@ func (i *Informer) put(it item, restored bool) {
 		old = nil
 	}
 	if it.err != nil {
-		if i.invalid[it.Key].Identity != it.Identity {
-			logging.From(i.ctx).Error("Cannot read an object; the others go on", append(guard.Fields(it.err), zap.Stringer("object", it.Key))...)
-		}
-		i.invalid[it.Key] = it
+		i.markInvalid(it)
 		return
 	}
 	delete(i.invalid, it.Key)

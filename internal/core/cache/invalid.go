@@ -1,0 +1,101 @@
+package cache
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/logging"
+)
+
+const (
+	// maxNamed is how many of the objects that cannot be read a message names. The log has them all.
+	maxNamed = 3
+	// refetchesPerSecond keeps a transform that panics at every object from flooding the server.
+	refetchesPerSecond = 5
+)
+
+// markInvalid needs i.mu.
+func (i *Informer) markInvalid(it item) {
+	if i.invalid[it.Key].Identity != it.Identity {
+		logging.From(i.ctx).Error("Cannot read an object; the others go on", append(guard.Fields(it.err), zap.Stringer("object", it.Key))...)
+	}
+	i.invalid[it.Key] = it
+	// A panic may depend on more than the object, so it is retried. What does not decode never will.
+	if _, panicked := errors.AsType[*guard.PanicError](it.err); !panicked {
+		return
+	}
+	if i.refetches == nil {
+		opts := workqueue.Options{QPS: refetchesPerSecond, Backoff: workqueue.Backoff{Min: MinRetry, Max: time.Minute}}
+		i.refetches = workqueue.New(i.ctx, opts, i.refetch)
+	}
+	i.refetches.AddAfter(it.Key, MinRetry)
+}
+
+// refetch gets an object again, since a transform that panicked may have changed a part of it. Any newer state is left to the watch.
+func (i *Informer) refetch(ctx context.Context, key client.ObjectKey) workqueue.Outcome {
+	if i.whyInvalid(key) == nil {
+		return workqueue.Outcome{}
+	}
+	page, err := i.source.List(ctx, key.Namespace, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()})
+	if err == nil {
+		err = meta.EachListItem(page, func(received runtime.Object) error {
+			it, err := i.decode(received)
+			i.change(key, func(i *Informer) {
+				if err == nil && it.err == nil && i.invalid[key].Identity == it.Identity {
+					i.put(it, false)
+				}
+			})
+			return err
+		})
+	}
+	if err != nil {
+		logging.From(ctx).Debug("Cannot get an object again", zap.Stringer("object", key), zap.Error(err))
+	}
+	return workqueue.Outcome{Retry: true}
+}
+
+// describeInvalid needs i.mu.
+func (i *Informer) describeInvalid() (unread *client.ObjectKey, invalid error) {
+	if len(i.invalid) == 0 {
+		return nil, nil
+	}
+	keys := slices.SortedFunc(maps.Keys(i.invalid), func(a, b client.ObjectKey) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	if n := slices.IndexFunc(keys, func(key client.ObjectKey) bool { return i.get(key) == nil }); n >= 0 {
+		unread = new(keys[n])
+	}
+	var named []string
+	for _, key := range keys[:min(len(keys), maxNamed)] {
+		named = append(named, fmt.Sprintf("%s: %v", storeKey(key), i.invalid[key].err))
+	}
+	if more := len(keys) - maxNamed; more > 0 {
+		named = append(named, fmt.Sprintf("and %d more", more))
+	}
+	return unread, errors.New(strings.Join(named, "; "))
+}
+
+// whyInvalid returns nil unless the object exists and cannot be read.
+func (i *Informer) whyInvalid(key client.ObjectKey) error {
+	if i.Health().Invalid == nil {
+		return nil
+	}
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.invalid[key].err
+}
