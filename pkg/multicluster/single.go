@@ -14,6 +14,7 @@ import (
 
 // Single returns one cluster, named [LocalCluster], for loops that need no fleet. They use mgr's own
 // cache and client, and run while mgr does and is the leader. Nothing probes the cluster.
+// With controller-runtime's cache, a watch that fails after the first sync shows only in its log: see [NewCache].
 //
 // If mgr is nil or has stopped, adding a loop to the result fails.
 func Single(mgr manager.Manager) ClusterWatcher {

@@ -47,6 +47,8 @@ type Options struct {
 	// Report is given the problem of an informer that has no subscriber to report it, and an empty reason when that is over.
 	// It must not block, or call the cache.
 	Report func(source, reason, message string)
+	// Stop ends the context that New was given. Start calls it when its own context ends.
+	Stop func()
 }
 
 // Settings say which objects of a kind are cached, and what is kept of them.
@@ -98,7 +100,10 @@ func (c *Cache) Wait() {
 }
 
 // Start implements cache.Cache. The cache runs without it.
-func (c *Cache) Start(context.Context) error {
+func (c *Cache) Start(ctx context.Context) error {
+	if c.opts.Stop != nil {
+		defer context.AfterFunc(ctx, c.opts.Stop)()
+	}
 	c.Wait()
 	return nil
 }

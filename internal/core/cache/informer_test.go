@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/testenv/fakeapi"
 )
 
 func TestObjectThatCannotBeReadHoldsUpNoOther(t *testing.T) {
@@ -19,12 +20,12 @@ func TestObjectThatCannotBeReadHoldsUpNoOther(t *testing.T) {
 		t.Run(cause, func(t *testing.T) {
 			onBothListPaths(t, func(t *testing.T, f *fixture) {
 				f.settings.Transforms = []func(client.Object){func(obj client.Object) {
-					if w, ok := obj.(*Widget); ok && w.Timeout.Duration == 13*time.Second {
+					if w, ok := obj.(*fakeapi.Widget); ok && w.Timeout.Duration == 13*time.Second {
 						panic("unlucky")
 					}
 				}}
-				f.put("n/bad", bad)
-				f.put("n/good", "1s")
+				f.Put("n/bad", bad)
+				f.Put("n/good", "1s")
 				s := f.subscribe()
 				assert.Equal(t, []string{"add good 1s"}, s.take())
 				assert.Equal(t, cache.ReasonInvalidObject, s.health().Reason())
@@ -33,14 +34,14 @@ func TestObjectThatCannotBeReadHoldsUpNoOther(t *testing.T) {
 				require.ErrorContains(t, f.get("n", "bad"), cause)
 				require.NoError(t, f.get("n", "good"))
 
-				f.put("n/bad", "1s")
+				f.Put("n/bad", "1s")
 				assert.Equal(t, []string{"add bad 1s"}, s.take())
 				assert.Empty(t, s.health().Reason())
 
-				f.put("n/bad", bad)
-				f.setFaults(func() { f.down = true })
+				f.Put("n/bad", bad)
+				f.Interrupt(func() { f.Down = true })
 				pass(time.Minute)
-				f.edit(func() { f.down = false })
+				f.Edit(func() { f.Down = false })
 				pass(time.Minute)
 				assert.Empty(t, s.take(), "neither the watch nor the new list takes it for deleted")
 				assert.Nil(t, s.health().Unread)
@@ -48,7 +49,7 @@ func TestObjectThatCannotBeReadHoldsUpNoOther(t *testing.T) {
 				require.NoError(t, err)
 				assert.Equal(t, []string{"bad", "good"}, names)
 
-				f.delete("n/bad")
+				f.Delete("n/bad")
 				assert.Equal(t, []string{"delete bad"}, s.take())
 				assert.Empty(t, s.health().Reason())
 				assert.True(t, apierrors.IsNotFound(f.get("n", "bad")))
@@ -59,9 +60,9 @@ func TestObjectThatCannotBeReadHoldsUpNoOther(t *testing.T) {
 
 func TestRefusedNamespaceHoldsUpNoOther(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
-		f.settings.Namespaces, f.forbidden = []string{"lost", "n"}, "lost"
-		f.put("lost/a", "1s")
-		f.put("n/b", "1s")
+		f.settings.Namespaces, f.Forbidden = []string{"lost", "n"}, "lost"
+		f.Put("lost/a", "1s")
+		f.Put("n/b", "1s")
 		require.NoError(t, f.get("n", "b"))
 		s := f.subscribe()
 		assert.Equal(t, []string{"add b 1s"}, s.take())
@@ -71,10 +72,10 @@ func TestRefusedNamespaceHoldsUpNoOther(t *testing.T) {
 		assert.True(t, apierrors.IsForbidden(f.get("lost", "a")))
 		_, err := f.list("")
 		assert.True(t, apierrors.IsForbidden(err), "a part of the list must not pass for the whole")
-		_, err = f.cache.GetInformer(t.Context(), &Widget{})
+		_, err = f.cache.GetInformer(t.Context(), &fakeapi.Widget{})
 		require.NoError(t, err)
 
-		f.edit(func() { f.forbidden = "" })
+		f.Edit(func() { f.Forbidden = "" })
 		require.NoError(t, f.get("lost", "a"), "a read does not wait for the backoff")
 		assert.Equal(t, []string{"add a 1s"}, s.take())
 		assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 2}, s.health())
@@ -84,23 +85,23 @@ func TestRefusedNamespaceHoldsUpNoOther(t *testing.T) {
 func TestKnownObjectsAreDeletedOnlyWhenKnownToBeGone(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
 		for _, key := range []string{"n/same", "n/changed", "n/replaced", "n/gone", "n/bad", "lost/hidden", "other/outside"} {
-			f.put(key, "1s")
+			f.Put(key, "1s")
 		}
 		known := f.subscribe().leave()
-		f.put("n/changed", "2s")
-		f.delete("n/replaced")
-		f.put("n/replaced", "3s")
-		f.delete("n/gone")
-		f.put("n/bad", "1d")
-		f.delete("lost/hidden")
+		f.Put("n/changed", "2s")
+		f.Delete("n/replaced")
+		f.Put("n/replaced", "3s")
+		f.Delete("n/gone")
+		f.Put("n/bad", "1d")
+		f.Delete("lost/hidden")
 		f.settings.Namespaces = []string{"lost", "n"}
-		f.edit(func() { f.forbidden = "lost" })
+		f.Edit(func() { f.Forbidden = "lost" })
 
 		s := f.subscribe(known...)
 		assert.ElementsMatch(t, []string{"keep same 1s", "update changed 2s", "delete replaced", "add replaced 3s", "delete gone", "delete outside"}, s.take())
-		f.delete("n/bad")
+		f.Delete("n/bad")
 		assert.Equal(t, []string{"delete bad"}, s.take())
-		f.edit(func() { f.forbidden = "" })
+		f.Edit(func() { f.Forbidden = "" })
 		pass(cache.MaxRetry)
 		assert.Equal(t, []string{"delete hidden"}, s.take())
 	})
@@ -108,11 +109,11 @@ func TestKnownObjectsAreDeletedOnlyWhenKnownToBeGone(t *testing.T) {
 
 func TestRemovedKindTakesItsObjectsAlong(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
-		f.put("n/a", "1s")
+		f.Put("n/a", "1s")
 		known := f.subscribe().leave()
 		s := f.subscribe()
 		s.take()
-		f.setFaults(func() { f.removed = true })
+		f.Interrupt(func() { f.Removed = true })
 		pass(time.Minute)
 		assert.Equal(t, []string{"delete a"}, s.take())
 		assert.True(t, meta.IsNoMatchError(f.get("n", "a")))
@@ -124,36 +125,36 @@ func TestRemovedKindTakesItsObjectsAlong(t *testing.T) {
 
 func TestInformerStopsWithItsLastUser(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
-		f.put("n/a", "1s")
+		f.Put("n/a", "1s")
 		first, second := f.subscribe(), f.subscribe()
 		loop, stopLoop := context.WithCancel(t.Context())
-		require.NoError(t, f.cache.List(cache.ScopeReads(loop), &WidgetList{}))
+		require.NoError(t, f.cache.List(cache.ScopeReads(loop), &fakeapi.WidgetList{}))
 		controller, stopController := context.WithCancel(t.Context())
-		_, err := f.cache.Until(controller).GetInformer(t.Context(), &Widget{})
+		_, err := f.cache.Until(controller).GetInformer(t.Context(), &fakeapi.Widget{})
 		require.NoError(t, err)
 
 		for _, stop := range []context.CancelFunc{first.stop, stopLoop, stopController, second.stop} {
 			_, objects := f.reported()
 			assert.Equal(t, 1, objects)
-			assert.Equal(t, 1, f.openWatches())
+			assert.Equal(t, 1, f.OpenWatches())
 			stop()
 		}
 		_, objects := f.reported()
 		assert.Zero(t, objects)
-		assert.Zero(t, f.openWatches())
+		assert.Zero(t, f.OpenWatches())
 
 		require.NoError(t, f.get("n", "a"))
 		pass(time.Hour)
-		assert.Equal(t, 1, f.openWatches(), "any other read keeps the informer")
+		assert.Equal(t, 1, f.OpenWatches(), "any other read keeps the informer")
 	})
 }
 
 func TestCacheReportsWhatNoSubscriberDoes(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
 		f.settings.Namespaces = []string{"n"}
-		f.put("n/a", "1s")
+		f.Put("n/a", "1s")
 		require.NoError(t, f.get("n", "a"))
-		f.edit(func() { f.forbidden = "n" })
+		f.Edit(func() { f.Forbidden = "n" })
 		pass(noticed)
 		forbidden := map[string]string{"cache of test.skein.dev/v1 Widget": cache.ReasonForbidden}
 		problems, _ := f.reported()
@@ -173,9 +174,9 @@ func TestCacheReportsWhatNoSubscriberDoes(t *testing.T) {
 		pass(2 * time.Minute)
 		problems, _ = f.reported()
 		assert.Empty(t, problems, "nobody reads the kind any more")
-		f.takeRequests()
+		f.TakeRequests()
 		pass(time.Hour)
-		all, _ := f.takeRequests()
+		all, _ := f.TakeRequests()
 		assert.Zero(t, all)
 	})
 }
@@ -184,14 +185,14 @@ func TestTransformThatPanickedIsRetried(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
 		recovers := time.Now().Add(time.Hour)
 		f.settings.Transforms = []func(client.Object){func(obj client.Object) {
-			if w, ok := obj.(*Widget); ok {
+			if w, ok := obj.(*fakeapi.Widget); ok {
 				w.Timeout.Duration *= 2
 			}
 			if time.Now().Before(recovers) {
 				panic("not yet")
 			}
 		}}
-		f.put("n/a", "1s")
+		f.Put("n/a", "1s")
 		s := f.subscribe()
 		pass(time.Hour + time.Minute)
 		assert.Equal(t, []string{"add a 2s"}, s.take())

@@ -17,16 +17,16 @@ const noticed = 150 * time.Second
 
 func TestChangesArriveInOrderAcrossRenewals(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
-		f.put("n/a", "1s")
+		f.Put("n/a", "1s")
 		s := f.subscribe()
 		assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 1}, s.health())
 		assert.Equal(t, []string{"add a 1s"}, s.take())
 		for range 3 {
-			f.put("n/a", "2s")
+			f.Put("n/a", "2s")
 			pass(noticed)
-			f.delete("n/a")
+			f.Delete("n/a")
 			pass(noticed)
-			f.put("n/a", "1s")
+			f.Put("n/a", "1s")
 			assert.Equal(t, []string{"update a 2s", "delete a", "add a 1s"}, s.take())
 		}
 		assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 1}, s.health(), "a renewal takes no new list")
@@ -38,12 +38,12 @@ func TestIdleKindCostsOneRequestAMinute(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onBothListPaths(t, func(t *testing.T, f *fixture) {
 				for n := range objects {
-					f.put(fmt.Sprint("n/", n), "1s")
+					f.Put(fmt.Sprint("n/", n), "1s")
 				}
 				f.subscribe()
-				f.takeRequests()
+				f.TakeRequests()
 				pass(time.Hour)
-				all, lists := f.takeRequests()
+				all, lists := f.TakeRequests()
 				assert.InDelta(t, 57, all, 3)
 				assert.Zero(t, lists)
 			})
@@ -54,25 +54,25 @@ func TestIdleKindCostsOneRequestAMinute(t *testing.T) {
 func TestLongListIsPaged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t)
-		f.plainLists = true
+		f.PlainLists = true
 		for n := range 1001 {
-			f.put(fmt.Sprint("n/", n), "1s")
+			f.Put(fmt.Sprint("n/", n), "1s")
 		}
 		assert.Len(t, f.subscribe().take(), 1001)
-		_, pages := f.takeRequests()
+		_, pages := f.TakeRequests()
 		assert.Equal(t, 3, pages)
 	})
 }
 
 func TestSilentWatchIsReplaced(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
-		f.put("n/a", "1s")
+		f.Put("n/a", "1s")
 		s := f.subscribe()
 		s.take()
 		// With streaming lists, the first watch is another kind of request than the second.
 		for _, name := range []string{"b", "c"} {
-			f.silenceWatches()
-			f.put("n/"+name, "1s")
+			f.SilenceWatches()
+			f.Put("n/"+name, "1s")
 			require.Empty(t, s.take())
 			pass(noticed)
 			assert.Equal(t, []string{"add " + name + " 1s"}, s.take())
@@ -84,8 +84,8 @@ func TestSilentWatchIsReplaced(t *testing.T) {
 func TestStreamingListWithoutItsBookmarkFallsBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t)
-		f.noBookmark = true
-		f.put("n/a", "1s")
+		f.NoBookmark = true
+		f.Put("n/a", "1s")
 		names, err := f.list("")
 		require.NoError(t, err, "it is in time for the first read")
 		assert.Equal(t, []string{"a"}, names)
@@ -97,18 +97,18 @@ func TestRestoredServerIsListedAgain(t *testing.T) {
 		undone func(*fixture)
 		want   []string
 	}{
-		"a creation": {func(f *fixture) { f.put("n/b", "1s") }, []string{"delete b"}},
-		"an update":  {func(f *fixture) { f.put("n/a", "2s") }, []string{"update a 1s"}},
-		"a deletion": {func(f *fixture) { f.delete("n/a") }, []string{"add a 1s"}},
+		"a creation": {func(f *fixture) { f.Put("n/b", "1s") }, []string{"delete b"}},
+		"an update":  {func(f *fixture) { f.Put("n/a", "2s") }, []string{"update a 1s"}},
+		"a deletion": {func(f *fixture) { f.Delete("n/a") }, []string{"add a 1s"}},
 	}
 	for name, change := range changes {
 		// Writes to other kinds may take the restored server's version past the watch's.
 		for _, otherWrites := range []int{0, 1, 100} {
 			t.Run(fmt.Sprint(name, " and ", otherWrites, " writes"), func(t *testing.T) {
 				onBothListPaths(t, func(t *testing.T, f *fixture) {
-					f.put("n/a", "1s")
+					f.Put("n/a", "1s")
 					s := f.subscribe()
-					restore := f.backUp()
+					restore := f.BackUp()
 					change.undone(f)
 					s.take()
 
@@ -124,16 +124,16 @@ func TestRestoredServerIsListedAgain(t *testing.T) {
 
 func TestRestoredServerMayReuseAVersion(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
-		f.put("n/a", "1s")
+		f.Put("n/a", "1s")
 		s := f.subscribe()
-		restore := f.backUp()
-		f.put("n/a", "2s")
-		f.put("n/b", "1s")
+		restore := f.BackUp()
+		f.Put("n/a", "2s")
+		f.Put("n/b", "1s")
 		s.take()
 
-		f.silenceWatches()
+		f.SilenceWatches()
 		restore(0)
-		f.put("n/a", "3s")
+		f.Put("n/a", "3s")
 		pass(15 * time.Second)
 		assert.Equal(t, []string{"delete b", "update a 3s"}, s.take())
 	})
@@ -141,14 +141,14 @@ func TestRestoredServerMayReuseAVersion(t *testing.T) {
 
 func TestChangeBetweenTwoWatchesIsNoRestore(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
-		f.put("n/a", "1s")
+		f.Put("n/a", "1s")
 		s := f.subscribe()
 		pass(time.Minute)
 		s.take()
-		f.setFaults(func() { f.busy = true })
-		f.delete("n/a")
+		f.Interrupt(func() { f.Busy = true })
+		f.Delete("n/a")
 		assert.Equal(t, cache.ReasonWatchFailed, s.health().Reason())
-		f.edit(func() { f.busy = false })
+		f.Edit(func() { f.Busy = false })
 		pass(time.Minute)
 		assert.Equal(t, []string{"delete a"}, s.take())
 		assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 1}, s.health())
@@ -157,21 +157,21 @@ func TestChangeBetweenTwoWatchesIsNoRestore(t *testing.T) {
 
 func TestOutageKeepsTheLastStateAndEndsInItsNetEffect(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
-		f.put("n/gone", "1s")
-		f.put("n/replaced", "1s")
-		f.put("n/same", "1s")
+		f.Put("n/gone", "1s")
+		f.Put("n/replaced", "1s")
+		f.Put("n/same", "1s")
 		s := f.subscribe()
 		s.take()
-		f.setFaults(func() { f.down = true })
-		f.delete("n/gone")
-		f.delete("n/replaced")
-		f.put("n/replaced", "2s")
+		f.Interrupt(func() { f.Down = true })
+		f.Delete("n/gone")
+		f.Delete("n/replaced")
+		f.Put("n/replaced", "2s")
 		pass(time.Minute)
 		names, err := f.list("")
 		require.NoError(t, err)
 		assert.Equal(t, []string{"gone", "replaced", "same"}, names)
 
-		f.edit(func() { f.down = false })
+		f.Edit(func() { f.Down = false })
 		pass(cache.MaxRetry)
 		assert.Equal(t, []string{"delete gone", "delete replaced", "add replaced 2s"}, s.take())
 	})
@@ -180,10 +180,10 @@ func TestOutageKeepsTheLastStateAndEndsInItsNetEffect(t *testing.T) {
 func TestPageThatIsNoListDeletesNothing(t *testing.T) {
 	for _, page := range []string{"{}", "<html></html>"} {
 		onBothListPaths(t, func(t *testing.T, f *fixture) {
-			f.put("n/a", "1s")
+			f.Put("n/a", "1s")
 			s := f.subscribe()
 			s.take()
-			f.setFaults(func() { f.body = page })
+			f.Interrupt(func() { f.Body = page })
 			pass(time.Minute)
 			assert.Empty(t, s.take())
 			assert.Equal(t, cache.ReasonWatchFailed, s.health().Reason())

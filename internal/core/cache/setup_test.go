@@ -12,41 +12,18 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/object"
 	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/testenv/fakeapi"
 )
-
-type Widget struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata"`
-	Timeout           metav1.Duration `json:"timeout"`
-}
-
-func (w *Widget) DeepCopyObject() runtime.Object {
-	return &Widget{w.TypeMeta, *w.ObjectMeta.DeepCopy(), w.Timeout}
-}
-
-type WidgetList struct {
-	metav1.TypeMeta `json:",inline"`
-	metav1.ListMeta `json:"metadata"`
-	Items           []Widget `json:"items"`
-}
-
-func (l *WidgetList) DeepCopyObject() runtime.Object {
-	return &WidgetList{l.TypeMeta, l.ListMeta, slices.Clone(l.Items)}
-}
 
 // fixture is a cache of one server's widgets.
 type fixture struct {
-	*server
+	*fakeapi.Server
 	t        *testing.T
 	cache    *cache.Cache
 	kind     kind.Kind
@@ -63,7 +40,7 @@ func onBothListPaths(t *testing.T, test func(t *testing.T, f *fixture)) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				f := newFixture(t)
-				f.plainLists = plain
+				f.PlainLists = plain
 				test(t, f)
 			})
 		})
@@ -71,18 +48,15 @@ func onBothListPaths(t *testing.T, test func(t *testing.T, f *fixture)) {
 }
 
 func newFixture(t *testing.T) *fixture {
-	scheme, version := runtime.NewScheme(), schema.GroupVersion{Group: "test.skein.dev", Version: "v1"}
-	scheme.AddKnownTypes(version, &Widget{}, &WidgetList{})
-	metav1.AddToGroupVersion(scheme, version)
-	k, err := kind.Of(&Widget{}, scheme)
+	scheme := fakeapi.NewScheme()
+	k, err := kind.Of(&fakeapi.Widget{}, scheme)
 	require.NoError(t, err)
-	mapper := meta.NewDefaultRESTMapper(nil)
-	mapper.Add(k.GVK, meta.RESTScopeNamespace)
-	mapper.Add(schema.FromAPIVersionAndKind("apiextensions.k8s.io/v1", "CustomResourceDefinition"), meta.RESTScopeRoot)
-
-	f := &fixture{server: newServer(), t: t, kind: k, problems: map[string]string{}}
-	f.cache, err = cache.New(t.Context(), &rest.Config{Host: "http://server", QPS: -1}, cache.Options{
-		Cluster: "east", Scheme: scheme, Mapper: mapper, HTTPClient: &http.Client{Transport: f.server}, ReadTimeout: 20 * time.Second,
+	f := &fixture{Server: fakeapi.NewServer(), t: t, kind: k, problems: map[string]string{}}
+	config, httpClient := &rest.Config{Host: "http://server", QPS: -1}, &http.Client{Transport: f.Server}
+	mapper, err := cache.NewMapper(config, httpClient)
+	require.NoError(t, err)
+	f.cache, err = cache.New(t.Context(), config, cache.Options{
+		Cluster: "east", Scheme: scheme, Mapper: mapper, HTTPClient: httpClient, ReadTimeout: 20 * time.Second,
 		Settings: func(kind.Kind) cache.Settings { return f.settings },
 		Count: func(_ kind.Kind, change int) {
 			f.reports.Lock()
@@ -116,11 +90,11 @@ func (f *fixture) reported() (problems map[string]string, objects int) {
 }
 
 func (f *fixture) get(namespace, name string) error {
-	return f.cache.Get(f.t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &Widget{})
+	return f.cache.Get(f.t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &fakeapi.Widget{})
 }
 
 func (f *fixture) list(namespace string) (names []string, err error) {
-	var list WidgetList
+	var list fakeapi.WidgetList
 	err = f.cache.List(f.t.Context(), &list, client.InNamespace(namespace))
 	for _, w := range list.Items {
 		names = append(names, w.Name)
@@ -167,7 +141,7 @@ func (s *subscriber) onEvent(event cache.Event) {
 		verb = "keep"
 	}
 	s.objects[event.New.Key] = event.New
-	if w, ok := event.New.Shared().(*Widget); ok {
+	if w, ok := event.New.Shared().(*fakeapi.Widget); ok {
 		s.events = append(s.events, fmt.Sprint(verb, " ", w.Name, " ", w.Timeout.Duration))
 	}
 }

@@ -35,7 +35,7 @@ func runHook(
 	limited := ctx
 	if timeout > 0 {
 		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the hook has taken more than its Timeout of %v: %w", timeout, context.DeadlineExceeded))
+		limited, cancel = context.WithTimeoutCause(ctx, timeout, timeoutError(timeout))
 		defer cancel()
 	}
 	err = guard.Call(func() (err error) {
@@ -65,6 +65,15 @@ func runHook(
 	}
 	return outcome, err
 }
+
+// timeoutError counts as context.DeadlineExceeded.
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string {
+	return fmt.Sprintf("the hook has taken more than its Timeout of %v", time.Duration(e))
+}
+
+func (timeoutError) Unwrap() error { return context.DeadlineExceeded }
 
 // OutcomeOf returns what a hook's results ask for. With an error, only the result's priority counts.
 func OutcomeOf(result ctrlreconcile.Result, err error) workqueue.Outcome {

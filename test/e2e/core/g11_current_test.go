@@ -12,9 +12,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
 	"github.com/skein/skein/test/internal/await"
@@ -85,4 +87,24 @@ func TestG11InformersStopWithTheirLoop(t *testing.T) {
 	stop()
 	awaitCached(0)
 	require.Empty(t, m.awaitState("east", multicluster.StateReady, multicluster.ReasonConnected).Problems)
+}
+
+func TestG11SingleWithNewCacheFollowsARestore(t *testing.T) {
+	t.Parallel()
+	fleet := fleettest.New(t, fleettest.Options{})
+	_, err := fleet.NewManager(manager.Options{NewCache: multicluster.NewCache, Cache: cache.Options{SyncPeriod: new(time.Hour)}})
+	require.ErrorContains(t, err, "takes only")
+	hub, err := fleet.NewManager(manager.Options{NewCache: multicluster.NewCache, Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{fleet.Namespace: {}}}})
+	require.NoError(t, err)
+	r := &rig{journal: &journal{t: t}, t: t, ctx: t.Context(), fleet: fleet}
+	r.must(reconcile.NewLoop[configMap]("maps", multicluster.Single(hub), reconcile.Options{}).Add(r.ctx, r.hooks()))
+	run(t, hub)
+
+	r.put(fleet.Hub, "kept", "1")
+	backup, err := fleet.Hub.Backup(r.ctx)
+	r.must(err)
+	r.put(fleet.Hub, "lost", "1")
+	r.await(" reconcile kept=1", " reconcile lost=1")
+	r.must(fleet.Hub.Restore(r.ctx, backup, fleettest.RestoreOptions{NoOutage: true}))
+	r.awaitExactly("", " reconcile kept=1", " reconcile lost=1", " deleted lost")
 }

@@ -1,4 +1,5 @@
-package cache_test
+// Package fakeapi is an API server in memory, for unit tests on synctest's clock. The end-to-end suites play the same faults on real servers.
+package fakeapi
 
 import (
 	"bytes"
@@ -23,21 +24,24 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// server serves widgets from memory, so that tests can run on synctest's clock. The end-to-end suites play the same faults on real servers.
-type server struct {
+// Server is an http.RoundTripper that serves widgets.
+type Server struct {
 	mu sync.Mutex
-	serverFaults
-	history  []record // one for each version, from 1
+	Faults
+	history  []record // one for each version, from 1; an empty one is a write to another kind
 	changed  chan struct{}
 	watches  map[*io.PipeWriter]*bool // and whether each is silent
 	requests []url.Values
 }
 
-type serverFaults struct {
-	plainLists, noBookmark, removed, down, busy bool
-	forbidden                                   string // a namespace
-	// body replaces each answer.
-	body string
+// Faults may be set before the first request, and then within Edit or Interrupt.
+type Faults struct {
+	// Removed takes the kind away, Down fails each request, and Busy answers 429.
+	PlainLists, NoBookmark, Removed, Down, Busy bool
+	// Forbidden is a namespace.
+	Forbidden string
+	// Body replaces each answer.
+	Body string
 }
 
 type record struct {
@@ -46,13 +50,13 @@ type record struct {
 	event             watch.EventType
 }
 
-func newServer() *server {
-	s := &server{changed: make(chan struct{}), watches: map[*io.PipeWriter]*bool{}}
-	s.writeOtherKinds(1)
-	return s
+// NewServer returns a server with no widgets.
+func NewServer() *Server {
+	return &Server{history: make([]record, 1), changed: make(chan struct{}), watches: map[*io.PipeWriter]*bool{}}
 }
 
-func (s *server) edit(change func()) {
+// Edit makes a change under the server's lock.
+func (s *Server) Edit(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change()
@@ -60,9 +64,9 @@ func (s *server) edit(change func()) {
 	s.changed = make(chan struct{})
 }
 
-// put writes the widget "namespace/name". Its Go type refuses a timeout such as "1d".
-func (s *server) put(key, timeout string) {
-	s.edit(func() {
+// Put writes the widget "namespace/name". Its Go type refuses a timeout such as "1d".
+func (s *Server) Put(key, timeout string) {
+	s.Edit(func() {
 		next := record{key, fmt.Sprint("uid", len(s.history)), timeout, len(s.history) + 1, watch.Added}
 		if old, found := s.state()[key]; found {
 			next.uid, next.event = old.uid, watch.Modified
@@ -71,58 +75,57 @@ func (s *server) put(key, timeout string) {
 	})
 }
 
-func (s *server) delete(key string) {
-	s.edit(func() {
+// Delete deletes a widget that exists.
+func (s *Server) Delete(key string) {
+	s.Edit(func() {
 		last := s.state()[key]
 		last.version, last.event = len(s.history)+1, watch.Deleted
 		s.history = append(s.history, last)
 	})
 }
 
-func (s *server) writeOtherKinds(writes int) {
-	s.edit(func() { s.history = append(s.history, make([]record, writes)...) })
-}
-
-// backUp returns a function that restores the present state, lets other kinds raise the version again, and ends the watches.
-func (s *server) backUp() (restore func(otherWrites int)) {
+// BackUp returns a function that restores the present state, lets other kinds raise the version again, and ends the watches.
+func (s *Server) BackUp() (restore func(otherWrites int)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	saved := slices.Clone(s.history)
 	return func(otherWrites int) {
-		s.setFaults(func() { s.history = append(saved, make([]record, otherWrites)...) })
+		s.Interrupt(func() { s.history = slices.Concat(saved, make([]record, otherWrites)) })
 	}
 }
 
-// setFaults also ends the open watches.
-func (s *server) setFaults(change func()) {
-	s.edit(func() {
+// Interrupt is Edit, and also ends the open watches.
+func (s *Server) Interrupt(change func()) {
+	s.Edit(func() {
 		change()
 		for w := range s.watches {
-			w.CloseWithError(nil)
+			_ = w.Close() // It never fails.
 		}
 	})
 }
 
-func (s *server) silenceWatches() {
-	s.edit(func() {
+// SilenceWatches has the open watches send nothing more, and never end.
+func (s *Server) SilenceWatches() {
+	s.Edit(func() {
 		for _, silent := range s.watches {
 			*silent = true
 		}
 	})
 }
 
-func (s *server) openWatches() int {
+// OpenWatches counts the watches.
+func (s *Server) OpenWatches() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.watches)
 }
 
-// takeRequests returns the number of requests since the last call, and how many of them were for the whole collection.
-func (s *server) takeRequests() (all, lists int) {
+// TakeRequests returns the number of requests since the last call, and how many of them were for the whole collection.
+func (s *Server) TakeRequests() (all, lists int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, query := range s.requests {
-		if query.Has("sendInitialEvents") && !s.plainLists || query.Get("limit") == "500" {
+		if query.Has("sendInitialEvents") && !s.PlainLists || query.Get("limit") == "500" {
 			lists++
 		}
 	}
@@ -130,7 +133,7 @@ func (s *server) takeRequests() (all, lists int) {
 	return all, lists
 }
 
-func (s *server) state() map[string]record {
+func (s *Server) state() map[string]record {
 	state := map[string]record{}
 	for _, r := range s.history {
 		if state[r.key] = r; r.event == watch.Deleted || r.key == "" {
@@ -145,7 +148,8 @@ func (r record) json() string {
 	return fmt.Sprintf(`{"metadata":{"namespace":%q,"name":%q,"uid":%q,"resourceVersion":"%d"},"timeout":%q}`, path.Clean(namespace), name, r.uid, r.version, r.timeout)
 }
 
-func (s *server) RoundTrip(req *http.Request) (*http.Response, error) {
+// RoundTrip implements http.RoundTripper.
+func (s *Server) RoundTrip(req *http.Request) (*http.Response, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	query := req.URL.Query()
@@ -153,21 +157,27 @@ func (s *server) RoundTrip(req *http.Request) (*http.Response, error) {
 	_, namespace, _ := strings.Cut(path.Dir(req.URL.Path), "/namespaces/")
 	resource := schema.GroupResource{Resource: "widgets"}
 	switch {
-	case s.down:
+	case s.Down:
 		return nil, errors.New("no route to host")
-	case s.body != "":
-		return respond(http.StatusOK, strings.NewReader(s.body)), nil
+	case s.Body != "":
+		return respond(http.StatusOK, strings.NewReader(s.Body)), nil
 	case strings.HasSuffix(req.URL.Path, "/customresourcedefinitions"):
 		return respond(http.StatusOK, strings.NewReader(`{"apiVersion":"meta.k8s.io/v1","kind":"PartialObjectMetadataList"}`)), nil
-	case req.URL.Path == "/api" || req.URL.Path == "/apis":
+	case req.URL.Path == "/api":
+		return respond(http.StatusOK, strings.NewReader(`{"kind":"APIVersions"}`)), nil
+	case req.URL.Path == "/apis":
 		return respond(http.StatusOK, strings.NewReader("{}")), nil
-	case s.removed:
+	case req.URL.Path == "/apis/apiextensions.k8s.io/v1":
+		return discover("customresourcedefinitions", "CustomResourceDefinition", false)
+	case s.Removed:
 		return refuse(apierrors.NewNotFound(resource, ""))
-	case s.busy:
+	case req.URL.Path == "/apis/"+group+"/v1":
+		return discover("widgets", "Widget", true)
+	case s.Busy:
 		return refuse(apierrors.NewTooManyRequests("busy", 0))
-	case namespace != "" && namespace == s.forbidden:
+	case namespace != "" && namespace == s.Forbidden:
 		return refuse(apierrors.NewForbidden(resource, "", fmt.Errorf("not in %s", namespace)))
-	case query.Has("sendInitialEvents") && s.plainLists:
+	case query.Has("sendInitialEvents") && s.PlainLists:
 		return refuse(apierrors.NewBadRequest("no streaming lists"))
 	}
 	name := strings.TrimPrefix(query.Get("fieldSelector"), "metadata.name=")
@@ -195,7 +205,7 @@ func (s *server) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // watch accepts a version in the future and waits for it, as kube-apiserver does.
-func (s *server) watch(ctx context.Context, query url.Values, items []string, selects func(string) bool) io.Reader {
+func (s *Server) watch(ctx context.Context, query url.Values, items []string, selects func(string) bool) io.Reader {
 	const event = `{"type":%q,"object":%s}`
 	var unsent bytes.Buffer
 	sent := number(query.Get("resourceVersion"))
@@ -203,7 +213,7 @@ func (s *server) watch(ctx context.Context, query url.Values, items []string, se
 		for _, item := range items {
 			fmt.Fprintf(&unsent, event, watch.Added, item)
 		}
-		if sent = len(s.history); !s.noBookmark {
+		if sent = len(s.history); !s.NoBookmark {
 			fmt.Fprintf(&unsent, event, watch.Bookmark, fmt.Sprintf(`{"metadata":{"resourceVersion":"%d","annotations":{"k8s.io/initial-events-end":"true"}}}`, sent))
 		}
 	}
@@ -212,8 +222,8 @@ func (s *server) watch(ctx context.Context, query url.Values, items []string, se
 	s.watches[writer] = silent
 	ctx, closed := context.WithCancel(ctx)
 	go func() {
-		defer s.edit(func() { delete(s.watches, writer) })
-		defer writer.CloseWithError(nil)
+		defer s.Edit(func() { delete(s.watches, writer) })
+		defer func() { _ = writer.Close() }() // It never fails.
 		for {
 			s.mu.Lock()
 			for ; sent < len(s.history) && !*silent; sent++ {
@@ -257,6 +267,11 @@ func respond(code int, body io.Reader) *http.Response {
 		closer = io.NopCloser(body)
 	}
 	return &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}}, Body: closer}
+}
+
+func discover(resource, kind string, namespaced bool) (*http.Response, error) {
+	body, err := json.Marshal(metav1.APIResourceList{APIResources: []metav1.APIResource{{Name: resource, Kind: kind, Namespaced: namespaced}}})
+	return respond(http.StatusOK, bytes.NewReader(body)), err
 }
 
 func refuse(refusal *apierrors.StatusError) (*http.Response, error) {
