@@ -65,6 +65,9 @@ type SyncerConfig struct {
 	// GracePeriod is how long copies stay when the broker or the member comes back without their sources. The default is 10 minutes.
 	// A deletion that the syncer sees happen never waits.
 	GracePeriod time.Duration
+	// WatchTimeout is how long a watch runs before it is renewed, which takes two small requests. That finds a watch that has
+	// gone silent, a permission that was withdrawn, and a server that was restored. The default is 2 minutes.
+	WatchTimeout time.Duration
 	// Registerer takes all metrics. By default, those of SyncCounterOpts go to Prometheus's registry and skein's to controller-runtime's.
 	Registerer prometheus.Registerer
 	// Logger defaults to the one in the context of Run, and then to controller-runtime's.

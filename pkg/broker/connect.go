@@ -109,7 +109,7 @@ func (s *Syncer) open(e *endpoint.Endpoint, name string, client dynamic.Interfac
 		}
 		s.connections, e.Client, e.Mapper = append(s.connections, c), c.client, c.mapper
 	}
-	if !kind.IsNil(client) {
+	if e.OwnClient = kind.IsNil(client); !e.OwnClient {
 		e.Client = client
 	}
 	return nil

@@ -49,7 +49,7 @@ func (c *SyncerConfig) directions(local, broker *endpoint.Endpoint) ([]direction
 		checkText("LocalClusterID", c.LocalClusterID, "label value", validation.IsValidLabelValue),
 		checkText("Name", c.Name, "label value", validation.IsValidLabelValue),
 		checkNamespace("LocalNamespace", c.LocalNamespace), checkNamespace("BrokerNamespace", c.BrokerNamespace),
-		checkPeriod("GracePeriod", c.GracePeriod),
+		checkPeriod("GracePeriod", c.GracePeriod), checkPeriod("WatchTimeout", c.WatchTimeout),
 	}
 	if c.BrokerNamespace == "" {
 		errs = append(errs, fmt.Errorf("BrokerNamespace is empty, and so is $%s", namespaceVariable))

@@ -8,9 +8,9 @@ import (
 
 	"go.uber.org/zap"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/client-go/tools/cache"
+	toolscache "k8s.io/client-go/tools/cache"
 
+	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/util/guard"
 	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
@@ -30,7 +30,7 @@ const (
 	reasonUnavailable   = "unavailable"
 )
 
-// Failures returns an error for each object whose last attempt failed, and which is being retried.
+// Failures returns an error for each object whose last attempt failed, and which is being retried, and for each that cannot be read.
 // Each names the cluster, the object and the cause, and wraps ErrOtherOrigin or the server's error.
 func (s *Syncer) Failures() []error {
 	var failures []error
@@ -40,6 +40,11 @@ func (s *Syncer) Failures() []error {
 			failures = append(failures, p.named(key, r.failure))
 		}
 		p.mu.Unlock()
+	}
+	for _, m := range s.watches.all() {
+		for _, err := range m.Unreadable() {
+			failures = append(failures, fmt.Errorf("reading %s in %s: %w", kindName(m.GVK), m.Endpoint.Name, err))
+		}
 	}
 	slices.SortFunc(failures, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	return failures
@@ -58,7 +63,7 @@ func hookError(hook string, err error) error {
 
 func reasonOf(err error) string {
 	_, hook := errors.AsType[hookFailure](err)
-	switch {
+	switch health := (cache.Health{Err: err}).Reason(); {
 	case hook:
 		return reasonHook
 	case errors.Is(err, ErrOtherOrigin):
@@ -69,9 +74,9 @@ func reasonOf(err error) string {
 		return reasonUnauthorized
 	case missingNamespace(err) != "":
 		return reasonNoNamespace
-	case apierrors.IsForbidden(err):
+	case health == cache.ReasonForbidden:
 		return reasonForbidden
-	case meta.IsNoMatchError(err) || apierrors.IsNotFound(err):
+	case health == cache.ReasonKindNotServed || apierrors.IsNotFound(err):
 		return reasonNotServed
 	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) || errors.Is(err, endpoint.ErrNoNamespace):
 		return reasonInvalid
@@ -131,4 +136,4 @@ func (p *pipeline) wakeFor(namespace string) {
 	}
 }
 
-func objectName(key wire.Key) string { return cache.NamespacedNameAsObjectName(key).String() }
+func objectName(key wire.Key) string { return toolscache.NamespacedNameAsObjectName(key).String() }

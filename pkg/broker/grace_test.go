@@ -160,16 +160,17 @@ func TestExportsOutlastTheGracePeriodOfAnEmptyMember(t *testing.T) {
 
 func TestCopiesOutlastAServerThatHasGoneBackInTime(t *testing.T) {
 	run(t, func(r *fixture) {
-		// A fake numbers its lists from 1, so each list is older than these objects.
-		sides := map[*server]*corev1.ConfigMap{r.local: configMap("app/mine", "1"), r.hub: configMap("hub/theirs", "1", fromWest)}
+		// A fake numbers its lists from 1, so each list is older than these objects' events.
+		mine, theirs := configMap("app/mine", "1"), configMap("hub/theirs", "1", fromWest)
+		mine.ResourceVersion, theirs.ResourceVersion = "1000", "1000"
 		r.local.put("app/older", "1")
 		cutLocal, healLocal := r.local.outages()
 		cutHub, healHub := r.hub.outages()
-		for side, obj := range sides {
-			obj.ResourceVersion = "1000"
-			side.store(obj)
-		}
 		r.start()
+		r.local.store(mine)
+		synctest.Wait()
+		r.hub.store(theirs)
+		synctest.Wait()
 		cutLocal()
 		cutHub()
 		r.local.remove("app/mine")

@@ -140,7 +140,7 @@ func TestRepeatedRepairsBackOffButDelayNoUpdate(t *testing.T) {
 			r.hub.edit("hub/a", func(obj *corev1.ConfigMap) { obj.Data["value"] = "edited" })
 			time.Sleep(100 * time.Millisecond)
 		}
-		assert.InDelta(r, 20, r.metric("skein_broker_writes_total", labels.Set{"verb": "update"}), 3, "in five minutes")
+		assert.InDelta(r, 24, r.metric("skein_broker_writes_total", labels.Set{"verb": "update"}), 3, "in five minutes")
 		r.local.put("app/a", "2")
 		r.hub.holds("hub/a=2")
 	})

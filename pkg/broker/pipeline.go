@@ -65,7 +65,7 @@ func (p *pipeline) prepare(ctx context.Context, workers int) {
 		defer p.mu.Unlock()
 		p.countLocatedLocked()
 	})
-	p.sources.Listen(endpoint.Listener{Changed: p.observe, Listed: func() {
+	p.sources.Listen(endpoint.Listener{Changed: p.observe, Watching: func() {
 		countList()
 		p.reportLost()
 	}})

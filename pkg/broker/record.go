@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/skein/skein/internal/core/applier"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
@@ -56,8 +57,7 @@ type record struct {
 	lastWrite *wire.LastWrite
 	// needsCheck is whether the copy may have drifted. needsRead is whether its cached state cannot be trusted.
 	needsCheck, needsRead bool
-	repairs               int
-	repaired              time.Time
+	repairs               applier.Damper
 
 	running bool
 	taken   bool // whether the current run handles events[0]

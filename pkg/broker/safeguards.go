@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
@@ -30,7 +31,7 @@ func (j *job) checkClusterID(obj *wire.Object) error {
 // noteCleaned remembers that obj was cleaned up, for longer than another member's repair or a retry of checkClusterID can take.
 func (j *job) noteCleaned(obj *wire.Object) {
 	if j.up && obj.Source.UID != "" {
-		j.cleaned.Set(obj.Source.UID, struct{}{}, repairBackoffReset)
+		j.cleaned.Set(obj.Source.UID, struct{}{}, 2*workqueue.DefaultMaxBackoff)
 	}
 }
 

@@ -63,7 +63,7 @@ func (p *pipeline) findCopiesOfBrokerKind(first *targetIndex) {
 		if err != nil {
 			return err
 		}
-		copies, _, err := from.List(p.ctx, scope.Selectors)
+		copies, err := from.List(p.ctx, scope.Selectors)
 		for _, obj := range copies {
 			if obj.Source.Kind == p.sourceTemplate.Kind {
 				p.targetIndexFor(scope.GVK)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -50,12 +49,9 @@ func (j *job) repair(ctx context.Context) error {
 		return nil
 	}
 	j.locked(func(r *record) {
-		if time.Since(r.repaired) > repairBackoffReset {
-			r.repairs = 0
-		}
 		r.needsRead = true
 		if j.attempts == 0 {
-			r.repairs, r.repaired = r.repairs+1, time.Now()
+			r.repairs.Repaired()
 			logging.From(ctx).Info("Repairing a copy", zap.Stringer("object", j.key), zap.Bool("missing", current == nil))
 		}
 	})

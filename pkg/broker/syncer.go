@@ -65,8 +65,8 @@ func newSyncer(config SyncerConfig) (*Syncer, error) {
 	config.Scheme = cmp.Or(config.Scheme, clientscheme.Scheme)
 	config.BrokerNamespace = cmp.Or(config.BrokerNamespace, os.Getenv(namespaceVariable))
 	s := &Syncer{
-		local:          &endpoint.Endpoint{Name: "the local cluster", Annotation: wire.BrokerSourceAnnotation},
-		broker:         &endpoint.Endpoint{Name: "the broker", Annotation: wire.LocalSourceAnnotation},
+		local:          &endpoint.Endpoint{Name: "the local cluster", Annotation: wire.BrokerSourceAnnotation, WatchTimeout: config.WatchTimeout},
+		broker:         &endpoint.Endpoint{Name: "the broker", Annotation: wire.LocalSourceAnnotation, WatchTimeout: config.WatchTimeout},
 		localNamespace: config.LocalNamespace, brokerNamespace: config.BrokerNamespace, clusterID: config.LocalClusterID,
 		scheme: config.Scheme, namespaces: config.NamespaceInformer, workers: cmp.Or(config.Workers, defaultWorkers),
 		gracePeriod: cmp.Or(config.GracePeriod, defaultGracePeriod), logger: config.Logger, stopped: make(chan struct{}),

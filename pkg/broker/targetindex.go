@@ -67,7 +67,7 @@ func (p *pipeline) targetIndexFor(gvk schema.GroupVersionKind) *targetIndex {
 		generated: map[wire.Key]generatedName{}, unrecorded: sets.New[wire.Key](), fromStart: len(p.targetIndexes) == 0,
 	}
 	s.copies, s.otherMirrors = p.syncer.watches.covering(scope), p.syncer.watches.of(p.to, gvk)
-	s.copies.Listen(endpoint.Listener{Changed: s.changed, Listed: s.listed})
+	s.copies.Listen(endpoint.Listener{Changed: s.changed, Watching: s.checkAll})
 	p.targetIndexes[gvk] = s
 	p.syncer.launch(s.sweep)
 	return s
@@ -136,8 +136,8 @@ func (s *targetIndex) indexLocked(change endpoint.Change) {
 	}
 }
 
-// listed checks every copy again after a list, since copies may have been created or deleted while the watch was down.
-func (s *targetIndex) listed() {
+// checkAll checks every copy again when a watch opens, since the server may have lost a write that the last watch never showed.
+func (s *targetIndex) checkAll() {
 	p := s.pipeline
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -149,8 +149,10 @@ func (s *targetIndex) listed() {
 			r.needsCheck = true
 			continue
 		}
-		if p.inspectLocked(r, true); r.needsCheck {
-			p.refreshLocked(key, r)
+		p.inspectLocked(r, true)
+		p.refreshLocked(key, r)
+		// Add would put a retry ahead of the first attempts.
+		if r.needsCheck && r.attempts == 0 {
 			p.queue.Add(key)
 		}
 	}
@@ -158,9 +160,9 @@ func (s *targetIndex) listed() {
 	p.queue.RetryNow()
 }
 
-// inspectLocked compares r's cached copy with its last write. An older cached version normally means that the watch lags. After a list it
+// inspectLocked compares r's cached copy with its last write. An older cached version normally means that the watch lags. On a new watch it
 // needs a check, since the server may have been restored.
-func (p *pipeline) inspectLocked(r *record, listed bool) {
+func (p *pipeline) inspectLocked(r *record, newWatch bool) {
 	if r.lastWrite == nil {
 		return
 	}
@@ -168,7 +170,7 @@ func (p *pipeline) inspectLocked(r *record, listed bool) {
 	case seen == nil:
 		r.needsCheck = true
 	case seen.UID == written.UID && revision.Compare(seen.Version, written.Version) < 0:
-		r.needsCheck = r.needsCheck || listed
+		r.needsCheck = r.needsCheck || newWatch
 	case r.lastWrite.Matches(seen):
 		r.lastWrite.Copy = seen // This also frees the memory of the server's reply.
 	default:

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 )
@@ -50,7 +51,7 @@ func (w *watches) run(ctx context.Context, m *endpoint.Mirror) {
 		side = "broker"
 	}
 	series := w.syncer.metrics.watch(side, kindName(m.GVK))
-	log := logging.From(ctx).With(zap.String("side", side), zap.String("kind", kindName(m.GVK)), zap.String("namespace", m.Namespace))
+	log := logging.From(ctx).With(zap.String("side", side), zap.String("kind", kindName(m.GVK)))
 	down, lastReason := false, ""
 	setDown := func(now bool) {
 		if now && !down {
@@ -62,19 +63,21 @@ func (w *watches) run(ctx context.Context, m *endpoint.Mirror) {
 	}
 	setDown(true)
 	defer setDown(false)
-	m.Run(ctx, func(err error) {
-		reason := ""
-		setDown(err != nil)
+	m.Run(logging.Into(ctx, log), func(health cache.Health) {
+		setDown(!health.Live)
+		err, reason := health.Err, ""
 		if err != nil {
 			reason = reasonOf(err)
 			series.errors.WithLabelValues(reason).Inc()
+		} else if !health.Live {
+			return // The list that follows tells whether anything is wrong.
 		}
 		switch {
 		case reason == lastReason:
 		case err != nil:
-			log.Error("Cannot watch; it will be retried", zap.Error(err), zap.String("reason", reason))
+			log.Error("Cannot watch; it will be retried", zap.Error(err), zap.String("namespace", m.Namespace), zap.String("reason", reason))
 		default:
-			log.Info("Watching again")
+			log.Info("Watching again", zap.String("namespace", m.Namespace))
 		}
 		lastReason = reason
 	})

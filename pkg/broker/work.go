@@ -10,10 +10,6 @@ import (
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
-// repairBackoffReset is how long a copy must go without a repair before the next one is made at once. Earlier repairs back off, since another
-// writer keeps changing the copy. It is above the longest backoff.
-const repairBackoffReset = 2 * workqueue.DefaultMaxBackoff
-
 // errRequeued means that a hook asked for another attempt. It does not count as a failure.
 var errRequeued = errors.New("a hook asked for a retry")
 
@@ -58,7 +54,7 @@ func (p *pipeline) begin(key wire.Key) (j *job, wait time.Duration) {
 		}
 		j.takeEventLocked()
 	case r.needsCheck:
-		if wait := time.Until(r.repaired.Add(workqueue.Backoff{Min: minBackoff}.Delay(r.repairs))); wait > 0 {
+		if wait := r.repairs.Delay(); wait > 0 {
 			return nil, wait
 		}
 		j.takeRepairLocked()

@@ -130,6 +130,9 @@ func (r *Reflector[T]) listAndWatch(ctx context.Context) error {
 
 // watch runs one watch from the last version, and returns nil if another can follow it.
 func (r *Reflector[T]) watch(ctx context.Context, resumed bool) error {
+	if resumed && r.version == "" { // The events of a fake client have none.
+		return fmt.Errorf("%w: there is no resource version to resume from", errRelist)
+	}
 	timeout := r.watchTimeout()
 	stream, err := r.Source.Watch(ctx, r.Namespace, r.watchOptions(timeout))
 	if apierrors.IsTooManyRequests(err) {
@@ -185,7 +188,7 @@ func (r *Reflector[T]) consume(ctx context.Context, stream watch.Interface, limi
 				return err
 			}
 			var skipped bool
-			if owed, skipped = owed.after(event.Type, r.newest.Key, r.version); skipped {
+			if owed, skipped = owed.after(event.Type, r.newest, r.version); skipped {
 				return r.wentBack()
 			}
 			lastEvent = time.Now()

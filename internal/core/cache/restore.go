@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/skein/skein/internal/kube/revision"
@@ -49,7 +48,7 @@ func (r *Reflector[T]) checkHistory(ctx context.Context) (*owedChange, error) {
 	case r.newest.Key.Name == "":
 		return nil, nil
 	default:
-		return &owedChange{key: r.newest.Key, by: page.GetResourceVersion(), timer: time.NewTimer(overdueAfter)}, nil
+		return &owedChange{last: r.newest, by: page.GetResourceVersion(), timer: time.NewTimer(overdueAfter)}, nil
 	}
 }
 
@@ -60,7 +59,8 @@ func (r *Reflector[T]) wentBack() error {
 
 // owedChange is a change to one object that a list has shown and the watch has not. A nil one stands for none.
 type owedChange struct {
-	key types.NamespacedName
+	// last is the state that the store has.
+	last Identity
 	// by is the list's version. A watch that gets there without the change has another history than the store.
 	by    string
 	timer *time.Timer
@@ -74,9 +74,13 @@ func (o *owedChange) overdue() <-chan time.Time {
 }
 
 // after returns what is still owed after an event, or reports that the watch has passed the change by.
-func (o *owedChange) after(event watch.EventType, key types.NamespacedName, version string) (left *owedChange, skipped bool) {
-	if o == nil || event != watch.Bookmark && key == o.key {
+func (o *owedChange) after(event watch.EventType, changed Identity, version string) (left *owedChange, skipped bool) {
+	if o == nil {
 		return nil, false
+	}
+	if event != watch.Bookmark && changed.Key == o.last.Key {
+		// Another object under that name, with no deletion before it, is from another history.
+		return nil, o.last.Version != "" && changed.UID != o.last.UID
 	}
 	o.timer.Reset(overdueAfter)
 	return o, revision.Compare(version, o.by) > 0
@@ -87,5 +91,5 @@ func (o *owedChange) unlessSettled() error {
 	if o == nil {
 		return nil
 	}
-	return fmt.Errorf("%w: the watch ended before a change to %s came", errRelist, o.key)
+	return fmt.Errorf("%w: the watch ended before a change to %s came", errRelist, o.last.Key)
 }

@@ -21,8 +21,8 @@ import (
 	"github.com/skein/skein/internal/kube/kind"
 )
 
-// errNoList keeps a page that is not from an API server, such as a gateway's "{}", from being taken for an empty list.
-var errNoList = errors.New("the answer is not a Kubernetes list: it has no resource version")
+// ErrNoList keeps a page that is not from an API server, such as a gateway's "{}", from being taken for an empty list.
+var ErrNoList = errors.New("the answer is not a Kubernetes list: it has no resource version")
 
 // sourceOf returns the requests for a kind.
 func (c *Cache) sourceOf(k kind.Kind, mapping *meta.RESTMapping) (ListerWatcher, error) {
@@ -46,7 +46,7 @@ func (s clientSource) List(ctx context.Context, namespace string, opts metav1.Li
 		err = s.client.List(ctx, list, &client.ListOptions{Namespace: namespace, Limit: opts.Limit, Continue: opts.Continue, Raw: &opts})
 	}
 	if err == nil && list.GetResourceVersion() == "" {
-		err = errNoList
+		err = ErrNoList
 	}
 	return list, err
 }
@@ -82,7 +82,7 @@ func (s jsonSource) List(ctx context.Context, namespace string, opts metav1.List
 		return nil, err
 	}
 	if page.ResourceVersion == "" {
-		return nil, errNoList
+		return nil, ErrNoList
 	}
 	for n := range page.Items {
 		page.Items[n] = runtime.RawExtension{Object: &runtime.Unknown{Raw: page.Items[n].Raw}}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
@@ -34,6 +35,9 @@ type Endpoint struct {
 	Mapper meta.RESTMapper
 	// Annotation is the key under which copies on this server hold their wire.Source.
 	Annotation string
+	// OwnClient is whether the syncer has built Client, which then has timeouts and is no fake.
+	OwnClient    bool
+	WatchTimeout time.Duration
 }
 
 // Collection is the objects of one kind in one namespace, or in all.
@@ -45,6 +49,7 @@ type Collection struct {
 	Wrote func(verb string)
 
 	client     dynamic.ResourceInterface
+	ownClient  bool
 	annotation string
 }
 
@@ -54,7 +59,7 @@ func (e *Endpoint) Collection(gvk schema.GroupVersionKind, namespace string) (Co
 	if err != nil {
 		return Collection{}, err
 	}
-	c := Collection{Namespaced: mapping.Scope.Name() == meta.RESTScopeNameNamespace, annotation: e.Annotation}
+	c := Collection{Namespaced: mapping.Scope.Name() == meta.RESTScopeNameNamespace, ownClient: e.OwnClient, annotation: e.Annotation}
 	if c.Namespaced {
 		c.Namespace = namespace
 	}
@@ -92,40 +97,54 @@ func (c Collection) Find(ctx context.Context, name string, selectors Selectors) 
 	if selectors.Fields != "" {
 		named += "," + selectors.Fields
 	}
-	found, _, err := c.List(ctx, Selectors{Labels: selectors.Labels, Fields: named})
-	return found[wire.Key{Namespace: c.Namespace, Name: name}], err
+	page, err := c.page(ctx, metav1.ListOptions{LabelSelector: selectors.Labels, FieldSelector: named})
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range page.Items { // A fake client ignores the field selector.
+		if item.GetNamespace() == c.Namespace && item.GetName() == name {
+			return wire.Pack(&item, c.annotation)
+		}
+	}
+	return nil, nil
 }
 
 // Selectors are in the form that a server takes.
 type Selectors struct{ Labels, Fields string }
 
 // List makes a consistent read, never one from the server's watch cache, because copies of whatever it lacks get deleted.
-func (c Collection) List(ctx context.Context, selectors Selectors) (objects map[wire.Key]*wire.Object, version string, err error) {
-	objects = map[wire.Key]*wire.Object{}
+func (c Collection) List(ctx context.Context, selectors Selectors) (objects []*wire.Object, err error) {
 	// client-go's pager would ask on a goroutine of its own, where the panic of a fake client cannot be caught.
 	options := metav1.ListOptions{LabelSelector: selectors.Labels, FieldSelector: selectors.Fields, Limit: pageSize}
 	for {
 		page, err := c.page(ctx, options)
 		if err != nil {
-			return nil, "", err
+			return nil, err
 		}
 		for _, item := range page.Items {
 			obj, err := wire.Pack(&item, c.annotation)
 			if err != nil {
-				return nil, "", err
+				return nil, err
 			}
-			objects[obj.Key] = obj
+			objects = append(objects, obj)
 		}
 		if options.Continue = page.GetContinue(); options.Continue == "" {
-			return objects, page.GetResourceVersion(), nil
+			return objects, nil
 		}
 	}
 }
 
 func (c Collection) page(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	ctx, cancel := context.WithTimeout(transport.Bulk(ctx), requestTimeout)
-	defer cancel()
-	return c.client.List(ctx, options)
+	if !c.ownClient {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		return c.client.List(ctx, options)
+	}
+	page, err := c.client.List(transport.Bulk(ctx), options)
+	if err == nil && page.GetResourceVersion() == "" {
+		return nil, cache.ErrNoList
+	}
+	return page, err
 }
 
 // locate returns m's existing copy, or nil. If the name is generated, it looks for the name from an earlier write, and then by m's labels.
@@ -146,7 +165,7 @@ func (c Collection) locate(ctx context.Context, m *wire.Manifest, prior Prior) (
 	if err != nil {
 		return nil, err
 	}
-	candidates, _, err := c.List(ctx, Selectors{Labels: selector.String()})
+	candidates, err := c.List(ctx, Selectors{Labels: selector.String()})
 	var found []*wire.Object
 	for _, candidate := range candidates {
 		prefix := candidate.Unpack().GetGenerateName()

@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -9,10 +10,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/skein/skein/internal/kube/revision"
+	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
+
+var errListing = errors.New("the list has not arrived")
 
 // Scope is what a Mirror holds.
 type Scope struct {
@@ -35,7 +38,7 @@ type Change struct {
 	Backlog bool
 	// Lost is set on a deletion if a list suggests that the server has lost data. It is the number of objects that disappeared.
 	Lost int
-	// Restored is whether that list has an older resource version than an object in the mirror.
+	// Restored is whether the server is known to have gone back in time.
 	Restored bool
 }
 
@@ -50,20 +53,23 @@ func (c Change) Key() wire.Key {
 // Listener is called by one goroutine, in order. The mirror may already hold later changes.
 type Listener struct {
 	Changed func(Change)
-	// Listed, if set, is called after the changes of each list. Objects may have been created and deleted unnoticed before that list.
-	Listed func()
+	// Watching is called each time a watch opens, after the changes of its list if it has one. Objects may have come and gone unnoticed before.
+	Watching func()
 }
 
 // Mirror is a cache that follows a server.
 type Mirror struct {
 	Scope
 
-	filled, synced chan struct{}
-	wake           goroutine.Signal
+	filled chan struct{}
+	synced cache.SyncMark
+	wake   goroutine.Signal
 
 	mu            sync.RWMutex
 	objects       map[wire.Key]*wire.Object
+	unreadable    map[wire.Key]error
 	resolved      Collection
+	live          bool
 	failure       error
 	following     time.Time
 	listeners     []Listener
@@ -72,15 +78,14 @@ type Mirror struct {
 
 // NewMirror returns an empty mirror.
 func NewMirror(scope Scope) *Mirror {
-	return &Mirror{Scope: scope, filled: make(chan struct{}), synced: make(chan struct{}), wake: goroutine.NewSignal()}
+	return &Mirror{Scope: scope, filled: make(chan struct{}), synced: cache.NewSyncMark(scope.GVK.Kind), wake: goroutine.NewSignal(), unreadable: map[wire.Key]error{}}
 }
 
-// Run lists and watches until ctx ends. It calls report with each failure, and with nil each time a watch is established. A listener that
-// blocks does not delay the watch.
-func (m *Mirror) Run(ctx context.Context, report func(err error)) {
+// Run lists and watches until ctx ends, and calls report after each attempt. A listener that blocks does not delay the watch.
+func (m *Mirror) Run(ctx context.Context, report func(cache.Health)) {
 	var following sync.WaitGroup
 	defer following.Wait()
-	following.Go(func() { m.follow(ctx, report) })
+	following.Go(func() { m.reflect(ctx, report) })
 	for {
 		select {
 		case <-ctx.Done():
@@ -122,23 +127,30 @@ func (m *Mirror) Replay(changed func(Change)) (done <-chan struct{}) {
 func (m *Mirror) Filled() <-chan struct{} { return m.filled }
 
 // Synced is closed once the listeners have also been called for the first list.
-func (m *Mirror) Synced() <-chan struct{} { return m.synced }
+func (m *Mirror) Synced() <-chan struct{} { return m.synced.Done() }
 
 // Err returns nil while the mirror follows the server, and otherwise why it does not.
 func (m *Mirror) Err() error {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	if m.failure == nil && m.objects == nil {
-		return errNotListed
+	if m.failure == nil && !m.live {
+		return errListing
 	}
 	return m.failure
+}
+
+// Unreadable returns an error for each object that cannot be packed. The mirror keeps its last readable state.
+func (m *Mirror) Unreadable() []error {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return slices.Collect(maps.Values(m.unreadable))
 }
 
 // FollowingSince returns when the mirror last recovered from a failure, and whether its watch works now.
 func (m *Mirror) FollowingSince() (since time.Time, following bool) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return m.following, m.failure == nil && m.objects != nil
+	return m.following, m.live
 }
 
 // Any reports whether some object matches.
@@ -174,19 +186,47 @@ func (m *Mirror) Collection() Collection {
 	return m.resolved
 }
 
-func (m *Mirror) replace(from Collection, listed map[wire.Key]*wire.Object, version string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	first := m.objects == nil
-	if first {
-		m.objects = make(map[wire.Key]*wire.Object, len(listed))
-		close(m.filled)
-	}
-	if first || m.failure != nil {
+func (m *Mirror) setHealthLocked(live bool, err error) {
+	if live && (m.objects == nil || m.failure != nil) {
 		m.following = time.Now()
 	}
-	m.resolved, m.failure = from, nil
-	lost, restored := countLost(m.objects, listed, version)
+	if m.live = live; live || err != nil {
+		m.failure = err
+	}
+}
+
+// apply stores a watch event. An item with neither an object nor an error is a deletion.
+func (m *Mirror) apply(it item) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if it.err != nil {
+		m.unreadable[it.key] = it.err
+		return
+	}
+	delete(m.unreadable, it.key)
+	var how Change
+	// A server sends an object's deletion before its successor, unless it has lost that object.
+	if old := m.objects[it.key]; old != nil && it.obj != nil && old.UID != it.obj.UID && old.Version != "" {
+		how = Change{Lost: 1, Restored: true}
+	}
+	m.setLocked(it.key, it.obj, how)
+}
+
+func (m *Mirror) replaceLocked(from Collection, items []item, restored bool) {
+	first := m.objects == nil
+	if first {
+		m.objects = make(map[wire.Key]*wire.Object, len(items))
+		close(m.filled)
+	}
+	m.resolved = from
+	clear(m.unreadable)
+	listed := make(map[wire.Key]*wire.Object, len(items))
+	for _, it := range items {
+		if listed[it.key] = it.obj; it.err != nil {
+			listed[it.key], m.unreadable[it.key] = m.objects[it.key], it.err
+		}
+	}
+	lost := countLost(m.objects, listed, restored)
 	for key := range m.objects {
 		if listed[key] == nil {
 			m.setLocked(key, nil, Change{Lost: lost, Restored: restored})
@@ -200,29 +240,26 @@ func (m *Mirror) replace(from Collection, listed map[wire.Key]*wire.Object, vers
 		}
 		m.setLocked(key, obj, how)
 	}
-	for _, listener := range m.listeners {
-		if listener.Listed != nil {
-			m.postLocked(listener.Listed)
-		}
-	}
-	if first {
-		m.postLocked(func() { close(m.synced) })
-	}
 }
 
-// countLost detects lost data: a list that has none of the known objects, or is older than one of them. It then returns how many are missing,
-// and otherwise 0.
-func countLost(known, listed map[wire.Key]*wire.Object, version string) (missing int, restored bool) {
+func (m *Mirror) announceWatchLocked() {
+	for _, listener := range m.listeners {
+		m.postLocked(listener.Watching)
+	}
+	m.postLocked(m.synced.Set)
+}
+
+// countLost returns how many of the known objects are missing, if the server was restored or has none of them, and otherwise 0.
+func countLost(known, listed map[wire.Key]*wire.Object, restored bool) (missing int) {
 	for key, obj := range known {
 		if now := listed[key]; now == nil || now.UID != obj.UID {
 			missing++
 		}
-		restored = restored || revision.Compare(version, obj.Version) < 0
 	}
 	if restored || missing == len(known) {
-		return missing, restored
+		return missing
 	}
-	return 0, false
+	return 0
 }
 
 // setLocked stores obj, or deletes the key if obj is nil, and notifies the listeners. The flags of their Change come from how.
