@@ -80,7 +80,7 @@ func (b *Builder) Clone() *Builder {
 func (b *Builder) Build(owner map[string]string) (*Snapshot, error) {
 	selector, err := labels.ValidatedSelectorFromSet(owner)
 	if len(owner) == 0 {
-		err = errors.New("it needs at least one owner label, to callHandler what it may prune")
+		err = errors.New("it needs at least one owner label, to tell what it may prune")
 	}
 	return b.build(&Snapshot{owner: selector, ownerLabels: maps.Clone(owner)}, err)
 }

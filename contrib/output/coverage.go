@@ -30,7 +30,7 @@ func (NoInput) UnreadClusters() []string { return nil }
 type coverage struct {
 	read   k8ssets.Set[string]
 	unread []string
-	// notFound is what a misspelt name may have hidden: cluster.Unnamed, or a namespace as "cluster/namespace".
+	// notFound is what a misspelt name or a failed read may have hidden: cluster.Unnamed, or a namespace or an object after "cluster/".
 	notFound []string
 }
 

@@ -3,6 +3,7 @@ package output
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	k8ssets "k8s.io/apimachinery/pkg/util/sets"
@@ -19,6 +21,7 @@ import (
 	"github.com/skein/skein/contrib/internal/fanout"
 	"github.com/skein/skein/contrib/internal/objectset"
 	"github.com/skein/skein/internal/core/applier"
+	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/kube/kind"
@@ -79,12 +82,24 @@ func (p *pass) read(ctx context.Context, group objectset.Group) (s *kindPass, er
 	return s, nil
 }
 
+// list fills s.cached. Where the cluster refuses some namespaces, outputs in those fail by themselves, and the others go on.
 func (s *kindPass) list(ctx context.Context) error {
+	err := s.listIn(ctx, metav1.NamespaceAll)
+	if partly, ok := errors.AsType[*cache.PartlyRefusedError](err); ok {
+		err = nil
+		for _, namespace := range partly.Readable {
+			err = errors.Join(err, s.listIn(ctx, namespace))
+		}
+	}
+	return err
+}
+
+func (s *kindPass) listIn(ctx context.Context, namespace string) error {
 	list, err := s.form.NewList()
 	if err != nil {
 		return err
 	}
-	if err := s.client.List(ctx, list, client.MatchingLabelsSelector{Selector: s.snap.owner}); err != nil {
+	if err := s.client.List(ctx, list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: s.snap.owner}); err != nil {
 		return err
 	}
 	return meta.EachListItem(list, func(item runtime.Object) error {

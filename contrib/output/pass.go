@@ -65,7 +65,7 @@ func (p *pass) logHeld() {
 	case slices.Contains(seen.notFound, cluster.Unnamed):
 		p.log.Warn("Not pruning, since the watcher has never seen a cluster, cannot find one of its namespaces, or has a Secret with no usable name; check its namespaces, conventions and rejected Secrets", held)
 	case len(seen.notFound) > 0:
-		p.log.Warn("Not pruning, since these namespaces are found on no cluster; check the cache's scopes and the Secrets' lists of namespaces", held, zap.Strings("namespaces", seen.notFound))
+		p.log.Warn("Not pruning, since these namespaces or objects are not found or cannot be read; check the clusters' status, the cache's scopes and the Secrets' lists of namespaces", held, zap.Strings("unread", seen.notFound))
 	}
 }
 

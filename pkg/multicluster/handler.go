@@ -8,6 +8,7 @@ import (
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/internal/util/guard"
@@ -49,7 +50,7 @@ type ClusterRemovedHandler interface {
 // Use it, with the context that a handler was given, when a member's controller watches the hub's cache or another member's.
 // Otherwise each connection leaves an event handler behind on that cache.
 func CacheUntil(ctx context.Context, c ctrlcache.Cache) ctrlcache.Cache {
-	return cluster.CacheUntil(ctx, c)
+	return cache.Until(ctx, c)
 }
 
 // RegisterClusterHandler runs h on all present and future clusters. A nil h shows in the status and fails readiness.

@@ -82,7 +82,7 @@ func (r *Router) serve(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	defer done()
-	handler.ServeHTTP(w, req)
+	endpoint.LimitYAML(handler).ServeHTTP(w, req)
 }
 
 // route never answers 404 for a resource that may come back, since the garbage collector would treat its objects as deleted, and delete what

@@ -121,7 +121,7 @@ func (o *Options) newServer(config *server.Config, controller *projection.Contro
 	if err != nil {
 		return nil, errors.Join(err, config.SecureServing.Listener.Close())
 	}
-	apiserver.Handler.NonGoRestfulMux.NotFoundHandler(limitYAML(o.controller.Router, config.MaxRequestBodyBytes))
+	apiserver.Handler.NonGoRestfulMux.NotFoundHandler(o.controller.Router)
 	apiserver.Handler.NonGoRestfulMux.Handle("/metrics", metricsHandler())
 	return apiserver, nil
 }

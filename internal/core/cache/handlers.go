@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -25,24 +26,7 @@ const (
 
 // GetInformer implements cache.Cache. It waits for the sync as a read does.
 func (c *Cache) GetInformer(ctx context.Context, obj client.Object, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
-	return c.Until(c.ctx).GetInformer(ctx, obj, opts...)
-}
-
-// GetInformerForKind implements cache.Cache.
-func (c *Cache) GetInformerForKind(ctx context.Context, gvk schema.GroupVersionKind, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
-	return c.Until(c.ctx).GetInformerForKind(ctx, gvk, opts...)
-}
-
-// Until returns a view of c that lets go of its informers and event handlers when ctx ends. A controller never removes its own.
-func (c *Cache) Until(ctx context.Context) ctrlcache.Cache { return cacheView{c, ctx} }
-
-type cacheView struct {
-	*Cache
-	until context.Context
-}
-
-func (v cacheView) GetInformer(ctx context.Context, obj client.Object, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
-	k, err := kind.Of(obj, v.opts.Scheme)
+	k, err := kind.Of(obj, c.opts.Scheme)
 	if err != nil {
 		return nil, err
 	}
@@ -50,18 +34,20 @@ func (v cacheView) GetInformer(ctx context.Context, obj client.Object, opts ...c
 	for _, apply := range opts {
 		apply(&options)
 	}
-	informer, err := v.acquire(user{ctx: v.until}, k)
+	until, _ := ctx.Value(userKey{}).(context.Context)
+	informer, err := c.acquire(user{ctx: cmp.Or(until, c.ctx)}, k)
 	if err == nil && ptr.Deref(options.BlockUntilSynced, true) {
 		err = informer.awaitSynced(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return informerView{informer, v.until}, nil
+	return informer, nil
 }
 
-func (v cacheView) GetInformerForKind(ctx context.Context, gvk schema.GroupVersionKind, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
-	made, err := v.opts.Scheme.New(gvk)
+// GetInformerForKind implements cache.Cache.
+func (c *Cache) GetInformerForKind(ctx context.Context, gvk schema.GroupVersionKind, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
+	made, err := c.opts.Scheme.New(gvk)
 	if err != nil {
 		return nil, err
 	}
@@ -69,13 +55,7 @@ func (v cacheView) GetInformerForKind(ctx context.Context, gvk schema.GroupVersi
 	if !ok {
 		return nil, fmt.Errorf("%T has no Kubernetes metadata", made)
 	}
-	return v.GetInformer(ctx, obj, opts...)
-}
-
-// informerView is a controller-runtime informer.
-type informerView struct {
-	*Informer
-	until context.Context
+	return c.GetInformer(ctx, obj, opts...)
 }
 
 type registration struct {
@@ -86,19 +66,22 @@ type registration struct {
 func (r registration) HasSynced() bool                          { return toolscache.IsDone(r.synced) }
 func (r registration) HasSyncedChecker() toolscache.DoneChecker { return r.synced }
 
-func (v informerView) AddEventHandler(handler toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {
-	return v.AddEventHandlerWithResyncPeriod(handler, defaultResync)
+// AddEventHandler implements cache.Informer.
+func (i *Informer) AddEventHandler(handler toolscache.ResourceEventHandler) (toolscache.ResourceEventHandlerRegistration, error) {
+	return i.AddEventHandlerWithResyncPeriod(handler, defaultResync)
 }
 
-func (v informerView) AddEventHandlerWithOptions(handler toolscache.ResourceEventHandler, options toolscache.HandlerOptions) (toolscache.ResourceEventHandlerRegistration, error) {
-	return v.AddEventHandlerWithResyncPeriod(handler, ptr.Deref(options.ResyncPeriod, defaultResync))
+// AddEventHandlerWithOptions implements cache.Informer.
+func (i *Informer) AddEventHandlerWithOptions(handler toolscache.ResourceEventHandler, options toolscache.HandlerOptions) (toolscache.ResourceEventHandlerRegistration, error) {
+	return i.AddEventHandlerWithResyncPeriod(handler, ptr.Deref(options.ResyncPeriod, defaultResync))
 }
 
-func (v informerView) AddEventHandlerWithResyncPeriod(handler toolscache.ResourceEventHandler, period time.Duration) (toolscache.ResourceEventHandlerRegistration, error) {
+// AddEventHandlerWithResyncPeriod implements cache.Informer.
+func (i *Informer) AddEventHandlerWithResyncPeriod(handler toolscache.ResourceEventHandler, period time.Duration) (toolscache.ResourceEventHandlerRegistration, error) {
 	if period > 0 {
 		period = max(period, minResync)
 	}
-	synced := NewSyncMark(v.kind.String())
+	synced := NewSyncMark(i.kind.String())
 	l := &listener{
 		onEvent: func(event Event) { call(handler, event) },
 		onHealth: func(health Health) {
@@ -107,16 +90,17 @@ func (v informerView) AddEventHandlerWithResyncPeriod(handler toolscache.Resourc
 			}
 		},
 	}
-	if err := v.listen(v.until, l, period); err != nil {
+	if err := i.listen(i.ctx, l, period); err != nil {
 		return nil, err
 	}
 	return registration{synced, l}, nil
 }
 
-func (v informerView) RemoveEventHandler(handle toolscache.ResourceEventHandlerRegistration) error {
+// RemoveEventHandler implements cache.Informer.
+func (i *Informer) RemoveEventHandler(handle toolscache.ResourceEventHandlerRegistration) error {
 	r, ok := handle.(registration)
 	if !ok {
-		return v.named(fmt.Errorf("a %T is not a registration of this informer", handle))
+		return i.named(fmt.Errorf("a %T is not a registration of this informer", handle))
 	}
 	r.listener.stop()
 	return nil

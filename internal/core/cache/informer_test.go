@@ -72,6 +72,9 @@ func TestRefusedNamespaceHoldsUpNoOther(t *testing.T) {
 		assert.True(t, apierrors.IsForbidden(f.get("lost", "a")))
 		_, err := f.list("")
 		assert.True(t, apierrors.IsForbidden(err), "a part of the list must not pass for the whole")
+		var partly *cache.PartlyRefusedError
+		require.ErrorAs(t, err, &partly)
+		assert.Equal(t, []string{"n"}, partly.Readable)
 		_, err = f.cache.GetInformer(t.Context(), &fakeapi.Widget{})
 		require.NoError(t, err)
 
@@ -130,7 +133,7 @@ func TestInformerStopsWithItsLastUser(t *testing.T) {
 		loop, stopLoop := context.WithCancel(t.Context())
 		require.NoError(t, f.cache.List(cache.ScopeReads(loop), &fakeapi.WidgetList{}))
 		controller, stopController := context.WithCancel(t.Context())
-		_, err := f.cache.Until(controller).GetInformer(t.Context(), &fakeapi.Widget{})
+		_, err := cache.Until(controller, f.cache).GetInformer(t.Context(), &fakeapi.Widget{})
 		require.NoError(t, err)
 
 		for _, stop := range []context.CancelFunc{first.stop, stopLoop, stopController, second.stop} {

@@ -31,8 +31,7 @@ type Event struct {
 type Subscriber struct {
 	// Known are the objects that an earlier informer gave. One that is still there comes as an update, even if it is
 	// unchanged. One that has gone comes as a deletion, once its namespace has been listed.
-	Known []*object.Stored
-	// OnEvent may be nil.
+	Known   []*object.Stored
 	OnEvent func(Event)
 	// OnHealth follows the events that the health speaks of. It is called at the start, and after each attempt.
 	OnHealth func(Health)
@@ -160,9 +159,6 @@ func (i *Informer) notify(event Event) {
 
 // sendEvent needs the informer's lock.
 func (l *listener) sendEvent(event Event) {
-	if l.onEvent == nil {
-		return
-	}
 	if len(l.known) > 0 && event.Old == nil {
 		switch known := l.known[event.New.Key]; {
 		case known == nil:
@@ -225,9 +221,4 @@ func (l *listener) deliver(ctx context.Context) {
 			logging.From(ctx).Error("Event handler failed", guard.Fields(err)...)
 		}
 	}
-}
-
-// Observe is Subscribe for the health alone. On an informer that has stopped it does nothing.
-func (i *Informer) Observe(ctx context.Context, observer func(Health)) {
-	_ = i.Subscribe(ctx, Subscriber{OnHealth: observer}) // It fails only then.
 }

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,23 +13,42 @@ import (
 	"github.com/skein/skein/internal/core/transport"
 )
 
-// readable reports whether a namespace, or all of them, may be read, and otherwise the failure if there is one.
+// PartlyRefusedError fails a read of all namespaces while the server refuses some of them, since a part must not pass for the whole.
+type PartlyRefusedError struct {
+	// Readable are the namespaces that can be read by name.
+	Readable []string
+	Err      error
+}
+
+func (e *PartlyRefusedError) Error() string {
+	return fmt.Sprintf("%v; of the cached namespaces, only %q can be read", e.Err, e.Readable)
+}
+
+func (e *PartlyRefusedError) Unwrap() error { return e.Err }
+
+// readableNamespaces returns those that may be read by name, or metav1.NamespaceAll.
+func (s *status) readableNamespaces() (names []string) {
+	for _, each := range s.namespaces {
+		if s.Synced && each.listed && !refused(each.err) {
+			names = append(names, each.name)
+		}
+	}
+	return names
+}
+
+// readable reports whether a namespace, or all of them, may be read, and for when it may not, the failure if there is one.
 // Through an outage a read gets the last known state. What the server refuses to tell is not answered from memory.
 func (s *status) readable(namespace string) (bool, error) {
-	readable := s.Synced
 	for _, each := range s.namespaces {
 		if namespace != metav1.NamespaceAll && !each.covers(namespace) || each.listed && !refused(each.err) {
 			continue
 		}
-		if each.err != nil {
-			return false, each.err
+		if others := s.readableNamespaces(); namespace == metav1.NamespaceAll && len(others) > 0 && apierrors.IsForbidden(each.err) {
+			return false, &PartlyRefusedError{others, each.err}
 		}
-		readable = false
+		return false, cmp.Or(each.err, s.Err)
 	}
-	if !readable {
-		return false, s.Err
-	}
-	return true, nil
+	return s.Synced, s.Err
 }
 
 // awaitReadable returns nil once a namespace, or all of them, may be read.
@@ -38,14 +58,7 @@ func (i *Informer) awaitReadable(ctx context.Context, namespace string) error {
 
 // awaitSynced is awaitReadable for a controller, which can work on some namespaces while others are refused.
 func (i *Informer) awaitSynced(ctx context.Context) error {
-	return i.await(ctx, func(s *status) (bool, error) {
-		for _, each := range s.namespaces {
-			if readable, _ := s.readable(each.name); readable {
-				return true, nil
-			}
-		}
-		return false, s.Err
-	})
+	return i.await(ctx, func(s *status) (bool, error) { return len(s.readableNamespaces()) > 0, s.Err })
 }
 
 // await fails with the first error that check gives after a fresh attempt, or after the cache's ReadTimeout.

@@ -84,9 +84,9 @@ func (h *HubClient) Informer(ctx context.Context, goroutines *goroutine.Group, e
 	return store.Informer(k)
 }
 
-// OnChange passes on an informer's changes. An object has no resource version if a list revealed that it is gone.
+// OnChange passes on an informer's changes and health. An object has no resource version if a list revealed that it is gone.
 // listed is done once every namespace has been listed, since what the hub lacks is taken for removed.
-func OnChange[T client.Object](informer *cache.Informer, put, remove func(T)) (listed toolscache.DoneChecker, err error) {
+func OnChange[T client.Object](informer *cache.Informer, put, remove func(T), onHealth func(cache.Health)) (listed toolscache.DoneChecker, err error) {
 	done := cache.NewSyncMark("hub")
 	return done, informer.Subscribe(context.Background(), cache.Subscriber{
 		OnEvent: func(event cache.Event) {
@@ -103,7 +103,7 @@ func OnChange[T client.Object](informer *cache.Informer, put, remove func(T)) (l
 			}
 		},
 		OnHealth: func(health cache.Health) {
-			if health.Synced && len(health.Unlisted) == 0 {
+			if onHealth(health); health.Synced && len(health.Unlisted) == 0 {
 				done.Set()
 			}
 		},

@@ -49,7 +49,7 @@ func (c *Connection) ManagerUntil(ctx context.Context) manager.Manager {
 		return c.Manager
 	}
 	limited := *m
-	limited.ctx, limited.view = ctx, m.cache.Until(ctx)
+	limited.ctx, limited.view = ctx, cache.Until(ctx, m.cache)
 	return &limited
 }
 

@@ -15,7 +15,7 @@ import (
 func addPods(f *testing.F, texts ...string) {
 	full := &corev1.Pod{Spec: corev1.PodSpec{NodeSelector: map[string]string{"zone": "a"}, Containers: []corev1.Container{{Image: "NginX:1"}}}}
 	full.Name, full.Generation, full.Annotations = "web", 3, map[string]string{"app": "other"}
-	full.Labels = map[string]string{"app": "Shop", "empty": "", "": "no key", "long": strings.Repeat("é", 100)}
+	full.Labels = map[string]string{"app": "Shop", "empty": "", "": "no key", "city": "\u0130zmir", "unit": "3\u212a", "long": strings.Repeat("é", 100)}
 	for _, pod := range []*corev1.Pod{{}, full} {
 		encoded, err := pod.Marshal()
 		require.NoError(f, err)
@@ -49,7 +49,7 @@ func FuzzLabelsInPlace(f *testing.F) {
 }
 
 func FuzzMayContain(f *testing.F) {
-	addPods(f, "nginx", "SHOP", "É", "absent", "")
+	addPods(f, "nginx", "SHOP", "É", "izmir", "3k", "absent", "")
 	f.Fuzz(func(t *testing.T, encoded []byte, text string) {
 		stored, pod := storePod(t, encoded)
 		all := []string{pod.Name}

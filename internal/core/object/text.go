@@ -13,6 +13,10 @@ func (o *Stored) MayContain(text string) bool {
 	if whole != nil || text == "" || strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
 		return true
 	}
+	// These two letters, İ and the Kelvin sign, are the only ones outside ASCII whose lower case is inside it.
+	if strings.ContainsAny(text, "iI") && bytes.Contains(encoded, []byte("\u0130")) || strings.ContainsAny(text, "kK") && bytes.Contains(encoded, []byte("\u212a")) {
+		return true
+	}
 	lower, upper := byte(unicode.ToLower(rune(text[0]))), byte(unicode.ToUpper(rune(text[0])))
 	return containsFold(encoded, text, lower) || upper != lower && containsFold(encoded, text, upper)
 }

@@ -134,14 +134,14 @@ func (p *Provider) watch(ctx context.Context, goroutines *goroutine.Group, hub *
 	if err != nil {
 		return nil, nil, err
 	}
-	informer.Observe(ctx, func(health cache.Health) {
-		if health.Live || health.Err != nil {
-			p.setWatchError(convention.Name, health.Err)
-		}
-	})
 	listed, err := cluster.OnChange(informer,
 		func(secret *corev1.Secret) { p.put(convention.Name, secret) },
-		func(secret *corev1.Secret) { p.remove(convention.Name, secret) })
+		func(secret *corev1.Secret) { p.remove(convention.Name, secret) },
+		func(health cache.Health) {
+			if health.Live || health.Err != nil {
+				p.setWatchError(convention.Name, health.Err)
+			}
+		})
 	return informer, listed, err
 }
 

@@ -62,16 +62,16 @@ func (r *Registry) Join(ctx context.Context) (release func(), err error) {
 	})
 	r.replica.Store(replica)
 	lists := 0
-	informer.Observe(working, func(health cache.Health) {
-		r.setWatchHealth(log, health)
-		if health.Lists != lists {
-			lists = health.Lists
-			replica.Relisted()
-		}
-	})
 	listed, err := cluster.OnChange(informer,
 		func(lease *coordinationv1.Lease) { replica.Observe(lease, false) },
-		func(lease *coordinationv1.Lease) { replica.Observe(lease, true) })
+		func(lease *coordinationv1.Lease) { replica.Observe(lease, true) },
+		func(health cache.Health) {
+			r.setWatchHealth(log, health)
+			if health.Lists != lists {
+				lists = health.Lists
+				replica.Relisted()
+			}
+		})
 	if err != nil {
 		return release, err
 	}

@@ -1,4 +1,4 @@
-package cluster
+package cache
 
 import (
 	"context"
@@ -13,8 +13,12 @@ import (
 	"github.com/skein/skein/internal/util/logging"
 )
 
-// CacheUntil returns a view of any cache, whose event handlers are removed when ctx ends.
-func CacheUntil(ctx context.Context, c ctrlcache.Cache) ctrlcache.Cache { return cacheUntil{c, ctx} }
+// Until returns a view of any cache, whose event handlers are removed when ctx ends. A controller never removes its own.
+// If c is this package's, the view's informers then stop too, unless they have other users.
+func Until(ctx context.Context, c ctrlcache.Cache) ctrlcache.Cache { return cacheUntil{c, ctx} }
+
+// userKey has, in the context of GetInformer, the context for which the informer is kept.
+type userKey struct{}
 
 type cacheUntil struct {
 	ctrlcache.Cache
@@ -22,11 +26,11 @@ type cacheUntil struct {
 }
 
 func (c cacheUntil) GetInformer(ctx context.Context, obj client.Object, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
-	return c.wrap(c.Cache.GetInformer(ctx, obj, opts...))
+	return c.wrap(c.Cache.GetInformer(context.WithValue(ctx, userKey{}, c.ctx), obj, opts...))
 }
 
 func (c cacheUntil) GetInformerForKind(ctx context.Context, gvk schema.GroupVersionKind, opts ...ctrlcache.InformerGetOption) (ctrlcache.Informer, error) {
-	return c.wrap(c.Cache.GetInformerForKind(ctx, gvk, opts...))
+	return c.wrap(c.Cache.GetInformerForKind(context.WithValue(ctx, userKey{}, c.ctx), gvk, opts...))
 }
 
 func (c cacheUntil) wrap(informer ctrlcache.Informer, err error) (ctrlcache.Informer, error) {

@@ -1,4 +1,4 @@
-package projection
+package endpoint
 
 import (
 	"bytes"
@@ -12,17 +12,17 @@ import (
 	"github.com/skein/skein/internal/yaml"
 )
 
-// limitYAML checks a request's YAML before k8s.io/apiserver, which expands aliases without a bound on their size.
-func limitYAML(next http.Handler, maxBytes int64) http.Handler {
+// LimitYAML checks a request's YAML before k8s.io/apiserver, which expands aliases without a bound on their size.
+func LimitYAML(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		mediaType, _, _ := strings.Cut(req.Header.Get("Content-Type"), ";")
 		if !strings.HasSuffix(strings.ToLower(strings.TrimSpace(mediaType)), "yaml") {
 			next.ServeHTTP(w, req)
 			return
 		}
-		body, err := io.ReadAll(io.LimitReader(req.Body, maxBytes+1))
+		body, err := io.ReadAll(io.LimitReader(req.Body, maxBodyBytes+1))
 		// The next handler refuses a body that is too long.
-		if err == nil && int64(len(body)) <= maxBytes {
+		if err == nil && len(body) <= maxBodyBytes {
 			err = yaml.Check(bytes.NewReader(body))
 		}
 		if err != nil {

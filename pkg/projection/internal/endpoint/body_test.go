@@ -1,4 +1,4 @@
-package projection
+package endpoint
 
 import (
 	"io"
@@ -18,7 +18,7 @@ func TestYAMLBodiesAreBounded(t *testing.T) {
 	send := func(contentType, body string) *httptest.ResponseRecorder {
 		req, answer := httptest.NewRequestWithContext(t.Context(), http.MethodPatch, "/", strings.NewReader(body)), httptest.NewRecorder()
 		req.Header.Set("Content-Type", contentType)
-		limitYAML(echo, 3<<20).ServeHTTP(answer, req)
+		LimitYAML(echo).ServeHTTP(answer, req)
 		return answer
 	}
 	aliases := "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 30_000) + "]"
