@@ -80,6 +80,9 @@ func (b *Backlog) Observe(change Change) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	line := append(b.lines[change.Key()], queued{Change: change})
+	if change.Type == Generic { // Nothing else bounds how many objects a sender names.
+		b.measure(&line[len(line)-1])
+	}
 	if n := len(line); n > 1 {
 		b.measure(&line[n-2])
 		b.measure(&line[n-1])
@@ -132,7 +135,8 @@ func (b *Backlog) begin(ctx context.Context, key client.ObjectKey) (first Change
 	if len(line) == 0 {
 		return first, false, nil
 	}
-	if line[0].Type == Create && b.usage.over(b.deletions) {
+	// A line with a deletion of its own must go on, or it would wait for itself.
+	if line[0].Type == Create && b.usage.over(b.deletions) && !slices.ContainsFunc(line, func(event queued) bool { return event.Type == Delete }) {
 		return first, true, fmt.Errorf("new objects wait until the handler has caught up on %d bytes of deletions", b.deletions)
 	}
 	line[0].running = true

@@ -199,3 +199,30 @@ func TestOnlyATerminalErrorDropsAnEvent(t *testing.T) {
 	require.ErrorIs(t, b.process("a"), errRefused)
 	require.Empty(t, b.Unfinished())
 }
+
+func TestCreationDoesNotWaitForADeletionBehindIt(t *testing.T) {
+	shared := &budget{max: 100_000}
+	recovered, sick := newTestBacklog(t, shared), newTestBacklog(t, shared)
+	for n := range 70 {
+		recovered.put(fmt.Sprint(n))
+		recovered.delete(fmt.Sprint(n))
+	}
+	// This halves the other cluster's share, and spends the budget.
+	for range 40 {
+		sick.put("a")
+	}
+	require.Greater(t, shared.total.Load(), shared.max)
+	recovered.catchUp()
+}
+
+func TestOffersForManyObjectsStayWithinTheBudget(t *testing.T) {
+	b := newTestBacklog(t, &budget{max: 100_000})
+	accepted := 0
+	for n := range 1000 {
+		obj := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(n)}, Data: map[string]string{"a": strings.Repeat("a", 700)}}
+		if b.Offer(Change{Type: Generic, Object: object.Whole(obj), Passed: true}) == nil {
+			accepted++
+		}
+	}
+	assert.InDelta(t, 100, accepted, 10)
+}
