@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,10 +98,13 @@ func (i *Informer) report(ctx context.Context, namespaces []*namespaceStore, liv
 	}
 	i.mu.Lock()
 	for _, s := range namespaces {
-		if refused(err) && !refused(s.err) {
+		if refused(err) && !refused(cmp.Or(s.err, s.watchErr)) {
 			i.noteRefusal()
 		}
-		s.live, s.err = live, err
+		s.live, s.err, s.watchErr = live, err, nil
+		if s.justListed {
+			s.justListed, s.watchErr = false, err
+		}
 	}
 	allRefused := !slices.ContainsFunc(i.namespaces, func(s *namespaceStore) bool { return !refused(s.err) })
 	i.publish()
@@ -117,9 +121,7 @@ func (i *Informer) publish() {
 	for _, s := range i.namespaces {
 		now.namespaces = append(now.namespaces, *s)
 		now.Live = now.Live && s.live
-		if now.Err == nil {
-			now.Err = s.err
-		}
+		now.Err = cmp.Or(now.Err, s.err, s.watchErr)
 		if !s.listed {
 			now.Unlisted, now.Listing = append(now.Unlisted, s.name), now.Listing || s.err == nil
 			// A namespace that is deleted takes the account's permissions in it along, so it may never be listed.

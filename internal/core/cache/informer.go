@@ -49,6 +49,8 @@ type Informer struct {
 	mu          sync.Mutex
 	namespaces  []*namespaceStore
 	invalid     map[client.ObjectKey]item
+	invalidKeys sortedKeys
+	unreadKeys  sortedKeys                         // the invalid objects that the store lacks
 	refetches   *workqueue.Queue[client.ObjectKey] // nil until a transform panics
 	lists       int
 	counted     int // objects that Options.Count was told of

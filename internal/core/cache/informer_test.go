@@ -2,7 +2,13 @@ package cache_test
 
 import (
 	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"runtime"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -201,4 +207,78 @@ func TestTransformThatPanickedIsRetried(t *testing.T) {
 		assert.Equal(t, []string{"add a 2s"}, s.take())
 		assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 1}, s.health())
 	})
+}
+
+func TestListDoesNotClearTheFailureOfItsWatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t)
+		var granted, wasHealthy atomic.Bool
+		f.intercept = func(req *http.Request) (*http.Response, error) {
+			if req.URL.Query().Has("watch") && !granted.Load() {
+				return answer(http.StatusForbidden, "{}"), nil
+			}
+			return f.Server.RoundTrip(req)
+		}
+		s := f.subscribe()
+		_, err := f.cache.Subscribe(t.Context(), f.kind, cache.Subscriber{OnHealth: func(health cache.Health) {
+			if health.Reason() != cache.ReasonForbidden {
+				wasHealthy.Store(true)
+			}
+		}})
+		require.NoError(t, err)
+		pass(time.Minute)
+		assert.False(t, wasHealthy.Load(), "the cluster would be Ready for a moment at each attempt")
+
+		granted.Store(true)
+		pass(cache.MaxRetry)
+		assert.Empty(t, s.health().Reason())
+	})
+}
+
+// This takes the real clock, since synctest's stands still while a goroutine waits for a mutex.
+func TestPanicInAListThatIsSlowToStoreIsRetried(t *testing.T) {
+	f := newFixture(t)
+	var panicked atomic.Bool
+	f.settings.Transforms = []func(client.Object){func(obj client.Object) {
+		if obj.GetName() == "a" && !panicked.Swap(true) {
+			panic("once")
+		}
+	}}
+	require.NoError(t, f.cache.AddIndex(f.kind, "slow", func(obj client.Object) []string {
+		if obj.GetName() == "b" {
+			time.Sleep(2 * cache.MinRetry)
+		}
+		return nil
+	}))
+	f.Put("n/a", "1s")
+	f.Put("n/b", "1s")
+	require.Eventually(t, func() bool { return f.get("n", "a") == nil }, 10*time.Second, 20*time.Millisecond)
+}
+
+func TestEventCostsNoMoreAmongManyUnreadableObjects(t *testing.T) {
+	bytesPerEvent := func(unreadable int) (bytes uint64) {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFixture(t)
+			events, send := io.Pipe()
+			f.intercept = func(req *http.Request) (*http.Response, error) {
+				if query := req.URL.Query(); query.Has("watch") && !query.Has("sendInitialEvents") {
+					return &http.Response{StatusCode: http.StatusOK, Body: events}, nil
+				}
+				return f.Server.RoundTrip(req)
+			}
+			f.PlainLists = true
+			s := f.subscribe()
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			for n := range unreadable {
+				_, err := fmt.Fprintf(send, `{"type":"ADDED","object":{"metadata":{"namespace":"n","name":"%d","resourceVersion":"%d"},"timeout":"1d"}}`, n, n+2)
+				require.NoError(t, err)
+			}
+			assert.Regexp(t, fmt.Sprintf("^n/0: .*; n/1: .*; n/10: .*; and %d more$", unreadable-3), s.health().Invalid)
+			runtime.ReadMemStats(&after)
+			bytes = (after.TotalAlloc - before.TotalAlloc) / uint64(unreadable)
+		})
+		return bytes
+	}
+	assert.Less(t, bytesPerEvent(2000), 2*bytesPerEvent(100))
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -35,6 +34,10 @@ func (i *Informer) markInvalid(it item) {
 		logging.From(i.ctx).Error("Cannot read an object; the others go on", append(guard.Fields(it.err), zap.Stringer("object", it.Key))...)
 	}
 	i.invalid[it.Key] = it
+	i.invalidKeys.add(it.Key)
+	if i.get(it.Key) == nil {
+		i.unreadKeys.add(it.Key)
+	}
 	// A panic may depend on more than the object, so it is retried. What does not decode never will.
 	if _, panicked := errors.AsType[*guard.PanicError](it.err); !panicked {
 		return
@@ -46,9 +49,20 @@ func (i *Informer) markInvalid(it item) {
 	i.refetches.AddAfter(it.Key, MinRetry)
 }
 
+// clearInvalid needs i.mu.
+func (i *Informer) clearInvalid(key client.ObjectKey) {
+	delete(i.invalid, key)
+	i.invalidKeys.remove(key)
+	i.unreadKeys.remove(key)
+}
+
 // refetch gets an object again, since a transform that panicked may have changed a part of it. Any newer state is left to the watch.
 func (i *Informer) refetch(ctx context.Context, key client.ObjectKey) workqueue.Outcome {
-	if i.whyInvalid(key) == nil {
+	// The health does not yet show a list that is being stored, so this waits for the lock.
+	i.mu.Lock()
+	_, invalid := i.invalid[key]
+	i.mu.Unlock()
+	if !invalid {
 		return workqueue.Outcome{}
 	}
 	page, err := i.source.List(ctx, key.Namespace, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()})
@@ -74,12 +88,10 @@ func (i *Informer) describeInvalid() (unread *client.ObjectKey, invalid error) {
 	if len(i.invalid) == 0 {
 		return nil, nil
 	}
-	keys := slices.SortedFunc(maps.Keys(i.invalid), func(a, b client.ObjectKey) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	})
-	if n := slices.IndexFunc(keys, func(key client.ObjectKey) bool { return i.get(key) == nil }); n >= 0 {
-		unread = new(keys[n])
+	if len(i.unreadKeys) > 0 {
+		unread = new(i.unreadKeys[0])
 	}
+	keys := i.invalidKeys
 	var named []string
 	for _, key := range keys[:min(len(keys), maxNamed)] {
 		named = append(named, fmt.Sprintf("%s: %v", storeKey(key), i.invalid[key].err))
@@ -98,4 +110,25 @@ func (i *Informer) whyInvalid(key client.ObjectKey) error {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	return i.invalid[key].err
+}
+
+// sortedKeys is a set that stays in order, so that an event does not have to sort it.
+type sortedKeys []client.ObjectKey
+
+func (s sortedKeys) find(key client.ObjectKey) (int, bool) {
+	return slices.BinarySearchFunc(s, key, func(a, b client.ObjectKey) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+func (s *sortedKeys) add(key client.ObjectKey) {
+	if n, found := s.find(key); !found {
+		*s = slices.Insert(*s, n, key)
+	}
+}
+
+func (s *sortedKeys) remove(key client.ObjectKey) {
+	if n, found := s.find(key); found {
+		*s = slices.Delete(*s, n, n+1)
+	}
 }

@@ -3,9 +3,11 @@ package cache_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -28,6 +30,8 @@ type fixture struct {
 	cache    *cache.Cache
 	kind     kind.Kind
 	settings cache.Settings
+	// intercept, if set before the first request, stands between the cache and the server.
+	intercept func(*http.Request) (*http.Response, error)
 
 	reports  sync.Mutex
 	problems map[string]string
@@ -52,7 +56,7 @@ func newFixture(t *testing.T) *fixture {
 	k, err := kind.Of(&fakeapi.Widget{}, scheme)
 	require.NoError(t, err)
 	f := &fixture{Server: fakeapi.NewServer(), t: t, kind: k, problems: map[string]string{}}
-	config, httpClient := &rest.Config{Host: "http://server", QPS: -1}, &http.Client{Transport: f.Server}
+	config, httpClient := &rest.Config{Host: "http://server", QPS: -1}, &http.Client{Transport: f}
 	mapper, err := cache.NewMapper(config, httpClient)
 	require.NoError(t, err)
 	f.cache, err = cache.New(t.Context(), config, cache.Options{
@@ -74,6 +78,17 @@ func newFixture(t *testing.T) *fixture {
 	require.NoError(t, err)
 	t.Cleanup(f.cache.Wait)
 	return f
+}
+
+func (f *fixture) RoundTrip(req *http.Request) (*http.Response, error) {
+	if f.intercept != nil {
+		return f.intercept(req)
+	}
+	return f.Server.RoundTrip(req)
+}
+
+func answer(code int, body string) *http.Response {
+	return &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(body))}
 }
 
 // pass lets time go by, and everything that is then due happen.

@@ -21,6 +21,10 @@ type namespaceStore struct {
 	listed bool
 	live   bool
 	err    error
+	// justListed is true from a list until the result of its watch.
+	justListed bool
+	// watchErr is that result. The next list does not clear it, or a kind that can only be listed would look healthy at each attempt.
+	watchErr error
 }
 
 func (s *namespaceStore) covers(namespace string) bool {
@@ -60,7 +64,7 @@ func (s *namespaceStore) Replace(items []item, restored bool) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	s.replace(items, restored)
-	s.err = nil
+	s.err, s.justListed = nil, true
 	i.publish()
 }
 
@@ -111,7 +115,7 @@ func (i *Informer) put(it item, restored bool) {
 		i.markInvalid(it)
 		return
 	}
-	delete(i.invalid, it.Key)
+	i.clearInvalid(it.Key)
 	// A restored server gives out the same versions a second time.
 	if old != nil && old.SameState(it.stored) && (!restored || reflect.DeepEqual(old.Shared(), it.stored.Shared())) {
 		return
@@ -122,7 +126,7 @@ func (i *Informer) put(it item, restored bool) {
 
 // remove needs i.mu. last is the object's final state, or nil if that is not known.
 func (i *Informer) remove(key client.ObjectKey, last *object.Stored) {
-	delete(i.invalid, key)
+	i.clearInvalid(key)
 	old := i.get(key)
 	if old == nil {
 		return
