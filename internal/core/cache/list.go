@@ -31,7 +31,7 @@ const (
 // listing collects the objects of one list.
 type listing[T any] struct {
 	items   []T
-	newest  Identity
+	history history
 	version string
 }
 
@@ -41,9 +41,7 @@ func (l *listing[T]) add(store Store[T], received runtime.Object) error {
 		return err
 	}
 	l.items = append(l.items, item)
-	if l.newest.Version == "" || revision.Compare(id.Version, l.newest.Version) > 0 {
-		l.newest = id
-	}
+	l.history.listed(id)
 	return nil
 }
 
@@ -65,7 +63,7 @@ func (r *Reflector[T]) list(ctx context.Context) (stream watch.Interface, err er
 	if restored {
 		logging.From(ctx).Warn("The server has gone back in time, as after a restore; the cache follows it")
 	}
-	r.version, r.newest, r.restored = listed.version, listed.newest, false
+	r.version, r.history, r.restored = listed.version, listed.history, false
 	r.Store.Replace(listed.items, restored)
 	return stream, nil
 }

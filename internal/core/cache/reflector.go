@@ -87,9 +87,8 @@ type Reflector[T any] struct {
 	// Wake, if set, cuts the wait after a failure short.
 	Wake <-chan struct{}
 
-	version string // of the last list, event or bookmark
-	// newest is the latest change that the store has. Its version is empty for a deletion.
-	newest   Identity
+	version  string // of the last list, event or bookmark
+	history  history
 	restored bool
 	pageSize int64
 }
@@ -114,9 +113,10 @@ func (r *Reflector[T]) Run(ctx context.Context) {
 }
 
 func (r *Reflector[T]) listAndWatch(ctx context.Context) error {
+	began := time.Now()
 	stream, err := r.list(ctx)
 	if err == nil && stream != nil {
-		err = r.consume(ctx, stream, r.watchTimeout(), nil)
+		err = r.consume(ctx, stream, began, r.watchTimeout(), nil)
 		// The server was not asked to end this watch so soon, so its silence means nothing.
 		if errors.Is(err, errSilent) {
 			err = nil
@@ -133,7 +133,7 @@ func (r *Reflector[T]) watch(ctx context.Context, resumed bool) error {
 	if resumed && r.version == "" { // The events of a fake client have none.
 		return fmt.Errorf("%w: there is no resource version to resume from", errRelist)
 	}
-	timeout := r.watchTimeout()
+	began, timeout := time.Now(), r.watchTimeout()
 	stream, err := r.Source.Watch(ctx, r.Namespace, r.watchOptions(timeout))
 	if apierrors.IsTooManyRequests(err) {
 		// A new list would only add to the server's load.
@@ -155,16 +155,20 @@ func (r *Reflector[T]) watch(ctx context.Context, resumed bool) error {
 			return err
 		}
 	}
-	return r.consume(ctx, stream, timeout+overdueAfter, owed)
+	before := r.history.newest
+	err = r.consume(ctx, stream, began, timeout+overdueAfter, owed)
+	// The server is given the timeout in whole seconds.
+	r.history.idle = r.history.newest == before && time.Since(began) > timeout-time.Second
+	return err
 }
 
 var errSilent = fmt.Errorf("%w: the watch has gone silent", errRelist)
 
-// consume applies a watch's events until it ends, for limit at most, and stops it.
-func (r *Reflector[T]) consume(ctx context.Context, stream watch.Interface, limit time.Duration, owed *owedChange) error {
+// consume applies a watch's events until it ends, for limit at most, and stops it. began is when it was requested.
+func (r *Reflector[T]) consume(ctx context.Context, stream watch.Interface, began time.Time, limit time.Duration, owed *owedChange) error {
 	defer stream.Stop()
 	r.Store.Report(ctx, true, nil)
-	began, deadline := time.Now(), time.After(limit)
+	deadline := time.After(limit)
 	var lastEvent time.Time
 	for {
 		select {
@@ -188,7 +192,7 @@ func (r *Reflector[T]) consume(ctx context.Context, stream watch.Interface, limi
 				return err
 			}
 			var skipped bool
-			if owed, skipped = owed.after(event.Type, r.newest, r.version); skipped {
+			if owed, skipped = owed.after(event.Type, r.history.newest, r.version); skipped {
 				return r.wentBack()
 			}
 			lastEvent = time.Now()
@@ -212,11 +216,12 @@ func (r *Reflector[T]) apply(event watch.Event) error {
 	if err != nil {
 		return err
 	}
-	r.version, r.newest = id.Version, id
+	r.version = id.Version
 	if event.Type == watch.Deleted {
-		r.newest.Version = ""
+		r.history.deleted(id)
 		r.Store.Delete(item)
 	} else {
+		r.history.written(id)
 		r.Store.Put(item)
 	}
 	return nil

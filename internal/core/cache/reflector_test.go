@@ -2,6 +2,8 @@ package cache_test
 
 import (
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -122,6 +124,41 @@ func TestRestoredServerIsListedAgain(t *testing.T) {
 	}
 }
 
+func TestRestoreIsFoundBehindAShortLivedObject(t *testing.T) {
+	for _, idle := range []time.Duration{0, 5 * time.Minute, 7 * time.Minute} {
+		t.Run(idle.String(), func(t *testing.T) {
+			onBothListPaths(t, func(t *testing.T, f *fixture) {
+				f.Put("n/a", "1s")
+				s := f.subscribe()
+				restore := f.BackUp()
+				f.Put("n/a", "2s")
+				f.Put("n/brief", "1s")
+				f.Delete("n/brief")
+				pass(idle)
+				s.take()
+
+				restore(100)
+				pass(15 * time.Second)
+				assert.Equal(t, []string{"update a 1s"}, s.take())
+			})
+		})
+	}
+}
+
+func TestIdleKindCostsNoMoreAfterADeletion(t *testing.T) {
+	onBothListPaths(t, func(t *testing.T, f *fixture) {
+		f.Put("n/a", "1s")
+		f.Put("n/b", "1s")
+		f.subscribe()
+		f.Delete("n/b")
+		f.TakeRequests()
+		pass(time.Hour)
+		all, lists := f.TakeRequests()
+		assert.InDelta(t, 57, all, 4)
+		assert.Zero(t, lists)
+	})
+}
+
 func TestRestoredServerMayReuseAVersion(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
 		f.Put("n/a", "1s")
@@ -187,6 +224,47 @@ func TestPageThatIsNoListDeletesNothing(t *testing.T) {
 			pass(time.Minute)
 			assert.Empty(t, s.take())
 			assert.Equal(t, cache.ReasonWatchFailed, s.health().Reason())
+		})
+	}
+}
+
+// A rotation ends each watch once its request is 1.1 s old.
+func TestWatchsAgeCountsFromItsRequest(t *testing.T) {
+	onBothListPaths(t, func(t *testing.T, f *fixture) {
+		f.intercept = func(req *http.Request) (*http.Response, error) {
+			if req.URL.Query().Has("fieldSelector") {
+				time.Sleep(500 * time.Millisecond)
+			}
+			return f.Server.RoundTrip(req)
+		}
+		f.Put("n/a", "1s")
+		s := f.subscribe()
+		for range 3 {
+			pass(1100 * time.Millisecond)
+			f.Interrupt(func() {})
+		}
+		pass(time.Minute)
+		assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 1}, s.health())
+	})
+}
+
+// metrics.k8s.io is such an API.
+func TestKindWithNoVersionsAndNoWatchCanBeRead(t *testing.T) {
+	for items, want := range map[string][]string{"": nil, `{"metadata":{"namespace":"n","name":"a"}}`: {"a"}} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFixture(t)
+			f.intercept = func(req *http.Request) (*http.Response, error) {
+				switch {
+				case req.URL.Query().Has("watch"):
+					return answer(http.StatusMethodNotAllowed, "{}"), nil
+				case strings.HasSuffix(req.URL.Path, "/widgets"):
+					return answer(http.StatusOK, `{"kind":"WidgetList","metadata":{},"items":[`+items+`]}`), nil
+				}
+				return f.Server.RoundTrip(req)
+			}
+			names, err := f.list("")
+			require.NoError(t, err)
+			assert.Equal(t, want, names)
 		})
 	}
 }

@@ -17,19 +17,29 @@ import (
 
 // checkHistory asks whether the server still has what the store was told. A restored server accepts a watch from a version
 // in its future, and sends nothing. Its own version shows that, until other writes have raised it again.
-// So the request is for the object that changed last: if a restore has undone any change, it has undone that one.
+// So it is asked for the objects that changed last.
 //
-// If the object may only have changed once more, the result is the change that the watch must now deliver.
+// If an object may only have changed once more, the result is the change that the watch must now deliver.
 func (r *Reflector[T]) checkHistory(ctx context.Context) (*owedChange, error) {
+	for _, last := range r.history.nextCheck() {
+		if owed, err := r.checkObject(ctx, last); owed != nil || err != nil {
+			return owed, err
+		}
+	}
+	return nil, nil
+}
+
+// checkObject compares an object on the server with last, which has no name if the store has never had one.
+func (r *Reflector[T]) checkObject(ctx context.Context, last Identity) (*owedChange, error) {
 	namespace, opts := r.Namespace, metav1.ListOptions{LabelSelector: r.Labels, FieldSelector: r.Fields, Limit: 1}
-	if key := r.newest.Key; key.Name != "" {
+	if key := last.Key; key.Name != "" {
 		namespace, opts.Limit = key.Namespace, 0
 		opts.FieldSelector = strings.TrimSuffix(fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()+","+r.Fields, ",")
 	}
 	var found Identity
 	page, err := r.page(ctx, namespace, opts, func(received runtime.Object) error {
 		id, err := identify(received)
-		if r.newest.Key.Name == "" || id.Key == r.newest.Key {
+		if last.Key.Name == "" || id.Key == last.Key {
 			found = id
 		}
 		return err
@@ -41,14 +51,14 @@ func (r *Reflector[T]) checkHistory(ctx context.Context) (*owedChange, error) {
 		return nil, fmt.Errorf("%w: checking the server's history: %w", errRelist, err)
 	case revision.Compare(page.GetResourceVersion(), r.version) < 0:
 		return nil, r.wentBack()
-	case found.Version == r.newest.Version:
+	case found.Version == last.Version:
 		return nil, nil
 	case found.Version == r.version || revision.Compare(found.Version, r.version) < 0:
 		return nil, r.wentBack()
-	case r.newest.Key.Name == "":
+	case last.Key.Name == "":
 		return nil, nil
 	default:
-		return &owedChange{last: r.newest, by: page.GetResourceVersion(), timer: time.NewTimer(overdueAfter)}, nil
+		return &owedChange{last: last, by: page.GetResourceVersion(), timer: time.NewTimer(overdueAfter)}, nil
 	}
 }
 

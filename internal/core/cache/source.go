@@ -22,6 +22,7 @@ import (
 )
 
 // ErrNoList keeps a page that is not from an API server, such as a gateway's "{}", from being taken for an empty list.
+// Some aggregated APIs, such as metrics.k8s.io, have no resource versions. Their lists are known by their items or their kind.
 var ErrNoList = errors.New("the answer is not a Kubernetes list: it has no resource version")
 
 // sourceOf returns the requests for a kind.
@@ -31,7 +32,7 @@ func (c *Cache) sourceOf(k kind.Kind, mapping *meta.RESTMapping) (ListerWatcher,
 	}
 	const plainJSON, unstructured = true, false
 	rest, err := apiutil.RESTClientForGVK(k.GVK, plainJSON, unstructured, c.config, serializer.NewCodecFactory(c.opts.Scheme), c.opts.HTTPClient)
-	return jsonSource{rest, mapping.Resource.Resource}, err
+	return jsonSource{rest, mapping.Resource.Resource, k.GVK.Kind}, err
 }
 
 // clientSource is for objects that always decode: Kubernetes' own kinds, unstructured objects and metadata.
@@ -45,7 +46,7 @@ func (s clientSource) List(ctx context.Context, namespace string, opts metav1.Li
 	if err == nil {
 		err = s.client.List(ctx, list, &client.ListOptions{Namespace: namespace, Limit: opts.Limit, Continue: opts.Continue, Raw: &opts})
 	}
-	if err == nil && list.GetResourceVersion() == "" {
+	if err == nil && list.GetResourceVersion() == "" && meta.LenList(list) == 0 {
 		err = ErrNoList
 	}
 	return list, err
@@ -64,6 +65,7 @@ func (s clientSource) Watch(ctx context.Context, namespace string, opts metav1.L
 type jsonSource struct {
 	client   rest.Interface
 	resource string
+	kind     string
 }
 
 func (s jsonSource) request(namespace string, opts metav1.ListOptions) *rest.Request {
@@ -81,7 +83,7 @@ func (s jsonSource) List(ctx context.Context, namespace string, opts metav1.List
 	if err := json.Unmarshal(body, &page); err != nil {
 		return nil, err
 	}
-	if page.ResourceVersion == "" {
+	if page.ResourceVersion == "" && page.Kind != s.kind+"List" {
 		return nil, ErrNoList
 	}
 	for n := range page.Items {
