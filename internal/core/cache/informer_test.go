@@ -282,3 +282,16 @@ func TestEventCostsNoMoreAmongManyUnreadableObjects(t *testing.T) {
 	}
 	assert.Less(t, bytesPerEvent(2000), 2*bytesPerEvent(100))
 }
+
+func TestUsersContextNeedNotBeComparable(t *testing.T) {
+	type tagged struct {
+		context.Context
+		tags []string
+	}
+	synctest.Test(t, func(t *testing.T) {
+		f, ctx := newFixture(t), tagged{t.Context(), []string{"a"}}
+		require.NoError(t, f.cache.List(cache.ScopeReads(ctx), &fakeapi.WidgetList{}))
+		_, err := cache.Until(ctx, f.cache).GetInformer(t.Context(), &fakeapi.Widget{})
+		require.NoError(t, err)
+	})
+}

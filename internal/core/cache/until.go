@@ -15,7 +15,7 @@ import (
 
 // Until returns a view of any cache, whose event handlers are removed when ctx ends. A controller never removes its own.
 // If c is this package's, the view's informers then stop too, unless they have other users.
-func Until(ctx context.Context, c ctrlcache.Cache) ctrlcache.Cache { return cacheUntil{c, ctx} }
+func Until(ctx context.Context, c ctrlcache.Cache) ctrlcache.Cache { return cacheUntil{c, asKey(ctx)} }
 
 // userKey has, in the context of GetInformer, the context for which the informer is kept.
 type userKey struct{}

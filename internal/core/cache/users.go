@@ -20,11 +20,16 @@ type user struct {
 	onlyReads bool
 }
 
+// asKey returns ctx in a form that can be a map's key, which a program's own type of context may not be.
+func asKey(ctx context.Context) context.Context { return &struct{ context.Context }{ctx} }
+
 type readerKey struct{}
 
 // ScopeReads returns a context whose cached reads keep their informers only until ctx ends, also through contexts derived from it.
 // Other reads keep theirs for as long as the cache runs.
-func ScopeReads(ctx context.Context) context.Context { return context.WithValue(ctx, readerKey{}, ctx) }
+func ScopeReads(ctx context.Context) context.Context {
+	return context.WithValue(ctx, readerKey{}, asKey(ctx))
+}
 
 func (c *Cache) readerOf(ctx context.Context) user {
 	// Where the scope has ended and ctx has not, the caller has detached itself from it.
