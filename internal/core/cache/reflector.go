@@ -35,9 +35,11 @@ const (
 	overdueAfter = 10 * time.Second
 	// minWatch is how long a watch with no events must last to count as one that worked.
 	minWatch = time.Second
+	// maxShortWatches is how many watches in a row may fall short of that before it is reported.
+	maxShortWatches = 3
 )
 
-// errRelist ends a watch that cannot be resumed. It is not reported: if something is wrong, the next list fails too.
+// errRelist ends a watch that cannot be resumed. That is normal, so it is reported only if one watch after another ends at once.
 var errRelist = errors.New("a new list is needed")
 
 // ListerWatcher is one kind on one server. An empty namespace means all.
@@ -87,10 +89,11 @@ type Reflector[T any] struct {
 	// Wake, if set, cuts the wait after a failure short.
 	Wake <-chan struct{}
 
-	version  string // of the last list, event or bookmark
-	history  history
-	restored bool
-	pageSize int64
+	version      string // of the last list, event or bookmark
+	history      history
+	restored     bool
+	pageSize     int64
+	shortWatches int // in a row
 }
 
 // Run returns when ctx ends.
@@ -101,7 +104,7 @@ func (r *Reflector[T]) Run(ctx context.Context) {
 		err := guard.Call(func() error { return r.listAndWatch(transport.Bulk(ctx)) })
 		switch {
 		case ctx.Err() != nil:
-		case errors.Is(err, errRelist):
+		case errors.Is(err, errRelist) && r.shortWatches < maxShortWatches:
 			log.Debug("Listing again", zap.Error(err))
 			r.Store.Report(ctx, false, nil)
 		default:
@@ -167,13 +170,27 @@ var errSilent = fmt.Errorf("%w: the watch has gone silent", errRelist)
 // consume applies a watch's events until it ends, for limit at most, and stops it. began is when it was requested.
 func (r *Reflector[T]) consume(ctx context.Context, stream watch.Interface, began time.Time, limit time.Duration, owed *owedChange) error {
 	defer stream.Stop()
-	r.Store.Report(ctx, true, nil)
-	deadline := time.After(limit)
+	opened, deadline := time.Now(), time.After(limit)
 	var lastEvent time.Time
+	defer func() {
+		if r.shortWatches++; !lastEvent.IsZero() || time.Since(opened) >= minWatch {
+			r.shortWatches = 0
+		}
+	}()
+	// After short watches, this one counts as open only once it has lasted or sent an event, or the status would go back and forth.
+	var lasted <-chan time.Time
+	if r.shortWatches+1 < maxShortWatches {
+		r.Store.Report(ctx, true, nil)
+	} else {
+		lasted = time.After(minWatch)
+	}
 	for {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
+		case <-lasted:
+			lasted = nil
+			r.Store.Report(ctx, true, nil)
 		case <-owed.overdue():
 			return r.wentBack()
 		case <-deadline:
@@ -187,6 +204,10 @@ func (r *Reflector[T]) consume(ctx context.Context, stream watch.Interface, bega
 			}
 			if !open {
 				return owed.unlessSettled()
+			}
+			if lasted != nil && event.Type != watch.Error { // A store is told of a watch before its first event.
+				lasted = nil
+				r.Store.Report(ctx, true, nil)
 			}
 			if err := r.apply(event); err != nil {
 				return err

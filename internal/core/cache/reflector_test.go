@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -265,6 +266,46 @@ func TestKindWithNoVersionsAndNoWatchCanBeRead(t *testing.T) {
 			names, err := f.list("")
 			require.NoError(t, err)
 			assert.Equal(t, want, names)
+		})
+	}
+}
+
+func TestWatchThatAlwaysEndsAtOnceIsReported(t *testing.T) {
+	const failure = `{"type":"ERROR","object":{"kind":"Status","status":"Failure","code":500,"message":"no storage"}}`
+	for body, cause := range map[string]string{"": "the watch ended at once", failure: "no storage"} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFixture(t)
+			var repaired, wasHealthy atomic.Bool
+			f.intercept = func(req *http.Request) (*http.Response, error) {
+				if req.URL.Query().Has("watch") && !repaired.Load() {
+					return answer(http.StatusOK, body), nil
+				}
+				return f.Server.RoundTrip(req)
+			}
+			s := f.subscribe()
+			assert.Empty(t, s.health().Reason(), "once is no fault")
+			pass(5 * time.Second)
+			assert.Contains(t, s.health().Message(f.kind), cause)
+			_, err := f.cache.Subscribe(t.Context(), f.kind, cache.Subscriber{OnHealth: func(health cache.Health) {
+				if health.Reason() != cache.ReasonWatchFailed {
+					wasHealthy.Store(true)
+				}
+			}})
+			require.NoError(t, err)
+			pass(time.Minute)
+			assert.False(t, wasHealthy.Load())
+
+			repaired.Store(true)
+			for watches := 0; watches == 0; watches = f.OpenWatches() {
+				pass(100 * time.Millisecond)
+			}
+			if body == "" {
+				pass(time.Second)
+			} else {
+				f.Put("n/a", "1s")
+			}
+			assert.True(t, s.health().Live)
+			assert.Empty(t, s.health().Reason())
 		})
 	}
 }
