@@ -17,7 +17,10 @@ const (
 	expiringLimit = 30 * 24 * time.Hour
 )
 
-var errProbeFailed = errors.New("it is failing its health probes")
+var (
+	errProbeFailed = errors.New("it is failing its health probes")
+	errSilent      = fmt.Errorf("%w: its network connection went silent, and was replaced", transport.ErrNotConnected)
+)
 
 // run is the member's goroutine. It connects, probes and rotates credentials until the member is removed.
 func (m *Member) run() {
@@ -107,14 +110,23 @@ func (m *Member) disconnect(cause error) {
 
 // probe fails only if a new network connection fails too, since the old one alone may be broken.
 func (m *Member) probe(ctx context.Context, c *Connection) error {
-	if pool := c.transport.Pool(); pool != nil && pool.Probe(ctx, m.fleet.Options.ProbeTimeout) == nil {
-		return nil
+	var oldErr error
+	old := c.transport.Pool()
+	if old != nil {
+		if oldErr = old.Probe(ctx, m.fleet.Options.ProbeTimeout); oldErr == nil {
+			return nil
+		}
 	}
 	pool, err := m.dial(ctx, c.inUse)
-	if err == nil {
-		c.use(pool, c.inUse)
+	if err != nil {
+		return err
 	}
-	return err
+	c.use(pool, c.inUse)
+	if errors.Is(oldErr, context.DeadlineExceeded) {
+		// A list or a watch that was sent over the silent connection would wait out its whole timeout, while the cluster is Ready.
+		old.Close(errSilent)
+	}
+	return nil
 }
 
 // dial returns a new connection pool with the registration's credentials, if they pass a probe.

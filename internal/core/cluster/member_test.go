@@ -45,6 +45,21 @@ func TestOneFailedProbeIsNoOutage(t *testing.T) {
 	})
 }
 
+func TestRequestOnASilentConnectionEndsWhenThatIsReplaced(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *fixture) {
+		f.register("east")
+		f.servers.set("east", "hung")
+		began, ended := time.Now(), make(chan error)
+		go func() { ended <- get(t, f.Connection("east")) }()
+		after(probeInterval) // The probe is now waiting too.
+		f.servers.set("east", "")
+		require.ErrorIs(t, <-ended, transport.ErrNotConnected)
+		require.Equal(t, probeInterval+probeTimeout, time.Since(began))
+		require.NoError(t, get(t, f.Connection("east")))
+		require.Equal(t, []string{ReasonConnected}, f.events())
+	})
+}
+
 func TestConnectionLastsThroughAnOutage(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *fixture) {
 		f.register("east")
