@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skein/skein/codegen"
+	"github.com/skein/skein/internal/testenv/suite"
 )
 
 const skein = "github.com/skein/skein"
@@ -24,6 +25,7 @@ type module struct {
 }
 
 func newModule(t testing.TB, files map[string]string) module {
+	suite.SkipIfShort(t)
 	if test, ok := t.(*testing.T); ok {
 		test.Parallel()
 	}

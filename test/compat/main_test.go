@@ -24,6 +24,7 @@ import (
 	crisp "github.com/skein/skein/api/projection/v1alpha1"
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/cli/crds"
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/test/internal/await"
@@ -41,6 +42,7 @@ var (
 
 func TestMain(m *testing.M) {
 	hub.BeTheCommand()
+	suite.ExitIfShort()
 	ctrl.SetLogger(logr.Discard())
 	if err := runTests(m); err != nil {
 		log.Fatal(err)

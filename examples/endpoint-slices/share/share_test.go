@@ -27,6 +27,9 @@ import (
 )
 
 func TestThreeMembersShareSlices(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts API servers")
+	}
 	ctx := t.Context()
 	fleet := fleettest.New(t, fleettest.Options{Members: []string{"east", "west", "north"}, Unjoined: true})
 	east, west, north := fleet.Member("east"), fleet.Member("west"), fleet.Member("north")

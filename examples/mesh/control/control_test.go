@@ -55,6 +55,9 @@ func TestTranslate(t *testing.T) {
 }
 
 func TestMesh(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts API servers")
+	}
 	m := newMesh(t)
 	ctx, hub := t.Context(), m.fleet.Hub.Client()
 	east, west := m.fleet.Member("east"), m.fleet.Member("west")

@@ -17,6 +17,9 @@ import (
 )
 
 func TestDeletionDuringAnOutage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts API servers")
+	}
 	ctx := t.Context()
 	fleet := fleettest.New(t, fleettest.Options{Members: []string{"east"}})
 	hub, err := fleet.NewManager(manager.Options{})

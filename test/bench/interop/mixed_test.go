@@ -12,10 +12,12 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/fleettest"
 )
 
 func TestAMixedFleet(t *testing.T) {
+	suite.SkipIfShort(t)
 	ctrllog.SetLogger(logr.Discard())
 	servers := fleettest.New(t, fleettest.Options{Members: []string{"east", "west"}, Unjoined: true})
 	for name, test := range map[string]func(*testing.T, *fleet){

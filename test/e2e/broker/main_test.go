@@ -15,6 +15,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/fleettest"
 )
 
@@ -24,6 +25,7 @@ const group = "broker.test.skein.dev"
 var servers *fleettest.Fleet
 
 func TestMain(m *testing.M) {
+	suite.ExitIfShort()
 	ctrl.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	if err := errors.Join(runTests(m), goleak.Find()); err != nil {

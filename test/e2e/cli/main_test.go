@@ -26,6 +26,7 @@ import (
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
 	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/test/internal/await"
@@ -37,6 +38,7 @@ var servers *fleettest.Fleet
 
 func TestMain(m *testing.M) {
 	hub.BeTheCommand()
+	suite.ExitIfShort()
 	ctrl.SetLogger(logr.Discard())
 	var err error
 	if servers, err = startFleet(fleettest.Options{Members: []string{"east", "west"}}); err != nil {

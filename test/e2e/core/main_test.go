@@ -13,6 +13,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/fleettest"
 )
 
@@ -20,6 +21,7 @@ import (
 var servers *fleettest.Fleet
 
 func TestMain(m *testing.M) {
+	suite.ExitIfShort()
 	ctrl.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	var err error

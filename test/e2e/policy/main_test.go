@@ -17,6 +17,7 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/cli/crds"
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/test/internal/hub"
 )
@@ -28,6 +29,7 @@ var (
 
 func TestMain(m *testing.M) {
 	hub.BeTheCommand()
+	suite.ExitIfShort()
 	ctrl.SetLogger(logr.Discard())
 	if err := runTests(m); err != nil {
 		log.Fatal(err)

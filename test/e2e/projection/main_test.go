@@ -22,6 +22,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/skein/skein/internal/testenv"
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/test/internal/accounts"
@@ -43,7 +44,7 @@ var (
 
 func TestMain(m *testing.M) {
 	hub.BeTheCommand()
-	flag.Parse()
+	suite.ExitIfShort()
 	ctrl.SetLogger(logr.Discard())
 	if err := runTests(context.Background(), m); err != nil {
 		log.Fatal(err)

@@ -18,6 +18,7 @@ import (
 	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/cli/crds"
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/test/internal/hub"
 	"github.com/skein/skein/test/internal/opensearch"
@@ -34,6 +35,7 @@ var (
 
 func TestMain(m *testing.M) {
 	hub.BeTheCommand()
+	suite.ExitIfShort()
 	ctrl.SetLogger(logr.Discard())
 	if err := runTests(m); err != nil {
 		log.Fatal(err)

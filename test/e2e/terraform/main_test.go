@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/test/internal/process"
 	"github.com/skein/skein/test/internal/tofu"
 )
@@ -35,6 +36,7 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(ctx context.Context, m *testing.M) (err error) {
+	suite.ExitIfShort()
 	if program, err = tofu.Program(ctx); err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ import (
 	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	projection "github.com/skein/skein/api/projection/v1alpha1"
 	"github.com/skein/skein/internal/testenv"
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/test/internal/certificates"
 	"github.com/skein/skein/test/internal/hub"
@@ -43,6 +44,7 @@ var (
 
 func TestMain(m *testing.M) {
 	hub.BeTheCommand()
+	suite.ExitIfShort()
 	ctrl.SetLogger(logr.Discard())
 	if err := runTests(context.Background(), m); err != nil {
 		log.Fatal(err)

@@ -15,11 +15,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skein/skein/internal/app/cli"
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/test/internal/process"
 )
 
 // Each block of Go is part of a program that other tests run, or has a place in testdata/fragments.go.tmpl.
 func TestGoCompiles(t *testing.T) {
+	suite.SkipIfShort(t)
 	t.Parallel()
 	var programs, source strings.Builder
 	for _, file := range []string{"examples/minimal/main.go", "examples/service-export/export/export_test.go", "test/release/project/testdata/outside/addresses/main.go"} {

@@ -14,12 +14,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/skein/skein/internal/testenv"
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/test/internal/await"
 	"github.com/skein/skein/test/internal/process"
 	"github.com/skein/skein/test/internal/tofu"
 )
 
 func TestTutorials(t *testing.T) {
+	suite.SkipIfShort(t)
 	t.Parallel()
 	checkout, err := filepath.Abs(root)
 	require.NoError(t, err)

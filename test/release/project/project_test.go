@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/examples/service-export/export"
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/test/internal/await"
@@ -61,6 +62,7 @@ func read(t *testing.T, path string) string {
 }
 
 func TestExamplesRunOverThreeClusters(t *testing.T) {
+	suite.SkipIfShort(t)
 	checkout, err := filepath.Abs(root)
 	require.NoError(t, err)
 	outside := t.TempDir()

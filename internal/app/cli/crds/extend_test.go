@@ -12,10 +12,12 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/cli/crds"
 	"github.com/skein/skein/internal/app/policy/live"
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/fleettest"
 )
 
 func TestAnEarlierCRDIsRefusedUntilItIsExtendedAndLosesNoField(t *testing.T) {
+	suite.SkipIfShort(t)
 	all, err := crds.Of(placement.SchemeGroupVersion.Group)
 	require.NoError(t, err)
 	basisOf := func(crd *apiextensionsv1.CustomResourceDefinition) map[string]apiextensionsv1.JSONSchemaProps {

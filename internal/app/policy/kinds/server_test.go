@@ -8,10 +8,12 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/fleettest"
 )
 
 func TestOnAServer(t *testing.T) {
+	suite.SkipIfShort(t)
 	fleet := fleettest.New(t, fleettest.Options{})
 	t.Run("scopes", func(t *testing.T) { testScopes(t, fleet) })
 	t.Run("statuses", func(t *testing.T) { testStatuses(t, fleet) })

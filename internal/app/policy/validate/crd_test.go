@@ -17,6 +17,7 @@ import (
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/cli/crds"
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/fleettest"
 )
 
@@ -27,6 +28,7 @@ func policyCRDs(t *testing.T) []*apiextensionsv1.CustomResourceDefinition {
 }
 
 func TestServer(t *testing.T) {
+	suite.SkipIfShort(t)
 	hub := fleettest.New(t, fleettest.Options{CRDs: fleettest.CRDs{Objects: policyCRDs(t)}}).Hub.Client()
 	try := func(t *testing.T, object *unstructured.Unstructured) error {
 		return hub.Create(t.Context(), object, client.DryRunAll, client.FieldValidation("Strict"))

@@ -21,6 +21,7 @@ import (
 	"modernc.org/sqlite"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/test/internal/databases"
 	"github.com/skein/skein/test/internal/process"
 )
@@ -49,6 +50,7 @@ func runTests(m *testing.M) (err error) {
 	); err != nil {
 		return err
 	}
+	suite.ExitIfShort()
 	if servers, err = databases.Start(context.Background(), databases.Options{}); err != nil {
 		return err
 	}
