@@ -83,6 +83,6 @@ func TestTheGeneratorReadsItsConfigWhole(t *testing.T) {
 		require.NoError(t, err)
 		read, err := yaml.Marshal(config)
 		require.NoError(t, err)
-		requireHolds(t, parse[any](t, string(read)), parse[any](t, r.text("skein.yaml")), "config")
+		requireSubset(t, parse[any](t, string(read)), parse[any](t, r.text("skein.yaml")), "config")
 	})
 }

@@ -95,7 +95,7 @@ func TestAnotherHubLeavesTheAccountsAlone(t *testing.T) {
 		}
 		requireUntouched(t, made...)
 
-		// With its Secret gone, the hub that made an account has to say so.
+		// Once its Secret is gone, the hub that made an account must identify itself.
 		for _, secret := range secrets {
 			annotations := secret.GetAnnotations()
 			require.NoError(t, enrolment(t).Leave(t.Context(), enroll.LeaveOptions{

@@ -1,4 +1,4 @@
-// Package compat_test hands today's code what each release stored, from the frozen samples in testdata/v*.
+// Package compat_test checks that the current code reads what each release stored, from the frozen samples in testdata/v*.
 //
 // The samples keep their names, and one API server stands for every cluster, so no test is parallel.
 package compat_test
@@ -83,7 +83,7 @@ func eachRelease(t *testing.T, test func(t *testing.T, r release)) {
 	}
 }
 
-// run starts something that works until the test ends.
+// run calls a function in the background until the test ends.
 func run(t *testing.T, start func(context.Context) error) {
 	stopped := make(chan error, 1)
 	go func() { stopped <- start(t.Context()) }()

@@ -45,8 +45,8 @@ func decideAgain(t *testing.T, r release) (map[engine.ID]*placement.Placement, [
 	return records, world.Plan(r.objects("templates.yaml"), now)
 }
 
-// A digest that came out otherwise would count as an edit, and move workloads at an upgrade.
-func TestPlacementsStandAsTheyWereDecided(t *testing.T) {
+// A different digest would count as an edit, and move workloads at an upgrade.
+func TestStoredPlacementsAreUnchanged(t *testing.T) {
 	shares := func(status *placement.PlacementStatus) (copies []placement.Copy) {
 		for _, c := range status.Clusters {
 			copies = append(copies, placement.Copy{Name: c.Name, Role: c.Role, Replicas: c.Replicas, Record: c.Record})

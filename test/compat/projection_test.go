@@ -39,14 +39,14 @@ func TestARowIsTheSameObject(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
 		static := decode[*crisp.CustomResourceProjection](t, r.objects("resources.yaml", "CustomResourceProjection")[0])
 		router := project(t, projection.Options{Static: []crisp.CustomResourceProjection{*static}})
-		requireHolds(t, parse[any](t, getRow(t, router)), parse[any](t, r.text("row.json")), "row")
+		requireSubset(t, parse[any](t, getRow(t, router)), parse[any](t, r.text("row.json")), "row")
 	})
 }
 
 func TestAnAPIServiceWithNoProjectionIsRemoved(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
 		service := r.objects("apiservice.yaml")[0]
-		delete(service.Object, "status") // It is the aggregator's, which would race with its restoring.
+		delete(service.Object, "status") // The aggregator writes the status, and would conflict with the restore.
 		restore(t, service)
 		project(t, projection.Options{StaticDir: t.TempDir(), APIService: projection.APIServiceOptions{Enabled: true}})
 		awaitGone(t, service)

@@ -73,7 +73,7 @@ func (r *recorder) broker(t *testing.T) {
 }
 
 func (r *recorder) leases(t *testing.T) {
-	// The test's replica must not see these run out.
+	// The test's replica must not see these Leases expire.
 	awaitOwner(t, watch(t, multicluster.Options{Sharding: &multicluster.Sharding{Identity: "old", LeaseDuration: time.Hour}}), "old")
 	r.save(t, "leases.yaml", list(t, servers.Hub, "coordination.k8s.io/v1", "Lease", client.InNamespace(servers.Namespace))...)
 }

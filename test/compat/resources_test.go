@@ -21,8 +21,8 @@ func TestCustomResourcesKeepEveryField(t *testing.T) {
 			rewritten := &object{}
 			require.NoError(t, rewritten.UnmarshalJSON(typed))
 			for _, kept := range []*object{served, rewritten} {
-				requireHolds(t, kept.Object["spec"], sample.Object["spec"], nameOf(sample)+" spec")
-				requireHolds(t, kept.Object["status"], sample.Object["status"], nameOf(sample)+" status")
+				requireSubset(t, kept.Object["spec"], sample.Object["spec"], nameOf(sample)+" spec")
+				requireSubset(t, kept.Object["status"], sample.Object["status"], nameOf(sample)+" status")
 			}
 		}
 	})

@@ -66,21 +66,21 @@ func nameOf(obj *object) string {
 	return obj.GetKind() + " " + client.ObjectKeyFromObject(obj).String()
 }
 
-// requireHolds compares JSON values. got may have more fields than want, which a later release is free to add.
-func requireHolds(t *testing.T, got, want any, path string) {
+// requireSubset compares JSON values. got may have more fields than want, which a later release is free to add.
+func requireSubset(t *testing.T, got, want any, path string) {
 	t.Helper()
 	switch want := want.(type) {
 	case map[string]any:
 		fields, ok := got.(map[string]any)
 		require.True(t, ok, "%s is %v", path, got)
 		for key, value := range want {
-			requireHolds(t, fields[key], value, path+"."+key)
+			requireSubset(t, fields[key], value, path+"."+key)
 		}
 	case []any:
 		items, ok := got.([]any)
 		require.True(t, ok && len(items) == len(want), "%s is %v", path, got)
 		for n, value := range want {
-			requireHolds(t, items[n], value, fmt.Sprintf("%s[%d]", path, n))
+			requireSubset(t, items[n], value, fmt.Sprintf("%s[%d]", path, n))
 		}
 	default:
 		require.Equal(t, want, got, path)

@@ -60,7 +60,7 @@ func TestObjectsHaveTheSameDocuments(t *testing.T) {
 		require.Len(t, then, len(today))
 		for _, d := range then {
 			require.Contains(t, today, d.Index+"/"+d.ID)
-			requireHolds(t, unpack(t, today[d.Index+"/"+d.ID]), unpack(t, string(d.Source)), d.ID)
+			requireSubset(t, unpack(t, today[d.Index+"/"+d.ID]), unpack(t, string(d.Source)), d.ID)
 		}
 	})
 }
@@ -73,6 +73,6 @@ func TestTheMappingOnlyGainsFields(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
 		then := parse[mapping](t, r.text("index-mapping.yaml")).Properties
 		require.NotEmpty(t, then)
-		requireHolds(t, parse[mapping](t, string(today)).Properties, then, "mapping")
+		requireSubset(t, parse[mapping](t, string(today)).Properties, then, "mapping")
 	})
 }

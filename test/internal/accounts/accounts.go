@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Config has admin request a token for an account that exists, and returns route with that for its only credential.
+// Config requests a token for an existing ServiceAccount, and returns a copy of route with that token as its only credential.
 func Config(ctx context.Context, admin client.Client, route *rest.Config, namespace, name string) (*rest.Config, error) {
 	account, request := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}, &authenticationv1.TokenRequest{}
 	if err := admin.SubResource("token").Create(ctx, account, request); err != nil {

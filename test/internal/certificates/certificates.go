@@ -1,4 +1,4 @@
-// Package certificates makes what an aggregated API server and its cluster know each other by.
+// Package certificates makes the certificates with which an aggregated API server and its cluster authenticate each other.
 package certificates
 
 import (

@@ -1,4 +1,4 @@
-// Package hub runs skein hub for a whole suite. The test binary is the command, which so has the race detector and needs no second build.
+// Package hub runs skein hub for a whole suite. The test binary also acts as the command, so the command needs no build of its own.
 package hub
 
 import (
@@ -28,17 +28,17 @@ import (
 	"github.com/skein/skein/test/internal/process"
 )
 
-const beSkein = "SKEIN_TEST_BE_THE_COMMAND"
+const commandVariable = "SKEIN_TEST_BE_THE_COMMAND"
 
 // BeTheCommand goes first in TestMain. It does not return in a process that was started with Env.
 func BeTheCommand() {
-	if os.Getenv(beSkein) != "" {
+	if os.Getenv(commandVariable) != "" {
 		os.Exit(cli.Main(os.Args[1:]))
 	}
 }
 
 // Env makes the test binary the command.
-func Env() []string { return []string{beSkein + "=1", "GORACE=atexit_sleep_ms=0"} }
+func Env() []string { return []string{commandVariable + "=1", "GORACE=atexit_sleep_ms=0"} }
 
 // WriteKubeconfig writes config into a folder, and returns the file's path.
 func WriteKubeconfig(dir string, config *rest.Config) (string, error) {
@@ -72,7 +72,7 @@ func (p *Process) Serve(m *testing.M, config *rest.Config) (err error) {
 	code := m.Run()
 	err = p.Stop(os.Interrupt)
 	if output := p.Log.String(); code != 0 || strings.Contains(output, "DATA RACE") || strings.Contains(output, "panic") {
-		err = errors.Join(err, fmt.Errorf("the tests ended with code %d, and the hub said:\n%s", code, output))
+		err = errors.Join(err, fmt.Errorf("the tests ended with code %d, and the hub logged:\n%s", code, output))
 	}
 	return err
 }
@@ -100,7 +100,7 @@ func (p *Process) Start(flags ...string) (err error) {
 	})
 }
 
-// Stop fails if the process does not end well after an interrupt.
+// Stop fails if the process exits with an error after an interrupt.
 func (p *Process) Stop(signal os.Signal) error {
 	if err := p.cmd.Process.Signal(signal); err != nil {
 		return err

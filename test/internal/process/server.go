@@ -16,14 +16,14 @@ import (
 )
 
 const (
-	startPatience = 3 * time.Minute
-	// nobody runs the servers for root, which they refuse. That user may not reach the tool cache, hence the copy.
+	startTimeout = 3 * time.Minute
+	// nobody is the user that runs the servers when the tests run as root, which the servers refuse. It may be unable to read the tool cache, so they run from a copy.
 	nobody = 65534
 )
 
 const install = `cp -RP "$0/." . && if [ "$(id -u)" = 0 ]; then chown -R "$1" .; fi`
 
-// serve signals the server when its lifeline closes, which the system sees to however the test ends.
+// serve signals the server when the pipe on descriptor 3 closes. The system closes it however the test process ends.
 const serve = `(read -r _ <&3; kill -"$0" $$) >/dev/null 2>&1 & exec "$@"`
 
 // Server is a package from conda-forge that runs in a folder of its own, never as root, and does not outlive this process.
@@ -34,7 +34,7 @@ type Server struct {
 	Env []string
 
 	name     string
-	lifeline io.Closer
+	stopPipe io.Closer
 	ended    chan error
 }
 
@@ -66,26 +66,26 @@ func (s *Server) Prepare(ctx context.Context, script string) error {
 
 // Ensure runs a command unless the server is running, and returns when it is ready. Stop will send it the signal.
 func (s *Server) Ensure(ctx context.Context, stop syscall.Signal, ready func(context.Context) bool, command ...string) error {
-	if s.lifeline != nil {
+	if s.stopPipe != nil {
 		return nil
 	}
-	held, lifeline, err := os.Pipe()
+	readEnd, stopPipe, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	output := &testenv.Tail{Size: 4 << 10}
 	cmd := s.shell(context.WithoutCancel(ctx), serve, append([]string{fmt.Sprint(int(stop))}, command...)...)
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = output, output, []*os.File{held}
-	// In a group of its own, the reader of the lifeline survives a Ctrl-C that the server may ignore.
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = output, output, []*os.File{readEnd}
+	// In a group of its own, the shell that reads the pipe survives a Ctrl-C that the server may ignore.
 	cmd.SysProcAttr.Setpgid = true
-	if err := errors.Join(cmd.Start(), held.Close()); err != nil {
-		return errors.Join(err, lifeline.Close())
+	if err := errors.Join(cmd.Start(), readEnd.Close()); err != nil {
+		return errors.Join(err, stopPipe.Close())
 	}
 	ended := make(chan error, 1)
-	s.lifeline, s.ended = lifeline, ended
+	s.stopPipe, s.ended = stopPipe, ended
 	go func() { ended <- cmd.Wait() }()
 
-	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, startPatience, true, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
 		if len(ended) > 0 {
 			return false, errors.New("it has ended")
 		}
@@ -108,12 +108,12 @@ func (s *Server) shell(ctx context.Context, script string, args ...string) *exec
 
 // Stop returns when the process has ended. It does nothing if the server is not running.
 func (s *Server) Stop() error {
-	if s.lifeline == nil {
+	if s.stopPipe == nil {
 		return nil
 	}
-	err := s.lifeline.Close()
+	err := s.stopPipe.Close()
 	<-s.ended // A server may report the signal as a failure.
-	s.lifeline = nil
+	s.stopPipe = nil
 	return err
 }
 

@@ -19,7 +19,7 @@ func Program(ctx context.Context) (string, error) {
 	return filepath.Join(home, "bin", "tofu"), err
 }
 
-// Env has OpenTofu take the provider from a folder, with no init and so with no network.
+// Env makes OpenTofu load the provider from a folder, so it needs neither init nor a network.
 func Env(dir string) ([]string, error) {
 	settings := filepath.Join(dir, "tofurc")
 	text := fmt.Sprintf("provider_installation {\n  dev_overrides { \"skein/skein\" = %q }\n}\n", dir)

@@ -52,7 +52,7 @@ func TestHubPropagatesAndSearchesThroughAnUpgrade(t *testing.T) {
 	assert.Contains(t, notes, "skein crds")
 	// A rolling update stops the old Pod only when the new one is ready, which it must be without the Lease.
 	next := newPod(t, home, "skein-yes-hub").start()
-	assert.Equal(t, "search", next.behind("skein-yes-search", 8443))
+	assert.Equal(t, "search", next.targetPort("skein-yes-search", 8443))
 	awaitFound(old)
 	old.stop()
 	awaitFound(next)

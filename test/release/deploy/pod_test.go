@@ -42,9 +42,9 @@ type pod struct {
 	mounted []string
 	// ports are by name.
 	ports map[string]string
-	// moves has pairs of an argument's text in a container and here.
-	moves []string
-	env   []string
+	// replacements has pairs of a text in the container's arguments and its local equivalent.
+	replacements []string
+	env          []string
 }
 
 func newPod(t *testing.T, namespace, deployment string) *pod {
@@ -65,7 +65,7 @@ func (p *pod) publishPorts() {
 		address, err := process.FreeAddress(p.t.Context())
 		require.NoError(p.t, err)
 		p.ports[port.Name] = process.PortOf(address)
-		p.moves = append(p.moves, fmt.Sprint("=:", port.ContainerPort), "="+address, fmt.Sprint(port.ContainerPort), p.ports[port.Name])
+		p.replacements = append(p.replacements, fmt.Sprint("=:", port.ContainerPort), "="+address, fmt.Sprint(port.ContainerPort), p.ports[port.Name])
 	}
 }
 
@@ -78,7 +78,7 @@ func (p *pod) mountVolumes() {
 		for name, data := range p.filesOf(mount.Name) {
 			require.NoError(p.t, os.WriteFile(filepath.Join(dir, name), data, 0o400))
 		}
-		p.moves = append(p.moves, mount.MountPath, dir)
+		p.replacements = append(p.replacements, mount.MountPath, dir)
 	}
 	p.mounted = p.paths()
 }
@@ -120,7 +120,7 @@ func (p *pod) setEnv() {
 			variable.Value = podIP
 		}
 		p.env = append(p.env, variable.Name+"="+variable.Value)
-		p.moves = append(p.moves, "$("+variable.Name+")", variable.Value)
+		p.replacements = append(p.replacements, "$("+variable.Name+")", variable.Value)
 	}
 }
 
@@ -129,7 +129,7 @@ func (p *pod) start(extraArgs ...string) *pod {
 	p.t.Helper()
 	var args []string
 	for _, arg := range p.container.Args {
-		args = append(args, strings.NewReplacer(p.moves...).Replace(arg))
+		args = append(args, strings.NewReplacer(p.replacements...).Replace(arg))
 	}
 	p.Process = process.Start(p.t, p.env, os.Args[0], append(args, extraArgs...)...)
 	await.That(p.t, func(c *assert.CollectT) {
@@ -154,8 +154,8 @@ func (p *pod) fetch(t require.TestingT, action corev1.HTTPGetAction) string {
 	return string(body)
 }
 
-// behind requires that a Service selects the pod, and returns the name of the pod's port that the Service's port leads to.
-func (p *pod) behind(name string, port int32) string {
+// targetPort requires that a Service selects the pod, and returns the name of the pod's port that the Service's port leads to.
+func (p *pod) targetPort(name string, port int32) string {
 	p.t.Helper()
 	service := get(p.t, fleet.Hub, &corev1.Service{ObjectMeta: named(p.template.Namespace, name)}).Spec
 	require.NotEmpty(p.t, service.Selector)
@@ -166,10 +166,10 @@ func (p *pod) behind(name string, port int32) string {
 }
 
 func (p *pod) metrics(service string) string {
-	return p.fetch(p.t, corev1.HTTPGetAction{Scheme: corev1.URISchemeHTTP, Port: intstr.FromString(p.behind(service, 8080)), Path: "/metrics"})
+	return p.fetch(p.t, corev1.HTTPGetAction{Scheme: corev1.URISchemeHTTP, Port: intstr.FromString(p.targetPort(service, 8080)), Path: "/metrics"})
 }
 
-// stop requires a good end, no new file, and that the account was never refused. The audit log also has what the command passes over in silence.
+// stop requires a clean exit, no new file, and no Forbidden response. It reads the audit log, since the command does not log every refusal.
 func (p *pod) stop() {
 	p.t.Helper()
 	p.Stop(syscall.SIGTERM)

@@ -52,7 +52,7 @@ func TestProjectionServesRowsThroughTheCluster(t *testing.T) {
 	p := newPod(t, home, name)
 	assert.Contains(t, p.container.Args, "--has-peers")
 	// With no nodes, nothing routes a Service's address. This leads the cluster to the same port of the Pod.
-	port := p.ports[p.behind(name, 443)]
+	port := p.ports[p.targetPort(name, 443)]
 	service := get(t, fleet.Hub, &corev1.Service{ObjectMeta: named(home, name)})
 	service.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost"}
 	require.NoError(t, fleet.Hub.Client().Update(t.Context(), service))

@@ -27,7 +27,7 @@ func TestValuesStayText(t *testing.T) {
 	assert.Equal(t, release, template.Labels["app.kubernetes.io/instance"])
 }
 
-// The values that no running test has. The server judges the result.
+// These values are in no installed release, so the API server validates the rendered objects.
 func TestOtherValuesMakeValidObjects(t *testing.T) {
 	t.Parallel()
 	digest := "sha256:" + strings.Repeat("0", 64)

@@ -68,7 +68,7 @@ type fieldTable struct {
 func crdReference(t *testing.T) string {
 	all, err := crds.All()
 	require.NoError(t, err)
-	// A namespaced kind comes before its cluster-wide twin.
+	// A namespaced kind comes before its cluster-scoped counterpart.
 	slices.SortStableFunc(all, func(a, b *apiextensionsv1.CustomResourceDefinition) int {
 		return cmp.Or(cmp.Compare(a.Spec.Group, b.Spec.Group), cmp.Compare(b.Spec.Scope, a.Spec.Scope))
 	})

@@ -43,7 +43,7 @@ func TestTutorials(t *testing.T) {
 		t.Run(page, func(t *testing.T) {
 			text, _, found := strings.Cut(read(t, "docs/"+page), end)
 			require.True(t, found, end)
-			r := reader{t: t, dir: t.TempDir(), env: append(slices.Clone(env), "KUBECACHEDIR="+t.TempDir()), exported: filepath.Join(t.TempDir(), "exported")}
+			r := tutorial{t: t, dir: t.TempDir(), env: append(slices.Clone(env), "KUBECACHEDIR="+t.TempDir()), exported: filepath.Join(t.TempDir(), "exported")}
 			if page == "policy-tutorial.md" {
 				require.NoError(t, os.CopyFS(filepath.Join(r.dir, "policy"), os.DirFS(root+"/examples/policy")))
 			}
@@ -57,8 +57,8 @@ func TestTutorials(t *testing.T) {
 	}
 }
 
-// reader does what a page says, in a folder that starts empty.
-type reader struct {
+// tutorial runs the blocks of a page, in a folder that starts empty.
+type tutorial struct {
 	t   *testing.T
 	dir string
 	env []string
@@ -66,13 +66,13 @@ type reader struct {
 	exported string
 }
 
-func (r reader) freePort() string {
+func (r tutorial) freePort() string {
 	address, err := process.FreeAddress(r.t.Context())
 	require.NoError(r.t, err)
 	return process.PortOf(address)
 }
 
-func (r reader) follow(blocks []block) {
+func (r tutorial) follow(blocks []block) {
 	var running []*process.Process
 	var printed func() string
 	for _, b := range blocks {
@@ -104,18 +104,18 @@ func (r reader) follow(blocks []block) {
 	}
 }
 
-func (r reader) arguments(script string) []string {
+func (r tutorial) arguments(script string) []string {
 	return []string{"-e", "-o", "pipefail", "-c", `touch "$2"; source "$2"; cd "$1"` + "\n" + script + "\n" + `export -p > "$2"`, "bash", r.dir, r.exported}
 }
 
-func (r reader) try(script string) (string, error) {
+func (r tutorial) try(script string) (string, error) {
 	cmd := exec.CommandContext(r.t.Context(), "bash", r.arguments(script)...)
 	cmd.Env = append(os.Environ(), r.env...)
 	output, err := cmd.CombinedOutput()
 	return string(output), err
 }
 
-func (r reader) run(script string) string {
+func (r tutorial) run(script string) string {
 	output, err := r.try(script)
 	require.NoError(r.t, err, "%s\n%s", script, output)
 	return output

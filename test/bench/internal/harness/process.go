@@ -18,9 +18,9 @@ import (
 const (
 	// ProcessTimeout turns a subject that never sees every object into an error.
 	ProcessTimeout = 10 * time.Minute
-	// exitPatience is how long an interrupted subject has to say how far it got.
-	exitPatience = 10 * time.Second
-	logKept      = 4 << 10
+	// exitTimeout is how long an interrupted subject has to say how far it got.
+	exitTimeout = 10 * time.Second
+	logKept     = 4 << 10
 )
 
 // Build puts a binary for each of packages into dir, so that no subject holds another's code.
@@ -45,7 +45,7 @@ func WithProcess[Setup, Request, Reply any](ctx context.Context, binary string, 
 	defer cancel()
 	logged := testenv.Tail{Size: logKept}
 	cmd := exec.CommandContext(ctx, binary)
-	cmd.Env, cmd.Stderr, cmd.WaitDelay = env, &logged, exitPatience
+	cmd.Env, cmd.Stderr, cmd.WaitDelay = env, &logged, exitTimeout
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
