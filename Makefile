@@ -4,7 +4,7 @@ BENCHFLAGS ?=
 SOAK ?= 30m
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test verify lint generate check-generated check-api api-base samples check-changelog check-modules check-monitoring check-release install
+.PHONY: help demo test-short test test-slow verify lint generate check-generated check-api api-base samples check-changelog check-modules check-monitoring check-release install
 .PHONY: bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy bench-projection bench-search bench-start bench-terraform
 
 help: ## Show this list
@@ -13,17 +13,39 @@ help: ## Show this list
 demo: ## Run a controller over a hub and two members, through an outage
 	@$(GO) run ./test/e2e/demo
 
-# Tests in test/ mostly wait on API servers, so more run at once than there are cores. Ginkgo refuses that flag.
-# make lint runs all of go vet. The part of it that go test runs would analyse every dependency again.
-# The servers inherit GOGC, and start in a fifth less CPU time. The race detector would sleep for a second after each package.
-test: export GOGC ?= 400
-test: export GORACE ?= atexit_sleep_ms=0
-test: ## Run every test with the race detector, on real API servers
-	$(GO) test -race -vet=off -timeout 20m -p 3 $(TESTFLAGS) $$($(GO) list ./... | grep -v /skein/test/)
-	$(GO) test -race -vet=off -timeout 20m -p 2 -parallel 5 $(TESTFLAGS) ./test/...
-	$(GO) -C test/bench test -race -vet=off $(TESTFLAGS) ./...
+# Every test in these packages is slow. In the others, a test is slow if its name starts with TestSlow.
+# The first two mostly wait, so they come first and run beside the others.
+SLOW_PACKAGES = test/conformance test/chaos test/e2e/projection test/e2e/terraform test/release/deploy
+MODULE = github.com/skein/skein
+OTHER_PACKAGES = $(filter-out $(foreach p,$(SLOW_PACKAGES),$(MODULE)/$p $(MODULE)/$p/%),$(shell $(GO) list ./...))
+MIXED_PACKAGES = $(filter $(patsubst ./%/,$(MODULE)/%,$(dir $(shell grep -rl --include '*_test.go' '^func TestSlow' .))),$(OTHER_PACKAGES))
 
-verify: lint check-generated check-changelog check-modules check-monitoring test check-api demo ## Run everything that CI runs
+# make lint runs all of go vet. The part of it that go test runs would analyse every dependency again.
+GOTEST = test -vet=off -timeout 20m $(TESTFLAGS)
+
+# The servers inherit GOGC, and start in a fifth less CPU time. The race detector would sleep for a second after each package.
+test-short test test-slow: export GOGC ?= 400
+test-short test test-slow: export GORACE ?= atexit_sleep_ms=0
+# How long a test waits for a condition. The race detector makes everything several times slower.
+test test-slow: export SKEIN_TEST_TIMEOUT ?= $(if $(filter -race,$(GOFLAGS) $(TESTFLAGS)),2m)
+
+# No server can be found or installed in /dev/null, so a test that needs one fails.
+test-short: ## Run the tests that start no server
+	KUBEBUILDER_ASSETS= SKEIN_TOOL_CACHE=/dev/null $(GO) $(GOTEST) -short ./...
+
+# Tests in test/ mostly wait on API servers, so more run at once than there are cores. Ginkgo refuses that flag.
+test: export SKEIN_TEST_EXCLUDE_SLOW = 1
+test: ## Run all but the slow tests, on real API servers; needs only Go
+	@$(GO) $(GOTEST) -skip '^TestSlow' -p 3 $(filter-out $(MODULE)/test/%,$(OTHER_PACKAGES))
+	@$(GO) $(GOTEST) -skip '^TestSlow' -p 2 -parallel 5 $(filter $(MODULE)/test/%,$(OTHER_PACKAGES))
+
+test-slow: ## Run the tests that make test leaves out; needs micromamba
+	$(GO) $(GOTEST) -p 2 -parallel 5 $(SLOW_PACKAGES:%=./%/...)
+	$(GO) $(GOTEST) -run '^TestSlow' -p 2 -parallel 5 $(MIXED_PACKAGES)
+	$(GO) -C test/bench $(GOTEST) ./...
+
+verify: lint check-generated check-changelog check-modules check-monitoring check-api demo ## Run everything that CI runs
+	$(MAKE) test-short test test-slow TESTFLAGS='-race $(TESTFLAGS)'
 
 # In a workspace the linter analyses the dependencies of both modules once.
 lint: ## Run go vet and golangci-lint

@@ -53,7 +53,7 @@ func (d *desk) useGateway(member *fleettest.Cluster) {
 }
 
 // This is not parallel, since the controller writes a ConfigMap into every namespace that exists meanwhile.
-func TestJoinThroughAGateway(t *testing.T) {
+func TestSlowJoinThroughAGateway(t *testing.T) {
 	d := deskAt(t, servers.Fork(t))
 	west := d.fleet.Member("west")
 	d.useGateway(west)

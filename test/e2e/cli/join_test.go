@@ -167,7 +167,7 @@ func TestJoinRefusesWithoutLeavingATrace(t *testing.T) {
 	require.Equal(t, strings.TrimSuffix(d.east.Config().Host, "/"), d.stored().Config.Host)
 }
 
-func TestJoinWhereTokensAreShort(t *testing.T) {
+func TestSlowJoinWhereTokensAreShort(t *testing.T) {
 	t.Parallel()
 	keys := t.TempDir()
 	_, key, err := certificates.Write(keys, "accounts")

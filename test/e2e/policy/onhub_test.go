@@ -12,7 +12,7 @@ import (
 	"github.com/skein/skein/test/internal/controllermanager"
 )
 
-func TestAHubThatRunsWorkloadsRunsNoJobTwice(t *testing.T) {
+func TestSlowAHubThatRunsWorkloadsRunsNoJobTwice(t *testing.T) {
 	r := newRig(t)
 	// The controller remembers that the hub has run Jobs.
 	t.Cleanup(func() {

@@ -90,7 +90,7 @@ func TestCallersNeedTheHubsPermissionForEachResourceAndNamespace(t *testing.T) {
 	assert.Regexp(t, `does not let user "system:serviceaccount:\S+:caller" list it at the cluster scope; to search one namespace, pass -n`, p.Stderr.String())
 }
 
-func TestASecretsValuesReachNeitherAResultNorTheIndex(t *testing.T) {
+func TestSlowASecretsValuesReachNeitherAResultNorTheIndex(t *testing.T) {
 	r := newParallelFixture(t)
 	const value = "correct-horse-battery"
 	r.east.apply(`{apiVersion: v1, kind: Secret, stringData: {password: ` + value + `}, metadata: {namespace: $ns, name: login, annotations: {

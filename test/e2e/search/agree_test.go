@@ -81,7 +81,7 @@ func (r *fixture) churn(round int) {
 	}
 }
 
-func TestSearchTheIndexAndTheMembersAgree(t *testing.T) {
+func TestSlowSearchTheIndexAndTheMembersAgree(t *testing.T) {
 	r := newFixture(t)
 	selected, indexed := kinds("apps/v1 Deployment $ns"), r.plainStore()
 	const written = `skein_search_documents_total\{index="kubernetes-deployment"`
@@ -156,7 +156,7 @@ func TestSearchTheIndexAndTheMembersAgree(t *testing.T) {
 	assert.Empty(t, r.documents(t, "kubernetes-configmap"))
 }
 
-func TestOnlyAKindThatIsGoneLosesItsDocumentsAtARestart(t *testing.T) {
+func TestSlowOnlyAKindThatIsGoneLosesItsDocumentsAtARestart(t *testing.T) {
 	r := newFixture(t)
 	crd := func(served bool) string {
 		return fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: swans.$ns.dev}, spec: {

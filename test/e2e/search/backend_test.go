@@ -19,7 +19,7 @@ func object(kind, name string) string {
 	return fmt.Sprintf("{apiVersion: v1, kind: %s, metadata: {namespace: $ns, name: %s}}", kind, name)
 }
 
-func TestCredentialsAreFollowedAndNeverShown(t *testing.T) {
+func TestSlowCredentialsAreFollowedAndNeverShown(t *testing.T) {
 	r, guarded := newParallelFixture(t), newBackendProxy(t)
 	guarded.requireAuth("skein", "first-password")
 	login := func(values string) {
@@ -57,7 +57,7 @@ func TestCredentialsAreFollowedAndNeverShown(t *testing.T) {
 	assert.Empty(t, r.documents(t, "kubernetes-serviceaccount"))
 }
 
-func TestRegistriesShareAnOpenSearchUnderAnyAddress(t *testing.T) {
+func TestSlowRegistriesShareAnOpenSearchUnderAnyAddress(t *testing.T) {
 	r, other := newParallelFixture(t), newBackendProxy(t)
 	const index = "kubernetes-resourcequota"
 	selected, plain := kinds("v1 ResourceQuota $ns"), r.plainStore()
@@ -95,7 +95,7 @@ func TestRegistriesShareAnOpenSearchUnderAnyAddress(t *testing.T) {
 	})
 }
 
-func TestAHungOpenSearchHoldsUpNeitherTheCacheNorTheNextDeletion(t *testing.T) {
+func TestSlowAHungOpenSearchHoldsUpNeitherTheCacheNorTheNextDeletion(t *testing.T) {
 	r, hung := newParallelFixture(t), newBackendProxy(t)
 	const index, path = "kubernetes-endpoints", "/api/v1/namespaces/$ns/endpoints"
 	r.hub.apply(secret("proxy", fmt.Sprintf("ca.crt: %q", hung.authority())))
@@ -123,7 +123,7 @@ func TestAHungOpenSearchHoldsUpNeitherTheCacheNorTheNextDeletion(t *testing.T) {
 	assert.Empty(t, r.documents(t, index))
 }
 
-func TestABadRegistryCostsAnotherNoDocumentAndHidesNoLeftover(t *testing.T) {
+func TestSlowABadRegistryCostsAnotherNoDocumentAndHidesNoLeftover(t *testing.T) {
 	r := newParallelFixture(t)
 	const index = "kubernetes-replicationcontroller"
 	controller := func(name string) string {

@@ -15,7 +15,7 @@ func deletedFrom(t require.TestingT, index string) int {
 	return controller.Total(t, `skein_search_documents_total\{index="`+index+`",result="deleted"`)
 }
 
-func TestAMistakenEditDropsNothing(t *testing.T) {
+func TestSlowAMistakenEditDropsNothing(t *testing.T) {
 	r := newFixture(t)
 	const index, path = "kubernetes-limitrange", "/api/v1/namespaces/$ns/limitranges"
 	const both = "targetCluster: {clusterNames: [$east, $west]}"
@@ -61,7 +61,7 @@ func TestAMistakenEditDropsNothing(t *testing.T) {
 	assert.EqualValues(t, 1, reg.await(search.ConditionReady, "False NothingMatched: spec.targetCluster.exclude.*wset").Status.Clusters)
 }
 
-func TestAHubWithoutItsClustersPurgesNothing(t *testing.T) {
+func TestSlowAHubWithoutItsClustersPurgesNothing(t *testing.T) {
 	r := newFixture(t)
 	const index = "kubernetes-podtemplate"
 	template := func(name string) string {
@@ -104,7 +104,7 @@ func TestAHubWithoutItsClustersPurgesNothing(t *testing.T) {
 	r.awaitIndexed(index, "east/a")
 }
 
-func TestIndexingEndsWithTheSecret(t *testing.T) {
+func TestSlowIndexingEndsWithTheSecret(t *testing.T) {
 	r := newParallelFixture(t)
 	const index = "kubernetes-role"
 	role := func(name string) string {

@@ -29,7 +29,7 @@ const quickStart = "-Xms256m -Xmx256m -XX:TieredStopAtLevel=1"
 
 var (
 	servers    *fleettest.Fleet
-	backend    *opensearch.Server
+	backend    *opensearch.Server // nil under make test, so only tests named TestSlow... may use it
 	controller = hub.Process{Controllers: "search,policy"}
 )
 
@@ -45,10 +45,12 @@ func TestMain(m *testing.M) {
 func runTests(m *testing.M) (err error) {
 	var starting errgroup.Group
 	starting.Go(startFleet)
-	starting.Go(func() (err error) {
-		backend, err = opensearch.New(context.Background(), quickStart)
-		return err
-	})
+	if !suite.SlowExcluded() {
+		starting.Go(func() (err error) {
+			backend, err = opensearch.New(context.Background(), quickStart)
+			return err
+		})
+	}
 	if err = starting.Wait(); err == nil {
 		err = controller.Serve(m, servers.Hub.Config())
 	}

@@ -115,7 +115,7 @@ func (b *indexerFixture) mappedFields() int {
 
 func isBulk(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/_bulk") }
 
-func TestADocumentHasKarmadasShapeAndCanBeFoundByClusterLabelAndText(t *testing.T) {
+func TestSlowADocumentHasKarmadasShapeAndCanBeFoundByClusterLabelAndText(t *testing.T) {
 	b := newIndexerFixture(t)
 	full := func(obj *unstructured.Unstructured) {
 		obj.Object["spec"], obj.Object["data"] = content.Fields{"image": "nginx:1.25"}, content.Fields{"setting": "unindexed"}
@@ -142,7 +142,7 @@ func TestADocumentHasKarmadasShapeAndCanBeFoundByClusterLabelAndText(t *testing.
 	assert.Equal(t, "a_uid-web_v1.example.com", found[0].ID)
 }
 
-func TestLabelsAddNoFieldEvenAfterTheIndexIsDeleted(t *testing.T) {
+func TestSlowLabelsAddNoFieldEvenAfterTheIndexIsDeleted(t *testing.T) {
 	b := newIndexerFixture(t)
 	b.begin()
 	b.awaitCount(0)
@@ -161,7 +161,7 @@ func TestLabelsAddNoFieldEvenAfterTheIndexIsDeleted(t *testing.T) {
 	assert.Equal(t, before, b.mappedFields())
 }
 
-func TestAnIndexThatExistsKeepsOthersDocuments(t *testing.T) {
+func TestSlowAnIndexThatExistsKeepsOthersDocuments(t *testing.T) {
 	b := newIndexerFixture(t)
 	askBackend[struct{}](t, http.MethodPut, "/"+b.index, `{"mappings":{"properties":{"cluster":{"type":"long"}}}}`)
 	b.put("a", "web")
@@ -181,7 +181,7 @@ func TestAnIndexThatExistsKeepsOthersDocuments(t *testing.T) {
 	assert.Empty(t, documents(t, b.index, `{"term":{"metadata.name.keyword":"web"}}`))
 }
 
-func TestAScanOfManyPagesFindsEveryLeftover(t *testing.T) {
+func TestSlowAScanOfManyPagesFindsEveryLeftover(t *testing.T) {
 	b := newIndexerFixture(t)
 	const count = 5500
 	var bulks atomic.Int32
@@ -204,7 +204,7 @@ func TestAScanOfManyPagesFindsEveryLeftover(t *testing.T) {
 	b.awaitCount(1)
 }
 
-func TestWritesYieldToABusyServer(t *testing.T) {
+func TestSlowWritesYieldToABusyServer(t *testing.T) {
 	b := newIndexerFixture(t)
 	var busy atomic.Int32
 	b.backendProxy.set(func(w http.ResponseWriter, r *http.Request, body []byte) bool {
@@ -237,7 +237,7 @@ func TestWritesYieldToABusyServer(t *testing.T) {
 	b.awaitCount(302)
 }
 
-func TestEachItemsErrorCounts(t *testing.T) {
+func TestSlowEachItemsErrorCounts(t *testing.T) {
 	b := newIndexerFixture(t)
 	b.put("a", "first")
 	b.begin()

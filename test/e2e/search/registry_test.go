@@ -59,7 +59,7 @@ func TestKindsAreResolvedOnEachMember(t *testing.T) {
 	r.awaitFound("/apis/$ns.dev/v1/geese")
 }
 
-func TestABadRegistryFailsAlone(t *testing.T) {
+func TestSlowABadRegistryFailsAlone(t *testing.T) {
 	t.Parallel()
 	r := newUnjoinedFixture(t)
 	r.east.join()

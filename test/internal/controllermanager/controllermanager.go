@@ -12,6 +12,7 @@ import (
 
 	"github.com/skein/skein/internal/app/cli/kubefile"
 	"github.com/skein/skein/internal/testenv"
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/test/internal/process"
 )
 
@@ -25,6 +26,7 @@ func Start(t testing.TB, admin *rest.Config, controllers ...string) *process.Pro
 // StartWithFlags is [Start] for controllers that need flags of their own.
 func StartWithFlags(t testing.TB, admin *rest.Config, flags []string, controllers ...string) *process.Process {
 	t.Helper()
+	require.NoError(t, suite.CheckSlow("kube-controller-manager"))
 	programs, err := testenv.ServersDir(t.Context(), os.Stderr)
 	require.NoError(t, err)
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")

@@ -40,7 +40,7 @@ type Server struct {
 
 // NewServer installs a package if need be, and copies it.
 func NewServer(ctx context.Context, name, version string) (*Server, error) {
-	prefix, err := testenv.Conda(ctx, os.Stderr, name, version)
+	prefix, err := Install(ctx, name, version)
 	if err != nil {
 		return nil, err
 	}

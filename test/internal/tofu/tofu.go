@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/skein/skein/internal/testenv"
+	"github.com/skein/skein/test/internal/process"
 )
 
 // Provider is the name that a provider's program must have.
@@ -15,7 +15,7 @@ const Provider = "terraform-provider-skein"
 
 // Program returns OpenTofu's path, and installs it the first time.
 func Program(ctx context.Context) (string, error) {
-	home, err := testenv.Conda(ctx, os.Stderr, "opentofu", "1.11")
+	home, err := process.Install(ctx, "opentofu", "1.11")
 	return filepath.Join(home, "bin", "tofu"), err
 }
 

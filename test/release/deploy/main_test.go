@@ -22,11 +22,11 @@ import (
 
 	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	projection "github.com/skein/skein/api/projection/v1alpha1"
-	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/test/internal/certificates"
 	"github.com/skein/skein/test/internal/hub"
+	"github.com/skein/skein/test/internal/process"
 )
 
 const (
@@ -84,7 +84,7 @@ func startFleet(ctx context.Context) error {
 
 func install(ctx context.Context) error {
 	east = fleet.Member("east")
-	prefix, err := testenv.Conda(ctx, os.Stderr, "kubernetes-helm", "4")
+	prefix, err := process.Install(ctx, "kubernetes-helm", "4")
 	if err != nil {
 		return err
 	}

@@ -23,23 +23,34 @@ import (
 func TestTutorials(t *testing.T) {
 	suite.SkipIfShort(t)
 	t.Parallel()
+	followTutorials(t, map[string]string{
+		"tutorial.md": "## Next", "policy-tutorial.md": "[Policies](policy.md) is", "search.md": "## ResourceRegistry", "projection.md": "## In a cluster",
+	})
+}
+
+func TestSlowTerraformTutorial(t *testing.T) {
+	suite.SkipIfShort(t)
+	openTofu, err := tofu.Program(t.Context())
+	require.NoError(t, err)
+	followTutorials(t, map[string]string{"terraform.md": "| Attribute |"}, filepath.Dir(openTofu))
+}
+
+// followTutorials runs each page down to the text that ends has for it. programDirs are added to the PATH.
+func followTutorials(t *testing.T, ends map[string]string, programDirs ...string) {
+	t.Helper()
 	checkout, err := filepath.Abs(root)
 	require.NoError(t, err)
 	servers, err := testenv.ServersDir(t.Context(), os.Stderr)
 	require.NoError(t, err)
-	openTofu, err := tofu.Program(t.Context())
-	require.NoError(t, err)
 	bin := t.TempDir()
 	require.NoError(t, process.Build(t.Context(), root, "./cmd/...", bin))
 	env := []string{
-		"PATH=" + strings.Join([]string{bin, servers, filepath.Dir(openTofu), os.Getenv("PATH")}, string(os.PathListSeparator)),
+		"PATH=" + strings.Join(slices.Concat([]string{bin, servers}, programDirs, []string{os.Getenv("PATH")}), string(os.PathListSeparator)),
 		"GOFLAGS=" + strings.Join(append(process.BuildFlags(), os.Getenv("GOFLAGS")), " "), "GORACE=atexit_sleep_ms=0", "KUBECONFIG=" + os.DevNull,
 	}
 
-	// Each is followed down to a mark. Two fleets at once would start too slowly on two cores.
-	for page, end := range map[string]string{
-		"tutorial.md": "## Next", "policy-tutorial.md": "[Policies](policy.md) is", "search.md": "## ResourceRegistry", "terraform.md": "| Attribute |", "projection.md": "## In a cluster",
-	} {
+	// The pages run one by one, since two fleets at once would start too slowly on two cores.
+	for page, end := range ends {
 		t.Run(page, func(t *testing.T) {
 			text, _, found := strings.Cut(read(t, "docs/"+page), end)
 			require.True(t, found, end)
