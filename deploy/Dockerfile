@@ -11,9 +11,6 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -tags tim
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /src/LICENSE /out/skein /
-# envtest, which is linked for skein dev up, panics at every start unless this folder exists or can be made.
-WORKDIR /tmp/kubebuilder-envtest
-WORKDIR /
 # By number, so that the kubelet can tell that it is not root.
 USER 65532:65532
 ENTRYPOINT ["/skein"]

@@ -6,9 +6,8 @@ env, files (each a volume, to mount under /etc/skein), annotations and lifecycle
 {{- $all := .root.Values }}
 {{- $values := get $all .part }}
 {{- $own := fromYaml .own }}
-{{- /* Whatever the image: envtest, which is linked for skein dev up, panics at every start unless this folder exists or can be made. */}}
-{{- $volumes := append ($own.files | default list) (dict "name" "envtest" "emptyDir" dict) }}
-{{- $mounts := list (dict "name" "envtest" "mountPath" "/tmp/kubebuilder-envtest" "readOnly" true) }}
+{{- $volumes := $own.files | default list }}
+{{- $mounts := list }}
 {{- range $own.files }}{{ $mounts = append $mounts (dict "name" .name "mountPath" (print "/etc/skein/" .name) "readOnly" true) }}{{ end }}
 ---
 apiVersion: v1
@@ -64,8 +63,8 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           terminationMessagePolicy: FallbackToLogsOnError
-          volumeMounts: {{ concat $mounts $values.volumeMounts | toJson }}
-      volumes: {{ concat $volumes $values.volumes | toJson }}
+          volumeMounts: {{ concat $mounts $values.volumeMounts | default list | toJson }}
+      volumes: {{ concat $volumes $values.volumes | default list | toJson }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname

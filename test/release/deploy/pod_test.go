@@ -94,9 +94,6 @@ func (p *pod) paths() (paths []string) {
 func (p *pod) filesOf(name string) map[string][]byte {
 	volumes := p.template.Spec.Volumes
 	volume := volumes[slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == name })]
-	if volume.EmptyDir != nil {
-		return nil
-	}
 	if volume.Secret != nil {
 		return get(p.t, fleet.Hub, &corev1.Secret{ObjectMeta: named(p.template.Namespace, volume.Secret.SecretName)}).Data
 	}
