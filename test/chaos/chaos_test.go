@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -23,6 +24,7 @@ var (
 )
 
 func TestChaos(t *testing.T) {
+	suite.SkipIfShort(t)
 	seed := cmp.Or(*seedFlag, rand.Uint64())
 	repeat := fmt.Sprintf("go test ./test/chaos -run TestChaos -timeout 0 -chaos.duration=%s -chaos.seed=%d", *durationFlag, seed)
 	t.Logf("seed %d", seed)

@@ -69,7 +69,7 @@ func TestStalledQueueGoesOnWithTheNewestJobOfEachID(t *testing.T) {
 	})
 }
 
-func TestSlowLinkIsWrittenAndReportsEachResultOnce(t *testing.T) {
+func TestASlowLinkIsWrittenAndReportsEachResultOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q, ran := &Queue[string]{}, []string{}
 		slow := func(name string) Job[string] { return job(t, name, &ran, 2*time.Second, 2*time.Second) }
