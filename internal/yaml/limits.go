@@ -26,6 +26,8 @@ const (
 	// listBytesPerValue lets a long list have more values. kubectl's output has over ten bytes for each.
 	listBytesPerValue = 5
 	maxDepth          = 200
+	// parseFactor is how many bytes the YAML parser may allocate for each byte of a text, or of the largest object.
+	parseFactor = 48
 )
 
 // A LimitError says that a text is too large or too deep, or that its aliases expand too far. It quotes nothing.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -133,6 +134,8 @@ func BenchmarkRefusal(b *testing.B) {
 		"3 MiB of numbers":          "a: [" + strings.Repeat("1,", 3*mebibyte/2-10) + "]",
 		"3 MiB, bad syntax at last": fullest + "]",
 		"3 MiB with no kind":        fullest,
+		"3 MiB of empty keys":       "kind: List\n" + strings.Repeat("?\n", 3*mebibyte/2-20),
+		"3 MiB after a stray quote": "a: b\n  'c\nd: [" + strings.Repeat("1,", 3*mebibyte/2-20) + "]",
 		"30 MB with items":          asYAML("a") + "items:\n" + numbered("  key%d: value\n", 1_500_000),
 		"30 MB of JSON with items":  `{"kind": "A", "items": [` + strings.Repeat("1,", 15_000_000) + "1]}",
 	} {
@@ -169,4 +172,39 @@ func BenchmarkGrowth(b *testing.B) {
 			}
 		})
 	}
+}
+
+// A quote inside a plain scalar starts no string, so the values after it are real.
+func TestDenseTextIsRefusedBeforeItIsAllParsed(t *testing.T) {
+	fill := func(start, piece, end string) string {
+		return start + strings.Repeat(piece, (maxObjectBytes-100)/len(piece)) + end
+	}
+	for name, text := range map[string]string{
+		"a stray quote":   fill("a: b\n  'c\nd: [", "1,", "]"),
+		"empty keys":      fill("kind: List\na: b\n  'c\nd: {", "?,", "}"),
+		"keys, no values": fill("kind: List\na: {", "a,", "}"),
+	} {
+		for reader, read := range map[string]func() error{
+			"manifests": func() error { _, err := readText(text); return err },
+			"patch":     func() error { _, err := Patch(text, []byte("1"), keepDocument); return err },
+		} {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			err := read()
+			runtime.ReadMemStats(&after)
+			assert.ErrorAs(t, err, new(LimitError), "%s, %s", reader, name)
+			assert.Less(t, int(after.TotalAlloc-before.TotalAlloc), 200_000_000, "%s, %s", reader, name)
+		}
+	}
+}
+
+func TestTextAtTheLimitOfValuesIsRead(t *testing.T) {
+	for _, item := range []string{"- 10000-1\n", "- {a-b: c-d}\n"} {
+		values := 1 + 2*strings.Count(item, ":")
+		require.NoError(t, Check(strings.NewReader(strings.Repeat(item, maxValues/values-1))), item)
+	}
+	text := strings.Repeat("1,", mebibyte)
+	documents, err := readText(`{"apiVersion": "v1", "kind": "A", "metadata": {"name": "a"}, "text": "` + text + `"}`)
+	require.NoError(t, err)
+	assert.Equal(t, text, documents[0].Object.Object["text"])
 }

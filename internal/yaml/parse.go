@@ -79,8 +79,12 @@ func (ps *parser) decodeFirst(p part) (d document, length int, err error) {
 	}
 	if !isYAML {
 		d.size = len(raw)
-		if _, err := ps.checkText(part{text: raw, line: p.line}); err != nil {
+		values, err := ps.checkText(part{text: raw, line: p.line})
+		if err != nil {
 			return d, 0, err
+		}
+		if hasMoreValues(raw, values) {
+			return d, 0, errTooManyValues(values)
 		}
 		d.value, err = ps.unmarshal(raw)
 		return d, len(p.text) - len(bytes.TrimLeft(p.text, whitespace)) + len(raw), err
@@ -155,9 +159,6 @@ func (ps *parser) checkText(p part) (values int, err error) {
 	if values, err = ps.limit(p.text); err != nil {
 		return 0, err
 	}
-	if len(p.text) > values && estimateValues(p.text) > values {
-		return 0, errTooManyValues(values)
-	}
 	number := p.line
 	for line := range bytes.Lines(p.text) {
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
@@ -174,22 +175,22 @@ func (ps *parser) checkYAML(p part) (size int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(p.text))
-	var document yaml.Node
-	if err := decoder.Decode(&document); err != nil {
-		return 0, p.explain(err)
+	decoder := newNodeDecoder(p)
+	root, err := decoder.next()
+	if root == nil {
+		return 0, err
 	}
-	if err := decoder.Decode(&yaml.Node{}); !errors.Is(err, io.EOF) {
+	if more, err := decoder.next(); more != nil || err != nil {
 		return 0, errors.New("text follows the end of the object: check the indentation, or put --- between documents")
 	}
 	tree := treeSize{maxValues: values}
-	if err := tree.add(document.Content[0], 0, false); err != nil {
+	if err := tree.add(root, 0, false); err != nil {
 		return 0, err
 	}
 	if ps.aliasBytesLeft -= tree.aliasBytes; ps.aliasBytesLeft < 0 {
 		return 0, limitf("has aliases that expand the file to more than %d times its size", aliasFactor)
 	}
-	return len(p.text) + tree.aliasBytes, p.checkKeys(document.Content[0], ps.uniqueLevels)
+	return len(p.text) + tree.aliasBytes, p.checkKeys(root, ps.uniqueLevels)
 }
 
 func (p part) checkKeys(node *yaml.Node, levels int) error {

@@ -1,35 +1,24 @@
 package yaml
 
-import (
-	"bytes"
-	"errors"
-	"io"
-
-	"go.yaml.in/yaml/v3"
-)
+import "go.yaml.in/yaml/v3"
 
 // parseTree returns the root of the one document that is not empty, or nil. It is for readers that need each scalar as it is spelt.
 // JSON is read as the YAML that it is.
 func parseTree(text string) (root *yaml.Node, err error) {
-	whole := part{text: []byte(text), line: 1}
 	if len(text) > maxObjectBytes {
 		return nil, errTooLarge(maxObjectBytes)
 	}
-	if estimateValues(whole.text) > maxValues {
-		return nil, errTooManyValues(maxValues)
-	}
-	for decoder := yaml.NewDecoder(bytes.NewReader(whole.text)); ; {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return root, nil
+	for decoder := newNodeDecoder(part{text: []byte(text), line: 1}); ; {
+		switch next, err := decoder.next(); {
 		case err != nil:
-			return nil, whole.explain(err)
-		case isNull(document.Content[0]):
+			return nil, err
+		case next == nil:
+			return root, nil
+		case isNull(next):
 		case root != nil:
 			return nil, ErrManyDocuments
 		default:
-			root = document.Content[0]
+			root = next
 			if err := (&treeSize{maxValues: maxValues}).add(root, 0, false); err != nil {
 				return nil, err
 			}
