@@ -134,7 +134,10 @@ func (m *Member) dial(ctx context.Context, registration Registration) (*transpor
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	pool, err := transport.NewPool(m.ctx, registration.Config) //nolint:contextcheck // A pool outlives the attempt that made it.
+	// rest.CopyConfig writes to the original's ExecProvider, which Update may be reading.
+	config := *registration.Config
+	config.ExecProvider = config.ExecProvider.DeepCopy()
+	pool, err := transport.NewPool(m.ctx, &config) //nolint:contextcheck // A pool outlives the attempt that made it.
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/skein/skein/internal/core/transport"
 )
@@ -216,4 +218,15 @@ func TestConfigsAreComparedByMeaning(t *testing.T) {
 	require.False(t, sameConfig(nil, &rest.Config{}))
 	require.True(t, sameConfig(&rest.Config{BearerTokenFile: "f", BearerToken: "a"}, &rest.Config{BearerTokenFile: "f", BearerToken: "b"}))
 	require.False(t, sameConfig(&rest.Config{TLSClientConfig: rest.TLSClientConfig{KeyData: []byte("a")}}, &rest.Config{}))
+}
+
+// The provider's goroutine compares each new registration with this one, so a write to it would be a data race.
+func TestConnectingLeavesTheRegistrationUnchanged(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *fixture) {
+		extension := &runtime.Unknown{Raw: []byte("{}")}
+		plugin := &clientcmdapi.ExecConfig{APIVersion: "client.authentication.k8s.io/v1", Config: extension}
+		f.register("east", func(r *Registration) { r.Config.ExecProvider = plugin })
+		f.requireState("east", StateReady, ReasonConnected)
+		require.Same(t, extension, plugin.Config)
+	})
 }
