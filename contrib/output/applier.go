@@ -126,6 +126,9 @@ func (a *Applier) applyTo(ctx context.Context, p *pass) (Counts, []error) {
 		}
 	}
 	done, err := state.queue.Do(ctx, job)
+	if errors.Is(err, ErrPending) {
+		state.notePending(p.coverage)
+	}
 	if err != nil {
 		done.failures = append(done.failures, err)
 	}

@@ -49,6 +49,7 @@ type result struct {
 // run is the pass as a job of the cluster's queue.
 func (p *pass) run(ctx context.Context, progress func()) (_ result, ok bool) {
 	p.progress, p.bases = progress, map[*coverage]*coverage{}
+	p.state.widenBases()
 	var failures []error
 	if err := guard.Run(func() { failures = p.writeAndPrune(ctx) }); err != nil {
 		failures = []error{err}

@@ -26,6 +26,10 @@ type scopeState struct {
 	users int // calls in progress; guarded by scopes.mu
 	queue applier.Queue[result]
 
+	mu sync.Mutex
+	// pendingRead are the clusters that passes in the background have read, since the last pass began.
+	pendingRead k8ssets.Set[string]
+
 	// Only the queue's running job uses these.
 	kinds map[schema.GroupVersionKind]records
 	// timedOut is when each step last went for a whole timeout without an answer.
@@ -66,6 +70,33 @@ func (s *scopeState) of(gvk schema.GroupVersionKind) records {
 		s.kinds[gvk] = records{}
 	}
 	return s.kinds[gvk]
+}
+
+// notePending keeps what a pass has read, since a newer one may replace it in the queue.
+func (s *scopeState) notePending(seen *coverage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pendingRead = s.pendingRead.Union(seen.read)
+}
+
+// widenBases counts the clusters of passes that may never have run among the reasons for every object.
+func (s *scopeState) widenBases() {
+	s.mu.Lock()
+	read := s.pendingRead
+	s.pendingRead = nil
+	s.mu.Unlock()
+	if len(read) == 0 {
+		return
+	}
+	widened := map[*coverage]*coverage{}
+	for _, each := range s.kinds {
+		for _, r := range each {
+			if r.basis != nil && widened[r.basis] == nil {
+				widened[r.basis] = &coverage{read: r.basis.read.Union(read), notFound: r.basis.notFound}
+			}
+			r.basis = widened[r.basis]
+		}
+	}
 }
 
 func (s *scopeState) empty() bool {
