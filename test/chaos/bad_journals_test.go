@@ -28,7 +28,7 @@ func hookOn(l loop, name hook, s state) entry {
 
 func at(incarnation, version uint64) state { return state{Incarnation: incarnation, Version: version} }
 
-func guarded(incarnation, version uint64) state {
+func withFinalizer(incarnation, version uint64) state {
 	return state{Incarnation: incarnation, Version: version, Finalizer: true}
 }
 
@@ -88,8 +88,8 @@ func either[T any](first bool, a, b T) T {
 // Each case writes a good journal and a bad one that differ in one point. It returns the result of any check that waits.
 func TestEachCheckFailsOnABadJournalOnly(t *testing.T) {
 	reconciled, gone, created := hookOn(mapLoop, hookReconcile, at(1, 10)), hookOn(mapLoop, hookDeleted, state{}), hookOn(mapEvents, hookCreate, at(1, 10))
-	protected, finalized := hookOn(finalizerLoop, hookReconcile, guarded(1, 10)), hookOn(finalizerLoop, hookFinalize, guarded(1, 11))
-	held := entry{Hook: hookReconcile, Loop: holdingLoop, Cluster: scriptedCluster, Name: anchorName}
+	protected, finalized := hookOn(finalizerLoop, hookReconcile, withFinalizer(1, 10)), hookOn(finalizerLoop, hookFinalize, withFinalizer(1, 11))
+	held := entry{Hook: hookReconcile, Loop: holdingLoop, Cluster: scriptedCluster, Name: canaryName}
 
 	for name, c := range map[string]struct {
 		want    string
@@ -103,13 +103,13 @@ func TestEachCheckFailsOnABadJournalOnly(t *testing.T) {
 				s.processDied("a", errors.New("exit status 2"))
 			}
 		}},
-		"the calm cluster is not served": {want: "G1", waitFor: func(s *script, good bool) error {
+		"the control cluster is not served": {want: "G1", waitFor: func(s *script, good bool) error {
 			s.run(unsharded, hookOn(mapLoop, hookReconcile, state{Value: either(good, "new", "old")}))
 			return s.hasReconciled(scriptedMap, "new")
 		}},
-		"no hook meets the sabotage": {want: "sabotage", waitFor: func(s *script, good bool) error {
-			met, e := s.expectSabotage(scriptedCluster), reconciled
-			e.Sabotage = either(good, blocks, behave)
+		"no hook panics or blocks": {want: "panicked or blocked", waitFor: func(s *script, good bool) error {
+			met, e := s.expectHookFault(scriptedCluster), reconciled
+			e.HookFault = either(good, blocks, noHookFault)
 			s.start(unsharded, e)
 			return met()
 		}},
@@ -183,13 +183,13 @@ func TestEachCheckFailsOnABadJournalOnly(t *testing.T) {
 			attempt := gone
 			attempt.Failed = !good
 			s.run(unsharded, reconciled, attempt)
-			return s.agreesWith(contents{})
+			return s.matches(contents{})
 		}},
-		"only ClusterRemoved excuses a deletion": {want: "no deletion followed", waitFor: func(s *script, good bool) error {
+		"only ClusterRemoved replaces a deletion": {want: "no deletion followed", waitFor: func(s *script, good bool) error {
 			s.willRemove(scriptedCluster)
 			s.run(unsharded, reconciled)
 			s.run(unsharded, when(good, removedFrom(mapLoop))...)
-			return s.agreesWith(contents{})
+			return s.matches(contents{})
 		}},
 		"widgets outlive their CRD": {want: "the CRD is gone", waitFor: func(s *script, good bool) error {
 			l := loop{reconciling, widgets}
@@ -203,7 +203,7 @@ func TestEachCheckFailsOnABadJournalOnly(t *testing.T) {
 			s.run(unsharded, removedFrom(mapLoop), removedFrom(either(good, mapEvents, mapLoop)))
 		}},
 		"a handover gives ClusterRemoved": {want: "was not removed", journal: func(s *script, good bool) {
-			s.willRemove(either(good, scriptedCluster, calmCluster))
+			s.willRemove(either(good, scriptedCluster, controlCluster))
 			s.run("a", removedFrom(finalizerLoop))
 		}},
 		"a removal gives no ClusterRemoved": {want: "no ClusterRemoved", waitFor: func(s *script, good bool) error {
@@ -216,7 +216,7 @@ func TestEachCheckFailsOnABadJournalOnly(t *testing.T) {
 			return removed()
 		}},
 		"Reconcile comes before the finalizer": {want: "lacks the finalizer", journal: func(s *script, good bool) {
-			s.run("a", hookOn(finalizerLoop, hookReconcile, either(good, guarded(1, 10), at(1, 10))))
+			s.run("a", hookOn(finalizerLoop, hookReconcile, either(good, withFinalizer(1, 10), at(1, 10))))
 		}},
 		"Finalize for an object that stays": {want: "G4: Finalize", journal: func(s *script, good bool) {
 			s.willDelete(either(good, scriptedSecret, scriptedMap), 1)
@@ -226,13 +226,13 @@ func TestEachCheckFailsOnABadJournalOnly(t *testing.T) {
 			s.willDelete(scriptedSecret, 1)
 			s.run("b", when(good, finalized)...)
 			s.run("a", protected)
-			return s.agreesWith(contents{})
+			return s.matches(contents{})
 		}},
 		"an object is stuck": {want: "is stuck", waitFor: func(s *script, good bool) error {
-			return s.agreesWith(either(good, contents{}, contents{scriptedSecret: {Terminating: true}}))
+			return s.matches(either(good, contents{}, contents{scriptedSecret: {Terminating: true}}))
 		}},
 		"a rotation ends a connection": {want: "G5", journal: func(s *script, good bool) {
-			s.willRemove(either(good, scriptedCluster, calmCluster))
+			s.willRemove(either(good, scriptedCluster, controlCluster))
 			s.handle(unsharded, hookAddCluster, hookRemoveCluster)
 		}},
 		"AddCluster comes twice": {want: "G7", journal: func(s *script, good bool) {
@@ -253,12 +253,12 @@ func TestEachCheckFailsOnABadJournalOnly(t *testing.T) {
 		}},
 		"a loop is behind the server": {want: "convergence", waitFor: func(s *script, good bool) error {
 			s.run(unsharded, reconciled, created)
-			return s.agreesWith(contents{scriptedMap: either(good, at(1, 10), at(1, 11))})
+			return s.matches(contents{scriptedMap: either(good, at(1, 10), at(1, 11))})
 		}},
 		"a loop never saw an object": {want: "convergence", waitFor: func(s *script, good bool) error {
 			s.run(unsharded, reconciled)
 			s.run(unsharded, when(good, created)...)
-			return s.agreesWith(contents{scriptedMap: at(1, 10)})
+			return s.matches(contents{scriptedMap: at(1, 10)})
 		}},
 		"goroutines stay": {want: "G8", waitFor: func(_ *script, good bool) error {
 			return usage{Goroutines: either(good, 50, 51)}.backAt(usage{Goroutines: 50})
@@ -274,16 +274,16 @@ func TestEachCheckFailsOnABadJournalOnly(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			judge := func(good bool) error {
+			check := func(good bool) error {
 				s := &script{checker: newChecker()}
 				if c.journal != nil {
 					c.journal(s, good)
-					return s.verdict()
+					return s.err()
 				}
-				return errors.Join(c.waitFor(s, good), s.verdict())
+				return errors.Join(c.waitFor(s, good), s.err())
 			}
-			assert.NoError(t, judge(true))
-			assert.ErrorContains(t, judge(false), c.want)
+			assert.NoError(t, check(true))
+			assert.ErrorContains(t, check(false), c.want)
 		})
 	}
 }
@@ -292,7 +292,7 @@ func TestCheckerStaysBounded(t *testing.T) {
 	s := &script{checker: newChecker()}
 	for n := range uint64(spansKept) {
 		s.willDelete(scriptedSecret, n)
-		s.run("a", hookOn(finalizerLoop, hookReconcile, guarded(n, n)), hookOn(finalizerLoop, hookFinalize, guarded(n, n)))
+		s.run("a", hookOn(finalizerLoop, hookReconcile, withFinalizer(n, n)), hookOn(finalizerLoop, hookFinalize, withFinalizer(n, n)))
 		s.handle("a", hookAddCluster)
 	}
 	s.forgetFinalized()

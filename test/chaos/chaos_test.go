@@ -20,7 +20,7 @@ var (
 	healthy      = statusText(multicluster.StateReady, multicluster.ReasonConnected)
 	lacksWidgets = statusText(multicluster.StateDegraded, multicluster.ReasonKindNotServed)
 	// longLived are the processes that run from the start of the test to its end.
-	longLived = []string{unsharded, steadyReplica}
+	longLived = []string{unsharded, longLivedReplica}
 )
 
 func TestChaos(t *testing.T) {
@@ -42,17 +42,17 @@ func TestChaos(t *testing.T) {
 	r.setPaused(false)
 	r.installWidgets()
 
-	faults := r.wreak(seed)
+	faults := r.injectFaults(seed)
 	r.removeEverything(baseline)
 	for name, c := range r.controllers {
 		assert.NoError(t, c.stop(), name)
 	}
-	r.must(r.checker.verdict())
+	r.must(r.checker.err())
 	r.summarize(faults)
 }
 
-// wreak plays the schedule, with checkpoints on the way and at the end, and counts the faults.
-func (r *rig) wreak(seed uint64) map[faultKind]int {
+// injectFaults plays the schedule, with checkpoints on the way and at the end, and counts the faults.
+func (r *rig) injectFaults(seed uint64) map[faultKind]int {
 	// Goroutines are counted before any fault, since after one a watch may still be waiting to reconnect.
 	r.checkpoint()
 	reference, heapIsKnown := r.awaitUsage(nil, nil), false
@@ -104,7 +104,7 @@ func (r *rig) checkpoint() {
 			problems = append(problems, held.read(r.ctx, c, configMaps), held.read(r.ctx, c, secrets),
 				r.hasStatus(c, status), r.checker.servedBy(1, c.name))
 		}
-		return errors.Join(append(problems, r.checker.agreesWith(held))...)
+		return errors.Join(append(problems, r.checker.matches(held))...)
 	})
 	for name := range r.controllers {
 		r.ask(name, command{})

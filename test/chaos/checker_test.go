@@ -16,7 +16,7 @@ const (
 	violationsKept = 20
 )
 
-// checker judges each journal entry as it arrives. Its memory is bounded by the number of names in use,
+// checker checks each journal entry as it arrives. Its memory is bounded by the number of names in use,
 // and by the deletions since the last checkpoint.
 type checker struct {
 	mu         sync.Mutex
@@ -24,16 +24,16 @@ type checker struct {
 	calls      map[hook]int
 
 	// What the test did.
-	doomed map[object]uint64 // the latest incarnation whose deletion was asked for
-	leaves map[string]int    // by cluster
+	deletedUpTo map[object]uint64 // the latest incarnation whose deletion was asked for
+	leaves      map[string]int    // by cluster
 
 	// What the controllers did.
 	running     map[call]entry
 	spans       map[string][]span // the replicas' latest hooks, by cluster
 	connected   map[connection]bool
 	disconnects map[connection]int // other than by a handover or a shutdown
-	removals    map[tenancy]int
-	sabotaged   map[string]int // hooks, by cluster
+	removals    map[clusterLoop]int
+	brokenHooks map[string]int // hooks, by cluster
 	views       map[view]entry // the last successful hook of each loop and object
 	finalized   map[incarnation]bool
 }
@@ -52,8 +52,8 @@ type (
 		start   entry
 		end     time.Time
 	}
-	connection struct{ process, cluster string }
-	tenancy    struct {
+	connection  struct{ process, cluster string }
+	clusterLoop struct {
 		loop    loop
 		cluster string
 	}
@@ -65,9 +65,9 @@ type (
 
 func newChecker() *checker {
 	return &checker{
-		calls: map[hook]int{}, doomed: map[object]uint64{}, leaves: map[string]int{},
+		calls: map[hook]int{}, deletedUpTo: map[object]uint64{}, leaves: map[string]int{},
 		running: map[call]entry{}, spans: map[string][]span{}, connected: map[connection]bool{}, disconnects: map[connection]int{},
-		removals: map[tenancy]int{}, sabotaged: map[string]int{}, views: map[view]entry{}, finalized: map[incarnation]bool{},
+		removals: map[clusterLoop]int{}, brokenHooks: map[string]int{}, views: map[view]entry{}, finalized: map[incarnation]bool{},
 	}
 }
 
@@ -75,7 +75,7 @@ func newChecker() *checker {
 func (c *checker) willDelete(o object, upToIncarnation uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.doomed[o] = max(c.doomed[o], upToIncarnation)
+	c.deletedUpTo[o] = max(c.deletedUpTo[o], upToIncarnation)
 }
 
 func (c *checker) willRemove(cluster string) {
@@ -90,7 +90,7 @@ func (c *checker) processDied(process string, exit error) {
 	c.violate("G1: %s ended by itself: %v", process, exit)
 }
 
-// processEnded ends the hooks that a process was in when it was told to go.
+// processEnded ends the hooks that a process was in when it was told to stop.
 func (c *checker) processEnded(process string, at time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -133,19 +133,19 @@ func (c *checker) observe(process string, e entry) {
 
 func (c *checker) startCall(key call, e entry) {
 	for other, start := range c.running {
-		sameTenancy := other.process == key.process && other.loop == key.loop && start.Cluster == e.Cluster
-		if other == key || sameTenancy && (e.Hook == hookClusterRemoved || start.Hook == hookClusterRemoved) {
+		sameLoop := other.process == key.process && other.loop == key.loop && start.Cluster == e.Cluster
+		if other == key || sameLoop && (e.Hook == hookClusterRemoved || start.Hook == hookClusterRemoved) {
 			c.violate("G2: in %s, %s began during %s", key.process, e, start)
 		}
 	}
 	c.running[key] = e
-	if e.Sabotage != behave {
-		c.sabotaged[e.Cluster]++
+	if e.HookFault != noHookFault {
+		c.brokenHooks[e.Cluster]++
 	}
 	if e.Loop.Role == finalizing && e.Hook == hookReconcile && (!e.State.Finalizer || e.State.Terminating) {
 		c.violate("G4: %s, which lacks the finalizer or is being deleted", e)
 	}
-	if e.Hook == hookFinalize && e.State.Incarnation > c.doomed[e.object()] {
+	if e.Hook == hookFinalize && e.State.Incarnation > c.deletedUpTo[e.object()] {
 		c.violate("G4: %s, which nobody deleted", e)
 	}
 }
@@ -171,7 +171,7 @@ func (c *checker) endCall(key call, at time.Time) {
 func (c *checker) checkHandler(process string, e entry) {
 	key, added := connection{process, e.Cluster}, e.Hook == hookAddCluster
 	if c.connected[key] == added {
-		c.violate("G7: in %s, %s of %s at %s is out of turn", process, e.Hook, e.Cluster, e.At.Format(clock))
+		c.violate("G7: in %s, %s of %s at %s is out of order", process, e.Hook, e.Cluster, e.At.Format(clock))
 	}
 	c.connected[key] = added
 	if added || e.HandedOver {
@@ -183,7 +183,7 @@ func (c *checker) checkHandler(process string, e entry) {
 }
 
 func (c *checker) checkRemoval(e entry) {
-	key := tenancy{e.Loop, e.Cluster}
+	key := clusterLoop{e.Loop, e.Cluster}
 	c.removals[key]++
 	// A survivor may repeat the call of a replica that died.
 	repeatable := !slices.Contains(unshardedLoops, e.Loop) && c.leaves[e.Cluster] > 0
@@ -201,7 +201,7 @@ func (c *checker) checkReconciling(key view, e entry) {
 	switch {
 	case e.Hook == hookDeleted:
 		// The object is the last one reconciled, or else one that came and went unreconciled.
-		if max(last.State.Incarnation, 1) > c.doomed[key.object] {
+		if max(last.State.Incarnation, 1) > c.deletedUpTo[key.object] {
 			c.violate("G3: %s, which nobody deleted; before it came %s", e, last)
 		}
 	case !exists(last):
@@ -224,7 +224,7 @@ func (c *checker) checkEvent(key view, e entry) {
 		follows = same && e.OldVersion == last.State.Version && e.State.Version > last.State.Version
 	default:
 		follows = same && e.State.Version >= last.State.Version
-		if e.State.Incarnation > c.doomed[key.object] {
+		if e.State.Incarnation > c.deletedUpTo[key.object] {
 			c.violate("G3: %s, which nobody deleted", e)
 		}
 	}
@@ -256,8 +256,8 @@ func (c *checker) violate(format string, args ...any) {
 	}
 }
 
-// verdict returns what has gone wrong for good.
-func (c *checker) verdict() error {
+// err returns the violations so far.
+func (c *checker) err() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return errors.Join(c.violations...)

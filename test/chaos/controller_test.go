@@ -48,15 +48,15 @@ func runController(in io.Reader, out io.Writer) error {
 	}
 
 	// The goroutine ends with the process if the manager fails, since a read from in cannot be cancelled.
-	obeyed := make(chan error, 1)
+	served := make(chan error, 1)
 	go func() {
 		defer stop()
-		obeyed <- obey(commands, h, watcher)
+		served <- serveCommands(commands, h, watcher)
 	}()
 	if err := hub.Start(ctx); err != nil {
 		return err
 	}
-	return <-obeyed
+	return <-served
 }
 
 func newWatcher(cfg config) (manager.Manager, *multicluster.Watcher, error) {
@@ -76,7 +76,7 @@ func newWatcher(cfg config) (manager.Manager, *multicluster.Watcher, error) {
 	// Short enough for a hang of a few seconds to count as an outage.
 	opts := multicluster.Options{Namespaces: cfg.Namespaces, ProbeInterval: time.Second, ProbeTimeout: 1500 * time.Millisecond, RequestTimeout: 5 * time.Second}
 	// client-go remembers thousands of Events. That is bounded, but fills too slowly to tell from a leak.
-	opts.WithoutEvents = !slices.Contains(mortalReplicas, cfg.Identity)
+	opts.WithoutEvents = !slices.Contains(restartedReplicas, cfg.Identity)
 	if cfg.Identity != "" {
 		opts.Sharding = &multicluster.Sharding{Identity: cfg.Identity, LeaseDuration: leaseDuration}
 	}
@@ -84,7 +84,7 @@ func newWatcher(cfg config) (manager.Manager, *multicluster.Watcher, error) {
 	return hub, watcher, err
 }
 
-func obey(commands *json.Decoder, h *hooks, watcher *multicluster.Watcher) error {
+func serveCommands(commands *json.Decoder, h *hooks, watcher *multicluster.Watcher) error {
 	for {
 		var next command
 		err := commands.Decode(&next)
@@ -95,7 +95,7 @@ func obey(commands *json.Decoder, h *hooks, watcher *multicluster.Watcher) error
 			return err
 		}
 		if next.Cluster != "" {
-			h.setSabotage(next.Cluster, next.Sabotage)
+			h.setHookFault(next.Cluster, next.HookFault)
 		}
 		answer := report{Ready: watcher.Ready() == nil, Clusters: map[string]clusterReport{}}
 		for _, status := range watcher.Status().Clusters {

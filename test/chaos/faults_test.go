@@ -16,7 +16,7 @@ import (
 
 func (r *rig) play(next round) {
 	for _, f := range next.faults {
-		// A cluster that has not been served since it joined is owed no ClusterRemoved.
+		// A cluster that has not been served since it joined gets no ClusterRemoved.
 		if f.kind == removal {
 			r.await(func() error { return errors.Join(r.registrationsAreKnown(), r.checker.servedBy(1, f.target)) })
 		}
@@ -29,7 +29,7 @@ func (r *rig) play(next round) {
 		}
 	}
 	<-held
-	r.awaitCalmIsServed()
+	r.awaitControlIsServed()
 	for _, end := range ends {
 		end()
 	}
@@ -68,9 +68,9 @@ func (r *rig) begin(f fault) (end func()) {
 		r.leave(c)
 		r.join(c)
 	case hookPanics:
-		return r.sabotage(c, panics)
+		return r.breakHooks(c, panics)
 	case hookBlocks:
-		return r.sabotage(c, blocks)
+		return r.breakHooks(c, blocks)
 	case removal:
 		removed := r.checker.expectRemoval(c.name)
 		r.leave(c)
@@ -106,13 +106,13 @@ func (r *rig) loseHub(silent bool, controllers ...string) (heal func()) {
 	}
 }
 
-func (r *rig) sabotage(c *cluster, how sabotage) (end func()) {
-	met := r.checker.expectSabotage(c.name)
-	r.ask(unsharded, command{Cluster: c.name, Sabotage: how})
+func (r *rig) breakHooks(c *cluster, how hookFault) (end func()) {
+	met := r.checker.expectHookFault(c.name)
+	r.ask(unsharded, command{Cluster: c.name, HookFault: how})
 	return func() {
 		r.await(met)
-		r.awaitCalmIsServed()
-		r.ask(unsharded, command{Cluster: c.name, Sabotage: behave})
+		r.awaitControlIsServed()
+		r.ask(unsharded, command{Cluster: c.name, HookFault: noHookFault})
 	}
 }
 
@@ -121,14 +121,14 @@ func (r *rig) restart(server *fleettest.Cluster) {
 	defer restarting.Wait()
 	result := make(chan error, 1)
 	restarting.Go(func() { result <- server.Restart(r.ctx) })
-	r.awaitCalmIsServed()
+	r.awaitControlIsServed()
 	r.must(<-result)
 }
 
 func (r *rig) uninstallWidgets() {
 	for _, c := range r.clusters {
 		if c.onEast() {
-			c.writer.abandonWidgets()
+			c.writer.stopWidgets()
 		}
 	}
 	east, crd := r.fleet.Member("east").Client(), widgetCRD()
@@ -158,16 +158,16 @@ func (r *rig) installWidgets() {
 	}
 }
 
-func (r *rig) awaitCalmIsServed() { r.awaitIsServed(r.clusters[calmCluster]) }
+func (r *rig) awaitControlIsServed() { r.awaitIsServed(r.clusters[controlCluster]) }
 
 // awaitIsServed makes a change, and waits until the unsharded controller has reconciled it.
 func (r *rig) awaitIsServed(c *cluster) {
 	var value string
 	r.await(func() (err error) {
-		value, err = c.writer.updateAnchor(r.ctx)
+		value, err = c.writer.updateCanary(r.ctx)
 		return err
 	})
-	r.await(func() error { return r.checker.hasReconciled(object{c.name, configMaps, anchorName}, value) })
+	r.await(func() error { return r.checker.hasReconciled(object{c.name, configMaps, canaryName}, value) })
 }
 
 func (r *rig) registrationsAreKnown() error {

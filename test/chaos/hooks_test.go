@@ -31,8 +31,8 @@ const (
 )
 
 var (
-	errBadLuck  = errors.New("bad luck")
-	errSabotage = errors.New("sabotage")
+	errHookFailure = errors.New("injected failure")
+	errHookPanic   = errors.New("injected panic")
 )
 
 // hooks are a controller's. They write each start and end to the journal.
@@ -41,14 +41,14 @@ type hooks struct {
 	journal *json.Encoder
 
 	mu          sync.Mutex
-	sabotage    map[string]sabotage
-	changed     chan struct{} // closed and replaced when sabotage changes
+	hookFault   map[string]hookFault
+	changed     chan struct{} // closed and replaced when hookFault changes
 	connections map[string]context.Context
 }
 
 func newHooks(journal io.Writer) *hooks {
 	return &hooks{
-		journal: json.NewEncoder(journal), sabotage: map[string]sabotage{},
+		journal: json.NewEncoder(journal), hookFault: map[string]hookFault{},
 		changed: make(chan struct{}), connections: map[string]context.Context{},
 	}
 }
@@ -56,8 +56,8 @@ func newHooks(journal io.Writer) *hooks {
 func (h *hooks) addTo(ctx context.Context, w *multicluster.Watcher, sharded bool) error {
 	w.RegisterClusterHandler(h)
 	if sharded {
-		isAnchor := predicate.NewPredicateFuncs(func(obj client.Object) bool { return obj.GetName() == anchorName })
-		return errors.Join(addLoop[*corev1.Secret](ctx, h, w, finalizerLoop), addLoop[*corev1.ConfigMap](ctx, h, w, holdingLoop, isAnchor))
+		isCanary := predicate.NewPredicateFuncs(func(obj client.Object) bool { return obj.GetName() == canaryName })
+		return errors.Join(addLoop[*corev1.Secret](ctx, h, w, finalizerLoop), addLoop[*corev1.ConfigMap](ctx, h, w, holdingLoop, isCanary))
 	}
 	return errors.Join(
 		addLoop[*corev1.ConfigMap](ctx, h, w, loop{reconciling, configMaps}),
@@ -127,7 +127,7 @@ func (h *hooks) runOn(ctx context.Context, e entry, obj client.Object) error {
 }
 
 func (h *hooks) run(ctx context.Context, e entry) error {
-	e.Sabotage, _ = h.sabotageOf(e.Cluster)
+	e.HookFault, _ = h.hookFaultOf(e.Cluster)
 	h.note(e)
 	e.Ended, e.Failed = true, true
 	defer func() { h.note(e) }()
@@ -141,10 +141,10 @@ func (h *hooks) work(ctx context.Context, e entry) error {
 		<-ctx.Done()
 		return context.Cause(ctx)
 	}
-	if e.Sabotage == panics {
-		panic(errSabotage)
+	if e.HookFault == panics {
+		panic(errHookPanic)
 	}
-	for current, changed := h.sabotageOf(e.Cluster); current == blocks; current, changed = h.sabotageOf(e.Cluster) {
+	for current, changed := h.hookFaultOf(e.Cluster); current == blocks; current, changed = h.hookFaultOf(e.Cluster) {
 		select {
 		case <-changed:
 		case <-ctx.Done():
@@ -157,7 +157,7 @@ func (h *hooks) work(ctx context.Context, e entry) error {
 		return context.Cause(ctx)
 	}
 	if rand.N(failureOdds) == 0 {
-		return errBadLuck
+		return errHookFailure
 	}
 	return nil
 }
@@ -181,18 +181,18 @@ func (h *hooks) RemoveCluster(cluster string) {
 	h.note(e)
 }
 
-func (h *hooks) setSabotage(cluster string, s sabotage) {
+func (h *hooks) setHookFault(cluster string, s hookFault) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.sabotage[cluster] = s
+	h.hookFault[cluster] = s
 	close(h.changed)
 	h.changed = make(chan struct{})
 }
 
-func (h *hooks) sabotageOf(cluster string) (current sabotage, changed <-chan struct{}) {
+func (h *hooks) hookFaultOf(cluster string) (current hookFault, changed <-chan struct{}) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.sabotage[cluster], h.changed
+	return h.hookFault[cluster], h.changed
 }
 
 func (h *hooks) note(e entry) {

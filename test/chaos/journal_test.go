@@ -17,19 +17,19 @@ type config struct {
 
 // command is every later message. The controller answers each with a report, and stops when its input ends.
 type command struct {
-	// Sabotage sets what the hooks do on Cluster, if that is given.
-	Cluster  string
-	Sabotage sabotage
+	// HookFault sets what the hooks do on Cluster, if that is given.
+	Cluster   string
+	HookFault hookFault
 	// Measure asks for the report's Usage, which costs a garbage collection.
 	Measure bool
 }
 
-type sabotage string
+type hookFault string
 
 const (
-	behave sabotage = ""
-	panics sabotage = "panic"
-	blocks sabotage = "block"
+	noHookFault hookFault = ""
+	panics      hookFault = "panic"
+	blocks      hookFault = "block"
 )
 
 // message is one line from a controller.
@@ -105,9 +105,9 @@ type entry struct {
 	Name    string
 
 	State      state
-	OldVersion uint64   `json:",omitempty"` // of an Update
-	Sabotage   sabotage `json:",omitempty"`
-	HandedOver bool     `json:",omitempty"` // of a RemoveCluster: the cause was a handover or a shutdown
+	OldVersion uint64    `json:",omitempty"` // of an Update
+	HookFault  hookFault `json:",omitempty"`
+	HandedOver bool      `json:",omitempty"` // of a RemoveCluster: the cause was a handover or a shutdown
 
 	Ended  bool `json:",omitempty"`
 	Failed bool `json:",omitempty"`

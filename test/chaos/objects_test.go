@@ -34,8 +34,8 @@ const (
 	incarnationKey  = group + "/incarnation"
 	valueKey        = group + "/value"
 	registrationKey = group + "/registration"
-	// anchorName is a ConfigMap that every cluster always has.
-	anchorName = "anchor"
+	// canaryName is a ConfigMap that every cluster always has.
+	canaryName = "canary"
 )
 
 func (k kind) gvk() schema.GroupVersionKind {

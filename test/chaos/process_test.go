@@ -80,7 +80,7 @@ func (p *process) ask(cmd command) (report, error) {
 		return answer, nil
 	case <-p.done:
 		return report{}, fmt.Errorf("%s has ended", p.name)
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		return report{}, fmt.Errorf("%s does not answer", p.name)
 	}
 }
@@ -93,7 +93,7 @@ func (p *process) stop() error {
 	select {
 	case <-p.done:
 		return p.exit
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		return fmt.Errorf("%s does not stop", p.name)
 	}
 }

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// patience ends a test that has failed. It is longer than other suites', since a wait here may span several backoffs.
-	patience     = 2 * time.Minute
+	// waitTimeout ends a test that has failed. It is longer than other suites', since a wait here may span several backoffs.
+	waitTimeout  = 2 * time.Minute
 	pollInterval = 150 * time.Millisecond
 )
 
@@ -65,12 +65,12 @@ func newRig(t *testing.T, seed uint64) *rig {
 
 	var writers sync.WaitGroup
 	t.Cleanup(writers.Wait)
-	for n, name := range append([]string{calmCluster}, troubledClusters...) {
+	for n, name := range append([]string{controlCluster}, targetClusters...) {
 		server, _, _ := strings.Cut(name, "-")
 		fork := r.fleet.Fork(t, server)
 		c := &cluster{Cluster: fork.Member(server), name: name, namespace: fork.Namespace}
 		c.writer = newWriter(c, r.checker, rand.New(rand.NewPCG(seed, uint64(n)+1)))
-		r.must(c.writer.createAnchor(r.ctx))
+		r.must(c.writer.createCanary(r.ctx))
 		writers.Go(func() { c.writer.run(r.ctx) })
 		r.clusters[name], r.namespaces = c, append(r.namespaces, fork.Namespace)
 	}
@@ -99,7 +99,7 @@ func (r *rig) cleanUp(c *controller) {
 	text, err := os.ReadFile(c.logs.Name())
 	assert.NoError(r.t, err)
 	lines := slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool {
-		return strings.Contains(line, errBadLuck.Error()) || strings.Contains(line, errSabotage.Error())
+		return strings.Contains(line, errHookFailure.Error()) || strings.Contains(line, errHookPanic.Error())
 	})
 	r.t.Logf("the end of %s:\n%s", filepath.Base(c.logs.Name()), strings.Join(lines[max(0, len(lines)-40):], "\n"))
 }
@@ -120,7 +120,7 @@ func (r *rig) start(name string) {
 func (r *rig) ask(name string, cmd command) report {
 	r.t.Helper()
 	answer, err := r.controllers[name].ask(cmd)
-	r.must(r.checker.verdict())
+	r.must(r.checker.err())
 	r.must(err)
 	return answer
 }
@@ -158,14 +158,14 @@ func (r *rig) must(err error) {
 // await returns once check passes. A violation ends the wait at once.
 func (r *rig) await(check func() error) {
 	r.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(pollInterval) {
+	for deadline := time.Now().Add(waitTimeout); ; time.Sleep(pollInterval) {
 		err := check()
-		r.must(r.checker.verdict())
+		r.must(r.checker.err())
 		if err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
-			r.t.Fatalf("after %s: %v", patience, err)
+			r.t.Fatalf("after %s: %v", waitTimeout, err)
 		}
 	}
 }

@@ -42,18 +42,18 @@ func (k faultKind) String() string {
 }
 
 const (
-	// The east server restarts, and has the CRD. No fault touches calmCluster, which is on the west server.
-	calmCluster   = "west-calm"
-	steadyReplica = "a"
+	// The east server restarts, and has the CRD. No fault touches controlCluster, which is on the west server.
+	controlCluster   = "west-control"
+	longLivedReplica = "a"
 
 	faultsPerRound = 3
-	roundsPerDeck  = int(faultKinds) / faultsPerRound
+	roundsPerCycle = int(faultKinds) / faultsPerRound
 )
 
 var (
-	troubledClusters = []string{"east-1", "east-2", "east-3", "west-1", "west-2"}
-	mortalReplicas   = []string{"b", "c"}
-	replicas         = append([]string{steadyReplica}, mortalReplicas...)
+	targetClusters    = []string{"east-1", "east-2", "east-3", "west-1", "west-2"}
+	restartedReplicas = []string{"b", "c"}
+	replicas          = append([]string{longLivedReplica}, restartedReplicas...)
 )
 
 type fault struct {
@@ -81,13 +81,13 @@ type round struct {
 
 func (r round) String() string { return fmt.Sprintf("%v for %s", r.faults, r.hold) }
 
-// schedule deals rounds without end, from shuffled decks that each have every kind of fault once.
+// schedule yields rounds without end. Each cycle of them has every kind of fault once, in a random order.
 func schedule(seed uint64) iter.Seq[round] {
 	return func(yield func(round) bool) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		for {
-			for hand := range slices.Chunk(random.Perm(int(faultKinds)), faultsPerRound) {
-				if !yield(newRound(random, hand)) {
+			for chosen := range slices.Chunk(random.Perm(int(faultKinds)), faultsPerRound) {
+				if !yield(newRound(random, chosen)) {
 					return
 				}
 			}
@@ -95,12 +95,12 @@ func schedule(seed uint64) iter.Seq[round] {
 	}
 }
 
-func newRound(random *rand.Rand, hand []int) round {
+func newRound(random *rand.Rand, chosen []int) round {
 	// Some holds are too short for anything to be noticed, and some outlast a Lease.
 	r := round{hold: time.Duration(1+random.IntN(8)) * time.Second}
-	clusters, mortals := random.Perm(len(troubledClusters)), random.Perm(len(mortalReplicas))
-	for n, card := range hand {
-		f := fault{kind: faultKind(card)}
+	clusters, restarted := random.Perm(len(targetClusters)), random.Perm(len(restartedReplicas))
+	for n, number := range chosen {
+		f := fault{kind: faultKind(number)}
 		switch f.kind {
 		case hubOutage:
 			f.silent = random.IntN(2) == 0
@@ -108,10 +108,10 @@ func newRound(random *rand.Rand, hand []int) round {
 			f.target, f.silent = replicas[random.IntN(len(replicas))], random.IntN(2) == 0
 			r.hold = max(r.hold, leaseDuration+2*time.Second)
 		case replicaKill, replicaStop:
-			f.target, mortals = mortalReplicas[mortals[0]], mortals[1:]
+			f.target, restarted = restartedReplicas[restarted[0]], restarted[1:]
 		case crdRemoval, memberRestart, hubRestart:
 		default:
-			f.target = troubledClusters[clusters[n]]
+			f.target = targetClusters[clusters[n]]
 		}
 		r.faults = append(r.faults, f)
 	}
@@ -120,23 +120,23 @@ func newRound(random *rand.Rand, hand []int) round {
 }
 
 func TestScheduleDependsOnTheSeedAloneAndHasEveryFault(t *testing.T) {
-	firstDeck := func(seed uint64) (rounds []round) {
+	firstCycle := func(seed uint64) (rounds []round) {
 		for next := range schedule(seed) {
-			if rounds = append(rounds, next); len(rounds) == roundsPerDeck {
+			if rounds = append(rounds, next); len(rounds) == roundsPerCycle {
 				break
 			}
 		}
 		return rounds
 	}
 	for seed := range uint64(100) {
-		assert.Equal(t, firstDeck(seed), firstDeck(seed))
-		assert.NotEqual(t, firstDeck(seed), firstDeck(seed+1))
-		dealt := map[faultKind]bool{}
-		for _, r := range firstDeck(seed) {
+		assert.Equal(t, firstCycle(seed), firstCycle(seed))
+		assert.NotEqual(t, firstCycle(seed), firstCycle(seed+1))
+		scheduled := map[faultKind]bool{}
+		for _, r := range firstCycle(seed) {
 			for _, f := range r.faults {
-				dealt[f.kind] = true
+				scheduled[f.kind] = true
 			}
 		}
-		assert.Len(t, dealt, int(faultKinds))
+		assert.Len(t, scheduled, int(faultKinds))
 	}
 }

@@ -127,16 +127,16 @@ func (w *writer) delete(ctx context.Context, k kind, obj *unstructured.Unstructu
 	return w.cluster.Client().Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())})
 }
 
-func (w *writer) createAnchor(ctx context.Context) error {
+func (w *writer) createCanary(ctx context.Context) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.create(ctx, configMaps, anchorName)
+	return w.create(ctx, configMaps, canaryName)
 }
 
-func (w *writer) updateAnchor(ctx context.Context) (value string, err error) {
+func (w *writer) updateCanary(ctx context.Context) (value string, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.update(ctx, configMaps.named(w.cluster.namespace, anchorName))
+	return w.update(ctx, configMaps.named(w.cluster.namespace, canaryName))
 }
 
 // setPaused returns after any write that is under way.
@@ -152,8 +152,8 @@ func (w *writer) startWidgets() {
 	w.kinds = kinds
 }
 
-// abandonWidgets comes before their CRD is deleted, which takes them all along.
-func (w *writer) abandonWidgets() {
+// stopWidgets comes before their CRD is deleted, which takes them all along.
+func (w *writer) stopWidgets() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.kinds = []kind{configMaps, secrets}

@@ -8,8 +8,8 @@ import (
 
 // These checks may fail for a while. The test waits for each to pass.
 
-// agreesWith checks every loop against what the servers hold while nothing is written.
-func (c *checker) agreesWith(held contents) error {
+// matches checks every loop against what the servers hold while nothing is written.
+func (c *checker) matches(held contents) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var problems []error
@@ -59,7 +59,7 @@ func (c *checker) servedBy(want int, cluster string) error {
 		}
 	}
 	for key := range c.running {
-		if key.loop == holdingLoop && key.object.cluster == cluster && key.object.name == anchorName {
+		if key.loop == holdingLoop && key.object.cluster == cluster && key.object.name == canaryName {
 			holders++
 		}
 	}
@@ -100,7 +100,7 @@ func (c *checker) expectRemoval(cluster string) func() error {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		for _, l := range append([]loop{finalizerLoop}, unshardedLoops...) {
-			if key := (tenancy{l, cluster}); c.removals[key] == before[key] {
+			if key := (clusterLoop{l, cluster}); c.removals[key] == before[key] {
 				return fmt.Errorf("G3: %s has had no ClusterRemoved for %s", l, cluster)
 			}
 		}
@@ -108,16 +108,16 @@ func (c *checker) expectRemoval(cluster string) func() error {
 	}
 }
 
-// expectSabotage returns a check that another hook has panicked or blocked since now.
-func (c *checker) expectSabotage(cluster string) func() error {
+// expectHookFault returns a check that another hook has panicked or blocked since now.
+func (c *checker) expectHookFault(cluster string) func() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	before := c.sabotaged[cluster]
+	before := c.brokenHooks[cluster]
 	return func() error {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.sabotaged[cluster] == before {
-			return fmt.Errorf("no hook on %s has met the sabotage", cluster)
+		if c.brokenHooks[cluster] == before {
+			return fmt.Errorf("no hook on %s has panicked or blocked", cluster)
 		}
 		return nil
 	}
