@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/skein/skein/pkg/multicluster"
 )
 
 // script writes a journal about one cluster, and one object of each kind, with a clock that ticks at each entry.
@@ -14,12 +17,15 @@ type script struct {
 	now time.Time
 }
 
-const scriptedCluster, scriptedName = "east-1", "x"
+const scriptedCluster, scriptedName = "east-1", "object-0"
 
 var (
-	mapLoop, mapEvents = loop{reconciling, configMaps}, loop{watching, configMaps}
-	scriptedMap        = object{scriptedCluster, configMaps, scriptedName}
-	scriptedSecret     = object{scriptedCluster, secrets, scriptedName}
+	mapLoop, mapEvents       = loop{reconciling, configMaps}, loop{watching, configMaps}
+	scriptedMap              = object{scriptedCluster, configMaps, scriptedName}
+	scriptedSecret           = object{scriptedCluster, secrets, scriptedName}
+	scriptedTemplate         = object{scriptedCluster, templates, scriptedName}
+	scriptedCopy             = scriptedTemplate.applied()[0]
+	ownOutput, controlOutput = scriptedMap.applied()[0], scriptedMap.applied()[1]
 )
 
 func hookOn(l loop, name hook, s state) entry {
@@ -30,6 +36,23 @@ func at(incarnation, version uint64) state { return state{Incarnation: incarnati
 
 func withFinalizer(incarnation, version uint64) state {
 	return state{Incarnation: incarnation, Version: version, Finalizer: true}
+}
+
+func written(incarnation, version uint64, serial string) state {
+	return state{Incarnation: incarnation, Version: version, Value: serial}
+}
+
+// restore has a backup in which the ConfigMap is written(1, 10, "2"). It undoes the writes with the serials 3 to 5.
+func (s *script) restore(cluster string) {
+	backup := contents{{cluster, configMaps, scriptedName}: written(1, 10, "2")}
+	s.willRestoreMember(memberRestore{cluster: cluster, backup: backup, version: 10, backupSerial: 2, lastSerial: 5})
+}
+
+// rewrite shows an output or a copy, and then another of the same name.
+func (s *script) rewrite(o object, between func()) {
+	s.observeApplied(o.cluster, o.kind, contents{o: {Incarnation: 2, UID: "first"}})
+	between()
+	s.observeApplied(o.cluster, o.kind, contents{o: {Incarnation: 2, UID: "second"}})
 }
 
 func update(from uint64, to state) entry {
@@ -89,6 +112,7 @@ func either[T any](first bool, a, b T) T {
 func TestEachCheckFailsOnABadJournalOnly(t *testing.T) {
 	reconciled, gone, created := hookOn(mapLoop, hookReconcile, at(1, 10)), hookOn(mapLoop, hookDeleted, state{}), hookOn(mapEvents, hookCreate, at(1, 10))
 	protected, finalized := hookOn(finalizerLoop, hookReconcile, withFinalizer(1, 10)), hookOn(finalizerLoop, hookFinalize, withFinalizer(1, 11))
+	saved, undone := written(1, 10, "2"), written(1, 20, "4")
 	held := entry{Hook: hookReconcile, Loop: holdingLoop, Cluster: scriptedCluster, Name: canaryName}
 
 	for name, c := range map[string]struct {
@@ -260,6 +284,127 @@ func TestEachCheckFailsOnABadJournalOnly(t *testing.T) {
 			s.run(unsharded, when(good, created)...)
 			return s.matches(contents{scriptedMap: at(1, 10)})
 		}},
+		"Reconcile goes back on a cluster that was not restored": {want: "is older than", journal: func(s *script, good bool) {
+			s.restore(either(good, scriptedCluster, controlCluster))
+			s.run(unsharded, hookOn(mapLoop, hookReconcile, undone), hookOn(mapLoop, hookReconcile, saved))
+		}},
+		"Reconcile goes back after the checkpoint": {want: "is older than", journal: func(s *script, good bool) {
+			s.restore(scriptedCluster)
+			if !good {
+				s.checkpointPassed(contents{})
+			}
+			s.run(unsharded, hookOn(mapLoop, hookReconcile, undone), hookOn(mapLoop, hookReconcile, saved))
+		}},
+		"an update goes back further than the backup": {want: "does not follow", journal: func(s *script, good bool) {
+			s.restore(scriptedCluster)
+			s.run(unsharded, hookOn(mapEvents, hookCreate, undone), update(20, either(good, saved, written(1, 9, "1"))))
+		}},
+		"an update goes back to a write that was undone": {want: "does not follow", journal: func(s *script, good bool) {
+			s.restore(scriptedCluster)
+			s.run(unsharded, hookOn(mapEvents, hookCreate, undone), update(20, written(1, 15, either(good, "6", "3"))))
+		}},
+		"an update goes back from a write after the restore": {want: "does not follow", journal: func(s *script, good bool) {
+			s.restore(scriptedCluster)
+			s.run(unsharded, hookOn(mapEvents, hookCreate, written(1, 20, either(good, "5", "6"))), update(20, saved))
+		}},
+		"a restore repeats an update": {want: "does not follow", journal: func(s *script, good bool) {
+			s.restore(scriptedCluster)
+			s.run(unsharded, hookOn(mapEvents, hookCreate, undone), update(20, saved))
+			s.run(unsharded, when(!good, update(10, saved))...)
+		}},
+		"a restored object comes with no Deleted for its successor": {want: "G3: no Deleted", journal: func(s *script, good bool) {
+			s.willDelete(scriptedMap, 1)
+			s.restore(scriptedCluster)
+			s.run(unsharded, hookOn(mapLoop, hookReconcile, written(4, 20, "4")))
+			s.run(unsharded, when(good, gone)...)
+			s.run(unsharded, hookOn(mapLoop, hookReconcile, saved))
+		}},
+		"a restore gives Deleted for an object in the backup": {want: "nobody deleted", journal: func(s *script, good bool) {
+			s.restore(scriptedCluster)
+			first, second := hookOn(mapLoop, hookReconcile, undone), gone
+			first.Name = either(good, objectName(1), scriptedName)
+			second.Name = first.Name
+			s.run(unsharded, first, second)
+		}},
+		"Deleted for a restored object after the checkpoint": {want: "nobody deleted", journal: func(s *script, good bool) {
+			s.willDelete(scriptedMap, 1)
+			s.checkpointPassed(either(good, contents{}, contents{scriptedMap: saved}))
+			s.run(unsharded, reconciled, gone)
+		}},
+		"an object from after a restore goes without Finalize": {want: "without Finalize", waitFor: func(s *script, good bool) error {
+			s.restore(scriptedCluster)
+			s.run("a", hookOn(finalizerLoop, hookReconcile, withFinalizer(either[uint64](good, 5, 6), 20)))
+			return s.matches(contents{})
+		}},
+		"an object whose finalizer was restored goes without Finalize": {want: "without Finalize", waitFor: func(s *script, good bool) error {
+			backup := contents{scriptedSecret: either(good, at(1, 9), withFinalizer(1, 10))}
+			s.willRestoreMember(memberRestore{cluster: scriptedCluster, backup: backup, backupSerial: 2, lastSerial: 5})
+			s.run("a", protected)
+			return s.matches(contents{})
+		}},
+		"two replicas overlap before a restore of the hub": {want: "G2: two replicas", journal: func(s *script, good bool) {
+			s.start("a", held)
+			s.willRestoreHub(s.now.Add(either(good, 0, 2*time.Second)))
+			s.run("b", protected)
+			s.end("a", held)
+		}},
+		"two replicas overlap long after a restore of the hub": {want: "G2: two replicas", journal: func(s *script, good bool) {
+			s.willRestoreHub(s.tick())(s.tick())
+			s.start("a", held)
+			s.now = s.now.Add(either(good, 0, watchTimeout+leaseDuration))
+			s.run("b", protected)
+			s.end("a", held)
+		}},
+		"a Ready cluster is stale": {want: "G11", waitFor: func(_ *script, good bool) error {
+			return clusterReport{Status: healthy, Canary: either(good, "2", "4")}.currentIfReady(scriptedCluster, saved)
+		}},
+		"a stale cluster shows only a missing CRD": {want: "G11", waitFor: func(_ *script, good bool) error {
+			reasons := []string{multicluster.ReasonKindNotServed, either(good, multicluster.ReasonWatchFailed, multicluster.ReasonKindNotServed)}
+			return clusterReport{Status: lacksWidgets, Reasons: reasons}.currentIfReady(scriptedCluster, saved)
+		}},
+		"a cluster is degraded for another reason": {want: "G11", waitFor: func(_ *script, good bool) error {
+			reasons := []string{multicluster.ReasonKindNotServed, either(good, multicluster.ReasonForbidden, multicluster.ReasonWatchFailed)}
+			return clusterReport{Status: lacksWidgets, Reasons: reasons}.degradedBy(scriptedCluster, multicluster.ReasonForbidden)
+		}},
+		"a cluster with a problem is Ready": {want: "G11", waitFor: func(_ *script, good bool) error {
+			c := clusterReport{Status: either(good, lacksWidgets, healthy), Reasons: []string{multicluster.ReasonForbidden}}
+			return c.degradedBy(scriptedCluster, multicluster.ReasonForbidden)
+		}},
+		"an output is deleted while its input exists": {want: "G12", journal: func(s *script, good bool) {
+			s.rewrite(ownOutput, func() { s.willDelete(scriptedMap, either[uint64](good, 2, 1)) })
+		}},
+		"a copy is deleted while its template exists": {want: "G12", journal: func(s *script, good bool) {
+			s.rewrite(scriptedCopy, func() { s.willDelete(either(good, scriptedTemplate, scriptedMap), 2) })
+		}},
+		"a copy is deleted after earlier drift": {want: "G12", journal: func(s *script, good bool) {
+			s.rewrite(scriptedCopy, func() { s.willDeleteApplied(scriptedCopy, either[types.UID](good, "first", "earlier")) })
+		}},
+		"a copy is deleted on a cluster that was not restored": {want: "G12", journal: func(s *script, good bool) {
+			s.rewrite(scriptedCopy, func() { s.restore(either(good, scriptedCluster, controlCluster)) })
+		}},
+		"a cluster that leaves loses its own outputs": {want: "G12", journal: func(s *script, good bool) {
+			s.rewrite(either(good, controlOutput, ownOutput), func() { s.willRemove(scriptedCluster) })
+		}},
+		"an output is deleted long after its cluster left": {want: "G12", journal: func(s *script, good bool) {
+			s.willRemove(scriptedCluster)
+			if !good {
+				s.checkpointPassed(contents{})
+			}
+			s.rewrite(controlOutput, func() {})
+		}},
+		"drift is not repaired": {want: "convergence", waitFor: func(s *script, good bool) error {
+			return s.appliedMatch(contents{scriptedMap: saved}, contents{ownOutput: saved, controlOutput: either(good, saved, undone)})
+		}},
+		"a copy is missing": {want: "convergence", waitFor: func(s *script, good bool) error {
+			return s.appliedMatch(contents{scriptedTemplate: saved}, either(good, contents{scriptedCopy: saved}, contents{}))
+		}},
+		"an output outlives its input": {want: "stays", waitFor: func(s *script, good bool) error {
+			return s.appliedMatch(contents{}, either(good, contents{}, contents{ownOutput: saved}))
+		}},
+		"a copy that no restore brought back outlives its template": {want: "stays", waitFor: func(s *script, good bool) error {
+			s.mayBeUnmanaged(contents{scriptedCopy: at(1, 10)})
+			return s.appliedMatch(contents{}, contents{scriptedCopy: either(good, at(1, 10), at(2, 20))})
+		}},
 		"goroutines stay": {want: "G8", waitFor: func(_ *script, good bool) error {
 			return usage{Goroutines: either(good, 50, 51)}.backAt(usage{Goroutines: 50})
 		}},
@@ -290,12 +435,12 @@ func TestEachCheckFailsOnABadJournalOnly(t *testing.T) {
 
 func TestCheckerStaysBounded(t *testing.T) {
 	s := &script{checker: newChecker()}
-	for n := range uint64(spansKept) {
+	for n := uint64(1); n <= spansKept; n++ {
 		s.willDelete(scriptedSecret, n)
 		s.run("a", hookOn(finalizerLoop, hookReconcile, withFinalizer(n, n)), hookOn(finalizerLoop, hookFinalize, withFinalizer(n, n)))
 		s.handle("a", hookAddCluster)
 	}
-	s.forgetFinalized()
+	s.checkpointPassed(contents{})
 	assert.Len(t, s.spans[scriptedCluster], spansKept)
 	assert.Len(t, s.violations, violationsKept)
 	assert.Len(t, s.views, 1)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/multicluster"
@@ -20,7 +22,7 @@ var (
 	healthy      = statusText(multicluster.StateReady, multicluster.ReasonConnected)
 	lacksWidgets = statusText(multicluster.StateDegraded, multicluster.ReasonKindNotServed)
 	// longLived are the processes that run from the start of the test to its end.
-	longLived = []string{unsharded, longLivedReplica}
+	longLived = []string{unsharded, policies, longLivedReplica}
 )
 
 func TestChaos(t *testing.T) {
@@ -93,23 +95,44 @@ func (r *rig) injectFaults(seed uint64) map[faultKind]int {
 // checkpoint pauses the writers, and waits until the controllers agree with the servers.
 func (r *rig) checkpoint() {
 	r.setPaused(true)
+	for _, c := range r.clusters {
+		r.awaitCurrentIfReady(c)
+	}
+	var held, applied contents
 	r.await(func() error {
-		problems, held := []error{r.registrationsAreKnown(), r.allAreReady()}, contents{}
+		held, applied = contents{}, contents{}
+		problems := []error{r.registrationsAreKnown(), r.allAreReady()}
 		for _, c := range r.clusters {
-			status := lacksWidgets
-			if c.onEast() {
-				status = healthy
-				problems = append(problems, held.read(r.ctx, c, widgets))
-			}
-			problems = append(problems, held.read(r.ctx, c, configMaps), held.read(r.ctx, c, secrets),
-				r.hasStatus(c, status), r.checker.servedBy(1, c.name))
+			problems = append(problems, held.readWritten(r.ctx, c), held.read(r.ctx, c, templates), r.readApplied(c, applied),
+				r.hasStatus(c, either(c.onEast(), healthy, lacksWidgets)), r.checker.servedBy(1, c.name))
 		}
-		return errors.Join(append(problems, r.checker.matches(held))...)
+		return errors.Join(append(problems, r.checker.matches(held), r.checker.appliedMatch(held, applied))...)
 	})
+	// What is left without a template is what a restore left unmanaged, which the manual has the user delete.
+	for o, s := range applied {
+		if _, wanted := held[o.source()]; !wanted {
+			c := r.clusters[o.cluster]
+			r.checker.willDeleteApplied(o, s.UID)
+			r.must(client.IgnoreNotFound(c.Client().Delete(r.ctx, o.kind.named(c.namespace, o.name))))
+		}
+	}
 	for name := range r.controllers {
 		r.ask(name, command{})
 	}
-	r.checker.forgetFinalized()
+	r.checker.checkpointPassed(held)
+}
+
+// readApplied adds a cluster's outputs and copies to all. The cluster's writer must be paused.
+func (r *rig) readApplied(c *cluster, all contents) error {
+	for _, k := range []kind{outputs, copies} {
+		found := contents{}
+		if err := found.read(r.ctx, c, k); err != nil {
+			return err
+		}
+		r.checker.observeApplied(c.name, k, found)
+		maps.Copy(all, found)
+	}
+	return nil
 }
 
 func (r *rig) hasStatus(c *cluster, want string) error {
@@ -202,7 +225,7 @@ func (r *rig) summarize(faults map[faultKind]int) {
 	}
 	calls := r.checker.successfulCalls()
 	r.t.Logf("faults: %v\nwrites: %v\nsuccessful hooks: %v", faults, writes, calls)
-	for _, result := range []outcome{created, updated, deleted, recreated} {
+	for _, result := range []outcome{created, updated, deleted, recreated, edited, removed} {
 		assert.Positive(r.t, writes[result], result)
 	}
 	for _, name := range []hook{hookReconcile, hookDeleted, hookFinalize, hookCreate, hookUpdate, hookDelete} {

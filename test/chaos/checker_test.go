@@ -7,10 +7,15 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 )
 
 const (
+	// The processes beside the replicas.
 	unsharded = "unsharded"
+	policies  = "policies"
+
 	// spansKept is per cluster. It covers minutes, and the journals arrive within moments of each other.
 	spansKept      = 2000
 	violationsKept = 20
@@ -24,8 +29,15 @@ type checker struct {
 	calls      map[hook]int
 
 	// What the test did.
-	deletedUpTo map[object]uint64 // the latest incarnation whose deletion was asked for
-	leaves      map[string]int    // by cluster
+	deletedUpTo map[object]uint64    // the latest incarnation whose deletion was asked for
+	leaves      map[string]int       // by cluster
+	drifted     map[object]types.UID // the latest output or copy whose deletion was asked for
+	hubRestores []interval
+
+	// What the test did since the last checkpoint.
+	leavesAtCheckpoint map[string]int
+	restores           []memberRestore
+	unmanaged          map[incarnation]bool // copies
 
 	// What the controllers did.
 	running     map[call]entry
@@ -36,6 +48,7 @@ type checker struct {
 	brokenHooks map[string]int // hooks, by cluster
 	views       map[view]entry // the last successful hook of each loop and object
 	finalized   map[incarnation]bool
+	applied     contents // the outputs and copies, as last read
 }
 
 type (
@@ -68,6 +81,7 @@ func newChecker() *checker {
 		calls: map[hook]int{}, deletedUpTo: map[object]uint64{}, leaves: map[string]int{},
 		running: map[call]entry{}, spans: map[string][]span{}, connected: map[connection]bool{}, disconnects: map[connection]int{},
 		removals: map[clusterLoop]int{}, brokenHooks: map[string]int{}, views: map[view]entry{}, finalized: map[incarnation]bool{},
+		drifted: map[object]types.UID{}, unmanaged: map[incarnation]bool{}, applied: contents{},
 	}
 }
 
@@ -157,15 +171,15 @@ func (c *checker) endCall(key call, at time.Time) {
 	if !ok || key.process == unsharded {
 		return
 	}
-	spans := c.spans[start.Cluster]
+	spans, ended := c.spans[start.Cluster], span{key.process, start, at}
 	for _, other := range spans {
-		if other.process != key.process && other.start.At.Before(at) && start.At.Before(other.end) {
+		if other.process != key.process && other.start.At.Before(at) && start.At.Before(other.end) && !c.mayOverlap(ended, other) {
 			c.violate("G2: two replicas at once: %s ran %s until %s, and %s ran %s until %s",
 				key.process, start, at.Format(clock), other.process, other.start, other.end.Format(clock))
 			break
 		}
 	}
-	c.spans[start.Cluster] = append(spans[max(0, len(spans)-spansKept+1):], span{key.process, start, at})
+	c.spans[start.Cluster] = append(spans[max(0, len(spans)-spansKept+1):], ended)
 }
 
 func (c *checker) checkHandler(process string, e entry) {
@@ -207,7 +221,7 @@ func (c *checker) checkReconciling(key view, e entry) {
 	case !exists(last):
 	case e.State.Incarnation != last.State.Incarnation:
 		c.violate("G3: no Deleted between %s and %s", last, e)
-	case e.State.Version < last.State.Version:
+	case e.State.Version < last.State.Version && !c.wentBack(last, e):
 		c.violate("G2: %s is older than %s", e, last)
 	}
 }
@@ -216,12 +230,13 @@ func (c *checker) checkEvent(key view, e entry) {
 	last := c.views[key]
 	c.views[key] = e
 	same := exists(last) && e.State.Incarnation == last.State.Incarnation
+	newer := e.State.Version > last.State.Version || c.wentBack(last, e)
 	var follows bool
 	switch e.Hook {
 	case hookCreate:
-		follows = !exists(last) && e.State.Version > last.State.Version
+		follows = !exists(last) && newer
 	case hookUpdate:
-		follows = same && e.OldVersion == last.State.Version && e.State.Version > last.State.Version
+		follows = same && e.OldVersion == last.State.Version && newer
 	default:
 		follows = same && e.State.Version >= last.State.Version
 		if e.State.Incarnation > c.deletedUpTo[key.object] {

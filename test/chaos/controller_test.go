@@ -15,9 +15,11 @@ import (
 
 	"github.com/go-logr/zapr"
 	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -27,6 +29,9 @@ import (
 
 // leaseDuration leaves a replica that has lost the hub 3 s to stop its hooks, which a busy machine needs.
 const leaseDuration = 9 * time.Second
+
+// watchTimeout is short, since withdrawn RBAC shows only when a watch is renewed.
+const watchTimeout = 5 * time.Second
 
 // runController is the program under test. It stops cleanly when in ends.
 func runController(in io.Reader, out io.Writer) error {
@@ -43,7 +48,15 @@ func runController(in io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	h := newHooks(out)
-	if err := h.addTo(ctx, watcher, cfg.Identity != ""); err != nil {
+	switch cfg.Name {
+	case policies:
+		err = addPolicies(ctx, hub, watcher, cfg)
+	case unsharded:
+		err = errors.Join(h.addTo(ctx, watcher, false), addSnapshots(ctx, watcher, cfg.ControlNamespace))
+	default:
+		err = h.addTo(ctx, watcher, true)
+	}
+	if err != nil {
 		return err
 	}
 
@@ -51,7 +64,7 @@ func runController(in io.Reader, out io.Writer) error {
 	served := make(chan error, 1)
 	go func() {
 		defer stop()
-		served <- serveCommands(commands, h, watcher)
+		served <- serveCommands(ctx, commands, h, watcher)
 	}()
 	if err := hub.Start(ctx); err != nil {
 		return err
@@ -69,22 +82,32 @@ func newWatcher(cfg config) (manager.Manager, *multicluster.Watcher, error) {
 	ctrl.SetLogger(zapr.NewLogger(logger))
 	klog.SetLogger(zapr.NewLogger(logger))
 
-	hub, err := manager.New(&rest.Config{Host: cfg.Hub, TLSClientConfig: cfg.TLS, QPS: -1}, manager.Options{Metrics: metricsserver.Options{BindAddress: "0"}})
+	scheme, err := newScheme()
+	if err != nil {
+		return nil, nil, err
+	}
+	hub, err := manager.New(&rest.Config{Host: cfg.Hub, TLSClientConfig: cfg.TLS, QPS: -1}, manager.Options{Scheme: scheme, Metrics: metricsserver.Options{BindAddress: "0"}})
 	if err != nil {
 		return nil, nil, err
 	}
 	// Short enough for a hang of a few seconds to count as an outage.
-	opts := multicluster.Options{Namespaces: cfg.Namespaces, ProbeInterval: time.Second, ProbeTimeout: 1500 * time.Millisecond, RequestTimeout: 5 * time.Second}
+	opts := multicluster.Options{
+		Namespaces: []string{cfg.Namespace}, ProbeInterval: time.Second, ProbeTimeout: 1500 * time.Millisecond,
+		RequestTimeout: 5 * time.Second, WatchTimeout: watchTimeout,
+	}
 	// client-go remembers thousands of Events. That is bounded, but fills too slowly to tell from a leak.
-	opts.WithoutEvents = !slices.Contains(restartedReplicas, cfg.Identity)
-	if cfg.Identity != "" {
-		opts.Sharding = &multicluster.Sharding{Identity: cfg.Identity, LeaseDuration: leaseDuration}
+	opts.WithoutEvents = !slices.Contains(restartedReplicas, cfg.Name)
+	if cfg.Name == policies {
+		opts.Cache = policyOptions(cfg).MemberCache()
+	}
+	if slices.Contains(replicas, cfg.Name) {
+		opts.Sharding = &multicluster.Sharding{Identity: cfg.Name, LeaseDuration: leaseDuration}
 	}
 	watcher, err := multicluster.NewWatcher(hub, opts)
 	return hub, watcher, err
 }
 
-func serveCommands(commands *json.Decoder, h *hooks, watcher *multicluster.Watcher) error {
+func serveCommands(ctx context.Context, commands *json.Decoder, h *hooks, watcher *multicluster.Watcher) error {
 	for {
 		var next command
 		err := commands.Decode(&next)
@@ -99,7 +122,14 @@ func serveCommands(commands *json.Decoder, h *hooks, watcher *multicluster.Watch
 		}
 		answer := report{Ready: watcher.Ready() == nil, Clusters: map[string]clusterReport{}}
 		for _, status := range watcher.Status().Clusters {
-			answer.Clusters[status.Name] = clusterReport{Status: statusText(status.State, status.Reason), Registration: status.Labels[registrationKey]}
+			c := clusterReport{Status: statusText(status.State, status.Reason), Registration: status.Labels[registrationKey]}
+			for _, problem := range status.Problems {
+				c.Reasons = append(c.Reasons, problem.Reason)
+			}
+			if status.Name == next.ReadCanary {
+				c.Canary = cachedCanary(ctx, watcher, status.Name, next.Namespace)
+			}
+			answer.Clusters[status.Name] = c
 		}
 		if next.Measure {
 			if answer.Usage, err = measure(); err != nil {
@@ -108,6 +138,18 @@ func serveCommands(commands *json.Decoder, h *hooks, watcher *multicluster.Watch
 		}
 		h.send(message{Report: &answer})
 	}
+}
+
+func cachedCanary(ctx context.Context, watcher *multicluster.Watcher, cluster, namespace string) string {
+	var canary corev1.ConfigMap
+	member, err := multicluster.NewClient(watcher).Cluster(cluster)
+	if err == nil {
+		err = member.Get(ctx, client.ObjectKey{Namespace: namespace, Name: canaryName}, &canary)
+	}
+	if err != nil {
+		return err.Error()
+	}
+	return canary.Annotations[valueKey]
 }
 
 func statusText(state multicluster.State, reason string) string { return string(state) + "/" + reason }
@@ -130,7 +172,7 @@ func measure() (usage, error) {
 	for _, family := range families {
 		for _, series := range family.GetMetric() {
 			for _, label := range series.GetLabel() {
-				if strings.HasPrefix(family.GetName(), "skein_") && label.GetName() == "cluster" {
+				if strings.HasPrefix(family.GetName(), "skein_") && label.GetName() == "cluster" && label.GetValue() != multicluster.LocalCluster {
 					u.ClusterSeries++
 				}
 			}

@@ -30,18 +30,28 @@ func (c *checker) matches(held contents) error {
 		}
 	}
 	for which, finalized := range c.finalized {
-		if !finalized && held[which.object].Incarnation != which.number {
+		if !finalized && held[which.object].Incarnation != which.number && !c.lostFinalizer(which) {
 			problems = append(problems, fmt.Errorf("G4: incarnation %d of %s went without Finalize", which.number, which.object))
 		}
 	}
 	return errors.Join(problems...)
 }
 
-// forgetFinalized is safe once every journal has been read past the last deletion.
-func (c *checker) forgetFinalized() {
+// checkpointPassed forgets what is done with, and ends the exceptions for restores and removals.
+// It is safe once every journal has been read past the last deletion.
+func (c *checker) checkpointPassed(held contents) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.finalized, func(_ incarnation, finalized bool) bool { return finalized })
+	maps.DeleteFunc(c.finalized, func(which incarnation, _ bool) bool { return held[which.object].Incarnation != which.number })
+	for o, s := range held {
+		// A restore may have brought it back, after it was deleted and finalized.
+		c.deletedUpTo[o] = min(c.deletedUpTo[o], s.Incarnation-1)
+		if which := (incarnation{o, s.Incarnation}); c.finalized[which] {
+			c.finalized[which] = false
+		}
+	}
+	c.restores, c.leavesAtCheckpoint = nil, maps.Clone(c.leaves)
+	clear(c.unmanaged)
 }
 
 // servedBy checks how many unsharded controllers, and how many replicas, are at work on a cluster.

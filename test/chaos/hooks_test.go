@@ -63,6 +63,7 @@ func (h *hooks) addTo(ctx context.Context, w *multicluster.Watcher, sharded bool
 		addLoop[*corev1.ConfigMap](ctx, h, w, loop{reconciling, configMaps}),
 		addLoop[*corev1.Secret](ctx, h, w, loop{reconciling, secrets}),
 		addLoop[*unstructured.Unstructured](ctx, h, w, loop{reconciling, widgets}),
+		addLoop[*Gadget](ctx, h, w, loop{reconciling, gadgets}),
 		addHandlers[*corev1.ConfigMap](ctx, h, w, loop{watching, configMaps}),
 		addHandlers[*corev1.Secret](ctx, h, w, loop{watching, secrets}),
 	)

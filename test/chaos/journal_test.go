@@ -9,10 +9,11 @@ import (
 
 // config is the first message to a controller.
 type config struct {
-	Identity   string // empty for the unsharded controller
-	Hub        string
-	TLS        rest.TLSClientConfig
-	Namespaces []string
+	Name string // unsharded, policies, or a replica's identity
+	Hub  string
+	TLS  rest.TLSClientConfig
+	// Namespace has the cluster Secrets and the Leases. ControlNamespace is that of controlCluster.
+	Namespace, ControlNamespace string
 }
 
 // command is every later message. The controller answers each with a report, and stops when its input ends.
@@ -22,6 +23,8 @@ type command struct {
 	HookFault hookFault
 	// Measure asks for the report's Usage, which costs a garbage collection.
 	Measure bool
+	// ReadCanary names the cluster whose Canary the report must have, and Namespace is that cluster's.
+	ReadCanary, Namespace string
 }
 
 type hookFault string
@@ -45,8 +48,10 @@ type report struct {
 }
 
 type clusterReport struct {
-	Status       string // state and reason
-	Registration string // the label that tells one join from the next
+	Status       string   // state and reason
+	Reasons      []string // of its problems
+	Canary       string   // the value of that ConfigMap in the cache, or why it cannot be read
+	Registration string   // the label that tells one join from the next
 }
 
 type usage struct {
@@ -91,7 +96,7 @@ const (
 )
 
 var (
-	unshardedLoops = []loop{{reconciling, configMaps}, {reconciling, secrets}, {reconciling, widgets}, {watching, configMaps}, {watching, secrets}}
+	unshardedLoops = []loop{{reconciling, configMaps}, {reconciling, secrets}, {reconciling, widgets}, {reconciling, gadgets}, {watching, configMaps}, {watching, secrets}}
 	finalizerLoop  = loop{finalizing, secrets}
 	holdingLoop    = loop{holding, configMaps}
 )

@@ -1,4 +1,4 @@
-// Package chaos_test checks G1 to G8 while random faults hit a fleet that is being written to.
+// Package chaos_test checks G1 to G8, G11, and outputs and propagated copies, while random faults hit a fleet that is being written to.
 //
 // The controllers under test are subprocesses of the test binary. Each streams a journal of its hooks,
 // which a checker compares with what the test did and with what the servers hold.

@@ -7,10 +7,12 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
@@ -24,8 +26,17 @@ const (
 	secrets kind = "Secret"
 	// Widgets have a CRD that comes and goes.
 	widgets kind = "Widget"
+	// Gadgets have a Go type, so one can fail to decode.
+	gadgets kind = "Gadget"
+
+	// Outputs are the ServiceAccounts that the unsharded controller makes from the ConfigMaps.
+	outputs kind = "output"
+	// Templates are Roles on the hub, and copies are what the policy controller makes from them.
+	templates kind = "template"
+	copies    kind = "copy"
 )
 
+// kinds are those that the writers create and delete on the members.
 var kinds = []kind{configMaps, secrets, widgets}
 
 const (
@@ -34,15 +45,23 @@ const (
 	incarnationKey  = group + "/incarnation"
 	valueKey        = group + "/value"
 	registrationKey = group + "/registration"
-	// canaryName is a ConfigMap that every cluster always has.
+	// canaryName is a ConfigMap, a Gadget and a template that every cluster always has.
 	canaryName = "canary"
+	// breakableName is a Gadget that every cluster always has, and that a fault makes undecodable.
+	breakableName = "breakable"
 )
 
 func (k kind) gvk() schema.GroupVersionKind {
-	if k == widgets {
+	switch k {
+	case widgets, gadgets:
 		return schema.GroupVersionKind{Group: group, Version: "v1", Kind: string(k)}
+	case outputs:
+		return corev1.SchemeGroupVersion.WithKind("ServiceAccount")
+	case templates, copies:
+		return rbacv1.SchemeGroupVersion.WithKind("Role")
+	default:
+		return corev1.SchemeGroupVersion.WithKind(string(k))
 	}
-	return corev1.SchemeGroupVersion.WithKind(string(k))
 }
 
 func (k kind) named(namespace, name string) *unstructured.Unstructured {
@@ -51,20 +70,6 @@ func (k kind) named(namespace, name string) *unstructured.Unstructured {
 	obj.SetNamespace(namespace)
 	obj.SetName(name)
 	return obj
-}
-
-func widgetCRD() *apiextensionsv1.CustomResourceDefinition {
-	return &apiextensionsv1.CustomResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: "widgets." + group},
-		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: group, Scope: apiextensionsv1.NamespaceScoped,
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Plural: "widgets", Kind: string(widgets)},
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
-				Name: "v1", Served: true, Storage: true,
-				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object"}},
-			}},
-		},
-	}
 }
 
 type object struct {
@@ -79,17 +84,24 @@ func (o object) String() string { return fmt.Sprintf("%s/%s/%s", o.cluster, o.ki
 type state struct {
 	// Incarnation is higher for each object that takes a name.
 	Incarnation uint64
+	UID         types.UID
 	Version     uint64
 	Value       string
 	Finalizer   bool `json:",omitempty"`
 	Terminating bool `json:",omitempty"`
 }
 
+// serial orders a cluster's writes, also across a restore. It is 0 for no object.
+func (s state) serial() uint64 {
+	serial, err := strconv.ParseUint(s.Value, 10, 64)
+	return either(err == nil, serial, 0)
+}
+
 func stateOf(obj client.Object) (state, error) {
 	incarnation, badIncarnation := strconv.ParseUint(obj.GetAnnotations()[incarnationKey], 10, 64)
 	version, badVersion := strconv.ParseUint(obj.GetResourceVersion(), 10, 64)
 	return state{
-		Incarnation: incarnation, Version: version, Value: obj.GetAnnotations()[valueKey],
+		Incarnation: incarnation, UID: obj.GetUID(), Version: version, Value: obj.GetAnnotations()[valueKey],
 		Finalizer: controllerutil.ContainsFinalizer(obj, finalizerName), Terminating: obj.GetDeletionTimestamp() != nil,
 	}, errors.Join(badIncarnation, badVersion)
 }
@@ -97,10 +109,19 @@ func stateOf(obj client.Object) (state, error) {
 // contents is what the servers hold.
 type contents map[object]state
 
+// readWritten reads all that the cluster's writer has written to it.
+func (c contents) readWritten(ctx context.Context, from *cluster) error {
+	err := c.read(ctx, from, widgets)
+	if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
+		err = nil
+	}
+	return errors.Join(err, c.read(ctx, from, configMaps), c.read(ctx, from, secrets), c.read(ctx, from, gadgets))
+}
+
 func (c contents) read(ctx context.Context, from *cluster, k kind) error {
 	var list unstructured.UnstructuredList
 	list.SetGroupVersionKind(k.gvk())
-	if err := from.Client().List(ctx, &list, client.InNamespace(from.namespace)); err != nil {
+	if err := from.clientFor(k).List(ctx, &list, client.InNamespace(from.namespace)); err != nil {
 		return err
 	}
 	for _, item := range list.Items {

@@ -15,6 +15,7 @@ import (
 type faultKind int
 
 // A round's faults begin and end in this order. Those whose end waits for the controllers come after the outages.
+// Restores come last, so that they undo no other fault.
 const (
 	hubOutage faultKind = iota
 	replicaLosesHub
@@ -25,28 +26,39 @@ const (
 	replicaStop
 	rotation
 	quickRejoin
+	slowLink
+	silentWatch
+	withdrawnRBAC
+	lostNamespace
+	undecodableObject
 	hookPanics
 	hookBlocks
 	removal
 	crdRemoval
 	memberRestart
 	hubRestart
+	restoreWithOutage
+	restoreBumped
+	restoreWithoutOutage
+	hubRestore
 	faultKinds
 )
 
 func (k faultKind) String() string {
 	return [faultKinds]string{
 		"hub-outage", "replica-loses-hub", "cut", "hang", "compaction", "replica-kill", "replica-stop", "rotation",
-		"quick-rejoin", "hook-panics", "hook-blocks", "removal", "crd-removal", "member-restart", "hub-restart",
+		"quick-rejoin", "slow-link", "silent-watch", "withdrawn-rbac", "lost-namespace", "undecodable-object",
+		"hook-panics", "hook-blocks", "removal", "crd-removal", "member-restart", "hub-restart",
+		"restore", "restore-bumped", "restore-no-outage", "hub-restore",
 	}[k]
 }
 
 const (
-	// The east server restarts, and has the CRD. No fault touches controlCluster, which is on the west server.
+	// The east server restarts, is restored, and has the CRD. No fault touches controlCluster, which is on the west server.
 	controlCluster   = "west-control"
 	longLivedReplica = "a"
 
-	faultsPerRound = 3
+	faultsPerRound = 4
 	roundsPerCycle = int(faultKinds) / faultsPerRound
 )
 
@@ -54,6 +66,7 @@ var (
 	targetClusters    = []string{"east-1", "east-2", "east-3", "west-1", "west-2"}
 	restartedReplicas = []string{"b", "c"}
 	replicas          = append([]string{longLivedReplica}, restartedReplicas...)
+	processes         = append([]string{unsharded, policies}, replicas...)
 )
 
 type fault struct {
@@ -109,7 +122,7 @@ func newRound(random *rand.Rand, chosen []int) round {
 			r.hold = max(r.hold, leaseDuration+2*time.Second)
 		case replicaKill, replicaStop:
 			f.target, restarted = restartedReplicas[restarted[0]], restarted[1:]
-		case crdRemoval, memberRestart, hubRestart:
+		case crdRemoval, memberRestart, hubRestart, restoreWithOutage, restoreBumped, restoreWithoutOutage, hubRestore:
 		default:
 			f.target = targetClusters[clusters[n]]
 		}
