@@ -61,6 +61,12 @@ type Settings struct {
 	KeepManagedFields bool
 	KeepDecoded       bool
 	Transforms        []func(client.Object)
+
+	// Precheck, if set, must pass before the first list. Its error is the informer's, and it is retried.
+	Precheck func(ctx context.Context) error
+	// ConfirmGone is for a user that keeps objects outside this process. A kind that is not served counts as synced
+	// once it is known to be gone, which is otherwise asked only while there are objects to delete.
+	ConfirmGone bool
 }
 
 // Cache starts an informer for each kind that is read or watched, and stops it with its last user.

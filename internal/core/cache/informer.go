@@ -53,6 +53,7 @@ type Informer struct {
 	unreadKeys  sortedKeys                         // the invalid objects that the store lacks
 	refetches   *workqueue.Queue[client.ObjectKey] // nil until a transform panics
 	lists       int
+	askedIfGone time.Time
 	counted     int // objects that Options.Count was told of
 	listeners   map[*listener]struct{}
 	subscribers int
@@ -91,7 +92,7 @@ func startInformer(c *Cache, k kind.Kind, example client.Object, settings Settin
 // run finds the kind's resource, and then runs the reflectors.
 func (i *Informer) run() {
 	err := workqueue.Retry(i.ctx, workqueue.Backoff{Min: MinRetry, Max: MaxRetry}, i.wakes[0], func(ctx context.Context) (err error) {
-		if i.source, err = i.findSource(); err != nil {
+		if i.source, err = i.findSource(ctx); err != nil {
 			logging.From(ctx).Debug("Cannot watch", zap.Error(err))
 			i.report(ctx, i.namespaces, false, err)
 		}
@@ -119,7 +120,12 @@ func (i *Informer) run() {
 	reflect(0)
 }
 
-func (i *Informer) findSource() (ListerWatcher, error) {
+func (i *Informer) findSource(ctx context.Context) (ListerWatcher, error) {
+	if check := i.settings.Precheck; check != nil {
+		if err := check(ctx); err != nil {
+			return nil, err
+		}
+	}
 	mapping, err := i.cache.opts.Mapper.RESTMapping(i.kind.GVK.GroupKind(), i.kind.GVK.Version)
 	if meta.IsNoMatchError(err) {
 		return nil, notServed(i.kind.GVK)

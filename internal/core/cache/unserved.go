@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,6 +17,9 @@ import (
 
 	"github.com/skein/skein/internal/kube/paging"
 )
+
+// confirmGoneInterval spaces out the requests of Settings.ConfirmGone, which list all CRDs.
+const confirmGoneInterval = 5 * time.Minute
 
 // notServed stands in for a 404 on a collection, which callers would take for a missing object.
 func notServed(gvk schema.GroupVersionKind) error {
@@ -30,17 +34,19 @@ func (i *Informer) clearIfGone(ctx context.Context, namespaces []*namespaceStore
 	for l := range i.listeners {
 		remain = remain || len(l.known) > 0
 	}
+	due := i.settings.ConfirmGone && !i.HasSynced() && time.Since(i.askedIfGone) > confirmGoneInterval
 	i.mu.Unlock()
-	if !remain {
+	if !remain && !due {
 		return notServed(i.kind.GVK)
 	}
-	gone, err := i.cache.KindIsGone(ctx, i.kind.GVK)
+	gone, err := i.cache.kindIsGone(ctx, i.kind.GVK)
 	if err != nil {
 		return fmt.Errorf("%w; checking whether its objects remain: %s", notServed(i.kind.GVK), err.Error())
 	}
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.askedIfGone = time.Now()
 	if gone {
-		i.mu.Lock()
-		defer i.mu.Unlock()
 		for _, s := range namespaces {
 			s.replace(nil, false)
 		}
@@ -48,9 +54,9 @@ func (i *Informer) clearIfGone(ctx context.Context, namespaces []*namespaceStore
 	return notServed(i.kind.GVK)
 }
 
-// KindIsGone tells a kind that was removed from one that is merely not served at this version.
+// kindIsGone tells a kind that was removed from one that is merely not served at this version.
 // Without the permission to see CRDs, that cannot be told, and the answer is no.
-func (c *Cache) KindIsGone(ctx context.Context, gvk schema.GroupVersionKind) (bool, error) {
+func (c *Cache) kindIsGone(ctx context.Context, gvk schema.GroupVersionKind) (bool, error) {
 	switch defined, err := c.hasCRD(ctx, gvk.GroupKind()); {
 	case defined || apierrors.IsForbidden(err):
 		return false, nil

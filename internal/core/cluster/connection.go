@@ -150,6 +150,9 @@ func (c *Connection) newCache(config *rest.Config, given ctrlcache.Options) (_ c
 	return c.cache, f.Options.AddIndexes(c.Context, c.cache)
 }
 
+// Cache returns the member's cache. It is nil after SetLocal, whose manager has its own.
+func (c *Connection) Cache() *cache.Cache { return c.cache }
+
 // use moves the connection to a new pool, and has whatever failed on the old one try again.
 func (c *Connection) use(pool *transport.Pool, registration Registration) {
 	c.transport.Use(pool)
