@@ -1,7 +1,9 @@
 package broker_test
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"math"
 	"net/http"
 	"net/http/httptest"
@@ -21,6 +23,7 @@ import (
 	"k8s.io/client-go/rest"
 	clienttesting "k8s.io/client-go/testing"
 
+	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/pkg/broker"
 )
 
@@ -197,4 +200,34 @@ func TestAWebConsoleIsNoBroker(t *testing.T) {
 			r.local.holds("imported/a=1")
 		})
 	}
+}
+
+// slowBroker sends its list at one byte a second, and nothing over a watch.
+type slowBroker struct{ list string }
+
+func (s slowBroker) RoundTrip(req *http.Request) (*http.Response, error) {
+	body, writer := io.Pipe()
+	context.AfterFunc(req.Context(), func() { writer.CloseWithError(context.Cause(req.Context())) })
+	if req.URL.Query().Get("watch") == "" {
+		go func() {
+			var err error
+			for n := 0; n < len(s.list) && err == nil; n++ {
+				workqueue.Pause(req.Context(), time.Second, nil)
+				_, err = writer.Write([]byte{s.list[n]})
+			}
+			writer.CloseWithError(err)
+		}()
+	}
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: body}, nil
+}
+
+func TestAListMayTakeAsLongAsItMakesProgress(t *testing.T) {
+	run(t, func(r *fixture) {
+		slow := slowBroker{`{"apiVersion":"v1","kind":"ConfigMapList","metadata":{"resourceVersion":"1"},"items":[` +
+			`{"metadata":{"namespace":"hub","name":"a","labels":{"submariner-io/clusterID":"west"}},"data":{"value":"1"}}]}`}
+		r.config.BrokerClient, r.config.BrokerRestConfig = nil, &rest.Config{Host: "slow.invalid", WrapTransport: func(http.RoundTripper) http.RoundTripper { return slow }}
+		r.start()
+		pass(4 * time.Minute)
+		r.local.holds("imported/a=1")
+	})
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/skein/skein/pkg/fleettest"
 )
 
-func TestAListThatOutlastsTheTimeoutsOverASlowLinkFinishes(t *testing.T) {
+func TestAListOverASlowLinkMayOutlastTheConfiguredTimeouts(t *testing.T) {
 	t.Parallel()
 	const count = 20
 	r := newFixture(t, custom("Widget"))
