@@ -74,8 +74,9 @@ func (s *store) encode(a action) ([]byte, error) {
 
 // deliver sends the lines. It halves the request size when the server is busy or finds a request too large, and waits if it is busy. After a
 // success the size grows again.
-func (s *store) deliver(ctx context.Context, lines []line, done resultFunc) error {
-	for atOnce, busy := len(lines), 0; len(lines) > 0; {
+func (s *store) deliver(ctx context.Context, lines []line, done resultFunc) (failure error) {
+	atOnce, busy := len(lines), 0
+	attempt := func(ctx context.Context) (retry error) {
 		count := min(atOnce, len(lines))
 		again, err := s.send(ctx, lines[:count], done)
 		if len(again) < count {
@@ -90,15 +91,20 @@ func (s *store) deliver(ctx context.Context, lines []line, done resultFunc) erro
 		case status == http.StatusRequestEntityTooLarge && count > 1:
 			atOnce = count / 2
 		case status == http.StatusTooManyRequests && busy < maxBusy:
-			busy, atOnce = busy+1, max(count/2, 1)
-			workqueue.Pause(ctx, workqueue.Backoff{Min: 100 * time.Millisecond}.Delay(busy), nil)
+			busy, atOnce, retry = busy+1, max(count/2, 1), err
 		default:
-			return err
+			failure = err
 		}
 		lines = lines[count-len(again):]
 		copy(lines, again)
+		return retry
 	}
-	return nil
+	for len(lines) > 0 && failure == nil {
+		if err := workqueue.Retry(ctx, workqueue.Backoff{Min: 100 * time.Millisecond, Max: 3 * time.Second}, nil, attempt); err != nil {
+			return err
+		}
+	}
+	return failure
 }
 
 // send makes one request. With an error, it returns the lines that are still to be done.

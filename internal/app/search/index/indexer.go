@@ -152,7 +152,7 @@ func (x *Indexer) startMirror(location Location) *mirror {
 		clusterUUID: location.Store, interval: x.opts.Interval, series: x.opts.Metrics.Index(target.Index()), changed: x.opts.Changed, stop: stop,
 		store: store{Target: target}, due: map[job]int{}, rejected: map[string]rejection{},
 	}
-	m.jobs = workqueue.New(ctx, workqueue.Options{}, m.work)
+	m.jobs = workqueue.New(ctx, workqueue.Options{Backoff: workqueue.Backoff{Min: m.interval / 20, Max: 4 * m.interval}}, m.work)
 	// The worker reads the feed only after it has taken the lock.
 	m.locked(func() { m.feed = x.opts.Catalog.Kind(location.GVK).Follow(func() { m.jobs.Add(job{task: flush}) }) })
 	x.goroutines.AfterFunc(ctx, func() {

@@ -75,7 +75,6 @@ type mirror struct {
 	due       map[job]int
 	requests  int
 	condition catalog.Condition
-	notBefore time.Time
 	rejected  map[string]rejection // by cluster, one of its documents
 }
 
@@ -115,11 +114,8 @@ func (m *mirror) request(j job) {
 	m.jobs.Add(j)
 }
 
-// checkNow ends the backoff and queues a check. The caller holds the lock.
-func (m *mirror) checkNow() {
-	m.notBefore = time.Time{}
-	m.jobs.Add(job{task: check})
-}
+// checkNow queues a check, which ends its backoff.
+func (m *mirror) checkNow() { m.jobs.Add(job{task: check}) }
 
 func (m *mirror) locked(fn func()) {
 	m.mu.Lock()
@@ -129,16 +125,14 @@ func (m *mirror) locked(fn func()) {
 
 func (m *mirror) work(ctx context.Context, j job) workqueue.Outcome {
 	m.mu.Lock()
-	p, request, wait := m.plan, m.due[j], time.Until(m.notBefore)
+	p, request := m.plan, m.due[j]
 	m.mu.Unlock()
 
-	switch {
-	case j.task == check && wait > 0:
-		return workqueue.Outcome{After: wait}
-	case j.task == check:
-		m.recordResult(ctx, m.check(ctx, p))
-		return workqueue.Outcome{After: m.interval}
-	case j.task == flush:
+	if j.task == check {
+		// The backoff grows until all pending work is done, since an index that opens may still refuse every write.
+		return workqueue.Outcome{Retry: m.recordResult(ctx, m.check(ctx, p)), After: m.interval}
+	}
+	if j.task == flush {
 		return workqueue.Outcome{Again: m.flush(ctx, p)}
 	}
 	// Flush first, so that changes do not wait until the whole fleet has been compared.
@@ -218,9 +212,10 @@ func (m *mirror) clients(p plan) (clients []*opensearch.Client) {
 }
 
 // recordResult closes the mirror after an error. The condition stays until all pending work is done, so that the status does not flap.
-func (m *mirror) recordResult(ctx context.Context, err error) {
+// It reports whether there is a condition.
+func (m *mirror) recordResult(ctx context.Context, err error) (failing bool) {
 	if ctx.Err() != nil {
-		return
+		return false
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -229,8 +224,9 @@ func (m *mirror) recordResult(ctx context.Context, err error) {
 	case err != nil:
 		m.open, m.failures = false, m.failures+1
 		m.series.Failures.Inc()
-		m.notBefore = time.Now().Add(workqueue.Backoff{Min: m.interval / 20, Max: 4 * m.interval}.Delay(m.failures))
-		m.jobs.Add(job{task: check})
+		if before.Reason == "" {
+			m.checkNow()
+		}
 		if condition := conditionOf(fmt.Errorf("index %s: %w", m.store.Index(), err)); condition.Reason != before.Reason {
 			m.condition = condition
 			logging.From(ctx).Error("Cannot keep the index; it will be compared again after the failure", zap.Error(err))
@@ -244,4 +240,5 @@ func (m *mirror) recordResult(ctx context.Context, err error) {
 	if m.condition != before {
 		m.changed()
 	}
+	return m.condition.Reason != ""
 }
