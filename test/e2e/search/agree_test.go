@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
@@ -180,4 +181,29 @@ func TestSlowOnlyAKindThatIsGoneLosesItsDocumentsAtARestart(t *testing.T) {
 	reg.await(search.ConditionSynced, "False UnknownKind")
 	reg.await(search.ConditionBackendReady, "True")
 	r.awaitIndexed("kubernetes-swan", "east/mute")
+}
+
+func TestALostNamespaceKeepsItsDocumentsAndHoldsUpNoOther(t *testing.T) {
+	r := newUnjoinedFixture(t)
+	r.east.label("")
+	r.east.register(nil, "$ns", "$ns-lost")
+	r.east.apply(namespace("$ns-lost"), configMap("$ns", "deleted"), configMap("$ns-lost", "hidden"),
+		"{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {namespace: $ns, name: read}, rules: [{apiGroups: [''], resources: [configmaps], verbs: [list, watch]}]}",
+		`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {namespace: $ns, name: read},
+			roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: read}, subjects: [{kind: Group, name: "system:serviceaccounts"}]}`)
+	reg := r.register("limited", "$ours", kinds("v1 ConfigMap"), r.plainStore())
+	r.awaitIndexed("kubernetes-configmap", "east/deleted", "east/hidden")
+
+	r.restartHub(os.Interrupt, func() {
+		require.NoError(t, r.east.Restrict(t.Context(), rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"nodes", "pods"}, Verbs: []string{"list"}}))
+		r.east.delete(configMap("$ns", "deleted"), configMap("$ns-lost", "hidden"))
+		r.east.apply(configMap("$ns", "created"))
+	})
+	reg.await(search.ConditionSynced, "False Forbidden")
+	r.east.awaitState("Degraded", "Forbidden")
+	r.awaitIndexed("kubernetes-configmap", "east/created", "east/hidden")
+
+	require.NoError(t, r.east.Unrestrict(t.Context()))
+	r.awaitIndexed("kubernetes-configmap", "east/created")
+	r.east.awaitState("Ready", "Connected")
 }

@@ -77,13 +77,16 @@ func (p testCluster) join() {
 }
 
 // register makes only the cluster's Secret.
-func (p testCluster) register(labels map[string]string) {
+func (p testCluster) register(labels map[string]string, onlyNamespaces ...string) {
 	file, err := p.Kubeconfig(p.r.Context())
 	require.NoError(p.r, err)
 	secret, err := kubeconfig.ToSecret(kubeconfig.Skein, servers.Namespace, p.joined(), file)
 	require.NoError(p.r, err)
 	for key, value := range labels {
 		metav1.SetMetaDataLabel(&secret.ObjectMeta, key, value)
+	}
+	if len(onlyNamespaces) > 0 {
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, "skein.dev/namespaces", p.r.expand(strings.Join(onlyNamespaces, ",")))
 	}
 	require.NoError(p.r, p.r.hub.Client().Create(p.r.Context(), secret))
 	p.r.Cleanup(p.leave)
@@ -274,6 +277,14 @@ func (p testCluster) awaitConfigMaps(want int) {
 	p.r.Helper()
 	await.That(p.r, func(c *assert.CollectT) {
 		assert.Equal(c, want, controller.Total(c, fmt.Sprintf(`skein_cache_objects\{cluster=%q,kind="ConfigMap"`, p.joined())))
+	})
+}
+
+// awaitState waits for the cluster's status in the hub's metrics.
+func (p testCluster) awaitState(state, reason string) {
+	p.r.Helper()
+	await.That(p.r, func(c *assert.CollectT) {
+		assert.Equal(c, 1, controller.Total(c, fmt.Sprintf(`skein_cluster_state\{cluster=%q,reason=%q,state=%q`, p.joined(), reason, state)))
 	})
 }
 

@@ -46,6 +46,7 @@ func TestKindsAreResolvedOnEachMember(t *testing.T) {
 	reg.await(search.ConditionSynced, `False UnknownKind: no selected cluster serves \$ns.dev/v1 Goose`)
 	r.east.apply(crd)
 	assert.Equal(t, []string{r.west.joined()}, reg.await(search.ConditionReady, "True").Status.Kinds[0].NotServed)
+	r.west.awaitState("Ready", "Connected")
 
 	r.east.apply(goose)
 	r.awaitFound("/apis/$ns.dev/v1/geese?text=honk", "east/grey")
@@ -108,10 +109,14 @@ func TestAForbiddenSelectorOfAllNamespacesStopsNoNarrowerOne(t *testing.T) {
 	r.awaitFound(ours, "east/a", "east/b")
 	narrow.ready()
 	wide.await(search.ConditionSynced, "False Forbidden: .* cluster east is missing")
+	r.east.awaitState("Ready", "Connected")
+	narrow.delete()
+	r.east.awaitState("Degraded", "Forbidden")
 
 	require.NoError(t, r.east.Unrestrict(t.Context()))
 	wide.ready()
 	r.awaitFound(ours, "east/a", "east/b", "east/other")
+	r.east.awaitState("Ready", "Connected")
 }
 
 func TestAClusterHasItsSecretsLabels(t *testing.T) {

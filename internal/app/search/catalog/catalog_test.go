@@ -50,7 +50,11 @@ func TestAbsenceIsKnownOnlyFromAListOrARemovedKind(t *testing.T) {
 	source, feed := r.sources["east"], r.kind.Follow(func() {})
 	report := func(reason string) func() { return func() { source.Report(catalog.Condition{Reason: reason}) } }
 	put := func(name string) func() { return func() { source.Put(encode(t, configMap("n", name))) } }
-	listed, gone, restart := func() { source.Listed() }, func() { source.Gone() }, func() { source = r.kind.Restart("east", "") }
+	remove := func(name string) func() {
+		return func() { source.Delete(client.ObjectKey{Namespace: "n", Name: name}) }
+	}
+	listedBut := func(incomplete ...string) func() { return func() { source.Listed(incomplete...) } }
+	listed, restart := listedBut(), func() { source = r.kind.Restart("east", "") }
 
 	for _, step := range []struct {
 		name string
@@ -59,13 +63,16 @@ func TestAbsenceIsKnownOnlyFromAListOrARemovedKind(t *testing.T) {
 	}{
 		{"half a list", []func(){put("a"), report("")}, "Missing false [a]"},
 		{"a list", []func(){put("b"), listed}, "Synced true [a b]"},
-		{"an outage", []func(){report("Unreachable"), gone}, "Stale true [a b]"},
+		{"an outage", []func(){report("Unreachable")}, "Stale true [a b]"},
 		{"a new connection", []func(){restart, put("b"), report("")}, "Stale false [a b]"},
-		{"its list", []func(){listed}, "Synced true [b]"},
+		{"a refused namespace", []func(){report("Forbidden"), listedBut("n")}, "Stale false [a b]"},
+		{"another one", []func(){listedBut("other")}, "Stale true [a b]"},
+		{"an unreadable object", []func(){report("InvalidObject"), listedBut("")}, "Stale false [a b]"},
+		{"a whole list", []func(){remove("a"), report(""), listed}, "Synced true [b]"},
 		{"a 404", []func(){restart, report(catalog.ReasonNotServed)}, "Stale false [b]"},
-		{"a removed kind", []func(){gone}, "NotServed true []"},
-		{"its return", []func(){report("")}, "Missing false []"},
-		{"a call of a former watch", []func(){listed, func() { r.sources["east"].Put(encode(t, configMap("n", "late"))) }}, "Synced true []"},
+		{"a removed kind", []func(){remove("b"), listed}, "NotServed true []"},
+		{"its return, forbidden", []func(){report("Forbidden"), listed}, "Missing true []"},
+		{"a call of a former watch", []func(){report(""), func() { r.sources["east"].Put(encode(t, configMap("n", "late"))) }}, "Synced true []"},
 	} {
 		for _, do := range step.do {
 			do()
@@ -74,7 +81,8 @@ func TestAbsenceIsKnownOnlyFromAListOrARemovedKind(t *testing.T) {
 		for obj := range clusterData.All {
 			names = append(names, obj.Key.Name)
 		}
-		require.Equal(t, step.want, fmt.Sprint(r.kind.SourceStatuses(catalog.Scope{"east": {""}})[0].State, " ", clusterData.Listed("n"), " ", names), step.name)
+		require.Len(t, source.Objects(), len(names), step.name)
+		require.Equal(t, step.want, fmt.Sprint(r.kind.SourceStatuses(catalog.Scope{"east": {""}})[0].State, " ", clusterData.Complete("n"), " ", names), step.name)
 	}
 }
 
@@ -97,6 +105,17 @@ func TestAFeedDropsObjectsThatWereCreatedAndDeleted(t *testing.T) {
 	assert.Equal(t, []string{"0", "1000", "2000", "3000", "4000"}, names)
 	_, _, err = r.kind.Watch(&catalog.Query{}, view.Version, func() {})
 	assert.ErrorIs(t, err, catalog.ErrExpired)
+}
+
+func TestAVersionThatARestoredServerGivesOutAgainIsAChange(t *testing.T) {
+	r := newFixture(catalog.Scope{"east": {""}})
+	source, feed, obj := r.sources["east"], r.kind.Follow(func() {}), configMap("n", "a")
+	obj.ResourceVersion = "7"
+	source.Put(encode(t, obj))
+	source.Listed()
+	obj.Data = map[string]string{"after": "the restore"}
+	source.Put(encode(t, obj))
+	assert.Len(t, feed.Take(100).Changes, 1)
 }
 
 func TestRedact(t *testing.T) {

@@ -59,7 +59,8 @@ func (k *Kind) publish(change Change, followed bool) {
 	if change.Old == change.New {
 		return
 	}
-	if change.Old != nil && change.New != nil && change.Old.SameState(change.New) {
+	// Later, the same version comes again only from a restored server, with other content.
+	if !followed && change.Old != nil && change.New != nil && change.Old.SameState(change.New) {
 		return
 	}
 	k.journal.version++

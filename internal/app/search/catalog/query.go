@@ -65,9 +65,10 @@ func (e *NotCachedError) Where() (where string) {
 
 // Snapshot is one cluster's objects of a kind at one moment.
 type Snapshot struct {
-	cluster  string
-	objects  tree
-	statuses map[string]SourceStatus
+	cluster    string
+	objects    tree
+	statuses   map[string]SourceStatus
+	incomplete Namespaces
 	// ruledOut is set in a view whose query none of the objects can match.
 	ruledOut bool
 }
@@ -81,8 +82,13 @@ func (s Snapshot) All(yield func(*object.Stored) bool) {
 	}
 }
 
-// Listed reports whether a namespace has been listed, so that an object which the snapshot lacks there is known to be gone.
+// Listed reports whether the watch that covers a namespace has had its first list.
 func (s Snapshot) Listed(namespace string) bool { return covering(s.statuses, namespace).listed }
+
+// Complete reports whether an object that the snapshot lacks in a namespace is known to be gone.
+func (s Snapshot) Complete(namespace string) bool {
+	return s.Listed(namespace) && !s.incomplete.Overlaps(namespace)
+}
 
 // AnyListed reports whether some namespace has been listed.
 func (s Snapshot) AnyListed() bool {
@@ -95,10 +101,11 @@ func (k *Kind) snapshot(cluster string) Snapshot {
 		return Snapshot{cluster: cluster, objects: newTree()}
 	}
 	statuses := make(map[string]SourceStatus, len(s.sources))
+	var incomplete Namespaces
 	for namespace, source := range s.sources {
-		statuses[namespace] = source.status
+		statuses[namespace], incomplete = source.status, append(incomplete, source.incomplete...)
 	}
-	return Snapshot{cluster: cluster, objects: s.objects.clone(), statuses: statuses}
+	return Snapshot{cluster: cluster, objects: s.objects.clone(), statuses: statuses, incomplete: incomplete}
 }
 
 // SourceStatuses returns the status of each source that overlaps a scope, sorted by cluster and namespace.

@@ -2,12 +2,13 @@ package catalog
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/object"
 )
 
@@ -25,7 +26,7 @@ const (
 // The reasons that affect a source's State.
 const (
 	ReasonSyncing   = "Syncing"
-	ReasonNotServed = "KindNotServed"
+	ReasonNotServed = cache.ReasonKindNotServed
 )
 
 const maxMessage = 400
@@ -49,7 +50,7 @@ type SourceStatus struct {
 	// Since is when it entered the state.
 	Since time.Time `json:"since"`
 
-	// listed is whether the current watch has completed its list, so that an absent object is known to be gone.
+	// listed is whether the current watch has completed its first list.
 	listed bool
 }
 
@@ -71,10 +72,8 @@ type Source struct {
 	status    SourceStatus
 	condition Condition
 	complete  bool
-	// delivered is whether the watch has delivered its first list.
-	delivered bool
-	// inherited are the objects from an earlier watch that this one has not seen yet.
-	inherited sets.Set[client.ObjectKey]
+	// incomplete are the namespaces that may have objects which the list lacked.
+	incomplete Namespaces
 }
 
 // newSource inherits the state of before, the source that has covered the namespace so far, which may be nil.
@@ -88,20 +87,26 @@ func (k *Kind) newSource(cluster, namespace string, before *Source) *Source {
 	return s
 }
 
-// Restart returns a new source for a new watch. The old source's objects stay until the new watch has listed.
+// Restart returns a new source for a new watch. The old source's objects stay until the new watch deletes them.
 func (k *Kind) Restart(cluster, namespace string) *Source {
 	k.mu.Lock()
 	data := k.byCluster[cluster]
 	s := k.newSource(cluster, namespace, data.sources[namespace])
-	s.inherited = sets.New[client.ObjectKey]()
-	for obj := range data.objects.within(namespace, client.ObjectKey{}) {
-		s.inherited.Insert(obj.Key)
-	}
 	data.sources[namespace] = s
 	k.notifyFeeds()
 	k.mu.Unlock()
 	k.changed(cluster)
 	return s
+}
+
+// Objects returns what the source holds.
+func (s *Source) Objects() (objects []*object.Stored) {
+	s.ifCurrent(func(data *clusterData) {
+		for e := range data.objects.within(s.status.Namespace, client.ObjectKey{}) {
+			objects = append(objects, e.Stored)
+		}
+	})
+	return objects
 }
 
 // Put adds or replaces an object.
@@ -121,61 +126,43 @@ func (s *Source) change(key client.ObjectKey, apply func(tree) Change) {
 		if namespace := s.status.Namespace; namespace != "" && namespace != key.Namespace {
 			return
 		}
-		delete(s.inherited, key)
 		change := apply(data.objects)
 		change.Cluster = s.status.Cluster
 		s.kind.record(change, s.status.listed)
 	})
 }
 
-// Listed says that each object of the watch's first list has been put.
-func (s *Source) Listed() {
-	s.updateStatus(func(data *clusterData) {
-		s.delivered = true
-		s.finishList(data)
-	})
-}
-
-// Gone says that a kind which is not served has been removed with its objects, rather than only this version being turned off.
-func (s *Source) Gone() {
-	s.updateStatus(func(data *clusterData) {
-		if s.condition.Reason == ReasonNotServed {
-			s.finishList(data)
+// Listed says that the watch's first list has been applied, or that the kind is gone. In the incomplete namespaces, objects may be missing from it.
+func (s *Source) Listed(incomplete ...string) {
+	s.updateStatus(func() {
+		if !s.status.listed || !slices.Equal(s.incomplete, incomplete) {
+			s.status.listed, s.incomplete, s.complete = true, incomplete, s.complete || len(incomplete) == 0
 		}
 	})
 }
 
 // Report records why the watch does not work, or that it does. Only the first message for a reason is kept, since the wording varies.
 func (s *Source) Report(condition Condition) {
-	s.updateStatus(func(*clusterData) {
+	s.updateStatus(func() {
 		if condition.Reason != s.condition.Reason {
 			s.condition = Condition{condition.Reason, fmt.Sprintf("%.*s", maxMessage, condition.Message)}
 		}
-		if condition.Reason != ReasonNotServed {
-			s.status.listed = s.delivered
-		}
 	})
 }
 
-func (s *Source) finishList(data *clusterData) {
-	for key := range s.inherited {
-		s.kind.record(Change{Cluster: s.status.Cluster, Old: data.objects.remove(key)}, false)
-	}
-	s.inherited, s.complete, s.status.listed = nil, true, true
-}
-
-func (s *Source) updateStatus(update func(*clusterData)) {
-	var before, after SourceStatus
-	s.ifCurrent(func(data *clusterData) {
-		before = s.status
-		update(data)
+func (s *Source) updateStatus(update func()) {
+	var cluster string
+	s.ifCurrent(func(*clusterData) {
+		before, incomplete := s.status, s.incomplete
+		update()
 		s.recomputeState()
-		if after = s.status; after != before {
+		if s.status != before || !slices.Equal(s.incomplete, incomplete) {
+			cluster = s.status.Cluster
 			s.kind.notifyFeeds()
 		}
 	})
-	if after != before {
-		s.kind.changed(after.Cluster)
+	if cluster != "" {
+		s.kind.changed(cluster)
 	}
 }
 

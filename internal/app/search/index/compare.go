@@ -39,7 +39,7 @@ func (m *mirror) compare(ctx context.Context, p plan, cluster string) error {
 		delete(found, id)
 	}
 	for id, document := range found {
-		if selected := wanted.Overlaps(document.namespace); selected && snapshot.Listed(document.namespace) || !selected && p.mayPurge(document) {
+		if selected := wanted.Overlaps(document.namespace); selected && snapshot.Complete(document.namespace) || !selected && p.mayPurge(document) {
 			deletions = append(deletions, action{id: id, cluster: cluster})
 		}
 	}

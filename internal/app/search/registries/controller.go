@@ -60,7 +60,6 @@ type Controller struct {
 	namespaces  *namespaceLookups
 	events      events.EventRecorder
 	outdated    goroutine.Signal
-	goroutines  goroutine.Group
 	// plans has the last plan of each registry, by name.
 	plans atomic.Pointer[map[string]*plan]
 

@@ -28,7 +28,6 @@ import (
 
 func (c *Controller) run(ctx context.Context) {
 	defer func() {
-		c.goroutines.Wait()
 		c.indexer.Wait()
 		<-c.statusQueue.Idle()
 		<-c.namespaces.queue.Idle()

@@ -20,7 +20,7 @@ func (c *Controller) mergePlans(plans map[string]*plan) (selection catalog.Selec
 	}
 	for key, w := range c.watches {
 		refusal := w.refusal.Load()
-		if member, err := c.watcher.Cluster(key.cluster); refusal == nil || err != nil || member != w.member {
+		if refusal == nil || c.members.Connection(key.cluster) != w.connection {
 			continue
 		}
 		var narrow catalog.Namespaces
@@ -36,6 +36,7 @@ func (c *Controller) mergePlans(plans map[string]*plan) (selection catalog.Selec
 			continue
 		}
 		selection[key.gvk][key.cluster], retrying[key], w.retrying = narrow, w, true
+		w.mute()
 		for _, p := range wide {
 			p.refusals[key.gvk] = append(p.refusals[key.gvk], *refusal)
 		}
@@ -49,15 +50,19 @@ func (c *Controller) syncWatches(ctx context.Context, selection catalog.Selectio
 	c.watches = retrying
 	for gvk, scope := range selection {
 		for cluster, namespaces := range scope {
-			member, absent := c.watcher.Cluster(cluster)
+			connection := c.members.Connection(cluster)
 			for _, namespace := range namespaces {
 				key := watchKey{gvk, cluster, namespace}
 				w := before[key]
-				if w == nil || w.member != member || w.retrying {
-					w = c.startWatch(ctx, key, member)
+				if w != nil && (w.connection != connection || w.retrying) {
+					w.stop() // First, or it would clear its successor's problem.
+					w = nil
+				}
+				if w == nil {
+					w = c.startWatch(ctx, key, connection)
 				}
 				c.watches[key] = w
-				if absent != nil {
+				if connection == nil {
 					w.source.Report(c.whyAbsent(cluster))
 				}
 			}

@@ -3,29 +3,21 @@ package registries
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
-	"go.uber.org/zap"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/app/search/catalog"
 	"github.com/skein/skein/internal/core/cache"
-	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/util/goroutine"
-	"github.com/skein/skein/internal/util/logging"
-	"github.com/skein/skein/pkg/multicluster"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/kube/kind"
 )
-
-// absenceInterval is how often a member is asked whether a kind that it does not serve is gone, until it is.
-const absenceInterval = 5 * time.Minute
 
 var errNotJoined = errors.New("the cluster's Secret limits it to other namespaces")
 
@@ -38,151 +30,74 @@ type watchKey struct {
 // watch connects a member's informer to a source in the catalog, for one connection.
 type watch struct {
 	watchKey
-	member manager.Manager // nil if the cluster has never answered
-	kind   *catalog.Kind
-	source *catalog.Source
-	stop   context.CancelFunc
-	replan func()
+	connection *cluster.Connection // nil if the cluster has never answered
+	kind       *catalog.Kind
+	source     *catalog.Source
+	cancel     context.CancelFunc
+	replan     func()
 
 	// refusal is set while a watch of all namespaces is forbidden.
 	refusal  atomic.Pointer[catalog.SourceStatus]
 	retrying bool // only replan uses it
 
-	unserved     goroutine.Signal
-	gone         bool
-	absenceAsked time.Time
+	mu sync.Mutex
+	// muted is whether the watch no longer counts for its cluster's status.
+	muted bool
 }
 
-func (c *Controller) startWatch(ctx context.Context, key watchKey, member manager.Manager) *watch {
-	w := &watch{watchKey: key, member: member, kind: c.Catalog.Kind(key.gvk), replan: c.outdated.Raise, unserved: goroutine.NewSignal()}
+func (c *Controller) startWatch(ctx context.Context, key watchKey, connection *cluster.Connection) *watch {
+	w := &watch{watchKey: key, connection: connection, kind: c.Catalog.Kind(key.gvk), replan: c.outdated.Raise, muted: connection == nil}
 	w.source = w.kind.Restart(key.cluster, key.namespace)
-	ctx, w.stop = context.WithCancel(ctx)
-	if member != nil {
-		c.goroutines.Go(func() { w.start(ctx) })
+	ctx, w.cancel = context.WithCancel(ctx)
+	if connection != nil {
+		if err := w.subscribe(ctx); err != nil {
+			w.report(cache.Health{Err: err})
+		}
 	}
 	return w
 }
 
-// start returns after the first list. From then on the informer retries by itself.
-func (w *watch) start(ctx context.Context) {
-	own, ok := w.member.GetCache().(*cache.Cache)
-	if !ok {
-		w.report(cache.Health{Err: fmt.Errorf("a %T is not the cache of a watcher's member", w.member.GetCache())})
-		return
-	}
-	for failures := 1; ctx.Err() == nil; failures++ {
-		err := describe(ctx, w.member, w.kind)
-		if resource, _ := w.kind.Resource(); !resource.Namespaced && w.namespace != metav1.NamespaceAll {
-			w.replan()
-			return
-		}
-		if err == nil {
-			if err = w.list(ctx, own); err == nil {
-				return
-			}
-		}
-		w.report(cache.Health{Err: err})
-		if meta.IsNoMatchError(err) {
-			w.confirmAbsence(ctx, own)
-		}
-		workqueue.Pause(ctx, workqueue.Backoff{Min: cache.MinRetry, Max: cache.MaxRetry}.Delay(failures), nil)
-	}
-}
-
-func (w *watch) list(ctx context.Context, own *cache.Cache) error {
-	k, err := formOf(w.gvk, w.member.GetScheme())
+// subscribe starts an informer without the selectors and transforms that other controllers have set for the kind.
+// Nothing else reads it, so Secrets are redacted before they are cached.
+func (w *watch) subscribe(ctx context.Context) error {
+	k, err := formOf(w.gvk, w.connection.Manager.GetScheme())
 	if err != nil {
 		return err
 	}
-	informer, err := own.Private(ctx, k, w.adjust)
-	if err != nil {
-		return err
-	}
-	listed := cache.NewSyncMark(k.String())
-	err = informer.Subscribe(ctx, cache.Subscriber{OnEvent: w.apply, OnHealth: func(health cache.Health) {
-		if w.report(health); health.Synced && len(health.Unlisted) == 0 {
-			listed.Set()
+	subscribed := make(chan struct{})
+	defer close(subscribed)
+	informer, err := w.connection.Cache().Private(ctx, k, func(s *cache.Settings) error {
+		joined := s.Namespaces
+		*s = cache.Settings{Namespaces: joined, Transforms: []func(client.Object){catalog.Redact}, ConfirmGone: true}
+		if w.namespace != metav1.NamespaceAll {
+			s.Namespaces = []string{w.namespace}
 		}
-	}})
-	if err != nil {
-		return err
-	}
-	for {
-		select {
-		case <-listed.Done():
-			w.source.Listed()
-			return nil
-		case <-w.unserved:
-			w.confirmAbsence(ctx, own)
-		case <-ctx.Done():
-			return nil
+		s.Precheck = func(ctx context.Context) error {
+			<-subscribed // Until then, the cache would report a failure as the cluster's.
+			return w.check(ctx, joined)
 		}
-	}
-}
-
-// adjust removes the selectors and transforms that other controllers have set for the kind. Nothing else reads this informer, so Secrets are
-// redacted before they are cached.
-func (w *watch) adjust(s *cache.Settings) error {
-	joined := s.Namespaces
-	*s = cache.Settings{Namespaces: joined, Transforms: []func(client.Object){catalog.Redact}}
-	if w.namespace == metav1.NamespaceAll {
 		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return informer.Subscribe(ctx, cache.Subscriber{Known: w.source.Objects(), OnEvent: w.apply, OnHealth: w.report})
+}
+
+// check fails unless the kind is spelt exactly, and the namespace is among those that the cluster has joined with.
+func (w *watch) check(ctx context.Context, joined []string) error {
+	if err := describe(ctx, w.connection.Manager, w.kind); err != nil || w.namespace == metav1.NamespaceAll {
+		return err
+	}
+	if resource, _ := w.kind.Resource(); !resource.Namespaced {
+		w.replan() // The new plan replaces this watch by one without a namespace.
+		<-ctx.Done()
+		return context.Cause(ctx)
 	}
 	if len(joined) > 0 && !slices.Contains(joined, metav1.NamespaceAll) && !slices.Contains(joined, w.namespace) {
 		return errNotJoined
 	}
-	s.Namespaces = []string{w.namespace}
 	return nil
-}
-
-// confirmAbsence drops the objects of an earlier watch once the kind is confirmed to be gone. A 404 alone does not prove that.
-func (w *watch) confirmAbsence(ctx context.Context, own *cache.Cache) {
-	if !w.gone && time.Since(w.absenceAsked) > absenceInterval {
-		gone, err := own.KindIsGone(ctx, w.gvk)
-		if err != nil {
-			logging.From(ctx).Debug("Cannot tell whether a kind is gone", zap.String("cluster", w.cluster), zap.Stringer("kind", w.gvk), zap.Error(err))
-			return
-		}
-		w.absenceAsked, w.gone = time.Now(), gone
-	}
-	if w.gone {
-		w.source.Gone()
-	}
-}
-
-func (w *watch) report(health cache.Health) {
-	condition := conditionOf(health)
-	w.source.Report(condition)
-	switch {
-	case condition.Reason == catalog.ReasonNotServed:
-		w.unserved.Raise()
-	case condition.Reason == multicluster.ReasonForbidden && w.namespace == metav1.NamespaceAll:
-		if w.refusal.CompareAndSwap(nil, &catalog.SourceStatus{Cluster: w.cluster, State: catalog.Missing, Condition: condition, Since: time.Now().UTC()}) {
-			w.replan()
-		}
-	case health.Live && w.refusal.Swap(nil) != nil:
-		w.replan()
-	}
-}
-
-func conditionOf(health cache.Health) catalog.Condition {
-	_, answered := errors.AsType[*apierrors.StatusError](health.Err)
-	switch err := health.Err; {
-	case health.Live:
-		return catalog.Condition{}
-	case err == nil:
-		return catalog.Syncing()
-	case meta.IsNoMatchError(err):
-		return catalog.Condition{Reason: catalog.ReasonNotServed, Message: "the cluster does not serve the kind"}
-	case errors.Is(err, errNotJoined):
-		return catalog.Condition{Reason: multicluster.ReasonForbidden, Message: err.Error()}
-	case apierrors.IsForbidden(err):
-		return catalog.Condition{Reason: multicluster.ReasonForbidden, Message: fmt.Sprintf("%v; grant list and watch", err)}
-	case answered:
-		return catalog.Condition{Reason: multicluster.ReasonWatchFailed, Message: err.Error()}
-	default:
-		return catalog.Condition{Reason: multicluster.ReasonUnreachable, Message: err.Error()}
-	}
 }
 
 func (w *watch) apply(event cache.Event) {
@@ -191,4 +106,55 @@ func (w *watch) apply(event cache.Event) {
 	} else {
 		w.source.Delete(event.Old.Key)
 	}
+}
+
+// report tells the catalog and the cluster's status how the informer is doing.
+func (w *watch) report(health cache.Health) {
+	condition := catalog.Condition{Reason: health.Reason(), Message: health.Message(kind.Kind{GVK: w.gvk})}
+	problem := condition
+	switch {
+	case errors.Is(health.Err, errNotJoined):
+		condition, problem = catalog.Condition{Reason: cache.ReasonForbidden, Message: health.Err.Error()}, catalog.Condition{}
+	case condition.Reason == cache.ReasonKindNotServed:
+		problem = catalog.Condition{} // A member need not have every kind that is searched.
+	case condition.Reason != "" || health.Live:
+	case health.Err != nil:
+		condition = catalog.Condition{Reason: cluster.ReasonUnreachable, Message: health.Err.Error()}
+	default:
+		condition = catalog.Syncing()
+	}
+	w.setProblem(problem, false)
+	w.source.Report(condition)
+	if health.Synced && health.Unread != nil {
+		w.source.Listed(metav1.NamespaceAll) // There may be more such objects, in any namespace.
+	} else if health.Synced {
+		w.source.Listed(health.Unlisted...)
+	}
+
+	if condition.Reason == cache.ReasonForbidden && w.namespace == metav1.NamespaceAll {
+		if w.refusal.CompareAndSwap(nil, &catalog.SourceStatus{Cluster: w.cluster, State: catalog.Missing, Condition: condition, Since: time.Now().UTC()}) {
+			w.replan()
+		}
+	} else if health.Live && w.refusal.Swap(nil) != nil {
+		w.replan()
+	}
+}
+
+// setProblem reports to the cluster's status. With last, it ignores all later calls.
+func (w *watch) setProblem(problem catalog.Condition, last bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.muted {
+		w.muted = last
+		source := strings.TrimSuffix("search of "+kind.Kind{GVK: w.gvk}.String()+" in "+w.namespace, " in ")
+		w.connection.Report(source, problem.Reason, problem.Message)
+	}
+}
+
+// mute takes the watch out of its cluster's status.
+func (w *watch) mute() { w.setProblem(catalog.Condition{}, true) }
+
+func (w *watch) stop() {
+	w.mute()
+	w.cancel()
 }
