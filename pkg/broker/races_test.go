@@ -108,8 +108,10 @@ func TestABrokerThatIsRestoredFromABackupIsBroughtUpToDate(t *testing.T) {
 			r.start()
 			backup := r.hub.get("hub/a")
 			r.local.put("app/a", "2")
+			r.hub.refuse(errOutage) // Or the watch could resume before the restore, and get it as an event.
 			(<-streams).Stop()
 			r.hub.store(backup)
+			r.hub.refuse(nil)
 			time.Sleep(time.Second)
 			close(gate)
 			passRetries()
