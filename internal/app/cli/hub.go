@@ -184,6 +184,7 @@ func (c *hubCommand) newManager(ctx context.Context, logger logr.Logger) (manage
 		return nil, err
 	}
 	options := c.managerOptions(logger, c.namespace, "skein-hub")
+	options.NewCache = multicluster.NewCache
 	if options.Scheme, err = newScheme(); err != nil {
 		return nil, err
 	}

@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/pkg/fleettest"
 )
 
 // lose takes objects off the hub, finalizers or not, and returns what a backup tool would create in their place.
@@ -61,6 +63,39 @@ func TestARestoreInAnyOrderRemovesAndRevertsNothing(t *testing.T) {
 	r.hub.delete("Placement/dropped.deployment.apps")
 	r.east.await("Deployment/dropped", uid, absent)
 	r.hub.await("Placement/dropped.deployment.apps", uid, absent)
+}
+
+// It is not parallel, since a restore affects every fork of the server.
+func TestARestoreUnderARunningControllerRemovesNothing(t *testing.T) {
+	for name, restore := range map[string]fleettest.RestoreOptions{"plain": {}, "bumped": {BumpRevision: true}, "no-outage": {NoOutage: true}} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.hub.apply(propagation("p", only("$east"), "ConfigMap"), configMap("old", "1"), deployment("a", 1, ""))
+			r.awaitStates("old.configmap", "east Placed Applied")
+			backup, err := r.hub.Backup(t.Context())
+			require.NoError(t, err)
+			r.hub.apply(propagation("p", only("$east, $west"), "ConfigMap"), configMap("new", "1"), propagation("q", only("$east"), "Deployment"))
+			r.awaitStates("old.configmap", "east Placed Applied", "west Placed Applied")
+			r.awaitStates("new.configmap", "east Placed Applied", "west Placed Applied")
+			r.awaitStates("a.deployment.apps", "east Placed Applied")
+			copies := func() []string {
+				return append(r.east.uids("ConfigMap/old", "ConfigMap/new", "Deployment/a"), r.west.uids("ConfigMap/old", "ConfigMap/new")...)
+			}
+			before := copies()
+
+			require.NoError(t, r.hub.Restore(t.Context(), backup, restore))
+			// Once this has arrived, the controller has seen the restored templates and policies.
+			r.hub.apply(configMap("later", "1"), propagation("later", only("$north"), "Service"), "apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {ports: [{port: 80}]}")
+			r.awaitStates("later.configmap", "east Placed Applied")
+			r.awaitStates("a.service", "north Placed Applied")
+			r.awaitStates("old.configmap", "east Placed Applied")
+			r.hub.await("Placement/new.configmap", uid, absent)
+			assert.Equal(t, before, copies())
+
+			r.hub.delete("ConfigMap/later")
+			r.east.await("ConfigMap/later", value, absent)
+		})
+	}
 }
 
 func TestAClustersRecordOutlastsARestoreAheadOfItsSecret(t *testing.T) {

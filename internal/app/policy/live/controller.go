@@ -1,5 +1,5 @@
 // Package live is the policy controller. It feeds the hub's objects to the engine, keeps each decision
-// in a Placement, and only then writes the copies. All of its work runs on loops of the core.
+// in a Placement, and only then writes the copies. Its watches and queues are those of the core.
 package live
 
 import (
@@ -85,8 +85,10 @@ func (o Options) MemberCache() multicluster.CacheOptions {
 	return multicluster.CacheOptions{Scopes: []multicluster.Scope{{Labels: labels.SelectorFromSet(labels.Set{HubLabel: o.HubID})}}}
 }
 
+// reconciler is the controller from one start until ctx ends, or until the hub turns out to have been restored.
 type reconciler struct {
 	ctx     context.Context
+	stop    context.CancelCauseFunc
 	opts    Options
 	hub     manager.Manager
 	watcher *multicluster.Watcher
@@ -96,8 +98,8 @@ type reconciler struct {
 	events  events.EventRecorder
 	probe   *jobProbe
 
-	planning  *controller.Loop[worker]
-	reporting map[string]*controller.Loop[worker] // by the kind of policy
+	planning, namespaces *workqueue.Queue[client.ObjectKey]
+	reporting            *workqueue.Queue[engine.ID]
 	// progress is raised whenever the start may be over.
 	progress goroutine.Signal
 
@@ -118,62 +120,84 @@ type reconciler struct {
 	undecided int
 	// deciding counts those that are being looked at, whose policy results are still to come.
 	deciding int
-	// toEnqueue is queued when the lock is released.
-	toEnqueue []queuedKey
-}
-
-type queuedKey struct {
-	loop *controller.Loop[worker]
-	key  client.ObjectKey
+	// unreadable says, by kind, which objects exist on the hub and have never been decoded.
+	unreadable map[string]string
 }
 
 // Add runs the controller with hub, until ctx ends. resurvey is told when a member may serve other kinds.
-func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher, resurvey func(cluster string), opts Options) (err error) {
+func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher, resurvey func(cluster string), opts Options) error {
+	own, err := controller.FleetOf(multicluster.Single(hub))
+	if err != nil {
+		return err
+	}
+	c, err := newReconciler(ctx, hub, own, watcher, resurvey, opts)
+	if err != nil {
+		return err
+	}
+	return hub.Add(manager.RunnableFunc(func(leading context.Context) (err error) {
+		for err == nil {
+			if c.run(leading); leading.Err() != nil || !errors.Is(context.Cause(c.ctx), errRestored) {
+				return nil
+			}
+			c.own.Log().Warn("A Placement has gone back or vanished, as after a restore of the hub; reading the hub again")
+			if c.dropInformers(leading); leading.Err() != nil {
+				return nil
+			}
+			c, err = newReconciler(ctx, hub, own, watcher, resurvey, opts)
+		}
+		return err
+	}))
+}
+
+func newReconciler(ctx context.Context, hub manager.Manager, own *cluster.Fleet, watcher *multicluster.Watcher, resurvey func(string), opts Options) (_ *reconciler, err error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer func() {
+		if err != nil {
+			stop(err)
+		}
+	}()
 	c := &reconciler{
-		ctx: ctx, opts: opts, hub: hub, watcher: watcher, events: hub.GetEventRecorder(engine.FieldManager),
-		reporting: map[string]*controller.Loop[worker]{}, progress: goroutine.NewSignal(),
+		ctx: ctx, stop: stop, opts: opts, hub: hub, own: own, watcher: watcher, events: hub.GetEventRecorder(engine.FieldManager),
+		unreadable: map[string]string{}, progress: goroutine.NewSignal(),
 		world: engine.NewWorld(opts.Options), clusters: map[string]*inventory.KubernetesCluster{},
 		kinds: map[schema.GroupVersionKind]*watchedKind{}, policies: map[engine.ID]*policyState{},
 		records: map[client.ObjectKey]*record{}, inNamespace: byNamespace{}, failing: byNamespace{}, waiting: byNamespace{},
 		probe: &jobProbe{hub: hub, namespace: opts.ClusterNamespace}, hubRules: map[string]hubRules{},
 	}
-	if c.own, err = controller.FleetOf(multicluster.Single(hub)); err != nil {
-		return err
-	}
 	if c.members, err = controller.FleetOf(watcher); err != nil {
-		return err
+		return nil, err
 	}
 	if c.members.Sharding != nil {
-		return errors.New("placement needs the whole fleet, and the watcher is sharded")
+		return nil, errors.New("placement needs the whole fleet, and the watcher is sharded")
 	}
 	c.copies = NewCopies(ctx, c.members, CopyOptions{Hub: opts.HubID, Reported: c.reported, InUse: c.inUse, Resurvey: resurvey})
 	c.update(func() { err = c.followHub() })
-	return errors.Join(err, watcher.OnStatusChange(ctx, c.memberChanged), hub.Add(manager.RunnableFunc(c.run)))
+	return c, errors.Join(err, watcher.OnStatusChange(ctx, c.memberChanged))
 }
 
-// update runs change under the lock, and then queues the work that it has asked for.
+// update runs change under the lock.
 func (c *reconciler) update(change func()) {
-	var toEnqueue []queuedKey
-	func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		change()
-		toEnqueue, c.toEnqueue = c.toEnqueue, nil
-	}()
-	for _, p := range toEnqueue {
-		_ = p.loop.Enqueue(multicluster.LocalCluster, p.key, func(worker) error { return nil }) // It fails only if the function does.
-	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change()
 }
 
-func (c *reconciler) run(ctx context.Context) error {
-	if !c.awaitStart(ctx) {
-		return nil
+// run returns when the reconciler has stopped, which it does at the latest when leading ends.
+func (c *reconciler) run(leading context.Context) {
+	defer context.AfterFunc(leading, func() { c.stop(nil) })()
+	defer func() {
+		controller.Drain(c.ctx, c.planning)
+		controller.Drain(c.ctx, c.reporting)
+		controller.Drain(c.ctx, c.namespaces)
+	}()
+	if !c.awaitStart(c.ctx) {
+		return
 	}
 	c.update(c.start)
 	for ticks := time.Tick(cleanupInterval); ; {
 		select {
-		case <-ctx.Done():
-			return nil
+		case <-c.ctx.Done():
+			return
 		case <-ticks:
 		}
 		c.copies.applier.StopUnused()

@@ -5,45 +5,38 @@ import (
 	"errors"
 	"sync"
 
+	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
-	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/core/controller"
 	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/util/logging"
+	"github.com/skein/skein/pkg/multicluster"
 )
 
 const hubWorkers = 8
 
-// worker is a controller.Worker whose keys are only queued by Enqueue, since the controller handles each change itself. It may be nil.
-type worker func(ctx context.Context, key client.ObjectKey) (workqueue.Outcome, error)
-
-func (worker) Observe(controller.Change) bool { return false }
-func (worker) Unfinished() []client.ObjectKey { return nil }
-
-func (w worker) Process(ctx context.Context, _ manager.Manager, key client.ObjectKey) (workqueue.Outcome, error) {
-	return w(ctx, key)
+// newQueue starts a queue for work on the hub. Its keys may be added under the controller's lock.
+func newQueue[K comparable](c *reconciler, name string, work func(context.Context, K) (workqueue.Outcome, error)) *workqueue.Queue[K] {
+	series := c.own.Metrics.Loop(multicluster.LocalCluster, name)
+	context.AfterFunc(c.ctx, series.Delete)
+	return workqueue.New(logging.Into(c.ctx, c.own.Log().With(zap.String("loop", name))), workqueue.Options{Workers: hubWorkers}, func(ctx context.Context, key K) workqueue.Outcome {
+		return controller.Run(ctx, series, func() (workqueue.Outcome, error) { return work(ctx, key) })
+	})
 }
 
-// feed is a loop on one of the hub's kinds. changed and reported are called under the controller's lock.
-type feed[T client.Object] struct {
-	name string
-	gvk  schema.GroupVersionKind // for an unstructured T
-	// changed must leave obj as it is.
-	changed  func(obj T, deleted bool)
-	reported func(controller.State)
-	work     worker
-}
-
-func (f feed[T]) start(ctx context.Context, c *reconciler) (*controller.Loop[worker], error) {
-	k, err := kind.For[T](c.own.Scheme, f.gvk)
+// follow watches one of the hub's kinds until ctx ends. gvk is for an unstructured T.
+// changed, which must leave obj as it is, and reported are called under the controller's lock.
+func follow[T client.Object](
+	ctx context.Context, c *reconciler, name string, gvk schema.GroupVersionKind, changed func(obj T, deleted bool), reported func(controller.State),
+) error {
+	k, err := kind.For[T](c.own.Scheme, gvk)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	whileRunning := func(change func()) {
 		c.update(func() {
@@ -52,19 +45,26 @@ func (f feed[T]) start(ctx context.Context, c *reconciler) (*controller.Loop[wor
 			}
 		})
 	}
-	return controller.Start(ctx, c.own, controller.Config{
-		Name: f.name, Kind: k, Queue: workqueue.Options{Workers: hubWorkers},
-		Passed: func(_ context.Context, _ string, change controller.Change) {
-			if obj, ok := change.Object.Shared().(T); ok {
-				whileRunning(func() { f.changed(obj, change.Type == controller.Delete) })
+	live := false
+	_, err = controller.Watch(ctx, c.own, controller.Config{Name: name, Kind: k, Reported: func(_ string, state controller.State) {
+		whileRunning(func() {
+			if reported(state); state.Live && !live { // Work that failed during an outage need not wait for its backoff.
+				c.planning.RetryNow()
+				c.reporting.RetryNow()
+				c.namespaces.RetryNow()
 			}
-		},
-		Reported: func(_ string, state controller.State) { whileRunning(func() { f.reported(state) }) },
-	}, func(string) worker { return f.work })
+			live = state.Live
+		})
+	}}, func(_ string, change controller.Change) {
+		if obj, ok := change.Object.Shared().(T); ok {
+			whileRunning(func() { changed(obj, change.Type == controller.Delete) })
+		}
+	})
+	return err
 }
 
-// awaited returns a feed's reported, for one without whose first list nothing may be decided.
-func (c *reconciler) awaited() func(controller.State) {
+// awaited returns follow's reported, for a kind without whose first list nothing may be decided.
+func (c *reconciler) awaited(kind string) func(controller.State) {
 	c.unsynced++
 	synced := sync.OnceFunc(func() {
 		c.unsynced--
@@ -72,17 +72,19 @@ func (c *reconciler) awaited() func(controller.State) {
 	})
 	return func(state controller.State) {
 		if state.Synced {
+			c.setUnreadable(kind, state)
 			synced()
 		}
 	}
 }
 
-func (c *reconciler) followHub() (err error) {
+func (c *reconciler) followHub() error {
+	c.planning, c.reporting, c.namespaces = newQueue(c, "placements", c.plan), newQueue(c, "policies", c.report), newQueue(c, "namespaces", c.syncNoPodsQuota)
 	c.watch(namespaceKind)
 	c.watch(engine.QuotaKind)
-	c.planning, err = feed[*placement.Placement]{name: "placements", changed: c.placementChanged, reported: c.awaited(), work: c.plan}.start(c.ctx, c)
-	_, clustersErr := feed[*inventory.KubernetesCluster]{name: "placements/clusters", changed: c.clusterChanged, reported: c.awaited()}.start(c.ctx, c)
-	return errors.Join(err, clustersErr,
+	return errors.Join(
+		follow(c.ctx, c, "placements/stored", schema.GroupVersionKind{}, c.placementChanged, c.awaited(placementKind)),
+		follow(c.ctx, c, "placements/clusters", schema.GroupVersionKind{}, c.clusterChanged, c.awaited("KubernetesCluster")),
 		followPolicies[*policy.PropagationPolicy](c, policy.KindPropagationPolicy),
 		followPolicies[*policy.ClusterPropagationPolicy](c, policy.KindClusterPropagationPolicy),
 		followPolicies[*policy.OverridePolicy](c, policy.KindOverridePolicy),
@@ -91,15 +93,8 @@ func (c *reconciler) followHub() (err error) {
 	)
 }
 
-func followPolicies[T client.Object](c *reconciler, kind string) (err error) {
-	c.reporting[kind], err = feed[T]{
-		name: "policies/" + kind, reported: c.awaited(),
-		changed: func(obj T, deleted bool) {
-			c.policyChanged(engine.PolicyID(kind, obj.GetNamespace(), obj.GetName()), obj, deleted)
-		},
-		work: func(ctx context.Context, key client.ObjectKey) (workqueue.Outcome, error) {
-			return c.report(ctx, engine.PolicyID(kind, key.Namespace, key.Name))
-		},
-	}.start(c.ctx, c)
-	return err
+func followPolicies[T client.Object](c *reconciler, kind string) error {
+	return follow(c.ctx, c, "policies/"+kind, schema.GroupVersionKind{}, func(obj T, deleted bool) {
+		c.policyChanged(engine.PolicyID(kind, obj.GetNamespace(), obj.GetName()), obj, deleted)
+	}, c.awaited(kind))
 }

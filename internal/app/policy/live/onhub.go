@@ -46,7 +46,7 @@ func (c *reconciler) namespaceChanged(namespace string) {
 	}
 	label := c.templatesLabel(namespace)
 	if label == placement.TemplatesOnly || c.noPodsQuota(namespace) != nil {
-		c.toEnqueue = append(c.toEnqueue, queuedKey{c.watch(namespaceKind).loop, client.ObjectKey{Name: namespace}})
+		c.namespaces.Add(client.ObjectKey{Name: namespace})
 	}
 	rules := hubRules{label: label, podsBlocked: c.podsBlockedSince(namespace) != nil}
 	if rules != c.hubRules[namespace] {

@@ -29,6 +29,12 @@ const (
 	backlogSize = 200
 )
 
+// The reasons of a Placement about which nothing can be decided.
+const (
+	reasonTemplateUnknown = "TemplateUnknown"
+	reasonUnreadable      = "InvalidObject"
+)
+
 // pass is one round of work on a template: decide, render, store, send, report.
 type pass struct {
 	*reconciler
@@ -58,7 +64,7 @@ type pass struct {
 	status *placement.PlacementStatus
 }
 
-// plan is the work on one key of the loop on Placements.
+// plan is the work on one Placement.
 func (c *reconciler) plan(ctx context.Context, key client.ObjectKey) (workqueue.Outcome, error) {
 	p := &pass{reconciler: c, key: key, now: time.Now()}
 	delayed, deciding := false, 0
@@ -101,17 +107,22 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	var unknown *watchedKind
-	var failure string
+	var failure, unreadable string
 	unconfirmed := false
 	p.update(func() {
 		if unknown, unconfirmed = p.read(); unknown != nil && unknown.gvk.GroupKind() == p.id.GroupKind {
 			failure = unknown.failure
 		} else if unknown == nil && !unconfirmed {
-			p.decide()
+			if unreadable = p.unreadableInput(); unreadable == "" {
+				p.decide()
+			}
 		}
 	})
 	if unknown != nil {
-		return p.storeUnknownTemplate(ctx, failure)
+		return p.storeUndecided(ctx, reasonTemplateUnknown, failure)
+	}
+	if unreadable != "" {
+		return p.storeUndecided(ctx, reasonUnreadable, unreadable)
 	}
 	if unconfirmed {
 		return p.confirmDeletion(ctx)
@@ -178,7 +189,7 @@ func (p *pass) confirmDeletion(ctx context.Context) error {
 	case err != nil:
 		return client.IgnoreNotFound(err)
 	case excluded:
-		return p.storeUnknownTemplate(ctx, "its namespace now holds the cluster Secrets, and no template")
+		return p.storeUndecided(ctx, reasonTemplateUnknown, "its namespace now holds the cluster Secrets, and no template")
 	default:
 		return errors.New("the cache has yet to show the template")
 	}

@@ -134,7 +134,7 @@ func (c *reconciler) enqueuePolicyStatus(id engine.ID) {
 		if s.changedAt.IsZero() {
 			s.changedAt = time.Now()
 		}
-		c.toEnqueue = append(c.toEnqueue, queuedKey{c.reporting[id.Kind], client.ObjectKey{Namespace: id.Namespace, Name: id.Name}})
+		c.reporting.Add(id)
 	}
 }
 

@@ -83,7 +83,7 @@ func (c *reconciler) enqueue(id engine.ID) {
 func (c *reconciler) enqueueRecord(r *record) {
 	if c.started && !r.undecided {
 		c.setUndecided(r, true)
-		c.toEnqueue = append(c.toEnqueue, queuedKey{c.planning, r.key})
+		c.planning.Add(r.key)
 	}
 }
 
@@ -100,7 +100,7 @@ func (c *reconciler) setUndecided(r *record, undecided bool) {
 func (c *reconciler) enqueueStatus(r *record) {
 	if r != nil && c.started && r.statusDirtyAt.IsZero() {
 		r.statusDirtyAt = time.Now()
-		c.toEnqueue = append(c.toEnqueue, queuedKey{c.planning, r.key})
+		c.planning.Add(r.key)
 	}
 }
 
@@ -158,6 +158,7 @@ func (c *reconciler) placementChanged(obj *placement.Placement, deleted bool) {
 		// A cache may lag behind the last write, but it goes back only when the hub has been restored.
 		restored, r.cachedVersion = revision.Compare(obj.ResourceVersion, r.cachedVersion) < 0, obj.ResourceVersion
 	}
+	newer := r != nil && r.stored != nil && revision.Compare(obj.ResourceVersion, r.stored.ResourceVersion) > 0
 	switch {
 	case r == nil && (deleted || !valid):
 	case !c.started && !deleted && valid:
@@ -170,10 +171,12 @@ func (c *reconciler) placementChanged(obj *placement.Placement, deleted bool) {
 		c.world.Restore(r.id, nil)
 		r.stored = nil
 		c.enqueue(r.id)
+	case deleted && isProtected(obj) && isProtected(r.stored), !deleted && (restored || newer && obj.Generation < r.stored.Generation):
+		c.stop(errRestored)
 	case deleted:
 		r.stored = nil
 		c.enqueue(r.id)
-	case restored || revision.Compare(obj.ResourceVersion, r.stored.ResourceVersion) > 0:
+	case newer:
 		r.stored = obj
 		c.enqueueStatus(r)
 	case obj.ResourceVersion == r.stored.ResourceVersion:

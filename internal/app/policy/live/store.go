@@ -24,6 +24,9 @@ func (p *pass) store(ctx context.Context, status *placement.PlacementStatus) err
 	before, formerBefore := p.stored, p.former
 	key := p.keyFor(status)
 	if p.stored != nil && client.ObjectKeyFromObject(p.stored) != key {
+		if _, err := p.reread(ctx, client.ObjectKeyFromObject(p.stored), p.stored); err != nil {
+			return fmt.Errorf("reading its Placement: %w", err)
+		}
 		p.stored, p.former = p.former, p.stored
 	}
 	err := p.write(ctx, key, status)
@@ -62,10 +65,13 @@ func (p *pass) keyFor(status *placement.PlacementStatus) client.ObjectKey {
 	}
 }
 
-// reread returns nil if there is no such Placement, and last if that cannot be told.
+// reread returns nil if there is no such Placement, and last if that cannot be told. It stops the reconciler if a restore has undone last.
 func (p *pass) reread(ctx context.Context, key client.ObjectKey, last *placement.Placement) (*placement.Placement, error) {
 	found := &placement.Placement{}
 	switch err := p.hub.GetAPIReader().Get(ctx, key, found); {
+	case last != nil && (apierrors.IsNotFound(err) && isProtected(last) || err == nil && undoes(found, last)):
+		p.stop(errRestored)
+		return last, errRestored
 	case apierrors.IsNotFound(err):
 		return nil, nil
 	case err != nil:
@@ -152,15 +158,15 @@ func (p *pass) deletePlacement(ctx context.Context, stored *placement.Placement)
 	return nil, nil
 }
 
-// storeUnknownTemplate tells why a template cannot be read, if there is a reason yet. Nothing else changes.
-func (p *pass) storeUnknownTemplate(ctx context.Context, failure string) error {
+// storeUndecided tells why nothing can be decided, if there is a failure yet. Nothing else changes.
+func (p *pass) storeUndecided(ctx context.Context, reason, failure string) error {
 	if p.stored == nil || failure == "" {
 		return nil
 	}
 	status := *engine.StatusOf(p.stored)
 	status.Conditions = slices.Clone(status.Conditions)
 	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
-		Type: placement.ConditionScheduled, Status: metav1.ConditionFalse, Reason: "TemplateUnknown", Message: truncated(failure + "; the copies stay as they are"),
+		Type: placement.ConditionScheduled, Status: metav1.ConditionFalse, Reason: reason, Message: truncated(failure + "; the copies stay as they are"),
 	})
 	return p.store(ctx, &status)
 }

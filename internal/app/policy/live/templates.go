@@ -15,12 +15,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/internal/core/controller"
 	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/kube/revision"
 )
 
 var (
@@ -31,7 +33,6 @@ var (
 // watchedKind is the hub's objects of a kind that a policy, a Placement or a dependency names, or that decisions go by.
 type watchedKind struct {
 	gvk  schema.GroupVersionKind
-	loop *controller.Loop[worker]
 	stop context.CancelFunc
 	// synced stays set. Until then, no object of the kind is known to be absent, and failure may say why.
 	synced    bool
@@ -41,6 +42,12 @@ type watchedKind struct {
 }
 
 func (w *watchedKind) get(id engine.ID) *engine.Template { return w.objects[id.Namespace][id.Name] }
+
+func (w *watchedKind) example() client.Object {
+	example := &unstructured.Unstructured{}
+	example.SetGroupVersionKind(w.gvk)
+	return example
+}
 
 // answered reports whether the kind has been listed, or is not to be had with the account's permissions.
 func (w *watchedKind) answered() bool { return w.synced || w.forbidden }
@@ -57,16 +64,8 @@ func (c *reconciler) watch(gvk schema.GroupVersionKind) *watchedKind {
 		w.failure = fmt.Sprintf("a %s is never a template", gvk.GroupKind())
 		return w
 	}
-	f := feed[*unstructured.Unstructured]{
-		name: "templates/" + gvk.GroupKind().String(), gvk: gvk,
-		changed:  func(obj *unstructured.Unstructured, deleted bool) { c.templateChanged(w, obj, deleted) },
-		reported: func(state controller.State) { c.kindChanged(w, state) },
-	}
-	if gvk == namespaceKind {
-		f.work = c.syncNoPodsQuota
-	}
-	var err error
-	if w.loop, err = f.start(ctx, c); err != nil {
+	changed := func(obj *unstructured.Unstructured, deleted bool) { c.templateChanged(w, obj, deleted) }
+	if err := follow(ctx, c, "templates/"+gvk.GroupKind().String(), gvk, changed, func(state controller.State) { c.kindChanged(w, state) }); err != nil {
 		w.failure = w.explain(err)
 	}
 	return w
@@ -134,7 +133,10 @@ func (c *reconciler) templateChanged(w *watchedKind, obj *unstructured.Unstructu
 	}
 	w.objects[id.Namespace][id.Name] = template
 	unchanged := old != nil && sameButForStatus(old.Unstructured, obj)
-	if unchanged || old != nil && sameEdit(old.Unstructured, obj) {
+	switch {
+	case old != nil && revision.Compare(template.Version, old.GetResourceVersion()) < 0:
+		template.Witnessed = false // A restore has taken it back. That is no edit, and the later versions no longer count.
+	case unchanged || old != nil && sameEdit(old.Unstructured, obj):
 		template.Version, template.Witnessed = old.Version, old.Witnessed
 	}
 	switch {
@@ -255,10 +257,9 @@ func (c *reconciler) dropUnusedKinds() {
 		}
 		w.stop()
 		delete(c.kinds, gvk)
-		example := &unstructured.Unstructured{}
-		example.SetGroupVersionKind(gvk)
-		if err := c.hub.GetCache().RemoveInformer(c.ctx, example); err != nil {
-			c.own.Log().Warn("Cannot stop watching a kind that no policy needs", zap.Stringer("kind", gvk), zap.Error(err))
+		if err := c.hub.GetCache().RemoveInformer(c.ctx, w.example()); err != nil {
+			// skein's cache refuses while the watch is still ending, and then stops the informer by itself.
+			c.own.Log().Debug("The informer of a kind that no policy needs is still in use", zap.Stringer("kind", gvk), zap.Error(err))
 		}
 	}
 }
