@@ -7,7 +7,7 @@ changelog:
     issueLink: https://github.com/skein/skein/issues/15
   - type: BREAKING_CHANGE
     description: >-
-      The last valid form of a policy, an override or a quota holds through an invalid edit and a restart, and the CRD refuses a misspelt
+      The last valid spec of a policy, an override or a quota stays in effect through an invalid edit and a restart, and the CRD refuses a misspelt
       key in spec.overall. To stop one, delete it. Before you upgrade, correct those whose Valid is False: a quota among them has its
       correct keys enforced.
     issueLink: https://github.com/skein/skein/issues/15

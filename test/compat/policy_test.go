@@ -25,24 +25,24 @@ import (
 // decideAgain returns the stored Placements, and what the engine decides when it starts from them.
 func decideAgain(t *testing.T, r release) (map[engine.ID]*placement.Placement, []engine.Planned) {
 	opts := engine.Options{ClusterNamespace: servers.Namespace}
-	world, records := engine.NewWorld(opts), map[engine.ID]*placement.Placement{}
+	state, records := engine.NewState(opts), map[engine.ID]*placement.Placement{}
 	now := r.objects("resources.yaml")[0].GetCreationTimestamp().Add(time.Minute)
 	for _, sample := range r.objects("resources.yaml") {
 		switch obj := decode[client.Object](t, sample).(type) {
 		case *inventory.KubernetesCluster:
-			world.SetCluster(engine.NewCluster(obj, false), now)
+			state.SetCluster(engine.NewCluster(obj, false), now)
 		case *placement.Placement:
 			id, named := opts.TemplateOf(obj)
 			require.True(t, named, "%s is now called %s", obj.Name, opts.PlacementKey(id))
 			records[id] = obj
-			world.Restore(id, obj.Status.DeepCopy())
+			state.SetDecision(id, obj.Status.DeepCopy())
 		default:
 			if sample.GroupVersionKind().Group == policy.SchemeGroupVersion.Group {
-				world.SetPolicy(engine.NewPolicy(obj))
+				state.SetPolicy(engine.NewPolicy(obj))
 			}
 		}
 	}
-	return records, world.Plan(r.objects("templates.yaml"), now)
+	return records, state.Plan(r.objects("templates.yaml"), now)
 }
 
 // A different digest would count as an edit, and move workloads at an upgrade.
@@ -82,8 +82,8 @@ func TestPropagatedCopiesAreStillTheHubs(t *testing.T) {
 			for _, planned := range plan {
 				obj := planned.Copies["east"].Object.DeepCopy()
 				edit(obj)
-				order := live.Order{Action: action, GVK: obj.GroupVersionKind(), Object: obj, Template: planned.Status.Basis.UID}
-				require.NoError(t, sender.Send(planned.ID, map[string]live.Order{multicluster.LocalCluster: order}))
+				order := live.Work{Action: action, GVK: obj.GroupVersionKind(), Object: obj, Template: planned.Status.Basis.UID}
+				require.NoError(t, sender.Send(planned.ID, map[string]live.Work{multicluster.LocalCluster: order}))
 			}
 			await.That(t, func(c *assert.CollectT) {
 				for _, planned := range plan {

@@ -18,20 +18,20 @@ const skipNamespaceLabel = "namespace.karmada.io/skip-auto-propagation"
 
 var namespaceKind = schema.GroupKind{Kind: "Namespace"}
 
-// Contender is a propagation policy that selects a template.
-type Contender struct {
+// MatchingPolicy is a propagation policy that selects a template.
+type MatchingPolicy struct {
 	*Policy
 	Precision match.Precision
 }
 
-// contenders returns the propagation policies that select subject, the best first.
-func (w *World) contenders(subject match.Subject) (all []Contender) {
+// matchingPolicies returns the propagation policies that select subject, the best first.
+func (w *State) matchingPolicies(subject match.Subject) (all []MatchingPolicy) {
 	for _, p := range w.propagations.Candidates(subject) {
 		if precision := match.Best(p.Selectors, subject); precision != match.None {
-			all = append(all, Contender{p, precision})
+			all = append(all, MatchingPolicy{p, precision})
 		}
 	}
-	slices.SortFunc(all, func(a, b Contender) int {
+	slices.SortFunc(all, func(a, b MatchingPolicy) int {
 		order, _ := a.compare(b)
 		return order
 	})
@@ -39,7 +39,7 @@ func (w *World) contenders(subject match.Subject) (all []Contender) {
 }
 
 // compare is negative if c wins over other. why says what makes the loser lose.
-func (c Contender) compare(other Contender) (order int, why string) {
+func (c MatchingPolicy) compare(other MatchingPolicy) (order int, why string) {
 	switch {
 	case c.ID.Kind != other.ID.Kind:
 		return cmp.Compare(other.ID.Namespace, c.ID.Namespace), "a namespaced policy comes first"
@@ -53,8 +53,8 @@ func (c Contender) compare(other Contender) (order int, why string) {
 }
 
 // LostTo says why winner, rather than c, has claimed the template.
-func (c Contender) LostTo(winner ID, all []Contender) string {
-	if n := slices.IndexFunc(all, func(other Contender) bool { return other.ID == winner }); n >= 0 {
+func (c MatchingPolicy) LostTo(winner ID, all []MatchingPolicy) string {
+	if n := slices.IndexFunc(all, func(other MatchingPolicy) bool { return other.ID == winner }); n >= 0 {
 		if order, why := all[n].compare(c); order < 0 {
 			return why
 		}
@@ -62,7 +62,7 @@ func (c Contender) LostTo(winner ID, all []Contender) string {
 	return "the template was claimed before, and it does not preempt"
 }
 
-func (c Contender) preempts(owner *Policy) bool {
+func (c MatchingPolicy) preempts(owner *Policy) bool {
 	if c.propagation.Preemption != policy.PreemptAlways {
 		return false
 	}
@@ -75,7 +75,7 @@ func (c Contender) preempts(owner *Policy) bool {
 // claim returns the policy that claims the template, or nil. A policy that has become invalid keeps its claim, or a typo would hand the
 // template to another policy.
 func (d *decider) claim() *Policy {
-	d.Contenders = d.contenders(d.subject)
+	d.MatchingPolicies = d.matchingPolicies(d.subject)
 	var owner *Policy
 	was, is := d.previous.Basis.UID, d.template.GetUID()
 	if ref, recreated := d.previous.Policy, was != "" && is != "" && was != is && !d.previous.Basis.Restored; ref != nil && !recreated {
@@ -84,13 +84,13 @@ func (d *decider) claim() *Policy {
 	switch {
 	case owner != nil && owner.propagation == nil:
 		return owner
-	case slices.ContainsFunc(d.Contenders, func(c Contender) bool { return c.Policy == owner }):
-		if n := slices.IndexFunc(d.Contenders, func(c Contender) bool { return c.preempts(owner) }); n >= 0 {
-			return d.Contenders[n].Policy
+	case slices.ContainsFunc(d.MatchingPolicies, func(c MatchingPolicy) bool { return c.Policy == owner }):
+		if n := slices.IndexFunc(d.MatchingPolicies, func(c MatchingPolicy) bool { return c.preempts(owner) }); n >= 0 {
+			return d.MatchingPolicies[n].Policy
 		}
 		return owner
-	case len(d.Contenders) > 0:
-		return d.Contenders[0].Policy
+	case len(d.MatchingPolicies) > 0:
+		return d.MatchingPolicies[0].Policy
 	default:
 		return nil
 	}
@@ -100,18 +100,18 @@ func (d *decider) claim() *Policy {
 func (d *decider) inForce(p *Policy) (*propagation, error) {
 	last := d.previous.Basis.Spec
 	if d.unmet = p.Refused; len(p.Invalid) > 0 {
-		d.note("%s is not valid, so its last valid form holds", p.ID)
+		d.note("%s is not valid, so its last valid spec stays in effect", p.ID)
 	}
 	switch {
 	case p.propagation == nil:
 	case last == p.propagation.PropagationSpec || last != nil && equality.Semantic.DeepEqual(last, p.propagation.PropagationSpec):
 		return p.propagation, nil
 	case p.propagation.ActivationPreference != policy.LazyActivation:
-		refusal := d.refuseTakeover(p)
-		if refusal == nil {
+		rejection := d.rejectTakeover(p)
+		if rejection == nil {
 			return p.propagation, nil
 		}
-		d.unmet = refusal
+		d.unmet = rejection
 	case d.editedSince(p):
 		return p.propagation, nil
 	case last != nil:
@@ -127,9 +127,9 @@ func (d *decider) inForce(p *Policy) (*propagation, error) {
 	return restored, nil
 }
 
-// refuseTakeover catches a typo in a policy that takes a template over, by comparing it with the spec that placed the template. It allows the
+// rejectTakeover catches a typo in a policy that takes a template over, by comparing it with the spec that placed the template. It allows the
 // change if the previous policy has stopped selecting the template, since a move is then intended.
-func (d *decider) refuseTakeover(p *Policy) *Refusal {
+func (d *decider) rejectTakeover(p *Policy) *Rejection {
 	last := d.previous.Basis.Spec
 	if last == nil || len(d.copies) == 0 || d.asksForReschedule() {
 		return nil
@@ -137,13 +137,13 @@ func (d *decider) refuseTakeover(p *Policy) *Refusal {
 	if owner, _ := PolicyOf(d.id, d.previous); d.policies[owner] != nil && match.Best(d.policies[owner].Selectors, d.subject) == match.None {
 		return nil
 	}
-	return d.refusal(&policy.ValidSpec{Propagation: last}, p.Spec, false)
+	return d.rejection(&policy.ValidSpec{Propagation: last}, p.Spec, false)
 }
 
 // editedSince reports whether the template was made or edited after the policy was.
 func (d *decider) editedSince(p *Policy) bool {
 	// Resource versions decide, since the events of the template and the policy may arrive in either order.
-	if order := revision.Compare(d.template.Version, p.meta.ResourceVersion); d.template.Witnessed && order != 0 {
+	if order := revision.Compare(d.template.Version, p.meta.ResourceVersion); d.template.EditObserved && order != 0 {
 		return order > 0
 	}
 	if last := d.previous.Basis.Edit; last != "" {

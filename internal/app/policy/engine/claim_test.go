@@ -44,7 +44,7 @@ func TestClaim(t *testing.T) {
 		"a terminating template":        {set(pp("p")), settle, set(web(1).meta(terminating)), next("web TemplateGone: a/Delete")},
 		"an invalid edit": {
 			set(pp("p", on("a"))), settle, set(cluster("b"), pp("x"), web(2)), setInvalid(pp("p", on("b"), "preemption: Always")),
-			settlesAt("web: a=2"), statusContains("last valid form"), set(pp("p", on("b"))), settlesAt("web: b=2"),
+			settlesAt("web: a=2"), statusContains("last valid spec"), set(pp("p", on("b"))), settlesAt("web: b=2"),
 		},
 		"an invalid template": {set(pp("p")), settle, set(web(1).spec("replicas: many")), settlesAt("web InvalidTemplate: a=1/Held")},
 	}.run(t, cluster("a"), web(1))
@@ -107,7 +107,7 @@ func TestLosersAreToldWhy(t *testing.T) {
 		"later": "its priority is lower", "loose": "its selector is looser", "z": "its name sorts later",
 		"wide": "a namespaced policy comes first", "new": "the template was claimed before, and it does not preempt",
 	}
-	got, all := map[string]string{}, h.decisions[engine.IDOf(web(0).object())].Contenders
+	got, all := map[string]string{}, h.decisions[engine.IDOf(web(0).object())].MatchingPolicies
 	for _, c := range all {
 		if c.ID.Name != "p" {
 			got[c.ID.Name] = c.LostTo(engine.IDOf(pp("p").object()), all)

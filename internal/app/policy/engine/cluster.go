@@ -76,8 +76,8 @@ func NewCluster(record *multicluster.KubernetesCluster, offline bool) *Cluster {
 	return c
 }
 
-// BlankCluster returns a placeholder for a cluster whose KubernetesCluster is missing. It keeps its copies, and gets no new ones.
-func BlankCluster(name string) *Cluster {
+// PlaceholderCluster returns a placeholder for a cluster whose KubernetesCluster is missing. It keeps its copies, and gets no new ones.
+func PlaceholderCluster(name string) *Cluster {
 	return &Cluster{Traits: match.Traits{Name: name}, outage: taintNotReady, placeholder: true}
 }
 

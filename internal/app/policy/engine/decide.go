@@ -20,7 +20,7 @@ const conflictAnnotation = "work.karmada.io/conflict-resolution"
 
 // decider holds the state of one decision about one template.
 type decider struct {
-	*World
+	*State
 	hub Hub
 	Decision
 	id       ID
@@ -35,7 +35,7 @@ type decider struct {
 	copies copies
 	needs  map[string]need
 	// unmet is why the policy is not fully met, although the template could be placed.
-	unmet *Refusal
+	unmet *Rejection
 	// runsOnce is set for a Job or a Pod, and ended if none of its work is left to do.
 	runsOnce, ended bool
 	// autoscaled is set if the members choose the replicas, and grown is how many they have added since the last decision.
@@ -48,14 +48,14 @@ type decider struct {
 }
 
 // Decide decides where a template's copies go, and remembers the result for later decisions. template is nil if it has been deleted.
-func (w *World) Decide(id ID, template *Template, observed func(cluster string) Observation, now time.Time) *Decision {
+func (w *State) Decide(id ID, template *Template, observed func(cluster string) Observation, now time.Time) *Decision {
 	return w.DecideWithHub(w.hubs[id.Namespace], id, template, observed, now)
 }
 
 // DecideWithHub is Decide for a caller that finds out about the hub for each template, and not with SetHub.
-func (w *World) DecideWithHub(hub Hub, id ID, template *Template, observed func(cluster string) Observation, now time.Time) *Decision {
+func (w *State) DecideWithHub(hub Hub, id ID, template *Template, observed func(cluster string) Observation, now time.Time) *Decision {
 	d := &decider{
-		World: w, hub: hub, id: id, template: template, observed: observed, now: now.Truncate(time.Second),
+		State: w, hub: hub, id: id, template: template, observed: observed, now: now.Truncate(time.Second),
 		previous: cmp.Or(w.decisions[id], &placement.PlacementStatus{}), copies: copies{},
 	}
 	last := d.previous
@@ -116,7 +116,7 @@ func (d *decider) removeCopies() {
 
 func (d *decider) place() {
 	d.subject = match.SubjectOf(d.template.Unstructured)
-	d.Decision.template, d.Decision.overrides = d.template.Unstructured, d.World.overrides.Candidates(d.subject)
+	d.Decision.template, d.Decision.overrides = d.template.Unstructured, d.State.overrides.Candidates(d.subject)
 	d.Status.Basis.UID, d.Status.Basis.RefusedBy = d.template.GetUID(), ""
 	p := d.claim()
 	var err error

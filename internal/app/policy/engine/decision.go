@@ -19,7 +19,7 @@ const (
 	ReasonUnknownCluster  = "UnknownCluster"
 	ReasonRunsOnHub       = "RunsOnHub"
 	ReasonRestoring       = "Restoring"
-	ReasonUnread          = "Checking"
+	ReasonChecking        = "Checking"
 	ReasonNoClusterFit    = "NoClusterFit"
 	ReasonUnschedulable   = "Unschedulable"
 	ReasonQuotaExceeded   = "QuotaExceeded"
@@ -39,7 +39,7 @@ func IsFailure(reason string) bool {
 	}, reason)
 }
 
-// Observation is what is known of a copy since its last order. The zero value means that nothing is known.
+// Observation is what is known of a copy since its last Work. The zero value means that nothing is known.
 type Observation struct {
 	// Known is whether the cluster has been read, and still can be.
 	Known bool
@@ -59,10 +59,10 @@ type Observation struct {
 type Decision struct {
 	// Status is nil if there is nothing to store. Its copies have no State, and its only condition is Scheduled.
 	Status *placement.PlacementStatus
-	// Orders has an entry for each cluster of the fleet that has a copy in Status, sorted by name.
-	Orders []Order
-	// Contenders are the policies that select the template, the best first.
-	Contenders []Contender
+	// Works has an entry for each cluster of the fleet that has a copy in Status, sorted by name.
+	Works []Work
+	// MatchingPolicies are the policies that select the template, the best first.
+	MatchingPolicies []MatchingPolicy
 	// Rejected says why each other cluster was left out, if the clusters were chosen anew.
 	Rejected map[string]string
 	// ExceededQuota is the quota that has refused the placement, if one has.
@@ -79,8 +79,8 @@ type Decision struct {
 	Uncounted bool
 	// AlsoOnHub is a warning about a workload that the hub runs too, although nobody has asked for that.
 	AlsoOnHub string
-	// Vacated is set if the template was the last workload of its previous policy on some cluster.
-	Vacated bool
+	// LastWorkloadRemoved is set if the template was the last workload of its previous policy on some cluster.
+	LastWorkloadRemoved bool
 
 	template     *unstructured.Unstructured
 	overrides    []*Policy

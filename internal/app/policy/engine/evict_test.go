@@ -54,7 +54,7 @@ func TestApplicationFailover(t *testing.T) {
 		for at, c := range h.copies {
 			c.exists = c.exists && at.cluster != "a"
 		}
-		h.applyOrders()
+		h.applyWorks()
 	}
 	scenarios{
 		"gracefully":                {failing("gracePeriodSeconds: 30"), starting("b"), settlesAt("web: a=1/Evicted b=1"), after(30), settlesAt("web: a/Avoided b=1")},

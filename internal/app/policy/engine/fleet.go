@@ -59,7 +59,7 @@ func (d *decider) ignoreRecreatedClusters() {
 	if len(d.copies) > 0 && slices.ContainsFunc(d.clusters, recreated) {
 		d.viewClusters(func(cluster *Cluster) *Cluster {
 			if recreated(cluster) {
-				return BlankCluster(cluster.Name)
+				return PlaceholderCluster(cluster.Name)
 			}
 			return cluster
 		})
@@ -68,10 +68,10 @@ func (d *decider) ignoreRecreatedClusters() {
 
 // viewClusters changes the clusters for this decision alone.
 func (d *decider) viewClusters(change func(*Cluster) *Cluster) {
-	view := *d.World
+	view := *d.State
 	view.clusters = make([]*Cluster, len(d.clusters))
 	for n, cluster := range d.clusters {
 		view.clusters[n] = change(cluster)
 	}
-	d.World = &view
+	d.State = &view
 }

@@ -18,11 +18,11 @@ import (
 	"github.com/skein/skein/internal/yaml"
 )
 
-// hub drives a World as the controller does, with simulated members and a simulated clock.
+// hub drives a State as the controller does, with simulated members and a simulated clock.
 type hub struct {
 	t     rapid.TB
 	opts  engine.Options
-	world *engine.World
+	state *engine.State
 	now   time.Time
 	// alwaysRestart restarts the hub before each round of decisions.
 	alwaysRestart bool
@@ -49,7 +49,7 @@ type writtenPolicy struct {
 func newHub(t rapid.TB) *hub {
 	opts := engine.Options{ClusterNamespace: "fleet"}
 	return &hub{
-		t: t, opts: opts, world: engine.NewWorld(opts), now: start(), clusters: map[string]*engine.Cluster{}, policies: map[engine.ID]writtenPolicy{},
+		t: t, opts: opts, state: engine.NewState(opts), now: start(), clusters: map[string]*engine.Cluster{}, policies: map[engine.ID]writtenPolicy{},
 		templates: map[engine.ID]*engine.Template{}, decisions: map[engine.ID]*engine.Decision{}, copies: map[location]*memberCopy{}, health: map[string]*bool{},
 	}
 }
@@ -104,7 +104,7 @@ func (h *hub) set(docs ...doc) {
 
 func (h *hub) setPolicy(p *engine.Policy, d doc) {
 	h.policies[p.ID] = writtenPolicy{p, d}
-	h.world.SetPolicy(p)
+	h.state.SetPolicy(p)
 	if p.ID.Kind == policy.KindFederatedResourceQuota {
 		h.templates[engine.QuotaCopies(p.ID)] = h.templates[engine.QuotaCopies(p.ID)]
 	}
@@ -112,17 +112,17 @@ func (h *hub) setPolicy(p *engine.Policy, d doc) {
 
 func (h *hub) setCluster(c *engine.Cluster) {
 	h.clusters[c.Name] = c
-	h.world.SetCluster(c, h.now)
+	h.state.SetCluster(c, h.now)
 }
 
 func (h *hub) remove(d doc) {
 	switch id := engine.IDOf(d.object()); {
 	case id.Kind == "KubernetesCluster":
 		delete(h.clusters, id.Name)
-		h.world.RemoveCluster(id.Name)
+		h.state.RemoveCluster(id.Name)
 	case h.policies[id].Policy != nil:
 		delete(h.policies, id)
-		h.world.RemovePolicy(id)
+		h.state.RemovePolicy(id)
 	default:
 		h.templates[id] = nil
 	}
@@ -136,25 +136,25 @@ func (h *hub) encode(value any) string {
 	return string(data)
 }
 
-// restart discards the World, and rebuilds it from the statuses' JSON.
+// restart discards the State, and rebuilds it from the statuses' JSON.
 func (h *hub) restart() {
-	last := h.world
-	h.world = engine.NewWorld(h.opts)
+	last := h.state
+	h.state = engine.NewState(h.opts)
 	for _, c := range h.clusters {
-		h.world.SetCluster(c, h.now)
+		h.state.SetCluster(c, h.now)
 	}
 	for _, p := range h.policies {
 		if inForce := last.Policy(p.ID); inForce != nil && inForce.Spec != p.Spec {
 			p.Policy = policyIn(h.t, p.doc.with("status: {lastValid: "+h.encode(inForce.Spec)+"}"))
 		}
-		h.world.SetPolicy(p.Policy)
+		h.state.SetPolicy(p.Policy)
 	}
 	for id, d := range h.decisions {
 		var status *placement.PlacementStatus
 		if err := json.Unmarshal([]byte(h.encode(d.Status)), &status); err != nil {
 			h.t.Fatal(err)
 		}
-		h.world.Restore(id, status)
+		h.state.SetDecision(id, status)
 	}
 }
 
@@ -168,28 +168,28 @@ func (h *hub) ids() []engine.ID {
 	)
 }
 
-// decide makes one decision for each template, and reports whether an order has changed.
+// decide makes one decision for each template, and reports whether a Work has changed.
 func (h *hub) decide() (changed bool) {
 	if h.alwaysRestart {
 		h.restart()
 	}
 	for _, id := range h.ids() {
-		last := h.world.Decided(id)
-		d := h.world.Decide(id, h.templates[id], func(cluster string) engine.Observation { return h.copyAt(id, cluster).seen }, h.now)
+		last := h.state.Decided(id)
+		d := h.state.Decide(id, h.templates[id], func(cluster string) engine.Observation { return h.copyAt(id, cluster).seen }, h.now)
 		if h.decisions[id] = d; h.decided != nil {
 			h.decided(id, last)
 		}
-		orders := map[string]string{}
-		for _, o := range d.Orders {
-			orders[o.Cluster.Name] = describeOrder(o) + d.Status.Basis.Edit
+		works := map[string]string{}
+		for _, o := range d.Works {
+			works[o.Cluster.Name] = describeWork(o) + d.Status.Basis.Edit
 			if o.RaiseTo != nil { // The copy is then rendered with that count, whatever it has.
-				orders[o.Cluster.Name] = fmt.Sprint(o.Action, max(*o.RaiseTo, *o.Replicas), d.Status.Basis.Edit)
+				works[o.Cluster.Name] = fmt.Sprint(o.Action, max(*o.RaiseTo, *o.Replicas), d.Status.Basis.Edit)
 			}
 			h.copyAt(id, o.Cluster.Name)
 		}
 		for at, c := range h.copies {
-			if at.id == id && c.order != orders[at.cluster] {
-				c.order, c.seen, c.raised = orders[at.cluster], engine.Observation{}, false
+			if at.id == id && c.order != works[at.cluster] {
+				c.order, c.seen, c.raised = works[at.cluster], engine.Observation{}, false
 				// A cluster that has left frees quota, for which others may be waiting.
 				changed = changed || c.order != "" || h.clusters[at.cluster] == nil
 			}
@@ -209,7 +209,7 @@ func (h *hub) settle(eachRound ...func()) {
 		for _, check := range eachRound {
 			check()
 		}
-		busy = h.applyOrders() || busy
+		busy = h.applyWorks() || busy
 	}
 	before := h.statuses()
 	h.decide()

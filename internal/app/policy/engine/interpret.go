@@ -11,7 +11,7 @@ import (
 
 // SetCRD records where the kind of a CustomResourceDefinition has its replicas, and returns the versions for which that has changed. It
 // ignores any other object.
-func (w *World) SetCRD(definition *unstructured.Unstructured) (changed []schema.GroupVersionKind) {
+func (w *State) SetCRD(definition *unstructured.Unstructured) (changed []schema.GroupVersionKind) {
 	for gvk, path := range kinds.ScalePaths(definition) {
 		if last, known := w.scalePaths[gvk]; !known || last != path {
 			w.scalePaths[gvk], changed = path, append(changed, gvk)

@@ -28,7 +28,7 @@ func (d *decider) noteFinished() {
 	}
 	for _, c := range d.placedOrDeparted() {
 		c.Started, c.Finished = c.Started || own(c).Exists, cmp.Or(c.Finished, own(c).Finished, ofTemplate)
-		if c.Finished == kinds.Vanished && d.asksForReschedule() {
+		if c.Finished == kinds.OutcomeUnknown && d.asksForReschedule() {
 			c.Started, c.Finished = false, ""
 		}
 	}
@@ -117,7 +117,7 @@ func (d *decider) runEachPartOnce(next copies, a *attempt) error {
 		}
 	}
 	if absent != nil && (split || len(free) > 0) {
-		d.unmet = &Refusal{ReasonUnschedulable, fmt.Sprintf("%s has left the fleet with a copy that may have run, so no other cluster takes it over; "+
+		d.unmet = &Rejection{ReasonUnschedulable, fmt.Sprintf("%s has left the fleet with a copy that may have run, so no other cluster takes it over; "+
 			"to run it elsewhere, give the annotation %s a new value", absent.Name, placement.RescheduleAnnotation)}
 	}
 	if closed {

@@ -16,12 +16,12 @@ import (
 // maxUnknowns is how many unknown clusters a message gives.
 const maxUnknowns = 5
 
-// Refusal says why an edit is not in force although it passes validation.
-type Refusal struct{ Reason, Message string }
+// Rejection says why an edit is not in force although it passes validation.
+type Rejection struct{ Reason, Message string }
 
 // effectivePolicy returns the policy as written, or with its last valid spec if the edit is invalid or refused. last is the policy that was in
 // force until now, or nil.
-func (w *World) effectivePolicy(written, last *Policy) *Policy {
+func (w *State) effectivePolicy(written, last *Policy) *Policy {
 	var held compiledSpec
 	if last != nil && last.Spec != nil {
 		held = last.compiledSpec
@@ -33,8 +33,8 @@ func (w *World) effectivePolicy(written, last *Policy) *Policy {
 	}
 	inForce := *written
 	if len(written.Invalid) == 0 {
-		wasRefused := written.storedRefusal || last != nil && last.Refused != nil && equality.Semantic.DeepEqual(last.written.Spec, written.Spec)
-		if inForce.Refused = w.refusal(held.Spec, written.Spec, wasRefused); inForce.Refused == nil {
+		wasRefused := written.storedRejection || last != nil && last.Refused != nil && equality.Semantic.DeepEqual(last.written.Spec, written.Spec)
+		if inForce.Refused = w.rejection(held.Spec, written.Spec, wasRefused); inForce.Refused == nil {
 			return written
 		}
 	}
@@ -43,16 +43,16 @@ func (w *World) effectivePolicy(written, last *Policy) *Policy {
 }
 
 // retryRefused checks the refused edits again, since the clusters that they name may have joined.
-func (w *World) retryRefused() {
+func (w *State) retryRefused() {
 	for _, id := range w.refused.UnsortedList() {
 		w.SetPolicy(w.policies[id].written)
 	}
 }
 
-// refusal treats an edit as a typo if it newly names a cluster that does not exist, and also takes something from a cluster that does. An edit
+// rejection treats an edit as a typo if it newly names a cluster that does not exist, and also takes something from a cluster that does. An edit
 // that only adds a future cluster, or only drops a cluster, is accepted. A refused edit stays refused while the affected cluster is absent or
 // has lost its labels.
-func (w *World) refusal(lastSpec, nextSpec *policy.ValidSpec, wasRefused bool) *Refusal {
+func (w *State) rejection(lastSpec, nextSpec *policy.ValidSpec, wasRefused bool) *Rejection {
 	last, next := targetsOf(lastSpec), targetsOf(nextSpec)
 	unknowns := w.newUnknowns(last, next)
 	if len(unknowns) == 0 {
@@ -75,9 +75,9 @@ func (w *World) refusal(lastSpec, nextSpec *policy.ValidSpec, wasRefused bool) *
 	if len(affected) == 0 && len(w.clusters) > 0 && !wasRefused {
 		return nil
 	}
-	r := &Refusal{Reason: ReasonUnknownCluster, Message: fmt.Sprintf(
-		"%s. The edit also changes what applies to %s, so the last valid form holds. Correct it, join the cluster, or leave the cluster out until this edit is in force",
-		strings.Join(unknowns[:min(len(unknowns), maxUnknowns)], "; "), cmp.Or(Abridge(affected, len(affected), 3), "the fleet"),
+	r := &Rejection{Reason: ReasonUnknownCluster, Message: fmt.Sprintf(
+		"%s. The edit also changes what applies to %s, so the last valid spec stays in effect. Correct it, join the cluster, or leave the cluster out until this edit is in force",
+		strings.Join(unknowns[:min(len(unknowns), maxUnknowns)], "; "), cmp.Or(TruncateList(affected, len(affected), 3), "the fleet"),
 	)}
 	if !placeable {
 		r.Reason = ReasonNoClusterFit
@@ -86,7 +86,7 @@ func (w *World) refusal(lastSpec, nextSpec *policy.ValidSpec, wasRefused bool) *
 }
 
 // traitsWith returns the traits of the fleet's clusters, and name-only traits for the other names.
-func (w *World) traitsWith(names sets.Set[string]) (clusters []*match.Traits) {
+func (w *State) traitsWith(names sets.Set[string]) (clusters []*match.Traits) {
 	for _, c := range w.clusters {
 		clusters = append(clusters, &c.Traits)
 	}

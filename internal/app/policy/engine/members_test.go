@@ -19,7 +19,7 @@ type memberCopy struct {
 	template              types.UID
 	replicas, completions int32
 	finished              string
-	// autoscaled is whether the member chooses the replicas, and raised whether the current order has raised them.
+	// autoscaled is whether the member chooses the replicas, and raised whether the current Work has raised them.
 	autoscaled, raised bool
 
 	order string
@@ -34,13 +34,13 @@ func (h *hub) copyAt(id engine.ID, cluster string) *memberCopy {
 	return h.copies[at]
 }
 
-// applyOrders carries out the orders on the reachable clusters, and reports whether what is known of a copy has changed.
-func (h *hub) applyOrders() (changed bool) {
+// applyWorks carries out the Works on the reachable clusters, and reports whether what is known of a copy has changed.
+func (h *hub) applyWorks() (changed bool) {
 	for _, id := range h.ids() {
 		if h.decisions[id] == nil {
 			continue
 		}
-		for _, o := range h.decisions[id].Orders {
+		for _, o := range h.decisions[id].Works {
 			c, seen := h.copyAt(id, o.Cluster.Name), engine.Observation{}
 			if now := h.clusters[o.Cluster.Name]; now != nil && now.Ready() {
 				h.carryOut(id, o, c)
@@ -53,10 +53,10 @@ func (h *hub) applyOrders() (changed bool) {
 	return changed
 }
 
-func (h *hub) carryOut(id engine.ID, o engine.Order, c *memberCopy) {
+func (h *hub) carryOut(id engine.ID, o engine.Work, c *memberCopy) {
 	template, before := h.templates[id], *c
 	switch {
-	case o.Action == engine.Delete && (o.SpareFinished && c.finished != "" || o.SpareData && c.holdsData):
+	case o.Action == engine.Delete && (o.KeepFinished && c.finished != "" || o.KeepData && c.holdsData):
 	case o.Action == engine.Delete || o.Action == engine.Release:
 		c.exists, c.finished = false, ""
 	case o.Action != engine.Apply:
@@ -82,10 +82,10 @@ func (h *hub) carryOut(id engine.ID, o engine.Order, c *memberCopy) {
 	}
 }
 
-func (h *hub) observe(id engine.ID, o engine.Order, c *memberCopy) engine.Observation {
+func (h *hub) observe(id engine.ID, o engine.Work, c *memberCopy) engine.Observation {
 	seen := engine.Observation{Known: true, Exists: c.exists, Gone: !c.exists, Current: o.Action == engine.Apply}
 	if !c.exists && o.Started && o.Action == engine.Apply {
-		seen.Finished, seen.Template = kinds.Vanished, h.templates[id].GetUID()
+		seen.Finished, seen.Template = kinds.OutcomeUnknown, h.templates[id].GetUID()
 	}
 	if !c.exists {
 		return seen

@@ -37,7 +37,7 @@ func TestNothingIsDestroyedUnasked(t *testing.T) {
 			case "round":
 				oneRound(m.hub)
 			case "rest":
-				m.applyOrders()
+				m.applyWorks()
 				m.settle()
 				m.checkStatus()
 			}
@@ -169,7 +169,7 @@ func (m *model) checkQuota(id engine.ID, last *placement.PlacementStatus) {
 		}
 	}
 	for _, other := range m.ids() {
-		for _, c := range ptr.Deref(m.world.Decided(other), placement.PlacementStatus{}).Clusters {
+		for _, c := range ptr.Deref(m.state.Decided(other), placement.PlacementStatus{}).Clusters {
 			if c.Role != placement.RolePlaced {
 				continue
 			}
@@ -189,20 +189,20 @@ func (m *model) checkStatus() {
 		if cluster := m.clusters[at.cluster]; cluster == nil || !cluster.Ready() {
 			continue
 		}
-		orders := m.decisions[at.id].Orders
-		n := slices.IndexFunc(orders, func(o engine.Order) bool { return o.Cluster.Name == at.cluster })
+		works := m.decisions[at.id].Works
+		n := slices.IndexFunc(works, func(o engine.Work) bool { return o.Cluster.Name == at.cluster })
 		var wrong string
 		switch {
 		case n < 0 && c.exists:
 			wrong = "is not in its Placement"
 		case n < 0, m.decisions[at.id].Status.Basis.Restored:
-		case orders[n].Role == placement.RoleRemoving:
+		case works[n].Role == placement.RoleRemoving:
 			wrong = "is never removed"
-		case !c.exists && (orders[n].Action == engine.Apply || orders[n].Role == placement.RoleEvicted || orders[n].Role == placement.RoleRetained):
+		case !c.exists && (works[n].Action == engine.Apply || works[n].Role == placement.RoleEvicted || works[n].Role == placement.RoleRetained):
 			wrong = "is missing"
-		case orders[n].Action == engine.Apply && ptr.Deref(orders[n].Replicas, 0) != c.replicas:
+		case works[n].Action == engine.Apply && ptr.Deref(works[n].Replicas, 0) != c.replicas:
 			wrong = fmt.Sprintf("has %d replicas", c.replicas)
-		case c.exists && c.finished != "" && orders[n].State != placement.StateApplied:
+		case c.exists && c.finished != "" && works[n].State != placement.StateApplied:
 			wrong = "has ended"
 		}
 		if wrong != "" {

@@ -93,7 +93,7 @@ func (d *decider) propose(a *attempt) (next copies, reason string, err error) {
 	}
 	switch {
 	case errors.Is(err, errUnread):
-		return nil, ReasonUnread, err
+		return nil, ReasonChecking, err
 	case err != nil:
 		return nil, ReasonUnschedulable, err
 	}

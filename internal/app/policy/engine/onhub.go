@@ -26,7 +26,7 @@ type Hub struct {
 }
 
 // SetHub sets what later decisions in the namespace assume about the hub.
-func (w *World) SetHub(namespace string, hub Hub) {
+func (w *State) SetHub(namespace string, hub Hub) {
 	if w.hubs[namespace] = hub; hub == (Hub{}) {
 		delete(w.hubs, namespace)
 	}
@@ -50,7 +50,7 @@ func (d *decider) keptOnHub() (reason string, err error) {
 		return ReasonRunsOnHub, errors.New("the hub runs it too, so it is not sent on; " + hubRemedy)
 	case hub.KnownAt.After(d.now):
 		d.recheckAt(hub.KnownAt)
-		return ReasonUnread, errors.New("it is sent in a few seconds, unless the hub turns out to run it too")
+		return ReasonChecking, errors.New("it is sent in a few seconds, unless the hub turns out to run it too")
 	default:
 		return "", nil
 	}

@@ -45,22 +45,22 @@ func heading(id engine.ID, d *engine.Decision) string {
 func (h *hub) describeCopies(id engine.ID, d *engine.Decision) (words []string) {
 	rendered := d.Render().Copies
 	for _, c := range d.Status.Clusters {
-		n := slices.IndexFunc(d.Orders, func(o engine.Order) bool { return o.Cluster.Name == c.Name })
+		n := slices.IndexFunc(d.Works, func(o engine.Work) bool { return o.Cluster.Name == c.Name })
 		switch {
 		case c.LeftAt != nil && n < 0:
 			words = append(words, c.Name+"/Left")
 		case n < 0:
 			words = append(words, c.Name+"/"+string(c.Role))
-		case d.Orders[n].Action == engine.Apply:
-			words = append(words, describeOrder(d.Orders[n])+describeChanges(h.templates[id], d.Status.Basis.ReplicasPath, d.Orders[n], rendered[c.Name]))
+		case d.Works[n].Action == engine.Apply:
+			words = append(words, describeWork(d.Works[n])+describeChanges(h.templates[id], d.Status.Basis.ReplicasPath, d.Works[n], rendered[c.Name]))
 		default:
-			words = append(words, describeOrder(d.Orders[n]))
+			words = append(words, describeWork(d.Works[n]))
 		}
 	}
 	return words
 }
 
-func describeOrder(o engine.Order) string {
+func describeWork(o engine.Work) string {
 	text := o.Cluster.Name
 	if o.Replicas != nil {
 		text += fmt.Sprint("=", *o.Replicas)
@@ -83,7 +83,7 @@ func describeOrder(o engine.Order) string {
 	return text
 }
 
-func describeChanges(template *engine.Template, replicasPath string, o engine.Order, c *engine.Copy) string {
+func describeChanges(template *engine.Template, replicasPath string, o engine.Work, c *engine.Copy) string {
 	if c.Err != nil {
 		return "{failed}"
 	}

@@ -278,13 +278,13 @@ func describe(summary []placement.Rejection) string {
 	}
 	var parts []string
 	for _, r := range summary {
-		parts = append(parts, fmt.Sprintf("%s: %s", Abridge(r.Clusters, int(r.Count), 3), r.Reason))
+		parts = append(parts, fmt.Sprintf("%s: %s", TruncateList(r.Clusters, int(r.Count), 3), r.Reason))
 	}
 	return strings.Join(parts, "; ")
 }
 
-// Abridge joins the first few of count items.
-func Abridge(items []string, count, few int) string {
+// TruncateList joins the first few of count items.
+func TruncateList(items []string, count, few int) string {
 	shown := items[:min(len(items), few)]
 	if len(shown) == count {
 		return strings.Join(shown, ", ")

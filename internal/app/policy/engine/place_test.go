@@ -99,7 +99,7 @@ func TestCapacity(t *testing.T) {
 		return []step{set(c, web(most+1)), settlesAt("web Unschedulable:"), set(web(most)), settlesAt(want)}
 	}
 	expire := func(h *hub) {
-		if h.world.ExpireReservations(h.now) != engine.Capacity {
+		if h.state.ExpireReservations(h.now) != engine.Capacity {
 			h.t.Fatal("no reservation has expired")
 		}
 	}

@@ -24,7 +24,7 @@ func (p Planned) Failures() (failures []error) {
 	if scheduled := p.Scheduled(); IsFailure(scheduled.Reason) {
 		failures = append(failures, fmt.Errorf("%s: %s: %s", p.ID, scheduled.Reason, scheduled.Message))
 	}
-	for _, o := range p.Orders {
+	for _, o := range p.Works {
 		if c := p.Copies[o.Cluster.Name]; c != nil && c.Err != nil {
 			failures = append(failures, fmt.Errorf("%s: cluster %q: %w", p.ID, o.Cluster.Name, c.Err))
 		}
@@ -34,7 +34,7 @@ func (p Planned) Failures() (failures []error) {
 
 // Plan decides about the templates, of which no two may have one ID, and the quotas. It has an entry for each, sorted, whose
 // Status is nil if it goes nowhere. Where templates compete for room or for a quota, they are served in that order.
-func (w *World) Plan(templates []*unstructured.Unstructured, now time.Time) []Planned {
+func (w *State) Plan(templates []*unstructured.Unstructured, now time.Time) []Planned {
 	given := make(map[ID]*Template, len(templates))
 	for _, obj := range templates {
 		given[IDOf(obj)] = &Template{Unstructured: obj}

@@ -21,7 +21,7 @@ func (h *hub) plan(docs ...doc) []engine.Planned {
 			templates = append(templates, d.object())
 		}
 	}
-	plan := h.world.Plan(templates, h.now)
+	plan := h.state.Plan(templates, h.now)
 	for _, p := range plan {
 		h.decisions[p.ID] = p.Decision
 	}
@@ -67,13 +67,13 @@ func TestAClusterWithNoStatusIsReadyOnlyOffline(t *testing.T) {
 }
 
 func TestSetClusterSaysWhatHasChanged(t *testing.T) {
-	world := engine.NewWorld(engine.Options{})
+	state := engine.NewState(engine.Options{})
 	var got []engine.Change
 	for _, d := range []doc{cluster("a"), cluster("a"), cluster("a").room(1), cluster("a", drained).room(1), cluster("a", drained).room(1).down("False")} {
-		got = append(got, world.SetCluster(engine.NewCluster(decode[multicluster.KubernetesCluster](t, d), false), start()))
+		got = append(got, state.SetCluster(engine.NewCluster(decode[multicluster.KubernetesCluster](t, d), false), start()))
 	}
-	got = append(got, world.RemoveCluster("a"), world.RemoveCluster("a"))
-	want := []engine.Change{engine.Anything, engine.Nothing, engine.Capacity, engine.Anything, engine.Anything, engine.Anything, engine.Nothing}
+	got = append(got, state.RemoveCluster("a"), state.RemoveCluster("a"))
+	want := []engine.Change{engine.AnyChange, engine.NoChange, engine.Capacity, engine.AnyChange, engine.AnyChange, engine.AnyChange, engine.NoChange}
 	if fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

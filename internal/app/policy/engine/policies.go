@@ -23,16 +23,16 @@ type Policy struct {
 	ID ID
 	// Invalid and Refused say why it is not in force as written.
 	Invalid field.ErrorList
-	Refused *Refusal
-	// compiledSpec is the spec in force. In a World, that is the last valid one.
+	Refused *Rejection
+	// compiledSpec is the spec in force. In a State, that is the last valid one.
 	compiledSpec
 
 	meta metav1.ObjectMeta
 	// stored is the last valid spec from its status. written is the policy as written, if another spec is in force.
 	stored  *policy.ValidSpec
 	written *Policy
-	// storedRefusal is whether its status says that this very edit was refused.
-	storedRefusal bool
+	// storedRejection is whether its status says that this very edit was refused.
+	storedRejection bool
 }
 
 // compiledSpec is a policy's spec with its selectors and rules parsed.
@@ -90,7 +90,7 @@ func NewPolicy(obj client.Object) *Policy {
 	}
 	p.ID, p.stored = PolicyID(kind, p.meta.Namespace, p.meta.Name), status.LastValid
 	valid := meta.FindStatusCondition(status.Conditions, policy.ConditionValid)
-	p.storedRefusal = valid != nil && valid.Reason == ReasonUnknownCluster && valid.ObservedGeneration == p.meta.Generation
+	p.storedRejection = valid != nil && valid.Reason == ReasonUnknownCluster && valid.ObservedGeneration == p.meta.Generation
 	p.compiledSpec, p.Invalid = compileSpec(p.ID, spec)
 	return p
 }

@@ -21,7 +21,7 @@ func hubWith(t *rapid.T, docs ...doc) *hub {
 // shares has the replicas of a deployment in shop, by cluster.
 func (h *hub) shares(name string) map[string]int {
 	shares := map[string]int{}
-	for _, o := range h.decisions[engine.IDOf(deployment(name, 0).object())].Orders {
+	for _, o := range h.decisions[engine.IDOf(deployment(name, 0).object())].Works {
 		if o.Role == placement.RolePlaced {
 			shares[o.Cluster.Name] = int(*o.Replicas)
 		}
@@ -42,7 +42,7 @@ func (h *hub) webIsScheduled() bool {
 
 func (h *hub) removesNothing() {
 	for id, d := range h.decisions {
-		for _, o := range d.Orders {
+		for _, o := range d.Works {
 			if o.Role == placement.RoleRemoving || o.Role == placement.RoleEvicted || o.Action == engine.Delete {
 				h.t.Fatalf("%s is to leave %s: %s", id, o.Cluster.Name, h.outcome())
 			}
@@ -69,7 +69,7 @@ func TestReplicasAddUp(t *testing.T) {
 
 func TestInputOrderDoesNotMatter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		docs := anyWorld(t)
+		docs := anyState(t)
 		one, other := newHub(t).plan(docs...), newHub(t).plan(rapid.Permutation(docs).Draw(t, "order")...)
 		if h := newHub(t); h.summary(one) != h.summary(other) {
 			t.Fatalf("got\n%s\nand\n%s", h.summary(one), h.summary(other))
@@ -79,7 +79,7 @@ func TestInputOrderDoesNotMatter(t *testing.T) {
 
 func TestPlanningAgainChangesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		h := hubWith(t, anyWorld(t)...)
+		h := hubWith(t, anyState(t)...)
 		first := maps.Clone(h.decisions)
 		for _, h.alwaysRestart = range []bool{false, true} {
 			h.decide()
@@ -135,7 +135,7 @@ func TestQuotasAreNeverExceeded(t *testing.T) {
 		for range 6 {
 			anyEvent(t)(h)
 			h.settle(func() {
-				counted := h.world.Placed(engine.IDOf(quota().object()))
+				counted := h.state.Placed(engine.IDOf(quota().object()))
 				if used := sum(h.shares("web")) + sum(h.shares("api")); used > limit || int64(used) != counted.Cpu().Value() {
 					t.Fatalf("%d of %d CPUs are placed, and %v counted: %s", used, limit, counted.Cpu(), h.outcome())
 				}
@@ -185,12 +185,12 @@ func TestANamespacedPolicyStaysInItsNamespace(t *testing.T) {
 // oneRound lets the next event come while things are still moving.
 func oneRound(h *hub) {
 	h.decide()
-	h.applyOrders()
+	h.applyWorks()
 }
 
 func TestAnyHistoryConverges(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		h := hubWith(t, append(anyWorld(t), pp("p", anyPlacement(t), anyFailover(t)))...)
+		h := hubWith(t, append(anyState(t), pp("p", anyPlacement(t), anyFailover(t)))...)
 		for range 10 {
 			h.run(anyEvent(t), oneOf(t, "pace", settle, oneRound))
 			for at, c := range h.copies {

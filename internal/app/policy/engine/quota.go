@@ -25,7 +25,7 @@ var QuotaKind = corev1.SchemeGroupVersion.WithKind("ResourceQuota")
 func QuotaCopies(quota ID) ID { return ID{QuotaKind.GroupKind(), quota.Namespace, quota.Name} }
 
 // QuotaOf returns the FederatedResourceQuota whose copies id names, or nil.
-func (w *World) QuotaOf(id ID) *Policy {
+func (w *State) QuotaOf(id ID) *Policy {
 	if id.GroupKind != (schema.GroupKind{Kind: QuotaKind.Kind}) {
 		return nil
 	}
@@ -56,7 +56,7 @@ func unenforced(overall corev1.ResourceList) (notes []string) {
 }
 
 // Placed returns what the workloads of a quota's namespace request, for the keys that are enforced.
-func (w *World) Placed(quota ID) corev1.ResourceList {
+func (w *State) Placed(quota ID) corev1.ResourceList {
 	p := w.quotas[quota.Namespace][quota]
 	if p == nil {
 		return nil
@@ -71,12 +71,12 @@ func (w *World) Placed(quota ID) corev1.ResourceList {
 }
 
 // Quotas returns the quotas of a namespace.
-func (w *World) Quotas(namespace string) []ID {
+func (w *State) Quotas(namespace string) []ID {
 	return slices.SortedFunc(maps.Keys(w.quotas[namespace]), ID.Compare)
 }
 
 // Overuse says how the workloads of a quota's namespace exceed it, as they can after it was lowered, or returns "".
-func (w *World) Overuse(quota ID) string {
+func (w *State) Overuse(quota ID) string {
 	placed := w.Placed(quota)
 	for _, key := range slices.Sorted(maps.Keys(placed)) {
 		if used, limit := placed[key], w.policies[quota].limits[key]; used.Cmp(limit) > 0 {
@@ -127,7 +127,7 @@ func (d *decider) measureOverrides(next copies, request corev1.ResourceList) {
 	trial := d.Decision
 	for _, c := range next {
 		if c.Replicas != nil {
-			trial.Orders = append(trial.Orders, d.orderFor(c))
+			trial.Works = append(trial.Works, d.orderFor(c))
 		}
 	}
 	for name, rendered := range trial.Render().Copies {

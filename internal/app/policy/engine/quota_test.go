@@ -22,7 +22,7 @@ func TestQuotaAssignments(t *testing.T) {
 func TestQuotaLimitsPlacement(t *testing.T) {
 	placed := func(want string) step {
 		return func(h *hub) {
-			if got := h.encode(h.world.Placed(engine.IDOf(quota().object()))); got != want {
+			if got := h.encode(h.state.Placed(engine.IDOf(quota().object()))); got != want {
 				h.t.Fatalf("placed %s, want %s", got, want)
 			}
 		}

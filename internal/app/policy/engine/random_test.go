@@ -54,8 +54,8 @@ func anyTemplate(t *rapid.T, name string) doc {
 	return deployment(name, upTo(t, "replicas", 12)).meta("uid: " + oneOf(t, "uid", "a", "b"))
 }
 
-// anyWorld has policies that compete, templates in two namespaces, a dependency, overrides and a quota.
-func anyWorld(t *rapid.T) []doc {
+// anyState has policies that compete, templates in two namespaces, a dependency, overrides and a quota.
+func anyState(t *rapid.T) []doc {
 	return append(anyFleet(t),
 		anyTemplate(t, "web"), anyTemplate(t, "api"), anyTemplate(t, "till").meta("namespace: bank"), conf(),
 		pp("p", anyPlacement(t), withDeps), pp("x", anyPlacement(t), oneOf(t, "selector", deployments, byName, configMaps)), cpp("wide", anyPlacement(t)),
@@ -67,7 +67,7 @@ func anyFailover(t *rapid.T) string {
 	return oneOf(t, "failover", withDeps, "failover: {cluster: {}}", "failover: {cluster: {purgeMode: Directly}}", failsOver(""), failsOver("purgeMode: Directly"), failsOver("purgeMode: Never"))
 }
 
-// anyEvent is anything that may happen to the world of anyWorld.
+// anyEvent is anything that may happen to what anyState has.
 func anyEvent(t *rapid.T) step {
 	name := anyClusterName(t)
 	switch oneOf(t, "event", "time", "drain", "sick", "policy", "outage", "scale", "join", "leave", "well", "blank", "delete", "orphan", "reschedule", "restart") {

@@ -23,7 +23,7 @@ type Copy struct {
 	Steps  []Step
 
 	// These cache intermediate results during rendering.
-	selecting map[bool][]Contender
+	selecting map[bool][]MatchingPolicy
 	next      map[*overrideRule]*Copy
 }
 
@@ -44,11 +44,11 @@ type Rendering struct {
 	Notes            []string
 }
 
-// Render applies the overrides to the template for each cluster. It needs no lock on the World.
+// Render applies the overrides to the template for each cluster. It needs no lock on the State.
 func (d *Decision) Render() *Rendering {
-	r := &Rendering{Copies: make(map[string]*Copy, len(d.Orders))}
+	r := &Rendering{Copies: make(map[string]*Copy, len(d.Works))}
 	bases := map[variant]*Copy{}
-	for _, o := range d.Orders {
+	for _, o := range d.Works {
 		switch {
 		case o.Role != placement.RolePlaced && o.Role != placement.RoleDependency:
 		case d.given[o.Cluster.Name] != nil:
@@ -121,23 +121,23 @@ func (r *Rendering) override(c *Copy, candidates []*Policy, namespaced bool, clu
 }
 
 func (c *Copy) findSelecting(candidates []*Policy, namespaced bool) {
-	subject, selecting := match.SubjectOf(c.Object), []Contender{}
+	subject, selecting := match.SubjectOf(c.Object), []MatchingPolicy{}
 	for _, p := range candidates {
 		if precision := match.Best(p.Selectors, subject); precision != match.None && (p.ID.Namespace != "") == namespaced {
-			selecting = append(selecting, Contender{p, precision})
+			selecting = append(selecting, MatchingPolicy{p, precision})
 		}
 	}
-	slices.SortFunc(selecting, func(a, b Contender) int {
+	slices.SortFunc(selecting, func(a, b MatchingPolicy) int {
 		return cmp.Or(cmp.Compare(a.Precision, b.Precision), strings.Compare(a.ID.Name, b.ID.Name))
 	})
 	if c.selecting == nil {
-		c.selecting = map[bool][]Contender{}
+		c.selecting = map[bool][]MatchingPolicy{}
 	}
 	c.selecting[namespaced] = selecting
 }
 
 // step applies a rule. The result is shared by all clusters that have had the same earlier rules applied.
-func (r *Rendering) step(from *Copy, p Contender, rule *overrideRule) *Copy {
+func (r *Rendering) step(from *Copy, p MatchingPolicy, rule *overrideRule) *Copy {
 	if to := from.next[rule]; to != nil {
 		return to
 	}

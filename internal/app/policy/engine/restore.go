@@ -29,11 +29,11 @@ func StatusOf(p *placement.Placement) *placement.PlacementStatus {
 }
 
 // EndRestore lets the next decision go ahead without the objects that a restored Placement waits for.
-func (w *World) EndRestore(id ID) {
+func (w *State) EndRestore(id ID) {
 	if last := w.decisions[id]; last != nil && last.Basis.Restored {
 		next := *last
 		next.Basis.Restored = false
-		w.Restore(id, &next)
+		w.SetDecision(id, &next)
 	}
 }
 

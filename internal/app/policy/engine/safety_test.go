@@ -39,7 +39,7 @@ func scales(cluster string, replicas int32) step {
 	return onMember(web(0), cluster, func(c *memberCopy) { c.replicas = replicas })
 }
 
-func observeAll(h *hub) { h.applyOrders() }
+func observeAll(h *hub) { h.applyWorks() }
 
 func TestTheLastValidSpecStaysInForce(t *testing.T) {
 	assigned := func(name string) doc {
@@ -233,7 +233,7 @@ func TestTheHubsOwnWorkloads(t *testing.T) {
 	hubThat := func(does engine.Hub) step {
 		return func(h *hub) {
 			staysUp(h)
-			h.world.SetHub("shop", does)
+			h.state.SetHub("shop", does)
 		}
 	}
 	scenarios{
@@ -283,7 +283,7 @@ func TestCustomWorkloads(t *testing.T) {
 	withPods := database.spec("replicas: 9, template: {spec: {" + podSpec + "}}")
 	defined := func(h *hub) {
 		staysUp(h)
-		h.world.SetCRD(manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "x").
+		h.state.SetCRD(manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "x").
 			spec("group: example.com, names: {kind: Database}, versions: [{name: v1, subresources: {scale: {specReplicasPath: .spec.size}}}]").object())
 	}
 	asV010 := stored(func(s *placement.PlacementStatus) {

@@ -36,7 +36,7 @@ func (h *hub) run(steps ...step) {
 
 func set(docs ...doc) step   { return func(h *hub) { h.set(docs...) } }
 func remove(d doc) step      { return func(h *hub) { h.remove(d) } }
-func blank(name string) step { return func(h *hub) { h.setCluster(engine.BlankCluster(name)) } }
+func blank(name string) step { return func(h *hub) { h.setCluster(engine.PlaceholderCluster(name)) } }
 func settle(h *hub)          { h.settle() }
 
 // staysUp turns the restarts off, for state that a restart is meant to forget.
@@ -59,7 +59,7 @@ func after(seconds int) step {
 func report(cluster string, healthy *bool) step {
 	return func(h *hub) {
 		h.health[cluster] = healthy
-		h.applyOrders()
+		h.applyWorks()
 	}
 }
 
@@ -72,7 +72,7 @@ func next(want string) step {
 	return func(h *hub) {
 		h.decide()
 		h.expect(want)
-		h.applyOrders()
+		h.applyWorks()
 	}
 }
 

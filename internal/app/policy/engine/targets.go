@@ -184,9 +184,9 @@ func (all targets) counts(clusters []*match.Traits) [][purposes]int {
 }
 
 // UnknownClusters has a sentence for each name in the policy's spec in force that no cluster of the fleet has.
-func (w *World) UnknownClusters(p *Policy) []string { return w.unknownNames(targetsOf(p.Spec), nil) }
+func (w *State) UnknownClusters(p *Policy) []string { return w.unknownNames(targetsOf(p.Spec), nil) }
 
-func (w *World) unknownNames(all targets, except sets.Set[string]) (found []string) {
+func (w *State) unknownNames(all targets, except sets.Set[string]) (found []string) {
 	for _, t := range all {
 		for _, name := range t.ClusterNames {
 			if w.Cluster(name) == nil && !except.Has(name) {
@@ -198,7 +198,7 @@ func (w *World) unknownNames(all targets, except sets.Set[string]) (found []stri
 }
 
 // newUnknowns returns a message for each name, label and field value that is new in next, and that no cluster of the fleet has.
-func (w *World) newUnknowns(last, next targets) []string {
+func (w *State) newUnknowns(last, next targets) []string {
 	found, known := w.unknownNames(next, last.names()), sets.New[string]()
 	for _, t := range last {
 		for _, m := range t.selectorValues() {

@@ -15,8 +15,8 @@ type Template struct {
 	*unstructured.Unstructured
 	// Version is the resource version of its last edit. It is empty offline, where every template counts as newer than the policies.
 	Version string
-	// Witnessed is whether a watch saw that edit. Otherwise Version may be that of a later change of the status.
-	Witnessed bool
+	// EditObserved is whether a watch saw that edit. Otherwise Version may be that of a later change of the status.
+	EditObserved bool
 }
 
 // EditOf returns a value that changes with each edit of obj, but not with its status or with Karmada's own labels and annotations.

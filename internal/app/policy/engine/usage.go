@@ -142,7 +142,7 @@ func (l *usageTracker) expire(cluster string, before time.Time) (dropped bool) {
 }
 
 // ExpireReservations stops counting old placements against the clusters' capacity.
-func (w *World) ExpireReservations(now time.Time) (change Change) {
+func (w *State) ExpireReservations(now time.Time) (change Change) {
 	for cluster := range w.usageTracker.reserved {
 		if w.usageTracker.expire(cluster, now.Add(-ReservationTime)) {
 			change = Capacity

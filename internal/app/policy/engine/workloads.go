@@ -52,8 +52,8 @@ func (all workloadCounts) on(id ID, status *placement.PlacementStatus, cluster s
 	return claimed && all[owner][cluster] > 0
 }
 
-// vacated reports whether a superseded decision had its policy's last workload on some cluster.
-func (all workloadCounts) vacated(id ID, status *placement.PlacementStatus) bool {
+// lastWorkloadRemoved reports whether a superseded decision had its policy's last workload on some cluster.
+func (all workloadCounts) lastWorkloadRemoved(id ID, status *placement.PlacementStatus) bool {
 	return status.Policy != nil && runsPods(id, status) &&
 		slices.ContainsFunc(status.Clusters, func(c placement.Copy) bool { return mayHavePods(&c) && !all.on(id, status, c.Name) })
 }

@@ -35,8 +35,8 @@ func ShowsPods(obj *unstructured.Unstructured) bool {
 	}
 }
 
-// BarsPods reports whether an enforced ResourceQuota allows no Pods in its namespace.
-func BarsPods(quota *unstructured.Unstructured) bool {
+// ForbidsPods reports whether an enforced ResourceQuota allows no Pods in its namespace.
+func ForbidsPods(quota *unstructured.Unstructured) bool {
 	root := read(quota)
 	if root.at("spec", "scopes").present() || root.at("spec", "scopeSelector").present() {
 		return false

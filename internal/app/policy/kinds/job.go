@@ -13,8 +13,8 @@ import (
 const (
 	Complete = string(batchv1.JobComplete)
 	Failed   = string(batchv1.JobFailed)
-	// Vanished is for one that was deleted before its end was seen.
-	Vanished = "Unknown"
+	// OutcomeUnknown is for one that was deleted before its end was seen.
+	OutcomeUnknown = "Unknown"
 )
 
 // IsBatch reports whether the kind is Job or CronJob, whose work must not be done twice.
@@ -52,7 +52,7 @@ func Finished(obj *unstructured.Unstructured) string {
 
 // FinishedCopy builds a substitute, for Aggregate, for a copy that has finished and can no longer be read. completions may be nil.
 func FinishedCopy(template *unstructured.Unstructured, outcome string, completions *int32) *unstructured.Unstructured {
-	if outcome == Vanished {
+	if outcome == OutcomeUnknown {
 		return nil
 	}
 	status := content.Fields{"conditions": []any{content.Fields{"type": outcome, "status": "True"}}, "phase": string(corev1.PodFailed)}

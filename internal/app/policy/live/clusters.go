@@ -37,30 +37,30 @@ func (c *reconciler) refreshCluster(name string) engine.Change {
 	status, absent := c.watcher.ClusterStatus(name)
 	switch record := c.clusters[name]; {
 	case c.members.Err() != nil: // The clusters of a watcher that is stopping leave without having been removed.
-		return engine.Nothing
+		return engine.NoChange
 	case absent != nil:
-		return c.world.RemoveCluster(name)
+		return c.state.RemoveCluster(name)
 	case record == nil:
-		return c.world.SetCluster(engine.BlankCluster(name), time.Now())
+		return c.state.SetCluster(engine.PlaceholderCluster(name), time.Now())
 	default:
-		return c.world.SetCluster(engine.NewCluster(match.WithSecretLabels(record, status.Labels), false), time.Now())
+		return c.state.SetCluster(engine.NewCluster(match.WithSecretLabels(record, status.Labels), false), time.Now())
 	}
 }
 
 func (c *reconciler) fleetChanged(change engine.Change) {
 	switch change {
-	case engine.Anything:
+	case engine.AnyChange:
 		c.enqueueAll()
 		for id, s := range c.policies {
 			// Whether an edit is valid depends on the fleet.
-			if c.world.Policy(id) != s.policy {
+			if c.state.Policy(id) != s.policy {
 				c.useEffective(s)
 			}
 			c.enqueuePolicyStatus(id)
 		}
 	case engine.Capacity:
 		c.enqueueFailing()
-	case engine.Nothing:
+	case engine.NoChange:
 	}
 }
 
@@ -75,11 +75,11 @@ func (c *reconciler) fleetIsKnown() bool {
 	return true
 }
 
-// inUse goes by the decisions, since after a restart some orders are not sent yet.
+// inUse goes by the decisions, since after a restart some Works are not sent yet.
 func (c *reconciler) inUse(cluster, namespace string) (used bool) {
 	c.update(func() {
 		for r := range c.inNamespace[namespace] {
-			if status := c.world.Decided(r.id); status != nil {
+			if status := c.state.Decided(r.id); status != nil {
 				held := copyOn(status, cluster)
 				used = used || held != nil && held.Role != placement.RoleAvoided
 			}

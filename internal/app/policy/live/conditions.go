@@ -21,7 +21,7 @@ func condition(name, failure, message string) metav1.Condition {
 	return metav1.Condition{Type: name, Status: metav1.ConditionFalse, Reason: failure, Message: fmt.Sprintf("%.*s", 4*maxMessage, message)}
 }
 
-// conditions returns those of a policy or a quota, which has only Valid while no form of it is in force.
+// conditions returns those of a policy or a quota, which has only Valid while no spec of it is in force.
 // It records an Event for each new fault of the spec.
 func (c *reconciler) conditions(s *policyState, last []metav1.Condition, more ...metav1.Condition) []metav1.Condition {
 	all := []metav1.Condition{s.valid()}
@@ -45,7 +45,7 @@ func (s *policyState) valid() metav1.Condition {
 	case p.Refused != nil:
 		return condition(policy.ConditionValid, engine.ReasonUnknownCluster, p.Refused.Message)
 	case len(p.Invalid) > 0 && p.Spec != nil:
-		return condition(policy.ConditionValid, "Invalid", p.Invalid.ToAggregate().Error()+". Until that is corrected, the last valid form holds")
+		return condition(policy.ConditionValid, "Invalid", p.Invalid.ToAggregate().Error()+". Until that is corrected, the last valid spec stays in effect")
 	case len(p.Invalid) > 0:
 		return condition(policy.ConditionValid, "Invalid", p.Invalid.ToAggregate().Error())
 	default:
@@ -61,14 +61,14 @@ func (c *reconciler) effective(s *policyState) metav1.Condition {
 	if first, count := s.firstResult(func(v policyResult) bool { return v.ineffective != "" }); count > 0 {
 		reason, sentences = "NotForAllTemplates", append(slices.Clip(sentences), about(first, count, s.results[first].ineffective))
 	}
-	if unknown := c.world.UnknownClusters(s.policy); len(unknown) > 0 {
+	if unknown := c.state.UnknownClusters(s.policy); len(unknown) > 0 {
 		reason, sentences = engine.ReasonUnknownCluster, slices.Concat(unknown[:min(len(unknown), maxNotes)], sentences)
 	}
 	return condition(policy.ConditionEffective, reason, strings.Join(sentences, "; "))
 }
 
 func (c *reconciler) satisfied(s *policyState) metav1.Condition {
-	if overuse := c.world.Overuse(s.policy.ID); overuse != "" {
+	if overuse := c.state.Overuse(s.policy.ID); overuse != "" {
 		return condition(policy.ConditionSatisfied, engine.ReasonQuotaExceeded, overuse)
 	}
 	first, count := s.firstResult(func(v policyResult) bool { return v.reason != "" })

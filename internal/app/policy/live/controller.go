@@ -108,7 +108,7 @@ type reconciler struct {
 	// unsynced counts the hub's own kinds that have not been listed. Nothing is decided until started.
 	unsynced int
 	started  bool
-	world    *engine.World
+	state    *engine.State
 	clusters map[string]*inventory.KubernetesCluster
 	kinds    map[schema.GroupVersionKind]*watchedKind
 	policies map[engine.ID]*policyState
@@ -159,7 +159,7 @@ func newReconciler(ctx context.Context, hub manager.Manager, own *cluster.Fleet,
 	c := &reconciler{
 		ctx: ctx, stop: stop, opts: opts, hub: hub, own: own, watcher: watcher, events: hub.GetEventRecorder(engine.FieldManager),
 		unreadable: map[string]string{}, progress: goroutine.NewSignal(),
-		world: engine.NewWorld(opts.Options), clusters: map[string]*inventory.KubernetesCluster{},
+		state: engine.NewState(opts.Options), clusters: map[string]*inventory.KubernetesCluster{},
 		kinds: map[schema.GroupVersionKind]*watchedKind{}, policies: map[engine.ID]*policyState{},
 		records: map[client.ObjectKey]*record{}, inNamespace: byNamespace{}, failing: byNamespace{}, waiting: byNamespace{},
 		probe: &jobProbe{hub: hub, namespace: opts.ClusterNamespace}, hubRules: map[string]hubRules{},
@@ -202,7 +202,7 @@ func (c *reconciler) run(leading context.Context) {
 		}
 		c.copies.applier.StopUnused()
 		c.update(func() {
-			c.fleetChanged(c.world.ExpireReservations(time.Now()))
+			c.fleetChanged(c.state.ExpireReservations(time.Now()))
 			c.dropUnusedKinds()
 		})
 	}

@@ -35,7 +35,7 @@ type CopyOptions struct {
 	Resurvey func(cluster string)
 }
 
-// Copies gives each template's orders to the applier, and keeps their outcomes. It is safe for concurrent use.
+// Copies gives each template's Works to the applier, and keeps their outcomes. It is safe for concurrent use.
 type Copies struct {
 	opts     CopyOptions
 	applier  *applier.Controller
@@ -43,25 +43,25 @@ type Copies struct {
 	lastBusy atomic.Pointer[time.Time]
 
 	mu   sync.Mutex
-	work map[engine.ID]map[string]*work // by cluster; an inner map is replaced, never changed
+	work map[engine.ID]map[string]*copyWork // by cluster; an inner map is replaced, never changed
 }
 
 // NewCopies works on the members until ctx ends.
 func NewCopies(ctx context.Context, members *cluster.Fleet, opts CopyOptions) *Copies {
 	return &Copies{
 		opts: opts, applier: applier.NewController(ctx, members, "copies"),
-		writes: rate.NewLimiter(busyRate, busyRate), work: map[engine.ID]map[string]*work{},
+		writes: rate.NewLimiter(busyRate, busyRate), work: map[engine.ID]map[string]*copyWork{},
 	}
 }
 
-// Send replaces a template's orders, which are by cluster. An unchanged one keeps its outcome. Calls for one template must not overlap.
-func (c *Copies) Send(id engine.ID, orders map[string]Order) (err error) {
+// Send replaces a template's Works, which are by cluster. An unchanged one keeps its outcome. Calls for one template must not overlap.
+func (c *Copies) Send(id engine.ID, works map[string]Work) (err error) {
 	c.mu.Lock()
-	old, next := c.work[id], make(map[string]*work, len(orders))
-	for cluster, order := range orders {
+	old, next := c.work[id], make(map[string]*copyWork, len(works))
+	for cluster, order := range works {
 		if next[cluster] = old[cluster]; old[cluster] == nil || !old[cluster].equal(order) {
 			ref := applier.Ref{GVK: order.GVK, Key: client.ObjectKey{Namespace: id.Namespace, Name: id.Name}}
-			next[cluster] = &work{Order: order, copies: c, id: id, cluster: cluster, ref: ref, outcome: Outcome{State: placement.StatePending}}
+			next[cluster] = &copyWork{Work: order, copies: c, id: id, cluster: cluster, ref: ref, outcome: Outcome{State: placement.StatePending}}
 		}
 	}
 	if c.work[id] = next; len(next) == 0 {
@@ -88,7 +88,7 @@ func (c *Copies) busy() bool {
 	return last != nil && time.Since(*last) < busyPeriod
 }
 
-// outcomes returns those of a template's orders, by cluster.
+// outcomes returns those of a template's Works, by cluster.
 func (c *Copies) outcomes(id engine.ID) map[string]Outcome {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -99,8 +99,8 @@ func (c *Copies) outcomes(id engine.ID) map[string]Outcome {
 	return outcomes
 }
 
-// Outcome returns that of a template's order on a cluster. If wanted is set, any other order counts as none, which is Pending.
-func (c *Copies) Outcome(id engine.ID, cluster string, wanted *Order) Outcome {
+// Outcome returns that of a template's Work on a cluster. If wanted is set, any other Work counts as none, which is Pending.
+func (c *Copies) Outcome(id engine.ID, cluster string, wanted *Work) Outcome {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	w := c.work[id][cluster]
@@ -111,7 +111,7 @@ func (c *Copies) Outcome(id engine.ID, cluster string, wanted *Order) Outcome {
 }
 
 // outcomeLocked puts the failure of the kind's watch before what was known until then.
-func (c *Copies) outcomeLocked(w *work) Outcome {
+func (c *Copies) outcomeLocked(w *copyWork) Outcome {
 	seen, outcome := c.applier.Observed(w.cluster, w.ref), w.outcome
 	if outcome.State == placement.StatePending {
 		outcome.Copy = seen.Cached

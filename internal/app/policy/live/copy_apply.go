@@ -53,7 +53,7 @@ func (a *attempt) apply(ctx context.Context) (Outcome, error) {
 
 	switch damped, isDamped := errors.AsType[applier.DampedError](err); {
 	case errors.Is(err, errStarted):
-		return Outcome{State: placement.StateHeld, Observation: engine.Observation{Finished: kinds.Vanished, Template: a.Template}}, nil
+		return Outcome{State: placement.StateHeld, Observation: engine.Observation{Finished: kinds.OutcomeUnknown, Template: a.Template}}, nil
 	case isDamped:
 		a.after = damped.Delay
 	case errors.Is(err, applier.ErrTerminating), errors.Is(err, errReplaced):

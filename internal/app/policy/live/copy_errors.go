@@ -38,14 +38,14 @@ func stateOf(err error, verb string, gvk schema.GroupVersionKind, namespace stri
 		}
 		return placement.StateForbidden, fmt.Sprintf("skein's account needs to %s %s%s: %v", verb, gvk.GroupKind(), namespace, err)
 	case answered && gvk.GroupKind() == (schema.GroupKind{Kind: "Secret"}):
-		return placement.StateFailed, refusalOfSecret(answer.Status())
+		return placement.StateFailed, rejectionOfSecret(answer.Status())
 	default:
 		return placement.StateFailed, err.Error()
 	}
 }
 
-// refusalOfSecret leaves the server's words out, since they may quote the values.
-func refusalOfSecret(status metav1.Status) string {
+// rejectionOfSecret leaves the server's words out, since they may quote the values.
+func rejectionOfSecret(status metav1.Status) string {
 	message := fmt.Sprintf("the cluster refuses it with %d %s", status.Code, http.StatusText(int(status.Code)))
 	if status.Details != nil {
 		for _, cause := range status.Details.Causes {

@@ -48,7 +48,7 @@ func (a *attempt) removeLive(ctx context.Context) (Outcome, error) {
 	case a.live == nil:
 	case a.Action == engine.Retain && a.live.GetLabels()[retainedLabel] == "":
 		return Outcome{State: placement.StateHeld}, a.patchMetadata(ctx, content.Fields{"labels": content.Fields{retainedLabel: "true"}})
-	case a.Action == engine.Hold, a.Action == engine.Retain, a.SpareFinished && kinds.Finished(a.live) != "", a.SpareData && kinds.HoldsData(a.live):
+	case a.Action == engine.Hold, a.Action == engine.Retain, a.KeepFinished && kinds.Finished(a.live) != "", a.KeepData && kinds.HoldsData(a.live):
 		return Outcome{State: placement.StateHeld}, nil
 	case a.Action == engine.Release, isNamespace && !a.madeByHub(a.live):
 		err = a.release(ctx)

@@ -1,152 +1,88 @@
 package live
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
+	"maps"
 	"reflect"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
-	"github.com/skein/skein/internal/app/policy/kinds"
-	"github.com/skein/skein/internal/core/applier"
-	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/kube/content"
 )
 
-// work is the applier.Work of one order.
-type work struct {
-	Order
-	copies  *Copies
-	id      engine.ID
-	cluster string
-	ref     applier.Ref
-	// outcome is written by Process alone, under Copies.mu.
-	outcome Outcome
+// The marks on a copy.
+const (
+	// HubLabel names the hub that has the copy. An object without it is never changed, unless a policy overwrites, and never deleted.
+	HubLabel = "skein.dev/hub"
+	// retainedLabel is on a copy that is no longer placed, and stays for its data.
+	retainedLabel = "skein.dev/retained"
+	// templateAnnotation holds the template's UID.
+	templateAnnotation = "skein.dev/template-uid"
+	// shapeAnnotation shows, after a restart, that a field has left the template.
+	shapeAnnotation = "skein.dev/shape"
+	// makerAnnotation names the hub that made a Namespace. No other is deleted.
+	makerAnnotation = "skein.dev/made-by"
+)
 
-	// Only Process uses these.
-	record  applier.Record
-	written bool
+// Work is what is to be done about one copy.
+type Work struct {
+	Action engine.Action
+	GVK    schema.GroupVersionKind
+	// Object is for Apply. Nobody may change it.
+	Object *unstructured.Unstructured
+	// Template is the template's UID. Replaces is that of its predecessor, if that was seen to be deleted: its copy is deleted, not updated.
+	Template, Replaces types.UID
+	Overwrite          bool
+	// RaiseTo is the fewest replicas that the first write gives a copy whose member chooses them.
+	RaiseTo int32
+	// ReplicasPath is where a custom workload has its replicas.
+	ReplicasPath string
+	engine.Preconditions
+	// AwaitGone makes a Hold tell when the copy has been deleted.
+	AwaitGone bool
 }
 
-// attempt is one call of Process.
-type attempt struct {
-	*work
-	writer applier.Writer
-	// live is this hub's copy as last seen, or nil.
-	live *unstructured.Unstructured
-	// verb is the permission that the last request needed.
-	verb string
-	// after asks for another attempt.
-	after time.Duration
+func (o Work) equal(other Work) bool {
+	a, b := o.Object, other.Object
+	o.Object, other.Object = nil, nil
+	return o == other && (a == b || a != nil && b != nil && reflect.DeepEqual(a.Object, b.Object))
 }
 
-// WatchChanged implements applier.Work.
-func (w *work) WatchChanged() { w.copies.opts.Reported(w.id) }
-
-// Process implements applier.Work.
-func (w *work) Process(ctx context.Context, c client.Client, seen applier.Observed) (workqueue.Outcome, error) {
-	last := w.outcome
-	if last.Gone {
-		return workqueue.Outcome{}, nil
-	}
-	a := &attempt{work: w, live: seen.Cached}
-	a.writer = applier.Writer{Client: c, FieldManager: engine.FieldManager, OnRequest: a.onRequest}
-	outcome, err := a.run(ctx)
-	if err != nil {
-		if ctx.Err() != nil {
-			return workqueue.Outcome{}, err
-		}
-		outcome.State, outcome.Message = stateOf(err, a.verb, w.GVK, w.id.Namespace)
-	}
-	outcome.Known, outcome.Exists = outcome.State != placement.StateUnreachable, a.live != nil && !outcome.Gone
-	if outcome.Exists {
-		outcome.Healthy, outcome.Replicas, outcome.Copy = kinds.Health(a.live, w.ReplicasPath), kinds.RetainedReplicas(a.live), a.live
-		outcome.Finished, outcome.Template, outcome.HoldsData = kinds.Finished(a.live), templateOf(a.live), kinds.HoldsData(a.live)
-	}
-	// A Job may end and be deleted between two attempts. Its last state then tells how it ended.
-	if outcome.Finished == kinds.Vanished {
-		outcome.Finished = cmp.Or(w.endOf(cmp.Or(seen.Cached, seen.Deleted)), kinds.Vanished)
-	}
-	w.copies.mu.Lock()
-	w.outcome = outcome
-	w.copies.mu.Unlock()
-
-	if !sameReport(outcome, last) {
-		if w.GVK.Kind == crdKind.Kind {
-			w.copies.opts.Resurvey(w.cluster)
-		}
-		w.copies.opts.Reported(w.id)
-	}
-	switch known := outcome.State == last.State || outcome.State == placement.StateConflict || outcome.State == placement.StateUnreachable; {
-	case err == nil:
-		return workqueue.Outcome{After: a.after}, nil
-	case known: // It is in the status, and has been logged if it is worth that.
-		return workqueue.Outcome{Retry: true}, nil
-	default: // Unlike err, the message quotes no Secret.
-		return workqueue.Outcome{}, errors.New(outcome.Message)
-	}
+// Outcome is the result of a Work so far.
+type Outcome struct {
+	State   placement.State
+	Message string
+	engine.Observation
+	// Copy is the member's, as last seen, or nil. Nobody may change it.
+	Copy *unstructured.Unstructured
 }
 
-// endOf returns how this template's Job has ended, by its last state, which may be nil, or else by the last outcome.
-func (w *work) endOf(final *unstructured.Unstructured) (finished string) {
-	if final != nil && templateOf(final) == w.Template {
-		finished = kinds.Finished(final)
-	}
-	if finished == "" && w.outcome.Template == w.Template {
-		finished = w.outcome.Finished
-	}
-	return finished
+func templateOf(live *unstructured.Unstructured) types.UID {
+	return types.UID(metadataValue(live, "annotations", templateAnnotation))
 }
 
-func (a *attempt) run(ctx context.Context) (Outcome, error) {
-	// A client drops the namespace of a kind that has none, which would let a namespaced policy out of its namespace.
-	namespaced, err := a.writer.Client.IsObjectNamespaced(a.ref.Object())
-	if err != nil {
-		return Outcome{}, err
-	}
-	switch mismatch := namespaced != (a.id.Namespace != ""); {
-	case mismatch && a.Action == engine.Apply:
-		return Outcome{}, fmt.Errorf("%s has a namespace on only one of the hub and this cluster", a.GVK.Kind)
-	case mismatch:
-		return gone(), nil
-	case a.Action == engine.Apply:
-		return a.apply(ctx)
-	case a.Action == engine.Hold && !a.AwaitGone:
-		return Outcome{State: placement.StateHeld}, nil
-	default:
-		return a.remove(ctx)
-	}
+// metadataValue returns one label or annotation, without the copy of all that GetLabels makes.
+func metadataValue(obj *unstructured.Unstructured, field, key string) string {
+	value, _ := content.Map(obj.Object, "metadata", field)[key].(string)
+	return value
 }
 
-// setLive takes the object that has the copy's name, or nil.
-func (a *attempt) setLive(obj *unstructured.Unstructured) {
-	if a.live = nil; obj != nil && metadataValue(obj, "labels", HubLabel) == a.copies.opts.Hub {
-		a.live = obj
+// marked returns obj with the marks. It shares all but the metadata.
+func marked(obj *unstructured.Unstructured, hub string, template types.UID, madeByHub bool) *unstructured.Unstructured {
+	manifest := &unstructured.Unstructured{Object: maps.Clone(obj.Object)}
+	manifest.Object["metadata"] = maps.Clone(content.Map(obj.Object, "metadata"))
+	manifest.SetLabels(labels.Merge(obj.GetLabels(), labels.Set{HubLabel: hub}))
+	annotations := labels.Merge(obj.GetAnnotations(), labels.Set{templateAnnotation: string(template), shapeAnnotation: ""})
+	delete(annotations, makerAnnotation)
+	if madeByHub {
+		annotations[makerAnnotation] = hub
 	}
-}
-
-func (a *attempt) onRequest(verb string) {
-	if a.verb = verb; verb != "get" && !a.copies.writes.Allow() {
-		a.copies.lastBusy.Store(new(time.Now()))
-	}
-}
-
-func gone() Outcome {
-	return Outcome{State: placement.StateApplied, Observation: engine.Observation{Gone: true}}
-}
-
-// sameReport reports whether the hub's statuses would be the same for both outcomes.
-func sameReport(a, b Outcome) bool {
-	status := func(o Outcome) any {
-		if o.Copy == nil {
-			return nil
-		}
-		return o.Copy.Object["status"]
-	}
-	return a.State == b.State && a.Message == b.Message && reflect.DeepEqual(a.Observation, b.Observation) && reflect.DeepEqual(status(a), status(b))
+	manifest.SetAnnotations(annotations)
+	annotations[shapeAnnotation] = content.Shape(manifest.Object, "")
+	manifest.SetAnnotations(annotations)
+	return manifest
 }

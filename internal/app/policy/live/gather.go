@@ -55,7 +55,7 @@ func (p *pass) gatherStatus(ctx context.Context) error {
 func (p *pass) gatherCopies() (copies []*unstructured.Unstructured, current, complete bool) {
 	outcomes, scheduled := p.copies.outcomes(p.id), p.decision.Scheduled()
 	current = scheduled.Status == metav1.ConditionTrue || scheduled.Reason == engine.ReasonUnknownCluster
-	for _, o := range p.decision.Orders {
+	for _, o := range p.decision.Works {
 		if outcomes[o.Cluster.Name].State == placement.StatePending && o.Cluster.Ready() {
 			return nil, false, false
 		}

@@ -32,7 +32,7 @@ func (c *reconciler) templatesLabel(namespace string) string {
 // podsBlockedSince returns when the oldest of the quotas was made that keep Pods out of a namespace of the hub, or nil.
 func (c *reconciler) podsBlockedSince(namespace string) (since *metav1.Time) {
 	for _, quota := range c.watch(engine.QuotaKind).objects[namespace] {
-		if created := quota.GetCreationTimestamp(); kinds.BarsPods(quota.Unstructured) && (since == nil || created.Before(since)) {
+		if created := quota.GetCreationTimestamp(); kinds.ForbidsPods(quota.Unstructured) && (since == nil || created.Before(since)) {
 			since = &created
 		}
 	}

@@ -50,7 +50,7 @@ type pass struct {
 	template       *engine.Template
 	replaced       types.UID
 	sent           bool
-	// invalidOverrides are the overrides that have changed its copies, and of which no valid form is known.
+	// invalidOverrides are the overrides that have changed its copies, and of which no valid spec is known.
 	invalidOverrides []placement.Reference
 	// unlimitedBy are the quotas that cannot count it.
 	unlimitedBy []engine.ID
@@ -58,7 +58,7 @@ type pass struct {
 
 	decision  *engine.Decision
 	rendering *engine.Rendering
-	orders    map[string]Order
+	works     map[string]Work
 	// held has the state of each copy that the hub holds back.
 	held   map[string]Outcome
 	status *placement.PlacementStatus
@@ -129,13 +129,13 @@ func (p *pass) run(ctx context.Context) error {
 	}
 
 	p.rendering = p.decision.Render()
-	p.update(p.makeOrders)
+	p.update(p.makeWorks)
 	p.buildStatus()
 	before := p.stored
 	if err := p.store(ctx, p.status); err != nil {
 		return err
 	}
-	err := p.copies.Send(p.id, p.orders)
+	err := p.copies.Send(p.id, p.works)
 	p.recordEvents(before)
 	p.update(p.finish)
 	return errors.Join(err, p.gatherStatus(ctx))
@@ -148,10 +148,10 @@ func (p *pass) read() (unknown *watchedKind, unconfirmed bool) {
 	r.statusDirtyAt = time.Time{}
 	// These are deletions that were asked for, which a restore does not hold up.
 	if r.deleted != "" || r.stored != nil && r.stored.DeletionTimestamp != nil {
-		p.world.EndRestore(r.id)
+		p.state.EndRestore(r.id)
 	}
-	last := p.world.Decided(r.id)
-	if p.world.QuotaOf(r.id) != nil || r.id.GroupKind == engine.QuotaKind.GroupKind() && !p.watch(engine.QuotaKind).synced && isQuotaPlacement(last) {
+	last := p.state.Decided(r.id)
+	if p.state.QuotaOf(r.id) != nil || r.id.GroupKind == engine.QuotaKind.GroupKind() && !p.watch(engine.QuotaKind).synced && isQuotaPlacement(last) {
 		r.gvk = engine.QuotaKind
 	} else {
 		p.template, unknown = p.templateOf(r)
@@ -179,8 +179,8 @@ func (p *pass) confirmDeletion(ctx context.Context) error {
 	err := p.hub.GetAPIReader().Get(ctx, client.ObjectKey{Namespace: p.id.Namespace, Name: p.id.Name}, found)
 	excluded := false
 	p.update(func() {
-		excluded = p.world.Excludes(p.id)
-		if last := p.world.Decided(p.id); apierrors.IsNotFound(err) && last != nil {
+		excluded = p.state.Excludes(p.id)
+		if last := p.state.Decided(p.id); apierrors.IsNotFound(err) && last != nil {
 			p.record.deleted = last.Basis.UID
 			p.enqueueRecord(p.record)
 		}
@@ -203,29 +203,29 @@ func (p *pass) decide() {
 		seen.Current = seen.Current && !r.ahead
 		return seen
 	}
-	last := p.world.Decided(r.id)
+	last := p.state.Decided(r.id)
 	// A Job that was made again unseen is to run again. Any other copy is updated, and keeps what it holds.
 	if last != nil && !last.Basis.Restored && p.template != nil && kinds.RunsOnce(p.template.Unstructured) && last.Basis.UID != p.template.GetUID() {
 		r.deleted = cmp.Or(r.deleted, last.Basis.UID)
 	}
 	if last != nil && p.template != nil && r.deleted != "" && r.deleted == last.Basis.UID && r.deleted != p.template.GetUID() {
-		p.world.Decide(r.id, nil, observed, p.now) // Its successor starts afresh.
+		p.state.Decide(r.id, nil, observed, p.now) // Its successor starts afresh.
 	}
 	if r.deleted != "" && last != nil && !last.Basis.Preserve {
 		r.replaced = r.deleted
 	}
 	r.deleted, p.replaced = "", r.replaced
 	p.onHub.Label = p.hubRules[r.id.Namespace].label
-	p.decision = p.world.DecideWithHub(p.onHub, r.id, p.template, observed, p.now)
+	p.decision = p.state.DecideWithHub(p.onHub, r.id, p.template, observed, p.now)
 	r.ahead = true
 	p.enqueueRelated(last, p.decision.Status)
 
 	if p.decision.Uncounted {
-		p.unlimitedBy = p.world.Quotas(r.id.Namespace)
+		p.unlimitedBy = p.state.Quotas(r.id.Namespace)
 	}
 	if p.stored != nil && p.decision.Scheduled().Reason != engine.ReasonRestoring {
 		p.invalidOverrides = slices.DeleteFunc(slices.Clone(p.stored.Status.Overrides), func(ref placement.Reference) bool {
-			override := p.world.Policy(engine.PolicyID(ref.Kind, r.id.Namespace, ref.Name))
+			override := p.state.Policy(engine.PolicyID(ref.Kind, r.id.Namespace, ref.Name))
 			return override == nil || override.Spec != nil
 		})
 	}

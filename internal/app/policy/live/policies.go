@@ -67,7 +67,7 @@ func (c *reconciler) replacePolicy(id engine.ID, obj client.Object) {
 	switch {
 	case s == nil:
 	case obj == nil:
-		c.world.RemovePolicy(id)
+		c.state.RemovePolicy(id)
 		c.enqueueAffected(s)
 		delete(c.policies, id)
 	case c.started:
@@ -81,14 +81,14 @@ func (c *reconciler) replacePolicy(id engine.ID, obj client.Object) {
 
 // enforce hands the policy to the engine, which must have the fleet by then.
 func (c *reconciler) enforce(s *policyState) {
-	c.world.SetPolicy(engine.NewPolicy(s.object))
+	c.state.SetPolicy(engine.NewPolicy(s.object))
 	c.useEffective(s)
 }
 
 // useEffective takes over the form of the policy that the engine has put in force.
 func (c *reconciler) useEffective(s *policyState) {
 	c.enqueueAffected(s)
-	s.policy = c.world.Policy(s.policy.ID)
+	s.policy = c.state.Policy(s.policy.ID)
 	c.enqueueSelectedBy(s.policy)
 }
 
@@ -123,7 +123,7 @@ func (c *reconciler) enqueueSelectedBy(p *engine.Policy) {
 
 // enqueueQuota does nothing for another kind of policy.
 func (c *reconciler) enqueueQuota(id engine.ID) {
-	if id.Kind == policy.KindFederatedResourceQuota && !c.world.Excludes(engine.QuotaCopies(id)) {
+	if id.Kind == policy.KindFederatedResourceQuota && !c.state.Excludes(engine.QuotaCopies(id)) {
 		c.enqueue(engine.QuotaCopies(id))
 	}
 }
@@ -159,8 +159,8 @@ func (c *reconciler) recordResults(r *record, results map[engine.ID]policyResult
 // policyResults returns the result of each policy that affects the template.
 func (p *pass) policyResults() map[engine.ID]policyResult {
 	results := map[engine.ID]policyResult{}
-	for _, contender := range p.decision.Contenders {
-		results[contender.ID] = policyResult{}
+	for _, matching := range p.decision.MatchingPolicies {
+		results[matching.ID] = policyResult{}
 	}
 	if id, claimed := engine.PolicyOf(p.id, p.status); claimed {
 		v := policyResult{applied: true, ineffective: strings.Join(p.decision.Ineffective, "; ")}
@@ -181,7 +181,7 @@ func (p *pass) policyResults() map[engine.ID]policyResult {
 	for _, ref := range p.invalidOverrides {
 		results[engine.PolicyID(ref.Kind, p.id.Namespace, ref.Name)] = policyResult{}
 	}
-	for _, o := range slices.Backward(p.decision.Orders) {
+	for _, o := range slices.Backward(p.decision.Works) {
 		if c := p.rendering.Copies[o.Cluster.Name]; c != nil && c.Err != nil {
 			results[c.Steps[len(c.Steps)-1].Policy] = policyResult{applied: true, reason: string(placement.StateOverrideFailed), message: o.Cluster.Name + ": " + c.Err.Error()}
 		}

@@ -29,10 +29,10 @@ type record struct {
 	unread client.ObjectKey
 	// former is the Placement under the template's other key, while it has yet to be deleted after a move, or nil.
 	former *placement.Placement
-	// sent is whether this process has given Copies its orders, and ahead whether it has made a decision since.
+	// sent is whether this process has given Copies its Works, and ahead whether it has made a decision since.
 	sent, ahead bool
 
-	// undecided is whether something has changed that may change the orders. statusDirtyAt is when the first outcome came that is not yet stored.
+	// undecided is whether something has changed that may change the Works. statusDirtyAt is when the first outcome came that is not yet stored.
 	undecided     bool
 	statusDirtyAt time.Time
 	// deleted is the UID of a template whose deletion is not yet decided on, and replaced that of the last one whose is.
@@ -130,7 +130,7 @@ func (c *reconciler) enqueueWaitingFor(id engine.ID) {
 	if len(c.waiting[id.Namespace]) == 0 {
 		return
 	}
-	for _, referrer := range c.world.Referrers(id) {
+	for _, referrer := range c.state.Referrers(id) {
 		if r := c.records[c.opts.PlacementKey(referrer)]; c.waiting[id.Namespace].Has(r) {
 			c.enqueueRecord(r)
 		}
@@ -167,8 +167,8 @@ func (c *reconciler) placementChanged(obj *placement.Placement, deleted bool) {
 		c.record(id).unread = key
 		c.enqueue(id)
 	case r.stored == nil || r.stored.UID != obj.UID:
-	case deleted && (!c.started || key != r.key && templateIsGone(c.world.Decided(r.id))): // To delete a tombstone gives its copies up.
-		c.world.Restore(r.id, nil)
+	case deleted && (!c.started || key != r.key && templateIsGone(c.state.Decided(r.id))): // To delete a tombstone gives its copies up.
+		c.state.SetDecision(r.id, nil)
 		r.stored = nil
 		c.enqueue(r.id)
 	case deleted && isProtected(obj) && isProtected(r.stored), !deleted && (restored || newer && obj.Generation < r.stored.Generation):
@@ -195,7 +195,7 @@ func (c *reconciler) restore(r *record, stored *placement.Placement) {
 	}
 	r.stored, r.gvk = stored, schema.FromAPIVersionAndKind(stored.Spec.APIVersion, stored.Spec.Kind)
 	r.cachedVersion = stored.ResourceVersion
-	c.world.Restore(r.id, engine.StatusOf(stored))
+	c.state.SetDecision(r.id, engine.StatusOf(stored))
 }
 
 func templateIsGone(status *placement.PlacementStatus) bool {

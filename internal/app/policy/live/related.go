@@ -25,14 +25,14 @@ func (p *pass) enqueueRelated(last, next *placement.PlacementStatus) {
 			p.enqueue(p.id.Dependency(ref))
 		}
 	}
-	if owner, _ := engine.PolicyOf(p.id, last); p.decision.Vacated && p.policies[owner] != nil {
+	if owner, _ := engine.PolicyOf(p.id, last); p.decision.LastWorkloadRemoved && p.policies[owner] != nil {
 		p.enqueueEvicted(p.policies[owner])
 	}
 	if shrunk(last, next) {
 		p.enqueueFailing()
 	}
 	if moved || p.id.GroupKind == engine.QuotaKind.GroupKind() {
-		for _, quota := range p.world.Quotas(p.id.Namespace) {
+		for _, quota := range p.state.Quotas(p.id.Namespace) {
 			p.enqueuePolicyStatus(quota)
 		}
 	}
@@ -44,7 +44,7 @@ func (p *pass) enqueueRelated(last, next *placement.PlacementStatus) {
 // enqueueEvicted is for the templates of a policy that may have stayed on a cluster for its workloads.
 func (p *pass) enqueueEvicted(s *policyState) {
 	for id := range s.results {
-		if status := p.world.Decided(id); status != nil && slices.ContainsFunc(status.Clusters, func(c placement.Copy) bool { return c.Role == placement.RoleEvicted }) {
+		if status := p.state.Decided(id); status != nil && slices.ContainsFunc(status.Clusters, func(c placement.Copy) bool { return c.Role == placement.RoleEvicted }) {
 			p.enqueue(id)
 		}
 	}

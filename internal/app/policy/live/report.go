@@ -91,7 +91,7 @@ func (c *reconciler) quotaStatus(s *policyState, quota *policy.FederatedResource
 		return next, nil
 	}
 	spec := s.policy.Spec.Quota
-	next.Overall, next.Placed = spec.Overall, c.world.Placed(s.policy.ID)
+	next.Overall, next.Placed = spec.Overall, c.state.Placed(s.policy.ID)
 	next.OverallUsed = next.Placed
 	if len(spec.StaticAssignments) > 0 {
 		next.OverallUsed = corev1.ResourceList{}

@@ -53,7 +53,7 @@ func (p *pass) buildStatus() {
 }
 
 func (p *pass) setCopyState(c *placement.Copy, last *placement.PlacementStatus) {
-	order, ordered := p.orders[c.Name]
+	order, ordered := p.works[c.Name]
 	if !ordered {
 		if c.LeftAt != nil {
 			c.State, c.Message = placement.StateUnreachable, "the cluster has left the fleet"
@@ -73,7 +73,7 @@ func (p *pass) setCopyState(c *placement.Copy, last *placement.PlacementStatus) 
 	switch held, is := p.held[c.Name]; {
 	case !is, c.Role == placement.RoleRetained && isFailure(c.State):
 	case held.State == placement.StateSuspended && had != nil && had.State != held.State && outcome.State == placement.StatePending && p.clusterIsReady(c.Name):
-		// Until the order has reached the cluster's worker, the last one may still repair the copy.
+		// Until the Work has reached the cluster's worker, the last one may still repair the copy.
 		c.State, c.Message = placement.StatePending, ""
 	default:
 		c.State, c.Message = held.State, held.Message
@@ -82,9 +82,9 @@ func (p *pass) setCopyState(c *placement.Copy, last *placement.PlacementStatus) 
 }
 
 func (p *pass) clusterIsReady(name string) bool {
-	orders := p.decision.Orders
-	n, found := slices.BinarySearchFunc(orders, name, func(o engine.Order, name string) int { return cmp.Compare(o.Cluster.Name, name) })
-	return found && orders[n].Cluster.Ready()
+	works := p.decision.Works
+	n, found := slices.BinarySearchFunc(works, name, func(o engine.Work, name string) int { return cmp.Compare(o.Cluster.Name, name) })
+	return found && works[n].Cluster.Ready()
 }
 
 // unchecked reports whether c is as it was before a restart, which has yet to look at it. That is not worth a write.
@@ -123,7 +123,7 @@ func appliedCondition(status *placement.PlacementStatus) metav1.Condition {
 		}
 		return metav1.Condition{Type: placement.ConditionApplied, Status: metav1.ConditionFalse, Reason: string(first.State), Message: message}
 	case len(retained) > 0:
-		message := "copies that may hold data stay on " + engine.Abridge(retained, len(retained), 4)
+		message := "copies that may hold data stay on " + engine.TruncateList(retained, len(retained), 4)
 		return metav1.Condition{Type: placement.ConditionApplied, Status: metav1.ConditionTrue, Reason: string(placement.RoleRetained), Message: message}
 	case status.Summary == "":
 		return metav1.Condition{Type: placement.ConditionApplied, Status: metav1.ConditionFalse, Reason: "NoCopies"}
@@ -146,7 +146,7 @@ func healthyCondition(status *placement.PlacementStatus) metav1.Condition {
 	}
 	switch {
 	case len(unhealthy) > 0:
-		return metav1.Condition{Type: placement.ConditionHealthy, Status: metav1.ConditionFalse, Reason: "Unhealthy", Message: "on " + engine.Abridge(unhealthy, len(unhealthy), 4)}
+		return metav1.Condition{Type: placement.ConditionHealthy, Status: metav1.ConditionFalse, Reason: "Unhealthy", Message: "on " + engine.TruncateList(unhealthy, len(unhealthy), 4)}
 	case !known:
 		return metav1.Condition{Type: placement.ConditionHealthy, Status: metav1.ConditionUnknown, Reason: "NotKnown"}
 	default:

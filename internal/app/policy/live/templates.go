@@ -110,7 +110,7 @@ func (c *reconciler) kindChanged(w *watchedKind, state controller.State) {
 
 func (c *reconciler) templateChanged(w *watchedKind, obj *unstructured.Unstructured, deleted bool) {
 	id := engine.ID{GroupKind: w.gvk.GroupKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
-	if c.world.Excludes(id) {
+	if c.state.Excludes(id) {
 		return
 	}
 	defer c.updateHubState(w, obj)
@@ -127,7 +127,7 @@ func (c *reconciler) templateChanged(w *watchedKind, obj *unstructured.Unstructu
 		return
 	}
 
-	template := &engine.Template{Unstructured: obj, Version: obj.GetResourceVersion(), Witnessed: w.synced}
+	template := &engine.Template{Unstructured: obj, Version: obj.GetResourceVersion(), EditObserved: w.synced}
 	if w.objects[id.Namespace] == nil {
 		w.objects[id.Namespace] = map[string]*engine.Template{}
 	}
@@ -135,9 +135,9 @@ func (c *reconciler) templateChanged(w *watchedKind, obj *unstructured.Unstructu
 	unchanged := old != nil && sameButForStatus(old.Unstructured, obj)
 	switch {
 	case old != nil && revision.Compare(template.Version, old.GetResourceVersion()) < 0:
-		template.Witnessed = false // A restore has taken it back. That is no edit, and the later versions no longer count.
+		template.EditObserved = false // A restore has taken it back. That is no edit, and the later versions no longer count.
 	case unchanged || old != nil && sameEdit(old.Unstructured, obj):
-		template.Version, template.Witnessed = old.Version, old.Witnessed
+		template.Version, template.EditObserved = old.Version, old.EditObserved
 	}
 	switch {
 	case unchanged:
@@ -155,7 +155,7 @@ func (c *reconciler) updateHubState(w *watchedKind, obj *unstructured.Unstructur
 	case engine.QuotaKind:
 		c.namespaceChanged(obj.GetNamespace())
 	case crdKind:
-		for _, gvk := range c.world.SetCRD(obj) {
+		for _, gvk := range c.state.SetCRD(obj) {
 			if defined := c.kinds[gvk]; defined != nil {
 				c.enqueueTemplatesOf(defined)
 			}
@@ -179,7 +179,7 @@ func sameEdit(a, b *unstructured.Unstructured) bool {
 
 func (c *reconciler) enqueueIfWanted(id engine.ID, template *engine.Template) {
 	if c.records[c.opts.PlacementKey(id)] != nil || c.opts.AllNamespaces && id.GroupKind == namespaceKind.GroupKind() ||
-		c.world.Selects(match.SubjectOf(template.Unstructured)) || len(c.world.Referrers(id)) > 0 {
+		c.state.Selects(match.SubjectOf(template.Unstructured)) || len(c.state.Referrers(id)) > 0 {
 		c.enqueue(id)
 	}
 }
@@ -220,7 +220,7 @@ func (c *reconciler) templateOf(r *record) (template *engine.Template, unknown *
 		versions = slices.Insert(versions, 0, c.watch(r.gvk))
 	}
 	for _, w := range versions {
-		if template := w.get(r.id); w.synced && template != nil && c.world.Selects(match.SubjectOf(template.Unstructured)) {
+		if template := w.get(r.id); w.synced && template != nil && c.state.Selects(match.SubjectOf(template.Unstructured)) {
 			r.gvk = w.gvk
 			return template, nil
 		}
@@ -245,7 +245,7 @@ func (c *reconciler) dropUnusedKinds() {
 	for _, r := range c.records {
 		used[r.gvk] = true
 		used[crdKind] = used[crdKind] || kinds.Custom(r.id.GroupKind)
-		if status := c.world.Decided(r.id); status != nil {
+		if status := c.state.Decided(r.id); status != nil {
 			for _, ref := range status.Dependencies {
 				used[corev1.SchemeGroupVersion.WithKind(ref.Kind)] = true
 			}

@@ -25,7 +25,7 @@ func (c *reconciler) setUnreadable(kind string, state controller.State) {
 
 // unreadableInput is not empty if something that the last decision went by is missing, and may only be unreadable.
 func (p *pass) unreadableInput() string {
-	last := p.world.Decided(p.id)
+	last := p.state.Decided(p.id)
 	if last == nil || p.template == nil && p.record.deleted != "" {
 		return ""
 	}

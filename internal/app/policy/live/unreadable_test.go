@@ -21,9 +21,9 @@ func TestAnUnreadableObjectHoldsTheTemplatesThatMayDependOnIt(t *testing.T) {
 		placementKind:                {Clusters: []placement.Copy{{Name: "east", Role: placement.RoleDependency}}},
 	} {
 		t.Run(kind, func(t *testing.T) {
-			c := &reconciler{world: engine.NewWorld(engine.Options{}), unreadable: map[string]string{}}
+			c := &reconciler{state: engine.NewState(engine.Options{}), unreadable: map[string]string{}}
 			p := &pass{reconciler: c, record: &record{}, id: engine.ID{Namespace: "app", Name: "a"}}
-			c.world.Restore(p.id, last)
+			c.state.SetDecision(p.id, last)
 			unread := controller.State{Health: cache.Health{Unread: &client.ObjectKey{Namespace: "app", Name: "p"}, Invalid: errors.New("app/p: not a number")}}
 
 			c.setUnreadable(policy.KindClusterOverridePolicy, unread)

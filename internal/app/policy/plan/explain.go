@@ -63,7 +63,7 @@ func (r *Result) explain(t *engine.Planned) explanation {
 	e := explanation{id: t.ID, Group: t.ID.Group, Kind: t.ID.Kind, Namespace: t.ID.Namespace, Name: t.ID.Name}
 	if t.Status == nil {
 		e.Reason, e.Message = "NotPlaced", "no policy selects it, and nothing that is placed needs it"
-		if r.world.Excludes(t.ID) {
+		if r.state.Excludes(t.ID) {
 			e.Message = "its kind or its namespace is never propagated"
 		}
 		return e
@@ -73,18 +73,18 @@ func (r *Result) explain(t *engine.Planned) explanation {
 	if claimed {
 		e.Policy = winner.String()
 	}
-	for _, contender := range t.Contenders {
-		if contender.ID == winner {
-			e.MatchedBy = describePrecision(contender.Precision)
+	for _, matching := range t.MatchingPolicies {
+		if matching.ID == winner {
+			e.MatchedBy = describePrecision(matching.Precision)
 		} else {
-			e.Lost = append(e.Lost, lostPolicy{Policy: contender.ID.String(), Why: contender.LostTo(winner, t.Contenders)})
+			e.Lost = append(e.Lost, lostPolicy{Policy: matching.ID.String(), Why: matching.LostTo(winner, t.MatchingPolicies)})
 		}
 	}
-	for _, referrer := range slices.SortedFunc(slices.Values(r.world.Referrers(t.ID)), engine.ID.Compare) {
+	for _, referrer := range slices.SortedFunc(slices.Values(r.state.Referrers(t.ID)), engine.ID.Compare) {
 		e.NeededBy = append(e.NeededBy, referrer.String())
 	}
-	for _, order := range t.Orders {
-		e.Clusters = append(e.Clusters, explainOrder(t, order))
+	for _, order := range t.Works {
+		e.Clusters = append(e.Clusters, explainWork(t, order))
 	}
 	return e
 }
@@ -100,7 +100,7 @@ func describePrecision(precision match.Precision) string {
 	}
 }
 
-func explainOrder(t *engine.Planned, order engine.Order) chosenCluster {
+func explainWork(t *engine.Planned, order engine.Work) chosenCluster {
 	p, _ := placementOf(t, order)
 	c := chosenCluster{Name: order.Cluster.Name, Role: order.Role, Replicas: order.Replicas, Why: whyChosen(t, order), Held: cmp.Or(order.Message, p.Held)}
 	rendered := t.Copies[c.Name]
@@ -118,7 +118,7 @@ func explainOrder(t *engine.Planned, order engine.Order) chosenCluster {
 	return c
 }
 
-func whyChosen(t *engine.Planned, order engine.Order) string {
+func whyChosen(t *engine.Planned, order engine.Work) string {
 	switch {
 	case order.Role == placement.RoleDependency:
 		return "something that needs it is placed there"

@@ -53,7 +53,7 @@ func (in *input) addHub(ctx context.Context, hub client.Reader) error {
 	if err := h.each(ctx, placement.SchemeGroupVersion.WithKind("Placement"), metav1.NamespaceAll, h.readPlacement); err != nil {
 		return err
 	}
-	if err := in.fillWorld(); err != nil { // That decides which form of each policy is in force.
+	if err := in.fillState(); err != nil { // That decides which form of each policy is in force.
 		return err
 	}
 	h.wantSelected()
@@ -120,7 +120,7 @@ func (h *hubReader) readPlacement(obj *unstructured.Unstructured) error {
 		return err
 	}
 	if id, ok := h.opts.TemplateOf(record); ok {
-		h.world.Restore(id, engine.StatusOf(record))
+		h.state.SetDecision(id, engine.StatusOf(record))
 		h.restored = append(h.restored, id)
 		h.want(schema.FromAPIVersionAndKind(record.Spec.APIVersion, record.Spec.Kind), id.Namespace)
 		for _, dependency := range record.Status.Dependencies {
@@ -183,7 +183,7 @@ func (h *hubReader) readTemplate(obj *unstructured.Unstructured) error {
 		return nil
 	}
 	given.SetUID(obj.GetUID()) // It breaks ties.
-	last := h.world.Decided(id)
+	last := h.state.Decided(id)
 	if last == nil || !content.CoversMetadata(obj, given) || !content.Covers(content.Body(obj.Object), content.Body(given.Object)) {
 		return nil
 	}
@@ -192,7 +192,7 @@ func (h *hubReader) readTemplate(obj *unstructured.Unstructured) error {
 	ofFile, errFile := engine.EditOf(given)
 	if unedited := *last; last.Basis.Edit == ofHub {
 		unedited.Basis.Edit = ofFile
-		h.world.Restore(id, &unedited)
+		h.state.SetDecision(id, &unedited)
 	}
 	return errors.Join(errHub, errFile)
 }
@@ -206,7 +206,7 @@ func (h *hubReader) markUnedited() error {
 		}
 	}
 	for id, obj := range h.templates {
-		if _, given := h.given[id]; given || h.world.Decided(id) != nil {
+		if _, given := h.given[id]; given || h.state.Decided(id) != nil {
 			continue
 		}
 		subject := match.SubjectOf(obj)
@@ -218,7 +218,7 @@ func (h *hubReader) markUnedited() error {
 			if err != nil {
 				return fmt.Errorf("%s on the hub: %w", id, err)
 			}
-			h.world.Restore(id, &placement.PlacementStatus{Basis: placement.Basis{Edit: edit}})
+			h.state.SetDecision(id, &placement.PlacementStatus{Basis: placement.Basis{Edit: edit}})
 		}
 	}
 	return nil

@@ -20,7 +20,7 @@ import (
 // input gathers what is to be planned.
 type input struct {
 	opts  Options
-	world *engine.World
+	state *engine.State
 	// mapper is nil offline.
 	mapper meta.RESTMapper
 	scopes map[schema.GroupKind]scope

@@ -35,7 +35,7 @@ type Result struct {
 	// Failures are the policies that cannot be met and the overrides that fail.
 	Failures []error
 
-	world     *engine.World
+	state     *engine.State
 	templates []engine.Planned
 }
 
@@ -56,7 +56,7 @@ func Make(documents []yaml.Document, opts Options) (*Result, error) {
 	if err := in.addDocuments(documents); err != nil {
 		return nil, err
 	}
-	if err := in.fillWorld(); err != nil {
+	if err := in.fillState(); err != nil {
 		return nil, err
 	}
 	return in.plan(), nil
@@ -81,15 +81,15 @@ func newInput(opts Options) *input {
 		opts.Now = time.Now()
 	}
 	return &input{
-		opts: opts, world: engine.NewWorld(opts.Options),
+		opts: opts, state: engine.NewState(opts.Options),
 		given: map[engine.ID]yaml.Document{}, clusters: map[string]*cluster{},
 		policies: map[engine.ID]*loadedPolicy{}, templates: map[engine.ID]*unstructured.Unstructured{},
 	}
 }
 
 func (in *input) plan() *Result {
-	r := &Result{world: in.world, templates: in.planOrphans()}
-	r.templates = append(r.templates, in.world.Plan(slices.Collect(maps.Values(in.templates)), in.opts.Now)...)
+	r := &Result{state: in.state, templates: in.planOrphans()}
+	r.templates = append(r.templates, in.state.Plan(slices.Collect(maps.Values(in.templates)), in.opts.Now)...)
 	r.templates = slices.DeleteFunc(r.templates, func(t engine.Planned) bool {
 		_, given := in.given[t.ID]
 		return !given && t.Status == nil
@@ -97,16 +97,16 @@ func (in *input) plan() *Result {
 	slices.SortFunc(r.templates, func(a, b engine.Planned) int { return a.ID.Compare(b.ID) })
 
 	in.warnOfPolicies()
-	orders := 0
+	works := 0
 	for _, t := range r.templates {
-		orders += len(t.Orders)
+		works += len(t.Works)
 	}
-	r.Placements = make([]Placement, 0, orders)
+	r.Placements = make([]Placement, 0, works)
 	for n := range r.templates {
 		t := &r.templates[n]
 		r.Failures = append(r.Failures, t.Failures()...)
 		in.warnOfTemplate(t)
-		for _, order := range t.Orders {
+		for _, order := range t.Works {
 			if p, placed := placementOf(t, order); placed {
 				r.Placements = append(r.Placements, p)
 			}
@@ -116,22 +116,22 @@ func (in *input) plan() *Result {
 	return r
 }
 
-func (in *input) fillWorld() error {
+func (in *input) fillState() error {
 	members := 0
 	for _, name := range slices.Sorted(maps.Keys(in.clusters)) {
 		if c := in.clusters[name]; c.Status.State == stateUnregistered {
 			in.warnings.add("cluster "+name, "not in the fleet, since the state is Unregistered")
 		} else {
-			in.world.SetCluster(engine.NewCluster(c.KubernetesCluster, c.offline), in.opts.Now)
+			in.state.SetCluster(engine.NewCluster(c.KubernetesCluster, c.offline), in.opts.Now)
 			members++
 		}
 	}
 	for _, p := range in.policies {
 		if p.onHub != nil {
-			in.world.SetPolicy(p.onHub)
+			in.state.SetPolicy(p.onHub)
 		}
-		in.world.SetPolicy(p.Policy)
-		p.Policy = cmp.Or(in.world.Policy(p.ID), p.Policy)
+		in.state.SetPolicy(p.Policy)
+		p.Policy = cmp.Or(in.state.Policy(p.ID), p.Policy)
 	}
 	switch {
 	case members > 0:
@@ -146,8 +146,8 @@ func (in *input) fillWorld() error {
 // planOrphans decides about the Placements that have outlived their templates, which the engine's plan leaves out.
 func (in *input) planOrphans() (gone []engine.Planned) {
 	for _, id := range in.restored {
-		if in.templates[id] == nil && in.world.QuotaOf(id) == nil {
-			decision := in.world.Decide(id, nil, func(string) engine.Observation { return engine.Observation{} }, in.opts.Now)
+		if in.templates[id] == nil && in.state.QuotaOf(id) == nil {
+			decision := in.state.Decide(id, nil, func(string) engine.Observation { return engine.Observation{} }, in.opts.Now)
 			gone = append(gone, engine.Planned{ID: id, Decision: decision, Rendering: decision.Render()})
 		}
 	}
@@ -155,7 +155,7 @@ func (in *input) planOrphans() (gone []engine.Planned) {
 }
 
 // placementOf leaves out what is removed, fails, or is held by more than a suspension or an outage.
-func placementOf(t *engine.Planned, order engine.Order) (p Placement, placed bool) {
+func placementOf(t *engine.Planned, order engine.Work) (p Placement, placed bool) {
 	rendered := t.Copies[order.Cluster.Name]
 	if rendered == nil || rendered.Err != nil {
 		return p, false

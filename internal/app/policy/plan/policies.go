@@ -79,7 +79,7 @@ func loadPolicy(obj client.Object, err error) (*loadedPolicy, error) {
 	return &loadedPolicy{Policy: engine.NewPolicy(obj), object: obj}, nil
 }
 
-// propagation returns the empty spec for a policy of another kind, or with no valid form.
+// propagation returns the empty spec for a policy of another kind, or with no valid spec.
 func (p *loadedPolicy) propagation() *policy.PropagationSpec {
 	if p.Spec == nil || p.Spec.Propagation == nil {
 		return &policy.PropagationSpec{}

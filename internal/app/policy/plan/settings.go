@@ -40,9 +40,9 @@ func (h *hubReader) readSettings(ctx context.Context) (err error) {
 		}
 	}
 	if custom {
-		read(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"), metav1.NamespaceAll, func(crd *unstructured.Unstructured) { h.world.SetCRD(crd) })
+		read(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"), metav1.NamespaceAll, func(crd *unstructured.Unstructured) { h.state.SetCRD(crd) })
 	}
-	runsJobs, barred, labels := false, sets.New[string](), map[string]string{}
+	runsJobs, podsForbidden, labels := false, sets.New[string](), map[string]string{}
 	if batch {
 		probed := false
 		read(batchv1.SchemeGroupVersion.WithKind("Job"), h.opts.ClusterNamespace, func(job *unstructured.Unstructured) {
@@ -56,8 +56,8 @@ func (h *hubReader) readSettings(ctx context.Context) (err error) {
 	}
 	if runsJobs {
 		read(engine.QuotaKind, metav1.NamespaceAll, func(quota *unstructured.Unstructured) {
-			if kinds.BarsPods(quota) {
-				barred.Insert(quota.GetNamespace())
+			if kinds.ForbidsPods(quota) {
+				podsForbidden.Insert(quota.GetNamespace())
 			}
 		})
 	}
@@ -67,7 +67,7 @@ func (h *hubReader) readSettings(ctx context.Context) (err error) {
 		})
 	}
 	for namespace := range withPods {
-		h.world.SetHub(namespace, engine.Hub{Label: labels[namespace], RunsJobs: runsJobs && !barred.Has(namespace)})
+		h.state.SetHub(namespace, engine.Hub{Label: labels[namespace], RunsJobs: runsJobs && !podsForbidden.Has(namespace)})
 	}
 	return err
 }

@@ -145,7 +145,7 @@ func (e explanation) describe(line func(format string, args ...any)) {
 		c.describe(line)
 	}
 	for _, left := range e.Left {
-		line("  left: %s: %s", engine.Abridge(left.Clusters, left.Count, left.Count), left.Why)
+		line("  left: %s: %s", engine.TruncateList(left.Clusters, left.Count, left.Count), left.Why)
 	}
 }
 

@@ -37,14 +37,14 @@ func (w *warnings) addSingle(line string) { w.messages = append(w.messages, line
 func (w *warnings) lines() (lines []string) {
 	for _, message := range w.messages {
 		if subjects := w.subjects[message]; subjects != nil {
-			message = abridge(subjects) + ": " + message
+			message = truncateList(subjects) + ": " + message
 		}
 		lines = append(lines, message)
 	}
 	return lines
 }
 
-func abridge(names []string) string { return engine.Abridge(names, len(names), few) }
+func truncateList(names []string) string { return engine.TruncateList(names, len(names), few) }
 
 func (in *input) warnOfPolicies() {
 	idle := in.unusedPolicies()
@@ -55,15 +55,15 @@ func (in *input) warnOfPolicies() {
 			in.warnings.add(id.String(), fmt.Sprintf("not valid, so it has no effect on the hub: %v", p.Invalid.ToAggregate()))
 			continue
 		case len(p.Invalid) > 0:
-			in.warnings.add(id.String(), fmt.Sprintf("not valid, so its last valid form holds: %v", p.Invalid.ToAggregate()))
+			in.warnings.add(id.String(), fmt.Sprintf("not valid, so its last valid spec stays in effect: %v", p.Invalid.ToAggregate()))
 		case p.Refused != nil:
 			in.warnings.add(id.String(), p.Refused.Message)
 		case p.Spec.Quota == nil: // A quota's unknown clusters are among the notes on its copies.
-			for _, sentence := range in.world.UnknownClusters(p.Policy) {
+			for _, sentence := range in.state.UnknownClusters(p.Policy) {
 				in.warnings.add(id.String(), sentence)
 			}
 		}
-		if overuse := in.world.Overuse(id); overuse != "" {
+		if overuse := in.state.Overuse(id); overuse != "" {
 			in.warnings.add(id.String(), overuse)
 		}
 		for _, sentence := range p.Ineffective {
@@ -114,7 +114,7 @@ func (in *input) whyNotPlaceable(id engine.ID) string {
 		return ""
 	case engine.ExcludesKind(id.GroupKind):
 		return "of a kind that is never propagated"
-	case in.world.Excludes(id):
+	case in.state.Excludes(id):
 		return "in a namespace that is never propagated"
 	case kinds.Derived(obj):
 		return "made by a cluster's own controllers, and never propagated"
@@ -144,13 +144,13 @@ func (in *input) warnOfTemplate(t *engine.Planned) {
 	if t.AlsoOnHub != "" {
 		in.warnings.add(subject, t.AlsoOnHub)
 	}
-	in.warnOfOrders(t)
+	in.warnOfWorks(t)
 }
 
-func (in *input) warnOfOrders(t *engine.Planned) {
+func (in *input) warnOfWorks(t *engine.Planned) {
 	var held warnings
 	var removed, released []string
-	for _, order := range t.Orders {
+	for _, order := range t.Works {
 		name := order.Cluster.Name
 		switch p, placed := placementOf(t, order); {
 		case placed && p.Held != "":

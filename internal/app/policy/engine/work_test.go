@@ -4,7 +4,7 @@ import "testing"
 
 const suspendedOnA = "suspension: {dispatchingOnClusters: {clusterNames: [a]}}"
 
-func TestOrders(t *testing.T) {
+func TestWorks(t *testing.T) {
 	const preserves, overwrites = "preserveResourcesOnDeletion: true", "conflictResolution: Overwrite"
 	conflict := func(value string) doc {
 		return web(1).meta("annotations: {work.karmada.io/conflict-resolution: " + value + "}")

@@ -27,32 +27,32 @@ const (
 	Retain
 )
 
-// Guards are checked against the member's copy at the time of the write, since it may have changed since it was last seen.
-type Guards struct {
-	// SpareData and SpareFinished stop the Delete of a move from removing a copy that holds data, or has finished.
-	SpareData, SpareFinished bool
+// Preconditions are checked against the member's copy at the time of the write, since it may have changed since it was last seen.
+type Preconditions struct {
+	// KeepData and KeepFinished stop the Delete of a move from removing a copy that holds data, or has finished.
+	KeepData, KeepFinished bool
 	// Started keeps an Apply from making a Job or a Pod again.
 	Started bool
 }
 
-// Order is what is to be done on one cluster.
-type Order struct {
+// Work is what is to be done on one cluster.
+type Work struct {
 	Cluster *Cluster
 	Role    placement.Role
 	// These come from the cluster's placement.Copy.
 	Replicas, RaiseTo, Completions *int32
 	Action                         Action
-	Guards
+	Preconditions
 	// State and Message say why a copy is held.
 	State   placement.State
 	Message string
 }
 
-func (o *Order) hold(state placement.State, message string) {
+func (o *Work) hold(state placement.State, message string) {
 	o.Action, o.State, o.Message = Hold, state, message
 }
 
-// record turns the copies into the status and the orders, and stores the decision in the World.
+// record turns the copies into the status and the Works, and stores the decision in the State.
 func (d *decider) record() {
 	var labels []string
 	purging, awaited := d.purging(), d.awaitsOthers()
@@ -69,7 +69,7 @@ func (d *decider) record() {
 		if d.Cluster(name) == nil || c.LeftAt != nil || c.Role == placement.RoleAvoided {
 			continue
 		}
-		d.Orders = append(d.Orders, d.order(c, purging))
+		d.Works = append(d.Works, d.order(c, purging))
 		switch {
 		case c.Role == placement.RolePlaced && c.Replicas != nil:
 			labels = append(labels, fmt.Sprint(name, ":", *c.Replicas))
@@ -77,15 +77,15 @@ func (d *decider) record() {
 			labels = append(labels, name)
 		}
 	}
-	d.Status.Summary = Abridge(labels, len(labels), 4)
+	d.Status.Summary = TruncateList(labels, len(labels), 4)
 
 	d.reserve()
 	claimed := d.template != nil && (d.Status.Policy != nil || d.spec != nil)
 	if !claimed && len(d.copies) == 0 && len(d.Status.Notes) == 0 {
 		d.Status = nil
 	}
-	d.Restore(d.id, d.Status)
-	d.Vacated = d.workloads.vacated(d.id, d.previous)
+	d.SetDecision(d.id, d.Status)
+	d.LastWorkloadRemoved = d.workloads.lastWorkloadRemoved(d.id, d.previous)
 }
 
 // purging names a cluster whose evicted copy must be gone before a new one is made.
@@ -100,11 +100,11 @@ func (d *decider) purging() (cluster string) {
 	return cluster
 }
 
-func (d *decider) orderFor(c *placement.Copy) Order {
-	return Order{Cluster: d.Cluster(c.Name), Role: c.Role, Replicas: c.Replicas, RaiseTo: c.RaiseTo, Completions: c.Completions, Action: Apply, Guards: Guards{Started: c.Started}}
+func (d *decider) orderFor(c *placement.Copy) Work {
+	return Work{Cluster: d.Cluster(c.Name), Role: c.Role, Replicas: c.Replicas, RaiseTo: c.RaiseTo, Completions: c.Completions, Action: Apply, Preconditions: Preconditions{Started: c.Started}}
 }
 
-func (d *decider) order(c *placement.Copy, purging string) Order {
+func (d *decider) order(c *placement.Copy, purging string) Work {
 	o, need := d.orderFor(c), d.needs[c.Name]
 	switch {
 	case d.Status.Basis.Restored:
@@ -112,7 +112,7 @@ func (d *decider) order(c *placement.Copy, purging string) Order {
 	case c.Role == placement.RoleRetained:
 		o.hold(placement.StateHeld, "it may hold data, so it stays until the template is deleted; to give it up sooner, delete it on the cluster")
 		o.Action = Retain
-	case c.Role == placement.RolePlaced && c.Finished == kinds.Vanished:
+	case c.Role == placement.RolePlaced && c.Finished == kinds.OutcomeUnknown:
 		o.hold(placement.StateFailed, fmt.Sprintf("it was deleted on the cluster and may have run; to run it again, give the annotation %s a new value", placement.RescheduleAnnotation))
 	case c.Role == placement.RolePlaced && c.Finished != "":
 		o.hold(placement.StateApplied, "it has ended, and is not made again")
@@ -121,7 +121,7 @@ func (d *decider) order(c *placement.Copy, purging string) Order {
 	case c.Role == placement.RoleRemoving && (d.Status.Basis.Preserve || c.Preserve):
 		o.Action = Release
 	case c.Role == placement.RoleRemoving:
-		o.Action, o.SpareData, o.SpareFinished = Delete, d.template != nil, d.runsOnce && c.Eviction != nil
+		o.Action, o.KeepData, o.KeepFinished = Delete, d.template != nil, d.runsOnce && c.Eviction != nil
 	case c.Role == placement.RoleEvicted:
 		o.hold(placement.StateHeld, d.whyEvictedStays(c))
 	case o.Cluster.placeholder:

@@ -25,8 +25,8 @@ type Options struct {
 	AllNamespaces bool
 }
 
-// World is the clusters, the policies and the decisions that have been made. It is not safe for concurrent use.
-type World struct {
+// State is the clusters, the policies and the decisions that have been made. It is not safe for concurrent use.
+type State struct {
 	opts     Options
 	clusters []*Cluster // by name
 	// recovered has the clusters that have just come back from an outage, and when.
@@ -47,9 +47,9 @@ type World struct {
 	workloads    workloadCounts
 }
 
-// NewWorld returns a World with no clusters, policies or decisions.
-func NewWorld(opts Options) *World {
-	return &World{
+// NewState returns a State with no clusters, policies or decisions.
+func NewState(opts Options) *State {
+	return &State{
 		opts: opts, recovered: map[string]time.Time{}, policies: map[ID]*Policy{}, quotas: map[string]map[ID]*Policy{},
 		decisions: map[ID]*placement.PlacementStatus{}, referrers: map[ID]sets.Set[ID]{}, usageTracker: newUsageTracker(), workloads: workloadCounts{},
 		refused: sets.New[ID](), scalePaths: map[schema.GroupVersionKind]string{}, hubs: map[string]Hub{},
@@ -61,19 +61,19 @@ type Change int
 
 // The changes.
 const (
-	Nothing Change = iota
+	NoChange Change = iota
 	// Capacity affects only the decisions that have failed.
 	Capacity
-	Anything
+	AnyChange
 )
 
 // SetCluster adds or replaces a cluster.
-func (w *World) SetCluster(c *Cluster, now time.Time) Change {
+func (w *State) SetCluster(c *Cluster, now time.Time) Change {
 	n, found := w.findCluster(c.Name)
 	if !found {
 		w.clusters = slices.Insert(w.clusters, n, c)
 		w.retryRefused()
-		return Anything
+		return AnyChange
 	}
 	old := w.clusters[n]
 	w.clusters[n] = c
@@ -81,47 +81,47 @@ func (w *World) SetCluster(c *Cluster, now time.Time) Change {
 	if c.Ready() && !old.downSince.IsZero() && now.Sub(old.downSince) > recoveryTime {
 		w.recovered[c.Name] = now.Truncate(time.Second)
 	}
-	change := Nothing
+	change := NoChange
 	if !maps.Equal(old.free, c.free) {
 		w.usageTracker.expire(c.Name, now.Add(-startUpTime))
 		change = Capacity
 	}
 	if !c.sameButForCapacity(old) {
-		change = Anything
+		change = AnyChange
 		w.retryRefused()
 	}
 	return change
 }
 
 // RemoveCluster removes a cluster that has left the fleet.
-func (w *World) RemoveCluster(name string) Change {
+func (w *State) RemoveCluster(name string) Change {
 	n, found := w.findCluster(name)
 	if !found {
-		return Nothing
+		return NoChange
 	}
 	w.clusters = slices.Delete(w.clusters, n, n+1)
 	delete(w.usageTracker.reserved, name)
-	return Anything
+	return AnyChange
 }
 
 // Cluster returns the named cluster, or nil if it is not in the fleet.
-func (w *World) Cluster(name string) *Cluster {
+func (w *State) Cluster(name string) *Cluster {
 	if n, found := w.findCluster(name); found {
 		return w.clusters[n]
 	}
 	return nil
 }
 
-func (w *World) findCluster(name string) (int, bool) {
+func (w *State) findCluster(name string) (int, bool) {
 	return slices.BinarySearchFunc(w.clusters, name, func(c *Cluster, name string) int { return cmp.Compare(c.Name, name) })
 }
 
 // Policy returns a policy as it is in force, or nil if there is none.
-func (w *World) Policy(id ID) *Policy { return w.policies[id] }
+func (w *State) Policy(id ID) *Policy { return w.policies[id] }
 
 // SetPolicy adds or replaces a policy, valid or not. One that is being deleted counts as gone.
 // An edit is judged against the fleet, so the clusters must be set first.
-func (w *World) SetPolicy(written *Policy) {
+func (w *State) SetPolicy(written *Policy) {
 	p := w.effectivePolicy(written, w.policies[written.ID])
 	if w.RemovePolicy(p.ID); p.meta.DeletionTimestamp != nil {
 		return
@@ -143,7 +143,7 @@ func (w *World) SetPolicy(written *Policy) {
 }
 
 // RemovePolicy removes a policy, if it exists.
-func (w *World) RemovePolicy(id ID) {
+func (w *State) RemovePolicy(id ID) {
 	p := w.policies[id]
 	if p == nil {
 		return
@@ -158,16 +158,16 @@ func (w *World) RemovePolicy(id ID) {
 }
 
 // Selects reports whether a propagation policy selects the subject.
-func (w *World) Selects(subject match.Subject) bool { return len(w.contenders(subject)) > 0 }
+func (w *State) Selects(subject match.Subject) bool { return len(w.matchingPolicies(subject)) > 0 }
 
 // Decided returns the last decision about a template, which the caller must not change, or nil.
-func (w *World) Decided(id ID) *placement.PlacementStatus { return w.decisions[id] }
+func (w *State) Decided(id ID) *placement.PlacementStatus { return w.decisions[id] }
 
 // Referrers returns the templates that have id as a dependency.
-func (w *World) Referrers(id ID) []ID { return w.referrers[id].UnsortedList() }
+func (w *State) Referrers(id ID) []ID { return w.referrers[id].UnsortedList() }
 
-// Restore stores a decision that was made earlier, or forgets the template's decision if status is nil.
-func (w *World) Restore(id ID, status *placement.PlacementStatus) {
+// SetDecision stores a decision that was made earlier, or forgets the template's decision if status is nil.
+func (w *State) SetDecision(id ID, status *placement.PlacementStatus) {
 	if old := w.decisions[id]; old != nil {
 		w.usageTracker.count(id, old, -1)
 		w.workloads.count(id, old, -1)
@@ -194,7 +194,7 @@ func (w *World) Restore(id ID, status *placement.PlacementStatus) {
 }
 
 // Excludes reports whether an object of this name can never be a template.
-func (w *World) Excludes(id ID) bool {
+func (w *State) Excludes(id ID) bool {
 	namespace := id.Namespace
 	if id.GroupKind == namespaceKind {
 		namespace = id.Name

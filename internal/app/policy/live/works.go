@@ -12,17 +12,17 @@ import (
 	"github.com/skein/skein/internal/app/policy/kinds"
 )
 
-// makeOrders holds back the copies that cannot be rendered, and those whose Namespace or dependencies have not arrived.
-func (p *pass) makeOrders() {
-	p.orders, p.held = map[string]Order{}, map[string]Outcome{}
+// makeWorks holds back the copies that cannot be rendered, and those whose Namespace or dependencies have not arrived.
+func (p *pass) makeWorks() {
+	p.works, p.held = map[string]Work{}, map[string]Outcome{}
 	p.waiting.remove(p.record)
-	for _, o := range p.decision.Orders {
+	for _, o := range p.decision.Works {
 		cluster := o.Cluster.Name
 		state, message := o.State, o.Message
 		if o.Action == engine.Apply {
 			state, message = p.blockedReason(cluster)
 		}
-		order := Order{Action: o.Action, GVK: p.gvk, ReplicasPath: p.decision.Status.Basis.ReplicasPath, Guards: o.Guards}
+		order := Work{Action: o.Action, GVK: p.gvk, ReplicasPath: p.decision.Status.Basis.ReplicasPath, Preconditions: o.Preconditions}
 		switch {
 		case o.Action == engine.Retain:
 			p.held[cluster] = Outcome{State: state, Message: message}
@@ -34,7 +34,7 @@ func (p *pass) makeOrders() {
 			order.Object, order.Template, order.Replaces, order.Overwrite = p.rendering.Copies[cluster].Object, basis.UID, p.replaced, basis.Overwrite
 			order.RaiseTo = ptr.Deref(o.RaiseTo, 0)
 		}
-		p.orders[cluster] = order
+		p.works[cluster] = order
 	}
 }
 
@@ -86,7 +86,7 @@ func (p *pass) awaitsNamespace(cluster string) bool {
 	case !r.sent:
 		return true
 	}
-	placed := copyOn(p.world.Decided(id), cluster)
+	placed := copyOn(p.state.Decided(id), cluster)
 	outcome := p.copies.Outcome(id, cluster, nil)
 	return placed != nil && placed.Role == placement.RolePlaced && outcome.State == placement.StatePending && outcome.Copy == nil
 }
