@@ -102,7 +102,7 @@ func faults() []fault {
 			"snapshot": shows("Stale", "InvalidObject").and(restServed),
 			"policy":   carried, "search": carried, "broker": carried,
 		}},
-		{name: "rotation", title: "A rotation", inject: rotate, served: both, never: "Unauthorized", outcomes: map[string]outcome{
+		{name: "rotation", title: "A rotation", inject: rotate, served: both, outcomes: map[string]outcome{
 			"":       {words: "goes on"},
 			"broker": {words: "does not apply: it reads no cluster Secret", inapplicable: true},
 		}},
@@ -216,7 +216,8 @@ func breakObjects(r *rig) func() {
 	return func() { set("3s") }
 }
 
-// rotate returns once the server refuses the old token.
+// rotate returns once the server refuses the old token. That is revoked as soon as the Secret is written,
+// so a way may meet a 401 before it has read the new one.
 func rotate(r *rig) func() {
 	old := r.accountOf(r.sick)
 	r.must(r.sick.Rotate(r.Context()))
