@@ -87,6 +87,7 @@ check-monitoring: ## Test the alert rules and the dashboard's queries
 check-release: ## Install HEAD with go get, go install and from release archives, and run each; slow
 	ci/check-release
 
+soak: export SKEIN_TEST_TIMEOUT ?= 2m
 soak: ## Run the chaos suite for 30 minutes, or for SOAK; SEED repeats a run
 	$(GO) test -v -count 1 -timeout 0 -run '^TestChaos$$' ./test/chaos -chaos.duration=$(SOAK) $(if $(SEED),-chaos.seed=$(SEED))
 

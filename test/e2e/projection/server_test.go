@@ -65,7 +65,7 @@ func (s *server) start() error {
 	if err := s.cmd.Start(); err != nil {
 		return err
 	}
-	err := wait.PollUntilContextTimeout(context.Background(), 25*time.Millisecond, await.Patience, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(context.Background(), 25*time.Millisecond, await.Timeout(), true, func(ctx context.Context) (bool, error) {
 		connection, err := new(net.Dialer).DialContext(ctx, "tcp", s.address)
 		return err == nil && connection.Close() == nil, nil
 	})
@@ -80,7 +80,7 @@ var badLogLines = regexp.MustCompile(`DATA RACE|panic|` + account + `\\*" cannot
 
 // stop fails unless SIGTERM ends the server cleanly, with none of badLogLines in its log.
 func (s *server) stop() error {
-	overdue := time.AfterFunc(await.Patience, func() { _ = s.cmd.Process.Signal(syscall.SIGQUIT) }) // Wait reports the outcome.
+	overdue := time.AfterFunc(await.Timeout(), func() { _ = s.cmd.Process.Signal(syscall.SIGQUIT) }) // Wait reports the outcome.
 	defer overdue.Stop()
 	err := errors.Join(s.cmd.Process.Signal(syscall.SIGTERM), s.cmd.Wait())
 	if found := badLogLines.FindString(s.log.String()); found != "" {

@@ -94,7 +94,7 @@ func (p *Process) Start(flags ...string) (err error) {
 	if err := p.cmd.Start(); err != nil {
 		return err
 	}
-	return wait.PollUntilContextTimeout(context.Background(), 25*time.Millisecond, await.Patience, true, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(context.Background(), 25*time.Millisecond, await.Timeout(), true, func(ctx context.Context) (bool, error) {
 		connection, err := new(net.Dialer).DialContext(ctx, "tcp", p.metrics)
 		return err == nil && connection.Close() == nil, nil
 	})

@@ -58,7 +58,7 @@ func (c client) write(method, path, format, body string) reply {
 }
 
 func (c client) send(method, path, contentType string, body []byte) reply {
-	ctx, cancel := context.WithTimeout(context.Background(), await.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), await.Timeout())
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, c.url+strings.ReplaceAll(path, " ", "+"), bytes.NewReader(body))
 	require.NoError(c.checker, err)

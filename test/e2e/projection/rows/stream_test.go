@@ -30,7 +30,7 @@ type stream struct {
 
 // watch takes a path that has a query, if only an empty one.
 func (r *fixture) watch(path string) *stream {
-	ctx, cancel := context.WithTimeout(r.t.Context(), await.Patience)
+	ctx, cancel := context.WithTimeout(r.t.Context(), await.Timeout())
 	r.t.Cleanup(cancel)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.url+path+"&watch=true", http.NoBody)
 	require.NoError(r.t, err)
