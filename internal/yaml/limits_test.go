@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/skein/skein/internal/testenv/suite"
 )
 
 func numbered(format string, count int) string {
@@ -42,6 +44,7 @@ func writeFile(t testing.TB, text string) string {
 func keepDocument(document, _ []byte) ([]byte, error) { return document, nil }
 
 func TestEveryReaderHasLimits(t *testing.T) {
+	suite.SkipIfShort(t)
 	readers := map[string]func(string) error{
 		"manifests":  func(text string) error { _, err := readText(text); return err },
 		"kubeconfig": func(text string) error { _, err := KubeconfigToJSON(strings.NewReader(text)); return err },
@@ -85,6 +88,7 @@ func TestDocumentsShareOneLimitOnAliases(t *testing.T) {
 }
 
 func TestOnlyAListMayExceedAnObjectsLimits(t *testing.T) {
+	suite.SkipIfShort(t)
 	const list = "apiVersion: v1\nkind: List\nitems:\n"
 	keys := numbered("    key%d: value\n", 200_000)
 	for name, text := range map[string]string{

@@ -183,7 +183,7 @@ func TestSlowOnlyAKindThatIsGoneLosesItsDocumentsAtARestart(t *testing.T) {
 	r.awaitIndexed("kubernetes-swan", "east/mute")
 }
 
-func TestALostNamespaceKeepsItsDocumentsAndHoldsUpNoOther(t *testing.T) {
+func TestSlowALostNamespaceKeepsItsDocumentsAndHoldsUpNoOther(t *testing.T) {
 	r := newUnjoinedFixture(t)
 	r.east.label("")
 	r.east.register(nil, "$ns", "$ns-lost")
