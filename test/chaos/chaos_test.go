@@ -151,8 +151,9 @@ func (r *rig) allAreReady() error {
 	return nil
 }
 
-// steadyPolls is how often a count of goroutines must repeat before others are compared with it.
-const steadyPolls = 4
+// steadyPolls is how often a count of goroutines must be seen before others are compared with it.
+// That need not be in a row, since watches are renewed all the time.
+const steadyPolls = 5
 
 // awaitBaseline returns the usage of the long-lived processes when they are ready and have had no cluster.
 func (r *rig) awaitBaseline() map[string]usage {
@@ -166,14 +167,13 @@ func (r *rig) awaitBaseline() map[string]usage {
 func (r *rig) awaitUsage(earlier map[string]usage, check func(now, earlier usage) error) map[string]usage {
 	now, stamp := map[string]usage{}, time.Now().Format("150405")
 	for _, name := range longLived {
-		repeats := 0
+		seen := map[int]int{}
 		r.await(func() error {
-			before := now[name].Goroutines
 			now[name] = r.ask(name, command{Measure: true}).Usage
 			r.must(os.WriteFile(filepath.Join(r.artifacts, name+"-"+stamp+".heap"), now[name].HeapProfile, 0o600))
 			if earlier == nil {
-				if repeats = either(now[name].Goroutines == before, repeats+1, 0); repeats < steadyPolls {
-					return fmt.Errorf("the goroutines of %s do not settle", name)
+				if seen[now[name].Goroutines]++; seen[now[name].Goroutines] < steadyPolls {
+					return fmt.Errorf("the goroutines of %s do not settle; each count was seen this often: %v", name, seen)
 				}
 				return nil
 			}
