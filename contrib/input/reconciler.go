@@ -178,7 +178,7 @@ func (r *reconciler) work(ctx context.Context, _ struct{}) workqueue.Outcome {
 	}
 
 	defer func() { r.ended = time.Now() }()
-	return controller.Run(ctx, r.series, func() (workqueue.Outcome, error) {
+	return controller.CallHook(ctx, r.series, func() (workqueue.Outcome, error) {
 		result, err := r.run(ctx, c)
 		return controller.OutcomeOf(result, err), err
 	})

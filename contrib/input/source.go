@@ -53,7 +53,7 @@ func NewSource(name string, clusters multicluster.ClusterWatcher, kinds ...sets.
 		s.Stop()
 		s.err = fmt.Errorf("input %q: %w", name, err)
 		if s.fleet != nil && s.fleet.Err() == nil {
-			s.fleet.Fault(s.err)
+			s.fleet.ReportBadArgument(s.err)
 		}
 	}
 	return s
@@ -103,7 +103,7 @@ func (s *Source) follow(ctx context.Context, n int) error {
 	deep := holdsMessage(reflect.TypeOf(example).Elem())
 	view, err := controller.Watch(ctx, s.fleet, controller.Config{
 		Name: s.name + "/" + k.GVK.Kind, Kind: k, FindNamespaces: true,
-		Passed: func(ctx context.Context, cluster string, change controller.Change) {
+		AfterChange: func(ctx context.Context, cluster string, change controller.Change) {
 			if s.store.syncState(cluster, n).loaded {
 				s.objectChanged(ctx, cluster, change)
 			}

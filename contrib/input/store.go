@@ -89,8 +89,8 @@ func (s *store) setState(cluster string, kind int, state controller.State) (chan
 	}
 	hadGaps := len(r.gaps) > 0
 	r.namespaces, r.gaps = nil, slices.Clone(state.Unlisted)
-	if state.Unread != nil {
-		r.gaps = append(r.gaps, strings.TrimPrefix(state.Unread.String(), "/"))
+	if state.NeverRead != nil {
+		r.gaps = append(r.gaps, strings.TrimPrefix(state.NeverRead.String(), "/"))
 	}
 	for name, found := range state.Namespaces {
 		r.namespaces, s.found[name] = append(r.namespaces, name), s.found[name] || found

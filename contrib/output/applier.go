@@ -78,9 +78,9 @@ func (s *Snapshot) fail(opts OutputOpts, cause error) error {
 
 func (a *Applier) apply(ctx context.Context, snap *Snapshot, opts OutputOpts) (Report, *multierror.Error) {
 	log := logging.Chosen(ctx, logging.Unwrap(ctrllog.Log)).With(zap.String("output", snap.name))
-	// In this order, a name that joins now is either left alone or known to be unread.
+	// The clusters are listed before the inputs are asked, so one that joins in between is skipped or counted as unread.
 	registered := a.clusters.ListClusters()
-	seen := coverageOf(opts.Inputs)
+	seen := stateOf(opts.Inputs)
 	selected := func(name string) bool { return opts.Clusters == nil || opts.Clusters(name) }
 	unknown := slices.DeleteFunc(slices.Clone(snap.clusters), func(name string) bool { return !selected(name) || slices.Contains(registered, name) })
 
@@ -90,7 +90,7 @@ func (a *Applier) apply(ctx context.Context, snap *Snapshot, opts OutputOpts) (R
 	var mu sync.Mutex
 	report := Report{}
 	failures := fanout.Clusters(ctx, slices.Compact(clusters), func(ctx context.Context, name string) []error {
-		counts, failures := a.applyTo(ctx, &pass{snap: snap, opts: opts, cluster: name, clusters: a.clusters, coverage: seen, unknown: unknown, log: log.With(zap.String("cluster", name))})
+		counts, failures := a.applyTo(ctx, &pass{snap: snap, opts: opts, cluster: name, clusters: a.clusters, inputs: seen, unknown: unknown, log: log.With(zap.String("cluster", name))})
 		mu.Lock()
 		defer mu.Unlock()
 		report[name] = counts
@@ -113,21 +113,21 @@ func (a *Applier) applyTo(ctx context.Context, p *pass) (Counts, []error) {
 	defer release()
 	p.state = state
 
-	job := applier.Job[result]{Owner: ctx, PendingAfter: p.opts.PendingAfter, Run: p.run}
+	job := applier.Job[result]{Lifetime: ctx, PendingAfter: p.opts.PendingAfter, Run: p.run}
 	for _, group := range p.snap.groups {
 		job.ID += group.Kind.String() + "," // One owner may have several snapshots, each with its own kinds.
 	}
 	switch clusters := a.clusters.(type) {
 	case fanout.Local:
 		job.PendingAfter = math.MaxInt64 // There is no other cluster to delay.
-	case cluster.Source:
+	case cluster.HasFleet:
 		if connection := cluster.Of(clusters).Connection(p.cluster); connection != nil {
-			job.Owner = connection.Context
+			job.Lifetime = connection.Context
 		}
 	}
 	done, err := state.queue.Do(ctx, job)
 	if errors.Is(err, ErrPending) {
-		state.notePending(p.coverage)
+		state.notePending(p.inputs)
 	}
 	if err != nil {
 		done.failures = append(done.failures, err)

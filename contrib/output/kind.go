@@ -31,10 +31,10 @@ import (
 // kindPass is one kind in a pass.
 type kindPass struct {
 	*pass
-	kind    objectset.Kind
-	form    kind.Kind
-	records records
-	desired objects
+	kind     objectset.Kind
+	resolved kind.Kind
+	records  records
+	desired  objects
 	// cached are the objects that match the owner, whichever cluster they were written for.
 	cached objects
 	// hasUnnamed is set if an output of the kind should name a cluster, and does not.
@@ -48,16 +48,16 @@ type objects map[client.ObjectKey]client.Object
 func (p *pass) read(ctx context.Context, group objectset.Group) (s *kindPass, err error) {
 	s = &kindPass{pass: p, kind: group.Kind, records: p.state.of(group.Kind.GroupVersionKind()), desired: objects{}, cached: objects{}}
 	s.hasUnnamed = slices.Contains(p.unknown, multicluster.LocalCluster) && hasAny(group.Set, multicluster.LocalCluster)
-	if s.form, err = objectset.Resolve(group.Kind, p.client.Scheme()); err != nil {
+	if s.resolved, err = objectset.Resolve(group.Kind, p.client.Scheme()); err != nil {
 		return nil, err
 	}
-	p.withTimeout(ctx, step{listing, s.form.GVK}, func(ctx context.Context, _ func()) { err = explain(ctx, s.list(ctx)) })
+	p.withTimeout(ctx, step{listing, s.resolved.GVK}, func(ctx context.Context, _ func()) { err = explain(ctx, s.list(ctx)) })
 	if err != nil {
 		return nil, err
 	}
 	p.progress()
 	s.awaitCreated(ctx)
-	mapping, err := p.client.RESTMapper().RESTMapping(s.form.GVK.GroupKind(), s.form.GVK.Version)
+	mapping, err := p.client.RESTMapper().RESTMapping(s.resolved.GVK.GroupKind(), s.resolved.GVK.Version)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func (p *pass) read(ctx context.Context, group objectset.Group) (s *kindPass, er
 // list fills s.cached. Where the cluster refuses some namespaces, outputs in those fail by themselves, and the others go on.
 func (s *kindPass) list(ctx context.Context) error {
 	err := s.listIn(ctx, metav1.NamespaceAll)
-	if partly, ok := errors.AsType[*cache.PartlyRefusedError](err); ok {
+	if partly, ok := errors.AsType[*cache.PartlyForbiddenError](err); ok {
 		err = nil
 		for _, namespace := range partly.Readable {
 			err = errors.Join(err, s.listIn(ctx, namespace))
@@ -95,7 +95,7 @@ func (s *kindPass) list(ctx context.Context) error {
 }
 
 func (s *kindPass) listIn(ctx context.Context, namespace string) error {
-	list, err := s.form.NewList()
+	list, err := s.resolved.NewList()
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (s *kindPass) awaitCreated(ctx context.Context) {
 	for key, r := range s.records {
 		uid, _ := r.Last()
 		for uid != "" && s.cached[key] == nil && time.Since(r.created) < applier.CacheLag && ctx.Err() == nil {
-			obj, err := s.form.New()
+			obj, err := s.resolved.New()
 			if err == nil {
 				err = s.client.Get(ctx, key, obj)
 			}
@@ -148,7 +148,7 @@ func (s *kindPass) each(ctx context.Context, v verb, todo objects, work func(con
 	if len(keys) == 0 {
 		return nil
 	}
-	s.withTimeout(ctx, step{v, s.form.GVK}, func(ctx context.Context, progress func()) {
+	s.withTimeout(ctx, step{v, s.resolved.GVK}, func(ctx context.Context, progress func()) {
 		w := applier.Writer{Client: s.client, FieldManager: s.opts.FieldManager, Exact: true, OnRequest: func(string) { progress() }}
 		failures = fanout.Each(ctx, keys, s.opts.Workers, func(key client.ObjectKey) error {
 			defer progress()

@@ -21,10 +21,10 @@ import (
 
 // pass is one apply on one cluster.
 type pass struct {
-	snap     *Snapshot
-	opts     OutputOpts
-	cluster  string
-	coverage *coverage
+	snap    *Snapshot
+	opts    OutputOpts
+	cluster string
+	inputs  *inputState
 	// unknown are the clusters that outputs name, and that are not registered.
 	unknown  []string
 	log      *zap.Logger
@@ -33,8 +33,8 @@ type pass struct {
 	state    *scopeState
 	// progress tells the cluster's queue that the pass has got further.
 	progress func()
-	// bases are what each earlier basis becomes in this pass.
-	bases map[*coverage]*coverage
+	// updatedSources caches the results of updateSources.
+	updatedSources map[*inputState]*inputState
 
 	mu     sync.Mutex
 	counts Counts
@@ -48,7 +48,7 @@ type result struct {
 
 // run is the pass as a job of the cluster's queue.
 func (p *pass) run(ctx context.Context, progress func()) (_ result, ok bool) {
-	p.progress, p.bases = progress, map[*coverage]*coverage{}
+	p.progress, p.updatedSources = progress, map[*inputState]*inputState{}
 	p.state.widenBases()
 	var failures []error
 	if err := guard.Run(func() { failures = p.writeAndPrune(ctx) }); err != nil {
@@ -59,7 +59,7 @@ func (p *pass) run(ctx context.Context, progress func()) (_ result, ok bool) {
 }
 
 func (p *pass) logHeld() {
-	switch held, seen := zap.Int("objects", p.counts.Held), p.coverage; {
+	switch held, seen := zap.Int("objects", p.counts.Held), p.inputs; {
 	case p.counts.Held == 0:
 	case len(seen.unread) > 0:
 		p.log.Info("Not pruning until these clusters have been read", held, zap.Strings("unread", seen.unread))
@@ -102,19 +102,19 @@ func (p *pass) writeAndPrune(ctx context.Context) (failures []error) {
 	return failures
 }
 
-// rebase returns the basis of an object that is desired now, given its earlier one.
-func (p *pass) rebase(earlier *coverage) *coverage {
+// updateSources returns the sources of an object that is desired now, given its earlier ones.
+func (p *pass) updateSources(earlier *inputState) *inputState {
 	switch {
-	case len(p.coverage.unread) == 0:
-		return p.coverage
+	case len(p.inputs.unread) == 0:
+		return p.inputs
 	case earlier == nil:
 		return nil
-	case p.bases[earlier] == nil:
-		// A cluster that is unread now may still be a reason.
-		read := p.coverage.read.Union(earlier.read.Intersection(k8ssets.New(p.coverage.unread...)))
-		p.bases[earlier] = &coverage{read: read, notFound: p.coverage.notFound}
+	case p.updatedSources[earlier] == nil:
+		// The object may still derive from an earlier source that is unread now.
+		read := p.inputs.read.Union(earlier.read.Intersection(k8ssets.New(p.inputs.unread...)))
+		p.updatedSources[earlier] = &inputState{read: read, notFound: p.inputs.notFound}
 	}
-	return p.bases[earlier]
+	return p.updatedSources[earlier]
 }
 
 func hasAny(set *objectset.Set, cluster string) bool {

@@ -19,7 +19,7 @@ func (s *kindPass) prune(ctx context.Context) []error {
 	}
 	for key := range unwanted {
 		// An output with no cluster, or an unknown one, may be meant for this one.
-		if s.coverage.mayBeIncomplete(s.records.of(key).basis) || s.hasUnnamed || s.forUnknown.Has(key) {
+		if s.inputs.mayBeIncomplete(s.records.of(key).sources) || s.hasUnnamed || s.forUnknown.Has(key) {
 			s.count(&s.counts.Held)
 			delete(unwanted, key)
 		}
@@ -42,7 +42,7 @@ func (s *kindPass) unwanted() (objects, error) {
 			delete(s.records, key)
 		default:
 			// The cache may not have it yet.
-			obj, err := s.form.New()
+			obj, err := s.resolved.New()
 			if err != nil {
 				return nil, err
 			}

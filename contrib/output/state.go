@@ -73,7 +73,7 @@ func (s *scopeState) of(gvk schema.GroupVersionKind) records {
 }
 
 // notePending keeps what a pass has read, since a newer one may replace it in the queue.
-func (s *scopeState) notePending(seen *coverage) {
+func (s *scopeState) notePending(seen *inputState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pendingRead = s.pendingRead.Union(seen.read)
@@ -88,13 +88,13 @@ func (s *scopeState) widenBases() {
 	if len(read) == 0 {
 		return
 	}
-	widened := map[*coverage]*coverage{}
+	widened := map[*inputState]*inputState{}
 	for _, each := range s.kinds {
 		for _, r := range each {
-			if r.basis != nil && widened[r.basis] == nil {
-				widened[r.basis] = &coverage{read: r.basis.read.Union(read), notFound: r.basis.notFound}
+			if r.sources != nil && widened[r.sources] == nil {
+				widened[r.sources] = &inputState{read: r.sources.read.Union(read), notFound: r.sources.notFound}
 			}
-			r.basis = widened[r.basis]
+			r.sources = widened[r.sources]
 		}
 	}
 }
@@ -125,7 +125,7 @@ type record struct {
 	// failedAt is when the last attempt failed, or zero.
 	failedAt time.Time
 	created  time.Time // by this applier
-	// basis has, as read, the clusters that may be the reason for the object. It stays nil until
-	// those are known: until the object is created, or is desired while every known cluster has been read.
-	basis *coverage
+	// sources are the input clusters that the object may derive from. It is not pruned while one of them is unread. They are
+	// nil until known: until the object is created, or is desired while every known cluster has been read.
+	sources *inputState
 }

@@ -23,7 +23,7 @@ func (s *kindPass) write(ctx context.Context) []error {
 	for key, desired := range s.desired {
 		s.progress()
 		r, cached := s.records.of(key), s.cached[key]
-		r.basis = s.rebase(r.basis)
+		r.sources = s.updateSources(r.sources)
 		if cached != nil && r.UpToDate(cached) {
 			// An object that cannot be encoded fails again in writeOne, which reports it.
 			if output, err := content.DigestOf(desired); err == nil && output == r.output {
@@ -37,19 +37,19 @@ func (s *kindPass) write(ctx context.Context) []error {
 }
 
 func (s *kindPass) writeOne(ctx context.Context, w applier.Writer, desired client.Object, r *record) error {
-	manifest, err := manifestOf(desired, s.form.GVK, s.cluster)
+	manifest, err := manifestOf(desired, s.resolved.GVK, s.cluster)
 	if err == nil {
 		err = r.setDesired(desired, manifest)
 	}
 	key := client.ObjectKeyFromObject(desired)
 	req := applier.Request{
-		Ref: applier.Ref{GVK: s.form.GVK, Key: key}, Predecessor: s.skv2Label(),
+		Ref: applier.Ref{GVK: s.resolved.GVK, Key: key}, Predecessor: s.skv2Label(),
 		Manifest: func(existing *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 			return manifest, s.mayReplace(existing, r)
 		},
 	}
 	if err == nil && s.cached[key] != nil {
-		req.Cached, err = content.Unstructured(s.cached[key], s.form.GVK)
+		req.Cached, err = content.Unstructured(s.cached[key], s.resolved.GVK)
 	}
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func (s *kindPass) writeOne(ctx context.Context, w applier.Writer, desired clien
 		if err != nil {
 			return nil, err
 		}
-		return content.Unstructured(typed, s.form.GVK)
+		return content.Unstructured(typed, s.resolved.GVK)
 	}
 
 	result, err := w.Apply(ctx, &r.Record, req)
@@ -76,7 +76,7 @@ func (s *kindPass) writeOne(ctx context.Context, w applier.Writer, desired clien
 		s.count(&s.counts.Unchanged)
 	}
 	if result.Created {
-		r.created, r.basis = time.Now(), s.coverage
+		r.created, r.sources = time.Now(), s.inputs
 	}
 	return nil
 }
@@ -96,7 +96,7 @@ func (r *record) setDesired(desired client.Object, manifest *unstructured.Unstru
 
 // mayReplace takes nil for a name that is free.
 func (s *kindPass) mayReplace(existing *unstructured.Unstructured, r *record) error {
-	if existing == nil || existing.GetDeletionTimestamp() != nil || r.Covers(existing) {
+	if existing == nil || existing.GetDeletionTimestamp() != nil || r.HasSeen(existing) {
 		return nil
 	}
 	uid, _ := r.Last()

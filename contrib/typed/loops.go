@@ -64,7 +64,7 @@ func AddReconciler[T client.Object, R, D, F any](
 		return
 	}
 	if f, unusable := controller.FleetOf(l.Clusters); unusable == nil && ctx.Err() == nil {
-		f.Fault(err)
+		f.ReportBadArgument(err)
 		return
 	}
 	logging.Chosen(ctx, logging.Unwrap(ctrllog.Log)).Error("The reconciler will not run", zap.Error(err))

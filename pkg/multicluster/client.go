@@ -19,7 +19,7 @@ func NewClient(clusters ClusterWatcher) Client { return fleetClient{clusters, cl
 
 type fleetClient struct {
 	// Source lets an applier end its background work with a cluster's connection.
-	cluster.Source
+	cluster.HasFleet
 	clusters ClusterWatcher
 }
 

@@ -167,7 +167,7 @@ func (w *Watcher) Status() Status {
 func (w *Watcher) ClusterStatus(name string) (ClusterStatus, error) {
 	s, err := w.fleet.Status(name)
 	status := ClusterStatus{
-		Name: s.Name, Secret: s.Source, Labels: s.Labels, Created: s.Created, Server: s.Server, Owner: s.Owner,
+		Name: s.Name, Secret: s.SourceKey, Labels: s.Labels, Created: s.Created, Server: s.Server, Owner: s.Owner,
 		State: State(s.State), Reason: s.Reason, Message: s.Message, Since: s.Since, Pending: s.Pending,
 	}
 	for _, problem := range s.Problems {

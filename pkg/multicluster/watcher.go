@@ -40,7 +40,7 @@ type ClusterWatcher interface {
 	OnStatusChange(ctx context.Context, changed func(ctx context.Context, cluster string) error) error
 	Ready() error
 
-	cluster.Source
+	cluster.HasFleet
 }
 
 type fleetHandle = cluster.Handle
@@ -105,7 +105,7 @@ func newWatcher(hub manager.Manager, opts Options, newMetrics func(name string) 
 	}
 	w.log.Store(logging.Unwrap(hub.GetLogger()))
 	w.fleet, w.fleetHandle = cluster.New(opts.Scheme, series, w.log.Load)
-	w.fleet.Fault, w.fleet.StartTimeout = w.fault, opts.ReadyTimeout
+	w.fleet.ReportBadArgument, w.fleet.StartTimeout = w.fault, opts.ReadyTimeout
 	w.fleet.Incomplete = func() bool { return w.secrets != nil && w.secrets.Incomplete() }
 	w.fleet.Options = cluster.Options{
 		Hub: hub, ProbeInterval: opts.ProbeInterval, ProbeTimeout: opts.ProbeTimeout, RequestTimeout: opts.RequestTimeout, WatchTimeout: opts.WatchTimeout,

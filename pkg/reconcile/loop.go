@@ -66,7 +66,7 @@ type Loop[T client.Object] struct {
 	name     string
 	clusters multicluster.ClusterWatcher
 	opts     Options
-	running  controller.Set[*worker[T]]
+	running  controller.Set[*reconciler[T]]
 }
 
 // NewLoop returns a loop that does nothing until [Loop.Add]. Its name appears in the status, the logs and the metrics.
@@ -106,7 +106,7 @@ func (l *Loop[T]) add(ctx context.Context, hooks Hooks[T], predicates []predicat
 		return err
 	}
 
-	running, err := controller.Start(ctx, f, config, func(cluster string) *worker[T] { return newWorker(&hooks, k, cluster) })
+	running, err := controller.Start(ctx, f, config, func(cluster string) *reconciler[T] { return newReconciler(&hooks, k, cluster) })
 	if err != nil {
 		return err
 	}
@@ -145,9 +145,9 @@ func (l *Loop[T]) Enqueue(target Target) error {
 	return nil
 }
 
-func request[T client.Object](running *controller.Loop[*worker[T]], target Target) error {
-	return running.Enqueue(target.Cluster, target.key(), func(w *worker[T]) error {
-		w.want(target.key())
+func request[T client.Object](running *controller.Loop[*reconciler[T]], target Target) error {
+	return running.Enqueue(target.Cluster, target.key(), func(r *reconciler[T]) error {
+		r.want(target.key())
 		return nil
 	})
 }

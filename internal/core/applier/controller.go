@@ -47,7 +47,7 @@ type Controller struct {
 }
 
 type kindLoop struct {
-	*controller.Loop[worker]
+	*controller.Loop[reconciler]
 	stop context.CancelFunc
 	// clusters is guarded by Controller.mu. It keeps the work of a cluster that has left, for when it returns.
 	clusters map[string]*clusterKind
@@ -143,7 +143,7 @@ func (c *Controller) loopLocked(gvk schema.GroupVersionKind) (*kindLoop, error) 
 	}
 	ctx, stop := context.WithCancel(c.ctx)
 	l := &kindLoop{stop: stop, clusters: map[string]*clusterKind{}}
-	at := func(cluster string) worker { return worker{c, l, cluster} }
+	at := func(cluster string) reconciler { return reconciler{c, l, cluster} }
 	l.Loop, err = controller.Start(ctx, c.fleet, controller.Config{
 		Name: c.name + "/" + gvk.GroupKind().String(), Kind: k, OnDemand: true,
 		Queue:    workqueue.Options{Workers: workers, Backoff: workqueue.Backoff{Min: minBackoff}},
@@ -162,7 +162,7 @@ func (c *Controller) loopLocked(gvk schema.GroupVersionKind) (*kindLoop, error) 
 }
 
 func (l *kindLoop) enqueue(cluster string, key client.ObjectKey) error {
-	return l.Enqueue(cluster, key, func(worker) error { return nil })
+	return l.Enqueue(cluster, key, func(reconciler) error { return nil })
 }
 
 func (l *kindLoop) on(cluster string) *clusterKind {

@@ -15,8 +15,8 @@ var ErrPending = errors.New("the cluster is slow to answer, and is still being w
 type Job[R any] struct {
 	// ID is the same for the jobs of one set. A job replaces an earlier one that has not started and that nobody waits for.
 	ID string
-	// Owner ends the job, also after Do has returned.
-	Owner context.Context
+	// Lifetime ends the job, also after Do has returned.
+	Lifetime context.Context
 	// PendingAfter is how long the queue may go without progress before Do returns.
 	PendingAfter time.Duration
 	// Run calls progress whenever it gets further. It must return when ctx ends, and must not panic.
@@ -146,10 +146,10 @@ func (q *Queue[R]) serve() {
 		j, ok := q.waiting[0], false
 		q.waiting, q.longestGap = slices.Delete(q.waiting, 0, 1), 0
 		q.mu.Unlock()
-		if j.Owner.Err() != nil {
-			j.cancel(context.Cause(j.Owner)) // AfterFunc would do so only after the job has begun.
+		if j.Lifetime.Err() != nil {
+			j.cancel(context.Cause(j.Lifetime)) // AfterFunc would do so only after the job has begun.
 		}
-		unhook := context.AfterFunc(j.Owner, func() { j.cancel(context.Cause(j.Owner)) })
+		unhook := context.AfterFunc(j.Lifetime, func() { j.cancel(context.Cause(j.Lifetime)) })
 		j.result, ok = j.Run(j.ctx, q.progress)
 		unhook()
 		j.cancel(nil)

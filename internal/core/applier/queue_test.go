@@ -13,7 +13,7 @@ import (
 
 // job makes one request for each duration. Its result is its name, or why it was stopped.
 func job(t *testing.T, name string, ran *[]string, requests ...time.Duration) Job[string] {
-	return Job[string]{Owner: t.Context(), PendingAfter: time.Second, Run: func(ctx context.Context, progress func()) (string, bool) {
+	return Job[string]{Lifetime: t.Context(), PendingAfter: time.Second, Run: func(ctx context.Context, progress func()) (string, bool) {
 		for _, takes := range requests {
 			select {
 			case <-time.After(takes):
@@ -101,7 +101,7 @@ func TestOwnerEndsAJobInTheBackground(t *testing.T) {
 		owner, end := context.WithCancel(t.Context())
 		for _, name := range []string{"running", "queued"} {
 			j := job(t, name, &ran, time.Minute)
-			j.Owner = owner
+			j.Lifetime = owner
 			require.ErrorIs(t, do(t, q, j).err, ErrPending)
 		}
 		end()

@@ -49,8 +49,8 @@ func (r *Record) Last() (types.UID, string) {
 	return r.uid, r.version
 }
 
-// Covers reports whether cached shows nothing new: it is the recorded version, or an older one from a cache that lags.
-func (r *Record) Covers(cached metav1.Object) bool {
+// HasSeen reports whether cached shows nothing new: it is the recorded version, or an older one from a cache that lags.
+func (r *Record) HasSeen(cached metav1.Object) bool {
 	return r.uid == cached.GetUID() && r.version == cached.GetResourceVersion() || r.NewerThan(cached) && time.Now().Before(r.lagUntil)
 }
 
@@ -61,17 +61,17 @@ func (r *Record) NewerThan(obj metav1.Object) bool {
 
 // UpToDate reports, without comparing any field, whether cached is known to need no write.
 func (r *Record) UpToDate(cached metav1.Object) bool {
-	return r.state == applied && cached.GetDeletionTimestamp() == nil && r.Covers(cached)
+	return r.state == applied && cached.GetDeletionTimestamp() == nil && r.HasSeen(cached)
 }
 
 // JustDeleted reports whether cached has been deleted, and the cache has yet to show that.
 func (r *Record) JustDeleted(cached metav1.Object) bool {
-	return r.state == deleted && r.Covers(cached) && time.Now().Before(r.lagUntil)
+	return r.state == deleted && r.HasSeen(cached) && time.Now().Before(r.lagUntil)
 }
 
 // doubts reports whether the server must be asked, because cached contradicts the record.
 func (r *Record) doubts(cached metav1.Object) bool {
-	return r.state == deleted && r.uid == cached.GetUID() || r.NewerThan(cached) && !r.Covers(cached)
+	return r.state == deleted && r.uid == cached.GetUID() || r.NewerThan(cached) && !r.HasSeen(cached)
 }
 
 // set records the server's object. lag is how long a cache may still show an older version.

@@ -41,7 +41,7 @@ func (w Writer) write(ctx context.Context, req Request, manifest, existing *unst
 		}
 	}
 	stored, err := w.send(ctx, req, manifest, existing)
-	if err != nil && existing != nil && w.repair(ctx, manifest, existing, err) {
+	if err != nil && existing != nil && w.patchRejectedFields(ctx, manifest, existing, err) {
 		stored, err = w.send(ctx, req, manifest, existing)
 	}
 	// An object with no managed fields gets them at its first apply, and only then can they be taken over.
@@ -51,8 +51,8 @@ func (w Writer) write(ctx context.Context, req Request, manifest, existing *unst
 			stored, err = w.send(ctx, req, manifest, stored)
 		}
 	}
-	if err == nil && req.OwnAlone {
-		if err = w.ssa().OwnAlone(ctx, stored); err != nil {
+	if err == nil && req.OwnExclusively {
+		if err = w.ssa().OwnExclusively(ctx, stored); err != nil {
 			err = fmt.Errorf("taking over its fields: %w", err)
 		}
 	}
@@ -90,6 +90,6 @@ func (w Writer) adoptOwn(ctx context.Context, obj *unstructured.Unstructured) er
 	return err
 }
 
-func (w Writer) ssa() apply.Applier {
-	return apply.Applier{Client: w.Client, FieldManager: w.FieldManager}
+func (w Writer) ssa() apply.ServerSide {
+	return apply.ServerSide{Client: w.Client, FieldManager: w.FieldManager}
 }

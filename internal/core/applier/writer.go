@@ -65,8 +65,8 @@ type Request struct {
 	Manifest func(existing *unstructured.Unstructured) (*unstructured.Unstructured, error)
 	// LockVersion is for a manifest that is only right for the version that it was made from.
 	LockVersion bool
-	// OwnAlone takes the applied fields away from their other managers.
-	OwnAlone bool
+	// OwnExclusively takes the applied fields away from their other managers.
+	OwnExclusively bool
 	// Predecessor, if set, is the label of a program that wrote the object by update. Its fields are taken over.
 	Predecessor Label
 }

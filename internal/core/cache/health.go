@@ -40,8 +40,8 @@ type Health struct {
 	Unlisted []string
 	// Invalid names the objects that cannot be decoded or transformed. Each keeps its last readable state.
 	Invalid error
-	// Unread is one of those that has no such state, and so is missing from the informer although it exists.
-	Unread *client.ObjectKey
+	// NeverRead is one of those that has no such state, and so is missing from the informer although it exists.
+	NeverRead *client.ObjectKey
 }
 
 // Reason classifies the health. It is empty if nothing is wrong, and during an outage, which is the whole cluster's state.
@@ -76,8 +76,10 @@ func (h Health) Message(k kind.Kind) string {
 	}
 }
 
-// refused reports whether err says that the server will not tell, as opposed to cannot be asked.
-func refused(err error) bool { return apierrors.IsForbidden(err) || meta.IsNoMatchError(err) }
+// forbiddenOrNotServed tells these two answers from an outage, through which the cache may still be read.
+func forbiddenOrNotServed(err error) bool {
+	return apierrors.IsForbidden(err) || meta.IsNoMatchError(err)
+}
 
 // status is an informer's health at one moment, for reads.
 type status struct {
@@ -98,7 +100,7 @@ func (i *Informer) report(ctx context.Context, namespaces []*namespaceStore, liv
 	}
 	i.mu.Lock()
 	for _, s := range namespaces {
-		if refused(err) && !refused(cmp.Or(s.err, s.watchErr)) {
+		if forbiddenOrNotServed(err) && !forbiddenOrNotServed(cmp.Or(s.err, s.watchErr)) {
 			i.noteRefusal()
 		}
 		s.live, s.err, s.watchErr = live, err, nil
@@ -106,7 +108,7 @@ func (i *Informer) report(ctx context.Context, namespaces []*namespaceStore, liv
 			s.justListed, s.watchErr = false, err
 		}
 	}
-	allRefused := !slices.ContainsFunc(i.namespaces, func(s *namespaceStore) bool { return !refused(s.err) })
+	allRefused := !slices.ContainsFunc(i.namespaces, func(s *namespaceStore) bool { return !forbiddenOrNotServed(s.err) })
 	i.publish()
 	i.mu.Unlock()
 	if allRefused {
@@ -131,7 +133,7 @@ func (i *Informer) publish() {
 	if now.Synced = i.HasSynced() || !waiting && len(now.Unlisted) < len(i.namespaces); !now.Synced {
 		now.Unlisted = nil
 	}
-	now.Unread, now.Invalid = i.describeInvalid()
+	now.NeverRead, now.Invalid = i.describeInvalid()
 	previous := i.status.Swap(now)
 	if now.Synced {
 		i.synced.Set()

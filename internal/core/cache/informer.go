@@ -25,16 +25,16 @@ import (
 // Informer holds the objects of one kind and tells its listeners how they change. It has a Reflector for each of its namespaces.
 // An object that is replaced by another of the same name is always a deletion and then an addition.
 type Informer struct {
-	ctx      context.Context
-	stop     context.CancelCauseFunc
-	cache    *Cache
-	kind     kind.Kind
-	settings Settings
-	codec    *object.Codec
-	started  time.Time
-	wakes    []goroutine.Signal // one for each reflector
-	synced   SyncMark
-	source   ListerWatcher // set before the reflectors start
+	ctx           context.Context
+	stop          context.CancelCauseFunc
+	cache         *Cache
+	kind          kind.Kind
+	settings      Settings
+	codec         *object.Codec
+	started       time.Time
+	wakes         []goroutine.Signal // one for each reflector
+	synced        SyncMark
+	listerWatcher ListerWatcher // set before the reflectors start
 
 	// Reads use these, and take no lock of the informer's.
 	store         toolscache.Indexer
@@ -92,7 +92,7 @@ func startInformer(c *Cache, k kind.Kind, example client.Object, settings Settin
 // run finds the kind's resource, and then runs the reflectors.
 func (i *Informer) run() {
 	err := workqueue.Retry(i.ctx, workqueue.Backoff{Min: MinRetry, Max: MaxRetry}, i.wakes[0], func(ctx context.Context) (err error) {
-		if i.source, err = i.findSource(ctx); err != nil {
+		if i.listerWatcher, err = i.findResource(ctx); err != nil {
 			logging.From(ctx).Debug("Cannot watch", zap.Error(err))
 			i.report(ctx, i.namespaces, false, err)
 		}
@@ -103,7 +103,7 @@ func (i *Informer) run() {
 	}
 	reflect := func(n int) {
 		reflector := Reflector[item]{
-			Source: i.source, Store: i.namespaces[n], Namespace: i.namespaces[n].name, Wake: i.wakes[n],
+			ListerWatcher: i.listerWatcher, Store: i.namespaces[n], Namespace: i.namespaces[n].name, Wake: i.wakes[n],
 			Stream: features.FeatureGates().Enabled(features.WatchListClient), WatchTimeout: i.cache.opts.WatchTimeout,
 		}
 		if i.settings.Labels != nil {
@@ -120,7 +120,7 @@ func (i *Informer) run() {
 	reflect(0)
 }
 
-func (i *Informer) findSource(ctx context.Context) (ListerWatcher, error) {
+func (i *Informer) findResource(ctx context.Context) (ListerWatcher, error) {
 	if check := i.settings.Precheck; check != nil {
 		if err := check(ctx); err != nil {
 			return nil, err
@@ -140,7 +140,7 @@ func (i *Informer) findSource(ctx context.Context) (ListerWatcher, error) {
 		i.namespaces[0].name = metav1.NamespaceAll
 		i.mu.Unlock()
 	}
-	return i.cache.sourceOf(i.kind, mapping)
+	return i.cache.listerWatcherFor(i.kind, mapping)
 }
 
 // cleanUp takes a stopped informer out of the cache, the metrics and the cluster's status.

@@ -36,7 +36,7 @@ func TestObjectThatCannotBeReadHoldsUpNoOther(t *testing.T) {
 				assert.Equal(t, []string{"add good 1s"}, s.take())
 				assert.Equal(t, cache.ReasonInvalidObject, s.health().Reason())
 				assert.Regexp(t, "Widget n/bad: .*"+cause, s.health().Message(f.kind))
-				assert.Equal(t, &client.ObjectKey{Namespace: "n", Name: "bad"}, s.health().Unread)
+				assert.Equal(t, &client.ObjectKey{Namespace: "n", Name: "bad"}, s.health().NeverRead)
 				require.ErrorContains(t, f.get("n", "bad"), cause)
 				require.NoError(t, f.get("n", "good"))
 
@@ -50,7 +50,7 @@ func TestObjectThatCannotBeReadHoldsUpNoOther(t *testing.T) {
 				f.Edit(func() { f.Down = false })
 				pass(time.Minute)
 				assert.Empty(t, s.take(), "neither the watch nor the new list takes it for deleted")
-				assert.Nil(t, s.health().Unread)
+				assert.Nil(t, s.health().NeverRead)
 				names, err := f.list("")
 				require.NoError(t, err)
 				assert.Equal(t, []string{"bad", "good"}, names)
@@ -78,7 +78,7 @@ func TestRefusedNamespaceHoldsUpNoOther(t *testing.T) {
 		assert.True(t, apierrors.IsForbidden(f.get("lost", "a")))
 		_, err := f.list("")
 		assert.True(t, apierrors.IsForbidden(err), "a part of the list must not pass for the whole")
-		var partly *cache.PartlyRefusedError
+		var partly *cache.PartlyForbiddenError
 		require.ErrorAs(t, err, &partly)
 		assert.Equal(t, []string{"n"}, partly.Readable)
 		_, err = f.cache.GetInformer(t.Context(), &fakeapi.Widget{})
@@ -220,7 +220,7 @@ func TestListDoesNotClearTheFailureOfItsWatch(t *testing.T) {
 			return f.Server.RoundTrip(req)
 		}
 		s := f.subscribe()
-		_, err := f.cache.Subscribe(t.Context(), f.kind, cache.Subscriber{OnHealth: func(health cache.Health) {
+		_, err := f.cache.Subscribe(t.Context(), f.kind, cache.EventHandler{OnHealth: func(health cache.Health) {
 			if health.Reason() != cache.ReasonForbidden {
 				wasHealthy.Store(true)
 			}

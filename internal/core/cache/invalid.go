@@ -65,7 +65,7 @@ func (i *Informer) refetch(ctx context.Context, key client.ObjectKey) workqueue.
 	if !invalid {
 		return workqueue.Outcome{}
 	}
-	page, err := i.source.List(ctx, key.Namespace, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()})
+	page, err := i.listerWatcher.List(ctx, key.Namespace, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()})
 	if err == nil {
 		err = meta.EachListItem(page, func(received runtime.Object) error {
 			it, err := i.decode(received)

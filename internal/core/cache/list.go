@@ -61,7 +61,7 @@ func (r *Reflector[T]) list(ctx context.Context) (stream watch.Interface, err er
 	}
 	restored := r.restored || revision.Compare(listed.version, r.version) < 0
 	if restored {
-		logging.From(ctx).Warn("The server has gone back in time, as after a restore; the cache follows it")
+		logging.From(ctx).Warn("The server's history has changed, as when etcd is restored from a backup; the cache follows it")
 	}
 	r.version, r.history, r.restored = listed.version, listed.history, false
 	r.Store.Replace(listed.items, restored)
@@ -72,7 +72,7 @@ func (r *Reflector[T]) list(ctx context.Context) (stream watch.Interface, err er
 func (r *Reflector[T]) streamList(ctx context.Context) (listing[T], watch.Interface, error) {
 	opts := r.watchOptions(streamTimeout)
 	opts.ResourceVersion, opts.ResourceVersionMatch, opts.SendInitialEvents = "", metav1.ResourceVersionMatchNotOlderThan, new(true)
-	stream, err := r.Source.Watch(ctx, r.Namespace, opts)
+	stream, err := r.ListerWatcher.Watch(ctx, r.Namespace, opts)
 	if _, answered := errors.AsType[*apierrors.StatusError](err); err != nil && !answered {
 		return listing[T]{}, nil, err
 	}
@@ -148,7 +148,7 @@ func (r *Reflector[T]) plainList(ctx context.Context) (listed listing[T], err er
 
 // page calls visit with each object of one response, and returns the response's metadata.
 func (r *Reflector[T]) page(ctx context.Context, namespace string, opts metav1.ListOptions, visit func(runtime.Object) error) (metav1.ListInterface, error) {
-	page, err := r.Source.List(ctx, namespace, opts)
+	page, err := r.ListerWatcher.List(ctx, namespace, opts)
 	if err == nil {
 		// Each item gets memory of its own, or one that is kept would keep the whole page.
 		err = meta.EachListItemWithAlloc(page, visit)

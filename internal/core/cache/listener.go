@@ -22,13 +22,13 @@ type Event struct {
 	Initial bool
 	// Inferred marks a deletion that was not seen happening, so Old may not be the final state.
 	Inferred bool
-	// Unchanged marks an update that only brings this informer's copy of a state that the listener has had.
+	// Unchanged marks an update of an object that has not changed since an earlier informer delivered it.
 	Unchanged bool
 }
 
-// Subscriber is told of an informer's changes and health, in one order and by one goroutine at a time.
+// EventHandler is told of an informer's changes and health, in one order and by one goroutine at a time.
 // It reports the informer's problems, which the cache then leaves to it.
-type Subscriber struct {
+type EventHandler struct {
 	// Known are the objects that an earlier informer gave. One that is still there comes as an update, even if it is
 	// unchanged. One that has gone comes as a deletion, once its namespace has been listed.
 	Known   []*object.Stored
@@ -38,7 +38,7 @@ type Subscriber struct {
 }
 
 // Subscribe is Informer.Subscribe on k's shared informer, which runs until ctx ends or for as long as others use it.
-func (c *Cache) Subscribe(ctx context.Context, k kind.Kind, s Subscriber) (*Informer, error) {
+func (c *Cache) Subscribe(ctx context.Context, k kind.Kind, s EventHandler) (*Informer, error) {
 	informer, err := c.acquire(user{ctx: ctx}, k)
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (c *Cache) Subscribe(ctx context.Context, k kind.Kind, s Subscriber) (*Info
 }
 
 // Subscribe tells s of the objects that are there, and then of each change, until ctx ends.
-func (i *Informer) Subscribe(ctx context.Context, s Subscriber) error {
+func (i *Informer) Subscribe(ctx context.Context, s EventHandler) error {
 	l := &listener{onEvent: s.OnEvent, onHealth: s.OnHealth, subscriber: true, known: make(map[client.ObjectKey]*object.Stored, len(s.Known))}
 	for _, obj := range s.Known {
 		l.known[obj.Key] = obj
@@ -72,7 +72,7 @@ type listener struct {
 	stop       context.CancelFunc
 	tasks      *workqueue.Queue[task]
 
-	// known is what is left of Subscriber.Known. The informer's lock guards it.
+	// known is what is left of EventHandler.Known. The informer's lock guards it.
 	known map[client.ObjectKey]*object.Stored
 
 	mu      sync.Mutex

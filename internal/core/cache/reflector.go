@@ -29,9 +29,9 @@ const (
 )
 
 const (
-	// DefaultWatchTimeout is the least for which the two requests of a renewal come to one a minute.
+	// DefaultWatchTimeout comes to one request a minute, since a renewal costs a watch and a list.
 	DefaultWatchTimeout = 2 * time.Minute
-	// overdueAfter is how long the server gets to do what it owes: to end a watch, or to send a change that a list has shown.
+	// overdueAfter is how long the server gets to end a watch, or to send a change that a list has shown.
 	overdueAfter = 10 * time.Second
 	// minWatch is how long a watch with no events must last to count as one that worked.
 	minWatch = time.Second
@@ -66,7 +66,7 @@ type Store[T any] interface {
 	Decode(received runtime.Object) (T, Identity, error)
 	Put(item T)
 	Delete(item T)
-	// Replace is given a whole list. restored is true if the server is known to have gone back in time since the last one.
+	// Replace is given a whole list. restored is true if the server is known to have been restored from a backup since the last one.
 	Replace(items []T, restored bool)
 	// Report says whether a watch is open, or else why the last attempt failed. With neither, a new list is about to start.
 	Report(ctx context.Context, live bool, err error)
@@ -78,8 +78,8 @@ type Store[T any] interface {
 // This one renews each watch after WatchTimeout, which finds one that has gone silent or lost its permission,
 // and checks at each renewal that the server has not been restored.
 type Reflector[T any] struct {
-	Source ListerWatcher
-	Store  Store[T]
+	ListerWatcher ListerWatcher
+	Store         Store[T]
 	// Namespace and the two selectors may be empty.
 	Namespace, Labels, Fields string
 	// Stream asks for each list over a watch first.
@@ -137,7 +137,7 @@ func (r *Reflector[T]) watch(ctx context.Context, resumed bool) error {
 		return fmt.Errorf("%w: there is no resource version to resume from", errRelist)
 	}
 	began, timeout := time.Now(), r.watchTimeout()
-	stream, err := r.Source.Watch(ctx, r.Namespace, r.watchOptions(timeout))
+	stream, err := r.ListerWatcher.Watch(ctx, r.Namespace, r.watchOptions(timeout))
 	if apierrors.IsTooManyRequests(err) {
 		// A new list would only add to the server's load.
 		r.Store.Report(ctx, false, err)
@@ -150,16 +150,16 @@ func (r *Reflector[T]) watch(ctx context.Context, resumed bool) error {
 	if err != nil {
 		return err
 	}
-	var owed *owedChange
+	var expected *expectedEvent
 	// The check follows the watch's start, so that it cannot pass on one server and leave the watch on another.
 	if resumed {
-		if owed, err = r.checkHistory(ctx); err != nil {
+		if expected, err = r.checkHistory(ctx); err != nil {
 			stream.Stop()
 			return err
 		}
 	}
 	before := r.history.newest
-	err = r.consume(ctx, stream, began, timeout+overdueAfter, owed)
+	err = r.consume(ctx, stream, began, timeout+overdueAfter, expected)
 	// The server is given the timeout in whole seconds.
 	r.history.idle = r.history.newest == before && time.Since(began) > timeout-time.Second
 	return err
@@ -168,7 +168,7 @@ func (r *Reflector[T]) watch(ctx context.Context, resumed bool) error {
 var errSilent = fmt.Errorf("%w: the watch has gone silent", errRelist)
 
 // consume applies a watch's events until it ends, for limit at most, and stops it. began is when it was requested.
-func (r *Reflector[T]) consume(ctx context.Context, stream watch.Interface, began time.Time, limit time.Duration, owed *owedChange) error {
+func (r *Reflector[T]) consume(ctx context.Context, stream watch.Interface, began time.Time, limit time.Duration, expected *expectedEvent) error {
 	defer stream.Stop()
 	opened, deadline := time.Now(), time.After(limit)
 	var lastEvent time.Time
@@ -191,19 +191,19 @@ func (r *Reflector[T]) consume(ctx context.Context, stream watch.Interface, bega
 		case <-lasted:
 			lasted = nil
 			r.Store.Report(ctx, true, nil)
-		case <-owed.overdue():
-			return r.wentBack()
+		case <-expected.overdue():
+			return r.noteRestore()
 		case <-deadline:
 			if time.Since(lastEvent) > overdueAfter {
 				return errSilent
 			}
-			return owed.unlessSettled()
+			return expected.errIfOutstanding()
 		case event, open := <-stream.ResultChan():
 			if !open && lastEvent.IsZero() && time.Since(began) < minWatch {
 				return fmt.Errorf("%w: the watch ended at once", errRelist)
 			}
 			if !open {
-				return owed.unlessSettled()
+				return expected.errIfOutstanding()
 			}
 			if lasted != nil && event.Type != watch.Error { // A store is told of a watch before its first event.
 				lasted = nil
@@ -213,8 +213,8 @@ func (r *Reflector[T]) consume(ctx context.Context, stream watch.Interface, bega
 				return err
 			}
 			var skipped bool
-			if owed, skipped = owed.after(event.Type, r.history.newest, r.version); skipped {
-				return r.wentBack()
+			if expected, skipped = expected.after(event.Type, r.history.newest, r.version); skipped {
+				return r.noteRestore()
 			}
 			lastEvent = time.Now()
 		}

@@ -286,7 +286,7 @@ func TestWatchThatAlwaysEndsAtOnceIsReported(t *testing.T) {
 			assert.Empty(t, s.health().Reason(), "once is no fault")
 			pass(5 * time.Second)
 			assert.Contains(t, s.health().Message(f.kind), cause)
-			_, err := f.cache.Subscribe(t.Context(), f.kind, cache.Subscriber{OnHealth: func(health cache.Health) {
+			_, err := f.cache.Subscribe(t.Context(), f.kind, cache.EventHandler{OnHealth: func(health cache.Health) {
 				if health.Reason() != cache.ReasonWatchFailed {
 					wasHealthy.Store(true)
 				}

@@ -20,17 +20,17 @@ import (
 // So it is asked for the objects that changed last.
 //
 // If an object may only have changed once more, the result is the change that the watch must now deliver.
-func (r *Reflector[T]) checkHistory(ctx context.Context) (*owedChange, error) {
+func (r *Reflector[T]) checkHistory(ctx context.Context) (*expectedEvent, error) {
 	for _, last := range r.history.nextCheck() {
-		if owed, err := r.checkObject(ctx, last); owed != nil || err != nil {
-			return owed, err
+		if expected, err := r.checkObject(ctx, last); expected != nil || err != nil {
+			return expected, err
 		}
 	}
 	return nil, nil
 }
 
 // checkObject compares an object on the server with last, which has no name if the store has never had one.
-func (r *Reflector[T]) checkObject(ctx context.Context, last Identity) (*owedChange, error) {
+func (r *Reflector[T]) checkObject(ctx context.Context, last Identity) (*expectedEvent, error) {
 	namespace, opts := r.Namespace, metav1.ListOptions{LabelSelector: r.Labels, FieldSelector: r.Fields, Limit: 1}
 	if key := last.Key; key.Name != "" {
 		namespace, opts.Limit = key.Namespace, 0
@@ -50,25 +50,25 @@ func (r *Reflector[T]) checkObject(ctx context.Context, last Identity) (*owedCha
 	case err != nil:
 		return nil, fmt.Errorf("%w: checking the server's history: %w", errRelist, err)
 	case revision.Compare(page.GetResourceVersion(), r.version) < 0:
-		return nil, r.wentBack()
+		return nil, r.noteRestore()
 	case found.Version == last.Version:
 		return nil, nil
 	case found.Version == r.version || revision.Compare(found.Version, r.version) < 0:
-		return nil, r.wentBack()
+		return nil, r.noteRestore()
 	case last.Key.Name == "":
 		return nil, nil
 	default:
-		return &owedChange{last: last, by: page.GetResourceVersion(), timer: time.NewTimer(overdueAfter)}, nil
+		return &expectedEvent{last: last, by: page.GetResourceVersion(), timer: time.NewTimer(overdueAfter)}, nil
 	}
 }
 
-func (r *Reflector[T]) wentBack() error {
+func (r *Reflector[T]) noteRestore() error {
 	r.restored = true
-	return fmt.Errorf("%w: the server has gone back in time", errRelist)
+	return fmt.Errorf("%w: the server seems to have been restored from a backup", errRelist)
 }
 
-// owedChange is a change to one object that a list has shown and the watch has not. A nil one stands for none.
-type owedChange struct {
+// expectedEvent is a change to one object that a list has shown and the watch has not. A nil one stands for none.
+type expectedEvent struct {
 	// last is the state that the store has.
 	last Identity
 	// by is the list's version. A watch that gets there without the change has another history than the store.
@@ -76,15 +76,15 @@ type owedChange struct {
 	timer *time.Timer
 }
 
-func (o *owedChange) overdue() <-chan time.Time {
+func (o *expectedEvent) overdue() <-chan time.Time {
 	if o == nil {
 		return nil
 	}
 	return o.timer.C
 }
 
-// after returns what is still owed after an event, or reports that the watch has passed the change by.
-func (o *owedChange) after(event watch.EventType, changed Identity, version string) (left *owedChange, skipped bool) {
+// after returns what is still expected after an event, or reports that the watch has passed the change by.
+func (o *expectedEvent) after(event watch.EventType, changed Identity, version string) (left *expectedEvent, skipped bool) {
 	if o == nil {
 		return nil, false
 	}
@@ -96,8 +96,8 @@ func (o *owedChange) after(event watch.EventType, changed Identity, version stri
 	return o, revision.Compare(version, o.by) > 0
 }
 
-// unlessSettled is the error of a watch that ends.
-func (o *owedChange) unlessSettled() error {
+// errIfOutstanding is the error of a watch that ends.
+func (o *expectedEvent) errIfOutstanding() error {
 	if o == nil {
 		return nil
 	}

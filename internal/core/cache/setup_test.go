@@ -131,7 +131,7 @@ type subscriber struct {
 func (f *fixture) subscribe(known ...*object.Stored) *subscriber {
 	ctx, stop := context.WithCancel(f.t.Context())
 	s := &subscriber{stop: stop, objects: map[client.ObjectKey]*object.Stored{}}
-	_, err := f.cache.Subscribe(ctx, f.kind, cache.Subscriber{Known: known, OnEvent: s.onEvent, OnHealth: func(health cache.Health) {
+	_, err := f.cache.Subscribe(ctx, f.kind, cache.EventHandler{Known: known, OnEvent: s.onEvent, OnHealth: func(health cache.Health) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.latest = health

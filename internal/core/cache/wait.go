@@ -13,23 +13,23 @@ import (
 	"github.com/skein/skein/internal/core/transport"
 )
 
-// PartlyRefusedError fails a read of all namespaces while the server refuses some of them, since a part must not pass for the whole.
-type PartlyRefusedError struct {
+// PartlyForbiddenError fails a read of all namespaces while the server refuses some of them, since a part must not pass for the whole.
+type PartlyForbiddenError struct {
 	// Readable are the namespaces that can be read by name.
 	Readable []string
 	Err      error
 }
 
-func (e *PartlyRefusedError) Error() string {
+func (e *PartlyForbiddenError) Error() string {
 	return fmt.Sprintf("%v; of the cached namespaces, only %q can be read", e.Err, e.Readable)
 }
 
-func (e *PartlyRefusedError) Unwrap() error { return e.Err }
+func (e *PartlyForbiddenError) Unwrap() error { return e.Err }
 
 // readableNamespaces returns those that may be read by name, or metav1.NamespaceAll.
 func (s *status) readableNamespaces() (names []string) {
 	for _, each := range s.namespaces {
-		if s.Synced && each.listed && !refused(each.err) {
+		if s.Synced && each.listed && !forbiddenOrNotServed(each.err) {
 			names = append(names, each.name)
 		}
 	}
@@ -40,11 +40,11 @@ func (s *status) readableNamespaces() (names []string) {
 // Through an outage a read gets the last known state. What the server refuses to tell is not answered from memory.
 func (s *status) readable(namespace string) (bool, error) {
 	for _, each := range s.namespaces {
-		if namespace != metav1.NamespaceAll && !each.covers(namespace) || each.listed && !refused(each.err) {
+		if namespace != metav1.NamespaceAll && !each.covers(namespace) || each.listed && !forbiddenOrNotServed(each.err) {
 			continue
 		}
 		if others := s.readableNamespaces(); namespace == metav1.NamespaceAll && len(others) > 0 && apierrors.IsForbidden(each.err) {
-			return false, &PartlyRefusedError{others, each.err}
+			return false, &PartlyForbiddenError{others, each.err}
 		}
 		return false, cmp.Or(each.err, s.Err)
 	}

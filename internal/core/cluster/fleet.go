@@ -39,16 +39,16 @@ const (
 	Unnamed = "*"
 )
 
-// Source gives skein's packages the Fleet behind a public type, without showing it to users.
-type Source interface{ fleet() *Fleet }
+// HasFleet gives skein's packages the Fleet behind a public type, without showing it to users.
+type HasFleet interface{ fleet() *Fleet }
 
-// Handle makes the type that embeds it a Source.
+// Handle makes the type that embeds it a HasFleet.
 type Handle struct{ f *Fleet }
 
 func (h Handle) fleet() *Fleet { return h.f }
 
-// Of returns the fleet behind source.
-func Of(source Source) *Fleet { return source.fleet() }
+// Of returns the fleet behind a public type.
+func Of(clusters HasFleet) *Fleet { return clusters.fleet() }
 
 // Sharding knows the clusters of all replicas.
 type Sharding interface {
@@ -70,8 +70,8 @@ type Fleet struct {
 	Metrics *metrics.Metrics
 	// Log returns the logger to use when a subscriber brings none.
 	Log func() *zap.Logger
-	// Fault shows a bad argument that had no error result to go to in the status, and fails readiness.
-	Fault func(error)
+	// ReportBadArgument records an error that cannot be returned. It appears in the status and fails readiness.
+	ReportBadArgument func(error)
 	// Incomplete reports whether there may be clusters that the watcher has no name for.
 	Incomplete func() bool
 	// StartTimeout is how long anyone waits for the clusters that are present at the start.

@@ -88,7 +88,7 @@ func (h *HubClient) Informer(ctx context.Context, goroutines *goroutine.Group, e
 // listed is done once every namespace has been listed, since what the hub lacks is taken for removed.
 func OnChange[T client.Object](informer *cache.Informer, put, remove func(T), onHealth func(cache.Health)) (listed toolscache.DoneChecker, err error) {
 	done := cache.NewSyncMark("hub")
-	return done, informer.Subscribe(context.Background(), cache.Subscriber{
+	return done, informer.Subscribe(context.Background(), cache.EventHandler{
 		OnEvent: func(event cache.Event) {
 			obj, ok := cmp.Or(event.New, event.Old).Copy().(T)
 			switch {

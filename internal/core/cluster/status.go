@@ -44,12 +44,12 @@ const (
 
 // Status is the state of one cluster. multicluster.ClusterStatus explains the fields.
 type Status struct {
-	Name    string
-	Source  client.ObjectKey
-	Labels  map[string]string
-	Created time.Time
-	Server  string
-	Owner   string
+	Name      string
+	SourceKey client.ObjectKey
+	Labels    map[string]string
+	Created   time.Time
+	Server    string
+	Owner     string
 
 	State, Reason, Message string
 	Since                  time.Time
@@ -77,14 +77,14 @@ func (p Problem) sameAs(other Problem) bool {
 func (r Registration) Describe(status Status) Status {
 	status.Name, status.Labels = r.Name, maps.Clone(r.Labels)
 	if r.Source != nil {
-		status.Source, status.Created = client.ObjectKeyFromObject(r.Source), r.Source.GetCreationTimestamp().Time
+		status.SourceKey, status.Created = client.ObjectKeyFromObject(r.Source), r.Source.GetCreationTimestamp().Time
 	}
 	return status
 }
 
 // equal leaves out Pending, which is worked out on demand, and messages that change with each attempt.
 func (s Status) equal(other Status) bool {
-	return s.State == other.State && s.Reason == other.Reason && s.Source == other.Source && s.Server == other.Server &&
+	return s.State == other.State && s.Reason == other.Reason && s.SourceKey == other.SourceKey && s.Server == other.Server &&
 		(s.Message == other.Message || s.State == StateDisconnected || s.State == StateDegraded) &&
 		maps.Equal(s.Labels, other.Labels) && slices.EqualFunc(s.Problems, other.Problems, Problem.sameAs)
 }

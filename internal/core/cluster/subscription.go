@@ -141,7 +141,7 @@ func (s *Subscription[T]) stopAll() {
 
 // reconcile brings a cluster's subscriber up to date with what has happened to the cluster.
 func (s *Subscription[T]) reconcile(_ context.Context, cluster string) workqueue.Outcome {
-	// These are read first: by the time that they have a successor, their predecessors' contexts have ended.
+	// The member and the connection are read first. If either is new, the old one's context has then already ended.
 	var member *Member
 	var connection *Connection
 	if !s.Ended() {

@@ -39,7 +39,7 @@ func StartBacklog(ctx context.Context, f *cluster.Fleet, config Config, maxBytes
 	return start(ctx, f, config, func(name string) *Backlog { return newBacklog(name, shared, handle) }, (*Backlog).bytes)
 }
 
-// Backlog is a Worker that hands over each object's changes one by one, in order. A change that fails stays first in its line.
+// Backlog is a Reconciler that hands over each object's changes one by one, in order. A change that fails stays first in its line.
 //
 // Over its budget it merges each line into its net effect, as an outage would. Deletions cannot be merged away,
 // so if they alone are over the budget, new objects wait in the cache until the handler has caught up.
@@ -72,7 +72,7 @@ func newBacklog(cluster string, shared *budget, handle Handler) *Backlog {
 
 func (b *Backlog) bytes() int64 { return b.usage.bytes.Load() }
 
-// Observe implements Worker.
+// Observe implements Reconciler.
 func (b *Backlog) Observe(change Change) bool {
 	if !change.Passed {
 		return false
@@ -110,7 +110,7 @@ func (b *Backlog) Offer(change Change) error {
 	return nil
 }
 
-// Process implements Worker.
+// Process implements Reconciler.
 func (b *Backlog) Process(ctx context.Context, mgr manager.Manager, key client.ObjectKey) (outcome workqueue.Outcome, err error) {
 	first, found, err := b.begin(ctx, key)
 	if !found || err != nil {
@@ -159,7 +159,7 @@ func (b *Backlog) finish(key client.ObjectKey, done bool) bool {
 	return len(line) > 0
 }
 
-// Unfinished implements Worker.
+// Unfinished implements Reconciler.
 func (b *Backlog) Unfinished() []client.ObjectKey {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -1,7 +1,7 @@
 // Package controller follows one kind on every cluster of a fleet.
 //
-// A View passes the changes on, with how well each cluster is known. A Loop also has a work queue
-// for each cluster, and leaves the meaning of a change to a Worker. Reconcile loops, event handlers and triggers are Workers.
+// A View passes the changes on, with each cluster's sync state. A Loop also has a work queue
+// for each cluster, and leaves the meaning of a change to a Reconciler. Reconcile loops, event handlers and triggers are Reconcilers.
 package controller
 
 import (
@@ -29,9 +29,9 @@ type Config struct {
 	FindNamespaces bool
 	// Removed, if set, is called after a cluster's removal.
 	Removed func(ctx context.Context, cluster string) error
-	// Passed, if set, follows each change that passed the predicates. It may run users' code.
-	Passed func(ctx context.Context, cluster string, change Change)
-	// Reported, if set, is told how well a cluster is known: after the changes that it speaks of, and never after Removed. It must not block.
+	// AfterChange, if set, follows each change that passed the predicates. It may run users' code.
+	AfterChange func(ctx context.Context, cluster string, change Change)
+	// Reported, if set, is told a cluster's sync state: after the changes that it speaks of, and never after Removed. It must not block.
 	Reported func(cluster string, state State)
 
 	// The rest is for a Loop only.
@@ -43,7 +43,7 @@ type Config struct {
 	OnDemand bool
 }
 
-// State says how well a cluster is known on its present connection. With no connection it is the zero value.
+// State is a cluster's sync state on its present connection. With no connection it is the zero value.
 type State struct {
 	cache.Health
 	// Namespaces are those that the list was confined to, and whether each was known to exist then.
@@ -65,7 +65,7 @@ func (c Config) Validate() error {
 }
 
 // FleetOf returns the fleet behind clusters, which users may have left nil.
-func FleetOf(clusters cluster.Source) (*cluster.Fleet, error) {
+func FleetOf(clusters cluster.HasFleet) (*cluster.Fleet, error) {
 	if kind.IsNil(clusters) || cluster.Of(clusters) == nil {
 		return nil, errors.New("it has no clusters to run on: pass multicluster.NewWatcher's or multicluster.Single's result")
 	}

@@ -17,14 +17,14 @@ import (
 // drainTimeout is how long cancelled hooks get to return before the loop goes on without them.
 const drainTimeout = 5 * time.Second
 
-// Run calls users' code, counts and logs how it ends, and decides what follows.
-func Run(ctx context.Context, series metrics.Loop, hook func() (workqueue.Outcome, error)) workqueue.Outcome {
-	outcome, _ := runHook(ctx, series, 0, func(context.Context) (workqueue.Outcome, error) { return hook() }) // The error has been logged.
+// CallHook calls users' code, counts and logs how it ends, and decides what follows.
+func CallHook(ctx context.Context, series metrics.Loop, hook func() (workqueue.Outcome, error)) workqueue.Outcome {
+	outcome, _ := callHook(ctx, series, 0, func(context.Context) (workqueue.Outcome, error) { return hook() }) // The error has been logged.
 	return outcome
 }
 
-// runHook is Run with a timeout, if that is not 0. It also returns the hook's error.
-func runHook(
+// callHook is CallHook with a timeout, if that is not 0. It also returns the hook's error.
+func callHook(
 	ctx context.Context, series metrics.Loop, timeout time.Duration, hook func(context.Context) (workqueue.Outcome, error),
 ) (outcome workqueue.Outcome, err error) {
 	series.Running.Inc()
@@ -58,7 +58,7 @@ func runHook(
 	case ctx.Err() != nil:
 		logging.From(ctx).Debug("Hook was cancelled", guard.Fields(err)...)
 	case IsTerminal(err):
-		logging.From(ctx).Error("Hook failed for good", guard.Fields(err)...)
+		logging.From(ctx).Error("Hook failed with a terminal error; it is not retried", guard.Fields(err)...)
 	default:
 		logging.From(ctx).Error("Hook failed; it will be retried", guard.Fields(err)...)
 		outcome = workqueue.Outcome{Retry: true, Priority: outcome.Priority}

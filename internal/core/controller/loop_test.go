@@ -275,3 +275,18 @@ func TestViewReportsAClusterAfterItsObjects(t *testing.T) {
 		assert.Equal(t, []string{"synced false", "removed"}, f.after(0))
 	})
 }
+
+func TestRefusalOutlastsAnOutage(t *testing.T) {
+	withEngine(t, func(t *testing.T, f *fixture) {
+		f.Forbidden = "lost"
+		f.handle(accept)
+		f.connect("first", "lost", "n")
+		f.Interrupt(func() { f.Down = true })
+		f.after(time.Minute)
+		status, err := f.fleet.Status("east")
+		require.NoError(t, err)
+		require.Equal(t, cluster.StateDisconnected, status.State)
+		require.Len(t, status.Problems, 1)
+		assert.Equal(t, cache.ReasonForbidden, status.Problems[0].Reason)
+	})
+}

@@ -8,20 +8,20 @@ import (
 )
 
 // Set holds the loops that were started under one public value. Its zero value is empty.
-type Set[W Worker] struct {
+type Set[R Reconciler] struct {
 	mu    sync.RWMutex
-	loops []*Loop[W]
+	loops []*Loop[R]
 }
 
 // Add adds l, and lets go of the loops that have ended.
-func (s *Set[W]) Add(l *Loop[W]) {
+func (s *Set[R]) Add(l *Loop[R]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.loops = append(slices.DeleteFunc(slices.Clone(s.loops), func(l *Loop[W]) bool { return l.subscription.Ended() }), l)
+	s.loops = append(slices.DeleteFunc(slices.Clone(s.loops), func(l *Loop[R]) bool { return l.subscription.Ended() }), l)
 }
 
 // On returns the loops, provided that the cluster is registered.
-func (s *Set[W]) On(clusters cluster.Source, cluster string) ([]*Loop[W], error) {
+func (s *Set[R]) On(clusters cluster.HasFleet, cluster string) ([]*Loop[R], error) {
 	f, err := FleetOf(clusters)
 	if err != nil {
 		return nil, err

@@ -20,26 +20,26 @@ const abandonedInterval = 200 * time.Millisecond
 
 type workQueue = workqueue.Queue[client.ObjectKey]
 
-// runner is a loop on one cluster name: a source, a worker and, while there is a connection, a queue.
-type runner[W Worker] struct {
+// runner is a loop on one cluster name: a source, a reconciler and, while there is a connection, a queue.
+type runner[R Reconciler] struct {
 	*source
-	newWorker    func(cluster string) W
-	backlogBytes func(W) int64 // may be nil
-	demanded     chan struct{} // nil unless the loop is OnDemand; closed by the first enqueue
+	newReconciler func(cluster string) R
+	backlogBytes  func(R) int64 // may be nil
+	demanded      chan struct{} // nil unless the loop is OnDemand; closed by the first enqueue
 
 	// abandoned are queues of earlier connections, each with a hook that ignored its cancellation. Only the Subscriber methods use it.
 	abandoned []*workQueue
 
 	// The source's lock guards these.
-	worker   W
-	queue    *workQueue // nil until the connection has synced
-	series   metrics.Loop
-	stuck    *stuckObjects // of the queue
-	enqueued bool
+	reconciler R
+	queue      *workQueue // nil until the connection has synced
+	series     metrics.Loop
+	stuck      *stuckObjects // of the queue
+	enqueued   bool
 }
 
-func newRunner[W Worker](s *source, newWorker func(string) W, backlogBytes func(W) int64) *runner[W] {
-	r := &runner[W]{source: s, newWorker: newWorker, backlogBytes: backlogBytes, worker: newWorker(s.cluster)}
+func newRunner[R Reconciler](s *source, newReconciler func(string) R, backlogBytes func(R) int64) *runner[R] {
+	r := &runner[R]{source: s, newReconciler: newReconciler, backlogBytes: backlogBytes, reconciler: newReconciler(s.cluster)}
 	if s.config.OnDemand {
 		r.demanded = make(chan struct{})
 	}
@@ -48,7 +48,7 @@ func newRunner[W Worker](s *source, newWorker func(string) W, backlogBytes func(
 		if change.Type == Delete && r.queue != nil {
 			r.stuck.forgetTerminal(change.Key())
 		}
-		if r.worker.Observe(change) {
+		if r.reconciler.Observe(change) {
 			r.enqueueLocked(change.Key())
 		}
 	}
@@ -56,7 +56,7 @@ func newRunner[W Worker](s *source, newWorker func(string) W, backlogBytes func(
 }
 
 // Start implements cluster.Subscriber. It returns when the kind has synced, however long that takes.
-func (r *runner[W]) Start(run *cluster.Run) error {
+func (r *runner[R]) Start(run *cluster.Run) error {
 	if r.demanded != nil {
 		run.Working()
 		select {
@@ -70,18 +70,18 @@ func (r *runner[W]) Start(run *cluster.Run) error {
 	return nil
 }
 
-func (r *runner[W]) startQueue(w *watch) {
+func (r *runner[R]) startQueue(reg *registration) {
 	r.abandoned = slices.DeleteFunc(r.abandoned, isIdle)
-	abandoned, run, stuck := slices.Clone(r.abandoned), w.run, newStuckObjects(w.series)
+	abandoned, run, stuck := slices.Clone(r.abandoned), reg.run, newStuckObjects(reg.series)
 	run.ListStuck(stuck.list)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	worker := r.worker
-	r.series, r.stuck = w.series, stuck
+	reconciler := r.reconciler
+	r.series, r.stuck = reg.series, stuck
 	r.queue = workqueue.New(run.Context, r.config.Queue, func(ctx context.Context, key client.ObjectKey) workqueue.Outcome {
 		if leasectx.Check(run.Connection.Context) != nil {
-			return workqueue.Outcome{} // The queue is about to end, and the worker keeps what is unfinished.
+			return workqueue.Outcome{} // The queue is about to end, and the reconciler keeps what is unfinished.
 		}
 		if slices.ContainsFunc(abandoned, func(old *workQueue) bool { return old.Running(key) }) {
 			return workqueue.Outcome{After: abandonedInterval}
@@ -89,8 +89,8 @@ func (r *runner[W]) startQueue(w *watch) {
 		ctx = logging.With(ctx, zap.String("namespace", key.Namespace), zap.String("name", key.Name))
 		r.locked(r.updateGauges)
 		finish := stuck.begin(ctx, key)
-		outcome, err := runHook(ctx, w.series, r.config.Timeout, func(ctx context.Context) (workqueue.Outcome, error) {
-			return worker.Process(ctx, run.Connection.Manager, key)
+		outcome, err := callHook(ctx, reg.series, r.config.Timeout, func(ctx context.Context) (workqueue.Outcome, error) {
+			return reconciler.Process(ctx, run.Connection.Manager, key)
 		})
 		r.locked(func() {
 			finish(err, r.known[key] != nil)
@@ -98,56 +98,56 @@ func (r *runner[W]) startQueue(w *watch) {
 		})
 		return outcome
 	})
-	for _, key := range worker.Unfinished() {
+	for _, key := range reconciler.Unfinished() {
 		r.enqueueLocked(key)
 	}
 }
 
 // Stop implements cluster.Subscriber.
-func (r *runner[W]) Stop() {
-	w := r.watch.Swap(nil)
-	if w == nil {
+func (r *runner[R]) Stop() {
+	reg := r.registration.Swap(nil)
+	if reg == nil {
 		return
 	}
-	w.close()
+	reg.close()
 	var q *workQueue
 	r.locked(func() { q, r.queue, r.stuck = r.queue, nil, nil })
-	if q != nil && !Drain(w.run.Context, q) {
+	if q != nil && !Drain(reg.run.Context, q) {
 		r.abandoned = append(r.abandoned, q)
 	}
-	w.series.Delete()
+	reg.series.Delete()
 }
 
 // Remove implements cluster.Subscriber.
-func (r *runner[W]) Remove(ctx context.Context) error {
+func (r *runner[R]) Remove(ctx context.Context) error {
 	err := r.source.Remove(ctx)
 	if err == nil {
-		r.locked(func() { r.worker = r.newWorker(r.cluster) })
+		r.locked(func() { r.reconciler = r.newReconciler(r.cluster) })
 	}
 	return err
 }
 
 // Busy implements cluster.Subscriber.
-func (r *runner[W]) Busy() bool {
+func (r *runner[R]) Busy() bool {
 	r.abandoned = slices.DeleteFunc(r.abandoned, isIdle)
 	return len(r.abandoned) > 0
 }
 
-func (r *runner[W]) enqueue(key client.ObjectKey, note func(W) error) error {
+func (r *runner[R]) enqueue(key client.ObjectKey, note func(R) error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.demanded != nil && !r.enqueued {
 		close(r.demanded)
 	}
 	r.enqueued = true
-	err := note(r.worker)
+	err := note(r.reconciler)
 	if err == nil {
 		r.enqueueLocked(key)
 	}
 	return err
 }
 
-func (r *runner[W]) enqueueLocked(key client.ObjectKey) {
+func (r *runner[R]) enqueueLocked(key client.ObjectKey) {
 	if r.queue != nil {
 		r.queue.Add(key)
 		r.updateGauges()
@@ -155,18 +155,18 @@ func (r *runner[W]) enqueueLocked(key client.ObjectKey) {
 }
 
 // updateGauges needs r.mu.
-func (r *runner[W]) updateGauges() {
+func (r *runner[R]) updateGauges() {
 	if r.queue == nil {
 		return
 	}
 	r.series.Depth.Set(float64(r.queue.Len()))
 	if r.backlogBytes != nil {
-		r.series.BacklogBytes.Set(float64(r.backlogBytes(r.worker)))
+		r.series.BacklogBytes.Set(float64(r.backlogBytes(r.reconciler)))
 	}
 }
 
 // retryNow spares hooks that failed during an outage the rest of their backoff.
-func (r *runner[W]) retryNow() {
+func (r *runner[R]) retryNow() {
 	r.locked(func() {
 		if r.queue != nil {
 			r.queue.RetryNow()
@@ -174,7 +174,7 @@ func (r *runner[W]) retryNow() {
 	})
 }
 
-func (r *runner[W]) locked(do func()) {
+func (r *runner[R]) locked(do func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	do()

@@ -29,7 +29,7 @@ type source struct {
 	recovered func()
 	optional  func() bool
 
-	watch atomic.Pointer[watch] // on the present connection
+	registration atomic.Pointer[registration] // on the present connection
 
 	mu    sync.Mutex
 	known map[client.ObjectKey]*object.Stored
@@ -41,28 +41,28 @@ func newSource(config *Config, m *metrics.Metrics, cluster string) *source {
 
 // Start implements cluster.Subscriber. It returns when the kind has synced, however long that takes.
 func (s *source) Start(run *cluster.Run) error {
-	s.start(run, func(*watch) {})
+	s.start(run, func(*registration) {})
 	return nil
 }
 
-// start calls synced after the first list, before the cluster is reported as known.
-func (s *source) start(run *cluster.Run, synced func(*watch)) {
+// start calls synced after the first list, before the cluster is reported as synced.
+func (s *source) start(run *cluster.Run, synced func(*registration)) {
 	s.mu.Lock()
 	known := slices.Collect(maps.Values(s.known))
 	s.mu.Unlock()
-	w := &watch{source: s, run: run, series: s.metrics.Loop(s.cluster, run.Name), synced: make(chan struct{})}
-	s.watch.Store(w)
-	if w.awaitSync(known) {
-		synced(w)
-		w.markStarted()
+	reg := &registration{source: s, run: run, series: s.metrics.Loop(s.cluster, run.Name), synced: make(chan struct{})}
+	s.registration.Store(reg)
+	if reg.awaitSync(known) {
+		synced(reg)
+		reg.markStarted()
 	}
 }
 
 // Stop implements cluster.Subscriber.
 func (s *source) Stop() {
-	if w := s.watch.Swap(nil); w != nil {
-		w.close()
-		w.series.Delete()
+	if reg := s.registration.Swap(nil); reg != nil {
+		reg.close()
+		reg.series.Delete()
 	}
 }
 
@@ -77,7 +77,7 @@ func (s *source) Remove(ctx context.Context) error {
 		err = s.config.Removed(ctx, s.cluster)
 	}
 	if IsTerminal(err) {
-		logging.From(ctx).Error("ClusterRemoved failed for good", zap.Error(err))
+		logging.From(ctx).Error("ClusterRemoved failed with a terminal error; it is not retried", zap.Error(err))
 	} else if err != nil {
 		return err
 	}
@@ -96,8 +96,8 @@ func (s *source) handle(ctx context.Context, event cache.Event) {
 	if !event.Unchanged {
 		change = change.Filter(ctx, s.config.Predicates)
 	}
-	if s.commit(ctx, change) && change.Passed && s.config.Passed != nil {
-		s.config.Passed(ctx, s.cluster, change)
+	if s.commit(ctx, change) && change.Passed && s.config.AfterChange != nil {
+		s.config.AfterChange(ctx, s.cluster, change)
 	}
 }
 
@@ -119,7 +119,7 @@ func (s *source) commit(ctx context.Context, change Change) bool {
 }
 
 func (s *source) reportAgain() {
-	if w := s.watch.Load(); w != nil {
-		w.update(func() {})
+	if reg := s.registration.Load(); reg != nil {
+		reg.update(func() {})
 	}
 }

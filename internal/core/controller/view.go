@@ -16,7 +16,7 @@ type View struct {
 }
 
 // Watch returns at once. Until ctx ends, it calls changed, which may be nil, with every change on present and future clusters.
-// One cluster's calls are in order, and come before Config.Passed. changed must not block or run users' code.
+// One cluster's calls are in order, and come before Config.AfterChange. changed must not block or run users' code.
 func Watch(ctx context.Context, f *cluster.Fleet, config Config, changed func(cluster string, change Change)) (*View, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err

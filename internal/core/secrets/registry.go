@@ -98,7 +98,7 @@ func (p *Provider) remove(convention string, secret *corev1.Secret) {
 		p.update(s, &parsed{PartialObjectMetadata: metadataOf(secret)})
 		delete(p.secrets, secret.UID)
 	case secret.ResourceVersion == "":
-		// The hub may have been restored to a copy that was taken for lag when another watch gave it.
+		// After a restore of the hub, put may have ignored another watch's lower version as stale. So use the newest copy that is left.
 		latest := slices.MaxFunc(slices.Collect(maps.Values(s.seen)), func(a, b *parsed) int {
 			return revision.Compare(a.ResourceVersion, b.ResourceVersion)
 		})

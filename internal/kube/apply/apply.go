@@ -17,8 +17,8 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-// Applier applies with forced ownership. It needs the verbs create and patch.
-type Applier struct {
+// ServerSide applies with forced ownership. It needs the verbs create and patch.
+type ServerSide struct {
 	Client       client.Client
 	FieldManager string
 }
@@ -46,7 +46,7 @@ func Unchanged(existing metav1.Object) Precondition {
 
 // Apply applies manifest, which it does not change, and returns the server's copy.
 // If the precondition does not hold, the error is a conflict.
-func (a Applier) Apply(ctx context.Context, manifest *unstructured.Unstructured, only Precondition) (*unstructured.Unstructured, error) {
+func (a ServerSide) Apply(ctx context.Context, manifest *unstructured.Unstructured, only Precondition) (*unstructured.Unstructured, error) {
 	obj := &unstructured.Unstructured{Object: maps.Clone(manifest.Object)}
 	obj.Object["metadata"] = maps.Clone(content.Map(manifest.Object, "metadata"))
 	obj.SetUID(only.uid)

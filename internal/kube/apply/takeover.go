@@ -20,7 +20,7 @@ import (
 
 // Adopt makes every field that some managers have updated count as applied, so that the next apply removes those that
 // it leaves out. It reports whether there were any. An object that has gone or been replaced has none.
-func (a Applier) Adopt(ctx context.Context, existing client.Object, managers func([]metav1.ManagedFieldsEntry) []string) (adopted bool, err error) {
+func (a ServerSide) Adopt(ctx context.Context, existing client.Object, managers func([]metav1.ManagedFieldsEntry) []string) (adopted bool, err error) {
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		adopted = false
 		live, err := content.Stored(ctx, a.Client, existing)
@@ -38,9 +38,9 @@ func (a Applier) Adopt(ctx context.Context, existing client.Object, managers fun
 	return adopted, client.IgnoreNotFound(err)
 }
 
-// OwnAlone takes the applied fields away from their earlier managers, since a shared field would stay when it is
+// OwnExclusively takes the applied fields away from their earlier managers, since a shared field would stay when it is
 // left out. stored is what Apply returned, and afterwards holds the server's copy.
-func (a Applier) OwnAlone(ctx context.Context, stored *unstructured.Unstructured) error {
+func (a ServerSide) OwnExclusively(ctx context.Context, stored *unstructured.Unstructured) error {
 	entries := stored.GetManagedFields()
 	own := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == a.FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply

@@ -92,7 +92,7 @@ func TestWatchesReachesAcrossClusters(t *testing.T) {
 	r.awaitExactly(" b=", times(2, "west reconcile b=1")...)
 
 	r.must(r.east.Client().Create(r.ctx, r.pointing("astray", "north/a")))
-	require.Contains(t, r.awaitLog("failed for good").ContextMap()["error"], `cluster "north"`)
+	require.Contains(t, r.awaitLog("terminal error").ContextMap()["error"], `cluster "north"`)
 }
 
 func TestTriggerWatchesWhereItIsTold(t *testing.T) {

@@ -114,7 +114,7 @@ func TestAnApplyForAnAbsentObjectOnlyCreates(t *testing.T) {
 	versioned.answers(ordersPath+"/first", `200 .*"resourceVersion":"1"`)
 	unversioned.serveOrders("mapping: {resourceVersion: null}",
 		"queries: {update: {sql: 'UPDATE orders SET customer = :customer WHERE tenant = :namespace AND id = :name'}}")
-	applier := apply.Applier{Client: fleet.Hub.Client(), FieldManager: "test"}
+	applier := apply.ServerSide{Client: fleet.Hub.Client(), FieldManager: "test"}
 	create := func(r *fixture, document string) error {
 		_, err := applier.Apply(t.Context(), r.read(document), apply.Absent())
 		return err

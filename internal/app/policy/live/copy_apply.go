@@ -33,7 +33,7 @@ func (a *attempt) apply(ctx context.Context) (Outcome, error) {
 		}
 	}
 	req := applier.Request{
-		Ref: a.ref, Cached: a.live, OwnAlone: a.Overwrite,
+		Ref: a.ref, Cached: a.live, OwnExclusively: a.Overwrite,
 		// The cache holds only this hub's copies. A name that has been taken, or whose copy the cache has yet to show, is read first.
 		ExpectAbsent: !a.written && !a.Started && a.outcome.State != placement.StateConflict,
 		// A Namespace's makerAnnotation may just have been taken off.

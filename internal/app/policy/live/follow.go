@@ -25,7 +25,7 @@ func newQueue[K comparable](c *reconciler, name string, work func(context.Contex
 	series := c.own.Metrics.Loop(multicluster.LocalCluster, name)
 	context.AfterFunc(c.ctx, series.Delete)
 	return workqueue.New(logging.Into(c.ctx, c.own.Log().With(zap.String("loop", name))), workqueue.Options{Workers: hubWorkers}, func(ctx context.Context, key K) workqueue.Outcome {
-		return controller.Run(ctx, series, func() (workqueue.Outcome, error) { return work(ctx, key) })
+		return controller.CallHook(ctx, series, func() (workqueue.Outcome, error) { return work(ctx, key) })
 	})
 }
 

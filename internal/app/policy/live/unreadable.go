@@ -14,7 +14,7 @@ const placementKind = "Placement"
 // setUnreadable notes whether a kind has objects that are missing from the cache because they do not decode.
 func (c *reconciler) setUnreadable(kind string, state controller.State) {
 	message := ""
-	if state.Unread != nil {
+	if state.NeverRead != nil {
 		message = fmt.Sprintf("a %s on the hub cannot be read: %v", kind, state.Invalid)
 	}
 	if message != c.unreadable[kind] {

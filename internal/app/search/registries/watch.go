@@ -81,7 +81,7 @@ func (w *watch) subscribe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return informer.Subscribe(ctx, cache.Subscriber{Known: w.source.Objects(), OnEvent: w.apply, OnHealth: w.report})
+	return informer.Subscribe(ctx, cache.EventHandler{Known: w.source.Objects(), OnEvent: w.apply, OnHealth: w.report})
 }
 
 // check fails unless the kind is spelt exactly, and the namespace is among those that the cluster has joined with.
@@ -125,7 +125,7 @@ func (w *watch) report(health cache.Health) {
 	}
 	w.setProblem(problem, false)
 	w.source.Report(condition)
-	if health.Synced && health.Unread != nil {
+	if health.Synced && health.NeverRead != nil {
 		w.source.Listed(metav1.NamespaceAll) // There may be more such objects, in any namespace.
 	} else if health.Synced {
 		w.source.Listed(health.Unlisted...)

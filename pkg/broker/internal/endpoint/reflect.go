@@ -51,7 +51,7 @@ func (m *Mirror) reflect(ctx context.Context, report func(cache.Health)) {
 	}
 	a := &adapter{mirror: m, selector: selector, report: report}
 	reflector := cache.Reflector[item]{
-		Source: a, Store: a, Namespace: m.Namespace, Labels: m.Labels, Fields: m.Fields, WatchTimeout: m.Endpoint.WatchTimeout,
+		ListerWatcher: a, Store: a, Namespace: m.Namespace, Labels: m.Labels, Fields: m.Fields, WatchTimeout: m.Endpoint.WatchTimeout,
 		Stream: m.Endpoint.OwnClient && features.FeatureGates().Enabled(features.WatchListClient),
 	}
 	if watchlist.DoesClientNotSupportWatchListSemantics(m.Endpoint.Client) { // client-go's fakes say that of themselves.

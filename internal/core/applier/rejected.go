@@ -15,10 +15,10 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-// repair is for a manifest that the server refused together with fields that an apply cannot remove, since it does
+// patchRejectedFields is for a manifest that the server refused together with fields that an apply cannot remove, since it does
 // not own them: a default such as a Deployment's rollingUpdate, or a port that someone renumbered.
 // It makes the parts that the refusal names equal to the manifest's, and reports whether that worked.
-func (w Writer) repair(ctx context.Context, manifest, existing *unstructured.Unstructured, refusal error) bool {
+func (w Writer) patchRejectedFields(ctx context.Context, manifest, existing *unstructured.Unstructured, refusal error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](refusal)
 	if !ok || !apierrors.IsInvalid(refusal) || status.ErrStatus.Details == nil {
 		return false
@@ -26,7 +26,7 @@ func (w Writer) repair(ctx context.Context, manifest, existing *unstructured.Uns
 	patch := content.Fields{}
 	for _, cause := range status.ErrStatus.Details.Causes {
 		if cause.Type == metav1.CauseTypeForbidden || cause.Type == metav1.CauseTypeFieldValueDuplicate {
-			addRepair(patch, content.Body(manifest.Object), cause.Field)
+			addToPatch(patch, content.Body(manifest.Object), cause.Field)
 		}
 	}
 	if len(patch) == 0 {
@@ -42,8 +42,8 @@ func (w Writer) repair(ctx context.Context, manifest, existing *unstructured.Uns
 	return err == nil && w.adoptOwn(ctx, existing) == nil
 }
 
-// addRepair adds to a merge patch what corrects the field at path, such as spec.ports[1].name.
-func addRepair(patch, desired content.Fields, path string) {
+// addToPatch adds to a merge patch what corrects the field at path, such as spec.ports[1].name.
+func addToPatch(patch, desired content.Fields, path string) {
 	path, _, inList := strings.Cut(path, "[")
 	names := strings.Split(path, ".")
 	parents, last := names[:len(names)-1], names[len(names)-1]

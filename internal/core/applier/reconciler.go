@@ -29,24 +29,24 @@ func (k *clusterKind) observed(key client.ObjectKey) Observed {
 	return Observed{Cached: k.cached[key], Deleted: k.deleted[key], Err: k.state.Err}
 }
 
-// worker is the controller.Worker of one kind on one cluster.
-type worker struct {
+// reconciler is the controller.Reconciler of one kind on one cluster.
+type reconciler struct {
 	owner   *Controller
 	loop    *kindLoop
 	cluster string
 }
 
-func (w worker) locked(use func(*clusterKind)) {
-	w.owner.mu.Lock()
-	defer w.owner.mu.Unlock()
-	use(w.loop.on(w.cluster))
+func (r reconciler) locked(use func(*clusterKind)) {
+	r.owner.mu.Lock()
+	defer r.owner.mu.Unlock()
+	use(r.loop.on(r.cluster))
 }
 
-// Observe implements controller.Worker.
-func (w worker) Observe(change controller.Change) (hasWork bool) {
+// Observe implements controller.Reconciler.
+func (r reconciler) Observe(change controller.Change) (hasWork bool) {
 	key := change.Key()
 	obj, _ := change.Object.Shared().(*unstructured.Unstructured) // The loop's kind is unstructured.
-	w.locked(func(k *clusterKind) {
+	r.locked(func(k *clusterKind) {
 		delete(k.cached, key)
 		delete(k.deleted, key)
 		if hasWork = k.work[key] != nil; change.Type != controller.Delete {
@@ -58,25 +58,25 @@ func (w worker) Observe(change controller.Change) (hasWork bool) {
 	return hasWork
 }
 
-// Unfinished implements controller.Worker.
-func (w worker) Unfinished() (keys []client.ObjectKey) {
-	w.locked(func(k *clusterKind) { keys = slices.Collect(maps.Keys(k.work)) })
+// Unfinished implements controller.Reconciler.
+func (r reconciler) Unfinished() (keys []client.ObjectKey) {
+	r.locked(func(k *clusterKind) { keys = slices.Collect(maps.Keys(k.work)) })
 	return keys
 }
 
-// Process implements controller.Worker.
-func (w worker) Process(ctx context.Context, mgr manager.Manager, key client.ObjectKey) (workqueue.Outcome, error) {
+// Process implements controller.Reconciler.
+func (r reconciler) Process(ctx context.Context, mgr manager.Manager, key client.ObjectKey) (workqueue.Outcome, error) {
 	var work Work
 	var seen Observed
-	if w.locked(func(k *clusterKind) { work, seen = k.work[key], k.observed(key) }); work == nil {
+	if r.locked(func(k *clusterKind) { work, seen = k.work[key], k.observed(key) }); work == nil {
 		return workqueue.Outcome{}, nil
 	}
 	return work.Process(ctx, mgr.GetClient(), seen)
 }
 
-func (w worker) setState(state controller.State) {
+func (r reconciler) setState(state controller.State) {
 	var affected []Work
-	w.locked(func(k *clusterKind) {
+	r.locked(func(k *clusterKind) {
 		if state.Err == nil && !state.Live {
 			state.Err = k.state.Err // A new attempt is no recovery yet.
 		}

@@ -26,21 +26,21 @@ func (NoInput) ClusterNames() []string { return nil }
 // UnreadClusters returns none.
 func (NoInput) UnreadClusters() []string { return nil }
 
-// coverage is which clusters an output was translated from. Nothing changes it.
-type coverage struct {
+// inputState is which clusters an output was translated from. Nothing changes it.
+type inputState struct {
 	read   k8ssets.Set[string]
 	unread []string
 	// notFound is what a misspelt name or a failed read may have hidden: cluster.Unnamed, or a namespace or an object after "cluster/".
 	notFound []string
 }
 
-func coverageOf(inputs []Input) *coverage {
+func stateOf(inputs []Input) *inputState {
 	read, unread := k8ssets.New[string](), k8ssets.New[string]()
 	for _, input := range inputs {
 		read.Insert(input.ClusterNames()...)
 		unread.Insert(input.UnreadClusters()...)
 	}
-	c := &coverage{read: read.Difference(unread)}
+	c := &inputState{read: read.Difference(unread)}
 	for _, name := range k8ssets.List(unread) {
 		if name == cluster.Unnamed || strings.Contains(name, "/") {
 			c.notFound = append(c.notFound, name)
@@ -51,13 +51,13 @@ func coverageOf(inputs []Input) *coverage {
 	return c
 }
 
-// mayBeIncomplete reports whether an object may be unwanted only for what was not read. basis is nil if it has not been seen desired.
-func (c *coverage) mayBeIncomplete(basis *coverage) bool {
-	if basis == nil {
+// mayBeIncomplete reports whether an object may be unwanted only for what was not read. sources are the object's, or nil if it has not been seen desired.
+func (c *inputState) mayBeIncomplete(sources *inputState) bool {
+	if sources == nil {
 		return len(c.unread) > 0 || len(c.notFound) > 0
 	}
-	return slices.ContainsFunc(c.unread, basis.read.Has) || slices.ContainsFunc(c.notFound, func(name string) bool {
+	return slices.ContainsFunc(c.unread, sources.read.Has) || slices.ContainsFunc(c.notFound, func(name string) bool {
 		cluster, _, _ := strings.Cut(name, "/")
-		return basis.read.Has(cluster) && !slices.Contains(basis.notFound, name)
+		return sources.read.Has(cluster) && !slices.Contains(sources.notFound, name)
 	})
 }

@@ -25,23 +25,23 @@ import (
 // Some aggregated APIs, such as metrics.k8s.io, have no resource versions. Their lists are known by their items or their kind.
 var ErrNoList = errors.New("the answer is not a Kubernetes list: it has no resource version")
 
-// sourceOf returns the requests for a kind.
-func (c *Cache) sourceOf(k kind.Kind, mapping *meta.RESTMapping) (ListerWatcher, error) {
+// listerWatcherFor returns the requests for a kind.
+func (c *Cache) listerWatcherFor(k kind.Kind, mapping *meta.RESTMapping) (ListerWatcher, error) {
 	if !k.Typed() || builtin.Scheme.Recognizes(k.GVK) {
-		return clientSource{c.live, k}, nil
+		return decodingClient{c.live, k}, nil
 	}
 	const plainJSON, unstructured = true, false
 	rest, err := apiutil.RESTClientForGVK(k.GVK, plainJSON, unstructured, c.config, serializer.NewCodecFactory(c.opts.Scheme), c.opts.HTTPClient)
-	return jsonSource{rest, mapping.Resource.Resource, k.GVK.Kind}, err
+	return jsonClient{rest, mapping.Resource.Resource, k.GVK.Kind}, err
 }
 
-// clientSource is for objects that always decode: Kubernetes' own kinds, unstructured objects and metadata.
-type clientSource struct {
+// decodingClient is for objects that always decode: Kubernetes' own kinds, unstructured objects and metadata.
+type decodingClient struct {
 	client client.WithWatch
 	kind   kind.Kind
 }
 
-func (s clientSource) List(ctx context.Context, namespace string, opts metav1.ListOptions) (runtime.Object, error) {
+func (s decodingClient) List(ctx context.Context, namespace string, opts metav1.ListOptions) (runtime.Object, error) {
 	list, err := s.kind.NewList()
 	if err == nil {
 		err = s.client.List(ctx, list, &client.ListOptions{Namespace: namespace, Limit: opts.Limit, Continue: opts.Continue, Raw: &opts})
@@ -52,7 +52,7 @@ func (s clientSource) List(ctx context.Context, namespace string, opts metav1.Li
 	return list, err
 }
 
-func (s clientSource) Watch(ctx context.Context, namespace string, opts metav1.ListOptions) (watch.Interface, error) {
+func (s decodingClient) Watch(ctx context.Context, namespace string, opts metav1.ListOptions) (watch.Interface, error) {
 	list, err := s.kind.NewList()
 	if err != nil {
 		return nil, err
@@ -60,20 +60,20 @@ func (s clientSource) Watch(ctx context.Context, namespace string, opts metav1.L
 	return s.client.Watch(ctx, list, &client.ListOptions{Namespace: namespace, Raw: &opts})
 }
 
-// jsonSource is for a custom kind with a Go type, which may refuse a value that the server has accepted.
+// jsonClient is for a custom kind with a Go type, which may refuse a value that the server has accepted.
 // It gives each object as a *runtime.Unknown, so that one which does not decode fails by itself.
-type jsonSource struct {
+type jsonClient struct {
 	client   rest.Interface
 	resource string
 	kind     string
 }
 
-func (s jsonSource) request(namespace string, opts metav1.ListOptions) *rest.Request {
+func (s jsonClient) request(namespace string, opts metav1.ListOptions) *rest.Request {
 	return s.client.Get().NamespaceIfScoped(namespace, namespace != "").Resource(s.resource).
 		SpecificallyVersionedParams(&opts, metav1.ParameterCodec, metav1.SchemeGroupVersion).SetHeader("Accept", runtime.ContentTypeJSON)
 }
 
-func (s jsonSource) List(ctx context.Context, namespace string, opts metav1.ListOptions) (runtime.Object, error) {
+func (s jsonClient) List(ctx context.Context, namespace string, opts metav1.ListOptions) (runtime.Object, error) {
 	result := s.request(namespace, opts).Do(ctx)
 	body, err := result.Raw()
 	if err != nil {
@@ -92,7 +92,7 @@ func (s jsonSource) List(ctx context.Context, namespace string, opts metav1.List
 	return &page, nil
 }
 
-func (s jsonSource) Watch(ctx context.Context, namespace string, opts metav1.ListOptions) (watch.Interface, error) {
+func (s jsonClient) Watch(ctx context.Context, namespace string, opts metav1.ListOptions) (watch.Interface, error) {
 	// As in client-go, a watch does not count against a rate limit.
 	body, err := s.request(namespace, opts).Throttle(nil).Stream(ctx)
 	if err != nil {

@@ -1,0 +1,164 @@
+package controller
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/logging"
+)
+
+// diagnoseAfter is how long an informer that cannot tell its errors may take to sync before the server is asked why.
+const diagnoseAfter = 2 * time.Second
+
+// registration connects a source to its kind's informer on one connection, and reports how that is going.
+type registration struct {
+	source *source
+	run    *cluster.Run
+	series metrics.Loop
+	synced chan struct{}
+	// unregister is set for one of controller-runtime's informers.
+	unregister func() error
+
+	mu      sync.Mutex
+	state   State
+	started bool
+}
+
+// awaitSync starts the events, and returns true once the first list has been passed on, or false if the run ends first.
+func (reg *registration) awaitSync(known []*object.Stored) bool {
+	ctx, config := reg.run.Context, reg.source.config
+	onEvent := func(event cache.Event) { reg.source.handle(ctx, event) }
+	own, isOwn := reg.run.Connection.Manager.GetCache().(*cache.Cache)
+	var informer *cache.Informer
+	err := workqueue.Retry(ctx, workqueue.Backoff{Min: cache.MinRetry, Max: cache.MaxRetry}, nil, func(ctx context.Context) (err error) {
+		if isOwn {
+			informer, err = own.Subscribe(ctx, config.Kind, cache.EventHandler{Known: known, OnEvent: onEvent, OnHealth: reg.setHealth})
+		} else {
+			err = reg.syncWithControllerRuntime(ctx, onEvent)
+		}
+		if err != nil {
+			reg.setHealth(cache.Health{Err: err})
+		}
+		return err
+	})
+	if err != nil {
+		return false
+	}
+	select {
+	case <-reg.synced:
+	case <-ctx.Done():
+		return false
+	}
+	if isOwn && config.FindNamespaces {
+		found := informer.FindNamespaces(ctx)
+		reg.update(func() { reg.state.Namespaces = found })
+	}
+	return true
+}
+
+// syncWithControllerRuntime is for a manager of the user's own. Its informers keep their errors to themselves.
+func (reg *registration) syncWithControllerRuntime(ctx context.Context, onEvent func(cache.Event)) error {
+	example, err := reg.source.config.Kind.New()
+	if err != nil {
+		return err
+	}
+	informer, err := reg.run.Connection.Manager.GetCache().GetInformer(ctx, example, ctrlcache.BlockUntilSynced(false))
+	if err != nil {
+		return err
+	}
+	handle, err := informer.AddEventHandlerWithResyncPeriod(cache.EventsOf(onEvent), 0)
+	if err != nil {
+		return err
+	}
+	reg.unregister = func() error { return informer.RemoveEventHandler(handle) }
+	for checks := 1; ; checks++ {
+		select {
+		case <-handle.HasSyncedChecker().Done():
+			reg.setHealth(cache.Health{Synced: true, Live: true})
+			return nil
+		case <-time.After(workqueue.Backoff{Min: diagnoseAfter, Max: cache.MaxRetry}.Delay(checks)):
+			reg.setHealth(cache.Health{Err: reg.tryList(ctx)})
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (reg *registration) tryList(ctx context.Context) error {
+	list, err := reg.source.config.Kind.Metadata().NewList()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, diagnoseAfter)
+	defer cancel()
+	return reg.run.Connection.Manager.GetAPIReader().List(ctx, list, client.Limit(1))
+}
+
+func (reg *registration) setHealth(health cache.Health) {
+	reg.update(func() {
+		old := reg.state.Health
+		reg.state.Health = health
+		if health.Synced && !old.Synced {
+			close(reg.synced)
+		}
+		if recovered := reg.source.recovered; recovered != nil && (health.Live && !old.Live || health.Lists != old.Lists) {
+			recovered()
+		}
+	})
+}
+
+func (reg *registration) markStarted() { reg.update(func() { reg.started = true }) }
+
+// update makes a change, and tells the cluster's status, the metrics and Config.Reported of the result.
+func (reg *registration) update(change func()) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	if reg.run.Context.Err() != nil {
+		return
+	}
+	change()
+	state := reg.state
+	state.Synced = reg.started
+	reg.tell(state)
+
+	reason, message := state.Reason(), state.Message(reg.source.config.Kind)
+	working, current := reg.started && (state.Live || len(state.Unlisted) > 0), reg.started && state.Live
+	if reason == cache.ReasonKindNotServed && reg.source.optional != nil && reg.source.optional() {
+		working, current, reason, message = true, true, "", ""
+	}
+	reg.run.Report(working, reason, message)
+	if current {
+		reg.series.Synced.Set(1)
+	} else {
+		reg.series.Synced.Set(0)
+	}
+}
+
+func (reg *registration) tell(state State) {
+	if reported := reg.source.config.Reported; reported != nil {
+		reported(reg.source.cluster, state)
+	}
+}
+
+// close follows the end of the run.
+func (reg *registration) close() {
+	reg.mu.Lock()
+	reg.tell(State{})
+	reg.mu.Unlock()
+	if reg.unregister == nil {
+		return
+	}
+	if err := reg.unregister(); err != nil {
+		logging.From(reg.run.Context).Error("Cannot leave the informer", zap.Error(err))
+	}
+}
