@@ -22,7 +22,7 @@ import (
 
 	"github.com/skein/skein/codegen/internal/plan"
 	"github.com/skein/skein/codegen/internal/source"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 )
 
 // Result lists the files of a run, by their sorted paths from the config's Dir.
@@ -51,7 +51,7 @@ func Generate(ctx context.Context, config Config) (Result, error) {
 	prepare := func(toolchain source.Toolchain) error {
 		r = &run{Config: config, dir: dir, toolchain: toolchain, apis: map[string]*api{}, stubs: map[string][]byte{}}
 		// controller-tools panics at some types that it cannot handle.
-		return guard.Call(func() error { return r.prepare(ctx, root) })
+		return goroutine.Recover(func() error { return r.prepare(ctx, root) })
 	}
 	toolchain := source.Toolchain{Dir: dir}
 	err = prepare(toolchain)

@@ -17,7 +17,7 @@ import (
 	"github.com/gobuffalo/flect"
 
 	"github.com/skein/skein/codegen/internal/plan"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/yaml"
 )
 
@@ -137,7 +137,7 @@ func (r *run) addTemplate(t Template, selections ...Selection) (err error) {
 	}
 	data.Marker = plan.Marker(path, r.plan.Owner)
 	var out bytes.Buffer
-	if err := guard.Call(func() error { // Funcs panics at what is not a function.
+	if err := goroutine.Recover(func() error { // Funcs panics at what is not a function.
 		parsed, err := newTemplate(cmp.Or(t.File, "text")).Funcs(r.Funcs).Parse(t.Text)
 		if err != nil {
 			return err

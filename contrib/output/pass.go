@@ -15,7 +15,7 @@ import (
 	"github.com/skein/skein/contrib/internal/fanout"
 	"github.com/skein/skein/contrib/internal/objectset"
 	"github.com/skein/skein/internal/core/cluster"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -51,7 +51,7 @@ func (p *pass) run(ctx context.Context, progress func()) (_ result, ok bool) {
 	p.progress, p.updatedSources = progress, map[*inputState]*inputState{}
 	p.state.widenBases()
 	var failures []error
-	if err := guard.Run(func() { failures = p.writeAndPrune(ctx) }); err != nil {
+	if err := goroutine.RecoverFunc(func() { failures = p.writeAndPrune(ctx) }); err != nil {
 		failures = []error{err}
 	}
 	p.logHeld()

@@ -11,7 +11,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/skein/skein/internal/core/cache"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 	"github.com/skein/skein/pkg/broker/internal/wire"
@@ -122,7 +122,7 @@ func (p *pipeline) report(key wire.Key, err, before error) {
 	if before != nil && reasonOf(before) == reason || reason == reasonUnavailable && p.syncer.watches.failing(p.to) {
 		level = zap.DebugLevel
 	}
-	logging.From(p.ctx).Log(level, "Cannot sync; it will be retried", append(guard.Fields(err), zap.Stringer("object", key), zap.String("reason", reason))...)
+	logging.From(p.ctx).Log(level, "Cannot sync; it will be retried", append(goroutine.LogFields(err), zap.Stringer("object", key), zap.String("reason", reason))...)
 }
 
 // wakeFor retries the objects that wait for a namespace.

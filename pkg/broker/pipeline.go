@@ -13,7 +13,7 @@ import (
 
 	"github.com/skein/skein/internal/core/controller"
 	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 	"github.com/skein/skein/pkg/broker/internal/wire"
@@ -143,7 +143,7 @@ func (p *pipeline) accepts(e event) (accepted bool, err error) {
 	if p.shouldProcess == nil {
 		return true, nil
 	}
-	err = guard.Run(func() { accepted = p.shouldProcess(e.source.Unpack(), e.op) })
+	err = goroutine.RecoverFunc(func() { accepted = p.shouldProcess(e.source.Unpack(), e.op) })
 	return accepted, hookError("should-process", err)
 }
 
@@ -151,8 +151,8 @@ func (p *pipeline) isEquivalent(change endpoint.Change) (equivalent bool) {
 	if p.equivalent == nil {
 		return false
 	}
-	if err := guard.Run(func() { equivalent = p.equivalent(change.Old.Unpack(), change.New.Unpack()) }); err != nil {
-		logging.From(p.ctx).Error("The equivalence hook failed, so the update is processed", append(guard.Fields(err), zap.Stringer("object", change.Key()))...)
+	if err := goroutine.RecoverFunc(func() { equivalent = p.equivalent(change.Old.Unpack(), change.New.Unpack()) }); err != nil {
+		logging.From(p.ctx).Error("The equivalence hook failed, so the update is processed", append(goroutine.LogFields(err), zap.Stringer("object", change.Key()))...)
 	}
 	return equivalent
 }

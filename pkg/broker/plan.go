@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/skein/skein/internal/kube/kind"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
@@ -36,7 +36,7 @@ func (j *job) plan(source *wire.Object, op Operation) (p plan, err error) {
 	} else {
 		from, err := source.As(j.sourceType)
 		if err == nil {
-			err = guard.Run(func() { result, p.retry = j.transform(from, j.attempts, op) })
+			err = goroutine.RecoverFunc(func() { result, p.retry = j.transform(from, j.attempts, op) })
 		}
 		switch {
 		case err == nil && kind.IsNil(result) && p.retry:

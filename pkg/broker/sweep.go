@@ -6,7 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
@@ -58,7 +58,7 @@ func (p *pipeline) findCopiesOfBrokerKind(first *targetIndex) {
 		return
 	}
 	scope := p.copiesScope(p.toKinds[1])
-	err := guard.Call(func() error {
+	err := goroutine.Recover(func() error {
 		from, err := p.to.Collection(scope.GVK, scope.Namespace)
 		if err != nil {
 			return err

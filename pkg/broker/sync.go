@@ -7,7 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 	"github.com/skein/skein/pkg/broker/internal/wire"
@@ -158,7 +158,7 @@ func (j *job) afterWrite(p plan, counts bool) (err error) {
 			}
 		}
 		repeat := false
-		if err := guard.Run(func() { repeat = j.onSuccess(p.result, p.op) }); err != nil {
+		if err := goroutine.RecoverFunc(func() { repeat = j.onSuccess(p.result, p.op) }); err != nil {
 			return hookError("on-success", err)
 		}
 		if repeat {

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/skein/skein/internal/kube/revision"
+	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/pkg/broker/internal/endpoint"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
@@ -169,7 +169,7 @@ func (p *pipeline) inspectLocked(r *record, newWatch bool) {
 	switch seen, written := r.location.targetIndex.copies.Get(r.location.key), r.lastWrite.Copy; {
 	case seen == nil:
 		r.needsCheck = true
-	case seen.UID == written.UID && revision.Compare(seen.Version, written.Version) < 0:
+	case seen.UID == written.UID && content.CompareVersions(seen.Version, written.Version) < 0:
 		r.needsCheck = r.needsCheck || newWatch
 	case r.lastWrite.Matches(seen):
 		r.lastWrite.Copy = seen // This also frees the memory of the server's reply.

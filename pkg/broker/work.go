@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
@@ -35,7 +35,7 @@ func (p *pipeline) work(ctx context.Context, key wire.Key) (outcome workqueue.Ou
 	// The end is deferred, since a hook may call runtime.Goexit, as t.FailNow does.
 	err := errors.New("a hook ended its goroutine")
 	defer func() { outcome = j.end(err) }()
-	err = guard.Call(func() error { return j.run(ctx) })
+	err = goroutine.Recover(func() error { return j.run(ctx) })
 	return outcome
 }
 

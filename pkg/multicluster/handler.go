@@ -11,7 +11,7 @@ import (
 	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/kube/kind"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -61,8 +61,8 @@ func (w *Watcher) RegisterClusterHandler(h ClusterHandler) {
 	}
 	removed, _ := h.(ClusterRemovedHandler)
 	err := w.subscribe(fmt.Sprintf("%T", h), removed, func(run *cluster.Run) error {
-		if err := guard.Run(func() { h.AddCluster(run.Context, run.Connection.Cluster, run.Connection.Manager) }); err != nil {
-			logging.From(run.Context).Error("AddCluster failed", guard.Fields(err)...)
+		if err := goroutine.RecoverFunc(func() { h.AddCluster(run.Context, run.Connection.Cluster, run.Connection.Manager) }); err != nil {
+			logging.From(run.Context).Error("AddCluster failed", goroutine.LogFields(err)...)
 			run.Failing(ReasonSetupFailed, err.Error())
 			return nil
 		}
@@ -88,7 +88,7 @@ func (w *Watcher) RegisterClusterSetup(name string, h ClusterSetupHandler) error
 			}
 		}()
 		mgr := run.Connection.ManagerUntil(ctx)
-		if err := guard.Call(func() error { return h.SetUpCluster(ctx, run.Connection.Cluster, mgr) }); err != nil {
+		if err := goroutine.Recover(func() error { return h.SetUpCluster(ctx, run.Connection.Cluster, mgr) }); err != nil {
 			return err
 		}
 		run.Working()

@@ -14,7 +14,7 @@ import (
 
 	"github.com/skein/skein/api/projection/v1alpha1"
 	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/projection/internal/database"
@@ -136,7 +136,7 @@ func (c *Controller) rebuild(ctx context.Context, of id, before compiled, writte
 	}
 	var unserved error
 	// Schemas pass through a lot of third-party code, and a panic there must not stop the other projections.
-	after.failure = guard.Call(func() error {
+	after.failure = goroutine.Recover(func() error {
 		wanted, err := c.resolve(ctx, written)
 		if unserved = c.servePrevious(ctx, of, &after, wanted); err != nil {
 			return err

@@ -14,7 +14,6 @@ import (
 	"github.com/skein/skein/api/projection/v1alpha1"
 	"github.com/skein/skein/internal/util/logging"
 	"github.com/skein/skein/internal/yaml"
-	"github.com/skein/skein/pkg/projection/internal/folder"
 )
 
 // folderRetry is how soon a folder that cannot be read is tried again. There is no event when it becomes readable.
@@ -46,7 +45,7 @@ func (c *Controller) followFiles(ctx context.Context) error {
 		c.setStatic(ctx, nil, nil)
 		return nil
 	}
-	dir, err := folder.Open(c.opts.StaticDir)
+	dir, err := openFolder(c.opts.StaticDir)
 	if err != nil {
 		return err
 	}
@@ -66,7 +65,7 @@ func (c *Controller) followFiles(ctx context.Context) error {
 	return nil
 }
 
-func (c *Controller) rereadFolder(ctx context.Context, dir *folder.Folder, known files) (again time.Duration) {
+func (c *Controller) rereadFolder(ctx context.Context, dir *watchedFolder, known files) (again time.Duration) {
 	paths, err := dir.Files()
 	if err != nil {
 		c.setStatic(ctx, known, []error{err})

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/go-multierror"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -27,7 +27,7 @@ func Clusters(ctx context.Context, clusters []string, work func(ctx context.Cont
 	var running sync.WaitGroup
 	for n, cluster := range clusters {
 		running.Go(func() {
-			if err := guard.Run(func() { failures[n] = work(ctx, cluster) }); err != nil {
+			if err := goroutine.RecoverFunc(func() { failures[n] = work(ctx, cluster) }); err != nil {
 				failures[n] = []error{err}
 			}
 		})
@@ -68,7 +68,7 @@ func Each[T any](ctx context.Context, items []T, workers int, work func(T) error
 			break
 		}
 		running.Go(func() error {
-			if failures[n] = guard.Call(func() error { return work(item) }); Fatal(failures[n]) {
+			if failures[n] = goroutine.Recover(func() error { return work(item) }); Fatal(failures[n]) {
 				return multicluster.ErrClusterNotConnected
 			}
 			return nil

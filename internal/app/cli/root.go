@@ -17,7 +17,6 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/skein/skein/internal/app/cli/enroll"
-	"github.com/skein/skein/internal/app/cli/version"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
@@ -56,7 +55,7 @@ func NewRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:          "skein",
 		Short:        "Join, watch and run fleets of Kubernetes clusters",
-		Version:      version.String(),
+		Version:      Version(),
 		SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Annotations[ownLogger] == "" {

@@ -5,8 +5,6 @@ import (
 	"runtime"
 
 	"github.com/spf13/cobra"
-
-	"github.com/skein/skein/internal/app/cli/version"
 )
 
 type build struct {
@@ -22,7 +20,7 @@ func newVersion() *cobra.Command {
 		Short: "Print skein's version",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			this := build{Version: version.String(), GoVersion: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+			this := build{Version: Version(), GoVersion: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 			if output.structured() {
 				return writeDocument(cmd.OutOrStdout(), output, this)
 			}

@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
-	"github.com/skein/skein/internal/kube/paging"
+	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -83,7 +83,7 @@ func (s *survey) readAPI(ctx context.Context, mgr manager.Manager) error {
 func (s *survey) readCapacity(ctx context.Context, live client.Reader) error {
 	nodes := &v1alpha1.NodeSummary{}
 	sum := &v1alpha1.ResourceSummary{Allocatable: corev1.ResourceList{}, Allocated: corev1.ResourceList{}, Allocating: corev1.ResourceList{}}
-	err := paging.Each(ctx, live, &corev1.NodeList{}, func(node *corev1.Node) error {
+	err := content.EachListed(ctx, live, &corev1.NodeList{}, func(node *corev1.Node) error {
 		nodes.TotalNum++
 		if slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
@@ -102,7 +102,7 @@ func (s *survey) readCapacity(ctx context.Context, live client.Reader) error {
 		fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded)),
 		fields.OneTermNotEqualSelector("status.phase", string(corev1.PodFailed)),
 	)
-	err = paging.Each(ctx, live, &corev1.PodList{}, func(pod *corev1.Pod) error {
+	err = content.EachListed(ctx, live, &corev1.PodList{}, func(pod *corev1.Pod) error {
 		total := sum.Allocated
 		if pod.Spec.NodeName == "" {
 			total = sum.Allocating

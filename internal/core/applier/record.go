@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/skein/skein/internal/kube/content"
-	"github.com/skein/skein/internal/kube/revision"
 )
 
 // CacheLag is how long a cache is expected to take to show a write. After that, an older version in the cache may
@@ -56,7 +55,7 @@ func (r *Record) HasSeen(cached metav1.Object) bool {
 
 // NewerThan reports whether the record has a later version of the same object.
 func (r *Record) NewerThan(obj metav1.Object) bool {
-	return r.uid == obj.GetUID() && revision.Compare(r.version, obj.GetResourceVersion()) > 0
+	return r.uid == obj.GetUID() && content.CompareVersions(r.version, obj.GetResourceVersion()) > 0
 }
 
 // UpToDate reports, without comparing any field, whether cached is known to need no write.

@@ -26,7 +26,6 @@ import (
 	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/internal/util/goroutine"
-	"github.com/skein/skein/internal/util/guard"
 )
 
 // Options configure a Cache. Those from WatchTimeout on may be left out.
@@ -132,7 +131,7 @@ func (c *Cache) prepare(k kind.Kind) (example client.Object, settings Settings, 
 		return nil, settings, err
 	}
 	if c.opts.Settings != nil {
-		if err := guard.Run(func() { settings = c.opts.Settings(k) }); err != nil {
+		if err := goroutine.RecoverFunc(func() { settings = c.opts.Settings(k) }); err != nil {
 			return nil, settings, fmt.Errorf("%s: choosing the scope of %s: %w", transport.Describe(c.opts.Cluster), k, err)
 		}
 	}

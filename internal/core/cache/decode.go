@@ -13,7 +13,7 @@ import (
 	"github.com/skein/skein/internal/core/object"
 	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/internal/kube/trim"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 )
 
 // item is an object from the server in the form that is stored, or else why it has none.
@@ -41,7 +41,7 @@ func (i *Informer) decodeJSON(received *runtime.Unknown) (item, error) {
 		return item{}, err
 	}
 	// A user's type may have an UnmarshalJSON of its own.
-	failure := guard.Call(func() error { return json.Unmarshal(received.Raw, obj) })
+	failure := goroutine.Recover(func() error { return json.Unmarshal(received.Raw, obj) })
 	if failure == nil {
 		return i.transformAndEncode(obj), nil
 	}
@@ -96,7 +96,7 @@ func (s Settings) transform(obj client.Object) error {
 	key, uid, version := client.ObjectKeyFromObject(obj), obj.GetUID(), obj.GetResourceVersion()
 	finalizers, deleted := slices.Clone(obj.GetFinalizers()), obj.GetDeletionTimestamp().DeepCopy()
 	for _, transform := range s.Transforms {
-		if err := guard.Run(func() { transform(obj) }); err != nil {
+		if err := goroutine.RecoverFunc(func() { transform(obj) }); err != nil {
 			return fmt.Errorf("transforming it: %w", err)
 		}
 	}

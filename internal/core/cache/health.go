@@ -100,6 +100,10 @@ func (i *Informer) report(ctx context.Context, namespaces []*namespaceStore, liv
 	}
 	i.mu.Lock()
 	for _, s := range namespaces {
+		// An outage says nothing new about a refusal. Without this, the cluster would be ready for a moment after it.
+		if forbiddenOrNotServed(s.err) && errors.Is(err, transport.ErrNotConnected) {
+			continue
+		}
 		if forbiddenOrNotServed(err) && !forbiddenOrNotServed(cmp.Or(s.err, s.watchErr)) {
 			i.noteRefusal()
 		}

@@ -3,7 +3,7 @@ package cache
 import (
 	"slices"
 
-	"github.com/skein/skein/internal/kube/revision"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // maxRecent is how many objects a history remembers, so that one is left after the newer ones are deleted.
@@ -23,7 +23,7 @@ type history struct {
 // listed takes the objects of a list, in any order.
 func (h *history) listed(id Identity) {
 	n := 0
-	for n < len(h.recent) && revision.Compare(id.Version, h.recent[n].Version) >= 0 {
+	for n < len(h.recent) && content.CompareVersions(id.Version, h.recent[n].Version) >= 0 {
 		n++
 	}
 	h.insert(n, id)

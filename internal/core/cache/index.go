@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/kube/kind"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -72,8 +72,8 @@ func (i *Informer) fieldIndexer(field string, values client.IndexerFunc) toolsca
 		obj := stored(item).Shared()
 		var plain []string
 		// An error from here would make client-go's store panic.
-		if err := guard.Run(func() { plain = values(obj) }); err != nil {
-			logging.From(i.ctx).Error("Object left out of an index", append(guard.Fields(err),
+		if err := goroutine.RecoverFunc(func() { plain = values(obj) }); err != nil {
+			logging.From(i.ctx).Error("Object left out of an index", append(goroutine.LogFields(err),
 				zap.String("field", field), zap.Stringer("object", client.ObjectKeyFromObject(obj)))...)
 		}
 		scoped := make([]string, 0, 2*len(plain))

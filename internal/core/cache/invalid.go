@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -31,7 +31,7 @@ const (
 // markInvalid needs i.mu.
 func (i *Informer) markInvalid(it item) {
 	if i.invalid[it.Key].Identity != it.Identity {
-		logging.From(i.ctx).Error("Cannot read an object; the others go on", append(guard.Fields(it.err), zap.Stringer("object", it.Key))...)
+		logging.From(i.ctx).Error("Cannot read an object; the others go on", append(goroutine.LogFields(it.err), zap.Stringer("object", it.Key))...)
 	}
 	i.invalid[it.Key] = it
 	i.invalidKeys.add(it.Key)
@@ -39,7 +39,7 @@ func (i *Informer) markInvalid(it item) {
 		i.unreadKeys.add(it.Key)
 	}
 	// A panic may depend on more than the object, so it is retried. What does not decode never will.
-	if _, panicked := errors.AsType[*guard.PanicError](it.err); !panicked {
+	if _, panicked := errors.AsType[*goroutine.PanicError](it.err); !panicked {
 		return
 	}
 	if i.refetches == nil {

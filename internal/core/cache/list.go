@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/skein/skein/internal/kube/revision"
+	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -59,7 +59,7 @@ func (r *Reflector[T]) list(ctx context.Context) (stream watch.Interface, err er
 			return nil, err
 		}
 	}
-	restored := r.restored || revision.Compare(listed.version, r.version) < 0
+	restored := r.restored || content.CompareVersions(listed.version, r.version) < 0
 	if restored {
 		logging.From(ctx).Warn("The server's history has changed, as when etcd is restored from a backup; the cache follows it")
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/skein/skein/internal/core/object"
 	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/kube/kind"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -210,7 +210,7 @@ func (l *listener) deliver(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		err := guard.Run(func() {
+		err := goroutine.RecoverFunc(func() {
 			if n.health != nil {
 				l.onHealth(*n.health)
 			} else {
@@ -218,7 +218,7 @@ func (l *listener) deliver(ctx context.Context) {
 			}
 		})
 		if err != nil {
-			logging.From(ctx).Error("Event handler failed", guard.Fields(err)...)
+			logging.From(ctx).Error("Event handler failed", goroutine.LogFields(err)...)
 		}
 	}
 }

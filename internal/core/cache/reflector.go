@@ -18,7 +18,7 @@ import (
 
 	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -101,14 +101,14 @@ func (r *Reflector[T]) Run(ctx context.Context) {
 	log := logging.From(ctx).With(zap.String("namespace", r.Namespace))
 	// Every attempt ends in an error, so Retry's own is only the end of ctx.
 	_ = workqueue.Retry(ctx, workqueue.Backoff{Min: MinRetry, Max: MaxRetry}, r.Wake, func(ctx context.Context) error {
-		err := guard.Call(func() error { return r.listAndWatch(transport.Bulk(ctx)) })
+		err := goroutine.Recover(func() error { return r.listAndWatch(transport.Bulk(ctx)) })
 		switch {
 		case ctx.Err() != nil:
 		case errors.Is(err, errRelist) && r.shortWatches < maxShortWatches:
 			log.Debug("Listing again", zap.Error(err))
 			r.Store.Report(ctx, false, nil)
 		default:
-			log.Debug("Cannot watch", guard.Fields(err)...)
+			log.Debug("Cannot watch", goroutine.LogFields(err)...)
 			r.Store.Report(ctx, false, err)
 		}
 		return err

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/skein/skein/internal/kube/revision"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // checkHistory asks whether the server still has what the store was told. A restored server accepts a watch from a version
@@ -49,11 +49,11 @@ func (r *Reflector[T]) checkObject(ctx context.Context, last Identity) (*expecte
 		return nil, nil // A busy server is spared a list. The next renewal asks again.
 	case err != nil:
 		return nil, fmt.Errorf("%w: checking the server's history: %w", errRelist, err)
-	case revision.Compare(page.GetResourceVersion(), r.version) < 0:
+	case content.CompareVersions(page.GetResourceVersion(), r.version) < 0:
 		return nil, r.noteRestore()
 	case found.Version == last.Version:
 		return nil, nil
-	case found.Version == r.version || revision.Compare(found.Version, r.version) < 0:
+	case found.Version == r.version || content.CompareVersions(found.Version, r.version) < 0:
 		return nil, r.noteRestore()
 	case last.Key.Name == "":
 		return nil, nil
@@ -93,7 +93,7 @@ func (o *expectedEvent) after(event watch.EventType, changed Identity, version s
 		return nil, o.last.Version != "" && changed.UID != o.last.UID
 	}
 	o.timer.Reset(overdueAfter)
-	return o, revision.Compare(version, o.by) > 0
+	return o, content.CompareVersions(version, o.by) > 0
 }
 
 // errIfOutstanding is the error of a watch that ends.

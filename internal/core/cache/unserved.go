@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/skein/skein/internal/kube/paging"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // confirmGoneInterval spaces out the requests of Settings.ConfirmGone, which list all CRDs.
@@ -92,7 +92,7 @@ func (c *Cache) hasCRD(ctx context.Context, kind schema.GroupKind) (found bool, 
 	const apiVersion, crdKind = "apiextensions.k8s.io/v1", "CustomResourceDefinition"
 	all := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: crdKind + "List"}}
 	// A CRD is named after its plural, which a server that does not serve the kind will not tell.
-	err = paging.Each(ctx, c.live, all, func(candidate *metav1.PartialObjectMetadata) error {
+	err = content.EachListed(ctx, c.live, all, func(candidate *metav1.PartialObjectMetadata) error {
 		if _, group, _ := strings.Cut(candidate.Name, "."); found || group != kind.Group {
 			return nil
 		}

@@ -21,7 +21,6 @@ import (
 	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/internal/util/goroutine"
-	"github.com/skein/skein/internal/util/guard"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -66,11 +65,11 @@ func (m *memberManager) Add(r manager.Runnable) error {
 		ctx, cancel := context.WithCancel(m.ctx)
 		defer cancel()
 		instrument(ctx, r, m.connection)
-		err := guard.Call(func() error { return r.Start(ctx) })
+		err := goroutine.Recover(func() error { return r.Start(ctx) })
 		if err == nil || m.ctx.Err() != nil && errors.Is(err, context.Canceled) {
 			return
 		}
-		logging.From(ctx).Error("Runnable failed", guard.Fields(err)...)
+		logging.From(ctx).Error("Runnable failed", goroutine.LogFields(err)...)
 		m.connection.Report(source, ReasonRunnableFailed, fmt.Sprintf("it stopped, and will run again with the next connection: %v", err))
 		context.AfterFunc(m.ctx, func() { m.connection.Report(source, "", "") })
 	})

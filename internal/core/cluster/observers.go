@@ -6,7 +6,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -18,9 +18,9 @@ func (f *Fleet) OnStatusChange(ctx context.Context, changed func(ctx context.Con
 	ctx, cancel := f.Bind(ctx)
 	q := workqueue.New(ctx, workqueue.Options{Workers: workqueue.Unlimited}, func(ctx context.Context, cluster string) workqueue.Outcome {
 		log := logging.Chosen(ctx, f.Log()).With(zap.String("cluster", cluster))
-		err := guard.Call(func() error { return changed(logging.Into(ctx, log), cluster) })
+		err := goroutine.Recover(func() error { return changed(logging.Into(ctx, log), cluster) })
 		if err != nil && ctx.Err() == nil {
-			log.Error("Status observer failed; it will be retried", guard.Fields(err)...)
+			log.Error("Status observer failed; it will be retried", goroutine.LogFields(err)...)
 		}
 		return workqueue.Outcome{Retry: err != nil}
 	})

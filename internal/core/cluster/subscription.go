@@ -11,7 +11,7 @@ import (
 
 	"github.com/skein/skein/internal/core/leasectx"
 	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -209,8 +209,8 @@ func (s *Subscription[T]) ensureState(cluster string) *clusterState[T] {
 }
 
 func (s *Subscription[T]) selects(cluster string) (selected bool) {
-	if err := guard.Run(func() { selected = s.Clusters == nil || s.Clusters(cluster) }); err != nil {
-		s.log(cluster).Error("Cluster filter failed; leaving the cluster out", guard.Fields(err)...)
+	if err := goroutine.RecoverFunc(func() { selected = s.Clusters == nil || s.Clusters(cluster) }); err != nil {
+		s.log(cluster).Error("Cluster filter failed; leaving the cluster out", goroutine.LogFields(err)...)
 	}
 	return selected
 }
@@ -235,9 +235,9 @@ func (s *Subscription[T]) remove(leaseCtx context.Context, cluster string, subsc
 	if leasectx.Check(ctx) != nil {
 		return true
 	}
-	err := guard.Call(func() error { return subscriber.Remove(ctx) })
+	err := goroutine.Recover(func() error { return subscriber.Remove(ctx) })
 	if err != nil {
-		log.Error("ClusterRemoved failed", guard.Fields(err)...)
+		log.Error("ClusterRemoved failed", goroutine.LogFields(err)...)
 	}
 	return err == nil
 }
@@ -247,9 +247,9 @@ func (st *clusterState[T]) start(log *zap.Logger) bool {
 		st.run.Working()
 		return true
 	}
-	err := guard.Call(func() error { return st.subscriber.Start(st.run) })
+	err := goroutine.Recover(func() error { return st.subscriber.Start(st.run) })
 	if err != nil && st.run.Context.Err() == nil {
-		log.Error("Set-up failed; it will be retried", guard.Fields(err)...)
+		log.Error("Set-up failed; it will be retried", goroutine.LogFields(err)...)
 		st.run.Failing(ReasonSetupFailed, err.Error())
 	}
 	st.started = err == nil
@@ -259,8 +259,8 @@ func (st *clusterState[T]) start(log *zap.Logger) bool {
 func (st *clusterState[T]) stop(log *zap.Logger) {
 	st.run.close()
 	if st.started {
-		if err := guard.Run(st.subscriber.Stop); err != nil {
-			log.Error("Clean-up failed", guard.Fields(err)...)
+		if err := goroutine.RecoverFunc(st.subscriber.Stop); err != nil {
+			log.Error("Clean-up failed", goroutine.LogFields(err)...)
 		}
 	}
 	st.run, st.started = nil, false

@@ -10,7 +10,7 @@ import (
 
 	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/object"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -46,8 +46,8 @@ func (c Change) Key() client.ObjectKey { return c.Object.Key }
 func (c Change) Filter(ctx context.Context, predicates []predicate.Predicate) Change {
 	c.Passed = true
 	for _, p := range predicates {
-		if err := guard.Run(func() { c.Passed = c.passes(p) }); err != nil {
-			logging.From(ctx).Error("Predicate failed", append(guard.Fields(err), zap.Stringer("object", c.Key()))...)
+		if err := goroutine.RecoverFunc(func() { c.Passed = c.passes(p) }); err != nil {
+			logging.From(ctx).Error("Predicate failed", append(goroutine.LogFields(err), zap.Stringer("object", c.Key()))...)
 		}
 		if !c.Passed {
 			break

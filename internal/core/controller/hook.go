@@ -10,7 +10,7 @@ import (
 
 	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/util/guard"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -38,7 +38,7 @@ func callHook(
 		limited, cancel = context.WithTimeoutCause(ctx, timeout, timeoutError(timeout))
 		defer cancel()
 	}
-	err = guard.Call(func() (err error) {
+	err = goroutine.Recover(func() (err error) {
 		outcome, err = hook(limited)
 		return err
 	})
@@ -46,7 +46,7 @@ func callHook(
 		series.Succeeded.Inc()
 		return outcome, nil
 	}
-	if _, panicked := errors.AsType[*guard.PanicError](err); panicked {
+	if _, panicked := errors.AsType[*goroutine.PanicError](err); panicked {
 		series.Panicked.Inc()
 	} else {
 		series.Failed.Inc()
@@ -56,11 +56,11 @@ func callHook(
 	}
 	switch {
 	case ctx.Err() != nil:
-		logging.From(ctx).Debug("Hook was cancelled", guard.Fields(err)...)
+		logging.From(ctx).Debug("Hook was cancelled", goroutine.LogFields(err)...)
 	case IsTerminal(err):
-		logging.From(ctx).Error("Hook failed with a terminal error; it is not retried", guard.Fields(err)...)
+		logging.From(ctx).Error("Hook failed with a terminal error; it is not retried", goroutine.LogFields(err)...)
 	default:
-		logging.From(ctx).Error("Hook failed; it will be retried", guard.Fields(err)...)
+		logging.From(ctx).Error("Hook failed; it will be retried", goroutine.LogFields(err)...)
 		outcome = workqueue.Outcome{Retry: true, Priority: outcome.Priority}
 	}
 	return outcome, err

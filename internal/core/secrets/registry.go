@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/cluster"
-	"github.com/skein/skein/internal/kube/revision"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // ReasonNameConflict is exported and explained by package multicluster.
@@ -77,8 +77,8 @@ func (p *Provider) put(convention string, secret *corev1.Secret) {
 	previous := s.seen[convention]
 	s.seen[convention] = latest
 	// Two conventions' watches deliver the same edits, and one may be behind. But one watch goes back only if the hub was restored.
-	behind := len(s.seen) > 1 && revision.Compare(secret.ResourceVersion, s.version) < 0
-	restored := previous != nil && revision.Compare(secret.ResourceVersion, previous.ResourceVersion) < 0
+	behind := len(s.seen) > 1 && content.CompareVersions(secret.ResourceVersion, s.version) < 0
+	restored := previous != nil && content.CompareVersions(secret.ResourceVersion, previous.ResourceVersion) < 0
 	if !behind || restored {
 		p.update(s, latest)
 	}
@@ -100,7 +100,7 @@ func (p *Provider) remove(convention string, secret *corev1.Secret) {
 	case secret.ResourceVersion == "":
 		// After a restore of the hub, put may have ignored another watch's lower version as stale. So use the newest copy that is left.
 		latest := slices.MaxFunc(slices.Collect(maps.Values(s.seen)), func(a, b *parsed) int {
-			return revision.Compare(a.ResourceVersion, b.ResourceVersion)
+			return content.CompareVersions(a.ResourceVersion, b.ResourceVersion)
 		})
 		p.update(s, latest)
 	}
@@ -185,7 +185,7 @@ func oldestFirst(a, b client.Object, owner types.UID) int {
 	case b.GetUID():
 		return 1
 	}
-	return cmp.Or(revision.Compare(a.GetResourceVersion(), b.GetResourceVersion()), cmp.Compare(a.GetUID(), b.GetUID()))
+	return cmp.Or(content.CompareVersions(a.GetResourceVersion(), b.GetResourceVersion()), cmp.Compare(a.GetUID(), b.GetUID()))
 }
 
 func (p *Provider) rejectUnnamed(s *secretState) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/kube/revision"
+	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -32,7 +32,7 @@ type pendingRemoval struct {
 
 // mayBeCancelledBy reports whether secret may have had the name when its owner lost it, so that the cluster never left.
 func (r *pendingRemoval) mayBeCancelledBy(secret metav1.Object) bool {
-	return secret.GetUID() == r.owner || revision.Compare(secret.GetResourceVersion(), r.version) <= 0
+	return secret.GetUID() == r.owner || content.CompareVersions(secret.GetResourceVersion(), r.version) <= 0
 }
 
 // liveSecrets are the Secrets that the hub has, by the convention that selects them.

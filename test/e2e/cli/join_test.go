@@ -20,7 +20,7 @@ import (
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
 	"github.com/skein/skein/internal/app/cli/kubefile"
-	"github.com/skein/skein/internal/kube/revision"
+	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/test/internal/await"
@@ -271,7 +271,7 @@ func TestJoinLabelsTheClusterBeforeItIsRegistered(t *testing.T) {
 	first, ok := await.Value(t, records.ResultChan()).Object.(*v1alpha1.KubernetesCluster)
 	require.True(t, ok)
 	require.Equal(t, "prod", first.Labels["env"])
-	require.Negative(t, revision.Compare(first.ResourceVersion, d.secret().ResourceVersion))
+	require.Negative(t, content.CompareVersions(first.ResourceVersion, d.secret().ResourceVersion))
 }
 
 func TestJoinNamesAClusterThatHasJoinedUnderAnotherName(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/skein/skein/internal/app/cli/version"
+	"github.com/skein/skein/internal/app/cli"
 )
 
 func TestVersionNeedsNoCluster(t *testing.T) {
@@ -18,10 +18,10 @@ func TestVersionNeedsNoCluster(t *testing.T) {
 		require.Zero(t, p.Wait())
 		return p.Stdout.String()
 	}
-	assert.Equal(t, "skein "+version.String()+"\n", output("version"))
-	assert.Equal(t, "skein "+version.String()+"\n", output("--version"))
+	assert.Equal(t, "skein "+cli.Version()+"\n", output("version"))
+	assert.Equal(t, "skein "+cli.Version()+"\n", output("--version"))
 
 	var fields map[string]string
 	require.NoError(t, json.Unmarshal([]byte(output("version", "-o", "json")), &fields))
-	assert.Equal(t, map[string]string{"version": version.String(), "goVersion": runtime.Version(), "platform": runtime.GOOS + "/" + runtime.GOARCH}, fields)
+	assert.Equal(t, map[string]string{"version": cli.Version(), "goVersion": runtime.Version(), "platform": runtime.GOOS + "/" + runtime.GOARCH}, fields)
 }

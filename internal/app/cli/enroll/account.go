@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/skein/skein/internal/kube/paging"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // The labels on everything that join makes on a member.
@@ -218,7 +218,7 @@ func (a account) remove(ctx context.Context) error {
 
 func (a account) prune(ctx context.Context, kinds []schema.GroupVersionKind, keep []types.UID) error {
 	for _, gvk := range kinds {
-		err := paging.Each(ctx, a, metadataList(gvk), func(obj *metav1.PartialObjectMetadata) error {
+		err := content.EachListed(ctx, a, metadataList(gvk), func(obj *metav1.PartialObjectMetadata) error {
 			if slices.Contains(keep, obj.UID) {
 				return nil
 			}

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
-	"github.com/skein/skein/internal/kube/paging"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // The marks that the policy controller puts on a copy.
@@ -40,7 +40,7 @@ func (p propagated) holdsData() bool {
 // placedOn returns the copies that the hub's Placements list on a cluster, with their templates' UIDs.
 func (h Hub) placedOn(ctx context.Context, cluster string) (map[propagated]types.UID, error) {
 	placed := map[propagated]types.UID{}
-	err := paging.Each(ctx, h.Client, &placement.PlacementList{}, func(p *placement.Placement) error {
+	err := content.EachListed(ctx, h.Client, &placement.PlacementList{}, func(p *placement.Placement) error {
 		if !slices.ContainsFunc(p.Status.Clusters, func(c placement.Copy) bool {
 			return c.Name == cluster && c.Role != placement.RoleAvoided && c.State != placement.StateConflict
 		}) {
@@ -66,7 +66,7 @@ func (m member) copies(ctx context.Context, placed map[propagated]types.UID, hub
 		return nil, err
 	}
 	for _, r := range resources {
-		err := paging.Each(ctx, m, metadataList(r.GroupVersionKind), func(obj *metav1.PartialObjectMetadata) error {
+		err := content.EachListed(ctx, m, metadataList(r.GroupVersionKind), func(obj *metav1.PartialObjectMetadata) error {
 			held, template := propagated{r.GroupKind(), obj.Namespace, obj.Name}, types.UID(obj.Annotations[templateAnnotation])
 			// What a copy's controller makes may inherit its marks.
 			if template != "" && metav1.GetControllerOf(obj) == nil && (placed[held] == template || obj.Labels[hubLabel] == hubID) {

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/kube/finalizer"
-	"github.com/skein/skein/internal/kube/paging"
 )
 
 // maxPasses bounds the search. A controller that has not yet seen the cluster leave may put a finalizer back once.
@@ -53,7 +53,7 @@ func (m member) releaseKind(ctx context.Context, r resource, names []string) (in
 	released := map[client.ObjectKey]bool{}
 	for range maxPasses {
 		clean := true
-		err := paging.Each(ctx, m, metadataList(r.GroupVersionKind), func(obj *metav1.PartialObjectMetadata) error {
+		err := content.EachListed(ctx, m, metadataList(r.GroupVersionKind), func(obj *metav1.PartialObjectMetadata) error {
 			for _, name := range names {
 				if slices.Contains(obj.Finalizers, name) {
 					clean, released[client.ObjectKeyFromObject(obj)] = false, true

@@ -11,7 +11,7 @@ import (
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/match"
-	"github.com/skein/skein/internal/kube/revision"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 const skipNamespaceLabel = "namespace.karmada.io/skip-auto-propagation"
@@ -143,7 +143,7 @@ func (d *decider) rejectTakeover(p *Policy) *Rejection {
 // editedSince reports whether the template was made or edited after the policy was.
 func (d *decider) editedSince(p *Policy) bool {
 	// Resource versions decide, since the events of the template and the policy may arrive in either order.
-	if order := revision.Compare(d.template.Version, p.meta.ResourceVersion); d.template.EditObserved && order != 0 {
+	if order := content.CompareVersions(d.template.Version, p.meta.ResourceVersion); d.template.EditObserved && order != 0 {
 		return order > 0
 	}
 	if last := d.previous.Basis.Edit; last != "" {
@@ -151,7 +151,7 @@ func (d *decider) editedSince(p *Policy) bool {
 	}
 	// Creation times are in whole seconds.
 	created := d.template.GetCreationTimestamp()
-	return d.template.Version == "" || p.meta.CreationTimestamp.Before(&created) || revision.Compare(d.template.Version, p.meta.ResourceVersion) > 0
+	return d.template.Version == "" || p.meta.CreationTimestamp.Before(&created) || content.CompareVersions(d.template.Version, p.meta.ResourceVersion) > 0
 }
 
 // allClustersSpec returns the spec for a Namespace that goes to all clusters without a policy, or nil.

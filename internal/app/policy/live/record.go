@@ -12,7 +12,7 @@ import (
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
-	"github.com/skein/skein/internal/kube/revision"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // record is what the controller knows of one template. The controller's lock guards it.
@@ -156,9 +156,9 @@ func (c *reconciler) placementChanged(obj *placement.Placement, deleted bool) {
 	restored := false
 	if r != nil {
 		// A cache may lag behind the last write, but it goes back only when the hub has been restored.
-		restored, r.cachedVersion = revision.Compare(obj.ResourceVersion, r.cachedVersion) < 0, obj.ResourceVersion
+		restored, r.cachedVersion = content.CompareVersions(obj.ResourceVersion, r.cachedVersion) < 0, obj.ResourceVersion
 	}
-	newer := r != nil && r.stored != nil && revision.Compare(obj.ResourceVersion, r.stored.ResourceVersion) > 0
+	newer := r != nil && r.stored != nil && content.CompareVersions(obj.ResourceVersion, r.stored.ResourceVersion) > 0
 	switch {
 	case r == nil && (deleted || !valid):
 	case !c.started && !deleted && valid:

@@ -22,7 +22,6 @@ import (
 	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/internal/core/controller"
 	"github.com/skein/skein/internal/kube/content"
-	"github.com/skein/skein/internal/kube/revision"
 )
 
 var (
@@ -134,7 +133,7 @@ func (c *reconciler) templateChanged(w *watchedKind, obj *unstructured.Unstructu
 	w.objects[id.Namespace][id.Name] = template
 	unchanged := old != nil && sameButForStatus(old.Unstructured, obj)
 	switch {
-	case old != nil && revision.Compare(template.Version, old.GetResourceVersion()) < 0:
+	case old != nil && content.CompareVersions(template.Version, old.GetResourceVersion()) < 0:
 		template.EditObserved = false // A restore has taken it back. That is no edit, and the later versions no longer count.
 	case unchanged || old != nil && sameEdit(old.Unstructured, obj):
 		template.Version, template.EditObserved = old.Version, old.EditObserved

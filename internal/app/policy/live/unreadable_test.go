@@ -24,7 +24,7 @@ func TestAnUnreadableObjectHoldsTheTemplatesThatMayDependOnIt(t *testing.T) {
 			c := &reconciler{state: engine.NewState(engine.Options{}), unreadable: map[string]string{}}
 			p := &pass{reconciler: c, record: &record{}, id: engine.ID{Namespace: "app", Name: "a"}}
 			c.state.SetDecision(p.id, last)
-			unread := controller.State{Health: cache.Health{Unread: &client.ObjectKey{Namespace: "app", Name: "p"}, Invalid: errors.New("app/p: not a number")}}
+			unread := controller.State{Health: cache.Health{NeverRead: &client.ObjectKey{Namespace: "app", Name: "p"}, Invalid: errors.New("app/p: not a number")}}
 
 			c.setUnreadable(policy.KindClusterOverridePolicy, unread)
 			assert.Empty(t, p.unreadableInput(), "another kind")

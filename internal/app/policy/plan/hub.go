@@ -25,7 +25,6 @@ import (
 	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/internal/kube/content"
-	"github.com/skein/skein/internal/kube/paging"
 	"github.com/skein/skein/internal/yaml"
 )
 
@@ -70,7 +69,7 @@ func (in *input) addHub(ctx context.Context, hub client.Reader) error {
 func (h *hubReader) each(ctx context.Context, kind schema.GroupVersionKind, namespace string, visit func(*unstructured.Unstructured) error) error {
 	empty := &unstructured.UnstructuredList{}
 	empty.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	err := paging.Each(ctx, h.hub, empty, func(obj *unstructured.Unstructured) error {
+	err := content.EachListed(ctx, h.hub, empty, func(obj *unstructured.Unstructured) error {
 		if err := visit(obj); err != nil {
 			return fmt.Errorf("%s: %w", engine.IDOf(obj), err)
 		}

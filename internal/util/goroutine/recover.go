@@ -1,5 +1,4 @@
-// Package guard keeps a panic in users' code from ending the process.
-package guard
+package goroutine
 
 import (
 	"errors"
@@ -17,8 +16,8 @@ type PanicError struct {
 
 func (e *PanicError) Error() string { return "panic: " + e.Value }
 
-// Call runs fn and returns its error, or a *PanicError.
-func Call(fn func() error) (err error) {
+// Recover runs fn and returns its error, or a *PanicError.
+func Recover(fn func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			err = &PanicError{Value: fmt.Sprint(value), Stack: string(debug.Stack())}
@@ -27,16 +26,16 @@ func Call(fn func() error) (err error) {
 	return fn()
 }
 
-// Run is Call for a function with no result.
-func Run(fn func()) error {
-	return Call(func() error {
+// RecoverFunc is Recover for a function with no result.
+func RecoverFunc(fn func()) error {
+	return Recover(func() error {
 		fn()
 		return nil
 	})
 }
 
-// Fields describes err for a log line, with the stack if it is a panic.
-func Fields(err error) []zap.Field {
+// LogFields describes err for a log line, with the stack if it is a panic.
+func LogFields(err error) []zap.Field {
 	if recovered, ok := errors.AsType[*PanicError](err); ok {
 		return []zap.Field{zap.Error(err), zap.String("panicStack", recovered.Stack)}
 	}

@@ -1,5 +1,4 @@
-// Package folder follows the YAML files under a folder, such as a mounted ConfigMap.
-package folder
+package projection
 
 import (
 	"context"
@@ -18,29 +17,29 @@ import (
 // debounce is how long a folder must be unchanged before it is read, so that a file is not read while it is written.
 const debounce = 100 * time.Millisecond
 
-// Folder must be closed.
-type Folder struct {
+// watchedFolder must be closed.
+type watchedFolder struct {
 	root    string
 	watcher *fsnotify.Watcher
 }
 
-// Open does not read the folder yet.
-func Open(root string) (*Folder, error) {
+// openFolder does not read the folder yet.
+func openFolder(root string) (*watchedFolder, error) {
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
 		return nil, fmt.Errorf("watching %s: %w", root, err)
 	}
-	return &Folder{root, watcher}, nil
+	return &watchedFolder{root, watcher}, nil
 }
 
 // Close stops watching.
-func (f *Folder) Close() error { return f.watcher.Close() }
+func (f *watchedFolder) Close() error { return f.watcher.Close() }
 
 // Files returns the files in order, and watches each folder before it reads it. It follows links, and skips names that begin with a dot, under
 // which a mounted ConfigMap keeps a second copy of its files.
-func (f *Folder) Files() ([]string, error) { return f.walk(f.root, nil) }
+func (f *watchedFolder) Files() ([]string, error) { return f.walk(f.root, nil) }
 
-func (f *Folder) walk(dir string, above []fs.FileInfo) (files []string, err error) {
+func (f *watchedFolder) walk(dir string, above []fs.FileInfo) (files []string, err error) {
 	self, err := os.Stat(dir)
 	if err != nil || slices.ContainsFunc(above, func(parent fs.FileInfo) bool { return os.SameFile(parent, self) }) {
 		return nil, err
@@ -72,7 +71,7 @@ func (f *Folder) walk(dir string, above []fs.FileInfo) (files []string, err erro
 }
 
 // Await returns shortly after a change in the folder, after timeout, or when ctx ends.
-func (f *Folder) Await(ctx context.Context, timeout time.Duration) {
+func (f *watchedFolder) Await(ctx context.Context, timeout time.Duration) {
 	const longestBurst = 2 * time.Second
 	deadline := time.After(timeout)
 	var idle <-chan time.Time

@@ -1,10 +1,9 @@
-// Package revision orders resource versions.
-package revision
+package content
 
 import "k8s.io/apimachinery/pkg/util/resourceversion"
 
-// Compare returns 0 for versions that have no order.
-func Compare(a, b string) int {
+// CompareVersions returns 0 for versions that have no order.
+func CompareVersions(a, b string) int {
 	order, err := resourceversion.CompareResourceVersion(a, b)
 	if err != nil {
 		return 0

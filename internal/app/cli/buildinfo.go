@@ -1,11 +1,10 @@
-// Package version tells which version of skein a binary was built from.
-package version
+package cli
 
 import "runtime/debug"
 
-// String is the version that Go stamped on the binary: a tag such as v0.1.0, or a pseudo-version for a
+// Version is the version that Go stamped on the binary: a tag such as v0.1.0, or a pseudo-version for a
 // commit between tags. It is "(devel)" where Go stamps none, as under go run.
-func String() string {
+func Version() string {
 	if info, found := debug.ReadBuildInfo(); found && info.Main.Version != "" {
 		return info.Main.Version
 	}

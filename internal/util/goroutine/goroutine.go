@@ -1,4 +1,4 @@
-// Package goroutine lets one party wait for the goroutines that others start on its behalf.
+// Package goroutine lets one party wait for the goroutines that others start for it, and keeps a panic in users' code from ending the process.
 package goroutine
 
 import (

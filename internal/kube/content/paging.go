@@ -1,5 +1,4 @@
-// Package paging walks a collection on an API server without holding all of it.
-package paging
+package content
 
 import (
 	"context"
@@ -9,14 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/skein/skein/internal/kube/content"
 )
 
-// Each calls visit for every item of empty's kind. live must not be backed by a cache.
-func Each[T client.Object](ctx context.Context, live client.Reader, empty client.ObjectList, visit func(T) error, opts ...client.ListOption) error {
+// EachListed calls visit for every item of empty's kind. live must not be backed by a cache.
+func EachListed[T client.Object](ctx context.Context, live client.Reader, empty client.ObjectList, visit func(T) error, opts ...client.ListOption) error {
 	pages := pager.New(func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
-		list := content.Copy(empty)
+		list := Copy(empty)
 		return list, live.List(ctx, list, append([]client.ListOption{client.Limit(page.Limit), client.Continue(page.Continue)}, opts...)...)
 	})
 	return pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
