@@ -57,6 +57,7 @@ linters:
     thelper:
       test: {begin: false}
       benchmark: {begin: false}
+      fuzz: {begin: false}
       tb: {begin: false, name: false}
     depguard:
       # Each rule denies all of skein, and then allows what that folder may import.

@@ -143,13 +143,14 @@ func (q *Queue[R]) serve() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(q.waiting) > 0 {
-		j, ok := q.waiting[0], false
+		j := q.waiting[0]
 		q.waiting, q.longestGap = slices.Delete(q.waiting, 0, 1), 0
 		q.mu.Unlock()
 		if j.Lifetime.Err() != nil {
 			j.cancel(context.Cause(j.Lifetime)) // AfterFunc would do so only after the job has begun.
 		}
 		unhook := context.AfterFunc(j.Lifetime, func() { j.cancel(context.Cause(j.Lifetime)) })
+		var ok bool
 		j.result, ok = j.Run(j.ctx, q.progress)
 		unhook()
 		j.cancel(nil)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -101,7 +102,7 @@ func (i *Informer) report(ctx context.Context, namespaces []*namespaceStore, liv
 	i.mu.Lock()
 	for _, s := range namespaces {
 		// An outage says nothing new about a refusal. Without this, the cluster would be ready for a moment after it.
-		if forbiddenOrNotServed(s.err) && errors.Is(err, transport.ErrNotConnected) {
+		if _, unanswered := errors.AsType[*url.Error](err); unanswered && forbiddenOrNotServed(s.err) {
 			continue
 		}
 		if forbiddenOrNotServed(err) && !forbiddenOrNotServed(cmp.Or(s.err, s.watchErr)) {
@@ -127,7 +128,9 @@ func (i *Informer) publish() {
 	for _, s := range i.namespaces {
 		now.namespaces = append(now.namespaces, *s)
 		now.Live = now.Live && s.live
-		now.Err = cmp.Or(now.Err, s.err, s.watchErr)
+		if err := cmp.Or(s.err, s.watchErr); now.Err == nil || forbiddenOrNotServed(err) && !forbiddenOrNotServed(now.Err) {
+			now.Err = err
+		}
 		if !s.listed {
 			now.Unlisted, now.Listing = append(now.Unlisted, s.name), now.Listing || s.err == nil
 			// A namespace that is deleted takes the account's permissions in it along, so it may never be listed.

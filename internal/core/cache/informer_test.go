@@ -51,7 +51,7 @@ func TestObjectThatCannotBeReadHoldsUpNoOther(t *testing.T) {
 				pass(time.Minute)
 				assert.Empty(t, s.take(), "neither the watch nor the new list takes it for deleted")
 				assert.Nil(t, s.health().NeverRead)
-				names, err := f.list("")
+				names, err := f.list()
 				require.NoError(t, err)
 				assert.Equal(t, []string{"bad", "good"}, names)
 
@@ -76,7 +76,7 @@ func TestRefusedNamespaceHoldsUpNoOther(t *testing.T) {
 		assert.Equal(t, []string{"lost"}, s.health().Unlisted)
 		assert.Equal(t, cache.ReasonForbidden, s.health().Reason())
 		assert.True(t, apierrors.IsForbidden(f.get("lost", "a")))
-		_, err := f.list("")
+		_, err := f.list()
 		assert.True(t, apierrors.IsForbidden(err), "a part of the list must not pass for the whole")
 		var partly *cache.PartlyForbiddenError
 		require.ErrorAs(t, err, &partly)

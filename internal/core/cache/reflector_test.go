@@ -89,7 +89,7 @@ func TestStreamingListWithoutItsBookmarkFallsBack(t *testing.T) {
 		f := newFixture(t)
 		f.NoBookmark = true
 		f.Put("n/a", "1s")
-		names, err := f.list("")
+		names, err := f.list()
 		require.NoError(t, err, "it is in time for the first read")
 		assert.Equal(t, []string{"a"}, names)
 	})
@@ -205,7 +205,7 @@ func TestOutageKeepsTheLastStateAndEndsInItsNetEffect(t *testing.T) {
 		f.Delete("n/replaced")
 		f.Put("n/replaced", "2s")
 		pass(time.Minute)
-		names, err := f.list("")
+		names, err := f.list()
 		require.NoError(t, err)
 		assert.Equal(t, []string{"gone", "replaced", "same"}, names)
 
@@ -263,7 +263,7 @@ func TestKindWithNoVersionsAndNoWatchCanBeRead(t *testing.T) {
 				}
 				return f.Server.RoundTrip(req)
 			}
-			names, err := f.list("")
+			names, err := f.list()
 			require.NoError(t, err)
 			assert.Equal(t, want, names)
 		})

@@ -108,9 +108,9 @@ func (f *fixture) get(namespace, name string) error {
 	return f.cache.Get(f.t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &fakeapi.Widget{})
 }
 
-func (f *fixture) list(namespace string) (names []string, err error) {
+func (f *fixture) list() (names []string, err error) {
 	var list fakeapi.WidgetList
-	err = f.cache.List(f.t.Context(), &list, client.InNamespace(namespace))
+	err = f.cache.List(f.t.Context(), &list)
 	for _, w := range list.Items {
 		names = append(names, w.Name)
 	}

@@ -78,7 +78,8 @@ func (i *Informer) await(ctx context.Context, check func(*status) (bool, error))
 				i.noteRefusal()
 				i.Retry()
 			}
-		case err != nil && !(now.Listing && apierrors.IsForbidden(err)): // Another namespace may yet be served.
+		case now.Listing && apierrors.IsForbidden(err): // Another namespace may yet be served.
+		case err != nil:
 			return i.named(err)
 		}
 		select {

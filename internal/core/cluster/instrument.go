@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -18,7 +17,7 @@ import (
 // The controller's type is internal, so its exported fields are reached by reflection.
 func instrument(ctx context.Context, runnable manager.Runnable, c *Connection) {
 	value := reflect.Indirect(reflect.ValueOf(runnable))
-	if _, ok := runnable.(controller.Controller); !ok || value.Type().PkgPath() != "sigs.k8s.io/controller-runtime/pkg/internal/controller" {
+	if value.Type().PkgPath() != "sigs.k8s.io/controller-runtime/pkg/internal/controller" {
 		return
 	}
 	name := field[string](value, "Name")

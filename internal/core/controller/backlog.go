@@ -79,7 +79,8 @@ func (b *Backlog) Observe(change Change) bool {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	line := append(b.lines[change.Key()], queued{Change: change})
+	line := b.lines[change.Key()]
+	line = append(line, queued{Change: change})
 	if change.Type == Generic { // Nothing else bounds how many objects a sender names.
 		b.measure(&line[len(line)-1])
 	}

@@ -71,7 +71,7 @@ func (s *source) Stop() {
 func (s *source) Remove(ctx context.Context) error {
 	// A change that was being passed on when the connection ended must not come after the removal.
 	s.mu.Lock()
-	s.mu.Unlock() //nolint:gocritic,staticcheck // The empty section waits for that.
+	s.mu.Unlock() //nolint:staticcheck // The empty section waits for that.
 	var err error
 	if s.config.Removed != nil {
 		err = s.config.Removed(ctx, s.cluster)

@@ -42,7 +42,7 @@ func (c *Context) Valid() bool {
 	if time.Since(c.Began) >= time.Duration(c.length.Load()) {
 		c.end()
 	}
-	return c.Context.Err() == nil
+	return c.Err() == nil
 }
 
 // Extend moves the deadline, and reports false if it is too late for that.

@@ -16,7 +16,7 @@ func TestLeaseEndsAtItsLastDeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lease := New(t.Context(), time.Now().Add(time.Second), errLapsed)
 		require.True(t, lease.Extend(time.Now().Add(time.Minute)))
-		<-lease.Context.Done()
+		<-lease.Done()
 		require.Equal(t, time.Minute, time.Since(lease.Began))
 		require.Equal(t, errLapsed, context.Cause(lease.Context))
 		require.False(t, lease.Extend(time.Now().Add(time.Hour)))

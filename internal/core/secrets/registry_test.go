@@ -262,7 +262,7 @@ func TestRemovalIsRetriedUntilTheHubConfirmsIt(t *testing.T) {
 			if lists.Add(1); !hubUp.Load() {
 				return nil, errors.New("the hub is down")
 			}
-			return nil, nil
+			return liveSecrets{}, nil
 		})
 		r.put("skein", secret)
 		r.remove("skein", secret)

@@ -127,7 +127,7 @@ func TestExamplesRunOverThreeClusters(t *testing.T) {
 func TestCoreLinksNothingHeavy(t *testing.T) {
 	linked := goTool(t, root, "list", "-deps", "./pkg/kubeconfig", "./pkg/multicluster", "./pkg/reconcile", "./pkg/events", "./contrib/...")
 	require.Contains(t, linked, "sigs.k8s.io/controller-runtime/pkg/manager\n")
-	heavy := regexp.MustCompile(`(?m)^(k8s\.io/apiserver/|sigs\.k8s\.io/controller-tools/|.*(mysql|pgx|sqlite|cobra|opensearch|terraform|envtest|testify|/internal/app/)).*`)
+	heavy := regexp.MustCompile(`(?m)^(k8s\.io/apiserver/|sigs\.k8s\.io/controller-tools/|database/sql$|.*(cobra|opensearch|terraform|envtest|testify|/internal/app/)).*`)
 	require.Empty(t, heavy.FindAllString(linked, -1))
 	require.NotContains(t, read(t, "go.mod"), "replace")
 }

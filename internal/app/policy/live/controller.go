@@ -137,11 +137,11 @@ func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher
 	return hub.Add(manager.RunnableFunc(func(leading context.Context) (err error) {
 		for err == nil {
 			if c.run(leading); leading.Err() != nil || !errors.Is(context.Cause(c.ctx), errRestored) {
-				return nil
+				break
 			}
 			c.own.Log().Warn("A Placement has gone back or vanished, as after a restore of the hub; reading the hub again")
 			if c.dropInformers(leading); leading.Err() != nil {
-				return nil
+				break
 			}
 			c, err = newReconciler(ctx, hub, own, watcher, resurvey, opts)
 		}
