@@ -27,7 +27,7 @@ const (
 	listBytesPerValue = 5
 	maxDepth          = 200
 	// parseFactor is how many bytes the YAML parser may allocate for each byte of a text, or of the largest object.
-	parseFactor = 48
+	parseFactor = 44
 )
 
 // A LimitError says that a text is too large or too deep, or that its aliases expand too far. It quotes nothing.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -33,6 +34,8 @@ const (
 	DefaultWatchTimeout = 2 * time.Minute
 	// overdueAfter is how long the server gets to end a watch, or to send a change that a list has shown.
 	overdueAfter = 10 * time.Second
+	// maxEarlyRelists is after how many broken watches in a row the next is resumed without a list.
+	maxEarlyRelists = 3
 	// minWatch is how long a watch with no events must last to count as one that worked.
 	minWatch = time.Second
 	// maxShortWatches is how many watches in a row may fall short of that before it is reported.
@@ -94,6 +97,8 @@ type Reflector[T any] struct {
 	restored     bool
 	pageSize     int64
 	shortWatches int // in a row
+	earlyEnds    int // in a row
+	drained      atomic.Bool
 }
 
 // Run returns when ctx ends.
@@ -101,7 +106,9 @@ func (r *Reflector[T]) Run(ctx context.Context) {
 	log := logging.From(ctx).With(zap.String("namespace", r.Namespace))
 	// Every attempt ends in an error, so Retry's own is only the end of ctx.
 	_ = workqueue.Retry(ctx, workqueue.Backoff{Min: MinRetry, Max: MaxRetry}, r.Wake, func(ctx context.Context) error {
-		err := goroutine.Recover(func() error { return r.listAndWatch(transport.Bulk(ctx)) })
+		err := goroutine.Recover(func() error {
+			return r.listAndWatch(transport.OnDrain(transport.Bulk(ctx), func() { r.drained.Store(true) }))
+		})
 		switch {
 		case ctx.Err() != nil:
 		case errors.Is(err, errRelist) && r.shortWatches < maxShortWatches:
@@ -109,6 +116,7 @@ func (r *Reflector[T]) Run(ctx context.Context) {
 			r.Store.Report(ctx, false, nil)
 		default:
 			log.Debug("Cannot watch", goroutine.LogFields(err)...)
+			r.earlyEnds = 0
 			r.Store.Report(ctx, false, err)
 		}
 		return err
@@ -116,14 +124,15 @@ func (r *Reflector[T]) Run(ctx context.Context) {
 }
 
 func (r *Reflector[T]) listAndWatch(ctx context.Context) error {
-	began := time.Now()
+	began, timeout := time.Now(), r.watchTimeout()
 	stream, err := r.list(ctx)
 	if err == nil && stream != nil {
-		err = r.consume(ctx, stream, began, r.watchTimeout(), nil)
+		err = r.consume(ctx, stream, began, timeout, nil)
 		// The server was not asked to end this watch so soon, so its silence means nothing.
 		if errors.Is(err, errSilent) {
 			err = nil
 		}
+		err = cmp.Or(err, r.relistIfEarly(began, timeout))
 	}
 	for resumed := stream != nil; err == nil; resumed = true {
 		err = r.watch(ctx, resumed)
@@ -162,7 +171,20 @@ func (r *Reflector[T]) watch(ctx context.Context, resumed bool) error {
 	err = r.consume(ctx, stream, began, timeout+overdueAfter, expected)
 	// The server is given the timeout in whole seconds.
 	r.history.idle = r.history.newest == before && time.Since(began) > timeout-time.Second
-	return err
+	return cmp.Or(err, r.relistIfEarly(began, timeout))
+}
+
+// relistIfEarly follows the end of a watch. One that broke may have moved to a restored server, whose new writes reuse versions that
+// this watch has passed, and no check shows those. Where watches keep breaking, a proxy is cutting them, and lists would only add load.
+func (r *Reflector[T]) relistIfEarly(began time.Time, timeout time.Duration) error {
+	switch drained := r.drained.Swap(false); {
+	case time.Since(began) > timeout-time.Second:
+		r.earlyEnds = 0
+	case !drained && r.earlyEnds < maxEarlyRelists:
+		r.earlyEnds++
+		return fmt.Errorf("%w: the watch ended before its time", errRelist)
+	}
+	return nil
 }
 
 var errSilent = fmt.Errorf("%w: the watch has gone silent", errRelist)

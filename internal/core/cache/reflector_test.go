@@ -18,6 +18,17 @@ import (
 // noticed is the longest that a silent watch goes unnoticed, as the manual gives it.
 const noticed = 150 * time.Second
 
+// subscribeAndResume uses up the three lists that follow broken watches, so that the next one is resumed and its history checked.
+func (f *fixture) subscribeAndResume() *subscriber {
+	s := f.subscribe()
+	for range 3 {
+		pass(2 * time.Second)
+		f.Interrupt(func() {})
+	}
+	pass(2 * time.Second)
+	return s
+}
+
 func TestChangesArriveInOrderAcrossRenewals(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
 		f.Put("n/a", "1s")
@@ -110,7 +121,7 @@ func TestRestoredServerIsListedAgain(t *testing.T) {
 			t.Run(fmt.Sprint(name, " and ", otherWrites, " writes"), func(t *testing.T) {
 				onBothListPaths(t, func(t *testing.T, f *fixture) {
 					f.Put("n/a", "1s")
-					s := f.subscribe()
+					s := f.subscribeAndResume()
 					restore := f.BackUp()
 					change.undone(f)
 					s.take()
@@ -118,7 +129,7 @@ func TestRestoredServerIsListedAgain(t *testing.T) {
 					restore(otherWrites)
 					pass(15 * time.Second)
 					assert.Equal(t, change.want, s.take())
-					assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 2}, s.health())
+					assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 5}, s.health())
 				})
 			})
 		}
@@ -130,7 +141,7 @@ func TestRestoreIsFoundBehindAShortLivedObject(t *testing.T) {
 		t.Run(idle.String(), func(t *testing.T) {
 			onBothListPaths(t, func(t *testing.T, f *fixture) {
 				f.Put("n/a", "1s")
-				s := f.subscribe()
+				s := f.subscribeAndResume()
 				restore := f.BackUp()
 				f.Put("n/a", "2s")
 				f.Put("n/brief", "1s")
@@ -163,7 +174,7 @@ func TestIdleKindCostsNoMoreAfterADeletion(t *testing.T) {
 func TestRestoredServerMayReuseAVersion(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
 		f.Put("n/a", "1s")
-		s := f.subscribe()
+		s := f.subscribeAndResume()
 		restore := f.BackUp()
 		f.Put("n/a", "2s")
 		f.Put("n/b", "1s")
@@ -180,7 +191,7 @@ func TestRestoredServerMayReuseAVersion(t *testing.T) {
 func TestChangeBetweenTwoWatchesIsNoRestore(t *testing.T) {
 	onBothListPaths(t, func(t *testing.T, f *fixture) {
 		f.Put("n/a", "1s")
-		s := f.subscribe()
+		s := f.subscribeAndResume()
 		pass(time.Minute)
 		s.take()
 		f.Interrupt(func() { f.Busy = true })
@@ -189,7 +200,7 @@ func TestChangeBetweenTwoWatchesIsNoRestore(t *testing.T) {
 		f.Edit(func() { f.Busy = false })
 		pass(time.Minute)
 		assert.Equal(t, []string{"delete a"}, s.take())
-		assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 1}, s.health())
+		assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 4}, s.health())
 	})
 }
 
@@ -239,13 +250,13 @@ func TestWatchsAgeCountsFromItsRequest(t *testing.T) {
 			return f.Server.RoundTrip(req)
 		}
 		f.Put("n/a", "1s")
-		s := f.subscribe()
+		s := f.subscribeAndResume()
 		for range 3 {
 			pass(1100 * time.Millisecond)
 			f.Interrupt(func() {})
 		}
 		pass(time.Minute)
-		assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 1}, s.health())
+		assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 4}, s.health())
 	})
 }
 
@@ -308,4 +319,37 @@ func TestWatchThatAlwaysEndsAtOnceIsReported(t *testing.T) {
 			assert.Empty(t, s.health().Reason())
 		})
 	}
+}
+
+func TestWriteUnderAVersionThatWasPassedIsNotMissed(t *testing.T) {
+	onBothListPaths(t, func(t *testing.T, f *fixture) {
+		f.Put("n/older", "1s")
+		f.Put("n/newest", "1s")
+		restore := f.BackUp()
+		f.BackUp()(10) // Other kinds raise the version at which the cache starts.
+		s := f.subscribe()
+		pass(time.Minute)
+		s.take()
+
+		f.SilenceWatches()
+		f.Edit(func() { f.Busy = true })
+		restore(0)
+		f.Put("n/older", "2s")
+		f.BackUp()(100)
+		f.Edit(func() { f.Busy = false })
+		pass(time.Minute)
+		assert.Equal(t, []string{"update older 2s"}, s.take())
+	})
+}
+
+func TestProxyThatCutsEveryWatchCostsFewLists(t *testing.T) {
+	onBothListPaths(t, func(t *testing.T, f *fixture) {
+		f.Put("n/a", "1s")
+		s := f.subscribe()
+		for range 100 {
+			pass(15 * time.Second)
+			f.Interrupt(func() {})
+		}
+		assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 4}, s.health())
+	})
 }

@@ -40,7 +40,9 @@ func TestMemberIsProbedOnceInEachInterval(t *testing.T) {
 func TestOneFailedProbeIsNoOutage(t *testing.T) {
 	withFleet(t, func(t *testing.T, f *fixture) {
 		f.register("east")
+		f.servers.mu.Lock()
 		f.servers.failNext = 1
+		f.servers.mu.Unlock()
 		after(probeInterval)
 		require.Zero(t, f.servers.failNext)
 		require.Equal(t, []string{ReasonConnected}, f.events())

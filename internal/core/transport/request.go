@@ -27,6 +27,13 @@ type bulkKey struct{}
 // Bulk marks the requests made with ctx as ones that may carry a whole collection. Each may take as long as it makes progress.
 func Bulk(ctx context.Context) context.Context { return context.WithValue(ctx, bulkKey{}, true) }
 
+type drainKey struct{}
+
+// OnDrain has drained called before a watch that was made with the result is ended for a rotation, so that its client can tell that from a fault.
+func OnDrain(ctx context.Context, drained func()) context.Context {
+	return context.WithValue(ctx, drainKey{}, drained)
+}
+
 // send makes a request that was counted on p. It stays counted until its body is closed.
 func (p *Pool) send(req *http.Request, timeout time.Duration) (*http.Response, error) {
 	bulk := req.Context().Value(bulkKey{}) != nil
@@ -67,6 +74,9 @@ func (p *Pool) send(req *http.Request, timeout time.Duration) (*http.Response, e
 		body.unhookDrain = context.AfterFunc(p.current, func() {
 			select {
 			case <-time.After(minWatchAge - time.Since(began)):
+				if drained, ok := ctx.Value(drainKey{}).(func()); ok && p.open.Err() == nil {
+					drained()
+				}
 				cancel(errDrained)
 			case <-ctx.Done():
 			}

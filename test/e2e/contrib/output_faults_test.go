@@ -51,9 +51,9 @@ func TestRestoredMemberIsWrittenAndPrunedAgain(t *testing.T) {
 	for name, restore := range map[string]fleettest.RestoreOptions{"plain": {}, "bumped": {BumpRevision: true}} {
 		t.Run(name, func(t *testing.T) {
 			r := rigOn(t, servers.Fork(t))
-			r.must(r.east.Join(r.ctx))
 			r.start()
 			r.awaitState("east", multicluster.StateReady)
+			r.awaitState("west", multicluster.StateReady)
 			applier := skoutput.NewApplier(r.clients)
 			r.apply(applier, r.configMap("east", "edited", "1"), r.configMap("east", "pruned-before", "1"), r.configMap("east", "pruned-after", "1"))
 			backup, err := r.east.Backup(r.ctx)

@@ -121,8 +121,7 @@ func TestKubectlReadsTheAPI(t *testing.T) {
 	r.populate()
 	binaries, err := testenv.ServersDir(t.Context(), os.Stderr)
 	require.NoError(t, err)
-	address, authority, err := server.Find(t.Context(), r.hub.Client(), servers.Namespace)
-	require.NoError(t, err)
+	address, authority := r.findAPI()
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "ca.crt"), authority, 0o600))
 
@@ -138,8 +137,7 @@ func TestKubectlReadsTheAPI(t *testing.T) {
 func TestClientGoPagesInProtobufAndItsInformersFollow(t *testing.T) {
 	r := newParallelFixture(t)
 	r.populate()
-	address, authority, err := server.Find(t.Context(), r.hub.Client(), servers.Namespace)
-	require.NoError(t, err)
+	address, authority := r.findAPI()
 	config := r.hub.Config()
 	config.Host, config.CAData = address+server.Path, authority
 	typed, err := kubernetes.NewForConfig(config)
@@ -228,4 +226,14 @@ func TestResultsSayWhichClustersAreStaleOrMissing(t *testing.T) {
 	reg.ready()
 	_, said = r.skein(0, "deploy", "-n", "$ns")
 	assert.Empty(t, said)
+}
+
+// findAPI waits for the hub to publish the API, which it does a moment after it is ready.
+func (r *fixture) findAPI() (address string, authority []byte) {
+	await.That(r.T, func(c *assert.CollectT) {
+		var err error
+		address, authority, err = server.Find(r.Context(), r.hub.Client(), servers.Namespace)
+		assert.NoError(c, err)
+	})
+	return address, authority
 }
