@@ -14,7 +14,6 @@ demo: ## Run a controller over a hub and two members, through an outage
 	@$(GO) run ./test/e2e/demo
 
 # Every test in these packages is slow. In the others, a test is slow if its name starts with TestSlow.
-# The first two mostly wait, so they come first and run beside the others.
 SLOW_PACKAGES = test/conformance test/chaos test/e2e/projection test/e2e/terraform test/release/deploy
 MODULE = github.com/skein/skein
 OTHER_PACKAGES = $(filter-out $(foreach p,$(SLOW_PACKAGES),$(MODULE)/$p $(MODULE)/$p/%),$(shell $(GO) list ./...))
@@ -39,8 +38,10 @@ test: ## Run all but the slow tests, on real API servers; needs only Go
 	@$(GO) $(GOTEST) -skip '^TestSlow' -p 3 $(filter-out $(MODULE)/test/%,$(OTHER_PACKAGES))
 	@$(GO) $(GOTEST) -skip '^TestSlow' -p 2 -parallel 5 $(filter $(MODULE)/test/%,$(OTHER_PACKAGES))
 
+# The conformance suite keeps two cores busy by itself, and its probes would fail beside another.
 test-slow: ## Run the tests that make test leaves out; needs micromamba
-	$(GO) $(GOTEST) -p 2 -parallel 5 $(SLOW_PACKAGES:%=./%/...)
+	$(GO) $(GOTEST) ./test/conformance
+	$(GO) $(GOTEST) -p 2 -parallel 5 $(filter-out ./test/conformance/...,$(SLOW_PACKAGES:%=./%/...))
 	$(GO) $(GOTEST) -run '^TestSlow' -p 2 -parallel 5 $(MIXED_PACKAGES)
 	$(GO) -C test/bench $(GOTEST) ./...
 

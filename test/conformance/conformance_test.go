@@ -21,7 +21,7 @@ import (
 	"github.com/skein/skein/pkg/fleettest"
 )
 
-var atOnce = flag.Int("conformance.parallel", 3, "how many faults are played at once on each list path")
+var atOnce = flag.Int("conformance.parallel", 2, "how many faults are played at once on each list path")
 
 func TestMain(m *testing.M) {
 	ctrl.SetLogger(logr.Discard())

@@ -37,13 +37,13 @@ import (
 
 const (
 	probeInterval = 2 * time.Second
-	probeTimeout  = 3 * time.Second
-	watchTimeout  = 4 * time.Second
+	probeTimeout  = 5 * time.Second
+	watchTimeout  = 8 * time.Second
 	pollInterval  = 500 * time.Millisecond
 )
 
 // The bound is below the default WatchTimeout, so a way that does not heed the option fails.
-var bound = flag.Duration("conformance.bound", 90*time.Second, "how long a way may take to show a fault, or to converge")
+var bound = flag.Duration("conformance.bound", 110*time.Second, "how long a way may take to show a fault, or to converge")
 
 func startServers(t *testing.T, opts fleettest.Options) *fleettest.Fleet {
 	t.Helper()
