@@ -109,6 +109,7 @@ func TestOnlyAListMayExceedAnObjectsLimits(t *testing.T) {
 }
 
 func TestPunctuationInTextIsNoValue(t *testing.T) {
+	suite.SkipIfShort(t)
 	text := strings.Repeat("[1,{*a: &b,", 95_000)
 	for _, spelling := range []string{"|-\n  " + text, "'" + text + "'", `"` + text + `"`} {
 		documents, err := readText(asYAML("a") + "# " + text + "\ntext: " + spelling + "\n")
@@ -180,6 +181,7 @@ func BenchmarkGrowth(b *testing.B) {
 
 // A quote inside a plain scalar starts no string, so the values after it are real.
 func TestDenseTextIsRefusedBeforeItIsAllParsed(t *testing.T) {
+	suite.SkipIfShort(t)
 	fill := func(start, piece, end string) string {
 		return start + strings.Repeat(piece, (maxObjectBytes-100)/len(piece)) + end
 	}
@@ -203,6 +205,7 @@ func TestDenseTextIsRefusedBeforeItIsAllParsed(t *testing.T) {
 }
 
 func TestTextAtTheLimitOfValuesIsRead(t *testing.T) {
+	suite.SkipIfShort(t)
 	for _, item := range []string{"- 10000-1\n", "- {a-b: c-d}\n"} {
 		values := 1 + 2*strings.Count(item, ":")
 		require.NoError(t, Check(strings.NewReader(strings.Repeat(item, maxValues/values-1))), item)
