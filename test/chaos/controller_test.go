@@ -86,7 +86,12 @@ func newWatcher(cfg config) (manager.Manager, *multicluster.Watcher, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	hub, err := manager.New(&rest.Config{Host: cfg.Hub, TLSClientConfig: cfg.TLS, QPS: -1}, manager.Options{Scheme: scheme, Metrics: metricsserver.Options{BindAddress: "0"}})
+	hubOptions := manager.Options{Scheme: scheme, Metrics: metricsserver.Options{BindAddress: "0"}}
+	if cfg.Name == policies {
+		// As in skein hub. Policies and templates are read through the manager's cache, which must follow a restore of the hub.
+		hubOptions.NewCache = multicluster.NewCache
+	}
+	hub, err := manager.New(&rest.Config{Host: cfg.Hub, TLSClientConfig: cfg.TLS, QPS: -1}, hubOptions)
 	if err != nil {
 		return nil, nil, err
 	}
