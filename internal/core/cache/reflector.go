@@ -169,8 +169,7 @@ func (r *Reflector[T]) watch(ctx context.Context, resumed bool) error {
 	}
 	before := r.history.newest
 	err = r.consume(ctx, stream, began, timeout+overdueAfter, expected)
-	// The server is given the timeout in whole seconds.
-	r.history.idle = r.history.newest == before && time.Since(began) > timeout-time.Second
+	r.history.idle = r.history.newest == before && reachedTimeout(began, timeout)
 	return cmp.Or(err, r.relistIfEarly(began, timeout))
 }
 
@@ -178,13 +177,18 @@ func (r *Reflector[T]) watch(ctx context.Context, resumed bool) error {
 // this watch has passed, and no check shows those. Where watches keep breaking, a proxy is cutting them, and lists would only add load.
 func (r *Reflector[T]) relistIfEarly(began time.Time, timeout time.Duration) error {
 	switch drained := r.drained.Swap(false); {
-	case time.Since(began) > timeout-time.Second:
+	case reachedTimeout(began, timeout):
 		r.earlyEnds = 0
 	case !drained && r.earlyEnds < maxEarlyRelists:
 		r.earlyEnds++
 		return fmt.Errorf("%w: the watch ended before its time", errRelist)
 	}
 	return nil
+}
+
+// reachedTimeout allows for rounding, since the server is given a watch's timeout in whole seconds.
+func reachedTimeout(began time.Time, timeout time.Duration) bool {
+	return time.Since(began) > timeout-time.Second
 }
 
 var errSilent = fmt.Errorf("%w: the watch has gone silent", errRelist)
