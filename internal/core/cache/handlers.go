@@ -116,7 +116,7 @@ func call(handler toolscache.ResourceEventHandler, event Event) {
 	case event.New != nil:
 		handler.OnUpdate(event.Old.Shared(), event.New.Shared())
 	case event.Inferred:
-		handler.OnDelete(toolscache.DeletedFinalStateUnknown{Key: storeKey(event.Old.Key), Obj: event.Old.Shared()})
+		handler.OnDelete(toolscache.DeletedFinalStateUnknown{Key: toolscache.NamespacedNameAsObjectName(event.Old.Key).String(), Obj: event.Old.Shared()})
 	default:
 		handler.OnDelete(event.Old.Shared())
 	}

@@ -12,6 +12,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/internal/core/object"
 	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
@@ -43,21 +44,24 @@ func (c *Cache) AddIndex(k kind.Kind, field string, values client.IndexerFunc) e
 	if known || informer == nil {
 		return nil
 	}
-	return informer.addIndexers(toolscache.Indexers{fieldIndex(field): informer.fieldIndexer(field, values)})
+	return informer.addIndex(fieldIndex(field), informer.recovering(field, scoped(values)))
 }
 
 // AddIndexers implements cache.Informer.
 func (i *Informer) AddIndexers(indexers toolscache.Indexers) error {
-	decoding := make(toolscache.Indexers, len(indexers))
 	for name, values := range indexers {
-		decoding[name] = func(item any) ([]string, error) { return values(stored(item).Shared()) }
+		if err := i.addIndex(name, i.recovering(name, func(obj client.Object) ([]string, error) { return values(obj) })); err != nil {
+			return err
+		}
 	}
-	return i.addIndexers(decoding)
+	return nil
 }
 
-func (i *Informer) addIndexers(indexers toolscache.Indexers) error {
-	if err := i.store.AddIndexers(indexers); err != nil {
-		return i.named(err)
+func (i *Informer) addIndex(name string, valuesOf func(*object.Stored) []string) error {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if !i.store.addIndex(name, valuesOf) {
+		return i.named(fmt.Errorf("the index %q exists already", name))
 	}
 	return nil
 }
@@ -67,48 +71,58 @@ func fieldIndex(field string) string { return "field:" + field }
 // indexValue scopes a value to a namespace, or to all with "". No namespace contains a slash.
 func indexValue(namespace, value string) string { return namespace + "/" + value }
 
-func (i *Informer) fieldIndexer(field string, values client.IndexerFunc) toolscache.IndexFunc {
-	return func(item any) ([]string, error) {
-		obj := stored(item).Shared()
-		var plain []string
-		// An error from here would make client-go's store panic.
-		if err := goroutine.RecoverFunc(func() { plain = values(obj) }); err != nil {
-			logging.From(i.ctx).Error("Object left out of an index", append(goroutine.LogFields(err),
-				zap.String("field", field), zap.Stringer("object", client.ObjectKeyFromObject(obj)))...)
-		}
-		scoped := make([]string, 0, 2*len(plain))
-		for _, value := range plain {
-			scoped = append(scoped, indexValue("", value))
+type indexFunc func(client.Object) ([]string, error)
+
+// scoped gives each value twice: for all namespaces, and for the object's own.
+func scoped(values client.IndexerFunc) indexFunc {
+	return func(obj client.Object) (all []string, _ error) {
+		for _, value := range values(obj) {
+			all = append(all, indexValue("", value))
 			if obj.GetNamespace() != "" {
-				scoped = append(scoped, indexValue(obj.GetNamespace(), value))
+				all = append(all, indexValue(obj.GetNamespace(), value))
 			}
 		}
-		return scoped, nil
+		return all, nil
 	}
 }
 
-// lookup returns the stored items in a namespace that match every term of selector.
-func (i *Informer) lookup(namespace string, selector fields.Selector) ([]any, error) {
-	if selector == nil || selector.Empty() {
-		return i.inNamespace(namespace), nil
+// recovering leaves an object out of an index whose function fails or panics on it.
+func (i *Informer) recovering(field string, valuesOf indexFunc) func(*object.Stored) []string {
+	return func(obj *object.Stored) (values []string) {
+		err := goroutine.Recover(func() (err error) {
+			values, err = valuesOf(obj.Shared())
+			return err
+		})
+		if err != nil {
+			logging.From(i.ctx).Error("Object left out of an index", append(goroutine.LogFields(err), zap.String("field", field), zap.Stringer("object", obj.Key))...)
+			return nil
+		}
+		return values
 	}
-	var matches []any
+}
+
+// lookup returns the objects in a namespace that match every term of selector.
+func (i *Informer) lookup(namespace string, selector fields.Selector) ([]*object.Stored, error) {
+	if selector == nil || selector.Empty() {
+		return i.store.list(namespace), nil
+	}
+	var matches []*object.Stored
 	for n, term := range selector.Requirements() {
 		if term.Operator != selection.Equals && term.Operator != selection.DoubleEquals {
 			return nil, errors.New("the cache supports only exact field matches")
 		}
-		items, err := i.store.ByIndex(fieldIndex(term.Field), indexValue(namespace, term.Value))
-		if err != nil {
-			return nil, fmt.Errorf("selecting by field %s, which needs an index: %w", term.Field, err)
+		objects, indexed := i.store.byIndex(fieldIndex(term.Field), indexValue(namespace, term.Value))
+		if !indexed {
+			return nil, fmt.Errorf("selecting by field %s, which needs an index", term.Field)
 		}
 		if n > 0 {
 			earlier := make(map[client.ObjectKey]bool, len(matches))
-			for _, item := range matches {
-				earlier[stored(item).Key] = true
+			for _, obj := range matches {
+				earlier[obj.Key] = true
 			}
-			items = slices.DeleteFunc(items, func(item any) bool { return !earlier[stored(item).Key] })
+			objects = slices.DeleteFunc(objects, func(obj *object.Stored) bool { return !earlier[obj.Key] })
 		}
-		matches = items
+		matches = objects
 	}
 	return matches, nil
 }

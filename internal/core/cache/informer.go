@@ -37,7 +37,7 @@ type Informer struct {
 	listerWatcher ListerWatcher // set before the reflectors start
 
 	// Reads use these, and take no lock of the informer's.
-	store         toolscache.Indexer
+	store         *indexer
 	status        atomic.Pointer[status]
 	clusterScoped atomic.Bool
 	// lastRefusal is when the server began to refuse the kind, or when a read last failed for that, as the time since started.
@@ -62,7 +62,7 @@ type Informer struct {
 
 func startInformer(c *Cache, k kind.Kind, example client.Object, settings Settings, indexes map[string]client.IndexerFunc) *Informer {
 	i := &Informer{
-		cache: c, kind: k, settings: settings, started: time.Now(), synced: NewSyncMark(k.String()),
+		cache: c, kind: k, settings: settings, started: time.Now(), synced: NewSyncMark(k.String()), store: newIndexer(),
 		users: map[user]func() bool{}, invalid: map[client.ObjectKey]item{}, listeners: map[*listener]struct{}{},
 	}
 	i.ctx, i.stop = context.WithCancelCause(logging.With(c.ctx, zap.Stringer("kind", k)))
@@ -71,11 +71,9 @@ func startInformer(c *Cache, k kind.Kind, example client.Object, settings Settin
 	if !settings.KeepDecoded {
 		i.codec = object.NewCodec(example, k.GVK)
 	}
-	indexers := toolscache.Indexers{}
 	for field, values := range indexes {
-		indexers[fieldIndex(field)] = i.fieldIndexer(field, values)
+		i.store.addIndex(fieldIndex(field), i.recovering(field, scoped(values)))
 	}
-	i.store = newIndexer(indexers)
 
 	names := settings.Namespaces
 	if len(names) == 0 {

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/workqueue"
@@ -35,7 +36,7 @@ func (i *Informer) markInvalid(it item) {
 	}
 	i.invalid[it.Key] = it
 	i.invalidKeys.add(it.Key)
-	if i.get(it.Key) == nil {
+	if i.store.get(it.Key) == nil {
 		i.unreadKeys.add(it.Key)
 	}
 	// A panic may depend on more than the object, so it is retried. What does not decode never will.
@@ -94,7 +95,7 @@ func (i *Informer) describeInvalid() (unread *client.ObjectKey, invalid error) {
 	keys := i.invalidKeys
 	var named []string
 	for _, key := range keys[:min(len(keys), maxNamed)] {
-		named = append(named, fmt.Sprintf("%s: %v", storeKey(key), i.invalid[key].err))
+		named = append(named, fmt.Sprintf("%s: %v", toolscache.NamespacedNameAsObjectName(key), i.invalid[key].err))
 	}
 	if more := len(keys) - maxNamed; more > 0 {
 		named = append(named, fmt.Sprintf("and %d more", more))

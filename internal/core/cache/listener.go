@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/object"
@@ -128,8 +129,8 @@ func (i *Informer) listen(until context.Context, l *listener, period time.Durati
 	}
 	i.listeners[l] = struct{}{}
 	i.countSubscriber(l, 1)
-	for _, obj := range i.store.List() {
-		l.sendEvent(Event{New: stored(obj), Initial: true})
+	for _, obj := range i.store.list(metav1.NamespaceAll) {
+		l.sendEvent(Event{New: obj, Initial: true})
 	}
 	i.sendHealth(l)
 	return nil
@@ -189,8 +190,8 @@ func (i *Informer) sendHealth(l *listener) {
 func (i *Informer) resync(l *listener) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	for _, obj := range i.store.List() {
-		l.sendEvent(Event{Old: stored(obj), New: stored(obj)})
+	for _, obj := range i.store.list(metav1.NamespaceAll) {
+		l.sendEvent(Event{Old: obj, New: obj})
 	}
 }
 

@@ -34,7 +34,7 @@ func (i *Informer) FindNamespaces(ctx context.Context) map[string]bool {
 }
 
 func (i *Informer) findNamespace(ctx context.Context, name string) (bool, error) {
-	if len(i.inNamespace(name)) > 0 {
+	if len(i.store.list(name)) > 0 {
 		return true, nil
 	}
 	core, err := coreclient.NewForConfigAndClient(i.cache.config, i.cache.opts.HTTPClient)

@@ -32,7 +32,7 @@ func (c *Cache) Get(ctx context.Context, key client.ObjectKey, out client.Object
 	if err := informer.whyInvalid(key); err != nil {
 		return informer.named(fmt.Errorf("%s: %w", key, err))
 	}
-	obj := informer.get(key)
+	obj := informer.store.get(key)
 	if obj == nil {
 		return apierrors.NewNotFound(schema.GroupResource{Group: k.GVK.Group, Resource: k.GVK.Kind}, key.Name)
 	}
@@ -63,12 +63,12 @@ func (c *Cache) List(ctx context.Context, out client.ObjectList, opts ...client.
 	if err != nil {
 		return informer.named(err)
 	}
-	objects := make([]runtime.Object, 0, len(items))
-	for _, item := range items {
+	objects := []runtime.Object{}
+	for _, obj := range items {
 		if options.Limit > 0 && int64(len(objects)) == options.Limit {
 			break
 		}
-		if obj := stored(item); options.LabelSelector == nil || options.LabelSelector.Matches(obj.Labels()) {
+		if options.LabelSelector == nil || options.LabelSelector.Matches(obj.Labels()) {
 			objects = append(objects, handOut(obj, options.UnsafeDisableDeepCopy))
 		}
 	}

@@ -7,7 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/object"
@@ -88,8 +87,8 @@ func (s *namespaceStore) replace(items []item, restored bool) {
 
 // keys includes those of the objects that cannot be read.
 func (s *namespaceStore) keys() (keys []client.ObjectKey) {
-	for _, obj := range s.informer.inNamespace(s.name) {
-		keys = append(keys, stored(obj).Key)
+	for _, obj := range s.informer.store.list(s.name) {
+		keys = append(keys, obj.Key)
 	}
 	for key := range s.informer.invalid {
 		if s.covers(key.Namespace) {
@@ -106,7 +105,7 @@ func (s *namespaceStore) Report(ctx context.Context, live bool, err error) {
 
 // put needs i.mu. An object that cannot be read keeps its last readable state in the store, since it has not been deleted.
 func (i *Informer) put(it item, restored bool) {
-	old := i.get(it.Key)
+	old := i.store.get(it.Key)
 	if old != nil && old.UID != it.UID {
 		i.remove(it.Key, nil)
 		old = nil
@@ -120,18 +119,18 @@ func (i *Informer) put(it item, restored bool) {
 	if old != nil && old.SameState(it.stored) && (!restored || reflect.DeepEqual(old.Shared(), it.stored.Shared())) {
 		return
 	}
-	must(i.store.Update(it.stored))
+	i.store.set(it.Key, it.stored)
 	i.notify(Event{Old: old, New: it.stored, Initial: !i.HasSynced()})
 }
 
 // remove needs i.mu. last is the object's final state, or nil if that is not known.
 func (i *Informer) remove(key client.ObjectKey, last *object.Stored) {
 	i.clearInvalid(key)
-	old := i.get(key)
+	old := i.store.get(key)
 	if old == nil {
 		return
 	}
-	must(i.store.Delete(old))
+	i.store.set(key, nil)
 	if last == nil {
 		i.notify(Event{Old: old, Inferred: true})
 	} else {
@@ -153,44 +152,5 @@ func (i *Informer) count(change int) {
 	if tell := i.cache.opts.Count; tell != nil && change != 0 {
 		i.counted += change
 		tell(i.kind, change)
-	}
-}
-
-// get returns nil if the store has no such object.
-func (i *Informer) get(key client.ObjectKey) *object.Stored {
-	obj, found, err := i.store.GetByKey(storeKey(key))
-	if must(err); !found {
-		return nil
-	}
-	return stored(obj)
-}
-
-func (i *Informer) inNamespace(namespace string) []any {
-	if namespace == metav1.NamespaceAll {
-		return i.store.List()
-	}
-	objects, err := i.store.ByIndex(toolscache.NamespaceIndex, namespace)
-	must(err)
-	return objects
-}
-
-func newIndexer(indexers toolscache.Indexers) toolscache.Indexer {
-	indexers[toolscache.NamespaceIndex] = func(obj any) ([]string, error) { return []string{stored(obj).Key.Namespace}, nil }
-	return toolscache.NewIndexer(func(obj any) (string, error) { return storeKey(stored(obj).Key), nil }, indexers)
-}
-
-func storeKey(key client.ObjectKey) string {
-	return toolscache.NamespacedNameAsObjectName(key).String()
-}
-
-// stored gives an element of client-go's untyped store its type back.
-func stored(obj any) *object.Stored {
-	return obj.(*object.Stored) //nolint:forcetypeassert // Nothing else is put there.
-}
-
-// must is for the errors of client-go's store, which come only from its key function or a missing index. newIndexer rules both out.
-func must(err error) {
-	if err != nil {
-		panic(err)
 	}
 }
