@@ -1,0 +1,126 @@
+// Package compress shrinks many small values that are alike, by using some of them as a dictionary for the others.
+//
+// The format is S2. Deflate and Zstandard give a quarter less, but take ten times as long to read.
+package compress
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sync"
+	"weak"
+
+	"github.com/klauspost/compress/s2"
+)
+
+const (
+	// maxDictionary has room for about eight Pods.
+	maxDictionary = 16 << 10
+	// growthFactor is how many times the size of a new dictionary must have been written with the last one. Older values keep theirs,
+	// so this bounds what all dictionaries cost together.
+	growthFactor = 32
+)
+
+// Value is a head and a body, each of which can be read without the other. It never changes.
+type Value struct {
+	dictionary *dictionary // may be nil
+	// data is the length of the head's block, that block, and the body's.
+	data []byte
+}
+
+// Size returns the compressed length.
+func (v Value) Size() int { return len(v.data) }
+
+// Head returns a copy of the head.
+func (v Value) Head() []byte {
+	head, _ := v.blocks()
+	return v.decode(head)
+}
+
+// Body returns a copy of the body.
+func (v Value) Body() []byte {
+	_, body := v.blocks()
+	return v.decode(body)
+}
+
+func (v Value) blocks() (head, body []byte) {
+	length, start := binary.Uvarint(v.data)
+	return v.data[start:][:length], v.data[start:][length:]
+}
+
+func (v Value) decode(block []byte) []byte {
+	decode := s2.Decode
+	if v.dictionary != nil {
+		decode = v.dictionary.decoder.Decode
+	}
+	decoded, err := decode(nil, block)
+	if err != nil {
+		panic(fmt.Sprintf("a compressed value cannot be read: %v", err))
+	}
+	return decoded
+}
+
+// Compressor is safe for concurrent use, and its zero value is ready. A nil one uses no dictionary, which is for secret values.
+type Compressor struct {
+	mu sync.Mutex
+	// current is weak, so that a dictionary is freed with its last value.
+	current weak.Pointer[dictionary]
+	// encoder is a copy of the current dictionary. It is weak since it has a table of 32 KB, which is quick to build again.
+	encoder weak.Pointer[s2.Dict]
+	written int // with the current dictionary
+}
+
+type dictionary struct {
+	content []byte
+	decoder *s2.Dict
+}
+
+// Compress keeps neither argument.
+func (c *Compressor) Compress(head, body []byte) Value {
+	d, encoder := c.dictionaryFor(head, body)
+	if d == nil {
+		return Value{data: join(s2.Encode(nil, head), s2.Encode(nil, body))}
+	}
+	v := Value{dictionary: d}
+	// This encoder needs 64 KB of stack. The callers are thousands of goroutines that last, and each would keep a stack of that size.
+	var done sync.WaitGroup
+	done.Go(func() { v.data = join(encoder.Encode(nil, head), encoder.Encode(nil, body)) })
+	done.Wait()
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.written += v.Size()
+	return v
+}
+
+func join(head, body []byte) []byte {
+	return slices.Concat(binary.AppendUvarint(nil, uint64(len(head))), head, body)
+}
+
+// dictionaryFor starts with the first value as the dictionary. That one may be unlike the rest, so now and then it adds another.
+func (c *Compressor) dictionaryFor(head, body []byte) (*dictionary, *s2.Dict) {
+	if c == nil || len(head)+len(body) < s2.MinDictSize {
+		return nil, nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	d, encoder := c.current.Value(), c.encoder.Value()
+	var content []byte
+	if d != nil {
+		content = d.content
+	}
+	// No value may fill the dictionary alone.
+	head = head[:min(len(head), maxDictionary/4)]
+	body = body[:min(len(body), maxDictionary/2-len(head))]
+	if size := len(content) + len(head) + len(body); d == nil || size <= maxDictionary && c.written >= growthFactor*size {
+		// S2 copies a dictionary that has no room for its 16 bytes of padding.
+		d = &dictionary{content: slices.Concat(content, head, body, make([]byte, 16))[:size]}
+		d.decoder, encoder = s2.MakeDict(d.content, nil), nil
+		c.current, c.written = weak.Make(d), 0
+	}
+	if encoder == nil {
+		encoder = s2.MakeDict(d.content, nil)
+		c.encoder = weak.Make(encoder)
+	}
+	return d, encoder
+}
