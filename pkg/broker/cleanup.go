@@ -134,5 +134,5 @@ func (j *job) rebuild(obj *wire.Object, at location) (*wire.Object, error) {
 	source.SetUID(obj.Source.UID)
 	source.SetLabels(labels)
 	source.SetAnnotations(annotations)
-	return wire.Pack(source, j.from.Endpoint.Annotation)
+	return wire.Pack(source, j.from.Endpoint.Annotation, nil)
 }

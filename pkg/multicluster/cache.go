@@ -28,12 +28,12 @@ type CacheOptions struct {
 	Indexes []Index
 	// KeepManagedFields keeps metadata.managedFields in the cache. An update without them leaves them as they are on the server.
 	KeepManagedFields bool
-	// KeepDecoded caches Kubernetes' own kinds as Go structs, like all others, and not as protobuf.
-	// That takes more memory and makes reads faster, for a program that keeps listing thousands of objects.
+	// KeepDecoded caches objects as Go values, and not compressed. That takes several times the memory and makes reads faster.
+	// A [Scope] sets it for one kind, such as one that the program keeps listing by the thousand.
 	KeepDecoded bool
 }
 
-// Scope narrows the cache on the server's side. To a loop, an object that leaves the scope is deleted.
+// Scope sets what is cached of some kinds and clusters. It narrows on the server's side. To a loop, an object that leaves the scope is deleted.
 type Scope struct {
 	// Kind is an object of the kind to narrow, in all its forms. Nil matches every kind.
 	Kind client.Object
@@ -44,6 +44,9 @@ type Scope struct {
 	Namespaces []string
 	Labels     labels.Selector
 	Fields     fields.Selector
+
+	// KeepDecoded is that of [CacheOptions], for the kind and clusters that match.
+	KeepDecoded bool
 }
 
 // Transform edits objects on their way into the cache. Make one with [NewTransform].
@@ -55,7 +58,6 @@ type Transform struct {
 // NewTransform has edit called on each object of example's kind and Go type, or on every object if example is a nil client.Object.
 // It cannot change an object's name, UID, resource version, finalizers or deletion time.
 // A member's client puts back what edit removed when it writes a cached object, for which it calls edit on the server's copy.
-// Unless KeepDecoded is set, what edit writes is read back as from a server: an empty map is nil, and a time has whole seconds.
 func NewTransform[T client.Object](example T, edit func(cluster string, obj T)) Transform {
 	t := Transform{kind: example}
 	if edit != nil {
@@ -160,6 +162,7 @@ func (p *cachePolicy) settings(cluster string, namespaces []string, k kind.Kind)
 		if scope.Fields != nil {
 			s.Fields = scope.Fields
 		}
+		s.KeepDecoded = s.KeepDecoded || scope.KeepDecoded
 	}
 	for _, each := range p.transforms {
 		if each.option.kind == nil || each.kind == k {

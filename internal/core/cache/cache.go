@@ -73,7 +73,7 @@ type Cache struct {
 	ctx        context.Context
 	opts       Options
 	config     *rest.Config
-	live       client.WithWatch
+	live       client.Reader
 	goroutines goroutine.Group
 
 	mu        sync.RWMutex
@@ -86,7 +86,7 @@ var _ ctrlcache.Cache = (*Cache)(nil)
 
 // New returns a cache that works from now until ctx ends.
 func New(ctx context.Context, config *rest.Config, opts Options) (*Cache, error) {
-	live, err := client.NewWithWatch(config, client.Options{Scheme: opts.Scheme, Mapper: opts.Mapper, HTTPClient: opts.HTTPClient})
+	live, err := client.New(config, client.Options{Scheme: opts.Scheme, Mapper: opts.Mapper, HTTPClient: opts.HTTPClient})
 	if err != nil {
 		return nil, fmt.Errorf("building the cache's client: %w", err)
 	}

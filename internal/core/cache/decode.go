@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -41,12 +42,20 @@ func (i *Informer) decodeJSON(received *runtime.Unknown) (item, error) {
 		return item{}, err
 	}
 	// A user's type may have an UnmarshalJSON of its own.
-	failure := goroutine.Recover(func() error { return json.Unmarshal(received.Raw, obj) })
+	failure := goroutine.Recover(func() error { return unmarshal(received.Raw, obj) })
 	if failure == nil {
 		return i.transformAndEncode(obj), nil
 	}
 	id, err := identify(received)
 	return item{Identity: id, err: fmt.Errorf("it does not decode as %T: %w", obj, failure)}, err
+}
+
+func unmarshal(raw []byte, obj client.Object) error {
+	// Its own method reads the text twice, and wants a kind, which the items of a built-in kind's list lack.
+	if untyped, ok := obj.(*unstructured.Unstructured); ok {
+		return json.Unmarshal(raw, &untyped.Object)
+	}
+	return json.Unmarshal(raw, obj)
 }
 
 // identify reads no more of an object than its metadata.
@@ -71,7 +80,7 @@ func (i *Informer) transformAndEncode(obj client.Object) item {
 		obj.SetManagedFields(nil)
 	}
 	if it.err = i.settings.transform(obj); it.err == nil {
-		it.stored, it.err = i.codec.Store(obj)
+		it.stored = i.codec.Store(obj)
 	}
 	return it
 }

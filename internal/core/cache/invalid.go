@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -66,18 +65,16 @@ func (i *Informer) refetch(ctx context.Context, key client.ObjectKey) workqueue.
 	if !invalid {
 		return workqueue.Outcome{}
 	}
-	page, err := i.listerWatcher.List(ctx, key.Namespace, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()})
-	if err == nil {
-		err = meta.EachListItem(page, func(received runtime.Object) error {
-			it, err := i.decode(received)
-			i.change(key, func(i *Informer) {
-				if err == nil && it.err == nil && i.invalid[key].Identity == it.Identity {
-					i.put(it, false)
-				}
-			})
-			return err
+	opts := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()}
+	_, err := i.listerWatcher.List(ctx, key.Namespace, opts, func(received runtime.Object) error {
+		it, err := i.decode(received)
+		i.change(key, func(i *Informer) {
+			if err == nil && it.err == nil && i.invalid[key].Identity == it.Identity {
+				i.put(it, false)
+			}
 		})
-	}
+		return err
+	})
 	if err != nil {
 		logging.From(ctx).Debug("Cannot get an object again", zap.Stringer("object", key), zap.Error(err))
 	}

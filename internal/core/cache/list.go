@@ -127,7 +127,7 @@ func (r *Reflector[T]) plainList(ctx context.Context) (listed listing[T], err er
 	opts := metav1.ListOptions{LabelSelector: r.Labels, FieldSelector: r.Fields, Limit: cmp.Or(r.pageSize, defaultPageSize)}
 	for {
 		began := time.Now()
-		page, err := r.page(ctx, r.Namespace, opts, func(received runtime.Object) error { return listed.add(r.Store, received) })
+		page, err := r.ListerWatcher.List(ctx, r.Namespace, opts, func(received runtime.Object) error { return listed.add(r.Store, received) })
 		switch {
 		case isExpired(err) && opts.Continue != "":
 			// The pages took longer than the server keeps its history, and would again.
@@ -144,17 +144,4 @@ func (r *Reflector[T]) plainList(ctx context.Context) (listed listing[T], err er
 			opts.Continue = page.GetContinue()
 		}
 	}
-}
-
-// page calls visit with each object of one response, and returns the response's metadata.
-func (r *Reflector[T]) page(ctx context.Context, namespace string, opts metav1.ListOptions, visit func(runtime.Object) error) (metav1.ListInterface, error) {
-	page, err := r.ListerWatcher.List(ctx, namespace, opts)
-	if err == nil {
-		// Each item gets memory of its own, or one that is kept would keep the whole page.
-		err = meta.EachListItemWithAlloc(page, visit)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return meta.ListAccessor(page)
 }

@@ -4,97 +4,93 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"reflect"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metascheme "k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/watch"
 	builtin "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/skein/skein/internal/kube/kind"
 )
 
-// ErrNoList keeps a page that is not from an API server, such as a gateway's "{}", from being taken for an empty list.
-// Some aggregated APIs, such as metrics.k8s.io, have no resource versions. Their lists are known by their items or their kind.
-var ErrNoList = errors.New("the answer is not a Kubernetes list: it has no resource version")
-
-// listerWatcherFor returns the requests for a kind.
-func (c *Cache) listerWatcherFor(k kind.Kind, mapping *meta.RESTMapping) (ListerWatcher, error) {
-	if !k.Typed() || builtin.Scheme.Recognizes(k.GVK) {
-		return decodingClient{c.live, k}, nil
-	}
-	const plainJSON, unstructured = true, false
-	rest, err := apiutil.RESTClientForGVK(k.GVK, plainJSON, unstructured, c.config, serializer.NewCodecFactory(c.opts.Scheme), c.opts.HTTPClient)
-	return jsonClient{rest, mapping.Resource.Resource, k.GVK.Kind}, err
-}
-
-// decodingClient is for objects that always decode: Kubernetes' own kinds, unstructured objects and metadata.
-type decodingClient struct {
-	client client.WithWatch
-	kind   kind.Kind
-}
-
-func (s decodingClient) List(ctx context.Context, namespace string, opts metav1.ListOptions) (runtime.Object, error) {
-	list, err := s.kind.NewList()
-	if err == nil {
-		err = s.client.List(ctx, list, &client.ListOptions{Namespace: namespace, Limit: opts.Limit, Continue: opts.Continue, Raw: &opts})
-	}
-	if err == nil && list.GetResourceVersion() == "" && meta.LenList(list) == 0 {
-		err = ErrNoList
-	}
-	return list, err
-}
-
-func (s decodingClient) Watch(ctx context.Context, namespace string, opts metav1.ListOptions) (watch.Interface, error) {
-	list, err := s.kind.NewList()
-	if err != nil {
-		return nil, err
-	}
-	return s.client.Watch(ctx, list, &client.ListOptions{Namespace: namespace, Raw: &opts})
-}
-
-// jsonClient is for a custom kind with a Go type, which may refuse a value that the server has accepted.
-// It gives each object as a *runtime.Unknown, so that one which does not decode fails by itself.
-type jsonClient struct {
+// restClient is the ListerWatcher of a kind on an API server.
+type restClient struct {
 	client   rest.Interface
+	kind     kind.Kind
 	resource string
-	kind     string
+	format   format
 }
 
-func (s jsonClient) request(namespace string, opts metav1.ListOptions) *rest.Request {
-	return s.client.Get().NamespaceIfScoped(namespace, namespace != "").Resource(s.resource).
-		SpecificallyVersionedParams(&opts, metav1.ParameterCodec, metav1.SchemeGroupVersion).SetHeader("Accept", runtime.ContentTypeJSON)
-}
+// format is how a kind's objects are asked for.
+type format int
 
-func (s jsonClient) List(ctx context.Context, namespace string, opts metav1.ListOptions) (runtime.Object, error) {
-	result := s.request(namespace, opts).Do(ctx)
-	body, err := result.Raw()
+const (
+	// rawJSON gives each object as a *runtime.Unknown, so that one which its Go type refuses fails by itself.
+	rawJSON format = iota
+	// builtIn is protobuf, for Kubernetes' own Go types, which always decode.
+	builtIn
+	metadataOnly
+)
+
+func (c *Cache) listerWatcherFor(k kind.Kind, mapping *meta.RESTMapping) (ListerWatcher, error) {
+	s, codecs := restClient{kind: k, resource: mapping.Resource.Resource}, builtin.Codecs
+	example, err := k.New()
 	if err != nil {
-		return nil, result.Error() // This one has the server's own message.
-	}
-	var page metav1.List
-	if err := json.Unmarshal(body, &page); err != nil {
 		return nil, err
 	}
-	if page.ResourceVersion == "" && page.Kind != s.kind+"List" {
-		return nil, ErrNoList
+	if own, err := builtin.Scheme.New(k.GVK); err == nil && reflect.TypeOf(own) == reflect.TypeOf(example) {
+		s.format = builtIn
 	}
-	for n := range page.Items {
-		page.Items[n] = runtime.RawExtension{Object: &runtime.Unknown{Raw: page.Items[n].Raw}}
+	if k == k.Metadata() {
+		s.format, codecs = metadataOnly, metascheme.Codecs
 	}
-	return &page, nil
+	const unstructured = false
+	s.client, err = apiutil.RESTClientForGVK(k.GVK, s.format == rawJSON, unstructured, c.config, codecs, c.opts.HTTPClient)
+	return s, err
 }
 
-func (s jsonClient) Watch(ctx context.Context, namespace string, opts metav1.ListOptions) (watch.Interface, error) {
+// request is for one of metadataKind's objects or lists, if only metadata is wanted.
+func (s restClient) request(namespace string, opts metav1.ListOptions, metadataKind string) *rest.Request {
+	request := s.client.Get().NamespaceIfScoped(namespace, namespace != "").Resource(s.resource).
+		SpecificallyVersionedParams(&opts, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+	switch s.format {
+	case rawJSON:
+		request.SetHeader("Accept", runtime.ContentTypeJSON)
+	case metadataOnly:
+		request.SetHeader("Accept", fmt.Sprintf("%[1]s;as=%[3]s;g=meta.k8s.io;v=v1,%[2]s;as=%[3]s;g=meta.k8s.io;v=v1,%[2]s",
+			runtime.ContentTypeProtobuf, runtime.ContentTypeJSON, metadataKind))
+	case builtIn:
+	}
+	return request
+}
+
+// List implements ListerWatcher.
+func (s restClient) List(ctx context.Context, namespace string, opts metav1.ListOptions, visit func(runtime.Object) error) (metav1.ListInterface, error) {
+	body, err := s.request(namespace, opts, metadataListKind).Stream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	page, err := readPage(body, s.kind, visit)
+	return page, errors.Join(err, body.Close())
+}
+
+// Watch implements ListerWatcher.
+func (s restClient) Watch(ctx context.Context, namespace string, opts metav1.ListOptions) (watch.Interface, error) {
+	request := s.request(namespace, opts, "PartialObjectMetadata")
+	if s.format != rawJSON {
+		return request.Watch(ctx)
+	}
 	// As in client-go, a watch does not count against a rate limit.
-	body, err := s.request(namespace, opts).Throttle(nil).Stream(ctx)
+	body, err := request.Throttle(nil).Stream(ctx)
 	if err != nil {
 		return nil, err
 	}

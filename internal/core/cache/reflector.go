@@ -47,7 +47,8 @@ var errRelist = errors.New("a new list is needed")
 
 // ListerWatcher is one kind on one server. An empty namespace means all.
 type ListerWatcher interface {
-	List(ctx context.Context, namespace string, opts metav1.ListOptions) (runtime.Object, error)
+	// List calls visit with each object of one response, which visit may keep, and returns the response's metadata.
+	List(ctx context.Context, namespace string, opts metav1.ListOptions, visit func(runtime.Object) error) (metav1.ListInterface, error)
 	Watch(ctx context.Context, namespace string, opts metav1.ListOptions) (watch.Interface, error)
 }
 

@@ -37,7 +37,7 @@ func (r *Reflector[T]) checkObject(ctx context.Context, last Identity) (*expecte
 		opts.FieldSelector = strings.TrimSuffix(fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()+","+r.Fields, ",")
 	}
 	var found Identity
-	page, err := r.page(ctx, namespace, opts, func(received runtime.Object) error {
+	page, err := r.ListerWatcher.List(ctx, namespace, opts, func(received runtime.Object) error {
 		id, err := identify(received)
 		if last.Key.Name == "" || id.Key == last.Key {
 			found = id

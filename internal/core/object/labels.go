@@ -2,36 +2,41 @@ package object
 
 import (
 	"iter"
+	"maps"
 
-	"google.golang.org/protobuf/encoding/protowire"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/skein/skein/internal/util/marshal"
 )
 
-// Field numbers in an object, in its metadata, and in an entry of a map.
-const (
-	metadataField = 1
-	labelsField   = 11
-	keyField      = 1
-	valueField    = 2
-)
+// Labels returns the object's labels, without decompressing or decoding the rest of it.
+func (o *Stored) Labels() labels.Labels {
+	whole, encoded := o.form()
+	if whole != nil {
+		return labels.Set(whole.GetLabels())
+	}
+	return encodedLabels(encoded.Head())
+}
 
-// encodedLabels reads labels in place, so that a list by selector decodes only the objects that it returns.
+// AllLabels is Labels for a caller that wants each key and value.
+func (o *Stored) AllLabels() iter.Seq2[string, string] {
+	whole, encoded := o.form()
+	if whole != nil {
+		return maps.All(whole.GetLabels())
+	}
+	return encodedLabels(encoded.Head()).all
+}
+
+// encodedLabels reads labels in place, which is quicker than building their map.
 type encodedLabels []byte
 
-func (e encodedLabels) Lookup(label string) (value string, found bool) {
-	for entry := range fields(field(e, metadataField), labelsField) {
-		if string(field(entry, keyField)) == label {
-			return string(field(entry, valueField)), true
+func (e encodedLabels) Lookup(label string) (string, bool) {
+	for key, value := range marshal.Pairs(e) {
+		if string(key) == label {
+			return string(value), true
 		}
 	}
 	return "", false
-}
-
-func (e encodedLabels) all(yield func(key, value string) bool) {
-	for entry := range fields(field(e, metadataField), labelsField) {
-		if !yield(string(field(entry, keyField)), string(field(entry, valueField))) {
-			return
-		}
-	}
 }
 
 func (e encodedLabels) Has(label string) bool {
@@ -44,25 +49,10 @@ func (e encodedLabels) Get(label string) string {
 	return value
 }
 
-func field(message []byte, number protowire.Number) []byte {
-	for content := range fields(message, number) {
-		return content
-	}
-	return nil
-}
-
-// fields yields the content of each occurrence of a length-delimited field in a well-formed message.
-func fields(message []byte, number protowire.Number) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for len(message) > 0 {
-			found, wireType, tagSize := protowire.ConsumeTag(message)
-			message = message[tagSize:]
-			if found == number {
-				if content, _ := protowire.ConsumeBytes(message); !yield(content) {
-					return
-				}
-			}
-			message = message[protowire.ConsumeFieldValue(found, wireType, message):]
+func (e encodedLabels) all(yield func(key, value string) bool) {
+	for key, value := range marshal.Pairs(e) {
+		if !yield(string(key), string(value)) {
+			return
 		}
 	}
 }

@@ -8,13 +8,15 @@ import (
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/labels"
 )
 
 // addPods seeds a target with encoded Pods. The readers see only what a codec has encoded, so a target decodes its input first.
 func addPods(f *testing.F, texts ...string) {
 	full := &corev1.Pod{Spec: corev1.PodSpec{NodeSelector: map[string]string{"zone": "a"}, Containers: []corev1.Container{{Image: "NginX:1"}}}}
-	full.Name, full.Generation, full.Annotations = "web", 3, map[string]string{"app": "other"}
+	full.Spec.Containers[0].Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("512Mi")}
+	full.Namespace, full.Name, full.Generation, full.Annotations = "store", "web", 3, map[string]string{"app": "other"}
 	full.Labels = map[string]string{"app": "Shop", "empty": "", "": "no key", "city": "\u0130zmir", "unit": "3\u212a", "long": strings.Repeat("é", 100)}
 	for _, pod := range []*corev1.Pod{{}, full} {
 		encoded, err := pod.Marshal()
@@ -30,9 +32,8 @@ func storePod(t *testing.T, encoded []byte) (*Stored, *corev1.Pod) {
 	if pod.Unmarshal(encoded) != nil {
 		t.Skip("not a Pod")
 	}
-	stored, err := NewCodec(pod, corev1.SchemeGroupVersion.WithKind("Pod")).Store(pod.DeepCopy())
-	require.NoError(t, err)
-	require.NotEmpty(t, stored.encoded)
+	stored := NewCodec(pod, corev1.SchemeGroupVersion.WithKind("Pod")).Store(pod.DeepCopy())
+	require.Nil(t, stored.whole)
 	return stored, pod
 }
 
@@ -52,12 +53,15 @@ func FuzzMayContain(f *testing.F) {
 	addPods(f, "nginx", "SHOP", "É", "izmir", "3k", "absent", "")
 	f.Fuzz(func(t *testing.T, encoded []byte, text string) {
 		stored, pod := storePod(t, encoded)
-		all := []string{pod.Name}
+		all := []string{pod.Name, pod.Namespace}
 		for key, value := range pod.Labels {
 			all = append(all, key, value)
 		}
 		for _, container := range pod.Spec.Containers {
 			all = append(all, container.Image)
+			for _, limit := range container.Resources.Limits {
+				all = append(all, limit.String())
+			}
 		}
 		for _, each := range all {
 			require.True(t, stored.MayContain(each), each)

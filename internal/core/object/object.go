@@ -1,39 +1,40 @@
 // Package object is the form in which caches and loops hold objects.
 //
-// Kubernetes' own kinds are held as protobuf, which takes about a third of the memory of their Go structs,
-// and which the garbage collector need not scan. Every other type is held as it is.
+// An object is encoded and compressed. That takes about a tenth of the memory of its Go value, and the garbage collector need not scan it.
 package object
 
 import (
 	"encoding/json"
 	"fmt"
-	"iter"
-	"maps"
-	"slices"
+	"strings"
 	"sync"
+	"unique"
 	"weak"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/util/compress"
 )
 
 // Stored is one state of a Kubernetes object. What it stands for never changes, and it is safe for concurrent use.
+// A process may hold a million, so each word here counts.
 type Stored struct {
 	// These are all that tracking deletions and finalizers takes, so that needs no decoding.
 	Key        client.ObjectKey
 	UID        types.UID
 	Version    string
-	Finalizers []string
 	Deleting   bool
+	finalizers unique.Handle[string] // one on each line
 
-	mu      sync.Mutex
-	whole   client.Object // nil while the object is encoded
-	encoded []byte
-	codec   *Codec
+	codec *Codec
+
+	mu sync.Mutex
+	// encoded has the labels as its head.
+	encoded compress.Value
+	whole   *client.Object // nil while the object is encoded
 	// recent lets the indexes, predicates and handlers that look at one event share one decoding.
 	recent weak.Pointer[client.Object]
 }
@@ -41,14 +42,18 @@ type Stored struct {
 // Whole stores obj as it is. Nobody may change it afterwards.
 func Whole(obj client.Object) *Stored {
 	o := describe(obj)
-	o.whole = obj
+	o.whole = &obj
 	return o
 }
 
 func describe(obj client.Object) *Stored {
+	// The UID and the version share one allocation, and the objects of a namespace share its name.
+	uid := obj.GetUID()
+	both := string(uid) + obj.GetResourceVersion()
 	return &Stored{
-		Key: client.ObjectKeyFromObject(obj), UID: obj.GetUID(), Version: obj.GetResourceVersion(),
-		Finalizers: obj.GetFinalizers(), Deleting: obj.GetDeletionTimestamp() != nil,
+		Key: client.ObjectKey{Namespace: unique.Make(obj.GetNamespace()).Value(), Name: obj.GetName()},
+		UID: types.UID(both[:len(uid)]), Version: both[len(uid):],
+		Deleting: obj.GetDeletionTimestamp() != nil, finalizers: unique.Make(strings.Join(obj.GetFinalizers(), "\n")),
 	}
 }
 
@@ -58,40 +63,30 @@ func (o *Stored) SameState(other *Stored) bool {
 }
 
 // HasFinalizer reports whether the object bears the finalizer.
-func (o *Stored) HasFinalizer(name string) bool { return slices.Contains(o.Finalizers, name) }
-
-// Labels returns the object's labels, without decoding it.
-func (o *Stored) Labels() labels.Labels {
-	whole, encoded := o.form()
-	if whole != nil {
-		return labels.Set(whole.GetLabels())
+func (o *Stored) HasFinalizer(name string) bool {
+	for finalizer := range strings.Lines(o.finalizers.Value()) {
+		if strings.TrimSuffix(finalizer, "\n") == name {
+			return true
+		}
 	}
-	return encodedLabels(encoded)
+	return false
 }
 
-// AllLabels yields each label's key and value, without decoding the object.
-func (o *Stored) AllLabels() iter.Seq2[string, string] {
-	whole, encoded := o.form()
-	if whole != nil {
-		return maps.All(whole.GetLabels())
-	}
-	return encodedLabels(encoded).all
-}
-
-// Size returns the length of the object's encoding. For an object that is held decoded, that takes encoding it.
+// Size returns the length of the object's compressed encoding or, if it is held decoded, of its JSON, which takes encoding it.
 func (o *Stored) Size() int {
 	whole, encoded := o.form()
-	if whole != nil {
-		encoded, _ = json.Marshal(whole) // It came from JSON. If it cannot go back, it counts as empty.
+	if whole == nil {
+		return encoded.Size()
 	}
-	return len(encoded)
+	text, _ := json.Marshal(whole) // It came from JSON. If it cannot go back, it counts as empty.
+	return len(text)
 }
 
 // Copy returns the object, for the caller to keep and change.
 func (o *Stored) Copy() client.Object {
 	whole, encoded := o.form()
 	if whole == nil {
-		return o.codec.decode(encoded)
+		return o.decode(encoded)
 	}
 	return content.Copy(whole)
 }
@@ -100,33 +95,37 @@ func (o *Stored) Copy() client.Object {
 func (o *Stored) Shared() client.Object {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.sharedLocked()
+	return *o.sharedLocked()
 }
 
 // Pin is Shared for a caller that will keep the result. From then on that is the only form in which the object is held.
 func (o *Stored) Pin() client.Object {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.whole, o.encoded = o.sharedLocked(), nil
-	return o.whole
+	o.whole = o.sharedLocked()
+	o.encoded = compress.Value{}
+	return *o.whole
 }
 
-func (o *Stored) sharedLocked() client.Object {
+func (o *Stored) sharedLocked() *client.Object {
 	if o.whole != nil {
 		return o.whole
 	}
-	if recent := o.recent.Value(); recent != nil {
-		return *recent
+	decoded := o.recent.Value()
+	if decoded == nil {
+		decoded = new(o.decode(o.encoded))
+		o.recent = weak.Make(decoded)
 	}
-	decoded := new(o.codec.decode(o.encoded))
-	o.recent = weak.Make(decoded)
-	return *decoded
+	return decoded
 }
 
-func (o *Stored) form() (whole client.Object, encoded []byte) {
+func (o *Stored) form() (whole client.Object, encoded compress.Value) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.whole, o.encoded
+	if o.whole != nil {
+		whole = *o.whole
+	}
+	return whole, o.encoded
 }
 
 // CopyAs returns a copy of obj, an object of kind k, as its Go type and with its kind filled in.

@@ -2,15 +2,29 @@ package object
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"unicode"
 )
 
-// MayContain is false only if none of the object's strings contains text, in any case. It decodes nothing.
-// Times and binary values do not count as strings.
-func (o *Stored) MayContain(text string) bool {
+// MayContain is false only if, for one of the texts, none of the object's strings contains it, in any case. It decodes nothing.
+// Times, binary values, the UID and the resource version do not count as strings.
+func (o *Stored) MayContain(texts ...string) bool {
 	whole, encoded := o.form()
-	if whole != nil || text == "" || strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+	if whole != nil {
+		return true
+	}
+	parts := [][]byte{[]byte(o.Key.String()), encoded.Head(), encoded.Body()}
+	for _, text := range texts {
+		if !slices.ContainsFunc(parts, func(part []byte) bool { return mayContain(part, text) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func mayContain(encoded []byte, text string) bool {
+	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
 		return true
 	}
 	// These two letters, İ and the Kelvin sign, are the only ones outside ASCII whose lower case is inside it.

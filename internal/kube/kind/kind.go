@@ -87,9 +87,6 @@ func (k Kind) NewList() (client.ObjectList, error) {
 	return instance[client.ObjectList](k, gvk, &unstructured.UnstructuredList{}, &metav1.PartialObjectMetadataList{})
 }
 
-// Typed reports whether the objects have a Go type of their own.
-func (k Kind) Typed() bool { return k.form == typed }
-
 // Describe is String, with the Go form unless that is the typed one.
 func (k Kind) Describe() string {
 	return k.String() + [...]string{untyped: " (unstructured)", metadataOnly: " (metadata)"}[k.form]

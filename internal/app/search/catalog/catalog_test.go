@@ -39,17 +39,15 @@ func configMap(namespace, name string) *corev1.ConfigMap {
 	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
 }
 
-func encode(t require.TestingT, obj *corev1.ConfigMap) *object.Stored {
-	held, err := object.NewCodec(obj, configMaps).Store(obj)
-	require.NoError(t, err)
-	return held
+func encode(obj *corev1.ConfigMap) *object.Stored {
+	return object.NewCodec(obj, configMaps).Store(obj)
 }
 
 func TestAbsenceIsKnownOnlyFromAListOrARemovedKind(t *testing.T) {
 	r := newFixture(catalog.Scope{"east": {""}})
 	source, feed := r.sources["east"], r.kind.Follow(func() {})
 	report := func(reason string) func() { return func() { source.Report(catalog.Condition{Reason: reason}) } }
-	put := func(name string) func() { return func() { source.Put(encode(t, configMap("n", name))) } }
+	put := func(name string) func() { return func() { source.Put(encode(configMap("n", name))) } }
 	remove := func(name string) func() {
 		return func() { source.Delete(client.ObjectKey{Namespace: "n", Name: name}) }
 	}
@@ -72,7 +70,7 @@ func TestAbsenceIsKnownOnlyFromAListOrARemovedKind(t *testing.T) {
 		{"a 404", []func(){restart, report(catalog.ReasonNotServed)}, "Stale false [b]"},
 		{"a removed kind", []func(){remove("b"), listed}, "NotServed true []"},
 		{"its return, forbidden", []func(){report("Forbidden"), listed}, "Missing true []"},
-		{"a call of a former watch", []func(){report(""), func() { r.sources["east"].Put(encode(t, configMap("n", "late"))) }}, "Synced true []"},
+		{"a call of a former watch", []func(){report(""), func() { r.sources["east"].Put(encode(configMap("n", "late"))) }}, "Synced true []"},
 	} {
 		for _, do := range step.do {
 			do()
@@ -93,7 +91,7 @@ func TestAFeedDropsObjectsThatWereCreatedAndDeleted(t *testing.T) {
 	require.NoError(t, err)
 	for n := range 5000 {
 		obj := configMap("n", fmt.Sprint(n))
-		source.Put(encode(t, obj))
+		source.Put(encode(obj))
 		if n%1000 != 0 {
 			source.Delete(client.ObjectKeyFromObject(obj))
 		}
@@ -111,10 +109,10 @@ func TestAVersionThatARestoredServerGivesOutAgainIsAChange(t *testing.T) {
 	r := newFixture(catalog.Scope{"east": {""}})
 	source, feed, obj := r.sources["east"], r.kind.Follow(func() {}), configMap("n", "a")
 	obj.ResourceVersion = "7"
-	source.Put(encode(t, obj))
+	source.Put(encode(obj))
 	source.Listed()
 	obj.Data = map[string]string{"after": "the restore"}
-	source.Put(encode(t, obj))
+	source.Put(encode(obj))
 	assert.Len(t, feed.Take(100).Changes, 1)
 }
 

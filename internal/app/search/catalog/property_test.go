@@ -50,7 +50,7 @@ func (w *model) change(t *rapid.T) {
 	obj.ResourceVersion, obj.UID = fmt.Sprint(w.changes), types.UID(draw(t, "uid"))
 	obj.Labels = map[string]string{draw(t, "key"): draw(t, "value"), "app": draw(t, "app")}
 	w.objects[at] = obj.DeepCopy()
-	w.sources[at.Cluster].Put(encode(t, obj))
+	w.sources[at.Cluster].Put(encode(obj))
 }
 
 func (w *model) churn(t *rapid.T) {
@@ -155,6 +155,6 @@ func TestTextFindsTheSameInBothStoredForms(t *testing.T) {
 		want := strings.Contains(strings.ToLower(key+"="+value+" "+datum), strings.ToLower(word))
 		q := &catalog.Query{Text: words}
 		require.Equal(t, want, q.Matches(object.Whole(obj.DeepCopy())))
-		require.Equal(t, want, q.Matches(encode(t, obj)))
+		require.Equal(t, want, q.Matches(encode(obj)))
 	})
 }

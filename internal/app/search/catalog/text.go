@@ -38,13 +38,13 @@ func (t Text) matches(obj *object.Stored) bool {
 	if len(t) == 0 {
 		return true
 	}
+	// The encoded object holds a label's key and value separately.
+	var parts []string
 	for _, word := range t {
-		// The encoded object holds a label's key and value separately.
-		for part := range strings.SplitSeq(word, "=") {
-			if !obj.MayContain(part) {
-				return false
-			}
-		}
+		parts = slices.AppendSeq(parts, strings.SplitSeq(word, "="))
+	}
+	if !obj.MayContain(parts...) {
+		return false
 	}
 	// Unlike content.Of, this does not copy an unstructured object. It cannot fail on what a server has sent.
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj.Shared())

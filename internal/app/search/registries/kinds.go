@@ -28,7 +28,7 @@ import (
 // hubDiscoveryTimeout bounds the wait for the hub's discovery, which an aggregated API may hang.
 const hubDiscoveryTimeout = 3 * time.Second
 
-// formOf chooses Go types for Kubernetes' own kinds, which the cache then holds as protobuf, and unstructured for the rest.
+// formOf chooses Go types for Kubernetes' own kinds, which then arrive as protobuf, and unstructured for the rest.
 func formOf(gvk schema.GroupVersionKind, scheme *runtime.Scheme) (kind.Kind, error) {
 	known, _ := builtin.Scheme.New(gvk) // The error says only that it is not one of them.
 	if example, ok := known.(client.Object); ok && builtin.Scheme.Recognizes(gvk.GroupVersion().WithKind(gvk.Kind+"List")) {

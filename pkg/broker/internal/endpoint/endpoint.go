@@ -103,7 +103,7 @@ func (c Collection) Find(ctx context.Context, name string, selectors Selectors) 
 	}
 	for _, item := range page.Items { // A fake client ignores the field selector.
 		if item.GetNamespace() == c.Namespace && item.GetName() == name {
-			return wire.Pack(&item, c.annotation)
+			return wire.Pack(&item, c.annotation, nil)
 		}
 	}
 	return nil, nil
@@ -122,7 +122,7 @@ func (c Collection) List(ctx context.Context, selectors Selectors) (objects []*w
 			return nil, err
 		}
 		for _, item := range page.Items {
-			obj, err := wire.Pack(&item, c.annotation)
+			obj, err := wire.Pack(&item, c.annotation, nil)
 			if err != nil {
 				return nil, err
 			}
@@ -188,5 +188,5 @@ func (c Collection) pack(obj *unstructured.Unstructured, err error) (*wire.Objec
 	if err != nil {
 		return nil, err
 	}
-	return wire.Pack(obj, c.annotation)
+	return wire.Pack(obj, c.annotation, nil)
 }

@@ -15,7 +15,9 @@ import (
 	"k8s.io/client-go/util/watchlist"
 
 	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/core/object"
 	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/util/compress"
 	"github.com/skein/skein/pkg/broker/internal/wire"
 )
 
@@ -33,9 +35,10 @@ type item struct {
 
 // adapter is the source and the store of a mirror's reflector.
 type adapter struct {
-	mirror   *Mirror
-	selector labels.Selector
-	report   func(cache.Health)
+	mirror     *Mirror
+	selector   labels.Selector
+	report     func(cache.Health)
+	compressor *compress.Compressor
 
 	watched Collection
 	// A list is held back until its watch is open. A fake's watch would miss a deletion that a test makes between the two.
@@ -49,7 +52,7 @@ func (m *Mirror) reflect(ctx context.Context, report func(cache.Health)) {
 		report(cache.Health{Err: err})
 		return
 	}
-	a := &adapter{mirror: m, selector: selector, report: report}
+	a := &adapter{mirror: m, selector: selector, report: report, compressor: object.CompressorFor(m.GVK)}
 	reflector := cache.Reflector[item]{
 		ListerWatcher: a, Store: a, Namespace: m.Namespace, Labels: m.Labels, Fields: m.Fields, WatchTimeout: m.Endpoint.WatchTimeout,
 		Stream: m.Endpoint.OwnClient && features.FeatureGates().Enabled(features.WatchListClient),
@@ -61,12 +64,16 @@ func (m *Mirror) reflect(ctx context.Context, report func(cache.Health)) {
 }
 
 // List implements cache.ListerWatcher.
-func (a *adapter) List(ctx context.Context, namespace string, opts metav1.ListOptions) (runtime.Object, error) {
+func (a *adapter) List(ctx context.Context, namespace string, opts metav1.ListOptions, visit func(runtime.Object) error) (metav1.ListInterface, error) {
 	from, err := a.mirror.Endpoint.Collection(a.mirror.GVK, namespace)
 	if err != nil {
 		return nil, err
 	}
-	return from.page(ctx, opts)
+	page, err := from.page(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	return page, page.EachListItem(visit)
 }
 
 // Watch implements cache.ListerWatcher.
@@ -108,7 +115,7 @@ func (a *adapter) Decode(received runtime.Object) (item, cache.Identity, error) 
 		untyped, it.err = content.Unstructured(received, a.mirror.GVK)
 	}
 	if it.err == nil {
-		it.obj, it.err = wire.Pack(untyped, a.mirror.Endpoint.Annotation)
+		it.obj, it.err = wire.Pack(untyped, a.mirror.Endpoint.Annotation, a.compressor)
 	}
 	return it, id, nil
 }

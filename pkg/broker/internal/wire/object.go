@@ -13,9 +13,10 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/util/compress"
 )
 
-// Object is one state of an object on a server. It never changes. It is held as JSON, which takes
+// Object is one state of an object on a server. It never changes. It is held as compressed JSON, which takes
 // a fraction of the memory of nested maps, beside the fields that most decisions need.
 type Object struct {
 	Key          Key
@@ -29,7 +30,7 @@ type Object struct {
 	Source                  Source
 
 	managers managers
-	encoded  []byte // without managed fields and sources, so hooks see neither
+	encoded  compress.Value // without managed fields and sources, so hooks see neither
 }
 
 // managers summarises an object's managed fields.
@@ -40,8 +41,8 @@ type managers struct {
 	status bool
 }
 
-// Pack encodes obj without changing it. annotation is the key that holds a Source on obj's server.
-func Pack(obj *unstructured.Unstructured, annotation string) (*Object, error) {
+// Pack encodes obj without changing it. annotation is the key that holds a Source on obj's server. compressor may be nil.
+func Pack(obj *unstructured.Unstructured, annotation string, compressor *compress.Compressor) (*Object, error) {
 	labels := obj.GetLabels()
 	o := &Object{
 		Key: Key{Namespace: obj.GetNamespace(), Name: obj.GetName()}, UID: obj.GetUID(), Version: obj.GetResourceVersion(),
@@ -54,10 +55,11 @@ func Pack(obj *unstructured.Unstructured, annotation string) (*Object, error) {
 	bare.Object["metadata"] = maps.Clone(content.Map(obj.Object, "metadata"))
 	bare.SetManagedFields(nil)
 	dropSources(bare)
-	var err error
-	if o.encoded, err = json.Marshal(bare.Object); err != nil {
+	text, err := json.Marshal(bare.Object)
+	if err != nil {
 		return nil, fmt.Errorf("encoding %s: %w", o.Key, err)
 	}
+	o.encoded = compressor.Compress(nil, text)
 	return o, nil
 }
 
@@ -93,7 +95,7 @@ func managersOf(obj *unstructured.Unstructured) (a managers) {
 // Unpack returns the object, for the caller to keep and change.
 func (o *Object) Unpack() *unstructured.Unstructured {
 	obj := &unstructured.Unstructured{}
-	if err := utiljson.Unmarshal(o.encoded, &obj.Object); err != nil {
+	if err := utiljson.Unmarshal(o.encoded.Body(), &obj.Object); err != nil {
 		panic(fmt.Sprintf("%s cannot read its own encoding: %v", o.Key, err))
 	}
 	return obj
@@ -102,7 +104,7 @@ func (o *Object) Unpack() *unstructured.Unstructured {
 // As is Unpack for like's Go type.
 func (o *Object) As(like runtime.Object) (runtime.Object, error) {
 	obj := content.Empty(like)
-	if err := utiljson.Unmarshal(o.encoded, obj); err != nil {
+	if err := utiljson.Unmarshal(o.encoded.Body(), obj); err != nil {
 		return nil, fmt.Errorf("converting %s to %T: %w", o.Key, like, err)
 	}
 	return obj, nil
@@ -110,5 +112,5 @@ func (o *Object) As(like runtime.Object) (runtime.Object, error) {
 
 // Equal compares content and source. It does not rely on resource versions, which fake clients lack.
 func (o *Object) Equal(other *Object) bool {
-	return o == other || o.Source == other.Source && bytes.Equal(o.encoded, other.encoded)
+	return o == other || o.Source == other.Source && bytes.Equal(o.encoded.Body(), other.encoded.Body())
 }

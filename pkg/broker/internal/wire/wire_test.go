@@ -103,7 +103,7 @@ func TestWhatNeedsAWriteAfterARestart(t *testing.T) {
 		require.NoError(t, err)
 		stored := parse(t, `{"metadata":{"managedFields":[`+c.managers+`]},`+c.stored+"}")
 		stored.SetAnnotations(written.GetAnnotations())
-		existing, err := wire.Pack(stored, wire.LocalSourceAnnotation)
+		existing, err := wire.Pack(stored, wire.LocalSourceAnnotation, nil)
 		require.NoError(t, err)
 		assert.Equal(t, c.want, m.Changes(existing, nil), name)
 		if c.want.Body {
@@ -116,7 +116,7 @@ func TestAnInvalidAnnotationNamesNoSource(t *testing.T) {
 	for _, annotation := range []string{"", "{", `{"name":"a","uid":1}`, "[]"} {
 		obj := parse(t, "{}")
 		obj.SetAnnotations(map[string]string{wire.LocalSourceAnnotation: annotation})
-		packed, err := wire.Pack(obj, wire.LocalSourceAnnotation)
+		packed, err := wire.Pack(obj, wire.LocalSourceAnnotation, nil)
 		require.NoError(t, err)
 		assert.Zero(t, packed.Source, annotation)
 	}
