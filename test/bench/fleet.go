@@ -1,6 +1,10 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/skein/skein/test/bench/internal/protocol"
+)
 
 // fleet is a number of clusters, each of which sees one namespace of a real server.
 type fleet struct {
@@ -9,16 +13,17 @@ type fleet struct {
 	clusters int
 	// objects counts those of one cluster.
 	objects int
-	// similar shows every cluster the same namespace.
-	similar bool
+	// namespaces, if set, is how many the clusters share. Otherwise each has its own.
+	namespaces int
+	form       protocol.Form
 }
 
 // name is also the hub's namespace for the fleet's Secrets.
 func (f fleet) name() string { return fmt.Sprintf("%s-%dx%d", f.family, f.clusters, f.objects) }
 
 func (f fleet) namespaceNumber(cluster int) int {
-	if f.similar {
-		return 0
+	if f.namespaces > 0 {
+		return cluster % f.namespaces
 	}
 	return cluster
 }
@@ -29,6 +34,11 @@ func (f fleet) namespace(cluster int) string {
 
 func (f fleet) withClusters(clusters int) fleet {
 	f.clusters = clusters
+	return f
+}
+
+func (f fleet) withObjects(objects int) fleet {
+	f.objects = objects
 	return f
 }
 

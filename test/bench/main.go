@@ -28,23 +28,24 @@ import (
 const subjectPackages = "github.com/skein/skein/test/bench/subjects/..."
 
 type options struct {
-	rounds                int
-	only                  regexp.Regexp
-	quick, patient, eager bool
-	hookTime              time.Duration
-	chart, profiles       string
+	rounds                       int
+	only                         regexp.Regexp
+	quick, patient, eager, alone bool
+	hookTime                     time.Duration
+	chart, profiles              string
 }
 
 func main() {
 	var opts options
-	flag.IntVar(&opts.rounds, "rounds", 3, "how often each subject runs each scenario; those with no bound against the peer may run once")
-	flag.TextVar(&opts.only, "only", regexp.MustCompile(""), "run only the scenarios that match this `regexp`")
+	flag.IntVar(&opts.rounds, "rounds", 0, "how often each subject runs each scenario; the default is three times, or once for a slow scenario")
+	flag.TextVar(&opts.only, "only", regexp.MustCompile(""), "run only the scenarios that match this `regexp`, such as form-custom-plain; million runs only if it is spelled out")
+	flag.BoolVar(&opts.alone, "alone", false, "run only skein, with no ratios or bounds")
 	flag.BoolVar(&opts.quick, "quick", false, "check the benchmark itself: tiny sizes, one round and no bounds")
 	flag.BoolVar(&opts.patient, "patient", false, "also run the default peer on 1,000 clusters, which takes it five minutes")
 	flag.BoolVar(&opts.eager, "eager", false, "tune the peer further, by making each cluster's informers before its cache starts")
 	flag.DurationVar(&opts.hookTime, "hook-time", 250*time.Millisecond, "how long a hook takes on the flooded cluster; it is a flood only if the tuned peer cannot keep up")
-	flag.StringVar(&opts.chart, "chart", "", "write an SVG chart of the ratios to this `path`")
-	flag.StringVar(&opts.profiles, "profiles", "", "write skein's CPU and heap profiles to this `folder`, which costs it time and memory")
+	flag.StringVar(&opts.chart, "chart", "", "write an SVG chart of the ratios to this `path`, if all its scenarios are run")
+	flag.StringVar(&opts.profiles, "profiles", "", "write skein's CPU, heap and allocation profiles to this `folder`, which costs it time and memory")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
 	ctrllog.SetLogger(logr.Discard())
@@ -61,7 +62,7 @@ func run(ctx context.Context, opts options) error {
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	}
-	if opts.rounds < 1 || opts.hookTime <= 0 {
+	if opts.rounds < 0 || opts.hookTime <= 0 {
 		return errors.New("-rounds and -hook-time must be positive")
 	}
 	z := fullSizes()
@@ -72,7 +73,10 @@ func run(ctx context.Context, opts options) error {
 	if opts.quick {
 		p.layout = p.layout.WithoutBounds()
 	}
-	scenarios, err := selectScenarios(p.scenarios, &opts.only)
+	if opts.alone {
+		p.layout = p.layout.WithoutPeer()
+	}
+	scenarios, err := selectScenarios(p.scenarios, opts)
 	if err != nil {
 		return err
 	}
@@ -80,8 +84,11 @@ func run(ctx context.Context, opts options) error {
 		return err
 	}
 
-	outcome := report.Report{Layout: p.layout, Results: report.Results{}, Note: "A fleet is given as clusters × objects in each."}
-	r := &runner{profiles: opts.profiles, rounds: opts.rounds, window: z.window, hookTime: opts.hookTime, patient: opts.patient, eager: opts.eager}
+	outcome := report.Report{Layout: p.layout, Results: report.Results{}, Note: "A fleet is given as clusters × objects in each.\n" + formsNote(z)}
+	r := &runner{
+		profiles: opts.profiles, rounds: opts.rounds, window: z.window, hookTime: opts.hookTime,
+		patient: opts.patient, eager: opts.eager, alone: opts.alone, baselines: map[baseline]report.Sample{},
+	}
 	err = measure(ctx, r, scenarios, &outcome)
 	if len(outcome.Results) > 0 {
 		_, printErr := fmt.Print(outcome.Markdown())
@@ -90,14 +97,19 @@ func run(ctx context.Context, opts options) error {
 	if err != nil {
 		return err
 	}
-	if opts.chart != "" {
+	// A part of the benchmark must not replace the chart of the whole.
+	if opts.chart != "" && outcome.HasHeadline() {
 		err = writeChart(opts.chart, outcome)
 	}
 	return errors.Join(err, outcome.Verdict())
 }
 
-func selectScenarios(all []scenario, only *regexp.Regexp) ([]scenario, error) {
-	selected := slices.DeleteFunc(slices.Clone(all), func(s scenario) bool { return !only.MatchString(s.name) })
+func selectScenarios(all []scenario, opts options) ([]scenario, error) {
+	only := &opts.only
+	selected := slices.DeleteFunc(slices.Clone(all), func(s scenario) bool {
+		wanted := !s.onRequest || opts.quick || strings.Contains(only.String(), s.name)
+		return !wanted || !only.MatchString(s.name)
+	})
 	if len(selected) > 0 {
 		return selected, nil
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log"
@@ -9,13 +10,16 @@ import (
 	"github.com/skein/skein/test/bench/internal/report"
 )
 
+const usualRounds = 3
+
 // runner gives the subjects their turns.
 type runner struct {
 	servers *servers
 	// binaries and profiles are folders.
 	binaries, profiles string
 	// env is for the subjects. It lacks what was set for the servers.
-	env    []string
+	env []string
+	// rounds, if set, replaces each scenario's own number.
 	rounds int
 	// window is how long a noisy cluster's hooks stay slow while the quiet one is written to.
 	window time.Duration
@@ -24,6 +28,9 @@ type runner struct {
 	// patient runs the default peer even where that takes minutes.
 	patient bool
 	eager   bool
+	// alone leaves the peer out.
+	alone     bool
+	baselines map[baseline]report.Sample
 }
 
 // run adds to results as they come, so that a failure does not lose the earlier scenarios.
@@ -32,11 +39,11 @@ func (r *runner) run(ctx context.Context, scenarios []scenario, results report.R
 		if err := r.servers.prepare(ctx, s.fleet); err != nil {
 			return fmt.Errorf("preparing %s: %w", s.name, err)
 		}
-		rounds := r.rounds
+		rounds := usualRounds
 		if s.oneRound {
 			rounds = 1
 		}
-		for number := range rounds {
+		for number := range cmp.Or(r.rounds, rounds) {
 			round, err := r.runRound(ctx, s, number)
 			if err != nil {
 				return err
@@ -47,10 +54,17 @@ func (r *runner) run(ctx context.Context, scenarios []scenario, results report.R
 	return nil
 }
 
+func (r *runner) takesPart(subject report.Subject, s scenario) bool {
+	if r.alone || s.alone {
+		return subject == report.Skein
+	}
+	return subject != report.Default || !s.slowByDefault || r.patient
+}
+
 func (r *runner) runRound(ctx context.Context, s scenario, number int) (report.Round, error) {
 	round := report.Round{}
 	for _, subject := range report.InTurn(number) {
-		if subject == report.Default && s.slowByDefault && !r.patient {
+		if !r.takesPart(subject, s) {
 			continue
 		}
 		sample, err := s.measure(ctx, trial{runner: r, scenario: s, subject: subject})

@@ -11,7 +11,9 @@ import (
 	peerprovider "sigs.k8s.io/multicluster-runtime/providers/kubeconfig"
 
 	"github.com/skein/skein/pkg/fleettest"
+	benchv1 "github.com/skein/skein/test/bench/internal/api/v1"
 	"github.com/skein/skein/test/bench/internal/harness"
+	"github.com/skein/skein/test/bench/internal/protocol"
 	"github.com/skein/skein/test/bench/internal/workload"
 )
 
@@ -22,7 +24,8 @@ type servers struct {
 	*fleettest.Fleet
 	hubKubeconfig []byte
 	// filled has the namespaces that were written, since fleets share them.
-	filled map[string]bool
+	filled  map[string]bool
+	hasCRDs bool
 }
 
 func startServers(ctx context.Context) (*servers, error) {
@@ -48,6 +51,11 @@ func (s *servers) prepare(ctx context.Context, f fleet) error {
 	if s.filled[f.name()] {
 		return nil
 	}
+	if f.form.Kind().Group == benchv1.SchemeGroupVersion.Group {
+		if err := s.installCRDs(); err != nil {
+			return err
+		}
+	}
 	if err := s.fill(ctx, f); err != nil {
 		return err
 	}
@@ -55,6 +63,20 @@ func (s *servers) prepare(ctx context.Context, f fleet) error {
 		return err
 	}
 	return harness.InParallel(ctx, parallelWriters, f.clusters, func(ctx context.Context, cluster int) error { return s.join(ctx, f, cluster) })
+}
+
+// installCRDs is called late, since a further API group adds to the heap of the peer's idle clusters.
+func (s *servers) installCRDs() error {
+	if s.hasCRDs {
+		return nil
+	}
+	for _, member := range s.Members() {
+		if err := member.InstallCRDs(fleettest.CRDs{Objects: benchv1.CRDs()}); err != nil {
+			return err
+		}
+	}
+	s.hasCRDs = true
+	return nil
 }
 
 func (s *servers) fill(ctx context.Context, f fleet) error {
@@ -67,7 +89,11 @@ func (s *servers) fill(ctx context.Context, f fleet) error {
 			empty = append(empty, cluster)
 		}
 	}
-	objects, apps := len(empty)*f.objects, f.objects/workload.ObjectsPerApp
+	perApp := 1
+	if f.form == protocol.Apps {
+		perApp = workload.ObjectsPerApp
+	}
+	objects, apps := len(empty)*f.objects, f.objects/perApp
 	if objects == 0 {
 		return nil
 	}
@@ -75,15 +101,23 @@ func (s *servers) fill(ctx context.Context, f fleet) error {
 	started := time.Now()
 	return harness.InParallel(ctx, parallelWriters, len(empty)*apps, func(ctx context.Context, n int) error {
 		cluster := empty[n%len(empty)]
-		if err := workload.NewApp(f.namespace(cluster), n/len(empty)).Write(ctx, s.serverOf(f, cluster).Client()); err != nil {
+		if err := s.write(ctx, f, cluster, n/len(empty)); err != nil {
 			return err
 		}
 		const progressStep = 10_000
-		if done := (n + 1) * workload.ObjectsPerApp; done%progressStep == 0 || done == objects {
+		if done := (n + 1) * perApp; done%progressStep == 0 || done == objects {
 			log.Printf("%s: %d objects after %s", f.name(), done, time.Since(started).Round(time.Second/10))
 		}
 		return nil
 	})
+}
+
+func (s *servers) write(ctx context.Context, f fleet, cluster, number int) error {
+	app, c := workload.NewApp(f.namespace(cluster), number), s.serverOf(f, cluster).Client()
+	if f.form == protocol.Apps {
+		return app.Write(ctx, c)
+	}
+	return app.WriteAs(ctx, c, f.form.Kind())
 }
 
 func (s *servers) createNamespace(ctx context.Context, server *fleettest.Cluster, name string) error {

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/skein/skein/test/bench/internal/harness"
 	"github.com/skein/skein/test/bench/internal/protocol"
@@ -32,16 +34,23 @@ func (t trial) withSubject(ctx context.Context, f fleet, use func(context.Contex
 	}
 	setup := protocol.Setup{
 		HubKubeconfig: t.servers.hubKubeconfig, Namespace: f.name(),
-		Clusters: f.clusters, Objects: f.clusters * f.objects, Tuned: t.subject == report.Tuned, Eager: t.eager,
+		Clusters: f.clusters, Objects: f.clusters * f.objects, Form: f.form, Tuned: t.subject == report.Tuned, Eager: t.eager,
 	}
 	binary := "peer"
 	if t.subject == report.Skein {
 		binary = "skein"
 		if t.profiles != "" {
 			setup.ProfilePrefix = filepath.Join(t.profiles, t.scenario.name)
+			if f != t.scenario.fleet {
+				setup.ProfilePrefix += fmt.Sprintf(".%dx%d", f.clusters, f.objects)
+			}
 		}
 	}
-	return harness.WithProcess(ctx, filepath.Join(t.binaries, binary), t.env, func(ctx context.Context, p process) error {
+	env := t.env
+	if t.scenario.path != "" {
+		env = append(slices.Clone(env), t.scenario.path.env())
+	}
+	return harness.WithProcess(ctx, filepath.Join(t.binaries, binary), env, cmp.Or(t.scenario.timeout, harness.ProcessTimeout), func(ctx context.Context, p process) error {
 		ready, err := p.SetUp(setup)
 		if err != nil {
 			return err
@@ -56,6 +65,7 @@ func (t trial) withSubject(ctx context.Context, f fleet, use func(context.Contex
 		}
 		return use(ctx, started{p, report.Sample{
 			report.Time:       ready.Elapsed.Seconds(),
+			report.SyncCPU:    ready.CPU.Seconds(),
 			report.Heap:       float64(footprint.LiveHeap),
 			report.PeakRSS:    float64(footprint.PeakRSS),
 			report.Goroutines: float64(footprint.Goroutines),

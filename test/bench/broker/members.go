@@ -21,8 +21,8 @@ func (t *trial) withMembers(ctx context.Context, use func(context.Context, membe
 	if t.subject == report.Skein {
 		binary = filepath.Join(t.binaries, "skein")
 	}
-	return harness.WithProcess(ctx, binary, t.env, func(ctx context.Context, first process) error {
-		return harness.WithProcess(ctx, binary, t.env, func(ctx context.Context, second process) error {
+	return harness.WithProcess(ctx, binary, t.env, harness.ProcessTimeout, func(ctx context.Context, first process) error {
+		return harness.WithProcess(ctx, binary, t.env, harness.ProcessTimeout, func(ctx context.Context, second process) error {
 			return use(ctx, members{exporter: first, importer: second})
 		})
 	})

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// ProcessTimeout turns a subject that never sees every object into an error.
+	// ProcessTimeout is the usual timeout. It turns a subject that never sees every object into an error.
 	ProcessTimeout = 10 * time.Minute
 	// exitTimeout is how long an interrupted subject has to say how far it got.
 	exitTimeout = 10 * time.Second
@@ -39,9 +39,9 @@ type Process[Setup, Request, Reply any] struct {
 	out *json.Decoder
 }
 
-// WithProcess runs a binary for as long as use does. What the binary logged is shown only with an error.
-func WithProcess[Setup, Request, Reply any](ctx context.Context, binary string, env []string, use func(context.Context, Process[Setup, Request, Reply]) error) error {
-	ctx, cancel := context.WithTimeout(ctx, ProcessTimeout)
+// WithProcess runs a binary for as long as use does, up to timeout. What the binary logged is shown only with an error.
+func WithProcess[Setup, Request, Reply any](ctx context.Context, binary string, env []string, timeout time.Duration, use func(context.Context, Process[Setup, Request, Reply]) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	logged := testenv.Tail{Size: logKept}
 	cmd := exec.CommandContext(ctx, binary)

@@ -16,7 +16,7 @@ const WrittenAnnotation = "bench.skein.dev/written"
 // TunedWorkers is how many each controller of the tuned peer has.
 const TunedWorkers = 16
 
-// Setup starts the controllers. Its reply comes when every object was reconciled, and sets [Reply.Elapsed].
+// Setup starts the controllers. Its reply comes when every object was reconciled, and sets [Reply.Elapsed] and [Reply.CPU].
 type Setup struct {
 	HubKubeconfig []byte
 	// Namespace holds the cluster Secrets on the hub.
@@ -24,6 +24,7 @@ type Setup struct {
 	Clusters  int
 	// Objects counts those of all clusters.
 	Objects int
+	Form    Form
 	// Tuned applies to the peer only.
 	Tuned bool
 	// Eager has the tuned peer start a cluster's informers together.

@@ -8,8 +8,11 @@ import (
 
 // Markdown returns the tables and the machine.
 func (r Report) Markdown() string {
-	return table([]string{"Measure", "skein", "Default", "Tuned", "Against default", "Bound", "Against tuned", "Bound"}, r.headline()) +
+	withBounds := []string{"Measure", "skein", "Default", "Tuned", "Against default", "Bound", "Against tuned", "Bound"}
+	return table(withBounds, r.bounded(r.Layout.Headline)) +
+		table(withBounds, r.bounded(r.Layout.Bounded)) +
 		table([]string{"Measure", "skein", "Default", "Tuned", "Against default", "Against tuned"}, r.details()) +
+		table([]string{"Measure", "skein"}, r.alone()) +
 		table([]string{"Count", "skein", "Default", "Tuned", "Bound"}, r.counts()) +
 		table([]string{"Growth", "Factor of", "skein", "Default", "Tuned", "Bound"}, r.scaling()) +
 		"Figures are medians. A ratio is skein's figure over the peer's in the same round, with its lowest and\n" +
@@ -17,8 +20,8 @@ func (r Report) Markdown() string {
 		"Machine: " + r.Machine + ".\n"
 }
 
-func (r Report) headline() (lines [][]string) {
-	for _, row := range r.measured(r.Layout.Headline) {
+func (r Report) bounded(rows []Row) (lines [][]string) {
+	for _, row := range r.measured(rows) {
 		cells := r.medians(row)
 		for _, peer := range peers() {
 			ratio := r.Results.ratio(row, peer)
@@ -32,6 +35,13 @@ func (r Report) headline() (lines [][]string) {
 func (r Report) details() (lines [][]string) {
 	for _, row := range r.measured(r.Layout.Details) {
 		lines = append(lines, append(r.medians(row), r.Results.ratio(row, Default).String(), r.Results.ratio(row, Tuned).String()))
+	}
+	return lines
+}
+
+func (r Report) alone() (lines [][]string) {
+	for _, row := range r.measured(r.Layout.Alone) {
+		lines = append(lines, []string{row.Label, row.Metric.format(r.Results.median(row.Scenario, Skein, row.Metric))})
 	}
 	return lines
 }

@@ -44,23 +44,45 @@ type Count struct {
 
 // Layout says what to report. What was not run is left out.
 type Layout struct {
-	// Headline has the rows with bounds, which are also those of the chart.
+	// Headline has the rows of the chart. Their bounds are checked.
 	Headline []Row
-	Details  []Row
-	Counts   []Count
-	Scaling  []Step
+	// Bounded has further rows whose bounds are checked. It may repeat those of the headline.
+	Bounded []Row
+	Details []Row
+	// Alone has rows that show only skein's figure.
+	Alone   []Row
+	Counts  []Count
+	Scaling []Step
 }
 
 // WithoutBounds returns a layout that no ratio or factor can fail.
 func (l Layout) WithoutBounds() Layout {
-	l.Headline, l.Scaling = slices.Clone(l.Headline), slices.Clone(l.Scaling)
-	for n := range l.Headline {
-		l.Headline[n].Bounds = Bounds{}
+	l.Headline, l.Bounded, l.Scaling = slices.Clone(l.Headline), slices.Clone(l.Bounded), slices.Clone(l.Scaling)
+	for _, rows := range [][]Row{l.Headline, l.Bounded} {
+		for n := range rows {
+			rows[n].Bounds = Bounds{}
+		}
 	}
 	for n := range l.Scaling {
 		l.Scaling[n].Bound = 0
 	}
 	return l
+}
+
+// WithoutPeer returns a layout that shows only skein's figure of each row, and has no bounds.
+func (l Layout) WithoutPeer() Layout {
+	return Layout{Alone: slices.Concat(l.boundedRows(), l.Details, l.Alone)}
+}
+
+// boundedRows leaves out the headline's rows that Bounded repeats.
+func (l Layout) boundedRows() []Row {
+	repeated := func(row Row) bool {
+		return slices.ContainsFunc(l.Bounded, func(other Row) bool {
+			other.Label = row.Label
+			return other == row
+		})
+	}
+	return slices.Concat(slices.DeleteFunc(slices.Clone(l.Headline), repeated), l.Bounded)
 }
 
 // Report is the outcome of a run.
@@ -70,6 +92,11 @@ type Report struct {
 	// Note follows the tables.
 	Note    string
 	Machine string
+}
+
+// HasHeadline reports whether there is a headline, and all its rows were measured.
+func (r Report) HasHeadline() bool {
+	return len(r.Layout.Headline) > 0 && len(r.measured(r.Layout.Headline)) == len(r.Layout.Headline)
 }
 
 // Verdict returns an error that names every bound that was missed.
@@ -83,7 +110,7 @@ func (r Report) Verdict() error {
 // Missed describes each bound that the median does not keep.
 func (r Report) Missed() []string {
 	var missed []string
-	for _, row := range r.measured(r.Layout.Headline) {
+	for _, row := range r.measured(r.Layout.boundedRows()) {
 		for _, peer := range peers() {
 			if ratio, bound := r.Results.ratio(row, peer).median, row.Bounds.against(peer); !keeps(ratio, bound) {
 				missed = append(missed, fmt.Sprintf("%s, against %s: %s > %v", row.Label, peer, significant(ratio, 3), bound))

@@ -44,6 +44,7 @@ const (
 	Goroutines Metric = "goroutines"
 	Time       Metric = "time"
 	CPU        Metric = "CPU per event"
+	SyncCPU    Metric = "CPU to sync"
 	P50        Metric = "p50"
 	P99        Metric = "p99"
 	Writes     Metric = "writes"
@@ -85,7 +86,7 @@ func (m Metric) format(value float64) string {
 	switch m {
 	case Heap, PeakRSS:
 		return withUnit(value, "B", "KB", "MB", "GB")
-	case Time, CPU, P50, P99:
+	case Time, CPU, SyncCPU, P50, P99:
 		return withUnit(value*1e6, "µs", "ms", "s")
 	case Writes, Reads:
 		return humanize.Commaf(value)

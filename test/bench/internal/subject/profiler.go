@@ -5,10 +5,16 @@ import (
 	"os"
 	"runtime"
 	"runtime/pprof"
+
+	"github.com/skein/skein/test/bench/internal/protocol"
 )
 
-// heapSampleBytes is fine enough to show what an idle cluster holds.
-const heapSampleBytes = 32 << 10
+const (
+	// heapSampleBytes is fine enough to show what each of many idle clusters holds.
+	heapSampleBytes = 32 << 10
+	// oneClusterSampleBytes is fine enough for a heap of less than a megabyte.
+	oneClusterSampleBytes = 1 << 10
+)
 
 // profiler does nothing without a prefix.
 type profiler struct {
@@ -16,11 +22,14 @@ type profiler struct {
 	cpu    *os.File
 }
 
-func newProfiler(prefix string) *profiler {
-	if prefix != "" {
+func newProfiler(setup protocol.Setup) *profiler {
+	if setup.ProfilePrefix != "" {
 		runtime.MemProfileRate = heapSampleBytes
+		if setup.Clusters == 1 {
+			runtime.MemProfileRate = oneClusterSampleBytes
+		}
 	}
-	return &profiler{prefix: prefix}
+	return &profiler{prefix: setup.ProfilePrefix}
 }
 
 func (p *profiler) startCPU(phase string) (err error) {
@@ -41,13 +50,13 @@ func (p *profiler) stopCPU() error {
 	return p.cpu.Close()
 }
 
-func (p *profiler) writeHeap() error {
+func (p *profiler) write(profile string) error {
 	if p.prefix == "" {
 		return nil
 	}
-	file, err := os.Create(p.prefix + ".heap.pprof")
+	file, err := os.Create(p.prefix + "." + profile + ".pprof")
 	if err != nil {
 		return err
 	}
-	return errors.Join(pprof.WriteHeapProfile(file), file.Close())
+	return errors.Join(pprof.Lookup(profile).WriteTo(file, 0), file.Close())
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strconv"
@@ -11,22 +12,19 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/skein/skein/test/bench/internal/protocol"
 )
 
-// objectID includes the cluster because the clusters of a similar fleet see the same objects.
-type objectID struct {
-	cluster string
-	uid     types.UID
-}
+// objectID is a hash, so that no string of an object is kept. It covers the cluster, since several may see the same object.
+type objectID uint64
 
 // recorder notes what the hooks see.
 type recorder struct {
-	mu sync.Mutex
-	// objects is nil once it was counted, so that it is no part of the measured heap.
-	objects   map[objectID]struct{}
+	seed maphash.Seed
+	mu   sync.Mutex
+	// objects is emptied once it was counted, so that it is no part of the measured heap.
+	objects   idSet
 	recording *recording
 	waiter    *waiter
 }
@@ -46,10 +44,12 @@ type waiter struct {
 	done    chan struct{}
 }
 
-func newRecorder() *recorder { return &recorder{objects: map[objectID]struct{}{}} }
+func newRecorder(objects int) *recorder {
+	return &recorder{seed: maphash.MakeSeed(), objects: newIDSet(objects)}
+}
 
 func (r *recorder) hook(ctx context.Context, cluster string, obj metav1.Object) {
-	current := r.note(time.Now(), objectID{cluster, obj.GetUID()}, obj.GetAnnotations()[protocol.WrittenAnnotation])
+	current := r.note(time.Now(), cluster, obj)
 	if current == nil || current.slowCluster != cluster {
 		return
 	}
@@ -60,14 +60,13 @@ func (r *recorder) hook(ctx context.Context, cluster string, obj metav1.Object) 
 	}
 }
 
-func (r *recorder) note(now time.Time, id objectID, stamp string) *recording {
+func (r *recorder) note(now time.Time, cluster string, obj metav1.Object) *recording {
+	id := objectID(maphash.Comparable(r.seed, [2]string{cluster, string(obj.GetUID())}))
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.objects != nil {
-		r.objects[id] = struct{}{}
-	}
-	if r.recording != nil && r.recording.slowCluster != id.cluster {
-		r.recording.note(now, id, stamp)
+	r.objects.add(id)
+	if r.recording != nil && r.recording.slowCluster != cluster {
+		r.recording.note(now, id, obj.GetAnnotations()[protocol.WrittenAnnotation])
 	}
 	r.wake()
 	return r.recording
@@ -107,15 +106,15 @@ func (r *recorder) await(ctx context.Context, want int, count func() int) error 
 }
 
 func (r *recorder) awaitObjects(ctx context.Context, want int) error {
-	return r.await(ctx, want, func() int { return len(r.objects) })
+	return r.await(ctx, want, func() int { return r.objects.count })
 }
 
 // forgetObjects returns how many there were.
 func (r *recorder) forgetObjects() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	count := len(r.objects)
-	r.objects = nil
+	count := r.objects.count
+	r.objects = idSet{}
 	return count
 }
 

@@ -28,7 +28,7 @@ const pollInterval = 50 * time.Millisecond
 // Hook is what every controller calls with its own copy of an object.
 type Hook func(ctx context.Context, cluster string, obj metav1.Object)
 
-// Controllers are a framework's controllers for Deployments, Services and Pods.
+// Controllers are a framework's controllers for the kinds of a form.
 type Controllers struct {
 	// Run blocks until its context ends.
 	Run func(context.Context) error
@@ -42,7 +42,7 @@ type Framework func(ctx context.Context, hub *rest.Config, setup protocol.Setup,
 // Serve runs a framework as the driver asks on standard input, until that is closed.
 func Serve(ctx context.Context, framework Framework) error {
 	log.SetLogger(zap.New(zap.Level(zapcore.ErrorLevel)))
-	s := &server{in: json.NewDecoder(os.Stdin), out: json.NewEncoder(os.Stdout), recorder: newRecorder()}
+	s := &server{in: json.NewDecoder(os.Stdin), out: json.NewEncoder(os.Stdout)}
 	if err := s.in.Decode(&s.setup); err != nil {
 		return fmt.Errorf("reading the setup: %w", err)
 	}
@@ -50,7 +50,7 @@ func Serve(ctx context.Context, framework Framework) error {
 	if err != nil {
 		return err
 	}
-	s.profiler = newProfiler(s.setup.ProfilePrefix)
+	s.recorder, s.profiler = newRecorder(s.setup.Objects), newProfiler(s.setup)
 	if err := s.profiler.startCPU("start"); err != nil {
 		return err
 	}
@@ -92,7 +92,8 @@ func (s *server) announce(ctx context.Context, controllers Controllers, started 
 	if err := wait.PollUntilContextCancel(ctx, pollInterval, true, controllers.Synced); err != nil {
 		return fmt.Errorf("waiting for every cluster to sync: %w", err)
 	}
-	return errors.Join(s.profiler.stopCPU(), s.out.Encode(protocol.Reply{Elapsed: elapsed}))
+	cpu, err := usage.CPUTime()
+	return errors.Join(err, s.profiler.stopCPU(), s.out.Encode(protocol.Reply{Elapsed: elapsed, CPU: cpu}))
 }
 
 func (s *server) answerAll(ctx context.Context) error {
@@ -134,7 +135,7 @@ func (s *server) weigh(ctx context.Context) (protocol.Reply, error) {
 	footprint := protocol.Footprint{Goroutines: goroutines, Reconciled: s.recorder.forgetObjects()}
 	footprint.LiveHeap = usage.LiveHeap()
 	footprint.PeakRSS, err = usage.PeakRSS()
-	return protocol.Reply{Footprint: footprint}, errors.Join(err, s.profiler.writeHeap())
+	return protocol.Reply{Footprint: footprint}, errors.Join(err, s.profiler.write("heap"), s.profiler.write("allocs"))
 }
 
 func (s *server) record(request protocol.Request) (err error) {

@@ -15,11 +15,17 @@ const (
 	kubectl           = client.FieldOwner("kubectl-client-side-apply")
 	controllerManager = client.FieldOwner("kube-controller-manager")
 	kubelet           = client.FieldOwner("kubelet")
+
+	revisionAnnotation = "deployment.kubernetes.io/revision"
 )
 
 // Write creates the App's objects and their status, each under the field manager that a real cluster would show.
 func (a App) Write(ctx context.Context, c client.Client) error {
-	if err := a.write(ctx, c); err != nil {
+	return a.named(a.write(ctx, c))
+}
+
+func (a App) named(err error) error {
+	if err != nil {
 		return fmt.Errorf("writing %s/%s: %w", a.namespace, a.name, err)
 	}
 	return nil
@@ -43,18 +49,25 @@ func (a App) write(ctx context.Context, c client.Client) error {
 			return err
 		}
 	}
-	deployment.Annotations["deployment.kubernetes.io/revision"] = "1"
+	deployment.Annotations[revisionAnnotation] = "1"
 	deployment.Status = a.deploymentStatus(metav1.Now())
 	return updateStatus(ctx, c, deployment, controllerManager)
 }
 
 func apply(ctx context.Context, c client.Client, manifest client.Object) error {
+	if err := annotateAsApplied(manifest); err != nil {
+		return err
+	}
+	return c.Create(ctx, manifest, kubectl)
+}
+
+func annotateAsApplied(manifest client.Object) error {
 	applied, err := json.Marshal(manifest)
 	if err != nil {
 		return err
 	}
 	manifest.SetAnnotations(map[string]string{corev1.LastAppliedConfigAnnotation: string(applied) + "\n"})
-	return c.Create(ctx, manifest, kubectl)
+	return nil
 }
 
 func updateStatus(ctx context.Context, c client.Client, obj client.Object, owner client.FieldOwner) error {

@@ -8,7 +8,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,6 +24,7 @@ import (
 	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
 	"sigs.k8s.io/multicluster-runtime/providers/kubeconfig"
 
+	benchv1 "github.com/skein/skein/test/bench/internal/api/v1"
 	"github.com/skein/skein/test/bench/internal/protocol"
 	"github.com/skein/skein/test/bench/internal/subject"
 )
@@ -44,12 +47,17 @@ type settings struct {
 	controller mccontroller.Options
 }
 
-func defaults(namespace string) settings {
+func defaults(namespace string, scheme *runtime.Scheme) settings {
 	var s settings
+	s.manager.Scheme = scheme
 	s.manager.Metrics.BindAddress = "0"
 	s.manager.Cache.DefaultNamespaces = map[string]cache.Config{namespace: {}}
 	s.provider.Namespace = namespace
-	s.provider.ClusterOptions = []cluster.Option{func(o *cluster.Options) { o.NewCache = newNarrowCache }}
+	s.provider.ClusterOptions = []cluster.Option{func(o *cluster.Options) {
+		o.Scheme, o.NewCache = scheme, newNarrowCache
+		// Otherwise each read of an unstructured object would go to the server.
+		o.Client.Cache = &client.CacheOptions{Unstructured: true}
+	}}
 	return s
 }
 
@@ -79,14 +87,14 @@ func newNarrowCache(config *rest.Config, options cache.Options) (cache.Cache, er
 }
 
 // eagerCaches spares the peer its wait for one kind after another, which it polls for.
-func eagerCaches(ctx context.Context) cache.NewCacheFunc {
+func eagerCaches(ctx context.Context, kinds []newObject) cache.NewCacheFunc {
 	return func(config *rest.Config, options cache.Options) (cache.Cache, error) {
 		c, err := newNarrowCache(config, options)
 		if err != nil {
 			return nil, err
 		}
-		for _, kind := range kinds() {
-			if _, err := c.GetInformer(ctx, kind); err != nil {
+		for _, kind := range kinds {
+			if _, err := c.GetInformer(ctx, kind()); err != nil {
 				return nil, err
 			}
 		}
@@ -94,17 +102,46 @@ func eagerCaches(ctx context.Context) cache.NewCacheFunc {
 	}
 }
 
-func kinds() []client.Object {
-	return []client.Object{&appsv1.Deployment{}, &corev1.Service{}, &corev1.Pod{}}
+// newObject returns an empty object of one kind.
+type newObject func() client.Object
+
+type objectPointer[T any] interface {
+	*T
+	client.Object
+}
+
+func newTyped[T any, P objectPointer[T]]() client.Object { return P(new(T)) }
+
+func kindsOf(form protocol.Form) []newObject {
+	switch form {
+	case protocol.BuiltIn:
+		return []newObject{newTyped[appsv1.Deployment]}
+	case protocol.Custom:
+		return []newObject{newTyped[benchv1.App]}
+	case protocol.Protobuf:
+		return []newObject{newTyped[benchv1.ProtoApp]}
+	case protocol.Unstructured:
+		return []newObject{func() client.Object {
+			obj := &unstructured.Unstructured{}
+			obj.SetGroupVersionKind(form.Kind())
+			return obj
+		}}
+	default:
+		return []newObject{newTyped[appsv1.Deployment], newTyped[corev1.Service], newTyped[corev1.Pod]}
+	}
 }
 
 func build(ctx context.Context, hub *rest.Config, setup protocol.Setup, hook subject.Hook) (subject.Controllers, error) {
-	s := defaults(setup.Namespace)
+	scheme, err := subject.Scheme(setup.Form)
+	if err != nil {
+		return subject.Controllers{}, err
+	}
+	s, kinds := defaults(setup.Namespace, scheme), kindsOf(setup.Form)
 	if setup.Tuned {
 		s.tune()
 	}
 	if setup.Tuned && setup.Eager {
-		s.provider.ClusterOptions = append(s.provider.ClusterOptions, func(o *cluster.Options) { o.NewCache = eagerCaches(ctx) })
+		s.provider.ClusterOptions = append(s.provider.ClusterOptions, func(o *cluster.Options) { o.NewCache = eagerCaches(ctx, kinds) })
 	}
 	provider := kubeconfig.New(s.provider)
 	mgr, err := mcmanager.New(hub, provider, s.manager)
@@ -114,32 +151,26 @@ func build(ctx context.Context, hub *rest.Config, setup protocol.Setup, hook sub
 	synced := func(ctx context.Context) (bool, error) {
 		select {
 		case <-mgr.Elected():
-			return allSynced(ctx, provider, setup.Clusters)
+			return allSynced(ctx, provider, setup.Clusters, kinds)
 		default:
 			return false, nil
 		}
 	}
-	return subject.Controllers{Run: mgr.Start, Synced: synced}, errors.Join(
-		provider.SetupWithManager(ctx, mgr),
-		addController[appsv1.Deployment](mgr, s.controller, hook),
-		addController[corev1.Service](mgr, s.controller, hook),
-		addController[corev1.Pod](mgr, s.controller, hook),
-	)
+	err = provider.SetupWithManager(ctx, mgr)
+	for _, kind := range kinds {
+		err = errors.Join(err, addController(mgr, kind, s.controller, hook))
+	}
+	return subject.Controllers{Run: mgr.Start, Synced: synced}, err
 }
 
-type objectPointer[T any] interface {
-	*T
-	client.Object
-}
-
-func addController[T any, P objectPointer[T]](mgr mcmanager.Manager, options mccontroller.Options, hook subject.Hook) error {
-	return mcbuilder.ControllerManagedBy(mgr).For(P(new(T))).WithOptions(options).Complete(
+func addController(mgr mcmanager.Manager, kind newObject, options mccontroller.Options, hook subject.Hook) error {
+	return mcbuilder.ControllerManagedBy(mgr).For(kind()).WithOptions(options).Complete(
 		mcreconcile.Func(func(ctx context.Context, request mcreconcile.Request) (reconcile.Result, error) {
 			member, err := mgr.GetCluster(ctx, request.ClusterName)
 			if err != nil {
 				return reconcile.Result{}, err
 			}
-			obj := P(new(T))
+			obj := kind()
 			if err := member.GetClient().Get(ctx, request.NamespacedName, obj); err != nil {
 				return reconcile.Result{}, client.IgnoreNotFound(err)
 			}
@@ -148,7 +179,7 @@ func addController[T any, P objectPointer[T]](mgr mcmanager.Manager, options mcc
 		}))
 }
 
-func allSynced(ctx context.Context, provider *kubeconfig.Provider, clusters int) (bool, error) {
+func allSynced(ctx context.Context, provider *kubeconfig.Provider, clusters int, kinds []newObject) (bool, error) {
 	names := provider.ListClusters()
 	if len(names) < clusters {
 		return false, nil
@@ -158,9 +189,9 @@ func allSynced(ctx context.Context, provider *kubeconfig.Provider, clusters int)
 		if err != nil {
 			return false, err
 		}
-		for _, kind := range kinds() {
+		for _, kind := range kinds {
 			// This waits for the informer's first list.
-			if _, err := member.GetCache().GetInformer(ctx, kind); err != nil {
+			if _, err := member.GetCache().GetInformer(ctx, kind()); err != nil {
 				return false, err
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
+	benchv1 "github.com/skein/skein/test/bench/internal/api/v1"
 	"github.com/skein/skein/test/bench/internal/protocol"
 	"github.com/skein/skein/test/bench/internal/subject"
 )
@@ -26,7 +28,11 @@ func main() {
 }
 
 func build(ctx context.Context, config *rest.Config, setup protocol.Setup, hook subject.Hook) (subject.Controllers, error) {
-	var options manager.Options
+	scheme, err := subject.Scheme(setup.Form)
+	if err != nil {
+		return subject.Controllers{}, err
+	}
+	options := manager.Options{Scheme: scheme}
 	options.Metrics.BindAddress = "0"
 	hub, err := manager.New(config, options)
 	if err != nil {
@@ -39,15 +45,31 @@ func build(ctx context.Context, config *rest.Config, setup protocol.Setup, hook 
 	synced := func(context.Context) (bool, error) {
 		return clusters.Ready() == nil && syncedClusters(clusters.Status()) == setup.Clusters, nil
 	}
-	return subject.Controllers{Run: hub.Start, Synced: synced}, errors.Join(
-		addLoop[*appsv1.Deployment](ctx, "deployments", clusters, hook),
-		addLoop[*corev1.Service](ctx, "services", clusters, hook),
-		addLoop[*corev1.Pod](ctx, "pods", clusters, hook),
-	)
+	return subject.Controllers{Run: hub.Start, Synced: synced}, addLoops(ctx, setup.Form, clusters, hook)
 }
 
-func addLoop[T client.Object](ctx context.Context, name string, clusters *multicluster.Watcher, hook subject.Hook) error {
-	return reconcile.NewLoop[T](name, clusters, reconcile.Options{}).Add(ctx, reconcile.Hooks[T]{
+func addLoops(ctx context.Context, form protocol.Form, clusters *multicluster.Watcher, hook subject.Hook) error {
+	var defaults reconcile.Options
+	switch form {
+	case protocol.BuiltIn:
+		return addLoop[*appsv1.Deployment](ctx, "deployments", clusters, defaults, hook)
+	case protocol.Custom:
+		return addLoop[*benchv1.App](ctx, "apps", clusters, defaults, hook)
+	case protocol.Protobuf:
+		return addLoop[*benchv1.ProtoApp](ctx, "protoapps", clusters, defaults, hook)
+	case protocol.Unstructured:
+		return addLoop[*unstructured.Unstructured](ctx, "apps", clusters, reconcile.Options{GVK: form.Kind()}, hook)
+	default:
+		return errors.Join(
+			addLoop[*appsv1.Deployment](ctx, "deployments", clusters, defaults, hook),
+			addLoop[*corev1.Service](ctx, "services", clusters, defaults, hook),
+			addLoop[*corev1.Pod](ctx, "pods", clusters, defaults, hook),
+		)
+	}
+}
+
+func addLoop[T client.Object](ctx context.Context, name string, clusters *multicluster.Watcher, options reconcile.Options, hook subject.Hook) error {
+	return reconcile.NewLoop[T](name, clusters, options).Add(ctx, reconcile.Hooks[T]{
 		Reconcile: func(ctx context.Context, cluster string, obj T) (reconcile.Result, error) {
 			hook(ctx, cluster, obj)
 			return reconcile.Result{}, nil
