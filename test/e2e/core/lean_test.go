@@ -2,6 +2,8 @@ package core_test
 
 import (
 	"context"
+	"reflect"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
 	"github.com/skein/skein/test/internal/await"
 )
@@ -59,6 +62,26 @@ func TestHookGetsTheWholeObjectAndItsUpdateLosesNothing(t *testing.T) {
 		want.Spec.Template.Spec.Containers[0].Image = "web:2"
 		require.Equal(t, want.Spec, got.Spec)
 		require.Len(t, got.ManagedFields, 2)
+	}
+}
+
+func TestKeepDecodedHoldsForOneKind(t *testing.T) {
+	t.Parallel()
+	r := running(t, func(s *setup) {
+		s.watcher.Cache.Scopes = append([]multicluster.Scope{{Kind: &corev1.ConfigMap{}, KeepDecoded: true}}, s.watcher.Cache.Scopes...)
+	})
+	for obj, decoded := range map[client.Object]bool{&corev1.ConfigMap{ObjectMeta: r.meta("a")}: true, &corev1.ServiceAccount{ObjectMeta: r.meta("a")}: false} {
+		obj.SetAnnotations(map[string]string{"a": "b"})
+		r.must(r.east.Client().Create(r.ctx, obj))
+		// Only a decoded object's own memory outlasts a collection.
+		annotations := func() uintptr {
+			r.must(r.client("east").Get(r.ctx, r.key("a"), obj, client.UnsafeDisableDeepCopy))
+			return reflect.ValueOf(obj.GetAnnotations()).Pointer()
+		}
+		first, kept := annotations(), obj.GetAnnotations()
+		runtime.GC()
+		require.Equal(t, decoded, annotations() == first, "%T", obj)
+		runtime.KeepAlive(kept)
 	}
 }
 
