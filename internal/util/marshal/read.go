@@ -15,14 +15,14 @@ import (
 // Read fills the zero value that pointer points to, with what Append made of a value of that type. It panics on any other input.
 // The result shares no memory with encoded.
 func Read(encoded []byte, pointer reflect.Value) {
-	d := decoder{encoded}
+	d := decoder{data: encoded}
 	d.value(pointer.Elem())
 }
 
 // Pairs yields the keys and values of an encoded map[string]string, in place.
 func Pairs(encoded []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
-		d := decoder{encoded}
+		d := decoder{data: encoded}
 		n, _ := d.length()
 		for range n {
 			if !yield(d.bytes(), d.bytes()) {
@@ -32,7 +32,10 @@ func Pairs(encoded []byte) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-type decoder struct{ rest []byte }
+type decoder struct {
+	data []byte
+	at   int
+}
 
 func (d *decoder) value(v reflect.Value) {
 	switch kind := v.Kind(); {
@@ -186,18 +189,18 @@ func (d *decoder) bytes() []byte  { return d.take(int(d.uint())) }
 func (d *decoder) bool() bool     { return d.uint() != 0 }
 
 func (d *decoder) int() int64 {
-	n, size := binary.Varint(d.rest)
-	d.take(size)
+	n, size := binary.Varint(d.data[d.at:])
+	d.at += size
 	return n
 }
 
 func (d *decoder) uint() uint64 {
-	n, size := binary.Uvarint(d.rest)
-	d.take(size)
+	n, size := binary.Uvarint(d.data[d.at:])
+	d.at += size
 	return n
 }
 
-func (d *decoder) take(n int) (taken []byte) {
-	taken, d.rest = d.rest[:n], d.rest[n:]
-	return taken
+func (d *decoder) take(n int) []byte {
+	d.at += n
+	return d.data[d.at-n : d.at]
 }
