@@ -6,6 +6,7 @@ import (
 	"log"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/skein/skein/test/bench/internal/protocol"
 	"github.com/skein/skein/test/bench/internal/report"
@@ -48,7 +49,7 @@ func planForms(z sizes) plan {
 		}
 		if each.few {
 			f = fleet{family: f.family + "-few", form: each.form, clusters: z.clusters, objects: fewObjects}
-			s := scenario{name: formName(each.form, "few"), fleet: f, path: streamed, measure: measureFew}.once()
+			s := scenario{name: formName(each.form, "few"), fleet: f, measure: measureFew}.once()
 			p.scenarios = append(p.scenarios, s)
 			p.layout.Details = append(p.layout.Details, report.Row{
 				Label: fmt.Sprintf("%s, %s: %s per object", each.label, f.describe(), report.Heap), Scenario: s.name, Metric: report.Heap,
@@ -77,9 +78,25 @@ func measureForm(ctx context.Context, t trial) (report.Sample, error) {
 	return report.Sample{report.Heap: one[report.Heap], report.PeakRSS: all[report.PeakRSS], report.SyncCPU: all[report.SyncCPU]}, err
 }
 
+// measureFew runs its two processes at once, since the peer mostly waits and the heap does not depend on timing.
 func measureFew(ctx context.Context, t trial) (report.Sample, error) {
-	all, err := t.perObject(ctx, t.scenario.fleet)
-	return report.Sample{report.Heap: all[report.Heap]}, err
+	f := t.scenario.fleet
+	// Preparing is not safe beside another process's start.
+	if err := t.servers.prepare(ctx, f.withObjects(0)); err != nil {
+		return nil, err
+	}
+	var empty, full report.Sample
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		empty, err = t.weigh(ctx, f.withObjects(0))
+		return err
+	})
+	group.Go(func() (err error) {
+		full, err = t.weigh(ctx, f)
+		return err
+	})
+	err := group.Wait()
+	return report.Sample{report.Heap: (full[report.Heap] - empty[report.Heap]) / float64(f.clusters*f.objects)}, err
 }
 
 // baseline identifies a process on empty clusters, which is measured once for all rounds.

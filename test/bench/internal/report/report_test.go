@@ -59,6 +59,33 @@ func TestMissedNamesEachBrokenBound(t *testing.T) {
 	require.Empty(t, r.Missed())
 }
 
+func TestARowOutsideTheHeadlineHasItsBoundsCheckedOnce(t *testing.T) {
+	r := example()
+	r.Layout.Scaling = nil
+	r.Layout.Bounded = []Row{
+		{Label: "Repeated", Scenario: "large", Metric: Heap, Bounds: Bounds{Default: 0.5, Tuned: 0.8}},
+		{Label: "Small", Scenario: "small", Metric: Heap, Bounds: Bounds{Default: 0.2}},
+	}
+	require.Equal(t, []string{"Repeated, against tuned: 1.00 > 0.8", "Small, against default: 0.400 > 0.2"}, r.Missed())
+	r.Layout = r.Layout.WithoutBounds()
+	require.Empty(t, r.Missed())
+}
+
+func TestWithoutThePeerThereAreOnlyFigures(t *testing.T) {
+	r := example()
+	r.Layout = r.Layout.WithoutPeer()
+	require.Contains(t, r.Markdown(), "| Heap <large> | 50.0 MB |\n")
+	require.Empty(t, r.Missed())
+	require.False(t, r.HasHeadline())
+}
+
+func TestAHeadlineNeedsAllItsScenarios(t *testing.T) {
+	r := example()
+	require.False(t, r.HasHeadline())
+	r.Results["absent"] = r.Results["small"]
+	require.True(t, r.HasHeadline())
+}
+
 func TestAMissingFigureKeepsNoBound(t *testing.T) {
 	r := example()
 	r.Results = Results{"large": {heaps(0, 0, 1)}}

@@ -41,7 +41,6 @@ type Framework func(ctx context.Context, hub *rest.Config, setup protocol.Setup,
 
 // Serve runs a framework as the driver asks on standard input, until that is closed.
 func Serve(ctx context.Context, framework Framework) error {
-	log.SetLogger(zap.New(zap.Level(zapcore.ErrorLevel)))
 	s := &server{in: json.NewDecoder(os.Stdin), out: json.NewEncoder(os.Stdout)}
 	if err := s.in.Decode(&s.setup); err != nil {
 		return fmt.Errorf("reading the setup: %w", err)
@@ -51,6 +50,8 @@ func Serve(ctx context.Context, framework Framework) error {
 		return err
 	}
 	s.recorder, s.profiler = newRecorder(s.setup.Objects), newProfiler(s.setup)
+	// The logger is large, and would be in only some profiles if it were made before the sampling rate is set.
+	log.SetLogger(zap.New(zap.Level(zapcore.ErrorLevel)))
 	if err := s.profiler.startCPU("start"); err != nil {
 		return err
 	}
