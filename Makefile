@@ -5,7 +5,7 @@ SOAK ?= 30m
 
 .DEFAULT_GOAL := help
 .PHONY: help demo test-short test test-slow verify lint generate check-generated check-api api-base samples check-changelog check-modules check-monitoring check-release install
-.PHONY: bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy bench-projection bench-search bench-start bench-terraform
+.PHONY: bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy bench-projection bench-search bench-standby bench-start bench-terraform
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -119,6 +119,9 @@ bench-projection: ## Compare rows of PostgreSQL with a CRD's objects, and measur
 
 bench-search: ## Compare search with asking each cluster, and its indexing with one request for each object
 	$(GO) -C test/bench run ./search $(BENCHFLAGS)
+
+bench-standby: ## Compare a warm standby's time from its election to its first hook with a cold one's
+	$(GO) test -run '^$$' -bench Takeover -benchtime 10x ./test/e2e/core
 
 bench-start: ## Measure how long skein --help takes
 	$(GO) test -run '^$$' -bench Help -benchtime 40x -count 3 ./test/release/project

@@ -52,6 +52,7 @@ const (
 
 // Reconcile returns at once, with an error for bad arguments. Until ctx ends or a source is stopped, it calls run
 // once at the start, and again after objects of the feeds change, or a cluster joins, leaves or changes its status.
+// On a warm standby the first run waits until the replica leads.
 //
 // Runs never overlap, and a snapshot that is taken in one shows every event that caused it. An error or
 // a panic is logged and retried with backoff, unless it is a [reconcile.TerminalError].
@@ -165,7 +166,7 @@ func (r *reconciler) trigger(c cause) {
 
 func (r *reconciler) work(ctx context.Context, _ struct{}) workqueue.Outcome {
 	for _, s := range r.sources {
-		if s.awaitStart(ctx) != nil {
+		if s.fleet.AwaitElected(ctx) != nil || s.awaitStart(ctx) != nil {
 			return workqueue.Outcome{} // ctx has ended.
 		}
 	}

@@ -31,10 +31,11 @@ type Source struct {
 
 	// progress is raised whenever a cluster may have settled.
 	progress goroutine.Signal
-	// waiting is held by the one caller that waits for the start, and guards the two fields below it.
+	// waiting is held by the one caller that waits for the start, and guards the three fields below it.
 	waiting  chan struct{}
 	awaited  []string
 	deadline time.Time
+	standby  bool // as of the deadline's start
 
 	mu        sync.Mutex
 	listeners []*listener
@@ -85,7 +86,7 @@ func (s *Source) start() (err error) {
 			return err
 		}
 	}
-	return s.clusters.OnStatusChange(s.ctx, func(_ context.Context, cluster string) error {
+	return s.fleet.FollowStatus(s.ctx, func(_ context.Context, cluster string) error {
 		s.clusterChanged(cluster)
 		return nil
 	})
@@ -126,7 +127,7 @@ func (s *Source) follow(ctx context.Context, n int) error {
 // Snapshot returns the objects as they are now. A cluster that is down is no error: see [Snapshot.MissingClusters].
 //
 // At the start it waits until the watcher runs, and then until each cluster that it found has been read
-// or has failed, for the watcher's ReadyTimeout at most. After that it never waits.
+// or has failed, for the watcher's ReadyTimeout at most. After that it never waits, except once more when a warm standby takes over.
 func (s *Source) Snapshot(ctx context.Context, name string, options ...Option) (*Snapshot, error) {
 	if s.err != nil {
 		return nil, s.err

@@ -25,8 +25,8 @@ func (s *Source) awaitStart(ctx context.Context) error {
 		return fmt.Errorf("waiting for the clusters: %w", context.Cause(ctx))
 	}
 
-	if s.deadline.IsZero() {
-		s.awaited, s.deadline = s.fleet.Names(), time.Now().Add(s.fleet.StartTimeout)
+	if standby := s.fleet.Standby(); s.deadline.IsZero() || standby != s.standby {
+		s.awaited, s.deadline, s.standby = s.fleet.Names(), time.Now().Add(s.fleet.StartTimeout), standby
 	}
 	for {
 		if s.awaited = slices.DeleteFunc(s.awaited, s.settled); len(s.awaited) == 0 {

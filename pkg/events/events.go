@@ -102,7 +102,7 @@ func (w *Watcher[T]) add(ctx context.Context, handlers Handlers[T], predicates [
 
 // Send queues a generic event for a copy of obj, behind that object's other events. It fails with
 // [multicluster.ErrClusterNotFound] for an unknown cluster, with [multicluster.ErrClusterNotOwned]
-// for another replica's, and when 1,000 events are waiting for the object or the backlog is full.
+// for another replica's, with [multicluster.ErrStandby] on a warm standby, and when 1,000 events are waiting for the object or the backlog is full.
 func (w *Watcher[T]) Send(ctx context.Context, cluster string, obj T) error {
 	if err := w.send(ctx, cluster, obj); err != nil {
 		return fmt.Errorf("event watcher %q: sending an event to cluster %q: %w", w.name, cluster, err)

@@ -20,6 +20,10 @@ var (
 	ErrClusterNotOwned = cluster.ErrNotOwned
 )
 
+// ErrStandby means that the replica is a warm standby, and leaves a write or a request for work to the leader. See [Options.WarmStandby].
+// It is also why a cluster's context ends when the cluster is removed meanwhile.
+var ErrStandby = cluster.ErrStandby
+
 // Why a cluster's context ended, from context.Cause.
 var (
 	// ErrRemoved means that the cluster left the fleet. It is the only cause on which it is safe to prune.

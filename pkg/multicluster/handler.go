@@ -20,6 +20,7 @@ type ClusterHandler interface {
 	// AddCluster is called exactly once for each connection, also for those made before the handler was registered.
 	// ctx ends with the connection, and context.Cause says why. mgr is running, and starts whatever is added to it.
 	// Calls for different clusters run at once. A panic shows in the status, and is not retried.
+	// It may write, so a warm standby calls it only once it leads.
 	AddCluster(ctx context.Context, cluster string, mgr manager.Manager)
 }
 
@@ -27,6 +28,9 @@ type ClusterHandler interface {
 type ClusterSetupHandler interface {
 	// SetUpCluster is like AddCluster, but an error or a panic shows in the status and is retried until it succeeds once.
 	// When an attempt fails, its ctx ends and whatever it added to mgr is stopped.
+	//
+	// A warm standby calls it too, to learn what to cache. What it adds to mgr starts once mgr.Elected() is closed, and any other work
+	// should wait for that. If it fails with [ErrStandby], it is called again then.
 	SetUpCluster(ctx context.Context, cluster string, mgr manager.Manager) error
 }
 
@@ -50,7 +54,7 @@ type ClusterRemovedHandler interface {
 // Use it, with the context that a handler was given, when a member's controller watches the hub's cache or another member's.
 // Otherwise each connection leaves an event handler behind on that cache.
 func CacheUntil(ctx context.Context, c ctrlcache.Cache) ctrlcache.Cache {
-	return cache.Until(ctx, c)
+	return cache.Until(ctx, cluster.DeferEvents(c))
 }
 
 // RegisterClusterHandler runs h on all present and future clusters. A nil h shows in the status and fails readiness.
@@ -61,6 +65,9 @@ func (w *Watcher) RegisterClusterHandler(h ClusterHandler) {
 	}
 	removed, _ := h.(ClusterRemovedHandler)
 	err := w.subscribe(fmt.Sprintf("%T", h), removed, func(run *cluster.Run) error {
+		if err := w.awaitElected(run); err != nil {
+			return err
+		}
 		if err := goroutine.RecoverFunc(func() { h.AddCluster(run.Context, run.Connection.Cluster, run.Connection.Manager) }); err != nil {
 			logging.From(run.Context).Error("AddCluster failed", goroutine.LogFields(err)...)
 			run.Failing(ReasonSetupFailed, err.Error())
@@ -80,20 +87,38 @@ func (w *Watcher) RegisterClusterSetup(name string, h ClusterSetupHandler) error
 		return fmt.Errorf("cluster handler %q: it needs a name and a handler", name)
 	}
 	removed, _ := h.(ClusterRemovedHandler)
-	return w.subscribe(name, removed, func(run *cluster.Run) (err error) {
-		ctx, cancel := context.WithCancelCause(run.Context)
-		defer func() {
-			if err != nil {
-				cancel(fmt.Errorf("the set-up failed: %w", err))
-			}
-		}()
-		mgr := run.Connection.ManagerUntil(ctx)
-		if err := goroutine.Recover(func() error { return h.SetUpCluster(ctx, run.Connection.Cluster, mgr) }); err != nil {
-			return err
+	return w.subscribe(name, removed, func(run *cluster.Run) error {
+		err := setUp(run, h)
+		if errors.Is(err, ErrStandby) && w.awaitElected(run) == nil {
+			err = setUp(run, h)
 		}
-		run.Working()
-		return nil
+		return err
 	})
+}
+
+func setUp(run *cluster.Run, h ClusterSetupHandler) (err error) {
+	ctx, cancel := context.WithCancelCause(run.Context)
+	defer func() {
+		if err != nil {
+			cancel(fmt.Errorf("the set-up failed: %w", err))
+		}
+	}()
+	mgr := run.Connection.ManagerUntil(ctx)
+	if err := goroutine.Recover(func() error { return h.SetUpCluster(ctx, run.Connection.Cluster, mgr) }); err != nil {
+		return err
+	}
+	run.Working()
+	return nil
+}
+
+// awaitElected holds a handler back on a standby. It is not pending meanwhile, or readiness would wait for the election.
+func (w *Watcher) awaitElected(run *cluster.Run) error {
+	if !w.fleet.Standby() {
+		return nil
+	}
+	run.Working()
+	defer run.Report(false, "", "")
+	return w.fleet.AwaitElected(run.Context)
 }
 
 func (w *Watcher) subscribe(name string, removed ClusterRemovedHandler, start func(*cluster.Run) error) error {

@@ -43,6 +43,13 @@ type Options struct {
 	// WithoutLeaderElection runs the watcher on every replica. By default it runs on the hub's leader only.
 	WithoutLeaderElection bool
 
+	// WarmStandby has a replica that is not the hub's leader keep its connections and caches, so that it takes over at once.
+	// Until it leads it runs no hook, and its writes to members fail with [ErrStandby]. Of the handlers, only a
+	// [ClusterSetupHandler] is called. To the hooks, taking over is like a start: they get every object, and no earlier deletion.
+	//
+	// It does nothing if the hub elects no leader, and cannot be combined with Sharding or WithoutLeaderElection.
+	WarmStandby bool
+
 	// WithoutEvents records no Events on the Secrets, for a program that must not write to the hub.
 	WithoutEvents bool
 
@@ -98,6 +105,8 @@ func (o Options) validate() error {
 		return errors.New("options ProbeInterval, ProbeTimeout, RequestTimeout, WatchTimeout and ReadyTimeout cannot be negative")
 	case !(o.QPS >= 0) || o.Burst < 0:
 		return fmt.Errorf("options QPS and Burst are %v and %d: neither can be negative", o.QPS, o.Burst)
+	case o.WarmStandby && (o.Sharding != nil || o.WithoutLeaderElection):
+		return errors.New("option WarmStandby cannot be combined with Sharding or WithoutLeaderElection: with those every replica is at work, and none stands by")
 	case o.Burst > 0 && o.QPS == 0:
 		return errors.New("option Burst has no effect without QPS")
 	}

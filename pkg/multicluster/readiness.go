@@ -17,7 +17,8 @@ const standbyAfter = 2 * time.Second
 // Ready returns nil once the clusters that were present at the start have connected and every loop and
 // handler has started on them, or Options.ReadyTimeout has passed. What happens to a cluster later does not change it.
 //
-// It fails for good after a bad argument. On a replica that is waiting to become the leader, it passes.
+// It fails for good after a bad argument. On a replica that is waiting to become the leader, it passes:
+// with [Options.WarmStandby], only once its caches have synced in the same way. It never waits for the election.
 // With [Sharding] it waits for this replica's share, and fails while the replica has no valid Lease.
 func (w *Watcher) Ready() error {
 	if err := errors.Join(append(w.allFaults(), w.shard.Err())...); err != nil {

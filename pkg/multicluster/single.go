@@ -6,6 +6,7 @@ import (
 
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/core/cluster"
@@ -16,10 +17,14 @@ import (
 // cache and client, and run while mgr does and is the leader. Nothing probes the cluster.
 // With controller-runtime's cache, a watch that fails after the first sync shows only in its log: see [NewCache].
 //
+// If mgr's controller options have EnableWarmup, the result is a warm standby until mgr leads, as with [Options.WarmStandby].
+// The client is still mgr's own, and refuses no write.
+//
 // If mgr is nil or has stopped, adding a loop to the result fails.
 func Single(mgr manager.Manager) ClusterWatcher {
 	w, err := newWatcher(mgr, Options{Name: "single"}, metrics.Shared)
 	if err == nil {
+		w.opts.WarmStandby = ptr.Deref(mgr.GetControllerOptions().EnableWarmup, false)
 		err = w.addToHub(w.runSingle)
 	}
 	if err != nil {

@@ -75,6 +75,8 @@ type Status struct {
 	Rejected []Rejection
 	// Errors are the watcher's own: bad arguments, and a failure to watch the hub's Secrets or to hold a Lease.
 	Errors []error
+	// Standby is true while the replica is a warm standby. Its clusters' states are those of its own connections and caches.
+	Standby bool
 }
 
 // ClusterStatus is the state of one cluster.
@@ -143,7 +145,7 @@ type Rejection struct {
 
 // Status returns the state of the whole fleet.
 func (w *Watcher) Status() Status {
-	status := Status{Errors: w.allFaults()}
+	status := Status{Errors: w.allFaults(), Standby: w.fleet.Standby()}
 	for _, err := range []error{w.secrets.Err(), w.shard.Err()} {
 		if err != nil {
 			status.Errors = append(status.Errors, err)
@@ -196,6 +198,7 @@ func (w *Watcher) stuckObjects(cluster string, limit int) (stuck []StuckObject) 
 //
 // changed should ask [Watcher.ClusterStatus] for the present state: changes that come faster than it runs
 // are folded into one call. Calls for different clusters run at once. An error is logged and retried.
+// On a warm standby the calls begin when the replica leads.
 func (w *Watcher) OnStatusChange(ctx context.Context, changed func(ctx context.Context, cluster string) error) error {
 	if changed == nil {
 		return errors.New("OnStatusChange was given a nil function")

@@ -122,6 +122,9 @@ func (w *Watcher) addToHub(run manager.RunnableFunc) error {
 	if err := w.hub.Add(runnable{noteStart, false}); err != nil {
 		return err
 	}
+	if w.opts.WarmStandby {
+		return w.addAsStandby(run)
+	}
 	return w.hub.Add(runnable{run, !w.opts.WithoutLeaderElection && w.shard == nil})
 }
 
@@ -208,6 +211,7 @@ func (w *Watcher) Cluster(name string) (manager.Manager, error) {
 // Client returns a cluster's client, or the error that [Watcher.Cluster] gives. As in controller-runtime,
 // it reads typed and metadata-only objects from the cache, and unstructured ones from the server.
 // It leaves the annotation skein.dev/cluster, by which an object from a snapshot names its cluster, out of what it writes.
+// On a warm standby its writes fail with [ErrStandby].
 func (w *Watcher) Client(cluster string) (client.Client, error) {
 	mgr, err := w.Cluster(cluster)
 	if err != nil {

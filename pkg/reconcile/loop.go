@@ -112,7 +112,10 @@ func (l *Loop[T]) add(ctx context.Context, hooks Hooks[T], predicates []predicat
 	}
 	l.running.Add(running)
 	enqueue := func(ctx context.Context, target Target) error {
-		// A trigger on the hub may be running before the fleet is known.
+		// A trigger on the hub may be running before the fleet is known, or leads.
+		if err := f.AwaitElected(ctx); err != nil {
+			return err
+		}
 		select {
 		case <-l.clusters.Listed():
 		case <-ctx.Done():
@@ -133,7 +136,7 @@ func (l *Loop[T]) add(ctx context.Context, hooks Hooks[T], predicates []predicat
 
 // Enqueue asks for a Reconcile of one object, whatever the predicates say, for a cause outside Kubernetes.
 // Nothing is called for an object that does not exist. It fails with [multicluster.ErrClusterNotFound] for an unknown cluster,
-// and with [multicluster.ErrClusterNotOwned] for another replica's.
+// with [multicluster.ErrClusterNotOwned] for another replica's, and with [multicluster.ErrStandby] on a warm standby.
 func (l *Loop[T]) Enqueue(target Target) error {
 	loops, err := l.running.On(l.clusters, target.Cluster)
 	for _, running := range loops {

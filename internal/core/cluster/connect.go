@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/skein/skein/internal/core/transport"
@@ -137,6 +138,9 @@ func (m *Member) dial(ctx context.Context, registration Registration) (*transpor
 	// rest.CopyConfig writes to the original's ExecProvider, which Update may be reading.
 	config := *registration.Config
 	config.ExecProvider = config.ExecProvider.DeepCopy()
+	if m.fleet.Standby() {
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return standbyTransport{m.fleet, next} })
+	}
 	pool, err := transport.NewPool(m.ctx, &config) //nolint:contextcheck // A pool outlives the attempt that made it.
 	if err != nil {
 		return nil, err

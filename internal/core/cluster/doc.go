@@ -8,6 +8,8 @@
 //  4. Each [Subscription] then calls its [Subscriber] for that cluster with a [Run] (subscription.go).
 //  5. What the probes find and the subscribers report becomes the member's [Status], Events and metrics (status.go).
 //
+// A warm standby takes the same path. Its writes are refused (standby.go), and its runnables wait (warmup.go).
+//
 // A member has one lock, which also guards its connection and runs. The fleet's lock may be taken under it.
 // Neither is held during a request or a call to a subscriber.
 package cluster

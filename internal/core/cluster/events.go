@@ -28,13 +28,13 @@ func (h *HubClient) NewRecorder(ctx context.Context, component string) (record.E
 	return broadcaster.NewRecorder(h.scheme, corev1.EventSource{Component: component}), nil
 }
 
-// Event logs something that happened to a cluster, and records it on the registration's source, if any. It does not block.
+// Event logs something that happened to a cluster, and records it on the registration's source, if any. A standby only logs. It does not block.
 func (f *Fleet) Event(log *zap.Logger, source client.Object, eventType, reason, message string) {
 	if source != nil {
 		ref := &corev1.ObjectReference{Namespace: source.GetNamespace(), Name: source.GetName(), UID: source.GetUID()}
 		ref.SetGroupVersionKind(source.GetObjectKind().GroupVersionKind())
 		log = log.With(zap.Stringer(strings.ToLower(ref.Kind), client.ObjectKeyFromObject(source)))
-		if f.Recorder != nil {
+		if f.Recorder != nil && !f.Standby() {
 			f.Recorder.Event(ref, eventType, reason, message)
 		}
 	}

@@ -86,6 +86,7 @@ type Fleet struct {
 	close      context.CancelCauseFunc
 	goroutines goroutine.Group
 	startup    startup
+	elected    chan struct{}
 
 	mu            sync.RWMutex
 	members       map[string]*Member
@@ -99,10 +100,11 @@ type Fleet struct {
 // New returns an empty fleet. It has no goroutine until it has a member.
 func New(scheme *runtime.Scheme, m *metrics.Metrics, log func() *zap.Logger) (*Fleet, Handle) {
 	f := &Fleet{
-		Scheme: scheme, Metrics: m, Log: log, startup: startup{synced: make(chan struct{})},
+		Scheme: scheme, Metrics: m, Log: log, startup: startup{synced: make(chan struct{})}, elected: make(chan struct{}),
 		members: map[string]*Member{}, subscriptions: map[string]subscription{}, observers: sets.New[*workqueue.Queue[string]](),
 		work: map[string]int{}, retained: sets.New[string](),
 	}
+	close(f.elected)
 	f.ctx, f.close = context.WithCancelCause(context.Background())
 	return f, Handle{f}
 }

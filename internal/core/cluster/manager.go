@@ -48,14 +48,16 @@ func (c *Connection) ManagerUntil(ctx context.Context) manager.Manager {
 		return c.Manager
 	}
 	limited := *m
-	limited.ctx, limited.view = ctx, cache.Until(ctx, m.cache)
+	limited.ctx, limited.view = ctx, cache.Until(ctx, DeferEvents(m.cache))
 	return &limited
 }
 
 func (m *memberManager) GetCache() ctrlcache.Cache { return m.view }
 func (m *memberManager) GetClient() client.Client  { return m.client }
 
-// Add starts r at once.
+func (m *memberManager) fleet() *Fleet { return m.connection.member.fleet }
+
+// Add starts r at once or, if r needs that, when the replica leads.
 func (m *memberManager) Add(r manager.Runnable) error {
 	if kind.IsNil(r) {
 		return fmt.Errorf("cluster %q: the runnable is nil", m.connection.Cluster)
@@ -65,7 +67,7 @@ func (m *memberManager) Add(r manager.Runnable) error {
 		ctx, cancel := context.WithCancel(m.ctx)
 		defer cancel()
 		instrument(ctx, r, m.connection)
-		err := goroutine.Recover(func() error { return r.Start(ctx) })
+		err := goroutine.Recover(func() error { return m.startRunnable(ctx, r) })
 		if err == nil || m.ctx.Err() != nil && errors.Is(err, context.Canceled) {
 			return
 		}
@@ -83,12 +85,8 @@ func (m *memberManager) Start(context.Context) error {
 	return fmt.Errorf("cluster %q: the watcher has started this manager already", m.connection.Cluster)
 }
 
-// Elected is closed from the start, since the watcher runs only where it should act.
-func (*memberManager) Elected() <-chan struct{} {
-	elected := make(chan struct{})
-	close(elected)
-	return elected
-}
+// Elected is closed from the start, except on a warm standby.
+func (m *memberManager) Elected() <-chan struct{} { return m.fleet().Elected() }
 
 func (m *memberManager) GetControllerOptions() config.Controller {
 	options := m.hub.GetControllerOptions()
@@ -97,6 +95,12 @@ func (m *memberManager) GetControllerOptions() config.Controller {
 	options.RecoverPanic = new(true)
 	// A controller that times out cannot be started again, and its kind may be installed at any time.
 	options.CacheSyncTimeout = math.MaxInt64
+	if m.fleet().Standby() {
+		// The hub's own controllers may run on every replica by default. A member's does so only if it asks to.
+		options.NeedLeaderElection = nil
+		// Only the view from ManagerUntil defers events. Without that, a warm-up would queue them without a bound.
+		options.EnableWarmup = new(m.view != ctrlcache.Cache(m.cache))
+	}
 	return options
 }
 

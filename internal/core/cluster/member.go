@@ -67,6 +67,10 @@ func (m *Member) stop(cause error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	f := m.fleet
+	removed := errors.Is(cause, ErrRemoved)
+	if removed && f.Standby() {
+		cause = errRemovedOnStandby
+	}
 	f.mu.Lock()
 	present := f.members[m.name] == m
 	if present {
@@ -81,7 +85,7 @@ func (m *Member) stop(cause error) {
 	if m.series != nil {
 		m.series.Delete()
 	}
-	if errors.Is(cause, ErrRemoved) {
+	if removed {
 		m.eventLocked(corev1.EventTypeNormal, ReasonRemoved, "the cluster has left the fleet")
 		f.StatusChanged(m.name)
 	}

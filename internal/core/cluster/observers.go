@@ -11,7 +11,17 @@ import (
 )
 
 // OnStatusChange calls changed for every registered cluster, and again when its status changes, until ctx ends or the fleet closes.
+// On a standby it starts when the replica leads.
 func (f *Fleet) OnStatusChange(ctx context.Context, changed func(ctx context.Context, cluster string) error) error {
+	return f.observe(ctx, false, changed)
+}
+
+// FollowStatus is OnStatusChange for a function that also runs on a standby, and so must not write or run users' code.
+func (f *Fleet) FollowStatus(ctx context.Context, changed func(ctx context.Context, cluster string) error) error {
+	return f.observe(ctx, true, changed)
+}
+
+func (f *Fleet) observe(ctx context.Context, onStandby bool, changed func(ctx context.Context, cluster string) error) error {
 	if err := f.Err(); err != nil {
 		return err
 	}
@@ -24,9 +34,16 @@ func (f *Fleet) OnStatusChange(ctx context.Context, changed func(ctx context.Con
 		}
 		return workqueue.Outcome{Retry: err != nil}
 	})
-	f.mu.Lock()
-	f.observers.Insert(q)
-	f.mu.Unlock()
+	begin := func() {
+		f.mu.Lock()
+		if ctx.Err() == nil {
+			f.observers.Insert(q)
+		}
+		f.mu.Unlock()
+		for _, cluster := range f.Registered() {
+			q.Add(cluster)
+		}
+	}
 	finish := func() {
 		cancel()
 		f.mu.Lock()
@@ -38,9 +55,15 @@ func (f *Fleet) OnStatusChange(ctx context.Context, changed func(ctx context.Con
 		finish()
 		return err
 	}
-	for _, cluster := range f.Registered() {
-		q.Add(cluster)
+	if onStandby || !f.Standby() {
+		begin()
+		return nil
 	}
+	f.goroutines.Go(func() {
+		if f.AwaitElected(ctx) == nil {
+			begin()
+		}
+	})
 	return nil
 }
 

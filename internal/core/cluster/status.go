@@ -166,6 +166,27 @@ func (m *Member) publishLocked() {
 	}
 	m.status = status
 
+	m.eventsLocked(old)
+	if (status.State != old.State || status.Reason != old.Reason) && m.series != nil {
+		m.series.Set(status.State, status.Reason, status.Since)
+	}
+	if !status.equal(old) {
+		m.fleet.StatusChanged(m.name)
+	}
+}
+
+// announce records the Events of the present status, which a standby has only logged.
+func (m *Member) announce() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.ctx.Err() == nil {
+		m.eventsLocked(Status{})
+	}
+}
+
+// eventsLocked records how the status differs from old.
+func (m *Member) eventsLocked(old Status) {
+	status := m.status
 	// What an attempt to reconnect fails with varies, while an invalid Secret's message changes only by an edit.
 	changed := status.State != old.State || status.Reason != old.Reason
 	if changed || status.State == StateInvalid && status.Message != old.Message {
@@ -181,12 +202,6 @@ func (m *Member) publishLocked() {
 		if !slices.ContainsFunc(old.Problems, problem.sameAs) {
 			m.eventLocked(corev1.EventTypeWarning, problem.Reason, problem.String())
 		}
-	}
-	if changed && m.series != nil {
-		m.series.Set(status.State, status.Reason, status.Since)
-	}
-	if !status.equal(old) {
-		m.fleet.StatusChanged(m.name)
 	}
 }
 

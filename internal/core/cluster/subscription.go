@@ -22,7 +22,7 @@ type Subscriber interface {
 	Start(run *Run) error
 	// Stop follows a successful Start, once the run's context has ended.
 	Stop()
-	// Remove says that the cluster was removed. An error is retried until the cluster comes back.
+	// Remove says that the cluster was removed, also on a standby. An error is retried until the cluster comes back.
 	Remove(ctx context.Context) error
 	// Busy reports whether work of a past run is still running.
 	Busy() bool
@@ -217,7 +217,7 @@ func (s *Subscription[T]) selects(cluster string) (selected bool) {
 
 // removeIfGone calls Remove if the member was removed, and reports false if that must be retried.
 func (s *Subscription[T]) removeIfGone(st *clusterState[T]) bool {
-	if !st.selected || !errors.Is(context.Cause(st.member.ctx), ErrRemoved) {
+	if cause := context.Cause(st.member.ctx); !st.selected || !errors.Is(cause, ErrRemoved) && !errors.Is(cause, errRemovedOnStandby) {
 		return true
 	}
 	return s.remove(st.member.ctx, st.member.name, st.subscriber)

@@ -41,7 +41,7 @@ func start[R Reconciler](ctx context.Context, f *cluster.Fleet, config Config, n
 	subscription, err := cluster.Subscribe(cache.ScopeReads(ctx), f, cluster.SubscribeOptions[*runner[R]]{
 		Name: config.Name, Clusters: config.Clusters,
 		NewSubscriber: func(name string) *runner[R] {
-			return newRunner(newSource(&config, f.Metrics, name), newReconciler, backlogBytes)
+			return newRunner(newSource(&config, f, name), newReconciler, backlogBytes)
 		},
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -20,13 +21,13 @@ func (s *Set[R]) Add(l *Loop[R]) {
 	s.loops = append(slices.DeleteFunc(slices.Clone(s.loops), func(l *Loop[R]) bool { return l.subscription.Ended() }), l)
 }
 
-// On returns the loops, provided that the cluster is registered.
+// On returns the loops, provided that the cluster is registered and the replica is no standby.
 func (s *Set[R]) On(clusters cluster.HasFleet, cluster string) ([]*Loop[R], error) {
 	f, err := FleetOf(clusters)
 	if err != nil {
 		return nil, err
 	}
-	if err := f.Check(cluster); err != nil {
+	if err := cmp.Or(f.CheckLeader(), f.Check(cluster)); err != nil {
 		return nil, err
 	}
 	s.mu.RLock()

@@ -14,6 +14,7 @@ import (
 	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/internal/core/object"
 	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -26,18 +27,28 @@ type registration struct {
 	run    *cluster.Run
 	series metrics.Loop
 	synced chan struct{}
+	// updated is raised when the state may have changed.
+	updated goroutine.Signal
 	// unregister is set for one of controller-runtime's informers.
 	unregister func() error
+	// delivering keeps the informer's events behind those of activate.
+	delivering sync.Mutex
 
 	mu      sync.Mutex
 	state   State
 	started bool
+	// unconfirmed is set from a start on a standby until the watch is seen to work on the leader.
+	unconfirmed bool
 }
 
 // awaitSync starts the events, and returns true once the first list has been passed on, or false if the run ends first.
 func (reg *registration) awaitSync(known []*object.Stored) bool {
 	ctx, config := reg.run.Context, reg.source.config
-	onEvent := func(event cache.Event) { reg.source.handle(ctx, event) }
+	onEvent := func(event cache.Event) {
+		reg.delivering.Lock()
+		defer reg.delivering.Unlock()
+		reg.source.handle(ctx, event)
+	}
 	own, isOwn := reg.run.Connection.Manager.GetCache().(*cache.Cache)
 	var informer *cache.Informer
 	err := workqueue.Retry(ctx, workqueue.Backoff{Min: cache.MinRetry, Max: cache.MaxRetry}, nil, func(ctx context.Context) (err error) {
@@ -126,9 +137,15 @@ func (reg *registration) update(change func()) {
 	if reg.run.Context.Err() != nil {
 		return
 	}
+	failedBefore := !reg.started || reg.state.Err != nil
 	change()
+	reg.updated.Raise()
 	state := reg.state
-	state.Synced = reg.started
+	if !failedBefore && !reg.source.fleet.Standby() {
+		reg.unconfirmed = false
+	}
+	// The last leader may have seen newer objects. What it made of those must not be pruned for their absence here.
+	state.Synced = reg.started && (!reg.unconfirmed || state.Err == nil)
 	reg.tell(state)
 
 	reason, message := state.Reason(), state.Message(reg.source.config.Kind)

@@ -43,7 +43,7 @@ func newRunner[R Reconciler](s *source, newReconciler func(string) R, backlogByt
 	if s.config.OnDemand {
 		r.demanded = make(chan struct{})
 	}
-	s.recovered = r.retryNow
+	s.passive, s.recovered = s.fleet.Standby(), r.retryNow
 	s.observe = func(change Change) {
 		if change.Type == Delete && r.queue != nil {
 			r.stuck.forgetTerminal(change.Key())
@@ -55,7 +55,7 @@ func newRunner[R Reconciler](s *source, newReconciler func(string) R, backlogByt
 	return r
 }
 
-// Start implements cluster.Subscriber. It returns when the kind has synced, however long that takes.
+// Start implements cluster.Subscriber. It returns when the kind has synced and the replica leads, however long that takes.
 func (r *runner[R]) Start(run *cluster.Run) error {
 	if r.demanded != nil {
 		run.Working()
@@ -66,7 +66,11 @@ func (r *runner[R]) Start(run *cluster.Run) error {
 		}
 	}
 	run.OnRecovery(r.retryNow)
-	r.start(run, r.startQueue)
+	if !r.isPassive() {
+		r.start(run, r.startQueue)
+	} else if reg := r.start(run, func(*registration) {}); reg != nil && reg.awaitTakeover() {
+		reg.activate(func() { r.startQueue(reg) })
+	}
 	return nil
 }
 
@@ -85,6 +89,9 @@ func (r *runner[R]) startQueue(reg *registration) {
 		}
 		if slices.ContainsFunc(abandoned, func(old *workQueue) bool { return old.Running(key) }) {
 			return workqueue.Outcome{After: abandonedInterval}
+		}
+		if r.awaitsReplay(key) {
+			return workqueue.Outcome{After: replayInterval}
 		}
 		ctx = logging.With(ctx, zap.String("namespace", key.Namespace), zap.String("name", key.Name))
 		r.locked(r.updateGauges)

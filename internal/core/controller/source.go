@@ -12,8 +12,8 @@ import (
 
 	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/cluster"
-	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -21,7 +21,7 @@ import (
 // the objects that it has passed on, so that one which goes between two connections is still reported as deleted.
 type source struct {
 	config  *Config
-	metrics *metrics.Metrics
+	fleet   *cluster.Fleet
 	cluster string
 
 	// These may be nil. observe is called with mu held, and recovered after each new list or watch.
@@ -33,10 +33,13 @@ type source struct {
 
 	mu    sync.Mutex
 	known map[client.ObjectKey]*object.Stored
+	// passive is set for a loop that began on a standby, until activate. unreplayed is what was known then, while activate runs.
+	passive    bool
+	unreplayed map[client.ObjectKey]*object.Stored
 }
 
-func newSource(config *Config, m *metrics.Metrics, cluster string) *source {
-	return &source{config: config, metrics: m, cluster: cluster, known: map[client.ObjectKey]*object.Stored{}}
+func newSource(config *Config, f *cluster.Fleet, cluster string) *source {
+	return &source{config: config, fleet: f, cluster: cluster, known: map[client.ObjectKey]*object.Stored{}}
 }
 
 // Start implements cluster.Subscriber. It returns when the kind has synced, however long that takes.
@@ -45,17 +48,22 @@ func (s *source) Start(run *cluster.Run) error {
 	return nil
 }
 
-// start calls synced after the first list, before the cluster is reported as synced.
-func (s *source) start(run *cluster.Run, synced func(*registration)) {
+// start calls synced after the first list, before the cluster is reported as synced. It returns nil if the run ends before that.
+func (s *source) start(run *cluster.Run, synced func(*registration)) *registration {
 	s.mu.Lock()
 	known := slices.Collect(maps.Values(s.known))
 	s.mu.Unlock()
-	reg := &registration{source: s, run: run, series: s.metrics.Loop(s.cluster, run.Name), synced: make(chan struct{})}
-	s.registration.Store(reg)
-	if reg.awaitSync(known) {
-		synced(reg)
-		reg.markStarted()
+	reg := &registration{
+		source: s, run: run, series: s.fleet.Metrics.Loop(s.cluster, run.Name),
+		synced: make(chan struct{}), updated: goroutine.NewSignal(), unconfirmed: s.fleet.Standby(),
 	}
+	s.registration.Store(reg)
+	if !reg.awaitSync(known) {
+		return nil
+	}
+	synced(reg)
+	reg.markStarted()
+	return reg
 }
 
 // Stop implements cluster.Subscriber.
@@ -70,10 +78,9 @@ func (s *source) Stop() {
 // still knows what it had passed on, and reports what has gone since as deleted.
 func (s *source) Remove(ctx context.Context) error {
 	// A change that was being passed on when the connection ended must not come after the removal.
-	s.mu.Lock()
-	s.mu.Unlock() //nolint:staticcheck // The empty section waits for that.
+	passive := s.isPassive() // Its lock waits for that.
 	var err error
-	if s.config.Removed != nil {
+	if s.config.Removed != nil && (!passive || !s.fleet.Standby()) {
 		err = s.config.Removed(ctx, s.cluster)
 	}
 	if IsTerminal(err) {
@@ -93,10 +100,10 @@ func (*source) Busy() bool { return false }
 // handle passes an informer's event on, unless ctx, which is its connection's, has ended.
 func (s *source) handle(ctx context.Context, event cache.Event) {
 	change := changeOf(event)
-	if !event.Unchanged {
+	if !event.Unchanged && !s.isPassive() {
 		change = change.Filter(ctx, s.config.Predicates)
 	}
-	if s.commit(ctx, change) && change.Passed && s.config.AfterChange != nil {
+	if s.commit(ctx, change) && change.Passed && s.config.AfterChange != nil && !s.fleet.Standby() {
 		s.config.AfterChange(ctx, s.cluster, change)
 	}
 }
@@ -112,7 +119,7 @@ func (s *source) commit(ctx context.Context, change Change) bool {
 	} else {
 		s.known[change.Key()] = change.Object
 	}
-	if s.observe != nil {
+	if s.observe != nil && !s.passive {
 		s.observe(change)
 	}
 	return true

@@ -17,6 +17,8 @@ type View struct {
 
 // Watch returns at once. Until ctx ends, it calls changed, which may be nil, with every change on present and future clusters.
 // One cluster's calls are in order, and come before Config.AfterChange. changed must not block or run users' code.
+//
+// A view runs on a standby too, where Config.AfterChange is not called.
 func Watch(ctx context.Context, f *cluster.Fleet, config Config, changed func(cluster string, change Change)) (*View, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
@@ -26,7 +28,7 @@ func Watch(ctx context.Context, f *cluster.Fleet, config Config, changed func(cl
 	v.subscription, err = cluster.Subscribe(cache.ScopeReads(ctx), f, cluster.SubscribeOptions[*source]{
 		Name: config.Name, Clusters: config.Clusters,
 		NewSubscriber: func(name string) *source {
-			s := newSource(&config, f.Metrics, name)
+			s := newSource(&config, f, name)
 			s.optional = v.optional.Load
 			if changed != nil {
 				s.observe = func(change Change) { changed(name, change) }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
@@ -69,6 +70,7 @@ type Provider struct {
 	// missingNamespaces are those in the options that are not known to exist.
 	missingNamespaces sets.Set[string]
 	watchErrors       map[string]error // by convention
+	informers         []*cache.Informer
 }
 
 // New returns a provider that does nothing until Run.
@@ -134,6 +136,9 @@ func (p *Provider) watch(ctx context.Context, goroutines *goroutine.Group, hub *
 	if err != nil {
 		return nil, nil, err
 	}
+	p.mu.Lock()
+	p.informers = append(p.informers, informer)
+	p.mu.Unlock()
 	listed, err := cluster.OnChange(informer,
 		func(secret *corev1.Secret) { p.put(convention.Name, secret) },
 		func(secret *corev1.Secret) { p.remove(convention.Name, secret) },
@@ -170,6 +175,22 @@ func (p *Provider) Err() error {
 		}
 	}
 	return nil
+}
+
+// AwaitWatch returns true once no watch on the Secrets is failing, or false if ctx ends first. It cuts their backoff short.
+func (p *Provider) AwaitWatch(ctx context.Context) bool {
+	return workqueue.Retry(ctx, workqueue.Backoff{Min: cache.MinRetry, Max: cache.MaxRetry}, nil, func(context.Context) error {
+		p.mu.Lock()
+		informers := p.informers
+		p.mu.Unlock()
+		err := p.Err()
+		if err != nil {
+			for _, informer := range informers {
+				informer.Retry()
+			}
+		}
+		return err
+	}) == nil
 }
 
 // findNamespaces asks the hub about the namespaces in which no Secret was seen, and returns those that are still missing.

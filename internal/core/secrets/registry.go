@@ -199,7 +199,23 @@ func (p *Provider) reject(c cluster.Registration, key, reason, message string) {
 	if s.rejected[key].Message != message {
 		s.rejected[key] = Rejection{Secret: client.ObjectKeyFromObject(c.Source), Cluster: c.Name, Reason: reason, Message: message, Since: time.Now()}
 		p.withRejections.Insert(c.Source.GetUID())
-		p.fleet.Event(p.fleet.Log().With(zap.String("cluster", c.Name)), c.Source, corev1.EventTypeWarning, reason, message)
+		p.announce(c.Source, s.rejected[key])
+	}
+}
+
+func (p *Provider) announce(secret client.Object, r Rejection) {
+	p.fleet.Event(p.fleet.Log().With(zap.String("cluster", r.Cluster)), secret, corev1.EventTypeWarning, r.Reason, r.Message)
+}
+
+// AnnounceRejections records the Events of the present rejections, which a standby has only logged.
+func (p *Provider) AnnounceRejections() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for uid := range p.withRejections {
+		for _, r := range p.secrets[uid].rejected {
+			secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: r.Secret.Namespace, Name: r.Secret.Name, UID: uid}}
+			p.announce(metadataOf(secret), r)
+		}
 	}
 }
 

@@ -1,0 +1,42 @@
+package multicluster
+
+import (
+	"context"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+)
+
+// electionGrace is how long the hub has to be elected before the watcher starts as a standby.
+// A manager does not tell whether it takes part in an election, and one that does not is elected at once.
+const electionGrace = 250 * time.Millisecond
+
+// addAsStandby has the hub start run on every replica, and tell the watcher when this one leads.
+func (w *Watcher) addAsStandby(run manager.RunnableFunc) error {
+	w.fleet.StandBy()
+	if err := w.hub.Add(runnable{w.lead, true}); err != nil {
+		return err
+	}
+	return w.hub.Add(runnable{RunnableFunc: func(ctx context.Context) error {
+		select {
+		case <-w.fleet.Elected():
+		case <-time.After(electionGrace):
+		case <-ctx.Done():
+		}
+		return run(ctx)
+	}})
+}
+
+func (w *Watcher) lead(ctx context.Context) error {
+	if w.secrets == nil {
+		w.fleet.Lead()
+		return nil
+	}
+	// A standby that could not reach the hub may lack a cluster, and would prune what came from it.
+	if w.secrets.AwaitWatch(ctx) {
+		w.log.Load().Info("This replica leads")
+		w.fleet.Lead()
+		w.secrets.AnnounceRejections()
+	}
+	return nil
+}
