@@ -3,6 +3,7 @@ package fakeapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,7 +21,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
@@ -32,12 +36,16 @@ type Server struct {
 	changed  chan struct{}
 	watches  map[*io.PipeWriter]*bool // and whether each is silent
 	requests []url.Values
+	heldAt   int // the last version that watches may send, or 0 for any
+	uids     int
 }
 
 // Faults may be set before the first request, and then within Edit or Interrupt.
 type Faults struct {
 	// Removed takes the kind away, Down fails each request, and Busy answers 429.
 	PlainLists, NoBookmark, Removed, Down, Busy bool
+	// OpaqueVersions gives out resource versions that are no numbers.
+	OpaqueVersions bool
 	// Forbidden is a namespace.
 	Forbidden string
 	// Body replaces each answer.
@@ -48,6 +56,10 @@ type record struct {
 	key, uid, timeout string
 	version           int
 	event             watch.EventType
+
+	labels                 map[string]string
+	finalizer, terminating bool
+	previous               *record
 }
 
 // NewServer returns a server with no widgets.
@@ -60,6 +72,10 @@ func (s *Server) Edit(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change()
+	s.wakeWatches()
+}
+
+func (s *Server) wakeWatches() {
 	close(s.changed)
 	s.changed = make(chan struct{})
 }
@@ -67,21 +83,28 @@ func (s *Server) Edit(change func()) {
 // Put writes the widget "namespace/name". Its Go type refuses a timeout such as "1d".
 func (s *Server) Put(key, timeout string) {
 	s.Edit(func() {
-		next := record{key, fmt.Sprint("uid", len(s.history)), timeout, len(s.history) + 1, watch.Added}
-		if old, found := s.state()[key]; found {
-			next.uid, next.event = old.uid, watch.Modified
-		}
-		s.history = append(s.history, next)
+		next := s.state()[key]
+		next.key, next.timeout = key, timeout
+		s.commit(next, watch.Modified)
 	})
+}
+
+// commit gives a widget's next state its version.
+func (s *Server) commit(next record, event watch.EventType) record {
+	next.version, next.event = len(s.history)+1, event
+	if old, found := s.state()[next.key]; found {
+		next.previous = &old
+	} else {
+		s.uids++
+		next.uid, next.event = fmt.Sprint("uid", s.uids), watch.Added
+	}
+	s.history = append(s.history, next)
+	return next
 }
 
 // Delete deletes a widget that exists.
 func (s *Server) Delete(key string) {
-	s.Edit(func() {
-		last := s.state()[key]
-		last.version, last.event = len(s.history)+1, watch.Deleted
-		s.history = append(s.history, last)
-	})
+	s.Edit(func() { s.commit(s.state()[key], watch.Deleted) })
 }
 
 // BackUp returns a function that restores the present state, lets other kinds raise the version again, and ends the watches.
@@ -113,6 +136,14 @@ func (s *Server) SilenceWatches() {
 	})
 }
 
+// HoldWatches has all watches keep back the changes from now on. A later call lets that many more versions through.
+func (s *Server) HoldWatches(letThrough int) {
+	s.Edit(func() { s.heldAt = min(cmp.Or(s.heldAt, len(s.history))+letThrough, len(s.history)) })
+}
+
+// ReleaseWatches undoes HoldWatches.
+func (s *Server) ReleaseWatches() { s.Edit(func() { s.heldAt = 0 }) }
+
 // OpenWatches counts the watches.
 func (s *Server) OpenWatches() int {
 	s.mu.Lock()
@@ -143,9 +174,25 @@ func (s *Server) state() map[string]record {
 	return state
 }
 
-func (r record) json() string {
-	namespace, name := path.Split(r.key)
-	return fmt.Sprintf(`{"metadata":{"namespace":%q,"name":%q,"uid":%q,"resourceVersion":"%d"},"timeout":%q}`, path.Clean(namespace), name, r.uid, r.version, r.timeout)
+const opaquePrefix = "v"
+
+func (s *Server) version(n int) string {
+	if s.OpaqueVersions {
+		return opaquePrefix + strconv.Itoa(n)
+	}
+	return strconv.Itoa(n)
+}
+
+func (s *Server) json(r record) string {
+	meta := metav1.ObjectMeta{Namespace: path.Dir(r.key), Name: path.Base(r.key), UID: types.UID(r.uid), ResourceVersion: s.version(r.version), Labels: r.labels}
+	if r.finalizer {
+		meta.Finalizers = []string{Finalizer}
+	}
+	if r.terminating {
+		meta.DeletionTimestamp, meta.DeletionGracePeriodSeconds = new(metav1.Unix(1, 0)), new(int64(0))
+	}
+	encoded, _ := json.Marshal(meta) // It never fails.
+	return fmt.Sprintf(`{"apiVersion":"%s/v1","kind":"Widget","metadata":%s,"timeout":%q}`, group, encoded, r.timeout)
 }
 
 // RoundTrip implements http.RoundTripper.
@@ -154,7 +201,8 @@ func (s *Server) RoundTrip(req *http.Request) (*http.Response, error) {
 	defer s.mu.Unlock()
 	query := req.URL.Query()
 	s.requests = append(s.requests, query)
-	_, namespace, _ := strings.Cut(path.Dir(req.URL.Path), "/namespaces/")
+	collection, name, _ := strings.Cut(req.URL.Path, "/widgets")
+	_, namespace, _ := strings.Cut(collection, "/namespaces/")
 	resource := schema.GroupResource{Resource: "widgets"}
 	switch {
 	case s.Down:
@@ -180,15 +228,26 @@ func (s *Server) RoundTrip(req *http.Request) (*http.Response, error) {
 	case query.Has("sendInitialEvents") && s.PlainLists:
 		return refuse(apierrors.NewBadRequest("no streaming lists"))
 	}
-	name := strings.TrimPrefix(query.Get("fieldSelector"), "metadata.name=")
-	selects := func(key string) bool {
-		return key != "" && (namespace == "" || path.Dir(key) == namespace) && (name == "" || path.Base(key) == name)
+	byLabel, errLabel := labels.Parse(query.Get("labelSelector"))
+	byField, errField := fields.ParseSelector(query.Get("fieldSelector"))
+	if err := errors.Join(errLabel, errField); err != nil {
+		return refuse(apierrors.NewBadRequest(err.Error()))
+	}
+	selects := func(r record) bool {
+		return r.key != "" && (namespace == "" || path.Dir(r.key) == namespace) && byLabel.Matches(labels.Set(r.labels)) &&
+			byField.Matches(fields.Set{"metadata.name": path.Base(r.key), "timeout": r.timeout})
+	}
+	if req.Method == http.MethodPost || name != "" {
+		return s.serveObject(req, namespace, strings.TrimPrefix(name, "/"))
 	}
 	var items []string
 	state := s.state()
 	for _, key := range slices.Sorted(maps.Keys(state)) {
-		if selects(key) {
-			items = append(items, state[key].json())
+		if selects(state[key]) {
+			items = append(items, s.json(state[key]))
+			if req.Method == http.MethodDelete {
+				s.delete(state[key])
+			}
 		}
 	}
 	if query.Has("watch") {
@@ -200,21 +259,21 @@ func (s *Server) RoundTrip(req *http.Request) (*http.Response, error) {
 	if limit := number(query.Get("limit")); limit > 0 && limit < len(items) {
 		items, next = items[:limit], strconv.Itoa(number(query.Get("continue"))+limit)
 	}
-	page := fmt.Sprintf(`{"metadata":{"resourceVersion":"%d","continue":%q},"items":[%s]}`, len(s.history), next, strings.Join(items, ","))
+	page := fmt.Sprintf(`{"kind":"WidgetList","metadata":{"resourceVersion":%q,"continue":%q},"items":[%s]}`, s.version(len(s.history)), next, strings.Join(items, ","))
 	return respond(http.StatusOK, strings.NewReader(page)), nil
 }
 
 // watch accepts a version in the future and waits for it, as kube-apiserver does.
-func (s *Server) watch(ctx context.Context, query url.Values, items []string, selects func(string) bool) io.Reader {
+func (s *Server) watch(ctx context.Context, query url.Values, items []string, selects func(record) bool) io.Reader {
 	const event = `{"type":%q,"object":%s}`
 	var unsent bytes.Buffer
-	sent := number(query.Get("resourceVersion"))
+	sent := number(strings.TrimPrefix(query.Get("resourceVersion"), opaquePrefix))
 	if query.Has("sendInitialEvents") {
 		for _, item := range items {
 			fmt.Fprintf(&unsent, event, watch.Added, item)
 		}
 		if sent = len(s.history); !s.NoBookmark {
-			fmt.Fprintf(&unsent, event, watch.Bookmark, fmt.Sprintf(`{"metadata":{"resourceVersion":"%d","annotations":{"k8s.io/initial-events-end":"true"}}}`, sent))
+			fmt.Fprintf(&unsent, event, watch.Bookmark, fmt.Sprintf(`{"metadata":{"resourceVersion":%q,"annotations":{"k8s.io/initial-events-end":"true"}}}`, s.version(sent)))
 		}
 	}
 	reader, writer := io.Pipe()
@@ -226,9 +285,18 @@ func (s *Server) watch(ctx context.Context, query url.Values, items []string, se
 		defer func() { _ = writer.Close() }() // It never fails.
 		for {
 			s.mu.Lock()
-			for ; sent < len(s.history) && !*silent; sent++ {
-				if r := s.history[sent]; selects(r.key) {
-					fmt.Fprintf(&unsent, event, r.event, r.json())
+			for ; sent < len(s.history) && !*silent && (s.heldAt == 0 || sent < s.heldAt); sent++ {
+				switch r := s.history[sent]; {
+				case r.previous == nil || !selects(*r.previous):
+					if selects(r) && r.event != watch.Deleted {
+						fmt.Fprintf(&unsent, event, watch.Added, s.json(r))
+					}
+				case selects(r):
+					fmt.Fprintf(&unsent, event, r.event, s.json(r))
+				default: // It has left the selection.
+					last := *r.previous
+					last.version = r.version
+					fmt.Fprintf(&unsent, event, watch.Deleted, s.json(last))
 				}
 			}
 			changed := s.changed
