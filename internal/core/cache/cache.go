@@ -35,7 +35,7 @@ type Options struct {
 	Scheme     *runtime.Scheme
 	Mapper     meta.RESTMapper
 	HTTPClient *http.Client
-	// ReadTimeout bounds how long a read waits for its kind to sync.
+	// ReadTimeout bounds how long a read waits for its kind to sync, and to show earlier writes.
 	ReadTimeout time.Duration
 	// WatchTimeout is how long each watch lasts.
 	WatchTimeout time.Duration

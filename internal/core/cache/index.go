@@ -102,19 +102,21 @@ func (i *Informer) recovering(field string, valuesOf indexFunc) func(*object.Sto
 }
 
 // lookup returns the objects in a namespace that match every term of selector.
-func (i *Informer) lookup(namespace string, selector fields.Selector) ([]*object.Stored, error) {
+func (i *Informer) lookup(namespace string, selector fields.Selector, newer overrides) ([]*object.Stored, error) {
 	if selector == nil || selector.Empty() {
-		return i.store.list(namespace), nil
+		return newer.apply(i.store.list(namespace), func(*object.Stored) bool { return true }), nil
 	}
 	var matches []*object.Stored
 	for n, term := range selector.Requirements() {
 		if term.Operator != selection.Equals && term.Operator != selection.DoubleEquals {
 			return nil, errors.New("the cache supports only exact field matches")
 		}
-		objects, indexed := i.store.byIndex(fieldIndex(term.Field), indexValue(namespace, term.Value))
+		name, value := fieldIndex(term.Field), indexValue(namespace, term.Value)
+		objects, indexed := i.store.byIndex(name, value)
 		if !indexed {
 			return nil, fmt.Errorf("selecting by field %s, which needs an index", term.Field)
 		}
+		objects = newer.apply(objects, func(obj *object.Stored) bool { return i.store.inIndex(obj, name, value) })
 		if n > 0 {
 			earlier := make(map[client.ObjectKey]bool, len(matches))
 			for _, obj := range matches {

@@ -50,6 +50,23 @@ func (s *indexer) list(namespace string) []*object.Stored {
 	return all
 }
 
+func (s *indexer) size() (objects int) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, byName := range s.objects {
+		objects += len(byName)
+	}
+	return objects
+}
+
+// inIndex reports whether obj, which need not be stored, has a value in an index that exists.
+func (s *indexer) inIndex(obj *object.Stored, name, value string) bool {
+	s.mu.RLock()
+	ix := s.indexes[name]
+	s.mu.RUnlock()
+	return slices.Contains(ix.valuesOf(obj), value)
+}
+
 // byIndex returns the objects that have a value in an index, and whether that index exists.
 func (s *indexer) byIndex(name, value string) (objects []*object.Stored, exists bool) {
 	s.mu.RLock()

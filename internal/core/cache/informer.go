@@ -33,6 +33,7 @@ type Informer struct {
 	codec         *object.Codec
 	started       time.Time
 	wakes         []goroutine.Signal // one for each reflector
+	pending       []*pendingWrites   // one for each reflector
 	synced        SyncMark
 	listerWatcher ListerWatcher // set before the reflectors start
 
@@ -79,8 +80,11 @@ func startInformer(c *Cache, k kind.Kind, example client.Object, settings Settin
 	if len(names) == 0 {
 		names = []string{metav1.NamespaceAll}
 	}
+	selective := settings.Labels != nil && !settings.Labels.Empty() || settings.Fields != nil && !settings.Fields.Empty()
 	for _, name := range names {
-		i.namespaces, i.wakes = append(i.namespaces, &namespaceStore{informer: i, name: name}), append(i.wakes, goroutine.NewSignal())
+		p := &pendingWrites{store: i.store, selective: selective, relist: goroutine.NewSignal(), wake: goroutine.NewSignal()}
+		i.namespaces, i.pending = append(i.namespaces, &namespaceStore{informer: i, name: name, pending: p}), append(i.pending, p)
+		i.wakes = append(i.wakes, p.wake)
 	}
 	c.goroutines.Go(i.run)
 	c.goroutines.AfterFunc(i.ctx, i.cleanUp)
@@ -100,22 +104,28 @@ func (i *Informer) run() {
 		return
 	}
 	reflect := func(n int) {
-		reflector := Reflector[item]{
-			ListerWatcher: i.listerWatcher, Store: i.namespaces[n], Namespace: i.namespaces[n].name, Wake: i.wakes[n],
-			Stream: features.FeatureGates().Enabled(features.WatchListClient), WatchTimeout: i.cache.opts.WatchTimeout,
-		}
-		if i.settings.Labels != nil {
-			reflector.Labels = i.settings.Labels.String()
-		}
-		if i.settings.Fields != nil {
-			reflector.Fields = i.settings.Fields.String()
-		}
-		reflector.Run(i.ctx)
+		r, p := i.newReflector(), i.pending[n]
+		r.Store, r.Namespace, r.Wake, r.relist, r.beforeList = i.namespaces[n], i.namespaces[n].name, p.wake, p.relist, p.beforeList
+		r.Run(i.ctx)
 	}
 	for n := 1; n < len(i.namespaces); n++ {
 		i.cache.goroutines.Go(func() { reflect(n) })
 	}
 	reflect(0)
+}
+
+// newReflector returns one with the informer's selectors, and no store.
+func (i *Informer) newReflector() *Reflector[item] {
+	r := &Reflector[item]{
+		ListerWatcher: i.listerWatcher, Stream: features.FeatureGates().Enabled(features.WatchListClient), WatchTimeout: i.cache.opts.WatchTimeout,
+	}
+	if i.settings.Labels != nil {
+		r.Labels = i.settings.Labels.String()
+	}
+	if i.settings.Fields != nil {
+		r.Fields = i.settings.Fields.String()
+	}
+	return r
 }
 
 func (i *Informer) findResource(ctx context.Context) (ListerWatcher, error) {
@@ -172,6 +182,10 @@ func (i *Informer) IsStopped() bool { return i.ctx.Err() != nil }
 
 func (i *Informer) named(err error) error {
 	return fmt.Errorf("%s: %s: %w", transport.Describe(i.cache.opts.Cluster), i.kind, err)
+}
+
+func (i *Informer) stoppedError() error {
+	return i.named(fmt.Errorf("%w: %w", transport.ErrNotConnected, context.Cause(i.ctx)))
 }
 
 // SyncMark is client-go's DoneChecker for a first list.

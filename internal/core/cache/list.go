@@ -47,9 +47,9 @@ func (l *listing[T]) add(store Store[T], received runtime.Object) error {
 
 // list replaces the store's content, and returns the open watch if the list came over one.
 // It never asks for a resource version, so the server answers with its latest state, also after a restore.
-func (r *Reflector[T]) list(ctx context.Context) (stream watch.Interface, err error) {
+func (r *Reflector[T]) list(ctx context.Context, streamed bool) (stream watch.Interface, err error) {
 	var listed listing[T]
-	if r.Stream {
+	if streamed {
 		if listed, stream, err = r.streamList(ctx); err != nil {
 			return nil, err
 		}

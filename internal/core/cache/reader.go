@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -24,20 +25,30 @@ func (c *Cache) Get(ctx context.Context, key client.ObjectKey, out client.Object
 	if err != nil {
 		return err
 	}
+	began := time.Now()
 	informer, namespace, err := c.readable(ctx, k, key.Namespace)
 	if err != nil {
 		return err
 	}
 	key.Namespace = namespace
-	if err := informer.whyInvalid(key); err != nil {
-		return informer.named(fmt.Errorf("%s: %w", key, err))
+	options := (&client.GetOptions{}).ApplyOptions(opts)
+	var newer overrides
+	if !options.DisableReadYourWritesConsistency && key.Name != "" {
+		if newer, err = informer.catchUp(ctx, began, key); err != nil {
+			return err
+		}
 	}
-	obj := informer.store.get(key)
-	if obj == nil {
+	it, overridden := newer[key]
+	if !overridden {
+		it = item{err: informer.whyInvalid(key), stored: informer.store.get(key)}
+	}
+	if it.err != nil {
+		return informer.named(fmt.Errorf("%s: %w", key, it.err))
+	}
+	if it.stored == nil {
 		return apierrors.NewNotFound(schema.GroupResource{Group: k.GVK.Group, Resource: k.GVK.Kind}, key.Name)
 	}
-	options := (&client.GetOptions{}).ApplyOptions(opts)
-	from, to := reflect.ValueOf(handOut(obj, options.UnsafeDisableDeepCopy)), reflect.ValueOf(out)
+	from, to := reflect.ValueOf(handOut(it.stored, options.UnsafeDisableDeepCopy)), reflect.ValueOf(out)
 	if from.Type() != to.Type() {
 		return informer.named(fmt.Errorf("the cache holds %v, not %v", from.Type(), to.Type()))
 	}
@@ -52,6 +63,7 @@ func (c *Cache) List(ctx context.Context, out client.ObjectList, opts ...client.
 		return err
 	}
 	options := (&client.ListOptions{}).ApplyOptions(opts)
+	began := time.Now()
 	informer, namespace, err := c.readable(ctx, k, options.Namespace)
 	if err != nil {
 		return err
@@ -59,7 +71,13 @@ func (c *Cache) List(ctx context.Context, out client.ObjectList, opts ...client.
 	if options.Continue != "" {
 		return informer.named(errors.New("the cache cannot continue a list; use the API reader"))
 	}
-	items, err := informer.lookup(namespace, options.FieldSelector)
+	var newer overrides
+	if !options.DisableReadYourWritesConsistency {
+		if newer, err = informer.catchUp(ctx, began, client.ObjectKey{Namespace: namespace}); err != nil {
+			return err
+		}
+	}
+	items, err := informer.lookup(namespace, options.FieldSelector, newer)
 	if err != nil {
 		return informer.named(err)
 	}

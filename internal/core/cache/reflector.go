@@ -93,6 +93,10 @@ type Reflector[T any] struct {
 	// Wake, if set, cuts the wait after a failure short.
 	Wake <-chan struct{}
 
+	// relist, if set, ends the watch for a new list. beforeList is then called before each list, and reports whether reads wait for it.
+	relist     <-chan struct{}
+	beforeList func() (awaited bool)
+
 	version      string // of the last list, event or bookmark
 	history      history
 	restored     bool
@@ -126,7 +130,9 @@ func (r *Reflector[T]) Run(ctx context.Context) {
 
 func (r *Reflector[T]) listAndWatch(ctx context.Context) error {
 	began, timeout := time.Now(), r.watchTimeout()
-	stream, err := r.list(ctx)
+	// Reads wait for a list when the watch lags, and then a streamed one would lag too.
+	awaited := r.beforeList != nil && r.beforeList()
+	stream, err := r.list(ctx, r.Stream && !awaited)
 	if err == nil && stream != nil {
 		err = r.consume(ctx, stream, began, timeout, nil)
 		// The server was not asked to end this watch so soon, so its silence means nothing.
@@ -215,6 +221,9 @@ func (r *Reflector[T]) consume(ctx context.Context, stream watch.Interface, bega
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
+		case <-r.relist:
+			lastEvent = time.Now() // It is not the server that cut this watch short.
+			return fmt.Errorf("%w: reads are waiting for it", errRelist)
 		case <-lasted:
 			lasted = nil
 			r.Store.Report(ctx, true, nil)

@@ -33,8 +33,7 @@ func (r *Reflector[T]) checkHistory(ctx context.Context) (*expectedEvent, error)
 func (r *Reflector[T]) checkObject(ctx context.Context, last Identity) (*expectedEvent, error) {
 	namespace, opts := r.Namespace, metav1.ListOptions{LabelSelector: r.Labels, FieldSelector: r.Fields, Limit: 1}
 	if key := last.Key; key.Name != "" {
-		namespace, opts.Limit = key.Namespace, 0
-		opts.FieldSelector = strings.TrimSuffix(fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()+","+r.Fields, ",")
+		namespace, opts = key.Namespace, r.optionsFor(key.Name)
 	}
 	var found Identity
 	page, err := r.ListerWatcher.List(ctx, namespace, opts, func(received runtime.Object) error {
@@ -60,6 +59,12 @@ func (r *Reflector[T]) checkObject(ctx context.Context, last Identity) (*expecte
 	default:
 		return &expectedEvent{last: last, by: page.GetResourceVersion(), timer: time.NewTimer(overdueAfter)}, nil
 	}
+}
+
+// optionsFor lists the object of one name, if the selectors match it.
+func (r *Reflector[T]) optionsFor(name string) metav1.ListOptions {
+	named := fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()
+	return metav1.ListOptions{LabelSelector: r.Labels, FieldSelector: strings.TrimSuffix(named+","+r.Fields, ",")}
 }
 
 func (r *Reflector[T]) noteRestore() error {

@@ -28,6 +28,7 @@ type fixture struct {
 	*fakeapi.Server
 	t        *testing.T
 	cache    *cache.Cache
+	client   client.Client
 	kind     kind.Kind
 	settings cache.Settings
 	// intercept, if set before the first request, stands between the cache and the server.
@@ -77,6 +78,10 @@ func newFixture(t *testing.T) *fixture {
 	})
 	require.NoError(t, err)
 	t.Cleanup(f.cache.Wait)
+	f.client, err = cache.NewClient(config, client.Options{
+		Scheme: scheme, Mapper: mapper, HTTPClient: httpClient, Cache: &client.CacheOptions{Reader: f.cache, Unstructured: true},
+	})
+	require.NoError(t, err)
 	return f
 }
 

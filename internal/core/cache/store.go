@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,6 +17,7 @@ import (
 type namespaceStore struct {
 	informer *Informer
 	name     string
+	pending  *pendingWrites
 
 	listed bool
 	live   bool
@@ -44,6 +46,7 @@ func (s *namespaceStore) Put(it item) {
 // Delete implements Store.
 func (s *namespaceStore) Delete(last item) {
 	s.informer.change(last.Key, func(i *Informer) { i.remove(last.Key, last.stored) })
+	s.pending.observe(last.Identity)
 }
 
 // change applies one event. Only an object that cannot be read changes the informer's health.
@@ -63,6 +66,7 @@ func (s *namespaceStore) Replace(items []item, restored bool) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	s.replace(items, restored)
+	s.pending.afterList()
 	s.err, s.justListed = nil, true
 	i.publish()
 }
@@ -75,11 +79,17 @@ func (s *namespaceStore) replace(items []item, restored bool) {
 	}
 	for _, key := range s.keys() {
 		if !present[key] {
+			gone := Identity{Key: key}
+			if old := i.store.get(key); old != nil {
+				gone.UID = old.UID
+			}
 			i.remove(key, nil)
+			s.pending.observe(gone)
 		}
 	}
 	for _, it := range items {
-		i.put(it, restored)
+		// A write since a restore can hide that restore, by raising the server's version to where it was.
+		i.put(it, restored || s.pending.has(it.Key))
 	}
 	s.listed = true
 	i.lists++
@@ -101,6 +111,10 @@ func (s *namespaceStore) keys() (keys []client.ObjectKey) {
 // Report implements Store.
 func (s *namespaceStore) Report(ctx context.Context, live bool, err error) {
 	s.informer.report(ctx, []*namespaceStore{s}, live, err)
+	if apierrors.IsNotFound(err) {
+		err = notServed(s.informer.kind.GVK)
+	}
+	s.pending.report(live, err)
 }
 
 // put needs i.mu. An object that cannot be read keeps its last readable state in the store, since it has not been deleted.
@@ -112,6 +126,7 @@ func (i *Informer) put(it item, restored bool) {
 	}
 	if it.err != nil {
 		i.markInvalid(it)
+		i.observe(it.Identity)
 		return
 	}
 	i.clearInvalid(it.Key)
@@ -120,6 +135,7 @@ func (i *Informer) put(it item, restored bool) {
 		return
 	}
 	i.store.set(it.Key, it.stored)
+	i.observe(it.Identity)
 	i.notify(Event{Old: old, New: it.stored, Initial: !i.HasSynced()})
 }
 
@@ -135,6 +151,13 @@ func (i *Informer) remove(key client.ObjectKey, last *object.Stored) {
 		i.notify(Event{Old: old, Inferred: true})
 	} else {
 		i.notify(Event{Old: last})
+	}
+}
+
+// observe tells the pending writes of a change to the store.
+func (i *Informer) observe(change Identity) {
+	if p := i.pendingIn(change.Key.Namespace); p != nil {
+		p.observe(change)
 	}
 }
 

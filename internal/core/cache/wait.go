@@ -69,7 +69,7 @@ func (i *Informer) await(ctx context.Context, check func(*status) (bool, error))
 		done, err := check(now)
 		switch first := timeout == nil; {
 		case i.IsStopped():
-			return i.named(fmt.Errorf("%w: %w", transport.ErrNotConnected, context.Cause(i.ctx)))
+			return i.stoppedError()
 		case done:
 			return nil
 		case first:

@@ -106,7 +106,7 @@ func (c *Connection) newManager() (manager.Manager, error) {
 	}
 	inner, err := ctrlcluster.New(config, func(o *ctrlcluster.Options) {
 		o.Scheme, o.Logger = f.Scheme, logr.FromContextOrDiscard(ctx)
-		o.MapperProvider, o.NewCache = cache.NewMapper, c.newCache
+		o.MapperProvider, o.NewCache, o.NewClient = cache.NewMapper, c.newCache, cache.NewClient
 	})
 	if err != nil {
 		return nil, err
