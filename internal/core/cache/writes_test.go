@@ -23,6 +23,7 @@ import (
 
 	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/testenv/fakeapi"
 )
 
@@ -317,6 +318,31 @@ func TestABusyWriterStarvesNoReader(t *testing.T) {
 		writer.Wait()
 		require.Equal(t, "a=10s", widgets)
 		require.Equal(t, 55*time.Millisecond, took)
+	})
+}
+
+func TestWritersOfOneObjectEachReadTheirWriteWithNoRequest(t *testing.T) {
+	onBothListPaths(t, func(t *testing.T, f *fixture) {
+		const writers, rounds = 4, 100
+		f.Put("ns/a", "0s")
+		f.shown()
+		synctest.Wait()
+		f.TakeRequests()
+		var group sync.WaitGroup
+		for range writers {
+			group.Go(func() {
+				for n := range rounds { // Some of these change nothing.
+					written, read := widget("ns/a", n), &fakeapi.Widget{}
+					assert.NoError(t, f.client.Update(t.Context(), written))
+					assert.NoError(t, f.client.Get(t.Context(), client.ObjectKeyFromObject(written), read))
+					assert.GreaterOrEqual(t, content.CompareVersions(read.ResourceVersion, written.ResourceVersion), 0)
+				}
+			})
+		}
+		group.Wait()
+		requests, _ := f.TakeRequests()
+		require.Equal(t, writers*rounds, requests)
+		require.Zero(t, f.cache.PendingWrites())
 	})
 }
 
