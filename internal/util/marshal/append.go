@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/runtime/protoimpl"
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
@@ -31,12 +30,6 @@ const (
 	jsonString
 	jsonArray
 	jsonObject
-)
-
-// The zones of a time.
-const (
-	zoneLocal byte = iota
-	zoneUTC
 )
 
 // Append adds the encoding of what pointer points to. It returns false for a value that might not come back equal: one with a function,
@@ -102,20 +95,18 @@ func (e *encoder) value(v reflect.Value) {
 }
 
 func (e *encoder) structure(v reflect.Value) {
-	switch known := v.Addr().Interface().(type) {
-	case *time.Time:
-		e.time(*known)
+	switch {
+	case is[time.Time](v):
+		e.time(*pointerTo[*time.Time](v))
 		return
-	case *resource.Quantity:
+	case is[resource.Quantity](v):
 		// JSON shows a quantity as a string, so a search of the encoding must find that. String changes its receiver.
-		e.string(new(*known).String())
-	case proto.Message:
-		if isGenerated(v.Type()) {
-			encoded, err := proto.MarshalOptions{Deterministic: true, AllowPartial: true}.Marshal(known)
-			e.string(string(encoded))
-			e.failed = err != nil
-			return
-		}
+		e.string(new(*pointerTo[*resource.Quantity](v)).String())
+	case isMessage(v):
+		encoded, err := proto.MarshalOptions{Deterministic: true, AllowPartial: true}.Marshal(pointerTo[proto.Message](v))
+		e.string(string(encoded))
+		e.failed = err != nil
+		return
 	}
 	for n := range v.NumField() {
 		field := v.Field(n)
@@ -130,30 +121,12 @@ func (e *encoder) structure(v reflect.Value) {
 	e.uint(0)
 }
 
-// isGenerated tells a protobuf message from a type that only embeds one, and so has its methods.
-func isGenerated(message reflect.Type) bool {
-	return message.NumField() > 0 && message.Field(0).Type == reflect.TypeFor[protoimpl.MessageState]()
-}
-
-// settable gives access to a private field, such as the amount of a resource.Quantity.
-func settable(field reflect.Value) reflect.Value {
-	if field.CanSet() {
-		return field
-	}
-	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem()
-}
-
 func (e *encoder) time(t time.Time) {
 	e.int(t.Unix())
 	e.int(int64(t.Nanosecond()))
-	switch local := time.Unix(t.Unix(), int64(t.Nanosecond())); t {
-	case local:
-		e.buf = append(e.buf, zoneLocal)
-	case local.UTC():
-		e.buf = append(e.buf, zoneUTC)
-	default:
-		e.failed = true
-	}
+	local := time.Unix(t.Unix(), int64(t.Nanosecond()))
+	e.bool(t != local)
+	e.failed = t != local && t != local.UTC() //nolint:staticcheck // Equal would ignore the zone.
 }
 
 func (e *encoder) elements(v reflect.Value) {
@@ -168,12 +141,12 @@ func (e *encoder) elements(v reflect.Value) {
 
 // mapping writes string keys in order, so that objects which are alike have encodings which are alike.
 func (e *encoder) mapping(v reflect.Value) {
-	switch known := v.Interface().(type) {
-	case map[string]string:
-		appendMap(e, known, e.string)
+	switch {
+	case is[map[string]string](v):
+		appendMap(e, *pointerTo[*map[string]string](v), e.string)
 		return
-	case map[string]any:
-		appendMap(e, known, e.json)
+	case is[map[string]any](v):
+		appendMap(e, *pointerTo[*map[string]any](v), e.json)
 		return
 	}
 	type entry struct{ key, value reflect.Value }

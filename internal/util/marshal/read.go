@@ -71,25 +71,30 @@ func (d *decoder) value(v reflect.Value) {
 }
 
 func (d *decoder) structure(v reflect.Value) {
-	switch known := v.Addr().Interface().(type) {
-	case *time.Time:
-		if *known = time.Unix(d.int(), d.int()); d.take(1)[0] == zoneUTC {
-			*known = known.UTC()
+	switch {
+	case is[time.Time](v):
+		*pointerTo[*time.Time](v) = d.time()
+		return
+	case is[resource.Quantity](v):
+		d.bytes()
+	case isMessage(v):
+		options := proto.UnmarshalOptions{Merge: true, AllowPartial: true, RecursionLimit: math.MaxInt32}
+		if err := options.Unmarshal(d.bytes(), pointerTo[proto.Message](v)); err != nil {
+			panic(fmt.Sprintf("%v cannot read its own encoding: %v", v.Type(), err))
 		}
 		return
-	case *resource.Quantity:
-		d.bytes()
-	case proto.Message:
-		if isGenerated(v.Type()) {
-			if err := (proto.UnmarshalOptions{Merge: true, AllowPartial: true, RecursionLimit: math.MaxInt32}).Unmarshal(d.bytes(), known); err != nil {
-				panic(fmt.Sprintf("%T cannot read its own encoding: %v", known, err))
-			}
-			return
-		}
 	}
 	for n := d.uint(); n > 0; n = d.uint() {
 		d.value(settable(v.Field(int(n - 1))))
 	}
+}
+
+func (d *decoder) time() time.Time {
+	t := time.Unix(d.int(), d.int())
+	if isUTC := d.bool(); isUTC {
+		return t.UTC()
+	}
+	return t
 }
 
 func (d *decoder) slice(v reflect.Value) {
@@ -116,12 +121,12 @@ func (d *decoder) elements(v reflect.Value) {
 }
 
 func (d *decoder) mapping(v reflect.Value) {
-	switch known := v.Addr().Interface().(type) {
-	case *map[string]string:
-		*known = readMap(d, d.string)
+	switch {
+	case is[map[string]string](v):
+		*pointerTo[*map[string]string](v) = readMap(d, d.string)
 		return
-	case *map[string]any:
-		*known = readMap(d, d.json)
+	case is[map[string]any](v):
+		*pointerTo[*map[string]any](v) = readMap(d, d.json)
 		return
 	}
 	n, isNil := d.length()
