@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+	clienttransport "k8s.io/client-go/transport"
 )
 
 const (
@@ -54,6 +55,10 @@ func NewPool(ctx context.Context, config *rest.Config) (*Pool, error) {
 		config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: keepAlive}).DialContext
 	}
 	config.Dial = tieTo(p.open, config.Dial)
+	// With a dialer of its own, the pool gets a new transport from client-go. One that the caller has given is not ours to change.
+	if config.Transport == nil {
+		config.WrapTransport = clienttransport.Wrappers(limitWindow, config.WrapTransport)
+	}
 	if p.transport, err = rest.TransportFor(config); err != nil {
 		p.Close(err)
 		return nil, fmt.Errorf("preparing the transport: %w", err)
