@@ -24,18 +24,31 @@ type reconciler[T client.Object] struct {
 	kind    kind.Kind
 	cluster string
 
-	mu      sync.Mutex
-	entries map[client.ObjectKey]entry
+	mu sync.Mutex
+	// entries has a placeholder, with only a key, where there is work for an object that does not exist.
+	entries object.Tree[state]
+}
+
+type state struct {
+	exists    bool
+	wanted    bool  // the predicates or a trigger have asked for this object
+	deletions int32 // not yet delivered
 }
 
 type entry struct {
-	object    *object.Stored // nil if there is none
-	wanted    bool           // the predicates or a trigger have asked for this object
-	deletions int32          // not yet delivered
+	object *object.Stored // nil if there is none
+	state
+}
+
+func entryOf(held object.Entry[state]) entry {
+	if !held.Value.exists {
+		return entry{nil, held.Value}
+	}
+	return entry{held.Stored, held.Value}
 }
 
 func newReconciler[T client.Object](hooks *Hooks[T], k kind.Kind, cluster string) *reconciler[T] {
-	return &reconciler[T]{hooks: hooks, kind: k, cluster: cluster, entries: map[client.ObjectKey]entry{}}
+	return &reconciler[T]{hooks: hooks, kind: k, cluster: cluster, entries: object.NewTree[state]()}
 }
 
 func (r *reconciler[T]) Observe(change controller.Change) (work bool) {
@@ -63,9 +76,9 @@ func (r *reconciler[T]) Unfinished() []client.ObjectKey {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var keys []client.ObjectKey
-	for key, e := range r.entries {
-		if e.wanted || e.deletions > 0 || r.needsFinalize(e.object) {
-			keys = append(keys, key)
+	for held := range r.entries.All {
+		if e := entryOf(held); e.wanted || e.deletions > 0 || r.needsFinalize(e.object) {
+			keys = append(keys, held.Key)
 		}
 	}
 	return keys
@@ -138,12 +151,15 @@ func (r *reconciler[T]) needsFinalize(obj *object.Stored) bool {
 func (r *reconciler[T]) update(key client.ObjectKey, edit func(*entry)) entry {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	e := r.entries[key]
+	e := entryOf(r.entries.Get(key))
 	edit(&e)
-	if e.object == nil && !e.wanted && e.deletions == 0 {
-		delete(r.entries, key)
-	} else {
-		r.entries[key] = e
+	switch e.exists = e.object != nil; {
+	case e.exists:
+		r.entries.Put(e.object, e.state)
+	case e.wanted || e.deletions > 0:
+		r.entries.Put(&object.Stored{Key: key}, e.state)
+	default:
+		r.entries.Remove(key)
 	}
 	return e
 }

@@ -98,7 +98,7 @@ func run(ctx context.Context, opts options) error {
 		return err
 	}
 	// A part of the benchmark must not replace the chart of the whole.
-	if opts.chart != "" && outcome.HasHeadline() {
+	if opts.chart != "" && !opts.quick && outcome.HasHeadline() {
 		err = writeChart(opts.chart, outcome)
 	}
 	return errors.Join(err, outcome.Verdict())

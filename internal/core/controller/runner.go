@@ -100,7 +100,7 @@ func (r *runner[R]) startQueue(reg *registration) {
 			return reconciler.Process(ctx, run.Connection.Manager, key)
 		})
 		r.locked(func() {
-			finish(err, r.known[key] != nil)
+			finish(err, r.known.Get(key).Stored != nil)
 			r.updateGauges()
 		})
 		return outcome

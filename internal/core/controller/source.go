@@ -2,13 +2,11 @@ package controller
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"go.uber.org/zap"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/cluster"
@@ -32,14 +30,16 @@ type source struct {
 	registration atomic.Pointer[registration] // on the present connection
 
 	mu    sync.Mutex
-	known map[client.ObjectKey]*object.Stored
+	known objectSet
 	// passive is set for a loop that began on a standby, until activate. unreplayed is what was known then, while activate runs.
 	passive    bool
-	unreplayed map[client.ObjectKey]*object.Stored
+	unreplayed *objectSet
 }
 
+type objectSet = object.Tree[struct{}]
+
 func newSource(config *Config, f *cluster.Fleet, cluster string) *source {
-	return &source{config: config, fleet: f, cluster: cluster, known: map[client.ObjectKey]*object.Stored{}}
+	return &source{config: config, fleet: f, cluster: cluster, known: object.NewTree[struct{}]()}
 }
 
 // Start implements cluster.Subscriber. It returns when the kind has synced, however long that takes.
@@ -51,7 +51,7 @@ func (s *source) Start(run *cluster.Run) error {
 // start calls synced after the first list, before the cluster is reported as synced. It returns nil if the run ends before that.
 func (s *source) start(run *cluster.Run, synced func(*registration)) *registration {
 	s.mu.Lock()
-	known := slices.Collect(maps.Values(s.known))
+	known := slices.Collect(s.known.Objects)
 	s.mu.Unlock()
 	reg := &registration{
 		source: s, run: run, series: s.fleet.Metrics.Loop(s.cluster, run.Name),
@@ -90,7 +90,7 @@ func (s *source) Remove(ctx context.Context) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.known = map[client.ObjectKey]*object.Stored{}
+	s.known = object.NewTree[struct{}]()
 	return nil
 }
 
@@ -115,9 +115,9 @@ func (s *source) commit(ctx context.Context, change Change) bool {
 		return false
 	}
 	if change.Type == Delete {
-		delete(s.known, change.Key())
+		s.known.Remove(change.Key())
 	} else {
-		s.known[change.Key()] = change.Object
+		s.known.Put(change.Object, struct{}{})
 	}
 	if s.observe != nil && !s.passive {
 		s.observe(change)

@@ -43,7 +43,7 @@ func (reg *registration) activate(begin func()) {
 	reg.delivering.Lock()
 	s.mu.Lock()
 	objects := s.known
-	s.passive, s.unreplayed, s.known = false, objects, make(map[client.ObjectKey]*object.Stored, len(objects))
+	s.passive, s.unreplayed, s.known = false, &objects, object.NewTree[struct{}]()
 	s.mu.Unlock()
 	begin()
 
@@ -52,7 +52,7 @@ func (reg *registration) activate(begin func()) {
 	go func() {
 		defer close(replayed)
 		defer reg.delivering.Unlock()
-		for _, obj := range objects {
+		for obj := range objects.Objects {
 			if ctx.Err() == nil {
 				s.handle(ctx, cache.Event{New: obj, Initial: true})
 			}
@@ -77,5 +77,5 @@ func (s *source) isPassive() bool {
 func (s *source) awaitsReplay(key client.ObjectKey) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.unreplayed[key] != nil && s.known[key] == nil
+	return s.unreplayed != nil && s.unreplayed.Get(key).Stored != nil && s.known.Get(key).Stored == nil
 }

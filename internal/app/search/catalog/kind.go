@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/core/object"
 )
 
 // Kind holds one kind's objects from all clusters.
@@ -70,7 +72,7 @@ func (k *Kind) HasObjectsIn(namespace string) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, s := range k.byCluster {
-		for range s.objects.within(namespace, client.ObjectKey{}) {
+		for range s.objects.Within(namespace, client.ObjectKey{}) {
 			return true
 		}
 	}
@@ -114,9 +116,9 @@ func (k *Kind) record(change Change, followed bool) {
 
 func (k *Kind) narrow(cluster string, kept Namespaces) {
 	s := k.byCluster[cluster]
-	for obj := range s.objects.clone().all {
+	for obj := range s.objects.Clone().All {
 		if !kept.Overlaps(obj.Key.Namespace) {
-			s.objects.remove(obj.Key)
+			s.objects.Remove(obj.Key)
 			k.record(Change{Cluster: cluster, Old: obj.Stored}, false)
 		}
 	}
@@ -129,7 +131,7 @@ func (k *Kind) narrow(cluster string, kept Namespaces) {
 func (k *Kind) widen(cluster string, namespaces Namespaces) {
 	s := k.byCluster[cluster]
 	if s == nil {
-		s = &clusterData{objects: newTree(), labels: labelCounts{}}
+		s = &clusterData{objects: object.NewTree[bloomFilter](), labels: labelCounts{}}
 		k.byCluster[cluster] = s
 	}
 	sources := make(map[string]*Source, len(namespaces))

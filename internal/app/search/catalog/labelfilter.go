@@ -19,6 +19,9 @@ type label uint32
 // bloomFilter is a Bloom filter of an object's labels. With eight labels, it rules out 99.5% of the objects that lack a wanted one.
 type bloomFilter struct{ low, high uint64 } // Unlike an array, this is passed in registers.
 
+// tree has a cluster's objects, each with the filter of its labels.
+type tree = object.Tree[bloomFilter]
+
 const bitsPerLabel = 3
 
 func (s bloomFilter) with(l label) bloomFilter {
@@ -48,12 +51,11 @@ func (k labelHasher) label(key, value string) label {
 	return label(maphash.Comparable(k.seed, [2]string{key, value}))
 }
 
-func (k labelHasher) entryOf(obj *object.Stored) entry {
-	e := entry{Stored: obj}
+func (k labelHasher) filterOf(obj *object.Stored) (filter bloomFilter) {
 	for key, value := range obj.AllLabels() {
-		e.labels = e.labels.with(k.label(key, value))
+		filter = filter.with(k.label(key, value))
 	}
-	return e
+	return filter
 }
 
 // count adds by to the count of each of obj's labels. obj may be nil.

@@ -75,11 +75,7 @@ type Snapshot struct {
 
 // All yields the objects.
 func (s Snapshot) All(yield func(*object.Stored) bool) {
-	for e := range s.objects.all {
-		if !yield(e.Stored) {
-			return
-		}
-	}
+	s.objects.Objects(yield)
 }
 
 // Listed reports whether the watch that covers a namespace has had its first list.
@@ -98,14 +94,14 @@ func (s Snapshot) AnyListed() bool {
 func (k *Kind) snapshot(cluster string) Snapshot {
 	s := k.byCluster[cluster]
 	if s == nil {
-		return Snapshot{cluster: cluster, objects: newTree()}
+		return Snapshot{cluster: cluster, objects: object.NewTree[bloomFilter]()}
 	}
 	statuses := make(map[string]SourceStatus, len(s.sources))
 	var incomplete Namespaces
 	for namespace, source := range s.sources {
 		statuses[namespace], incomplete = source.status, append(incomplete, source.incomplete...)
 	}
-	return Snapshot{cluster: cluster, objects: s.objects.clone(), statuses: statuses, incomplete: incomplete}
+	return Snapshot{cluster: cluster, objects: s.objects.Clone(), statuses: statuses, incomplete: incomplete}
 }
 
 // SourceStatuses returns the status of each source that overlaps a scope, sorted by cluster and namespace.
@@ -222,8 +218,8 @@ func (v *View) Hits(ctx context.Context, after Position) iter.Seq[Hit] {
 			if s.cluster > after.Cluster {
 				after = Position{}
 			}
-			for e := range s.objects.within(v.query.Namespace, after.ObjectKey) {
-				if v.prefilter.passes(e.labels) && (ctx.Err() != nil || v.query.Matches(e.Stored) && !yield(s.hit(e.Stored))) {
+			for e := range s.objects.Within(v.query.Namespace, after.ObjectKey) {
+				if v.prefilter.passes(e.Value) && (ctx.Err() != nil || v.query.Matches(e.Stored) && !yield(s.hit(e.Stored))) {
 					return
 				}
 			}

@@ -102,7 +102,7 @@ func (k *Kind) Restart(cluster, namespace string) *Source {
 // Objects returns what the source holds.
 func (s *Source) Objects() (objects []*object.Stored) {
 	s.ifCurrent(func(data *clusterData) {
-		for e := range data.objects.within(s.status.Namespace, client.ObjectKey{}) {
+		for e := range data.objects.Within(s.status.Namespace, client.ObjectKey{}) {
 			objects = append(objects, e.Stored)
 		}
 	})
@@ -111,13 +111,13 @@ func (s *Source) Objects() (objects []*object.Stored) {
 
 // Put adds or replaces an object.
 func (s *Source) Put(obj *object.Stored) {
-	e := s.kind.entryOf(obj)
-	s.change(obj.Key, func(objects tree) Change { return Change{Old: objects.put(e), New: obj} })
+	filter := s.kind.filterOf(obj)
+	s.change(obj.Key, func(objects tree) Change { return Change{Old: objects.Put(obj, filter), New: obj} })
 }
 
 // Delete removes an object.
 func (s *Source) Delete(key client.ObjectKey) {
-	s.change(key, func(objects tree) Change { return Change{Old: objects.remove(key)} })
+	s.change(key, func(objects tree) Change { return Change{Old: objects.Remove(key)} })
 }
 
 func (s *Source) change(key client.ObjectKey, apply func(tree) Change) {
@@ -194,7 +194,7 @@ func (s *Source) recomputeState() {
 }
 
 func (s *Source) empty() bool {
-	for range s.kind.byCluster[s.status.Cluster].objects.within(s.status.Namespace, client.ObjectKey{}) {
+	for range s.kind.byCluster[s.status.Cluster].objects.Within(s.status.Namespace, client.ObjectKey{}) {
 		return false
 	}
 	return true
