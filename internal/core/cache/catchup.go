@@ -206,7 +206,7 @@ func (i *Informer) fetch(ctx context.Context, p *pendingWrites, key client.Objec
 		return item{}, err
 	}
 	held := i.store.get(key)
-	p.addFetched(req, found, found.stored != nil && holds(held, found.Identity) && !sameContent(held, found.stored))
+	p.addFetched(req, found, found.stored != nil && holds(held, found.Identity) && !held.SameContent(found.stored))
 	return found, nil
 }
 

@@ -70,7 +70,7 @@ func (i *Informer) refetch(ctx context.Context, key client.ObjectKey) workqueue.
 		it, err := i.decode(received)
 		i.change(key, func(i *Informer) {
 			if err == nil && it.err == nil && i.invalid[key].Identity == it.Identity {
-				i.put(it, false)
+				i.put(it)
 			}
 		})
 		return err

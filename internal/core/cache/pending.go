@@ -268,13 +268,6 @@ func (p *pendingWrites) observe(change Identity) {
 	p.settle(change.Key, o)
 }
 
-// has reports whether an object has pending writes.
-func (p *pendingWrites) has(key client.ObjectKey) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.objects[key] != nil
-}
-
 // sweep needs p.mu, and bounds the pending writes. One outside the scope has no event. It is kept from one sweep to the next,
 // in case the watch is still to bring an earlier state of its object.
 func (p *pendingWrites) sweep() {

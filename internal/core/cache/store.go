@@ -2,7 +2,6 @@ package cache
 
 import (
 	"context"
-	"reflect"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -40,7 +39,7 @@ func (s *namespaceStore) Decode(received runtime.Object) (item, Identity, error)
 
 // Put implements Store.
 func (s *namespaceStore) Put(it item) {
-	s.informer.change(it.Key, func(i *Informer) { i.put(it, false) })
+	s.informer.change(it.Key, func(i *Informer) { i.put(it) })
 }
 
 // Delete implements Store.
@@ -61,17 +60,17 @@ func (i *Informer) change(key client.ObjectKey, apply func(*Informer)) {
 }
 
 // Replace implements Store.
-func (s *namespaceStore) Replace(items []item, restored bool) {
+func (s *namespaceStore) Replace(items []item, _ bool) {
 	i := s.informer
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	s.replace(items, restored)
+	s.replace(items)
 	s.pending.afterList()
 	s.err, s.justListed = nil, true
 	i.publish()
 }
 
-func (s *namespaceStore) replace(items []item, restored bool) {
+func (s *namespaceStore) replace(items []item) {
 	i := s.informer
 	present := make(map[client.ObjectKey]bool, len(items))
 	for _, it := range items {
@@ -88,8 +87,7 @@ func (s *namespaceStore) replace(items []item, restored bool) {
 		}
 	}
 	for _, it := range items {
-		// A write since a restore can hide that restore, by raising the server's version to where it was.
-		i.put(it, restored || s.pending.has(it.Key))
+		i.put(it)
 	}
 	s.listed = true
 	i.lists++
@@ -118,7 +116,7 @@ func (s *namespaceStore) Report(ctx context.Context, live bool, err error) {
 }
 
 // put needs i.mu. An object that cannot be read keeps its last readable state in the store, since it has not been deleted.
-func (i *Informer) put(it item, restored bool) {
+func (i *Informer) put(it item) {
 	old := i.store.get(it.Key)
 	if old != nil && old.UID != it.UID {
 		i.remove(it.Key, nil)
@@ -130,8 +128,7 @@ func (i *Informer) put(it item, restored bool) {
 		return
 	}
 	i.clearInvalid(it.Key)
-	// A restored server gives out the same versions a second time.
-	if old != nil && old.SameState(it.stored) && (!restored || reflect.DeepEqual(old.Shared(), it.stored.Shared())) {
+	if old != nil && old.SameState(it.stored) {
 		return
 	}
 	i.store.set(it.Key, it.stored)

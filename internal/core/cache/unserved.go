@@ -48,7 +48,7 @@ func (i *Informer) clearIfGone(ctx context.Context, namespaces []*namespaceStore
 	i.askedIfGone = time.Now()
 	if gone {
 		for _, s := range namespaces {
-			s.replace(nil, false)
+			s.replace(nil)
 		}
 	}
 	return notServed(i.kind.GVK)

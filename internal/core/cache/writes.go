@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"slices"
@@ -193,12 +192,5 @@ func (i *Informer) matchesReply(held *object.Stored, r *reply) bool {
 		return false
 	}
 	it, err := i.decode(&runtime.Unknown{Raw: encoded})
-	return err == nil && it.err == nil && sameContent(held, it.stored)
-}
-
-// sameContent compares JSON, since an object that came as protobuf differs from the same one as JSON in its empty maps and its times.
-func sameContent(a, b *object.Stored) bool {
-	first, errFirst := json.Marshal(a.Shared())
-	second, errSecond := json.Marshal(b.Shared())
-	return errFirst == nil && errSecond == nil && bytes.Equal(first, second)
+	return err == nil && it.err == nil && held.SameContent(it.stored)
 }

@@ -30,10 +30,11 @@ func TestAReadNeverShowsAStateFromBeforeAWrite(t *testing.T) {
 				for range 120 {
 					h.step()
 				}
-				if h.restored { // The cache can miss that somebody else has got a version again.
-					return
-				}
 				h.ReleaseWatches()
+				if h.restored { // One that breaks no watch can go unnoticed until the next list.
+					pass(10 * time.Minute)
+					h.Interrupt(func() {})
+				}
 				pass(10 * time.Minute)
 				for _, key := range historyKeys {
 					h.allowed[key] = map[string]bool{h.onServer(key): true}

@@ -4,6 +4,7 @@
 package object
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -58,8 +59,22 @@ func describe(obj client.Object) *Stored {
 }
 
 // SameState reports whether o and other are known to be one state of one object.
+// Their versions are not enough, since a server that was restored from a backup gives out the same ones a second time.
 func (o *Stored) SameState(other *Stored) bool {
-	return o.UID == other.UID && o.Version != "" && o.Version == other.Version
+	return o.UID == other.UID && o.Version != "" && o.Version == other.Version && o.SameContent(other)
+}
+
+// SameContent reports whether two objects that have one key, UID and version are equal as JSON.
+// As Go values, one that came as protobuf differs from the same one as JSON in its empty maps and its times.
+func (o *Stored) SameContent(other *Stored) bool {
+	whole, encoded := o.form()
+	otherWhole, otherEncoded := other.form()
+	if whole == otherWhole && (whole != nil || encoded.Equal(otherEncoded)) {
+		return true
+	}
+	first, errFirst := json.Marshal(o.Shared())
+	second, errSecond := json.Marshal(other.Shared())
+	return errFirst == nil && errSecond == nil && bytes.Equal(first, second)
 }
 
 // HasFinalizer reports whether the object bears the finalizer.

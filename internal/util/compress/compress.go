@@ -4,6 +4,7 @@
 package compress
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -41,6 +42,11 @@ func (v Value) Head() []byte {
 func (v Value) Body() []byte {
 	_, body := v.blocks()
 	return v.decode(body)
+}
+
+// Equal compares the content, whatever dictionaries the two have.
+func (v Value) Equal(other Value) bool {
+	return bytes.Equal(v.Head(), other.Head()) && bytes.Equal(v.Body(), other.Body())
 }
 
 func (v Value) blocks() (head, body []byte) {

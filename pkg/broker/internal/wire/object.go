@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -112,5 +111,5 @@ func (o *Object) As(like runtime.Object) (runtime.Object, error) {
 
 // Equal compares content and source. It does not rely on resource versions, which fake clients lack.
 func (o *Object) Equal(other *Object) bool {
-	return o == other || o.Source == other.Source && bytes.Equal(o.encoded.Body(), other.encoded.Body())
+	return o == other || o.Source == other.Source && o.encoded.Equal(other.encoded)
 }
