@@ -84,7 +84,7 @@ groups:
         annotations:
           summary: No replica of {{ $labels.job }} reports watcher {{ $labels.watcher }}. Check its Pods and their scraping.
 
-      # A standby does not have the series.
+      # A cold standby does not have the series.
       - alert: SkeinHubWatchDown
         expr: skein_hub_watch_up == 0
         for: 5m

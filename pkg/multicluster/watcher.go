@@ -210,6 +210,7 @@ func (w *Watcher) Cluster(name string) (manager.Manager, error) {
 
 // Client returns a cluster's client, or the error that [Watcher.Cluster] gives. As in controller-runtime,
 // it reads typed and metadata-only objects from the cache, and unstructured ones from the server.
+// A cached read shows the process's earlier writes through it, unless the cluster is unreachable. Under [Single] that is up to the manager's own client.
 // It leaves the annotation skein.dev/cluster, by which an object from a snapshot names its cluster, out of what it writes.
 // On a warm standby its writes fail with [ErrStandby].
 func (w *Watcher) Client(cluster string) (client.Client, error) {
