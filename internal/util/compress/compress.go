@@ -20,6 +20,8 @@ const (
 	// growthFactor is how many times the size of a new dictionary must have been written with the last one. Older values keep theirs,
 	// so this bounds what all dictionaries cost together.
 	growthFactor = 32
+	// maxDecay is by what factor values may compress worse than they did, before a full dictionary is renewed.
+	maxDecay = 1.25
 )
 
 // Value is a head and a body, each of which can be read without the other. It never changes.
@@ -73,7 +75,9 @@ type Compressor struct {
 	current weak.Pointer[dictionary]
 	// encoder is a copy of the current dictionary. It is weak since it has a table of 32 KB, which is quick to build again.
 	encoder weak.Pointer[s2.Dict]
-	written int // with the current dictionary
+	// read and written are the bytes since a new dictionary was last considered, and best is their lowest ratio with the current one.
+	read, written int
+	best          float64
 }
 
 type dictionary struct {
@@ -95,7 +99,7 @@ func (c *Compressor) Compress(head, body []byte) Value {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.written += v.Size()
+	c.read, c.written = c.read+len(head)+len(body), c.written+v.Size()
 	return v
 }
 
@@ -103,7 +107,8 @@ func join(head, body []byte) []byte {
 	return slices.Concat(binary.AppendUvarint(nil, uint64(len(head))), head, body)
 }
 
-// dictionaryFor starts with the first value as the dictionary. That one may be unlike the rest, so now and then it adds another.
+// dictionaryFor starts with the first value as the dictionary. That one may be unlike the rest, so now and then it adds another,
+// in place of the oldest if there is no room.
 func (c *Compressor) dictionaryFor(head, body []byte) (*dictionary, *s2.Dict) {
 	if c == nil || len(head)+len(body) < s2.MinDictSize {
 		return nil, nil
@@ -118,15 +123,30 @@ func (c *Compressor) dictionaryFor(head, body []byte) (*dictionary, *s2.Dict) {
 	// No value may fill the dictionary alone.
 	head = head[:min(len(head), maxDictionary/4)]
 	body = body[:min(len(body), maxDictionary/2-len(head))]
-	if size := len(content) + len(head) + len(body); d == nil || size <= maxDictionary && c.written >= growthFactor*size {
+	if size := len(content) + len(head) + len(body); d == nil || c.wantsSample(size) {
 		// S2 copies a dictionary that has no room for its 16 bytes of padding.
-		d = &dictionary{content: slices.Concat(content, head, body, make([]byte, 16))[:size]}
+		padded := slices.Concat(content[max(size-maxDictionary, 0):], head, body, make([]byte, 16))
+		d = &dictionary{content: padded[:min(size, maxDictionary)]}
 		d.decoder, encoder = s2.MakeDict(d.content, nil), nil
-		c.current, c.written = weak.Make(d), 0
+		c.current, c.read, c.written = weak.Make(d), 0, 0
 	}
 	if encoder == nil {
 		encoder = s2.MakeDict(d.content, nil)
 		c.encoder = weak.Make(encoder)
 	}
 	return d, encoder
+}
+
+// wantsSample is given the size that the dictionary would have. It needs c.mu.
+// A full one is renewed only when the values have changed: if it were at intervals, each value that is seldom written would keep its own.
+func (c *Compressor) wantsSample(size int) bool {
+	if c.written < growthFactor*min(size, maxDictionary) {
+		return false
+	}
+	ratio := float64(c.written) / float64(c.read)
+	wanted := size <= maxDictionary || ratio > maxDecay*c.best
+	if c.read, c.written = 0, 0; wanted || ratio < c.best {
+		c.best = ratio
+	}
+	return wanted
 }

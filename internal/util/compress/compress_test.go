@@ -50,6 +50,23 @@ func TestAFirstValueThatIsUnlikeTheRestDoesNotSpoilThem(t *testing.T) {
 	require.Less(t, values[300].Size(), 50)
 }
 
+func TestAFullDictionaryIsRenewedWhenTheValuesChange(t *testing.T) {
+	var c Compressor
+	var last Value
+	for shape := range byte(4) {
+		dictionaries := map[*dictionary]bool{}
+		for n := range 20_000 {
+			next := c.Compress(nil, slices.Concat(noise(shape, 1700), noise(byte(10+n%200), 300)))
+			runtime.KeepAlive(last) // Or the dictionary could go between two values.
+			if last = next; n >= 10_000 {
+				dictionaries[last.dictionary] = true
+			}
+		}
+		require.Less(t, last.Size(), 400, "shape %d", shape)
+		require.Len(t, dictionaries, 1, "while they stay alike, it must stay too")
+	}
+}
+
 func TestDictionariesCostLittleBesideTheirValues(t *testing.T) {
 	var c Compressor
 	dictionaries, written := map[*dictionary]bool{}, 0
