@@ -22,7 +22,15 @@ type indexer struct {
 
 type index struct {
 	valuesOf func(*object.Stored) []string
-	byValue  map[string]sets.Set[*object.Stored]
+	byValue  map[string]*bucket
+	// byObject spares decoding an old state for its values, which its function might not even give a second time.
+	byObject map[*object.Stored][]*bucket
+}
+
+// bucket has the objects with one value.
+type bucket struct {
+	value   string
+	objects sets.Set[*object.Stored]
 }
 
 func newIndexer() *indexer {
@@ -72,11 +80,8 @@ func (s *indexer) byIndex(name, value string) (objects []*object.Stored, exists 
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	ix, exists := s.indexes[name]
-	for obj := range ix.byValue[value] {
-		// An index function that gave other values the second time has left an old state behind.
-		if s.objects[obj.Key.Namespace][obj.Key.Name] == obj {
-			objects = append(objects, obj)
-		}
+	if b := ix.byValue[value]; b != nil {
+		objects = b.objects.UnsortedList()
 	}
 	return objects, exists
 }
@@ -86,7 +91,7 @@ func (s *indexer) addIndex(name string, valuesOf func(*object.Stored) []string) 
 	if _, taken := s.indexes[name]; taken {
 		return false
 	}
-	ix := index{valuesOf, map[string]sets.Set[*object.Stored]{}}
+	ix := index{valuesOf, map[string]*bucket{}, map[*object.Stored][]*bucket{}}
 	for _, obj := range s.list(metav1.NamespaceAll) {
 		ix.add(obj, valuesOf(obj))
 	}
@@ -98,14 +103,13 @@ func (s *indexer) addIndex(name string, valuesOf func(*object.Stored) []string) 
 
 // set stores obj under key, or deletes the key if obj is nil.
 func (s *indexer) set(key client.ObjectKey, obj *object.Stored) {
-	old := s.get(key)
-	before, after := s.valuesOf(old), s.valuesOf(obj)
+	old, values := s.get(key), s.valuesOf(obj)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for name, ix := range s.indexes {
-		ix.remove(old, before[name])
-		ix.add(obj, after[name])
+		ix.remove(old)
+		ix.add(obj, values[name])
 	}
 	switch byName := s.objects[key.Namespace]; {
 	case obj == nil:
@@ -133,17 +137,21 @@ func (s *indexer) valuesOf(obj *object.Stored) map[string][]string {
 
 func (ix index) add(obj *object.Stored, values []string) {
 	for _, value := range values {
-		if ix.byValue[value] == nil {
-			ix.byValue[value] = sets.New[*object.Stored]()
+		b := ix.byValue[value]
+		if b == nil {
+			b = &bucket{value, sets.New[*object.Stored]()}
+			ix.byValue[value] = b
 		}
-		ix.byValue[value].Insert(obj)
+		b.objects.Insert(obj)
+		ix.byObject[obj] = append(ix.byObject[obj], b)
 	}
 }
 
-func (ix index) remove(obj *object.Stored, values []string) {
-	for _, value := range values {
-		if ix.byValue[value].Delete(obj).Len() == 0 {
-			delete(ix.byValue, value)
+func (ix index) remove(obj *object.Stored) {
+	for _, b := range ix.byObject[obj] {
+		if b.objects.Delete(obj).Len() == 0 {
+			delete(ix.byValue, b.value)
 		}
 	}
+	delete(ix.byObject, obj)
 }
