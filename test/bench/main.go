@@ -135,7 +135,7 @@ func measure(ctx context.Context, r *runner, scenarios []scenario, outcome *repo
 	if err := harness.Build(ctx, r.binaries, subjectPackages); err != nil {
 		return err
 	}
-	r.env = os.Environ()
+	r.env = harness.Environment()
 	log.Print("starting the servers")
 	if r.servers, err = startServers(ctx); err != nil {
 		return err

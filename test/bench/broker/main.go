@@ -86,7 +86,7 @@ func run(ctx context.Context, opts options) error {
 
 // measure adds to outcome as results come, so that a failure does not lose the earlier ones.
 func measure(ctx context.Context, opts options, selected []scenario, outcome *report.Report) (err error) {
-	b := &bench{options: opts, env: os.Environ()}
+	b := &bench{options: opts, env: harness.Environment()}
 	if b.binaries, err = os.MkdirTemp("", "skein-bench"); err != nil {
 		return err
 	}

@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/skein/skein/internal/testenv"
@@ -83,4 +85,11 @@ func (p Process[Setup, Request, Reply]) reply() (reply Reply, err error) {
 		err = errors.New("the subject ended without a reply")
 	}
 	return reply, err
+}
+
+// Environment returns this process's, for a subject, which is measured with the garbage collector's defaults.
+func Environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		return strings.HasPrefix(setting, "GOGC=") || strings.HasPrefix(setting, "GOMEMLIMIT=")
+	})
 }
