@@ -14,13 +14,17 @@ import (
 	metascheme "k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
 	builtin "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/skein/skein/internal/kube/kind"
 )
+
+const metadataKind = "PartialObjectMetadata"
 
 // restClient is the ListerWatcher of a kind on an API server.
 type restClient struct {
@@ -58,8 +62,8 @@ func (c *Cache) listerWatcherFor(k kind.Kind, mapping *meta.RESTMapping) (Lister
 	return s, err
 }
 
-// request is for one of metadataKind's objects or lists, if only metadata is wanted.
-func (s restClient) request(namespace string, opts metav1.ListOptions, metadataKind string) *rest.Request {
+// request asks for an answer of the kind as, if only metadata is wanted.
+func (s restClient) request(namespace string, opts metav1.ListOptions, as string) *rest.Request {
 	request := s.client.Get().NamespaceIfScoped(namespace, namespace != "").Resource(s.resource).
 		SpecificallyVersionedParams(&opts, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 	switch s.format {
@@ -67,7 +71,7 @@ func (s restClient) request(namespace string, opts metav1.ListOptions, metadataK
 		request.SetHeader("Accept", runtime.ContentTypeJSON)
 	case metadataOnly:
 		request.SetHeader("Accept", fmt.Sprintf("%[1]s;as=%[3]s;g=meta.k8s.io;v=v1,%[2]s;as=%[3]s;g=meta.k8s.io;v=v1,%[2]s",
-			runtime.ContentTypeProtobuf, runtime.ContentTypeJSON, metadataKind))
+			runtime.ContentTypeProtobuf, runtime.ContentTypeJSON, as))
 	case builtIn:
 	}
 	return request
@@ -75,7 +79,7 @@ func (s restClient) request(namespace string, opts metav1.ListOptions, metadataK
 
 // List implements ListerWatcher.
 func (s restClient) List(ctx context.Context, namespace string, opts metav1.ListOptions, visit func(runtime.Object) error) (metav1.ListInterface, error) {
-	body, err := s.request(namespace, opts, metadataListKind).Stream(ctx)
+	body, err := open(ctx, s.request(namespace, opts, metadataKind+"List"))
 	if err != nil {
 		return nil, err
 	}
@@ -85,17 +89,27 @@ func (s restClient) List(ctx context.Context, namespace string, opts metav1.List
 
 // Watch implements ListerWatcher.
 func (s restClient) Watch(ctx context.Context, namespace string, opts metav1.ListOptions) (watch.Interface, error) {
-	request := s.request(namespace, opts, "PartialObjectMetadata")
+	request := s.request(namespace, opts, metadataKind)
 	if s.format != rawJSON {
 		return request.Watch(ctx)
 	}
 	// As in client-go, a watch does not count against a rate limit.
-	body, err := request.Throttle(nil).Stream(ctx)
+	body, err := open(ctx, request.Throttle(nil))
 	if err != nil {
 		return nil, err
 	}
 	reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
 	return watch.NewStreamWatcher(jsonEvents{json.NewDecoder(body), body}, reporter), nil
+}
+
+// open sends a request again if its connection breaks before the answer. client-go does that for other requests, but not for a stream.
+func open(ctx context.Context, request *rest.Request) (body io.ReadCloser, err error) {
+	broke := func(err error) bool { return utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err) }
+	err = retry.OnError(retry.DefaultRetry, broke, func() (err error) {
+		body, err = request.Stream(ctx)
+		return err
+	})
+	return body, err
 }
 
 // jsonEvents is a watch.Decoder.

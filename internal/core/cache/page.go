@@ -17,14 +17,11 @@ import (
 )
 
 // ErrNoList keeps a page that is not from an API server, such as a gateway's "{}", from being taken for an empty list.
-// Some aggregated APIs, such as metrics.k8s.io, have no resource versions. Their lists are known by their kind.
+// Some aggregated APIs, such as metrics.k8s.io, have no resource versions. Their lists are known by their kind and items.
 var ErrNoList = errors.New("the answer is not a Kubernetes list: it has no resource version")
 
-const (
-	metadataListKind = "PartialObjectMetadataList"
-	// protobufPrefix begins each of Kubernetes' answers in protobuf. A server that lacks protobuf for a kind answers in JSON.
-	protobufPrefix = "k8s\x00"
-)
+// protobufPrefix begins each of Kubernetes' answers in protobuf. A server that lacks protobuf for a kind answers in JSON.
+const protobufPrefix = "k8s\x00"
 
 // Field numbers in the envelope, which is a runtime.Unknown, and in the list inside it.
 const (
@@ -32,10 +29,14 @@ const (
 	metadataField, itemField = 1, 2
 )
 
-// readPage calls visit with each object of a list as it arrives, and returns the list's metadata.
+// readPage calls each with every object of a list as it arrives, and returns the list's metadata.
 // client-go would hold the whole page, as bytes and again as objects, and in a fleet many pages arrive at once.
-func readPage(body io.Reader, k kind.Kind, visit func(runtime.Object) error) (*metav1.List, error) {
-	page, in := &metav1.List{}, bufio.NewReader(body)
+func readPage(body io.Reader, k kind.Kind, each func(runtime.Object) error) (*metav1.List, error) {
+	page, in, empty := &metav1.List{}, bufio.NewReader(body), true
+	visit := func(obj runtime.Object) error {
+		empty = false
+		return each(obj)
+	}
 	prefix, err := in.Peek(len(protobufPrefix))
 	switch {
 	case string(prefix) == protobufPrefix:
@@ -51,7 +52,7 @@ func readPage(body io.Reader, k kind.Kind, visit func(runtime.Object) error) (*m
 		return nil, fmt.Errorf("reading the list: %w", io.ErrUnexpectedEOF)
 	case err != nil:
 		return nil, fmt.Errorf("reading the list: %w", err)
-	case page.ResourceVersion == "" && page.Kind != k.GVK.Kind+"List" && page.Kind != metadataListKind:
+	case page.ResourceVersion == "" && page.Kind != k.GVK.Kind+"List" && page.Kind != metadataKind+"List" && (empty || page.Kind == ""):
 		return nil, ErrNoList
 	}
 	return page, nil

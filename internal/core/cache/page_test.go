@@ -72,6 +72,9 @@ func TestOnlyAListIsTakenForOne(t *testing.T) {
 	for body, isList := range map[string]bool{
 		`{"items":null,"metadata":{"resourceVersion":"1"},"other":[{"items":[1]}]}`: true,
 		`{"kind":"ConfigMapList","items":[]}`:                                       true,
+		`{"kind":"List","items":[]}`:                                                false,
+		`{"kind":"List","items":[{}]}`:                                              true,
+		`{"items":[{}]}`:                                                            false,
 		`{"items":{},"metadata":{"resourceVersion":"1"}}`:                           false,
 		`{"kind":"Status","status":"Success"}`:                                      false,
 		`{}`:                                                                        false,

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -351,5 +352,19 @@ func TestProxyThatCutsEveryWatchCostsFewLists(t *testing.T) {
 			f.Interrupt(func() {})
 		}
 		assert.Equal(t, cache.Health{Synced: true, Live: true, Lists: 4}, s.health())
+	})
+}
+
+func TestAConnectionThatBreaksBeforeTheAnswerIsNoFailure(t *testing.T) {
+	onBothListPaths(t, func(t *testing.T, f *fixture) {
+		f.Put("ns/a", "1s")
+		var requests atomic.Int32
+		f.intercept = func(req *http.Request) (*http.Response, error) {
+			if strings.HasSuffix(req.URL.Path, "/widgets") && requests.Add(1)%2 == 1 {
+				return nil, syscall.ECONNRESET
+			}
+			return f.Server.RoundTrip(req)
+		}
+		require.NoError(t, f.get("ns", "a"))
 	})
 }

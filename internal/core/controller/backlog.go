@@ -23,8 +23,8 @@ const (
 	maxLine = 1000
 	// DefaultMaxBacklogBytes bounds the events that wait for one handler, on all clusters together.
 	DefaultMaxBacklogBytes = 32 << 20
-	// eventOverhead is about what an event takes besides its object.
-	eventOverhead = 256
+	// eventOverhead is about what an event takes besides its object's compressed bytes.
+	eventOverhead = 512
 )
 
 // Handler is called with one change that passed the predicates.

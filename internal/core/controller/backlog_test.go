@@ -60,7 +60,7 @@ func (b *testBacklog) put(name string) {
 	if change.Old != nil {
 		change.Type, metadata.UID = Update, change.Old.UID
 	}
-	change.Object = object.Whole(&corev1.ConfigMap{ObjectMeta: metadata, Data: map[string]string{"a": strings.Repeat("a", 700)}})
+	change.Object = object.Whole(&corev1.ConfigMap{ObjectMeta: metadata, Data: map[string]string{"a": strings.Repeat("a", 950-eventOverhead)}})
 	b.server[name] = change.Object
 	b.Observe(change)
 }
@@ -219,7 +219,7 @@ func TestOffersForManyObjectsStayWithinTheBudget(t *testing.T) {
 	b := newTestBacklog(t, &budget{max: 100_000})
 	accepted := 0
 	for n := range 1000 {
-		obj := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(n)}, Data: map[string]string{"a": strings.Repeat("a", 700)}}
+		obj := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(n)}, Data: map[string]string{"a": strings.Repeat("a", 950-eventOverhead)}}
 		if b.Offer(Change{Type: Generic, Object: object.Whole(obj), Passed: true}) == nil {
 			accepted++
 		}

@@ -33,8 +33,8 @@ const (
 )
 
 // Append adds the encoding of what pointer points to. It returns false for a value that might not come back equal: one with a function,
-// a channel, a private pointer, an interface that holds more than JSON, or a time with a zone of its own or a monotonic reading.
-// A protobuf message comes back as from proto.Clone.
+// a channel, a private pointer, an interface that holds more than JSON, or a time with a zone of its own.
+// A protobuf message comes back as from proto.Clone, and a time without its monotonic reading.
 func Append(to []byte, pointer reflect.Value) (encoded []byte, ok bool) {
 	e := encoder{buf: to}
 	e.value(pointer.Elem())
@@ -97,7 +97,7 @@ func (e *encoder) value(v reflect.Value) {
 func (e *encoder) structure(v reflect.Value) {
 	switch {
 	case is[time.Time](v):
-		e.time(*pointerTo[*time.Time](v))
+		e.time(pointerTo[*time.Time](v).Round(0))
 		return
 	case is[resource.Quantity](v):
 		// JSON shows a quantity as a string, so a search of the encoding must find that. String changes its receiver.

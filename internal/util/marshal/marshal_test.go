@@ -86,6 +86,8 @@ func TestWhatOtherEncodingsLoseComesBack(t *testing.T) {
 		map[string]any{"a": []any{nil, true, false, int64(math.MaxInt64), 1.0, "\xff", []any{}, []any(nil), map[string]any{}, map[string]any(nil)}},
 	}
 	require.Equal(t, value, roundTrip(t, value))
+	now := time.Now()
+	require.Equal(t, now.Round(0), *roundTrip(t, &now))
 }
 
 func TestProtobufMessagesComeBackWithOneofsAndUnknownFields(t *testing.T) {
@@ -119,7 +121,6 @@ func TestWhatCannotComeBackIsRefused(t *testing.T) {
 		"an interface":             reflect.ValueOf(&[]error{errors.New("a"), nil}),
 		"more than JSON":           reflect.ValueOf(&[]any{1, "a"}),
 		"a zone":                   reflect.ValueOf(new(time.Unix(1, 0).In(time.FixedZone("", 60)))),
-		"a monotonic reading":      reflect.ValueOf(new(time.Now())),
 		"a loop":                   reflect.ValueOf(loop),
 		"a message with bad UTF-8": reflect.ValueOf(&[]*wrapperspb.StringValue{{Value: "\xff"}, {}}),
 		"a dynamic message":        reflect.ValueOf(dynamicpb.NewMessage((&structpb.Value{}).ProtoReflect().Descriptor())),
