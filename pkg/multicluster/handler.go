@@ -29,8 +29,8 @@ type ClusterSetupHandler interface {
 	// SetUpCluster is like AddCluster, but an error or a panic shows in the status and is retried until it succeeds once.
 	// When an attempt fails, its ctx ends and whatever it added to mgr is stopped.
 	//
-	// A warm standby calls it too, to learn what to cache. What it adds to mgr starts once mgr.Elected() is closed, and any other work
-	// should wait for that. If it fails with [ErrStandby], it is called again then.
+	// A warm standby calls it too, to learn what to cache. The runnables and informers' event handlers that it adds start once the replica leads.
+	// Put any other work into a runnable, since waiting here holds up readiness. If it fails with [ErrStandby], it is called again on the leader.
 	SetUpCluster(ctx context.Context, cluster string, mgr manager.Manager) error
 }
 
@@ -103,6 +103,7 @@ func setUp(run *cluster.Run, h ClusterSetupHandler) (err error) {
 			cancel(fmt.Errorf("the set-up failed: %w", err))
 		}
 	}()
+	ctx = run.Connection.WithDeferral(ctx)
 	mgr := run.Connection.ManagerUntil(ctx)
 	if err := goroutine.Recover(func() error { return h.SetUpCluster(ctx, run.Connection.Cluster, mgr) }); err != nil {
 		return err

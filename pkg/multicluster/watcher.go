@@ -205,7 +205,8 @@ func (w *Watcher) start(ctx context.Context) (_ context.Context, stop func()) {
 // [ErrClusterNotOwned] for another replica's cluster, or with [ErrClusterNotConnected] until the cluster has answered once.
 // The manager lasts through outages.
 func (w *Watcher) Cluster(name string) (manager.Manager, error) {
-	return w.fleet.Manager(name)
+	mgr, err := w.fleet.Manager(name)
+	return cluster.DeferringManager(mgr), err
 }
 
 // Client returns a cluster's client, or the error that [Watcher.Cluster] gives. As in controller-runtime,

@@ -10,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/transport"
@@ -43,6 +44,21 @@ type Health struct {
 	Invalid error
 	// NeverRead is one of those that has no such state, and so is missing from the informer although it exists.
 	NeverRead *client.ObjectKey
+	// TakenOver is whether Informer.TakeOver has been called.
+	TakenOver bool
+
+	// cold is the result of Cold, if that differs. outdated is set in it, and names the namespaces whose objects are to be held back.
+	cold     *Health
+	outdated []string
+}
+
+// Cold returns the health of an informer that had started at the takeover, to which a namespace with outdated objects is unlisted.
+// Before a takeover it returns h or, for a standby, what a takeover at this moment would give.
+func (h Health) Cold(standby bool) Health {
+	if h.cold != nil && (standby || h.TakenOver) {
+		return *h.cold
+	}
+	return h
 }
 
 // Reason classifies the health. It is empty if nothing is wrong, and during an outage, which is the whole cluster's state.
@@ -89,6 +105,81 @@ type status struct {
 	namespaces []namespaceStore
 	// changed is closed when there is a newer status.
 	changed chan struct{}
+	// takeover is nil until TakeOver. The informer's lock guards its fields.
+	takeover *takeover
+}
+
+// takeover is an informer's progress since a standby became the leader.
+type takeover struct {
+	// outdated has the time of the takeover, for each namespace that has had neither an open watch nor a new list since.
+	outdated map[*pendingWrites]tick
+	synced   bool
+}
+
+// TakeOver calls Informer.TakeOver for each informer.
+func (c *Cache) TakeOver() {
+	for _, informer := range c.running() {
+		informer.TakeOver()
+	}
+}
+
+// TakeOver says that a standby now leads. Its objects may be older than what the last leader acted on, so reads and
+// event handlers get those of a namespace only once it has an open watch, or a list that began after this. Later calls do nothing.
+func (i *Informer) TakeOver() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.Health().TakenOver {
+		return
+	}
+	t := &takeover{outdated: map[*pendingWrites]tick{}}
+	for _, s := range i.namespaces {
+		if p := s.pending; !s.live {
+			p.mu.Lock()
+			t.outdated[p] = p.tick()
+			p.mu.Unlock()
+			p.wake.Raise()
+		}
+	}
+	i.publishWith(t)
+}
+
+// isOutdated needs the informer's lock. With a nil t, it answers for a takeover at this moment.
+func (t *takeover) isOutdated(s *namespaceStore) bool {
+	if t == nil {
+		return !s.live
+	}
+	p := s.pending
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.live || p.listed > t.outdated[p] {
+		delete(t.outdated, p)
+	}
+	return t.outdated[p] != 0
+}
+
+// setCold works out the result of Cold. After a takeover, it also has reads wait for the outdated namespaces.
+func (s *status) setCold() {
+	cold, waiting := s.Health, false
+	cold.Unlisted = nil
+	for n := range s.namespaces {
+		if each := &s.namespaces[n]; s.takeover.isOutdated(each) {
+			cold.Unlisted, cold.Listing = append(cold.Unlisted, each.name), cold.Listing || each.err == nil
+			waiting = waiting || !apierrors.IsForbidden(each.err)
+			each.listed = each.listed && !s.TakenOver
+		}
+	}
+	if len(cold.Unlisted) == 0 {
+		return
+	}
+	cold.Synced, cold.outdated = s.Synced && !waiting && len(cold.Unlisted) < len(s.namespaces), cold.Unlisted
+	if t := s.takeover; t != nil {
+		t.synced = t.synced || cold.Synced
+		cold.Synced = t.synced
+	}
+	if !cold.Synced {
+		cold.Unlisted, cold.outdated = nil, []string{metav1.NamespaceAll}
+	}
+	s.cold = &cold
 }
 
 // Health returns how the informer is doing.
@@ -122,8 +213,10 @@ func (i *Informer) report(ctx context.Context, namespaces []*namespaceStore, liv
 }
 
 // publish tells reads, listeners and the cluster's status of the present health. It needs i.mu.
-func (i *Informer) publish() {
-	now := &status{Health: Health{Live: true, Lists: i.lists}, changed: make(chan struct{})}
+func (i *Informer) publish() { i.publishWith(i.status.Load().takeover) }
+
+func (i *Informer) publishWith(t *takeover) {
+	now := &status{Health: Health{Live: true, Lists: i.lists, TakenOver: t != nil}, changed: make(chan struct{}), takeover: t}
 	var waiting bool
 	for _, s := range i.namespaces {
 		now.namespaces = append(now.namespaces, *s)
@@ -141,6 +234,7 @@ func (i *Informer) publish() {
 		now.Unlisted = nil
 	}
 	now.NeverRead, now.Invalid = i.describeInvalid()
+	now.setCold()
 	previous := i.status.Swap(now)
 	if now.Synced {
 		i.synced.Set()

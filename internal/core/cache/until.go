@@ -20,6 +20,12 @@ func Until(ctx context.Context, c ctrlcache.Cache) ctrlcache.Cache { return cach
 // userKey has, in the context of GetInformer, the context for which the informer is kept.
 type userKey struct{}
 
+// UntilOf returns the context that was given to Until, if ctx is that of a GetInformer through its view, or else nil.
+func UntilOf(ctx context.Context) context.Context {
+	until, _ := ctx.Value(userKey{}).(context.Context)
+	return until
+}
+
 type cacheUntil struct {
 	ctrlcache.Cache
 	ctx context.Context

@@ -21,6 +21,13 @@ func (f *Fleet) StandBy() { f.elected = make(chan struct{}) }
 
 // Lead ends the standby. Call it once.
 func (f *Fleet) Lead() {
+	for _, name := range f.Names() {
+		if m := f.Member(name); m != nil {
+			if c := m.connection.Load(); c != nil && c.cache != nil {
+				c.cache.TakeOver()
+			}
+		}
+	}
 	close(f.elected)
 	for _, name := range f.Names() {
 		f.notify(name) // A set-up that failed need not wait out its backoff.

@@ -34,11 +34,14 @@ type registration struct {
 	// delivering keeps the informer's events behind those of activate.
 	delivering sync.Mutex
 
+	// standby is whether it began on one.
+	standby bool
+	// informer is nil for one of controller-runtime's.
+	informer *cache.Informer
+
 	mu      sync.Mutex
 	state   State
 	started bool
-	// unconfirmed is set from a start on a standby until the watch is seen to work on the leader.
-	unconfirmed bool
 }
 
 // awaitSync starts the events, and returns true once the first list has been passed on, or false if the run ends first.
@@ -50,10 +53,9 @@ func (reg *registration) awaitSync(known []*object.Stored) bool {
 		reg.source.handle(ctx, event)
 	}
 	own, isOwn := reg.run.Connection.Manager.GetCache().(*cache.Cache)
-	var informer *cache.Informer
 	err := workqueue.Retry(ctx, workqueue.Backoff{Min: cache.MinRetry, Max: cache.MaxRetry}, nil, func(ctx context.Context) (err error) {
 		if isOwn {
-			informer, err = own.Subscribe(ctx, config.Kind, cache.EventHandler{Known: known, OnEvent: onEvent, OnHealth: reg.setHealth})
+			reg.informer, err = own.Subscribe(ctx, config.Kind, reg.holdingBack(known, onEvent))
 		} else {
 			err = reg.syncWithControllerRuntime(ctx, onEvent)
 		}
@@ -71,7 +73,7 @@ func (reg *registration) awaitSync(known []*object.Stored) bool {
 		return false
 	}
 	if isOwn && config.FindNamespaces {
-		found := informer.FindNamespaces(ctx)
+		found := reg.informer.FindNamespaces(ctx)
 		reg.update(func() { reg.state.Namespaces = found })
 	}
 	return true
@@ -137,16 +139,13 @@ func (reg *registration) update(change func()) {
 	if reg.run.Context.Err() != nil {
 		return
 	}
-	failedBefore := !reg.started || reg.state.Err != nil
 	change()
 	reg.updated.Raise()
 	state := reg.state
-	if !failedBefore && !reg.source.fleet.Standby() {
-		reg.unconfirmed = false
-	}
 	// The last leader may have seen newer objects. What it made of those must not be pruned for their absence here.
-	state.Synced = reg.started && (!reg.unconfirmed || state.Err == nil)
-	reg.tell(state)
+	cold := State{state.Cold(reg.standby), state.Namespaces}
+	cold.Synced = cold.Synced && reg.started
+	reg.tell(cold)
 
 	reason, message := state.Reason(), state.Message(reg.source.config.Kind)
 	working, current := reg.started && (state.Live || len(state.Unlisted) > 0), reg.started && state.Live
@@ -172,6 +171,9 @@ func (reg *registration) close() {
 	reg.mu.Lock()
 	reg.tell(State{})
 	reg.mu.Unlock()
+	if s := reg.source; s.fleet.Standby() || s.isPassive() {
+		s.withdraw(context.WithoutCancel(reg.run.Context), func(cache.Event) bool { return true })
+	}
 	if reg.unregister == nil {
 		return
 	}

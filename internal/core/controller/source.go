@@ -42,9 +42,11 @@ func newSource(config *Config, f *cluster.Fleet, cluster string) *source {
 	return &source{config: config, fleet: f, cluster: cluster, known: object.NewTree[struct{}]()}
 }
 
-// Start implements cluster.Subscriber. It returns when the kind has synced, however long that takes.
+// Start implements cluster.Subscriber. It returns when the kind has synced and the replica leads, however long that takes.
 func (s *source) Start(run *cluster.Run) error {
-	s.start(run, func(*registration) {})
+	if reg := s.start(run, func(*registration) {}); reg != nil && reg.standby {
+		reg.awaitTakeover()
+	}
 	return nil
 }
 
@@ -55,7 +57,7 @@ func (s *source) start(run *cluster.Run, synced func(*registration)) *registrati
 	s.mu.Unlock()
 	reg := &registration{
 		source: s, run: run, series: s.fleet.Metrics.Loop(s.cluster, run.Name),
-		synced: make(chan struct{}), updated: goroutine.NewSignal(), unconfirmed: s.fleet.Standby(),
+		synced: make(chan struct{}), updated: goroutine.NewSignal(), standby: s.fleet.Standby(),
 	}
 	s.registration.Store(reg)
 	if !reg.awaitSync(known) {

@@ -1,12 +1,13 @@
 package controller
 
 import (
+	"context"
+	"slices"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/cache"
-	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/object"
 )
 
@@ -18,14 +19,54 @@ import (
 // replayInterval is how often a request checks whether its object has been replayed.
 const replayInterval = 50 * time.Millisecond
 
-// awaitTakeover returns true once the replica leads and the watch works, or false if the run ends first.
+// holdingBack returns a handler that keeps outdated objects from the source, so that it has none when the replica comes to lead.
+func (reg *registration) holdingBack(known []*object.Stored, onEvent func(cache.Event)) cache.EventHandler {
+	ctx, holdback := reg.run.Context, cache.NewHoldback()
+	return cache.EventHandler{
+		Known: known,
+		OnEvent: func(event cache.Event) {
+			if !holdback.Hold(event) {
+				onEvent(event)
+			}
+		},
+		// In this order, a namespace is never reported as listed while some of its objects are held.
+		OnHealth: func(health cache.Health) {
+			changed := holdback.Release(ctx, health.Cold(reg.standby), onEvent)
+			reg.setHealth(health)
+			if changed && reg.standby && !health.TakenOver {
+				reg.source.withdraw(ctx, holdback.Hold)
+			}
+		},
+	}
+}
+
+// withdraw takes back the objects that hold accepts. No predicate or hook hears of it.
+func (s *source) withdraw(ctx context.Context, hold func(cache.Event) bool) {
+	s.mu.Lock()
+	known := slices.Collect(s.known.Objects)
+	s.mu.Unlock()
+	for _, obj := range known {
+		if hold(cache.Event{New: obj}) {
+			s.commit(ctx, Change{Type: Delete, Object: obj})
+		}
+	}
+}
+
+// awaitTakeover returns true once the replica leads and an informer that had started then would have synced, or false if the run ends first.
 func (reg *registration) awaitTakeover() bool {
 	ctx := reg.run.Context
-	for reg.source.fleet.AwaitElected(ctx) == nil {
+	if reg.source.fleet.AwaitElected(ctx) != nil {
+		return false
+	}
+	if reg.informer == nil {
+		return true // controller-runtime's informers do not tell how their watches are doing.
+	}
+	reg.informer.TakeOver()
+	for ctx.Err() == nil {
 		reg.mu.Lock()
 		health := reg.state.Health
 		reg.mu.Unlock()
-		if cluster.TakeoverErr(health) == nil {
+		if health.TakenOver && health.Cold(true).Synced {
 			return true
 		}
 		select {

@@ -89,14 +89,14 @@ func TestNewLeaderPrunesNothingByAnOutdatedCache(t *testing.T) {
 
 	// The leader still reaches east, and makes an output of an object that the standby has not seen.
 	r.east.Cut()
-	standby.awaitSnapshot(builder, "east/old=1", "east is missing")
+	standby.awaitSnapshot(builder, "east is missing")
 	r.put(r.east, "new", "1")
 	_, err := r.output(r.configMap("", "east-new", "1"), r.configMap("", "east-old", "1")).
 		ApplyLocalCluster(r.ctx, skoutput.NewLocalApplier(hub.Client()), skoutput.OutputOpts{Inputs: []skoutput.Input{skoutput.NoInput{}}})
 	r.must(err)
 
 	holder.stop()
-	standby.awaitNotes("[east west] [east/old=1 east is missing] held 1")
+	standby.awaitNotes("[east west] [east is missing] held 2")
 	assert.Equal(t, []string{"east-new=1", "east-old=1"}, r.values(hub))
 	r.east.Heal()
 	standby.awaitNotes("[east west] [east/new=1 east/old=1] held 0")

@@ -20,13 +20,16 @@ import (
 	"k8s.io/client-go/kubernetes"
 	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/skein/skein/pkg/events"
 	"github.com/skein/skein/pkg/fleettest"
@@ -299,6 +302,56 @@ func TestStandbyWarmsPlainControllersUp(t *testing.T) {
 	assert.Empty(t, s.about("gone"))
 	assert.Equal(t, maps, slices.DeleteFunc(s.lists("configmaps"), func(line string) bool { return strings.HasPrefix(line, http.MethodPost) }))
 	assert.Equal(t, secrets, s.lists("secrets"))
+}
+
+func TestStandbyDefersInformersEventHandlers(t *testing.T) {
+	t.Parallel()
+	leader := leading(t)
+	s := leader.standby(func(s *setup) {
+		s.watcher.ReadyTimeout = time.Hour
+		s.hub.Cache.DefaultNamespaces = map[string]ctrlcache.Config{s.fleet.Namespace: {}}
+	})
+	noting := func(name string) toolscache.ResourceEventHandler {
+		return toolscache.ResourceEventHandlerFuncs{AddFunc: func(any) { s.note("%s", name) }}
+	}
+	add := func(ctx context.Context, c ctrlcache.Cache, name string) error {
+		informer, err := c.GetInformer(ctx, &corev1.ConfigMap{})
+		if err == nil {
+			_, err = informer.AddEventHandler(noting(name))
+		}
+		return err
+	}
+	s.must(s.watcher.RegisterClusterSetup("handlers", multicluster.ClusterSetupFunc(func(ctx context.Context, _ string, mgr manager.Manager) error {
+		informer, err := mgr.GetCache().GetInformerForKind(s.ctx, corev1.SchemeGroupVersion.WithKind("ConfigMap"))
+		if err != nil {
+			return err
+		}
+		_, withOptions := informer.AddEventHandlerWithOptions(noting("options"), toolscache.HandlerOptions{})
+		_, withPeriod := informer.AddEventHandlerWithResyncPeriod(noting("period"), time.Hour)
+		mapped := &source.Informer{Informer: informer, Handler: handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []ctrl.Request {
+			s.note("map")
+			return nil
+		})}
+		return errors.Join(
+			withOptions, withPeriod, add(ctx, mgr.GetCache(), "member"), add(ctx, multicluster.CacheUntil(ctx, s.hub.GetCache()), "hub"),
+			ctrl.NewControllerManagedBy(mgr).Named("mapped").WatchesRawSource(mapped).Complete(ctrlreconcile.Func(nil)),
+			mgr.Add(everywhere{func(ctx context.Context) error { return add(ctx, mgr.GetCache(), "everywhere") }}),
+		)
+	})))
+	s.put(s.east, "a", "1")
+	s.put(s.fleet.Hub, "a", "1")
+	s.start()
+	s.awaitReadyStandby()
+	s.awaitSynced("east")
+	east, err := s.watcher.Cluster("east")
+	s.must(err)
+	s.must(add(s.ctx, east.GetCache(), "outside"))
+	s.await("everywhere")
+	s.put(s.east, "b", "1")
+	s.awaitExactly("", "everywhere", "everywhere")
+
+	leader.stop()
+	s.await("options", "period", "map", "member", "hub", "outside")
 }
 
 func TestStandbyLeavesARemovalToTheLeader(t *testing.T) {
