@@ -46,6 +46,8 @@ type Options struct {
 	// Report is given the problem of an informer that has no subscriber to report it, and an empty reason when that is over.
 	// It must not block, or call the cache.
 	Report func(source, reason, message string)
+	// RequestProbe is called while a read has long been waiting for a write, since only a probe can tell that there is an outage. It must not block.
+	RequestProbe func()
 	// Stop ends the context that New was given. Start calls it when its own context ends.
 	Stop func()
 }

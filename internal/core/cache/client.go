@@ -5,7 +5,11 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
@@ -53,7 +57,7 @@ func (c trackingClient) targetOf(obj client.Object, verb verb) target {
 	if err != nil {
 		return target{}
 	}
-	return target{gvk, client.ObjectKeyFromObject(obj), verb}
+	return target{gvk: gvk, key: client.ObjectKeyFromObject(obj), verb: verb, uid: obj.GetUID()}
 }
 
 // generatedConfiguration is what controller-runtime requires of an apply configuration that is not unstructured.
@@ -70,7 +74,7 @@ func (c trackingClient) targetOfApply(configuration runtime.ApplyConfiguration) 
 		return c.targetOf(obj, verbWrite)
 	case generatedConfiguration:
 		gvk := schema.FromAPIVersionAndKind(ptr.Deref(obj.GetAPIVersion(), ""), ptr.Deref(obj.GetKind(), ""))
-		return target{gvk, client.ObjectKey{Namespace: ptr.Deref(obj.GetNamespace(), ""), Name: ptr.Deref(obj.GetName(), "")}, verbWrite}
+		return target{gvk: gvk, key: client.ObjectKey{Namespace: ptr.Deref(obj.GetNamespace(), ""), Name: ptr.Deref(obj.GetName(), "")}, verb: verbWrite}
 	default:
 		return target{}
 	}
@@ -78,7 +82,7 @@ func (c trackingClient) targetOfApply(configuration runtime.ApplyConfiguration) 
 
 func (c trackingClient) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
 	o := (&client.CreateOptions{}).ApplyOptions(opts)
-	return c.send(ctx, c.targetOf(obj, verbWrite), o.DryRun, o.DisableReadYourWritesConsistency, func(ctx context.Context) error {
+	return c.send(ctx, c.targetOf(obj, verbCreate), o.DryRun, o.DisableReadYourWritesConsistency, func(ctx context.Context) error {
 		return c.Client.Create(ctx, obj, opts...)
 	})
 }
@@ -134,8 +138,19 @@ type trackingSubresource struct {
 }
 
 func (s trackingSubresource) Create(ctx context.Context, obj, body client.Object, opts ...client.SubResourceCreateOption) error {
-	o := (&client.SubResourceCreateOptions{}).ApplyOptions(opts)
-	return s.parent.send(ctx, s.parent.targetOf(obj, verbAction), o.DryRun, o.DisableReadYourWritesConsistency, func(ctx context.Context) error {
+	o, to := (&client.SubResourceCreateOptions{}).ApplyOptions(opts), s.parent.targetOf(obj, verbAction)
+	dryRun := o.DryRun
+	switch body := body.(type) {
+	case *corev1.Binding:
+		to.verb, to.uid = verbBind, cmp.Or(body.UID, to.uid)
+	case *policyv1.Eviction:
+		options := ptr.Deref(body.DeleteOptions, metav1.DeleteOptions{})
+		to.verb, to.gracePeriod, dryRun = verbEvict, options.GracePeriodSeconds, slices.Concat(dryRun, options.DryRun)
+		if options.Preconditions != nil {
+			to.uid = ptr.Deref(options.Preconditions.UID, to.uid)
+		}
+	}
+	return s.parent.send(ctx, to, dryRun, o.DisableReadYourWritesConsistency, func(ctx context.Context) error {
 		return s.SubResourceClient.Create(ctx, obj, body, opts...)
 	})
 }

@@ -5,6 +5,9 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -35,6 +38,8 @@ const (
 	effectAbsent
 	// effectDeleting means that it is gone or terminating.
 	effectDeleting
+	// effectBound means that it is a Pod that has a node.
+	effectBound
 )
 
 // write is a write that the server has accepted. Its version is empty if no event will have it.
@@ -43,10 +48,21 @@ type write struct {
 	effect effect
 	// reused is true if the store has another state under the same version.
 	reused bool
+	// created is true for a create. Any other write may have changed nothing, and then its version is older than the write.
+	created bool
+	// maybeOutOfScope is true for a delete that may have no event.
+	maybeOutOfScope bool
+	// hasFinalizers is true for a delete that has left its object in place.
+	hasFinalizers bool
+	// gracePeriod, if set, is the longest with which a terminating object shows the write.
+	gracePeriod *int64
 
 	began, ended tick
-	due          time.Time
-	// held is whether the store has had the object since the write began.
+	// Reads that begin after since must show the write. It is ended, or earlier if the write also stands for earlier ones.
+	since tick
+	// due is when reads stop waiting for the event.
+	due time.Time
+	// held is whether the store has had the object since the write began. A state that had the write's effect beforehand does not count.
 	held bool
 }
 
@@ -55,8 +71,10 @@ type tick int64
 
 // request collects the changes that the store takes while a request is under way, since a write's event often comes before its reply.
 type request struct {
-	name    string // empty for any
-	began   tick
+	name  string // empty for any
+	began tick
+	// uid is the last that the process knew under that name when the request began, if any.
+	uid     types.UID
 	changes map[client.ObjectKey][]Identity
 }
 
@@ -66,6 +84,8 @@ type pendingObject struct {
 	// fetched, if set, is what the server had at fetchedAt. Reads get it in place of the store's state, until that changes.
 	fetched   *item
 	fetchedAt tick
+	// lastFetch is the latest request for the object, unless that has failed.
+	lastFetch *fetch
 }
 
 // pendingWrites are this process's writes that one reflector has yet to bring to the store.
@@ -82,14 +102,20 @@ type pendingWrites struct {
 	requests []*request
 	objects  map[client.ObjectKey]*pendingObject
 	added    int
-	swept    tick
+	// The watch is past each write that ended before passed, which is when a create began whose event has come.
+	passed tick
+	// lastVersion is that of the store's last change, which came at lastChange.
+	lastVersion string
+	lastChange  tick
 	// changed, if a read has asked for it, is closed when that read should look again.
 	changed chan struct{}
 
 	// A list shows each write that ended before it began. These are when the latest one began, the latest that was stored,
-	// and the latest that failed. Reads wait for one that began after needed.
-	listing, listed, failed, needed tick
-	failure                         error
+	// and the latest that failed.
+	listing, listed, failed tick
+	failure                 error
+	// Every read waits for a list that began after needed, since writes from before then are not in objects. Some read waits for one after wanted.
+	needed, wanted tick
 }
 
 func (p *pendingWrites) tick() tick {
@@ -105,10 +131,19 @@ func (p *pendingWrites) broadcast() {
 }
 
 // begin is called before a request is sent, and end when its result has been added.
-func (p *pendingWrites) begin(name string) *request {
+func (p *pendingWrites) begin(key client.ObjectKey) *request {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	req := &request{name: name, began: p.tick(), changes: map[client.ObjectKey][]Identity{}}
+	return p.beginLocked(key)
+}
+
+func (p *pendingWrites) beginLocked(key client.ObjectKey) *request {
+	req := &request{name: key.Name, began: p.tick(), changes: map[client.ObjectKey][]Identity{}}
+	if o := p.objects[key]; o != nil {
+		req.uid = o.writes[len(o.writes)-1].UID
+	} else if current := p.store.get(key); current != nil {
+		req.uid = current.UID
+	}
 	p.requests = append(p.requests, req)
 	return req
 }
@@ -132,10 +167,11 @@ func (p *pendingWrites) add(req *request, w write) {
 	defer p.mu.Unlock()
 	w.ended, w.due = p.tick(), time.Now()
 	switch {
-	case w.effect != effectUnknown:
-		w.due = w.due.Add(watchGrace)
-	case w.Version != "":
+	case w.effect == effectUnknown && w.Version == "": // No event can be told to be this write's.
+	case w.effect == effectUnknown, w.maybeOutOfScope:
 		w.due = w.due.Add(shortWatchGrace)
+	default:
+		w.due = w.due.Add(watchGrace)
 	}
 	p.insert(req, w)
 }
@@ -146,7 +182,7 @@ func (p *pendingWrites) addFetched(req *request, it item, reused bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	o := p.objects[it.Key]
-	if o == nil {
+	if o == nil || req.began < p.listed {
 		return
 	}
 	w := write{Identity: it.Identity, effect: effectPresent, reused: reused, ended: req.began}
@@ -174,13 +210,15 @@ func (p *pendingWrites) insert(req *request, w write) {
 		p.objects[w.Key] = &pendingObject{}
 	}
 	o, current := p.objects[w.Key], p.store.get(w.Key)
-	// An object that is terminating with no event since the delete is so from before a restore.
-	w.began, w.held = req.began, current != nil && current.UID == w.UID && (w.effect != effectDeleting || !current.Deleting)
+	w.began, w.since = req.began, w.ended
+	// An object that is terminating or bound with no event since the request is so from an earlier one, or from before a restore.
+	w.held = current != nil && current.UID == w.UID && (w.effect != effectDeleting || !current.Deleting) && !w.hasEffect(current)
 	arrived := holds(current, w.Identity) && !w.reused
 	for _, change := range req.changes[w.Key] {
 		arrived = w.observe(change) || arrived
 	}
 	if arrived {
+		p.noteArrival(&w)
 		o.dropBefore(w.began)
 	} else {
 		o.writes = append(o.writes, &w)
@@ -188,6 +226,13 @@ func (p *pendingWrites) insert(req *request, w write) {
 	p.settle(w.Key, o)
 	if p.added++; p.added%sweepEvery == 0 {
 		p.sweep()
+	}
+}
+
+// noteArrival needs p.mu, and is for a write that the store has taken.
+func (p *pendingWrites) noteArrival(w *write) {
+	if w.created {
+		p.passed = max(p.passed, w.began)
 	}
 }
 
@@ -201,23 +246,46 @@ func (w *write) observe(change Identity) bool {
 	return w.Version != "" && (change == w.Identity || content.CompareVersions(change.Version, w.Version) > 0)
 }
 
-// deletedIn reports whether the store has taken a delete that has no version. With selectors, an object that the store
-// has lost may only have left them for a while, so the delete stays pending as one outside the scope does.
-func (w *write) deletedIn(current *object.Stored, selective bool) bool {
+// shownBy reports whether the store has taken a delete, an eviction or a binding, which have no version. With selectors, an object
+// that the store has lost may only have left them for a while, so the write stays pending.
+func (w *write) shownBy(current *object.Stored, selective bool) bool {
 	switch {
-	case w.Version != "" || !w.held || w.effect != effectAbsent && w.effect != effectDeleting:
+	case w.Version != "" || !w.held || w.effect == effectUnknown || w.effect == effectPresent:
 		return false
 	case current == nil:
-		w.effect = effectAbsent
+		if !w.hasFinalizers {
+			w.effect = effectAbsent
+		}
 		return !selective
-	case current.UID != w.UID:
-		return true
-	case w.effect != effectDeleting || !current.Deleting:
-		return false
 	default:
-		// A Pod that goes at once is first marked with a grace period of 0.
+		return current.UID != w.UID || w.hasEffect(current)
+	}
+}
+
+// hasEffect reports whether an object is terminating or bound, as the write has left it.
+func (w *write) hasEffect(current *object.Stored) bool {
+	switch {
+	case w.effect == effectDeleting && current.Deleting:
 		obj := current.Shared()
-		return len(obj.GetFinalizers()) > 0 || ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0) > 0
+		grace := ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0)
+		// A Pod that goes at once is first marked with a grace period of 0.
+		return (len(obj.GetFinalizers()) > 0 || grace > 0) && grace <= ptr.Deref(w.gracePeriod, grace)
+	case w.effect == effectBound:
+		return hasNode(current.Shared())
+	default:
+		return false
+	}
+}
+
+func hasNode(obj client.Object) bool {
+	switch pod := obj.(type) {
+	case *corev1.Pod:
+		return pod.Spec.NodeName != ""
+	case *unstructured.Unstructured:
+		node, _, err := unstructured.NestedString(pod.Object, "spec", "nodeName")
+		return err == nil && node != ""
+	default:
+		return false
 	}
 }
 
@@ -232,7 +300,7 @@ func (o *pendingObject) dropBefore(began tick) {
 // settle needs p.mu, and follows each change to an object or its pending writes.
 func (p *pendingWrites) settle(key client.ObjectKey, o *pendingObject) {
 	current := p.store.get(key)
-	o.writes = slices.DeleteFunc(o.writes, func(w *write) bool { return w.deletedIn(current, p.selective) })
+	o.writes = slices.DeleteFunc(o.writes, func(w *write) bool { return w.shownBy(current, p.selective) })
 	if len(o.writes) == 0 {
 		delete(p.objects, key)
 	}
@@ -246,6 +314,7 @@ func (p *pendingWrites) settle(key client.ObjectKey, o *pendingObject) {
 func (p *pendingWrites) observe(change Identity) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.lastVersion, p.lastChange = change.Version, p.tick()
 	for _, req := range p.requests {
 		if req.name == "" || req.name == change.Key.Name {
 			req.changes[change.Key] = append(req.changes[change.Key], change)
@@ -259,6 +328,7 @@ func (p *pendingWrites) observe(change Identity) {
 	o.writes = slices.DeleteFunc(o.writes, func(w *write) bool {
 		arrived := w.observe(change)
 		if arrived {
+			p.noteArrival(w)
 			newest = max(newest, w.began)
 		}
 		return arrived
@@ -268,27 +338,60 @@ func (p *pendingWrites) observe(change Identity) {
 	p.settle(change.Key, o)
 }
 
-// sweep needs p.mu, and bounds the pending writes. One outside the scope has no event. It is kept from one sweep to the next,
-// in case the watch is still to bring an earlier state of its object.
+// sweep needs p.mu, and bounds the pending writes.
 func (p *pendingWrites) sweep() {
 	var count int
 	for key, o := range p.objects {
-		for len(o.writes) > 0 && o.writes[0].effect == effectAbsent && o.writes[0].ended < p.swept && p.store.get(key) == nil {
-			o.writes = o.writes[1:]
+		if p.store.get(key) == nil {
+			p.sweepAbsent(o)
 		}
 		p.settle(key, o)
 		count += len(o.writes)
 	}
-	if p.swept = p.tick(); count > maxPending && count > maxPending+p.store.size() {
-		p.objects, p.needed = nil, p.swept
+	if count > maxPending && count > maxPending+p.store.size() {
+		p.objects, p.needed = nil, p.tick()
 	}
 }
 
-// requireList has reads wait for a new list.
+// sweepAbsent is for an object that the store lacks. A write that has left it absent may have no event, but must be kept while
+// the watch may still bring an earlier state. The last such write can stand for those before it.
+func (p *pendingWrites) sweepAbsent(o *pendingObject) {
+	last := o.writes[len(o.writes)-1]
+	o.writes = slices.DeleteFunc(o.writes, func(w *write) bool {
+		switch {
+		case w.effect != effectAbsent:
+			return false
+		case w.ended < p.passed, w.began < p.lastChange && content.CompareVersions(p.lastVersion, w.Version) > 0:
+			return true
+		case last.effect == effectAbsent && w.ended < last.began:
+			last.since = min(last.since, w.since)
+			return true
+		default:
+			return false
+		}
+	})
+}
+
+// requireList has every read wait for a new list. It is for a write whose objects are not known.
 func (p *pendingWrites) requireList() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.needed = p.tick()
+}
+
+// askForList sees to a list that begins after the given tick. It returns the error of one that began after asOf and failed.
+func (p *pendingWrites) askForList(after, asOf tick) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.wanted = max(p.wanted, after)
+	if p.listing < after {
+		p.relist.Raise()
+	}
+	p.wake.Raise()
+	if p.failed > asOf {
+		return p.failure
+	}
+	return nil
 }
 
 // beforeList reports whether reads need the list that is about to start.
@@ -300,7 +403,7 @@ func (p *pendingWrites) beforeList() (needed bool) {
 	default:
 	}
 	p.listing = p.tick()
-	return p.needed > p.listed
+	return max(p.needed, p.wanted) > p.listed
 }
 
 // afterList is called when the store has taken that list.

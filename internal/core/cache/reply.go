@@ -17,6 +17,7 @@ import (
 type reply struct {
 	accepted bool
 	body     bytes.Buffer
+	decoded  map[string]any
 }
 
 // replyKey has, in a request's context, the reply to fill.
@@ -89,6 +90,26 @@ func (r *reply) jsonMetadata(isList bool) (m replyMetadata, err error) {
 		err = json.Unmarshal(r.body.Bytes(), &m)
 	}
 	return m, err
+}
+
+// content returns the whole reply, which is empty if it cannot be read.
+func (r *reply) content() map[string]any {
+	if r.decoded == nil {
+		if encoded, err := r.asJSON(); err != nil || json.Unmarshal(encoded, &r.decoded) != nil {
+			r.decoded = map[string]any{}
+		}
+	}
+	return r.decoded
+}
+
+// item returns one item of a list, or nil if it cannot be read.
+func (r *reply) item(n int) map[string]any {
+	if items, ok := r.content()["items"].([]any); ok && n < len(items) {
+		if item, ok := items[n].(map[string]any); ok {
+			return item
+		}
+	}
+	return nil
 }
 
 // asJSON returns the whole reply.

@@ -37,6 +37,8 @@ type fixture struct {
 	reports  sync.Mutex
 	problems map[string]string
 	count    int
+	// onProbe, if set before the first request, is the cache's RequestProbe.
+	onProbe func()
 }
 
 // onBothListPaths runs test on synctest's clock, with streaming lists and with plain ones.
@@ -63,6 +65,11 @@ func newFixture(t *testing.T) *fixture {
 	f.cache, err = cache.New(t.Context(), config, cache.Options{
 		Cluster: "east", Scheme: scheme, Mapper: mapper, HTTPClient: httpClient, ReadTimeout: 20 * time.Second,
 		Settings: func(kind.Kind) cache.Settings { return f.settings },
+		RequestProbe: func() {
+			if f.onProbe != nil {
+				f.onProbe()
+			}
+		},
 		Count: func(_ kind.Kind, change int) {
 			f.reports.Lock()
 			defer f.reports.Unlock()

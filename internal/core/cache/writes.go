@@ -2,7 +2,6 @@ package cache
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/object"
@@ -27,15 +27,22 @@ type target struct {
 	gvk  schema.GroupVersionKind
 	key  client.ObjectKey
 	verb verb
+	// uid is that of the caller's object, if it has one.
+	uid types.UID
+	// gracePeriod is what an eviction asks for, if anything.
+	gracePeriod *int64
 }
 
 type verb int
 
 const (
 	verbWrite verb = iota
+	verbCreate
 	verbDelete
 	verbDeleteAll
-	// verbAction is a create on a subresource, such as an eviction. Its reply does not say what has become of the object.
+	// These are creates on a subresource: an eviction, a binding, and any other. Their replies do not name the object or its state.
+	verbEvict
+	verbBind
 	verbAction
 )
 
@@ -44,7 +51,7 @@ func (c *Cache) track(ctx context.Context, to target, send func(context.Context)
 	requests := map[*Informer]*request{}
 	for _, i := range c.informersOf(to.gvk.GroupKind()) {
 		if p := i.pendingIn(to.key.Namespace); p != nil {
-			requests[i] = p.begin(to.key.Name)
+			requests[i] = p.begin(to.key)
 			defer p.end(requests[i])
 		}
 	}
@@ -68,10 +75,12 @@ func (c *Cache) track(ctx context.Context, to target, send func(context.Context)
 		case p == nil:
 		case to.verb == verbDeleteAll && strings.HasSuffix(m.Kind, "List"):
 			for n := range m.Items {
-				p.add(req, i.deletedInCollection(&m.Items[n]))
+				p.add(req, i.deletedInCollection(m, n, r))
 			}
 		case to.key.Name == "" && m.Name == "":
 			p.requireList()
+		case to.verb == verbEvict, to.verb == verbBind, to.verb == verbAction:
+			p.add(req, i.actionOf(to, req.uid))
 		default:
 			p.add(req, i.writeOf(to, m, r, func(id Identity) bool { return p.delivered(req, id) }))
 		}
@@ -103,13 +112,38 @@ func (i *Informer) pendingIn(namespace string) *pendingWrites {
 	return i.pending[n]
 }
 
-// deletedInCollection is given an object as it was before the delete.
-func (i *Informer) deletedInCollection(obj *metav1.PartialObjectMetadata) write {
-	w := write{Identity: Identity{Key: client.ObjectKeyFromObject(obj), UID: obj.UID}, effect: effectDeleting}
+func (i *Informer) unknownWrite(to target) write {
+	w := write{Identity: Identity{Key: to.key}, effect: effectUnknown}
+	if i.clusterScoped.Load() {
+		w.Key.Namespace = ""
+	}
+	return w
+}
+
+// actionOf is for a create on a subresource. It takes that to have reached the object with the known UID, unless the caller named another.
+func (i *Informer) actionOf(to target, known types.UID) write {
+	w := i.unknownWrite(to)
 	switch {
-	case i.settings.Labels != nil && !i.settings.Labels.Matches(labels.Set(obj.Labels)):
+	case known == "", to.uid != "" && to.uid != known:
+	case to.verb == verbEvict:
+		w.UID, w.effect, w.gracePeriod = known, effectDeleting, to.gracePeriod
+	case to.verb == verbBind && i.kind != i.kind.Metadata():
+		w.UID, w.effect = known, effectBound
+	}
+	return w
+}
+
+// deletedInCollection is for one item of the reply, which has each object as it was before the delete.
+func (i *Informer) deletedInCollection(list replyMetadata, n int, r *reply) write {
+	obj := &list.Items[n].ObjectMeta
+	hasFields := list.GroupVersionKind() == i.kind.GVK.GroupVersion().WithKind(i.kind.GVK.Kind+"List")
+	scope := i.inScope(obj, true, hasFields, func() map[string]any { return r.item(n) })
+	w := write{Identity: Identity{Key: client.ObjectKey{Namespace: obj.Namespace, Name: obj.Name}, UID: obj.UID}, effect: effectDeleting}
+	switch {
+	case scope == effectAbsent:
 		w.effect = effectAbsent
 	case obj.DeletionTimestamp == nil:
+		w.maybeOutOfScope, w.hasFinalizers = scope == effectUnknown, len(obj.Finalizers) > 0
 	case len(obj.Finalizers) > 0: // It stays as it is.
 		w.Version, w.effect = obj.ResourceVersion, effectUnknown
 	default: // The delete may have ended its grace period.
@@ -120,17 +154,14 @@ func (i *Informer) deletedInCollection(obj *metav1.PartialObjectMetadata) write 
 
 // writeOf is for a write of one object. delivered reports whether the watch has brought a state since the write began.
 func (i *Informer) writeOf(to target, m replyMetadata, r *reply, delivered func(Identity) bool) write {
-	w := write{Identity: Identity{Key: to.key}, effect: effectUnknown}
-	if i.clusterScoped.Load() {
-		w.Key.Namespace = ""
-	}
+	w := i.unknownWrite(to)
 	if to.verb == verbDelete && m.Details != nil {
 		w.UID, w.effect = m.Details.UID, effectAbsent
 	}
-	if to.verb == verbAction || m.Name == "" {
+	if m.Name == "" {
 		return w
 	}
-	w.Identity = IdentityOf(&m)
+	w.Identity, w.created = IdentityOf(&m), to.verb == verbCreate
 	terminating, grace := m.DeletionTimestamp != nil, m.DeletionGracePeriodSeconds
 	unfinalized := terminating && len(m.Finalizers) == 0
 	switch {
@@ -140,7 +171,9 @@ func (i *Informer) writeOf(to target, m replyMetadata, r *reply, delivered func(
 	case unfinalized && grace == nil && to.verb != verbDelete:
 		w.Version = "" // A Namespace has finalizers in its spec too, so it may be gone or not.
 	case w.Version != "" && !delivered(w.Identity):
-		w.effect = i.effectOf(to, m, r)
+		// A Scale lacks its object's labels, also when only its metadata is asked for.
+		hasLabels := m.Kind == to.gvk.Kind || len(m.Labels) > 0
+		w.effect = i.inScope(&m.ObjectMeta, hasLabels, m.GroupVersionKind() == i.kind.GVK, r.content)
 		if held := i.store.get(w.Key); holds(held, w.Identity) && m.GroupVersionKind() == i.kind.GVK && !i.matchesReply(held, r) {
 			w.reused, w.effect = true, effectUnknown
 		}
@@ -148,21 +181,25 @@ func (i *Informer) writeOf(to target, m replyMetadata, r *reply, delivered func(
 	return w
 }
 
-// effectOf tells whether the object that a write has left is in the informer's scope.
-func (i *Informer) effectOf(to target, m replyMetadata, r *reply) effect {
+// inScope tells whether an object in a reply is in the informer's scope: effectPresent, effectAbsent or effectUnknown.
+// hasFields is whether content gives the whole object, in the informer's API version.
+func (i *Informer) inScope(obj *metav1.ObjectMeta, hasLabels, hasFields bool, content func() map[string]any) effect {
 	result := effectPresent
 	if selector := i.settings.Labels; selector != nil && !selector.Empty() {
-		if m.Kind != to.gvk.Kind && len(m.Labels) == 0 { // A Scale lacks its object's labels, also when only its metadata is asked for.
+		if !hasLabels {
 			result = effectUnknown
-		} else if !selector.Matches(labels.Set(m.Labels)) {
+		} else if !selector.Matches(labels.Set(obj.Labels)) {
 			return effectAbsent
 		}
 	}
 	if selector := i.settings.Fields; selector != nil {
-		known := fields.Set{"metadata.name": m.Name, "metadata.namespace": m.Namespace}
+		known := fields.Set{"metadata.name": obj.Name, "metadata.namespace": obj.Namespace}
 		for _, term := range selector.Requirements() {
-			if !known.Has(term.Field) && m.GroupVersionKind() == i.kind.GVK {
-				addField(known, term.Field, r)
+			if !known.Has(term.Field) && hasFields {
+				// Only the server knows what stands for a field that is not set.
+				if value, found, err := unstructured.NestedString(content(), strings.Split(term.Field, ".")...); found && err == nil {
+					known[term.Field] = value
+				}
 			}
 			if !known.Has(term.Field) {
 				result = effectUnknown
@@ -172,17 +209,6 @@ func (i *Informer) effectOf(to target, m replyMetadata, r *reply) effect {
 		}
 	}
 	return result
-}
-
-// addField looks a selectable field up in a reply. Only the server knows what stands for one that is not set.
-func addField(known fields.Set, field string, r *reply) {
-	var whole map[string]any
-	if encoded, err := r.asJSON(); err != nil || json.Unmarshal(encoded, &whole) != nil {
-		return
-	}
-	if value, found, err := unstructured.NestedString(whole, strings.Split(field, ".")...); found && err == nil {
-		known[field] = value
-	}
 }
 
 // matchesReply tells a write that has changed nothing from one on a restored server, which gives out the same versions a second time.

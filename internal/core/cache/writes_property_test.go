@@ -1,6 +1,7 @@
 package cache_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -23,7 +24,7 @@ import (
 
 // TestAReadNeverShowsAStateFromBeforeAWrite plays seeded histories of writes, by the process and by others, while the watch lags and breaks.
 func TestAReadNeverShowsAStateFromBeforeAWrite(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range *historySeeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				h := newWriteHistory(t, seed)
@@ -44,6 +45,8 @@ func TestAReadNeverShowsAStateFromBeforeAWrite(t *testing.T) {
 		})
 	}
 }
+
+var historySeeds = flag.Uint64("history-seeds", 150, "how many histories of writes to play")
 
 var historyKeys = []string{"ns/a", "ns/b", "other/a"}
 

@@ -374,7 +374,7 @@ func TestWritesThatNobodyReadsDoNotPileUp(t *testing.T) {
 		}
 		f.requireRead("", 0, 0)
 		pass(3 * cache.DefaultWatchTimeout)
-		require.Zero(t, f.cache.PendingWrites())
+		require.Equal(t, 1, f.cache.PendingWrites())
 
 		for n := range 1600 {
 			f.update(inScope(widget("ns/a", n)))

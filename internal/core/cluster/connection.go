@@ -140,7 +140,7 @@ func (c *Connection) newCache(config *rest.Config, given ctrlcache.Options) (_ c
 	context.AfterFunc(c.Context, series.Delete)
 	c.cache, err = cache.New(c.Context, config, cache.Options{
 		Cluster: c.Cluster, Scheme: given.Scheme, Mapper: given.Mapper, HTTPClient: given.HTTPClient,
-		ReadTimeout: f.Options.RequestTimeout, WatchTimeout: f.Options.WatchTimeout, Report: c.Report,
+		ReadTimeout: f.Options.RequestTimeout, WatchTimeout: f.Options.WatchTimeout, Report: c.Report, RequestProbe: c.member.probeNow.Raise,
 		Settings: func(k kind.Kind) cache.Settings { return f.Options.CacheSettings(c.Cluster, namespaces, k) },
 		Count:    func(k kind.Kind, change int) { series.Add(k.GVK.GroupKind().String(), change) },
 	})

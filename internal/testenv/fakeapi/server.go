@@ -259,7 +259,7 @@ func (s *Server) RoundTrip(req *http.Request) (*http.Response, error) {
 	if limit := number(query.Get("limit")); limit > 0 && limit < len(items) {
 		items, next = items[:limit], strconv.Itoa(number(query.Get("continue"))+limit)
 	}
-	page := fmt.Sprintf(`{"kind":"WidgetList","metadata":{"resourceVersion":%q,"continue":%q},"items":[%s]}`, s.version(len(s.history)), next, strings.Join(items, ","))
+	page := fmt.Sprintf(`{"apiVersion":"`+group+`/v1","kind":"WidgetList","metadata":{"resourceVersion":%q,"continue":%q},"items":[%s]}`, s.version(len(s.history)), next, strings.Join(items, ","))
 	return respond(http.StatusOK, strings.NewReader(page)), nil
 }
 

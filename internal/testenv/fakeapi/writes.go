@@ -16,8 +16,11 @@ import (
 // Finalizer stands for any that a widget is written with.
 const Finalizer = group + "/finalizer"
 
-// serveObject answers a get, create, update or delete as kube-apiserver does, but an update has no precondition.
+// serveObject answers a get, create, update, delete or eviction as kube-apiserver does, but an update has no precondition.
 func (s *Server) serveObject(req *http.Request, namespace, name string) (*http.Response, error) {
+	if evicted, ok := strings.CutSuffix(name, "/eviction"); ok {
+		return s.evict(namespace + "/" + evicted), req.Body.Close()
+	}
 	var sent Widget
 	if req.Method == http.MethodPost || req.Method == http.MethodPut {
 		if err := errors.Join(json.NewDecoder(req.Body).Decode(&sent), req.Body.Close()); err != nil {
@@ -50,6 +53,12 @@ func (s *Server) serveObject(req *http.Request, namespace, name string) (*http.R
 	}
 	s.wakeWatches()
 	return respond(http.StatusOK, strings.NewReader(s.json(next))), nil
+}
+
+// evict is for a widget that exists.
+func (s *Server) evict(key string) *http.Response {
+	s.delete(s.state()[key])
+	return respond(http.StatusCreated, strings.NewReader(`{"apiVersion":"v1","kind":"Status","status":"Success"}`))
 }
 
 func (s *Server) delete(r record) record {

@@ -42,12 +42,26 @@ type lagging struct {
 	east  client.Client
 	cache client.Reader
 	reads atomic.Int64
+	// earlyReads are the reads that no slowness can explain, since they came less than watchGrace after firstWrite.
+	earlyReads atomic.Int64
+	// firstWrite is when the first write since the last requireCurrent was answered.
+	firstWrite atomic.Pointer[time.Time]
 	// held is locked to keep the watches silent.
 	held sync.RWMutex
 }
 
-// watchLag is long enough for a read to come before the event, and far below the second after which it would ask the server.
-const watchLag = 50 * time.Millisecond
+const (
+	// watchLag is long enough for a read to come before the event.
+	watchLag = 50 * time.Millisecond
+	// watchGrace is how long after a write a read waits for its event, before it asks the server.
+	watchGrace = time.Second
+)
+
+// rarelyRenewing leaves no cause for the cache to read from the server but a write.
+func rarelyRenewing(s *setup) {
+	rarelyProbing(s)
+	s.watcher.WatchTimeout = time.Hour
+}
 
 func newLagging(r *rig) *lagging {
 	r.t.Helper()
@@ -62,10 +76,16 @@ func newLagging(r *rig) *lagging {
 			req.Out.Header.Del("Authorization")
 		},
 		ModifyResponse: func(resp *http.Response) error {
-			if req := resp.Request; req.URL.Query().Has("watch") {
+			switch req := resp.Request; {
+			case req.URL.Query().Has("watch"):
 				resp.Body = laggingBody{resp.Body, &l.held}
-			} else if req.Method == http.MethodGet && strings.Contains(req.URL.Path, "/namespaces") {
+			case req.Method != http.MethodGet:
+				l.firstWrite.CompareAndSwap(nil, new(time.Now()))
+			case strings.Contains(req.URL.Path, "/namespaces"):
 				l.reads.Add(1)
+				if wrote := l.firstWrite.Load(); wrote == nil || time.Since(*wrote) < watchGrace {
+					l.earlyReads.Add(1)
+				}
 			}
 			return nil
 		},
@@ -119,6 +139,7 @@ func (l *lagging) requireCurrent(like client.Object, want bool) {
 		reads.Go(func() { errs[n] = l.cache.Get(l.ctx, client.ObjectKeyFromObject(like), form) })
 	}
 	reads.Wait()
+	l.firstWrite.Store(nil)
 	live := &metav1.PartialObjectMetadata{}
 	live.SetGroupVersionKind(gvk)
 	if want {
@@ -134,7 +155,7 @@ func (l *lagging) requireCurrent(like client.Object, want bool) {
 func (l *lagging) cacheAllForms(like client.Object) {
 	l.t.Helper()
 	l.requireCurrent(like, false)
-	l.reads.Store(0)
+	l.earlyReads.Store(0)
 }
 
 func (l *lagging) names(opts ...client.ListOption) (names []string) {
@@ -195,24 +216,25 @@ func (l *lagging) writeConfigMaps() {
 
 func TestG13ReadsShowEachWriteWithNoRequest(t *testing.T) {
 	t.Parallel()
-	l := newLagging(newRig(t, byValue))
+	l := newLagging(newRig(t, rarelyRenewing, byValue))
 	l.cacheAllForms(&corev1.ConfigMap{ObjectMeta: l.meta("none")})
 	l.writeConfigMaps()
 
 	l.install(l.rig.east, l.widgetCRD())
 	l.putWidget(l.rig.east, "other")
 	widget := l.widget("a")
-	l.requireCurrent(widget, false)
+	require.Zero(t, l.earlyReads.Load())
+	l.cacheAllForms(widget)
 	l.must(l.east.Apply(l.ctx, client.ApplyConfigurationFromUnstructured(widget), client.FieldOwner("test")))
 	l.requireCurrent(widget, true)
 	l.must(l.east.Delete(l.ctx, widget))
 	l.requireCurrent(widget, false)
-	require.Zero(t, l.reads.Load())
+	require.Zero(t, l.earlyReads.Load())
 }
 
 func TestG13ReadsShowEachWriteWhileTheWatchIsSilent(t *testing.T) {
 	t.Parallel()
-	l := newLagging(newRig(t, byValue))
+	l := newLagging(newRig(t, rarelyRenewing, byValue))
 	l.cacheAllForms(&corev1.ConfigMap{ObjectMeta: l.meta("none")})
 	l.hold()
 	l.writeConfigMaps()
@@ -229,7 +251,7 @@ func TestG13ReadsShowEachWriteWhileTheWatchIsSilent(t *testing.T) {
 
 func TestG13SubresourcesAndOtherVersions(t *testing.T) {
 	t.Parallel()
-	l := newLagging(newRig(t))
+	l := newLagging(newRig(t, rarelyRenewing))
 	running := pod(l.fleet.Namespace, 0)
 	running.Spec.NodeName = "node"
 	deployment := &appsv1.Deployment{ObjectMeta: l.meta("a"), Spec: appsv1.DeploymentSpec{
@@ -266,7 +288,7 @@ func TestG13SubresourcesAndOtherVersions(t *testing.T) {
 		func(grace client.GracePeriodSeconds) error {
 			// From here on, the replies do not tell what has become of the Pod.
 			if grace == 0 {
-				require.Zero(t, l.reads.Load())
+				require.Zero(t, l.earlyReads.Load())
 			}
 			return l.east.DeleteAllOf(l.ctx, running, everyPod, grace)
 		},
@@ -281,10 +303,52 @@ func TestG13SubresourcesAndOtherVersions(t *testing.T) {
 	}
 }
 
+func TestG13TheWatchShowsBindingsAndEvictions(t *testing.T) {
+	t.Parallel()
+	l := newLagging(newRig(t, rarelyRenewing))
+	obj := pod(l.fleet.Namespace, 0)
+	obj.Spec.NodeName = ""
+	l.cacheAllForms(obj)
+	l.must(l.east.Create(l.ctx, obj))
+	l.requireCurrent(obj, true)
+
+	l.must(l.east.SubResource("binding").Create(l.ctx, obj, &corev1.Binding{ObjectMeta: l.meta(obj.Name), Target: corev1.ObjectReference{Name: "node"}}))
+	l.requireCurrent(obj, true)
+	require.LessOrEqual(t, l.earlyReads.Swap(0), int64(1), "only the cache of metadata cannot see the node")
+
+	evict := func(options metav1.DeleteOptions) {
+		t.Helper()
+		l.must(l.east.SubResource("eviction").Create(l.ctx, obj, &policyv1.Eviction{DeleteOptions: &options}))
+	}
+	evict(metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
+	l.requireCurrent(obj, true)
+	// The first event shows a Pod that is terminating, but not as the second eviction has left it.
+	release := l.hold()
+	evict(metav1.DeleteOptions{GracePeriodSeconds: new(int64(300))})
+	evict(metav1.DeleteOptions{GracePeriodSeconds: new(int64(200))})
+	release()
+	l.requireCurrent(obj, true)
+	require.Zero(t, l.earlyReads.Load())
+}
+
+func TestG13AHungServerGivesTheLastKnownState(t *testing.T) {
+	t.Parallel()
+	l := newLagging(newRig(t, func(s *setup) {
+		s.watcher.ProbeInterval, s.watcher.ProbeTimeout, s.watcher.RequestTimeout = time.Hour, 3*time.Second, time.Minute
+	}))
+	l.put(l.rig.east, "known", "1")
+	require.Equal(t, []string{"known"}, l.names())
+	l.hold()
+	l.must(l.east.Create(l.ctx, &corev1.ConfigMap{ObjectMeta: l.meta("late")}))
+	l.rig.east.Hang()
+	defer l.rig.east.Heal()
+	require.Equal(t, []string{"known"}, l.names())
+}
+
 func TestG13WritesInAndOutOfTheScope(t *testing.T) {
 	t.Parallel()
 	var second string
-	l := newLagging(newRig(t, func(s *setup) {
+	l := newLagging(newRig(t, rarelyRenewing, func(s *setup) {
 		second = s.fleet.Namespace + "-second"
 		s.watcher.Cache.Scopes = []multicluster.Scope{
 			{Namespaces: []string{s.fleet.Namespace, second}, Labels: labels.SelectorFromSet(labels.Set{"scope": "in"})},
@@ -313,7 +377,7 @@ func TestG13WritesInAndOutOfTheScope(t *testing.T) {
 		l.must(l.east.Create(l.ctx, secret))
 		l.requireCurrent(secret, scope == "in")
 	}
-	require.Zero(t, l.reads.Load())
+	require.Zero(t, l.earlyReads.Load())
 }
 
 func TestG13OutageGivesTheLastKnownState(t *testing.T) {
