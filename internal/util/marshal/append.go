@@ -126,7 +126,7 @@ func (e *encoder) time(t time.Time) {
 	e.int(int64(t.Nanosecond()))
 	local := time.Unix(t.Unix(), int64(t.Nanosecond()))
 	e.bool(t != local)
-	e.failed = t != local && t != local.UTC() //nolint:staticcheck // Equal would ignore the zone.
+	e.failed = t != local && t != local.UTC() // Equal would ignore the zone.
 }
 
 func (e *encoder) elements(v reflect.Value) {
