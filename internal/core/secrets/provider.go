@@ -6,9 +6,11 @@ package secrets
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
@@ -71,6 +73,8 @@ type Provider struct {
 	missingNamespaces sets.Set[string]
 	watchErrors       map[string]error // by convention
 	informers         []*cache.Informer
+	// takenOver are the conventions whose Secrets are known to be no older than the election.
+	takenOver sets.Set[string]
 }
 
 // New returns a provider that does nothing until Run.
@@ -78,7 +82,7 @@ func New(fleet *cluster.Fleet, opts Options) *Provider {
 	p := &Provider{
 		opts: opts, fleet: fleet, confirm: goroutine.NewSignal(),
 		secrets: map[types.UID]*secretState{}, candidates: map[string]sets.Set[types.UID]{}, owners: map[string]types.UID{},
-		removals: map[string]*pendingRemoval{}, withRejections: sets.New[types.UID](), watchErrors: map[string]error{},
+		removals: map[string]*pendingRemoval{}, withRejections: sets.New[types.UID](), watchErrors: map[string]error{}, takenOver: sets.New[string](),
 	}
 	// A sole namespace needs no looking for: if it is misspelt, there is no cluster at all.
 	if len(opts.Namespaces) > 1 {
@@ -146,6 +150,11 @@ func (p *Provider) watch(ctx context.Context, goroutines *goroutine.Group, hub *
 			if health.Live || health.Err != nil {
 				p.setWatchError(convention.Name, health.Err)
 			}
+			if cold := health.Cold(false); health.TakenOver && cold.Synced && len(cold.Unlisted) == 0 {
+				p.mu.Lock()
+				defer p.mu.Unlock()
+				p.takenOver.Insert(convention.Name)
+			}
 		})
 	return informer, listed, err
 }
@@ -177,19 +186,19 @@ func (p *Provider) Err() error {
 	return nil
 }
 
-// AwaitWatch returns true once no watch on the Secrets is failing, or false if ctx ends first. It cuts their backoff short.
+// AwaitWatch returns true once each informer of Secrets has an open watch or a new list, or false if ctx ends first.
 func (p *Provider) AwaitWatch(ctx context.Context) bool {
-	return workqueue.Retry(ctx, workqueue.Backoff{Min: cache.MinRetry, Max: cache.MaxRetry}, nil, func(context.Context) error {
+	return workqueue.Retry(ctx, workqueue.Backoff{Min: time.Millisecond, Max: cache.MinRetry}, nil, func(context.Context) error {
 		p.mu.Lock()
-		informers := p.informers
+		informers, done := p.informers, len(p.takenOver)
 		p.mu.Unlock()
-		err := p.Err()
-		if err != nil {
-			for _, informer := range informers {
-				informer.Retry()
-			}
+		for _, informer := range informers {
+			informer.TakeOver()
 		}
-		return err
+		if done < len(informers) {
+			return errors.New("the Secrets may be outdated")
+		}
+		return nil
 	}) == nil
 }
 
