@@ -155,9 +155,14 @@ func (r *Reflector[T]) watch(ctx context.Context, resumed bool) error {
 	began, timeout := time.Now(), r.watchTimeout()
 	stream, err := r.ListerWatcher.Watch(ctx, r.Namespace, r.watchOptions(timeout))
 	if apierrors.IsTooManyRequests(err) {
-		// A new list would only add to the server's load.
+		// A new list would only add to the server's load, unless somebody waits for one.
 		r.Store.Report(ctx, false, err)
-		workqueue.Pause(ctx, wait.Jitter(time.Second, 1), nil)
+		select {
+		case <-r.relist:
+			return errListAwaited
+		case <-time.After(wait.Jitter(time.Second, 1)):
+		case <-ctx.Done():
+		}
 		return context.Cause(ctx)
 	}
 	if isExpired(err) {
@@ -198,7 +203,10 @@ func reachedTimeout(began time.Time, timeout time.Duration) bool {
 	return time.Since(began) > timeout-time.Second
 }
 
-var errSilent = fmt.Errorf("%w: the watch has gone silent", errRelist)
+var (
+	errSilent      = fmt.Errorf("%w: the watch has gone silent", errRelist)
+	errListAwaited = fmt.Errorf("%w: reads are waiting for it", errRelist)
+)
 
 // consume applies a watch's events until it ends, for limit at most, and stops it. began is when it was requested.
 func (r *Reflector[T]) consume(ctx context.Context, stream watch.Interface, began time.Time, limit time.Duration, expected *expectedEvent) error {
@@ -223,7 +231,7 @@ func (r *Reflector[T]) consume(ctx context.Context, stream watch.Interface, bega
 			return context.Cause(ctx)
 		case <-r.relist:
 			lastEvent = time.Now() // It is not the server that cut this watch short.
-			return fmt.Errorf("%w: reads are waiting for it", errRelist)
+			return errListAwaited
 		case <-lasted:
 			lasted = nil
 			r.Store.Report(ctx, true, nil)

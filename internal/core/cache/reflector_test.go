@@ -368,3 +368,21 @@ func TestAConnectionThatBreaksBeforeTheAnswerIsNoFailure(t *testing.T) {
 		require.NoError(t, f.get("ns", "a"))
 	})
 }
+
+func TestATakeoverListsIfEveryWatchIsThrottled(t *testing.T) {
+	onBothListPaths(t, func(t *testing.T, f *fixture) {
+		f.Put("ns/a", "1s")
+		f.intercept = func(req *http.Request) (*http.Response, error) {
+			if req.URL.Query().Has("watch") {
+				return answer(http.StatusTooManyRequests, ""), nil
+			}
+			return f.Server.RoundTrip(req)
+		}
+		f.subscribe()
+		f.Put("ns/b", "1s")
+		pass(time.Minute)
+		f.cache.TakeOver()
+		pass(time.Minute)
+		require.NoError(t, f.get("ns", "b"))
+	})
+}
