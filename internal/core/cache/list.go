@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	goruntime "runtime"
 	"time"
 
 	"go.uber.org/zap"
@@ -42,6 +43,8 @@ func (l *listing[T]) add(store Store[T], received runtime.Object) error {
 	}
 	l.items = append(l.items, item)
 	l.history.listed(id)
+	// Go would let each list run for 10 ms. With thousands at once, probes would wait for a core until they failed.
+	goruntime.Gosched()
 	return nil
 }
 

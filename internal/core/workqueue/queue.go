@@ -4,6 +4,7 @@ package workqueue
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -182,6 +183,10 @@ func (q *Queue[K]) serve() {
 			outcome = q.work(q.ctx, key)
 		}
 		q.finish(key, outcome)
+		// Go would let each worker run for 10 ms. With thousands of full queues, probes would wait for a core until they failed.
+		if q.Len() > 0 {
+			runtime.Gosched()
+		}
 	}
 }
 
