@@ -86,15 +86,16 @@ func newPlan(z sizes, hookTime time.Duration) plan {
 		fewLarge       = startOf(fewFleet.withClusters(z.clusters * z.step)).once()
 		similarSmall   = startOf(fleet{family: "similar", clusters: z.clusters, objects: z.objects / z.step, namespaces: 1}).once()
 		similar        = startOf(fleet{family: "similar", clusters: z.clusters, objects: z.objects, namespaces: 1}).once()
-		differentSmall = startOf(differentFleet.withClusters(z.clusters / z.step)).once()
+		differentSmall = startOf(differentFleet.withClusters(z.clusters / z.step))
 		different      = startOf(differentFleet)
 	)
 	fewLarge.slowByDefault = true
 	forms, million := planForms(z), planMillion(differentSmall.fleet, z.clusters*z.step)
 	// The large fleets come last, when the servers' own garbage can no longer disturb the fine measurements.
+	// differentSmall follows different, so that the two are compared on servers that hold the same objects.
 	p := plan{scenarios: slices.Concat(
 		[]scenario{idle, cpu, flooded, blocked, fewSmall, few, fewLarge}, forms.scenarios,
-		[]scenario{similarSmall, similar, differentSmall, different}, million.scenarios,
+		[]scenario{similarSmall, similar, different, differentSmall}, million.scenarios,
 	)}
 	p.layout.Bounded, p.layout.Alone = forms.layout.Bounded, million.layout.Alone
 
