@@ -79,8 +79,12 @@ func (i *Informer) transformAndEncode(obj client.Object) item {
 	if !i.settings.KeepManagedFields {
 		obj.SetManagedFields(nil)
 	}
-	if it.err = i.settings.transform(obj); it.err == nil {
-		it.stored = i.codec.Store(obj)
+	if it.err = i.settings.transform(obj); it.err != nil {
+		return it
+	}
+	// Hooks come too long after a first list to gain from this, and a transform may have put shared values into the object.
+	if it.stored = i.codec.Store(obj); i.HasSynced() && len(i.settings.Transforms) == 0 {
+		it.stored.Offer(obj)
 	}
 	return it
 }

@@ -27,6 +27,8 @@ const (
 	streamTimeout = time.Hour
 	// streamIdle is how long a streaming list may send nothing before a plain one takes its place.
 	streamIdle = 15 * time.Second
+	// yieldEvery is how many objects of a list take about half a millisecond.
+	yieldEvery = 8
 )
 
 // listing collects the objects of one list.
@@ -44,7 +46,9 @@ func (l *listing[T]) add(store Store[T], received runtime.Object) error {
 	l.items = append(l.items, item)
 	l.history.listed(id)
 	// Go would let each list run for 10 ms. With thousands at once, probes would wait for a core until they failed.
-	goruntime.Gosched()
+	if len(l.items)%yieldEvery == 0 {
+		goruntime.Gosched()
+	}
 	return nil
 }
 

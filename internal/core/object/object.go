@@ -28,6 +28,7 @@ type Stored struct {
 	UID        types.UID
 	Version    string
 	Deleting   bool
+	unseen     bool                  // recent is from Offer, and nobody has got it yet. mu guards this.
 	finalizers unique.Handle[string] // one on each line
 
 	codec *Codec
@@ -97,13 +98,35 @@ func (o *Stored) Size() int {
 	return len(text)
 }
 
+// Offer gives away the object that o was made of, which must share no memory with any other.
+// If somebody wants o before the next garbage collection, as a hook does after an event, that saves decoding it.
+func (o *Stored) Offer(original client.Object) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.whole == nil {
+		o.recent, o.unseen = weak.Make(&original), true
+	}
+}
+
 // Copy returns the object, for the caller to keep and change.
 func (o *Stored) Copy() client.Object {
+	if offered := o.takeOffered(); offered != nil {
+		return *offered
+	}
 	whole, encoded := o.form()
 	if whole == nil {
 		return o.decode(encoded)
 	}
 	return content.Copy(whole)
+}
+
+func (o *Stored) takeOffered() (offered *client.Object) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.unseen {
+		offered, o.recent, o.unseen = o.recent.Value(), weak.Pointer[client.Object]{}, false
+	}
+	return offered
 }
 
 // Shared returns the object, which the caller must not change.
@@ -126,6 +149,7 @@ func (o *Stored) sharedLocked() *client.Object {
 	if o.whole != nil {
 		return o.whole
 	}
+	o.unseen = false
 	decoded := o.recent.Value()
 	if decoded == nil {
 		decoded = new(o.decode(o.encoded))

@@ -129,3 +129,25 @@ func TestMayContainRulesOutWhatIsAbsent(t *testing.T) {
 	require.True(t, held.MayContain("web", "shop", "cart"))
 	require.False(t, held.MayContain("web", "stock"))
 }
+
+func TestAStoredObjectFitsItsSizeClass(t *testing.T) {
+	require.LessOrEqual(t, reflect.TypeFor[object.Stored]().Size(), uintptr(144))
+}
+
+func TestAnOfferedObjectIsNeverBothSharedAndACopy(t *testing.T) {
+	for _, sharedFirst := range []bool{false, true} {
+		for _, codec := range []*object.Codec{nil, object.NewCodec(&corev1.ConfigMap{}, configMaps)} {
+			obj := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "a", Labels: map[string]string{"app": "web"}}}
+			want, held := obj.DeepCopy(), codec.Store(obj)
+			if held.Offer(obj); sharedFirst {
+				held.Shared()
+			}
+			for range 2 {
+				own := held.Copy()
+				require.Equal(t, want, own)
+				own.GetLabels()["app"] = "changed"
+				require.Equal(t, want, held.Shared())
+			}
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"slices"
 	"sync"
 	"weak"
@@ -93,14 +94,19 @@ func (c *Compressor) Compress(head, body []byte) Value {
 	}
 	v := Value{dictionary: d}
 	// This encoder needs 64 KB of stack. The callers are thousands of goroutines that last, and each would keep a stack of that size.
-	var done sync.WaitGroup
-	done.Go(func() { v.data = join(encoder.Encode(nil, head), encoder.Encode(nil, body)) })
-	done.Wait()
+	onNewStack(func() { v.data = join(encoder.Encode(nil, head), encoder.Encode(nil, body)) })
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.read, c.written = c.read+len(head)+len(body), c.written+v.Size()
 	return v
+}
+
+// onNewStack runs do in a coroutine, which unlike a goroutine wakes no other thread.
+func onNewStack(do func()) {
+	next, stop := iter.Pull(func(func(struct{}) bool) { do() })
+	defer stop()
+	next()
 }
 
 func join(head, body []byte) []byte {
