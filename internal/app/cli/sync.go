@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/app/sync"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/broker"
 )
 
@@ -104,7 +105,7 @@ func (c *syncCommand) newManager(ctx context.Context, config broker.SyncerConfig
 	}
 
 	ready := func(ctx context.Context) (state string, err error) {
-		if !c.leaderElect || isClosed(member.Elected()) {
+		if !c.leaderElect || goroutine.IsClosed(member.Elected()) {
 			return "ok", syncer.Ready()
 		}
 		// A replica that cannot use the Lease is not standing by: it would wait for ever.
@@ -115,13 +116,4 @@ func (c *syncCommand) newManager(ctx context.Context, config broker.SyncerConfig
 	}
 	// A signal must not turn into a failure to listen.
 	return member, errors.Join(member.Add(manager.RunnableFunc(syncer.Run)), serveProbes(context.WithoutCancel(ctx), member, c.healthAddress, ready))
-}
-
-func isClosed(ch <-chan struct{}) bool {
-	select {
-	case <-ch:
-		return true
-	default:
-		return false
-	}
 }

@@ -8,8 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/skein/skein/internal/core/object"
-	"github.com/skein/skein/internal/util/goroutine"
-	"github.com/skein/skein/internal/util/logging"
 )
 
 // Holdback keeps the objects of outdated namespaces from an event handler, after a standby's takeover. Only that handler's goroutine may use it.
@@ -52,9 +50,7 @@ func (h *Holdback) Release(ctx context.Context, cold Health, add func(Event)) bo
 	h.outdated, h.held = cold.outdated, object.NewTree[struct{}]()
 	for obj := range objects.Objects {
 		if event := (Event{New: obj, Initial: initial}); ctx.Err() == nil && !h.Hold(event) {
-			if err := goroutine.RecoverFunc(func() { add(event) }); err != nil {
-				logging.From(ctx).Error("Event handler failed", goroutine.LogFields(err)...)
-			}
+			runHandler(ctx, func() { add(event) })
 		}
 	}
 	return true

@@ -32,8 +32,7 @@ type Informer struct {
 	settings      Settings
 	codec         *object.Codec
 	started       time.Time
-	wakes         []goroutine.Signal // one for each reflector
-	pending       []*pendingWrites   // one for each reflector
+	pending       []*pendingWrites // one for each reflector
 	synced        SyncMark
 	listerWatcher ListerWatcher // set before the reflectors start
 
@@ -84,7 +83,6 @@ func startInformer(c *Cache, k kind.Kind, example client.Object, settings Settin
 	for _, name := range names {
 		p := &pendingWrites{store: i.store, selective: selective, relist: goroutine.NewSignal(), wake: goroutine.NewSignal()}
 		i.namespaces, i.pending = append(i.namespaces, &namespaceStore{informer: i, name: name, pending: p}), append(i.pending, p)
-		i.wakes = append(i.wakes, p.wake)
 	}
 	c.goroutines.Go(i.run)
 	c.goroutines.AfterFunc(i.ctx, i.cleanUp)
@@ -93,7 +91,7 @@ func startInformer(c *Cache, k kind.Kind, example client.Object, settings Settin
 
 // run finds the kind's resource, and then runs the reflectors.
 func (i *Informer) run() {
-	err := workqueue.Retry(i.ctx, workqueue.Backoff{Min: MinRetry, Max: MaxRetry}, i.wakes[0], func(ctx context.Context) (err error) {
+	err := workqueue.Retry(i.ctx, workqueue.Backoff{Min: MinRetry, Max: MaxRetry}, i.pending[0].wake, func(ctx context.Context) (err error) {
 		if i.listerWatcher, err = i.findResource(ctx); err != nil {
 			logging.From(ctx).Debug("Cannot watch", zap.Error(err))
 			i.report(ctx, i.namespaces, false, err)
@@ -166,8 +164,8 @@ func (i *Informer) cleanUp() {
 
 // Retry has a reflector that is failing try again now.
 func (i *Informer) Retry() {
-	for _, wake := range i.wakes {
-		wake.Raise()
+	for _, p := range i.pending {
+		p.wake.Raise()
 	}
 }
 

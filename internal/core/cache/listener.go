@@ -211,15 +211,19 @@ func (l *listener) deliver(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		err := goroutine.RecoverFunc(func() {
+		runHandler(ctx, func() {
 			if n.health != nil {
 				l.onHealth(*n.health)
 			} else {
 				l.onEvent(n.Event)
 			}
 		})
-		if err != nil {
-			logging.From(ctx).Error("Event handler failed", goroutine.LogFields(err)...)
-		}
+	}
+}
+
+// runHandler logs a panic, so that the events after it are still delivered.
+func runHandler(ctx context.Context, handle func()) {
+	if err := goroutine.RecoverFunc(handle); err != nil {
+		logging.From(ctx).Error("Event handler failed", goroutine.LogFields(err)...)
 	}
 }

@@ -67,11 +67,16 @@ func (i informerUntil) AddEventHandlerWithResyncPeriod(handler toolscache.Resour
 
 func (i informerUntil) removeAtEnd(registration handlerRegistration, err error) (handlerRegistration, error) {
 	if err == nil {
-		context.AfterFunc(i.ctx, func() {
-			if err := i.RemoveEventHandler(registration); err != nil {
-				logging.From(i.ctx).Error("Cannot remove an event handler", zap.Error(err))
-			}
-		})
+		RemoveAtEnd(i.ctx, i, registration)
 	}
 	return registration, err
+}
+
+// RemoveAtEnd takes an event handler off its informer when ctx ends.
+func RemoveAtEnd(ctx context.Context, informer ctrlcache.Informer, registration handlerRegistration) {
+	context.AfterFunc(ctx, func() {
+		if err := informer.RemoveEventHandler(registration); err != nil {
+			logging.From(ctx).Error("Cannot remove an event handler", zap.Error(err))
+		}
+	})
 }

@@ -120,11 +120,7 @@ func (i deferringInformer) onceElected(add func() (handlerRegistration, error)) 
 			logging.From(ctx).Error("Cannot add an event handler", zap.Error(err))
 			return
 		}
-		context.AfterFunc(ctx, func() {
-			if err := i.Informer.RemoveEventHandler(registration); err != nil {
-				logging.From(ctx).Error("Cannot remove an event handler", zap.Error(err))
-			}
-		})
+		cache.RemoveAtEnd(ctx, i.Informer, registration)
 		select {
 		case <-registration.HasSyncedChecker().Done():
 			deferred.synced.Set()

@@ -16,10 +16,10 @@ import (
 // controller-runtime labels its series by the controller's name alone, and has no hook for others.
 // The controller's type is internal, so its exported fields are reached by reflection.
 func instrument(ctx context.Context, runnable manager.Runnable, c *Connection) {
-	if !isController(runnable) {
+	value := reflect.Indirect(reflect.ValueOf(runnable))
+	if value.Type().PkgPath() != "sigs.k8s.io/controller-runtime/pkg/internal/controller" {
 		return
 	}
-	value := reflect.Indirect(reflect.ValueOf(runnable))
 	name := field[string](value, "Name")
 	reconciler := field[reconcile.Reconciler](value, "Do")
 	queue := field[priorityqueue.PriorityQueue[reconcile.Request]](value, "Queue")
@@ -45,10 +45,6 @@ func instrument(ctx context.Context, runnable manager.Runnable, c *Connection) {
 		}
 		return result, err
 	})
-}
-
-func isController(runnable manager.Runnable) bool {
-	return reflect.Indirect(reflect.ValueOf(runnable)).Type().PkgPath() == "sigs.k8s.io/controller-runtime/pkg/internal/controller"
 }
 
 // field returns a pointer to a struct's exported field, or nil if it has none of that name and type.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/skein/skein/internal/util/goroutine"
 )
 
 // ErrStandby is exported and explained by package multicluster.
@@ -41,7 +43,7 @@ func (f *Fleet) Lead() {
 func (f *Fleet) Elected() <-chan struct{} { return f.elected }
 
 // Standby reports whether the fleet is waiting for Lead.
-func (f *Fleet) Standby() bool { return !isClosed(f.elected) }
+func (f *Fleet) Standby() bool { return !goroutine.IsClosed(f.elected) }
 
 // AwaitElected returns nil once the fleet is no standby, or ctx's cause.
 func (f *Fleet) AwaitElected(ctx context.Context) error {
@@ -54,19 +56,10 @@ func (f *Fleet) AwaitElected(ctx context.Context) error {
 
 // CheckLeader returns ErrStandby on a standby. Users' code may hear of the election before the fleet does, so it asks the hub's manager too.
 func (f *Fleet) CheckLeader() error {
-	if f.Standby() && !isClosed(f.Options.Hub.Elected()) {
+	if f.Standby() && !goroutine.IsClosed(f.Options.Hub.Elected()) {
 		return ErrStandby
 	}
 	return nil
-}
-
-func isClosed(ch <-chan struct{}) bool {
-	select {
-	case <-ch:
-		return true
-	default:
-		return false
-	}
 }
 
 // standbyTransport refuses a standby's writes, whichever client makes them.

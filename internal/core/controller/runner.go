@@ -12,6 +12,7 @@ import (
 	"github.com/skein/skein/internal/core/leasectx"
 	"github.com/skein/skein/internal/core/metrics"
 	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -187,11 +188,4 @@ func (r *runner[R]) locked(do func()) {
 	do()
 }
 
-func isIdle(q *workQueue) bool {
-	select {
-	case <-q.Idle():
-		return true
-	default:
-		return false
-	}
-}
+func isIdle(q *workQueue) bool { return goroutine.IsClosed(q.Idle()) }

@@ -76,3 +76,13 @@ func (s Signal) Raise() {
 	default:
 	}
 }
+
+// IsClosed is for a channel that is only ever closed, and does not block.
+func IsClosed(ch <-chan struct{}) bool {
+	select {
+	case <-ch:
+		return true
+	default:
+		return false
+	}
+}
