@@ -72,6 +72,9 @@ type Options struct {
 	// ReadyTimeout is how long readiness waits for the clusters that are present at the start. The default is 30 s.
 	ReadyTimeout time.Duration
 
+	// LeaveTimeout is how long the connection of a removed cluster is kept for the ClusterLeaving hooks. The default is 30 s.
+	LeaveTimeout time.Duration
+
 	// QPS limits the requests a second to each member, after a Burst, which defaults to the same number.
 	// The default is no limit, which leaves it to the API server's own fairness. Probes and discovery do not count.
 	QPS   float32
@@ -84,6 +87,7 @@ const (
 	defaultProbeTimeout   = 5 * time.Second
 	defaultRequestTimeout = 20 * time.Second
 	defaultReadyTimeout   = 30 * time.Second
+	defaultLeaveTimeout   = 30 * time.Second
 )
 
 func (o Options) withDefaults(hubScheme *runtime.Scheme) Options {
@@ -93,6 +97,7 @@ func (o Options) withDefaults(hubScheme *runtime.Scheme) Options {
 	o.ProbeTimeout = cmp.Or(o.ProbeTimeout, defaultProbeTimeout)
 	o.RequestTimeout = cmp.Or(o.RequestTimeout, defaultRequestTimeout)
 	o.ReadyTimeout = cmp.Or(o.ReadyTimeout, defaultReadyTimeout)
+	o.LeaveTimeout = cmp.Or(o.LeaveTimeout, defaultLeaveTimeout)
 	return o
 }
 
@@ -101,8 +106,8 @@ func (o Options) validate() error {
 	switch {
 	case len(o.Namespaces) == 0:
 		return errors.New("option Namespaces is required: name the namespaces of the cluster Secrets, or metav1.NamespaceAll")
-	case min(o.ProbeInterval, o.ProbeTimeout, o.RequestTimeout, o.WatchTimeout, o.ReadyTimeout) < 0:
-		return errors.New("options ProbeInterval, ProbeTimeout, RequestTimeout, WatchTimeout and ReadyTimeout cannot be negative")
+	case min(o.ProbeInterval, o.ProbeTimeout, o.RequestTimeout, o.WatchTimeout, o.ReadyTimeout, o.LeaveTimeout) < 0:
+		return errors.New("options ProbeInterval, ProbeTimeout, RequestTimeout, WatchTimeout, ReadyTimeout and LeaveTimeout cannot be negative")
 	case !(o.QPS >= 0) || o.Burst < 0:
 		return fmt.Errorf("options QPS and Burst are %v and %d: neither can be negative", o.QPS, o.Burst)
 	case o.WarmStandby && (o.Sharding != nil || o.WithoutLeaderElection):

@@ -30,6 +30,8 @@ const (
 	StateDisconnected State = cluster.StateDisconnected
 	// StateInvalid means that the Secret holds no usable kubeconfig, and no earlier one is in use. The reason is one of package kubeconfig's.
 	StateInvalid State = cluster.StateInvalid
+	// StateLeaving means that the cluster is being removed. Its loops have stopped, and its connection is kept for the ClusterLeaving hooks.
+	StateLeaving State = cluster.StateLeaving
 	// StateNotOwned means that this replica does not serve the cluster. The one that does knows its state.
 	StateNotOwned State = cluster.StateNotOwned
 )
@@ -40,7 +42,10 @@ const (
 	ReasonConnected    = cluster.ReasonConnected
 	ReasonUnreachable  = cluster.ReasonUnreachable
 	ReasonUnauthorized = cluster.ReasonUnauthorized
+	ReasonLeaving      = cluster.ReasonLeaving
 	ReasonRemoved      = cluster.ReasonRemoved
+	// ReasonLeaveFailed means that a ClusterLeaving hook has not succeeded in time, or that its finalizer cannot be written.
+	ReasonLeaveFailed = cluster.ReasonLeaveFailed
 	// ReasonNameConflict means that an older Secret has the cluster's name.
 	ReasonNameConflict = secrets.ReasonNameConflict
 

@@ -105,7 +105,7 @@ func newWatcher(hub manager.Manager, opts Options, newMetrics func(name string) 
 	}
 	w.log.Store(logging.Unwrap(hub.GetLogger()))
 	w.fleet, w.fleetHandle = cluster.New(opts.Scheme, series, w.log.Load)
-	w.fleet.ReportBadArgument, w.fleet.StartTimeout = w.fault, opts.ReadyTimeout
+	w.fleet.ReportBadArgument, w.fleet.StartTimeout, w.fleet.LeaveTimeout = w.fault, opts.ReadyTimeout, opts.LeaveTimeout
 	w.fleet.Incomplete = func() bool { return w.secrets != nil && w.secrets.Incomplete() }
 	w.fleet.Options = cluster.Options{
 		Hub: hub, ProbeInterval: opts.ProbeInterval, ProbeTimeout: opts.ProbeTimeout, RequestTimeout: opts.RequestTimeout, WatchTimeout: opts.WatchTimeout,

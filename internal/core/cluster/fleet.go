@@ -76,6 +76,8 @@ type Fleet struct {
 	Incomplete func() bool
 	// StartTimeout is how long anyone waits for the clusters that are present at the start.
 	StartTimeout time.Duration
+	// LeaveTimeout is how long the connection of a removed cluster is kept for the leaving hooks.
+	LeaveTimeout time.Duration
 	// Sharding is nil unless the members are only this replica's share of the clusters.
 	Sharding Sharding
 	// Recorder is nil if no Events are recorded.

@@ -28,6 +28,9 @@ type Registration struct {
 	Err    error
 	Reason string
 
+	// Leaving says that the source is being deleted, and waits for the leaving hooks. The cluster gets no other work.
+	Leaving bool
+
 	// Source gets the cluster's Events, and must state its kind. It may be nil.
 	Source client.Object
 }

@@ -20,6 +20,7 @@ const (
 	StateDegraded     = "Degraded"
 	StateDisconnected = "Disconnected"
 	StateInvalid      = "Invalid"
+	StateLeaving      = "Leaving"
 	StateNotOwned     = "NotOwned"
 )
 
@@ -29,6 +30,8 @@ const (
 	ReasonConnected           = "Connected"
 	ReasonUnreachable         = "Unreachable"
 	ReasonUnauthorized        = "Unauthorized"
+	ReasonLeaving             = "Leaving"
+	ReasonLeaveFailed         = "LeaveFailed"
 	ReasonRemoved             = "Removed"
 	ReasonRotated             = "CredentialsRotated"
 	ReasonRotationFailed      = "RotationFailed"
