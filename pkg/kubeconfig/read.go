@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/skein/skein/internal/kube/lifetime"
 )
 
 // Annotations that a cluster Secret of any convention may carry.
@@ -137,7 +139,7 @@ func readEntry(secret *corev1.Secret, f *form, e entry, opts Options) (Cluster, 
 		return Cluster{}, errorf(ReasonMalformed, "the kubeconfig cannot be encoded again; remove its extensions")
 	}
 	c := Cluster{Config: config, Namespaces: namespaces, digest: sha256.Sum256(canonical)}
-	c.Issued, c.Expires = lifetime(config)
+	c.Issued, c.Expires = lifetime.Of(config)
 	return c, nil
 }
 

@@ -1,4 +1,5 @@
-package kubeconfig
+// Package lifetime reads how long a token or a client certificate is valid.
+package lifetime
 
 import (
 	"encoding/base64"
@@ -10,8 +11,8 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// lifetime returns the validity that the credentials claim for themselves. A token may be opaque, so claiming none is not an error.
-func lifetime(config *rest.Config) (issued, expires time.Time) {
+// Of returns the validity that the credentials claim for themselves. A token may be opaque, so claiming none is not an error.
+func Of(config *rest.Config) (issued, expires time.Time) {
 	if config.BearerTokenFile != "" {
 		return issued, expires // The file is read again as it is renewed.
 	}
