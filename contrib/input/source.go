@@ -86,8 +86,11 @@ func (s *Source) start() (err error) {
 			return err
 		}
 	}
-	return s.fleet.FollowStatus(s.ctx, func(_ context.Context, cluster string) error {
-		s.clusterChanged(cluster)
+	return s.fleet.FollowStatus(s.ctx, func(_ context.Context, name string) error {
+		if name == cluster.Unnamed {
+			name = "" // Outputs that were held may now be pruned, and no one cluster is the cause.
+		}
+		s.clusterChanged(name)
 		return nil
 	})
 }

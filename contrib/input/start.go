@@ -13,8 +13,9 @@ import (
 func (s *Source) awaitStart(ctx context.Context) error {
 	ctx, release := s.bind(ctx)
 	defer release()
+	began := time.Now()
 	select {
-	case <-s.clusters.Listed():
+	case <-s.fleet.Synced():
 	case <-ctx.Done():
 		return fmt.Errorf("waiting for the watcher to start: %w", context.Cause(ctx))
 	}
@@ -26,7 +27,10 @@ func (s *Source) awaitStart(ctx context.Context) error {
 	}
 
 	if standby := s.fleet.Standby(); s.deadline.IsZero() || standby != s.standby {
-		s.awaited, s.deadline, s.standby = s.fleet.Names(), time.Now().Add(s.fleet.StartTimeout), standby
+		if !s.fleet.Overdue() { // Otherwise the wait for a provider counts too.
+			began = time.Now()
+		}
+		s.awaited, s.deadline, s.standby = s.fleet.Names(), began.Add(s.fleet.StartTimeout), standby
 	}
 	for {
 		if s.awaited = slices.DeleteFunc(s.awaited, s.settled); len(s.awaited) == 0 {

@@ -1,7 +1,8 @@
-// Package multicluster keeps a controller-runtime manager for every cluster that a Secret on the hub describes.
+// Package multicluster keeps a controller-runtime manager for every cluster that a Secret on the hub, or a [Provider], describes.
 //
 // Make a [Watcher] with [NewWatcher], hand it to loops (package reconcile), event watchers (package events)
 // or a [ClusterHandler], and start the hub's manager. Clusters then come and go with their Secrets.
+// A program with no hub uses [NewStandalone] and [Watcher.Start].
 //
 // # Connections
 //
@@ -18,5 +19,5 @@
 // # Status
 //
 // Every cluster has a [State], a reason and a since-when. They are in [Watcher.Status], in the hub's
-// metrics, and in Events on the cluster's Secret.
+// metrics, and in Events on the cluster's Secret, or on the [Registration]'s Source.
 package multicluster

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/skein/skein/internal/util/goroutine"
 )
 
 // standbyAfter is how long the hub must have run without starting the watcher to count as a standby.
@@ -16,6 +18,7 @@ const standbyAfter = 2 * time.Second
 
 // Ready returns nil once the clusters that were present at the start have connected and every loop and
 // handler has started on them, or Options.ReadyTimeout has passed. What happens to a cluster later does not change it.
+// It waits as long for a provider that has not synced, and without a bound for the Secrets if there is no other provider.
 //
 // It fails for good after a bad argument. On a replica that is waiting to become the leader, it passes:
 // with [Options.WarmStandby], only once its caches have synced in the same way. It never waits for the election.
@@ -33,12 +36,14 @@ func (w *Watcher) Ready() error {
 	if err := w.fleet.Err(); err != nil {
 		return err
 	}
-	select {
-	case <-w.Listed():
+	if goroutine.IsClosed(w.fleet.Synced()) {
 		return w.clustersStarted()
-	default:
-		return errors.Join(errors.New("the hub's Secrets have not been listed yet"), w.secrets.Err())
 	}
+	if w.providers == nil {
+		return errors.New("the watcher is starting")
+	}
+	waiting := fmt.Errorf("the clusters of %s have not been listed yet", strings.Join(w.providers.Awaited(), " and "))
+	return errors.Join(append([]error{waiting, w.secrets.Err()}, w.providers.Errors()...)...)
 }
 
 // Healthy is for a liveness probe. It fails once the watcher has stopped, and reads the status of

@@ -22,6 +22,7 @@ func (w *Watcher) useSecrets() error {
 		Read:              w.readSecret,
 		ReasonInvalidName: kubeconfig.ReasonInvalidName,
 		NameAnnotation:    kubeconfig.NameAnnotation,
+		MayBeEmpty:        len(w.opts.Providers) > 0,
 	}
 	for _, convention := range conventions {
 		byLabel, byField, err := convention.Selectors()

@@ -50,7 +50,9 @@ func (w *Watcher) useSharding(s Sharding) error {
 
 // resolve returns the settings in effect under opts.
 func (s Sharding) resolve(opts Options) (Sharding, error) {
-	s.Namespace = cmp.Or(s.Namespace, opts.Namespaces[0])
+	if len(opts.Namespaces) > 0 {
+		s.Namespace = cmp.Or(s.Namespace, opts.Namespaces[0])
+	}
 	s.LeaseDuration = cmp.Or(s.LeaseDuration, defaultLeaseDuration)
 	if s.Identity == "" {
 		host, err := os.Hostname()
@@ -61,7 +63,7 @@ func (s Sharding) resolve(opts Options) (Sharding, error) {
 	}
 
 	if s.Namespace == "" {
-		return s, errors.New("option Sharding.Namespace is required when Namespaces starts with metav1.NamespaceAll")
+		return s, errors.New("option Sharding.Namespace is required when Namespaces is empty or starts with metav1.NamespaceAll: name a namespace of the hub for the Leases")
 	}
 	if s.LeaseDuration < minLeaseDuration || s.LeaseDuration > maxLeaseDuration {
 		return s, fmt.Errorf("option Sharding.LeaseDuration is %v: it must be from %v to %v", s.LeaseDuration, minLeaseDuration, maxLeaseDuration)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/kube/kind"
 )
 
 // Single returns one cluster, named [LocalCluster], for loops that need no fleet. They use mgr's own
@@ -22,6 +23,9 @@ import (
 //
 // If mgr is nil or has stopped, adding a loop to the result fails.
 func Single(mgr manager.Manager) ClusterWatcher {
+	if kind.IsNil(mgr) {
+		return broken(fmt.Errorf("running on a single manager: %w", errNoManager))
+	}
 	w, err := newWatcher(mgr, Options{Name: "single"}, metrics.Shared)
 	if err == nil {
 		w.opts.WarmStandby = ptr.Deref(mgr.GetControllerOptions().EnableWarmup, false)

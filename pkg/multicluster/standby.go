@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/skein/skein/internal/core/provider"
 )
 
 // electionGrace is how long the hub has to be elected before the watcher starts as a standby.
@@ -28,15 +30,31 @@ func (w *Watcher) addAsStandby(run manager.RunnableFunc) error {
 }
 
 func (w *Watcher) lead(ctx context.Context) error {
-	if w.secrets == nil {
+	if w.providers == nil {
 		w.fleet.Lead()
 		return nil
 	}
 	// A standby that could not reach the hub may lack a cluster, and would prune what came from it.
-	if w.secrets.AwaitWatch(ctx) {
-		w.log.Load().Info("This replica leads")
-		w.fleet.Lead()
+	// If other providers have clusters to serve, it leads all the same, and counts the fleet as incomplete meanwhile.
+	limited := ctx
+	if len(w.opts.Providers) > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, provider.Grace)
+		defer cancel()
+	}
+	w.secretsOutdated.Store(w.secrets != nil && !w.secrets.AwaitWatch(limited))
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // A shutdown is no failure.
+	}
+	w.log.Load().Info("This replica leads")
+	w.fleet.Lead()
+	w.providers.AnnounceRejections()
+	if w.secrets != nil {
 		w.secrets.AnnounceRejections()
+	}
+	if w.secretsOutdated.Load() && w.secrets.AwaitWatch(ctx) {
+		w.secretsOutdated.Store(false)
+		w.fleet.IncompleteChanged()
 	}
 	return nil
 }

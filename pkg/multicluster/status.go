@@ -11,6 +11,7 @@ import (
 
 	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/cluster"
+	"github.com/skein/skein/internal/core/provider"
 	"github.com/skein/skein/internal/core/secrets"
 	"github.com/skein/skein/internal/core/sharding"
 )
@@ -28,7 +29,8 @@ const (
 	StateDegraded State = cluster.StateDegraded
 	// StateDisconnected means that the cluster does not answer, or refuses the credentials. The watcher keeps trying.
 	StateDisconnected State = cluster.StateDisconnected
-	// StateInvalid means that the Secret holds no usable kubeconfig, and no earlier one is in use. The reason is one of package kubeconfig's.
+	// StateInvalid means that the Secret or the provider gives no usable configuration, and no earlier one is in use.
+	// The reason is one of package kubeconfig's, or [ReasonInvalidRegistration].
 	StateInvalid State = cluster.StateInvalid
 	// StateLeaving means that the cluster is being removed. Its loops have stopped, and its connection is kept for the ClusterLeaving hooks.
 	StateLeaving State = cluster.StateLeaving
@@ -46,8 +48,12 @@ const (
 	ReasonRemoved      = cluster.ReasonRemoved
 	// ReasonLeaveFailed means that a ClusterLeaving hook has not succeeded in time, or that its finalizer cannot be written.
 	ReasonLeaveFailed = cluster.ReasonLeaveFailed
-	// ReasonNameConflict means that an older Secret has the cluster's name.
+	// ReasonNameConflict means that an older Secret has the cluster's name, or a provider that comes first.
 	ReasonNameConflict = secrets.ReasonNameConflict
+	// ReasonInvalidRegistration means that a provider's [Registration] has an error, no Config, or a label or a namespace that is not valid.
+	ReasonInvalidRegistration = provider.ReasonInvalidRegistration
+	// ReasonConfigureFailed means that [Options.Configure] has failed, panicked or not returned.
+	ReasonConfigureFailed = cluster.ReasonConfigureFailed
 
 	// ReasonOtherReplica and ReasonNoOwner say who serves a cluster that is [StateNotOwned].
 	ReasonOtherReplica = sharding.ReasonOtherReplica
@@ -76,9 +82,9 @@ const (
 type Status struct {
 	// Clusters are sorted by name.
 	Clusters []ClusterStatus
-	// Rejected are the Secrets that describe a cluster but got no name for it, sorted by Secret.
+	// Rejected are the clusters that got no name, and the sources that cannot be read. The Secrets' come first, and both parts are sorted by source.
 	Rejected []Rejection
-	// Errors are the watcher's own: bad arguments, and a failure to watch the hub's Secrets or to hold a Lease.
+	// Errors are the watcher's own: bad arguments, a provider that fails or has not synced, and a failure to watch the hub or to hold a Lease.
 	Errors []error
 	// Standby is true while the replica is a warm standby. Its clusters' states are those of its own connections and caches.
 	Standby bool
@@ -87,9 +93,13 @@ type Status struct {
 // ClusterStatus is the state of one cluster.
 type ClusterStatus struct {
 	Name string
-	// Secret registers the cluster; Labels and Created are that Secret's. All are empty for [LocalCluster].
-	Secret  types.NamespacedName
-	Labels  map[string]string
+	// Source says where the cluster comes from, such as "Secret ns/name", "ClusterProfile ns/name" or "provider 2". It is empty for [LocalCluster].
+	Source string
+	// Secret is empty unless the source is a Secret.
+	Secret types.NamespacedName
+	// Labels are the Secret's or the [Registration]'s, overlaid as [Options.FollowKubernetesClusters] says.
+	Labels map[string]string
+	// Created is when the source was, if that is an object.
 	Created time.Time
 	// Server is the address that the watcher connects to.
 	Server string
@@ -128,7 +138,7 @@ type StuckObject struct {
 
 // Problem is a fault that affects a part of the work on a cluster.
 type Problem struct {
-	// Source is a loop's or a handler's name, "cache of" and a kind, "Secret", "credentials", or "runnable" and a number.
+	// Source is a loop's or a handler's name, "cache of" and a kind, "Secret" or for another source "registration", "credentials", or "runnable" and a number.
 	Source  string
 	Reason  string
 	Message string
@@ -138,8 +148,10 @@ type Problem struct {
 // String returns the source and the message.
 func (p Problem) String() string { return p.Source + ": " + p.Message }
 
-// Rejection is a cluster in a Secret whose name is unusable or taken.
+// Rejection is a cluster whose name is unusable or taken, or a provider's source that cannot be read.
 type Rejection struct {
+	// Source and Secret are as in [ClusterStatus].
+	Source string
 	Secret types.NamespacedName
 	// Cluster is the name that is taken, if that is the reason.
 	Cluster string
@@ -157,8 +169,18 @@ func (w *Watcher) Status() Status {
 		}
 	}
 	if w.secrets != nil {
-		for _, rejection := range w.secrets.Rejections() {
-			status.Rejected = append(status.Rejected, Rejection(rejection))
+		for _, r := range w.secrets.Rejections() {
+			status.Rejected = append(status.Rejected, Rejection{
+				Source: "Secret " + r.Secret.String(), Secret: r.Secret, Cluster: r.Cluster, Reason: r.Reason, Message: r.Message, Since: r.Since,
+			})
+		}
+	}
+	if w.providers != nil {
+		status.Errors = append(status.Errors, w.providers.Errors()...)
+		for _, r := range w.providers.Rejections() {
+			status.Rejected = append(status.Rejected, Rejection{
+				Source: r.Registration.Origin(), Secret: r.Registration.Secret(), Cluster: r.Cluster, Reason: r.Reason, Message: r.Message, Since: r.Since,
+			})
 		}
 	}
 	for _, name := range w.ListClusters() {
@@ -174,7 +196,7 @@ func (w *Watcher) Status() Status {
 func (w *Watcher) ClusterStatus(name string) (ClusterStatus, error) {
 	s, err := w.fleet.Status(name)
 	status := ClusterStatus{
-		Name: s.Name, Secret: s.SourceKey, Labels: s.Labels, Created: s.Created, Server: s.Server, Owner: s.Owner,
+		Name: s.Name, Source: s.Source, Secret: s.SourceKey, Labels: s.Labels, Created: s.Created, Server: s.Server, Owner: s.Owner,
 		State: State(s.State), Reason: s.Reason, Message: s.Message, Since: s.Since, Pending: s.Pending,
 	}
 	for _, problem := range s.Problems {
@@ -199,7 +221,7 @@ func (w *Watcher) stuckObjects(cluster string, limit int) (stuck []StuckObject) 
 }
 
 // OnStatusChange calls changed for every cluster that is registered now, and again whenever one joins or
-// is removed, or its state, reason, problems, server, owner or labels change, until ctx ends. It returns at once.
+// is removed, or its state, reason, problems, source, server, owner or labels change, until ctx ends. It returns at once.
 //
 // changed should ask [Watcher.ClusterStatus] for the present state: changes that come faster than it runs
 // are folded into one call. Calls for different clusters run at once. An error is logged and retried.
@@ -208,7 +230,13 @@ func (w *Watcher) OnStatusChange(ctx context.Context, changed func(ctx context.C
 	if changed == nil {
 		return errors.New("OnStatusChange was given a nil function")
 	}
-	if err := w.fleet.OnStatusChange(ctx, changed); err != nil {
+	err := w.fleet.OnStatusChange(ctx, func(ctx context.Context, name string) error {
+		if name == cluster.Unnamed {
+			return nil
+		}
+		return changed(ctx, name)
+	})
+	if err != nil {
 		return fmt.Errorf("observing the status: %w", err)
 	}
 	return nil

@@ -10,15 +10,19 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/provider"
 	"github.com/skein/skein/internal/core/secrets"
 	"github.com/skein/skein/internal/core/sharding"
 	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/internal/kube/origin"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
 
@@ -45,21 +49,26 @@ type ClusterWatcher interface {
 
 type fleetHandle = cluster.Handle
 
-// Watcher follows the cluster Secrets on a hub and keeps a connection to each cluster. It is safe for concurrent use.
+// Watcher follows the cluster Secrets on a hub and its other providers, and keeps a connection to each cluster. It is safe for concurrent use.
 type Watcher struct {
 	fleetHandle
-	hub     manager.Manager
-	opts    Options
-	policy  *cachePolicy
-	fleet   *cluster.Fleet
-	secrets *secrets.Provider  // nil under Single
-	shard   *sharding.Registry // nil without sharding
+	hub       manager.Manager // nil after NewStandalone
+	opts      Options
+	policy    *cachePolicy
+	fleet     *cluster.Fleet
+	providers *provider.Registry // nil under Single
+	secrets   *secrets.Provider  // nil without Namespaces
+	hubClient *cluster.HubClient // set by run, before the providers start
+	shard     *sharding.Registry // nil without sharding
 	// onFirstFault is set for Single only.
 	onFirstFault func()
 
-	log        atomic.Pointer[zap.Logger]
-	hubStarted atomic.Pointer[time.Time]
-	started    atomic.Bool
+	log         atomic.Pointer[zap.Logger]
+	hubStarted  atomic.Pointer[time.Time]
+	started     atomic.Bool
+	startCalled atomic.Bool
+	// secretsOutdated is set while a former standby leads without a working watch on the Secrets.
+	secretsOutdated atomic.Bool
 
 	mu     sync.RWMutex
 	faults []error
@@ -68,12 +77,15 @@ type Watcher struct {
 // NewWatcher adds the watcher to hub: it starts and stops with hub.Start. If hub has not started yet,
 // it also adds [Watcher.Ready] and [Watcher.Healthy] to hub's checks.
 func NewWatcher(hub manager.Manager, opts Options) (*Watcher, error) {
+	if kind.IsNil(hub) {
+		return nil, fmt.Errorf("making the cluster watcher: %w; NewStandalone needs none", errNoManager)
+	}
 	w, err := newWatcher(hub, opts, metrics.New)
 	if err == nil {
 		err = w.opts.validate()
 	}
 	if err == nil {
-		err = w.useSecrets()
+		err = w.useProviders()
 	}
 	if err == nil && opts.Sharding != nil {
 		err = w.useSharding(*opts.Sharding)
@@ -90,11 +102,15 @@ func NewWatcher(hub manager.Manager, opts Options) (*Watcher, error) {
 	return w, nil
 }
 
+var errNoManager = errors.New("the manager is nil")
+
+// newWatcher takes a nil hub for a standalone watcher.
 func newWatcher(hub manager.Manager, opts Options, newMetrics func(name string) (*metrics.Metrics, error)) (*Watcher, error) {
-	if kind.IsNil(hub) {
-		return nil, errors.New("the manager is nil")
+	scheme := clientgoscheme.Scheme
+	if hub != nil {
+		scheme = hub.GetScheme()
 	}
-	opts = opts.withDefaults(hub.GetScheme())
+	opts = opts.withDefaults(scheme)
 	w := &Watcher{hub: hub, opts: opts}
 	series, err := newMetrics(opts.Name)
 	if err != nil {
@@ -103,15 +119,26 @@ func newWatcher(hub manager.Manager, opts Options, newMetrics func(name string) 
 	if w.policy, err = newCachePolicy(opts.Cache, opts.Scheme); err != nil {
 		return nil, err
 	}
-	w.log.Store(logging.Unwrap(hub.GetLogger()))
+	clientOptions, err := memberClientOptions(opts.Client, opts.Scheme)
+	if err != nil {
+		return nil, err
+	}
+	w.log.Store(w.defaultLog())
 	w.fleet, w.fleetHandle = cluster.New(opts.Scheme, series, w.log.Load)
 	w.fleet.ReportBadArgument, w.fleet.StartTimeout, w.fleet.LeaveTimeout = w.fault, opts.ReadyTimeout, opts.LeaveTimeout
-	w.fleet.Incomplete = func() bool { return w.secrets != nil && w.secrets.Incomplete() }
+	w.fleet.Incomplete = func() bool { return false }
 	w.fleet.Options = cluster.Options{
 		Hub: hub, ProbeInterval: opts.ProbeInterval, ProbeTimeout: opts.ProbeTimeout, RequestTimeout: opts.RequestTimeout, WatchTimeout: opts.WatchTimeout,
-		QPS: opts.QPS, Burst: opts.Burst, CacheSettings: w.policy.settings, AddIndexes: w.policy.addIndexesTo,
+		QPS: opts.QPS, Burst: opts.Burst, CacheSettings: w.policy.settings, AddIndexes: w.policy.addIndexesTo, Configure: opts.Configure, Client: clientOptions,
 	}
 	return w, nil
+}
+
+func (w *Watcher) defaultLog() *zap.Logger {
+	if w.hub == nil {
+		return logging.Unwrap(ctrllog.Log)
+	}
+	return logging.Unwrap(w.hub.GetLogger())
 }
 
 func (w *Watcher) addToHub(run manager.RunnableFunc) error {
@@ -155,40 +182,61 @@ type runnable struct {
 
 func (r runnable) NeedLeaderElection() bool { return r.leaderOnly }
 
-// run passes the Secrets' clusters to the fleet, through sharding if that is on, until the hub stops.
-func (w *Watcher) run(hubCtx context.Context) error {
-	ctx, stop := w.start(hubCtx)
+// run passes the providers' clusters to the fleet, through sharding if that is on, until runCtx ends.
+func (w *Watcher) run(runCtx context.Context) (err error) {
+	ctx, stop := w.start(runCtx)
 	releaseLease := func() {}
 	defer func() {
 		stop()
 		releaseLease()
 	}()
-	hub, err := w.fleet.NewHubClient(ctx)
-	if err != nil {
-		return fmt.Errorf("preparing the hub's client: %w", err)
-	}
-	if !w.opts.WithoutEvents {
-		if w.fleet.Recorder, err = hub.NewRecorder(ctx, w.opts.Name); err != nil {
-			return fmt.Errorf("preparing to record Events: %w", err)
+	if w.hub != nil {
+		if err := w.connectToHub(ctx); err != nil {
+			return err
 		}
 	}
 	registry := w.fleet.Registry(ctx)
 	if w.shard != nil {
 		registry = w.shard
-		if releaseLease, err = w.shard.Join(ctx); err != nil {
+		if releaseLease, err = w.shard.Join(ctx, w.providers.Begun()); err != nil {
 			return fmt.Errorf("preparing to share the fleet: %w", err)
 		}
 	}
 	if w.opts.IncludeHub {
-		registry.Set(cluster.Registration{Name: LocalCluster, Config: w.hub.GetConfig()})
+		registry.Set(cluster.Registration{Name: LocalCluster, Config: cluster.CopyConfig(w.hub.GetConfig())})
 	}
-	return w.secrets.Run(logging.Into(hubCtx, w.log.Load()), hub, registry)
+
+	var informers goroutine.Group
+	defer informers.Wait()
+	runCtx, cancel := context.WithCancel(logging.Into(runCtx, w.log.Load()))
+	defer cancel()
+	if w.opts.FollowKubernetesClusters {
+		if err := w.providers.FollowLabels(runCtx, &informers, w.hubClient); err != nil {
+			return fmt.Errorf("preparing to watch the KubernetesClusters: %w", err)
+		}
+	}
+	if runCtx.Err() != nil {
+		return nil //nolint:nilerr // A shutdown is no failure.
+	}
+	return w.providers.Run(runCtx, registry)
+}
+
+func (w *Watcher) connectToHub(ctx context.Context) (err error) {
+	if w.hubClient, err = w.fleet.NewHubClient(ctx); err != nil {
+		return fmt.Errorf("preparing the hub's client: %w", err)
+	}
+	if !w.opts.WithoutEvents {
+		if w.fleet.Recorder, err = w.hubClient.NewRecorder(ctx, w.opts.Name); err != nil {
+			return fmt.Errorf("preparing to record Events: %w", err)
+		}
+	}
+	return nil
 }
 
 // start returns the context for everything that the watcher starts, and a function that ends it and waits.
 func (w *Watcher) start(ctx context.Context) (_ context.Context, stop func()) {
 	// The hub's logger may have been given its backend only after the watcher was made.
-	w.log.Store(logging.Chosen(ctx, logging.Unwrap(w.hub.GetLogger())))
+	w.log.Store(logging.Chosen(ctx, w.defaultLog()))
 	ctx, cancel := context.WithCancelCause(logging.Into(context.WithoutCancel(ctx), w.log.Load()))
 	w.started.Store(true)
 	return ctx, func() {
@@ -226,8 +274,14 @@ func (w *Watcher) Client(cluster string) (client.Client, error) {
 // It is incomplete until [Watcher.Listed] is closed.
 func (w *Watcher) ListClusters() []string { return w.fleet.Registered() }
 
-// Listed is closed once the hub's Secrets have been read. Until then, that a cluster is not found means nothing.
-func (w *Watcher) Listed() <-chan struct{} { return w.fleet.Synced() }
+// Listed is closed once the hub's Secrets have been read and every provider has synced, however long that takes.
+// Until then, that a cluster is not found means nothing.
+func (w *Watcher) Listed() <-chan struct{} {
+	if w.providers == nil {
+		return w.fleet.Synced()
+	}
+	return w.providers.Listed()
+}
 
 // AddIndex adds a field index to the caches of all present and future clusters.
 func (w *Watcher) AddIndex(index Index) error { return w.policy.addIndex(index) }

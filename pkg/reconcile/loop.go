@@ -116,10 +116,12 @@ func (l *Loop[T]) add(ctx context.Context, hooks Hooks[T], predicates []predicat
 		if err := f.AwaitElected(ctx); err != nil {
 			return err
 		}
-		select {
-		case <-l.clusters.Listed():
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if f.Member(target.Cluster) == nil {
+			select {
+			case <-f.Synced():
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
 		}
 		if err := f.Check(target.Cluster); err != nil {
 			return err

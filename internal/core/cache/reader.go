@@ -16,11 +16,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/kube/kind"
 )
 
 // Get implements client.Reader.
 func (c *Cache) Get(ctx context.Context, key client.ObjectKey, out client.Object, opts ...client.GetOption) error {
+	if slices.Contains(opts, client.GetOption(content.FromServer{})) {
+		return c.live.Get(ctx, key, out, opts...)
+	}
 	k, err := kind.Of(out, c.opts.Scheme)
 	if err != nil {
 		return err
@@ -58,6 +62,9 @@ func (c *Cache) Get(ctx context.Context, key client.ObjectKey, out client.Object
 
 // List implements client.Reader.
 func (c *Cache) List(ctx context.Context, out client.ObjectList, opts ...client.ListOption) error {
+	if slices.Contains(opts, client.ListOption(content.FromServer{})) {
+		return c.live.List(ctx, out, opts...)
+	}
 	k, err := kind.OfList(out, c.opts.Scheme)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/goroutine"
 )
 
 const (
@@ -45,12 +46,12 @@ func (m *Member) reconcile(ctx context.Context, desired Registration) error {
 	}
 
 	var rotationErr error
-	if desired.Err == nil && !sameConfig(desired.Config, c.inUse.Config) {
-		var pool *transport.Pool
-		switch pool, rotationErr = m.dial(ctx, desired); {
-		case rotationErr != nil:
-		case transport.SameRoute(desired.Config, c.inUse.Config):
-			c.use(pool, desired)
+	if desired.Err == nil && !sameConfig(desired.Config, c.inUse.given()) {
+		configured, pool, err := m.configureAndDial(ctx, desired)
+		switch rotationErr = err; {
+		case err != nil:
+		case configured.Config.Host == c.inUse.Config.Host && transport.SameRoute(configured.Config, c.inUse.Config):
+			c.use(pool, configured)
 			m.recordRotation()
 		default:
 			pool.Close(ErrReplaced)
@@ -63,20 +64,20 @@ func (m *Member) reconcile(ctx context.Context, desired Registration) error {
 	}
 
 	problems := expiry(c.inUse)
-	const kept = "the earlier kubeconfig stays in use: "
+	const kept = "the earlier configuration stays in use: "
 	switch {
 	case desired.Err != nil:
-		problems = append(problems, Problem{Source: sourceSecret, Reason: desired.Reason, Message: kept + desired.Err.Error()})
+		problems = append(problems, Problem{Source: desired.problemSource(), Reason: desired.Reason, Message: kept + desired.Err.Error()})
 	case rotationErr != nil:
-		problems = append(problems, Problem{Source: sourceSecret, Reason: ReasonRotationFailed, Message: kept + "with the new one, " + rotationErr.Error()})
+		problems = append(problems, Problem{Source: desired.problemSource(), Reason: ReasonRotationFailed, Message: kept + "with the new one, " + rotationErr.Error()})
 	}
 	if err != nil {
 		// Requests do not get err itself: client-go would take some of its forms as a reason to retry for ten seconds.
 		c.transport.Drop(errProbeFailed)
-		m.setDisconnected(c.inUse.Config.Host, err, problems)
+		m.setDisconnected(desired, c.inUse.given().Host, err, problems)
 		return err
 	}
-	m.setHealth(StateReady, ReasonConnected, "connected to "+c.inUse.Config.Host, problems...)
+	m.setHealth(StateReady, ReasonConnected, "connected to "+c.inUse.given().Host, problems...)
 	return rotationErr
 }
 
@@ -89,15 +90,15 @@ func (m *Member) connect(ctx context.Context, desired Registration) error {
 		return desired.Err
 	}
 	m.setConnecting(desired.Config.Host)
-	pool, err := m.dial(ctx, desired)
+	configured, pool, err := m.configureAndDial(ctx, desired)
 	if err == nil {
-		err = m.open(desired, pool)
+		err = m.open(configured, pool)
 	}
 	switch {
 	case err == nil:
-		m.setHealth(StateReady, ReasonConnected, "connected to "+desired.Config.Host, expiry(desired)...)
+		m.setHealth(StateReady, ReasonConnected, "connected to "+desired.Config.Host, expiry(configured)...)
 	case ctx.Err() == nil:
-		m.setDisconnected(desired.Config.Host, err, expiry(desired))
+		m.setDisconnected(desired, desired.Config.Host, err, expiry(configured))
 	}
 	return err
 }
@@ -114,7 +115,7 @@ func (m *Member) probe(ctx context.Context, c *Connection) error {
 	var oldErr error
 	old := c.transport.Pool()
 	if old != nil {
-		if oldErr = old.Probe(ctx, m.fleet.Options.ProbeTimeout); oldErr == nil {
+		if oldErr = m.probePool(ctx, old); oldErr == nil {
 			return nil
 		}
 	}
@@ -130,33 +131,50 @@ func (m *Member) probe(ctx context.Context, c *Connection) error {
 	return nil
 }
 
+func (m *Member) configureAndDial(ctx context.Context, desired Registration) (Registration, *transport.Pool, error) {
+	configured, err := m.configure(ctx, desired)
+	if err != nil {
+		return desired, nil, err
+	}
+	pool, err := m.dial(ctx, configured)
+	return configured, pool, err
+}
+
 // dial returns a new connection pool with the registration's credentials, if they pass a probe.
 func (m *Member) dial(ctx context.Context, registration Registration) (*transport.Pool, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	// rest.CopyConfig writes to the original's ExecProvider, which Update may be reading.
-	config := *registration.Config
-	config.ExecProvider = config.ExecProvider.DeepCopy()
+	config := CopyConfig(registration.Config)
 	if m.fleet.Standby() {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return standbyTransport{m.fleet, next} })
 	}
-	pool, err := transport.NewPool(m.ctx, &config) //nolint:contextcheck // A pool outlives the attempt that made it.
-	if err != nil {
+	// The configuration's wrappers may be users' code.
+	var pool *transport.Pool
+	if err := goroutine.Recover(func() (err error) { //nolint:contextcheck // A pool outlives the attempt that made it.
+		pool, err = transport.NewPool(m.ctx, config)
+		return err
+	}); err != nil {
 		return nil, err
 	}
-	if err := pool.Probe(ctx, m.fleet.Options.ProbeTimeout); err != nil {
+	if err := m.probePool(ctx, pool); err != nil {
 		pool.Close(err)
 		return nil, err
 	}
 	return pool, nil
 }
 
-func (m *Member) setDisconnected(server string, err error, problems []Problem) {
+func (m *Member) probePool(ctx context.Context, pool *transport.Pool) error {
+	return goroutine.Recover(func() error { return pool.Probe(ctx, m.fleet.Options.ProbeTimeout) })
+}
+
+func (m *Member) setDisconnected(r Registration, server string, err error, problems []Problem) {
 	reason, remedy := ReasonUnreachable, "; check the address, the CA and the network"
 	switch {
 	case errors.Is(err, transport.ErrRefused):
-		reason, remedy = ReasonUnauthorized, "; put valid ones into the Secret"
+		reason, remedy = ReasonUnauthorized, r.credentialsRemedy("valid")
+	case errors.Is(err, errConfigure):
+		reason, remedy = ReasonConfigureFailed, ""
 	case errors.Is(err, transport.ErrPlugin):
 		remedy = ""
 	}
@@ -169,6 +187,26 @@ func expiry(r Registration) []Problem {
 	}
 	return []Problem{{
 		Source: sourceCredentials, Reason: ReasonCredentialsExpiring,
-		Message: fmt.Sprintf("they are valid until %s; put new ones into the Secret", r.Expires.UTC().Format(time.RFC3339)),
+		Message: "they are valid until " + r.Expires.UTC().Format(time.RFC3339) + r.credentialsRemedy("new"),
 	}}
+}
+
+// credentialsRemedy ends a message about credentials, and asks for ones that are "valid" or "new".
+func (r Registration) credentialsRemedy(adjective string) string {
+	switch {
+	case r.Secret().Name != "":
+		return "; put " + adjective + " ones into the Secret"
+	case r.Origin() != "":
+		return "; " + r.Origin() + " has to give " + adjective + " ones"
+	default:
+		return ""
+	}
+}
+
+// problemSource is the Source of a problem with the registration itself.
+func (r Registration) problemSource() string {
+	if r.Secret().Name != "" {
+		return sourceSecret
+	}
+	return "registration"
 }

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlcluster "sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -29,8 +30,12 @@ import (
 
 // Options say how a fleet connects to its members. Package multicluster explains the numbers and gives their defaults.
 type Options struct {
-	// Hub gives the members' managers their controller options and webhook server.
+	// Hub gives the members' managers their controller options and webhook server. It is nil for a fleet with no hub.
 	Hub manager.Manager
+	// Configure, if set, edits a copy of each registration's Config.
+	Configure func(cluster string, config *rest.Config) error
+	// Client is for the members' clients. It has nothing that belongs to one cluster.
+	Client client.Options
 
 	ProbeInterval, ProbeTimeout, RequestTimeout, WatchTimeout time.Duration
 
@@ -107,6 +112,9 @@ func (c *Connection) newManager() (manager.Manager, error) {
 	inner, err := ctrlcluster.New(config, func(o *ctrlcluster.Options) {
 		o.Scheme, o.Logger = f.Scheme, logr.FromContextOrDiscard(ctx)
 		o.MapperProvider, o.NewCache, o.NewClient = cache.NewMapper, c.newCache, cache.NewClient
+		if o.Client = f.Options.Client; o.Client.Cache != nil {
+			o.Client.Cache = new(*o.Client.Cache) // controller-runtime puts this member's cache into it.
+		}
 	})
 	if err != nil {
 		return nil, err

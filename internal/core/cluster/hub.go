@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -65,14 +66,16 @@ func (h *HubClient) Reconnect(ctx context.Context) error {
 	return err
 }
 
-// Informer watches a namespaced kind until ctx ends.
+// Informer watches a kind until ctx ends: a namespaced one of the client's scheme, or the metadata of any.
 func (h *HubClient) Informer(ctx context.Context, goroutines *goroutine.Group, example client.Object, settings cache.Settings) (*cache.Informer, error) {
 	k, err := kind.Of(example, h.scheme)
 	if err != nil {
 		return nil, err
 	}
-	mapper := meta.NewDefaultRESTMapper(nil)
-	mapper.Add(k.GVK, meta.RESTScopeNamespace)
+	mapper, err := h.mapperFor(k.GVK)
+	if err != nil {
+		return nil, err
+	}
 	store, err := cache.New(ctx, h.Config, cache.Options{
 		Scheme: h.scheme, Mapper: mapper, HTTPClient: h.HTTPClient, WatchTimeout: h.watchTimeout,
 		Settings: func(kind.Kind) cache.Settings { return settings },
@@ -82,6 +85,16 @@ func (h *HubClient) Informer(ctx context.Context, goroutines *goroutine.Group, e
 	}
 	goroutines.AfterFunc(ctx, store.Wait)
 	return store.Informer(k)
+}
+
+// mapperFor asks the hub only about a kind that it may not serve.
+func (h *HubClient) mapperFor(gvk schema.GroupVersionKind) (meta.RESTMapper, error) {
+	if !h.scheme.Recognizes(gvk) {
+		return cache.NewMapper(h.Config, h.HTTPClient)
+	}
+	mapper := meta.NewDefaultRESTMapper(nil)
+	mapper.Add(gvk, meta.RESTScopeNamespace)
+	return mapper, nil
 }
 
 // OnChange passes on an informer's changes and health. An object has no resource version if a list revealed that it is gone.

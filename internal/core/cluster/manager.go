@@ -28,7 +28,7 @@ import (
 // when one runnable fails, this one reports the failure and carries on.
 type memberManager struct {
 	ctrlcluster.Cluster
-	hub        manager.Manager
+	hub        manager.Manager // may be nil
 	client     client.Client
 	connection *Connection
 	cache      *cache.Cache
@@ -89,7 +89,10 @@ func (m *memberManager) Start(context.Context) error {
 func (m *memberManager) Elected() <-chan struct{} { return m.fleet().Elected() }
 
 func (m *memberManager) GetControllerOptions() config.Controller {
-	options := m.hub.GetControllerOptions()
+	var options config.Controller
+	if m.hub != nil {
+		options = m.hub.GetControllerOptions()
+	}
 	options.Logger = m.GetLogger()
 	options.SkipNameValidation = new(true)
 	options.RecoverPanic = new(true)
@@ -104,11 +107,24 @@ func (m *memberManager) GetControllerOptions() config.Controller {
 	return options
 }
 
-func (m *memberManager) GetLogger() logr.Logger           { return logr.FromContextOrDiscard(m.ctx) }
-func (m *memberManager) GetWebhookServer() webhook.Server { return m.hub.GetWebhookServer() }
+func (m *memberManager) GetLogger() logr.Logger { return logr.FromContextOrDiscard(m.ctx) }
+
+// GetWebhookServer returns the hub's. With no hub it returns one that never starts, since it cannot fail.
+func (m *memberManager) GetWebhookServer() webhook.Server {
+	if m.hub == nil {
+		m.GetLogger().Error(nil, "A watcher with no hub serves no webhooks")
+		return webhook.NewServer(webhook.Options{})
+	}
+	return m.hub.GetWebhookServer()
+}
+
 func (m *memberManager) GetConverterRegistry() conversion.Registry {
+	if m.hub == nil {
+		return conversion.NewRegistry()
+	}
 	return m.hub.GetConverterRegistry()
 }
+
 func (*memberManager) AddHealthzCheck(string, healthz.Checker) error { return errHubOnly }
 func (*memberManager) AddReadyzCheck(string, healthz.Checker) error  { return errHubOnly }
 

@@ -25,6 +25,7 @@ type Member struct {
 	probeNow      goroutine.Signal
 	connection    atomic.Pointer[Connection] // written only by the member's goroutine
 	subscriptions atomic.Int64               // that have seen the member
+	configureCall *configureCall             // the latest; only the member's goroutine uses it
 
 	mu           sync.Mutex
 	registration Registration

@@ -67,6 +67,13 @@ func (f *Fleet) observe(ctx context.Context, onStandby bool, changed func(ctx co
 	return nil
 }
 
+// IncompleteChanged calls the observers for the name Unnamed. Before the fleet has synced, nothing acts on Incomplete.
+func (f *Fleet) IncompleteChanged() {
+	if goroutine.IsClosed(f.Synced()) {
+		f.StatusChanged(Unnamed)
+	}
+}
+
 // StatusChanged queues a call of each function that OnStatusChange was given.
 func (f *Fleet) StatusChanged(cluster string) {
 	f.mu.RLock()

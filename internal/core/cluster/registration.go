@@ -1,16 +1,16 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"net/http"
-	"net/url"
-	"reflect"
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -33,6 +33,11 @@ type Registration struct {
 
 	// Source gets the cluster's Events, and must state its kind. It may be nil.
 	Source client.Object
+	// Provider names the provider, and is unique in the fleet. It is empty for the hub.
+	Provider string
+
+	// unconfigured is the provider's Config, once Options.Configure has replaced that.
+	unconfigured *rest.Config
 }
 
 // Registry is told by a provider which clusters there are. Its methods do not block, and calls must not overlap.
@@ -63,38 +68,36 @@ func (r Registration) sourceUID() types.UID {
 	return r.Source.GetUID()
 }
 
+// Origin says in a few words where the cluster comes from, such as "Secret ns/name". It is empty for the hub.
+func (r Registration) Origin() string {
+	if r.Source == nil {
+		return r.Provider
+	}
+	return r.Source.GetObjectKind().GroupVersionKind().Kind + " " + toolscache.MetaObjectToName(r.Source).String()
+}
+
+// Secret names the source if that is a Secret.
+func (r Registration) Secret() client.ObjectKey {
+	if r.Source == nil || r.Source.GetObjectKind().GroupVersionKind().GroupKind() != (schema.GroupKind{Kind: sourceSecret}) {
+		return client.ObjectKey{}
+	}
+	return client.ObjectKeyFromObject(r.Source)
+}
+
+// given returns the provider's Config, whatever Options.Configure has made of it.
+func (r Registration) given() *rest.Config { return cmp.Or(r.unconfigured, r.Config) }
+
+func (r Registration) sameSource(other Registration) bool {
+	return r.Provider == other.Provider && r.sourceUID() == other.sourceUID()
+}
+
 // equivalent reports whether the two ask for the same connection and credentials.
 func (r Registration) equivalent(other Registration) bool {
-	return r.sourceUID() == other.sourceUID() && sameConfig(r.Config, other.Config) &&
+	return r.sameSource(other) && sameConfig(r.Config, other.Config) &&
 		slices.Equal(r.Namespaces, other.Namespaces) && fmt.Sprint(r.Err) == fmt.Sprint(other.Err)
 }
 
 // replaces reports whether r needs a new connection in place of the one that was made for old.
 func (r Registration) replaces(old Registration) bool {
-	return r.sourceUID() != old.sourceUID() ||
-		r.Err == nil && (r.Config.Host != old.Config.Host || !slices.Equal(r.Namespaces, old.Namespaces))
-}
-
-// sameConfig compares by value. Two configurations that have a function other than Proxy count as different.
-func sameConfig(a, b *rest.Config) bool {
-	if a == b || a == nil || b == nil {
-		return a == b
-	}
-	return proxyURL(a) == proxyURL(b) && reflect.DeepEqual(comparableConfig(*a), comparableConfig(*b))
-}
-
-func comparableConfig(config rest.Config) rest.Config {
-	config.Proxy = nil
-	if config.BearerTokenFile != "" {
-		config.BearerToken = "" // client-go reads the file again by itself.
-	}
-	return config
-}
-
-func proxyURL(config *rest.Config) string {
-	if config.Proxy == nil {
-		return ""
-	}
-	// A kubeconfig's proxy is the same for every request.
-	return fmt.Sprint(config.Proxy(&http.Request{URL: &url.URL{}}))
+	return !r.sameSource(old) || r.Err == nil && (r.Config.Host != old.given().Host || !slices.Equal(r.Namespaces, old.Namespaces))
 }

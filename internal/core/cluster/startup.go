@@ -13,6 +13,7 @@ type startup struct {
 	mu       sync.Mutex
 	deadline time.Time
 	awaited  []string
+	overdue  bool
 }
 
 // MarkSynced records that every cluster which exists has been registered. Call it once.
@@ -20,11 +21,30 @@ func (f *Fleet) MarkSynced() {
 	s := &f.startup
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.deadline, s.awaited = time.Now().Add(f.StartTimeout), f.Registered()
+	if !s.overdue {
+		s.deadline, s.awaited = time.Now().Add(f.StartTimeout), f.Registered()
+		close(s.synced)
+	}
+}
+
+// MarkOverdue ends the start without MarkSynced, since a provider has used up StartTimeout. Call it once, and not after MarkSynced.
+func (f *Fleet) MarkOverdue() {
+	s := &f.startup
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.overdue = true
 	close(s.synced)
 }
 
-// Synced is closed by MarkSynced.
+// Overdue reports whether MarkOverdue was called.
+func (f *Fleet) Overdue() bool {
+	s := &f.startup
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.overdue
+}
+
+// Synced is closed by MarkSynced or MarkOverdue. Only Incomplete tells whether a name that is not registered may yet come.
 func (f *Fleet) Synced() <-chan struct{} { return f.startup.synced }
 
 // Starting returns the clusters from before MarkSynced that have not synced yet, and none once StartTimeout has passed.

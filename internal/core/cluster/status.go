@@ -48,7 +48,8 @@ const (
 // Status is the state of one cluster. multicluster.ClusterStatus explains the fields.
 type Status struct {
 	Name      string
-	SourceKey client.ObjectKey
+	Source    string
+	SourceKey client.ObjectKey // if the source is a Secret
 	Labels    map[string]string
 	Created   time.Time
 	Server    string
@@ -78,16 +79,16 @@ func (p Problem) sameAs(other Problem) bool {
 
 // Describe fills in the fields of status that come from the registration.
 func (r Registration) Describe(status Status) Status {
-	status.Name, status.Labels = r.Name, maps.Clone(r.Labels)
+	status.Name, status.Source, status.Labels = r.Name, r.Origin(), maps.Clone(r.Labels)
 	if r.Source != nil {
-		status.SourceKey, status.Created = client.ObjectKeyFromObject(r.Source), r.Source.GetCreationTimestamp().Time
+		status.SourceKey, status.Created = r.Secret(), r.Source.GetCreationTimestamp().Time
 	}
 	return status
 }
 
 // equal leaves out Pending, which is worked out on demand, and messages that change with each attempt.
 func (s Status) equal(other Status) bool {
-	return s.State == other.State && s.Reason == other.Reason && s.SourceKey == other.SourceKey && s.Server == other.Server &&
+	return s.State == other.State && s.Reason == other.Reason && s.Source == other.Source && s.Server == other.Server &&
 		(s.Message == other.Message || s.State == StateDisconnected || s.State == StateDegraded) &&
 		maps.Equal(s.Labels, other.Labels) && slices.EqualFunc(s.Problems, other.Problems, Problem.sameAs)
 }
@@ -190,7 +191,7 @@ func (m *Member) announce() {
 // eventsLocked records how the status differs from old.
 func (m *Member) eventsLocked(old Status) {
 	status := m.status
-	// What an attempt to reconnect fails with varies, while an invalid Secret's message changes only by an edit.
+	// What an attempt to reconnect fails with varies, while an invalid registration's message changes only by an edit.
 	changed := status.State != old.State || status.Reason != old.Reason
 	if changed || status.State == StateInvalid && status.Message != old.Message {
 		switch status.State {

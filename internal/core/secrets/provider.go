@@ -43,6 +43,8 @@ type Options struct {
 	ReasonInvalidName string
 	// NameAnnotation is offered as the remedy for a name that is taken.
 	NameAnnotation string
+	// MayBeEmpty is set if other providers have clusters too, so that having none is no sign of a typo.
+	MayBeEmpty bool
 }
 
 // Convention selects one tool's cluster Secrets.
@@ -69,6 +71,8 @@ type Provider struct {
 	withRejections sets.Set[types.UID]
 	// empty is whether the Secrets have been read, and none has named a cluster so far.
 	empty bool
+	// wasIncomplete is what Incomplete gave after the last change.
+	wasIncomplete bool
 	// missingNamespaces are those in the options that are not known to exist.
 	missingNamespaces sets.Set[string]
 	watchErrors       map[string]error // by convention
@@ -85,7 +89,7 @@ func New(fleet *cluster.Fleet, opts Options) *Provider {
 		removals: map[string]*pendingRemoval{}, withRejections: sets.New[types.UID](), watchErrors: map[string]error{}, takenOver: sets.New[string](),
 	}
 	// A sole namespace needs no looking for: if it is misspelt, there is no cluster at all.
-	if len(opts.Namespaces) > 1 {
+	if len(opts.Namespaces) > 1 || opts.MayBeEmpty {
 		p.missingNamespaces = sets.New(opts.Namespaces...)
 	}
 	return p

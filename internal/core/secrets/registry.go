@@ -229,18 +229,26 @@ func (p *Provider) countRejections() {
 		}
 	}
 	p.fleet.Metrics.SetRejected(count)
+	if now := p.incompleteLocked(); now != p.wasIncomplete {
+		p.wasIncomplete = now
+		p.fleet.IncompleteChanged()
+	}
 }
 
 // Incomplete reports whether a typo may be hiding clusters: no Secret has ever named one, one has no usable name, or a namespace is not found.
 func (p *Provider) Incomplete() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	return p.incompleteLocked()
+}
+
+func (p *Provider) incompleteLocked() bool {
 	for uid := range p.withRejections {
 		if len(p.secrets[uid].unnamed) > 0 {
 			return true
 		}
 	}
-	return p.empty || len(p.missingNamespaces) > 0
+	return p.empty && !p.opts.MayBeEmpty || len(p.missingNamespaces) > 0
 }
 
 // Rejections returns the clusters that got no name, sorted by Secret.

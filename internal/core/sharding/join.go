@@ -16,9 +16,9 @@ import (
 	"github.com/skein/skein/internal/util/logging"
 )
 
-// Join has the replica take part in its group once the fleet has synced. It holds its Lease past the
+// Join has the replica take part in its group once begin is closed. It holds its Lease past the
 // end of ctx, for as long as hooks take to return: until release, which must be called after the last has, also after an error.
-func (r *Registry) Join(ctx context.Context) (release func(), err error) {
+func (r *Registry) Join(ctx context.Context, begin <-chan struct{}) (release func(), err error) {
 	log := logging.From(ctx).With(zap.String("identity", r.opts.Identity))
 	// A network connection of its own keeps renewals from waiting behind lists of Secrets.
 	connected, disconnect := context.WithCancelCause(context.WithoutCancel(ctx))
@@ -77,7 +77,7 @@ func (r *Registry) Join(ctx context.Context) (release func(), err error) {
 	}
 	goroutines.Go(func() {
 		select {
-		case <-r.fleet.Synced():
+		case <-begin:
 		case <-ctx.Done():
 			return
 		}

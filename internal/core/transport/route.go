@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"crypto/x509"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/skein/skein/internal/util/goroutine"
 )
 
 // SameRoute reports whether two configurations of one address are sure to lead to one cluster.
@@ -17,13 +20,26 @@ func SameRoute(a, b *rest.Config) bool {
 }
 
 func proxyOf(config *rest.Config) string {
-	if config.Proxy != nil {
-		// A kubeconfig's proxy is fixed, whatever the request.
-		if proxy, err := config.Proxy(&http.Request{}); err == nil && proxy != nil {
-			return proxy.Host
-		}
+	if proxy, err := ProxyOf(config); err == nil && proxy != nil {
+		return proxy.Host
 	}
 	return ""
+}
+
+// ProxyOf returns what config's own Proxy, which may be users' code, says of its server.
+func ProxyOf(config *rest.Config) (proxy *url.URL, err error) {
+	if config.Proxy == nil {
+		return nil, nil
+	}
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, err
+	}
+	err = goroutine.Recover(func() (err error) {
+		proxy, err = config.Proxy(&http.Request{URL: server, Host: server.Host, Header: http.Header{}})
+		return err
+	})
+	return proxy, err
 }
 
 // shareCA holds for a CA that is being rotated, which is bundled with its successor, and where either side names none.

@@ -37,7 +37,16 @@ func Load(obj client.Object, stored *unstructured.Unstructured) error {
 	return nil
 }
 
-// Stored gets every field of like from the server: controller-runtime's clients do not cache unstructured objects.
+// FromServer is an option of Get and List that makes skein's cache pass the read on to the server.
+type FromServer struct{}
+
+// ApplyToGet implements client.GetOption.
+func (FromServer) ApplyToGet(*client.GetOptions) {}
+
+// ApplyToList implements client.ListOption.
+func (FromServer) ApplyToList(*client.ListOptions) {}
+
+// Stored gets every field of like from the server: by default, controller-runtime's clients do not cache unstructured objects.
 // It needs the verb get, or else list, which is all that a program that reads from a cache may have.
 func Stored(ctx context.Context, c client.Client, like client.Object, opts ...client.GetOption) (*unstructured.Unstructured, error) {
 	gvk, err := c.GroupVersionKindFor(like)
@@ -46,7 +55,7 @@ func Stored(ctx context.Context, c client.Client, like client.Object, opts ...cl
 	}
 	stored := &unstructured.Unstructured{}
 	stored.SetGroupVersionKind(gvk)
-	if err = c.Get(ctx, client.ObjectKeyFromObject(like), stored, opts...); apierrors.IsForbidden(err) {
+	if err = c.Get(ctx, client.ObjectKeyFromObject(like), stored, append(opts, FromServer{})...); apierrors.IsForbidden(err) {
 		if listed, listErr := Listed(ctx, c, like); !apierrors.IsForbidden(listErr) {
 			return listed, listErr
 		}
@@ -62,7 +71,7 @@ func Listed(ctx context.Context, c client.Client, like client.Object) (*unstruct
 	}
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(gvk.GroupVersion().WithKind(gvk.Kind + "List"))
-	if err := c.List(ctx, list, client.InNamespace(like.GetNamespace()), client.MatchingFields{"metadata.name": like.GetName()}); err != nil {
+	if err := c.List(ctx, list, client.InNamespace(like.GetNamespace()), client.MatchingFields{"metadata.name": like.GetName()}, FromServer{}); err != nil {
 		return nil, err
 	}
 	if len(list.Items) == 0 {
