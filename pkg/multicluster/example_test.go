@@ -3,9 +3,11 @@ package multicluster_test
 import (
 	"context"
 	"log"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -66,6 +68,53 @@ func ExampleSharding() {
 		log.Fatal(err)
 	}
 	if err := hub.Start(ctx); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// directory is a provider that asks some service for its clusters every minute.
+type directory struct {
+	list func(context.Context) (map[string]*rest.Config, error)
+}
+
+func (directory) String() string { return "the directory" }
+
+func (d directory) Run(ctx context.Context, registry multicluster.Registry) error {
+	var last map[string]*rest.Config
+	for {
+		configs, err := d.list(ctx)
+		if err != nil {
+			return err
+		}
+		for name, config := range configs {
+			registry.Set(multicluster.Registration{Name: name, Config: config})
+		}
+		for name := range last {
+			if configs[name] == nil {
+				registry.Remove(name)
+			}
+		}
+		registry.Synced()
+		last = configs
+		select {
+		case <-time.After(time.Minute):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// This runs a watcher on a provider of its own, with no hub.
+func ExampleProvider() {
+	provider := directory{list: func(context.Context) (map[string]*rest.Config, error) {
+		config, err := ctrl.GetConfig()
+		return map[string]*rest.Config{"current": config}, err
+	}}
+	clusters, err := multicluster.NewStandalone(multicluster.Options{Providers: []multicluster.Provider{provider}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := clusters.Start(ctrl.SetupSignalHandler()); err != nil {
 		log.Fatal(err)
 	}
 }
