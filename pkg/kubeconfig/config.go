@@ -76,11 +76,15 @@ func currentOnly(file *clientcmdapi.Config) (*clientcmdapi.Config, error) {
 func checkSafe(file *clientcmdapi.Config, opts Options) error {
 	const runs, reads = "run a program", "read a local file"
 	cluster, user := current(file)
+	if user.Exec != nil && !opts.InsecureAllowExec {
+		if err := allowProgram(user.Exec, opts.AllowedPrograms); err != nil {
+			return err
+		}
+	}
 	for _, risk := range []struct {
 		field, effect, option string
 		present, allowed      bool
 	}{
-		{"exec", runs, "InsecureAllowExec", user.Exec != nil, opts.InsecureAllowExec},
 		{"auth-provider", runs, "InsecureAllowAuthProvider", user.AuthProvider != nil, opts.InsecureAllowAuthProvider},
 		{"tokenFile", reads, "InsecureAllowFiles", user.TokenFile != "", opts.InsecureAllowFiles},
 		{"client-certificate", reads, "InsecureAllowFiles", user.ClientCertificate != "", opts.InsecureAllowFiles},

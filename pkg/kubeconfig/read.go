@@ -36,7 +36,19 @@ type Options struct {
 	// Conventions are the forms to read. The default is [Skein] and [SKV2]. The first that matches a Secret applies.
 	Conventions []Convention
 
-	// InsecureAllowExec lets a kubeconfig run a credential plugin, and so any program.
+	// AllowedPrograms are the credential plugins that a kubeconfig may run. An entry is words with spaces between them:
+	//
+	//	[NAME=value ...] program [argument ...]
+	//
+	// The program is a bare name, which is looked up in the process's PATH, or an absolute path, which a kubeconfig may also call by its
+	// last element. The kubeconfig's arguments must start with the entry's. It may set the entry's variables to the entry's values, and a few that
+	// only choose an identity, such as AWS_PROFILE. A * stands for any value, or for one argument that is no flag.
+	// aws, aws-iam-authenticator, gke-gcloud-auth-plugin and kubelogin are also held to the subcommand and the flags that get a token.
+	//
+	// Whoever can write a Secret can have an allowed program's token sent to a server of their choice.
+	AllowedPrograms []string
+
+	// InsecureAllowExec lets a kubeconfig run any program, whatever AllowedPrograms has.
 	InsecureAllowExec bool
 	// InsecureAllowAuthProvider lets a kubeconfig use an auth-provider that is linked into the program.
 	InsecureAllowAuthProvider bool
@@ -44,8 +56,13 @@ type Options struct {
 	InsecureAllowFiles bool
 }
 
-// Enabled returns the conventions that are read, or an error if one is unknown.
+// Enabled returns the conventions that are read, or an error if one is unknown or an allowed program is unusable.
 func (o Options) Enabled() ([]Convention, error) {
+	for _, entry := range o.AllowedPrograms {
+		if _, err := parseProgram(entry); err != nil {
+			return nil, err
+		}
+	}
 	if len(o.Conventions) == 0 {
 		return []Convention{Skein, SKV2}, nil
 	}

@@ -76,7 +76,8 @@ func NewRoot() *cobra.Command {
 	flags.StringVar(&g.namespace, "cluster-namespace", enroll.DefaultClusterNamespace, "the hub's namespace for cluster Secrets")
 	flags.StringSliceVar(&g.conventions, "secret-conventions", []string{string(kubeconfig.Skein), string(kubeconfig.SKV2)},
 		fmt.Sprintf("the forms of cluster Secret to read, out of %s", kubeconfig.Conventions()))
-	flags.BoolVar(&g.secrets.InsecureAllowExec, "insecure-allow-exec", false, "let a cluster Secret run a program")
+	flags.StringArrayVar(&g.secrets.AllowedPrograms, "allow-program", nil, "a login plugin that a cluster Secret may run, with any leading arguments; repeat it for more")
+	flags.BoolVar(&g.secrets.InsecureAllowExec, "insecure-allow-exec", false, "let a cluster Secret run any program")
 	flags.BoolVar(&g.secrets.InsecureAllowFiles, "insecure-allow-files", false, "let a cluster Secret read local files")
 
 	root.AddCommand(
@@ -89,6 +90,10 @@ func NewRoot() *cobra.Command {
 }
 
 func (g *globals) complete() error {
+	// The conventions are not set yet, so only a program can be at fault.
+	if _, err := g.secrets.Enabled(); err != nil {
+		return fmt.Errorf("--allow-program: %w", err)
+	}
 	for _, name := range g.conventions {
 		g.secrets.Conventions = append(g.secrets.Conventions, kubeconfig.Convention(name))
 	}
