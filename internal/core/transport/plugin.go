@@ -26,7 +26,7 @@ func pluginName(config *rest.Config) string {
 	}
 }
 
-// pluginTransport names a login plugin that is at fault, and lets a request end with its context while one hangs.
+// pluginTransport is for a login plugin that client-go runs. It names one that is at fault, and lets a request end with its context while one hangs.
 // client-go gives a plugin no context, so the goroutine that waits for one ends only with the plugin.
 type pluginTransport struct {
 	name string

@@ -40,7 +40,14 @@ type Pool struct {
 }
 
 // NewPool prepares a pool that lasts until it is closed or ctx ends. It sends nothing.
+//
+// client-go runs its login plugin, which shares the process's terminal and credentials with other clients. A member's pools come from [Logins].
 func NewPool(ctx context.Context, config *rest.Config) (*Pool, error) {
+	return newPool(ctx, config, nil)
+}
+
+// newPool takes the credentials from login, unless that is nil.
+func newPool(ctx context.Context, config *rest.Config, login *login) (*Pool, error) {
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("reading the server address: %w", err)
@@ -63,7 +70,9 @@ func NewPool(ctx context.Context, config *rest.Config) (*Pool, error) {
 		p.Close(err)
 		return nil, fmt.Errorf("preparing the transport: %w", err)
 	}
-	if name := pluginName(config); name != "" {
+	if login != nil {
+		p.transport, p.hasPlugin = &loginTransport{login: login, config: config, next: p.transport}, true
+	} else if name := pluginName(config); name != "" {
 		p.transport, p.hasPlugin = pluginTransport{name, p.transport}, true
 	}
 	return p, nil
