@@ -67,7 +67,7 @@ func argoEntries(secret *corev1.Secret) []entry {
 	if name == "" || strings.Contains(name, "://") {
 		name = secret.Name
 	}
-	return []entry{{name: deriveName(name), key: "config"}}
+	return []entry{{name: DeriveName(name), key: "config"}}
 }
 
 func decodeArgo(secret *corev1.Secret, data []byte) (*clientcmdapi.Config, error) {

@@ -20,7 +20,7 @@ func istioEntries(secret *corev1.Secret) (entries []entry) {
 		if key == istioConfigKey && (secret.Name == istioConfigSecret || annotated != "" && len(secret.Data) == 1) {
 			name = annotated
 		}
-		entries = append(entries, entry{name: deriveName(name), key: key})
+		entries = append(entries, entry{name: DeriveName(name), key: key})
 	}
 	return entries
 }

@@ -19,8 +19,9 @@ func ValidateName(name string) error {
 
 var separators = regexp.MustCompile(`[^a-z0-9]+`)
 
-// deriveName turns another tool's name for a cluster into a valid one. The result is stored, so the rule must not change.
-func deriveName(given string) string {
+// DeriveName turns another tool's name for a cluster into a valid one: gke_p_z_c becomes gke-p-z-c-daba09dd.
+// A valid name and an empty one stay as they are. The result is stored, so the rule never changes.
+func DeriveName(given string) string {
 	if given == "" || ValidateName(given) == nil {
 		return given
 	}

@@ -12,7 +12,7 @@ func FuzzDerivedNamesAreValid(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, given string) {
 		if given != "" {
-			require.NoError(t, ValidateName(deriveName(given)))
+			require.NoError(t, ValidateName(DeriveName(given)))
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
@@ -97,6 +98,10 @@ func FromRESTConfig(name string, config *rest.Config) (*clientcmdapi.Config, err
 			cluster.ProxyURL = proxy.String()
 		}
 	}
+	// A kubeconfig has a plugin's settings for one cluster in that cluster's entry.
+	if config.ExecProvider != nil && config.ExecProvider.Config != nil {
+		cluster.Extensions = map[string]runtime.Object{execExtension: config.ExecProvider.Config}
+	}
 	user := &clientcmdapi.AuthInfo{
 		Token: config.BearerToken, TokenFile: config.BearerTokenFile, Username: config.Username, Password: config.Password,
 		ClientCertificateData: config.CertData, ClientCertificate: unless(config.CertData, config.CertFile),
@@ -106,4 +111,14 @@ func FromRESTConfig(name string, config *rest.Config) (*clientcmdapi.Config, err
 		AuthProvider: config.AuthProvider, Exec: config.ExecProvider,
 	}
 	return assemble(name, cluster, user).DeepCopy(), nil
+}
+
+// ToRESTConfig returns the configuration of file's current context, or an [*Error]. Other contexts may be broken.
+// It is for a kubeconfig that you trust: unlike [Read], it accepts plugins and opens the files that the context names.
+func ToRESTConfig(file *clientcmdapi.Config) (*rest.Config, error) {
+	file, err := currentOnly(file)
+	if err != nil {
+		return nil, err
+	}
+	return restConfig(file)
 }
