@@ -35,14 +35,26 @@ type HubClient struct {
 }
 
 // NewHubClient returns a client with network connections of its own, which last until ctx ends.
-func (f *Fleet) NewHubClient(ctx context.Context) (*HubClient, error) {
-	h := &HubClient{scheme: runtime.NewScheme(), original: f.Options.Hub.GetConfig(), watchTimeout: f.Options.WatchTimeout}
+func NewHubClient(ctx context.Context, config *rest.Config, requestTimeout, watchTimeout time.Duration) (*HubClient, error) {
+	h := &HubClient{scheme: runtime.NewScheme(), original: CopyConfig(config), watchTimeout: watchTimeout}
 	pool, err := transport.NewPool(ctx, h.original)
 	if err != nil {
 		return nil, err
 	}
-	h.transport = transport.New(Local, pool, f.Options.RequestTimeout, func() {})
+	h.transport = transport.New(Local, pool, requestTimeout, func() {})
 	if h.Config, err = h.transport.Config(h.original); err != nil {
+		return nil, err
+	}
+	if h.HTTPClient, err = rest.HTTPClientFor(h.Config); err != nil {
+		return nil, err
+	}
+	return h, errors.Join(corev1.AddToScheme(h.scheme), coordinationv1.AddToScheme(h.scheme))
+}
+
+// NewHubClient is the function of that name, for the fleet's own hub.
+func (f *Fleet) NewHubClient(ctx context.Context) (*HubClient, error) {
+	h, err := NewHubClient(ctx, f.Options.Hub.GetConfig(), f.Options.RequestTimeout, f.Options.WatchTimeout)
+	if err != nil {
 		return nil, err
 	}
 	server, err := url.Parse(h.Config.Host)
@@ -51,10 +63,7 @@ func (f *Fleet) NewHubClient(ctx context.Context) (*HubClient, error) {
 	}
 	// This is never released: the hub's request counts stay, also when it has been a member.
 	f.Metrics.UseServer(server)
-	if h.HTTPClient, err = rest.HTTPClientFor(h.Config); err != nil {
-		return nil, err
-	}
-	return h, errors.Join(corev1.AddToScheme(h.scheme), coordinationv1.AddToScheme(h.scheme))
+	return h, nil
 }
 
 // Reconnect moves to new network connections, which last until ctx ends.
