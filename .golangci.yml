@@ -125,6 +125,11 @@ linters:
           list-mode: lax
           allow: [github.com/skein/skein/internal/, github.com/skein/skein/pkg/multicluster]
           deny: *all-of-skein
+        providers:
+          files: ["${base-path}/pkg/providers/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/skein/skein/internal/, github.com/skein/skein/pkg/kubeconfig, github.com/skein/skein/pkg/multicluster]
+          deny: *all-of-skein
         fleettest:
           files: ["${base-path}/pkg/fleettest/**", "!$test"]
           list-mode: lax
