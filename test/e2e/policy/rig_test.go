@@ -27,6 +27,7 @@ import (
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/test/internal/await"
+	"github.com/skein/skein/test/internal/hub"
 )
 
 // absent is the value of a field of an object that does not exist.
@@ -70,6 +71,8 @@ func newRig(t testing.TB) *rig {
 	}
 	for _, member := range r.members() {
 		r.hub.await("KubernetesCluster/"+member.name, `.status.conditions[?(@.type=="Surveyed")].status`, "True")
+		// Replicas that were divided before the hub has seen that would leave this cluster out for good.
+		hub.AwaitSeen(t, r.hub.Client(), member.name)
 	}
 	return r
 }

@@ -71,9 +71,11 @@ func newUnjoinedFixture(t *testing.T) *fixture {
 // joined returns the name under which the cluster joins.
 func (p testCluster) joined() string { return p.Name + "-" + p.r.namespace }
 
+// join returns when the hub has seen the cluster. A registry that it saw first would be ready without it.
 func (p testCluster) join() {
 	p.label("")
 	p.register(nil)
+	hub.AwaitSeen(p.r, p.r.hub.Client(), p.joined())
 }
 
 // register makes only the cluster's Secret.
