@@ -46,6 +46,8 @@ const (
 	ReasonUnauthorized = cluster.ReasonUnauthorized
 	ReasonLeaving      = cluster.ReasonLeaving
 	ReasonRemoved      = cluster.ReasonRemoved
+	// ReasonWaitingForPlugin means that a connecting cluster's login plugin has said something, which the message has, and is still running.
+	ReasonWaitingForPlugin = cluster.ReasonWaitingForPlugin
 	// ReasonLeaveFailed means that a ClusterLeaving hook has not succeeded in time, or that its finalizer cannot be written.
 	ReasonLeaveFailed = cluster.ReasonLeaveFailed
 	// ReasonNameConflict means that an older Secret has the cluster's name, or a provider that comes first.

@@ -151,8 +151,8 @@ func (m *Member) dial(ctx context.Context, registration Registration) (*transpor
 	}
 	// The configuration's wrappers may be users' code.
 	var pool *transport.Pool
-	if err := goroutine.Recover(func() (err error) { //nolint:contextcheck // A pool outlives the attempt that made it.
-		pool, err = transport.NewPool(m.ctx, config)
+	if err := goroutine.Recover(func() (err error) {
+		pool, err = m.logins.NewPool(config)
 		return err
 	}); err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/skein/skein/internal/core/metrics"
+	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/internal/util/logging"
 )
@@ -26,6 +27,7 @@ type Member struct {
 	connection    atomic.Pointer[Connection] // written only by the member's goroutine
 	subscriptions atomic.Int64               // that have seen the member
 	configureCall *configureCall             // the latest; only the member's goroutine uses it
+	logins        *transport.Logins          // only the member's goroutine uses it
 
 	mu           sync.Mutex
 	registration Registration
@@ -40,6 +42,7 @@ func newMember(ctx context.Context, f *Fleet, registration Registration) *Member
 	m := &Member{name: registration.Name, fleet: f, probeNow: goroutine.NewSignal(), registration: registration, health: connecting("")}
 	m.ctx, m.cancel = context.WithCancelCause(logging.With(ctx, zap.String("cluster", m.name)))
 	m.registrationCtx, m.cancelRegistration = context.WithCancel(m.ctx)
+	m.logins = transport.NewLogins(m.ctx, &f.goroutines, m.showPrompt)
 	return m
 }
 

@@ -84,7 +84,7 @@ func (l *login) currentOrRun(ctx context.Context) (*credentials, *run, error) {
 	if l.latest != nil {
 		r.secrets = append(r.secrets, l.latest.token)
 	}
-	if runCtx.Err() != nil || !l.owner.goroutines.Go(func() { l.finish(runCtx, r) }) { //nolint:contextcheck // A run outlives its request.
+	if runCtx.Err() != nil || !l.owner.goroutines.Go(func() { l.finish(runCtx, r) }) {
 		kill(ErrNotConnected)
 		return nil, nil, context.Cause(runCtx)
 	}

@@ -33,24 +33,21 @@ func NewLogins(ctx context.Context, goroutines *goroutine.Group, prompt func(mes
 	return &Logins{ctx: ctx, goroutines: goroutines, prompt: prompt}
 }
 
-// NewPool is like the function NewPool. Calls must not overlap.
+// NewPool is like the function NewPool, but changes and keeps config. Calls must not overlap.
 func (l *Logins) NewPool(config *rest.Config) (*Pool, error) {
-	// rest.CopyConfig writes to the original's ExecProvider, which others may be reading.
-	own := *config
-	own.ExecProvider = own.ExecProvider.DeepCopy()
-	if hasStaticCredentials(&own) {
-		own.ExecProvider = nil // As in kubectl, they win.
+	if hasStaticCredentials(config) {
+		config.ExecProvider = nil // As in kubectl, they win.
 	}
-	if own.ExecProvider == nil || own.AuthProvider != nil {
+	if config.ExecProvider == nil || config.AuthProvider != nil {
 		l.use(execPlugin{})
-		return NewPool(l.ctx, &own)
+		return NewPool(l.ctx, config)
 	}
-	plugin, err := newExecPlugin(&own)
+	plugin, err := newExecPlugin(config)
 	if err != nil {
 		return nil, fmt.Errorf("describing the cluster to its login plugin: %w", err)
 	}
-	own.ExecProvider = nil
-	return newPool(l.ctx, &own, l.use(plugin))
+	config.ExecProvider = nil
+	return newPool(l.ctx, config, l.use(plugin))
 }
 
 func hasStaticCredentials(c *rest.Config) bool {
