@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/protobuf/encoding/protowire"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -42,7 +43,7 @@ func readPage(body io.Reader, k kind.Kind, each func(runtime.Object) error) (*me
 	case string(prefix) == protobufPrefix:
 		err = readProtobufPage(in, page, k, visit)
 	case err == nil || errors.Is(err, io.EOF):
-		err = readJSONPage(json.NewDecoder(in), page, visit)
+		err = readJSONPage(in, page, visit)
 	}
 	if err == nil {
 		_, err = in.WriteTo(io.Discard) // Or closing the body would cancel the request.
@@ -58,43 +59,49 @@ func readPage(body io.Reader, k kind.Kind, each func(runtime.Object) error) (*me
 	return page, nil
 }
 
-func readJSONPage(in *json.Decoder, page *metav1.List, visit func(runtime.Object) error) error {
+// readJSONPage only splits the list. encoding/json would take a sixth of a list's time for that.
+func readJSONPage(body io.Reader, page *metav1.List, visit func(runtime.Object) error) error {
+	in := jsontext.NewDecoder(body, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	return eachJSONMember(in, '{', func() error {
-		name, err := in.Token()
-		switch {
-		case err != nil:
+		token, err := in.ReadToken()
+		if err != nil {
 			return err
-		case name == "kind":
-			return in.Decode(&page.Kind)
-		case name == "metadata":
-			return in.Decode(&page.ListMeta)
-		case name != "items":
-			return in.Decode(&json.RawMessage{})
 		}
-		return eachJSONMember(in, '[', func() error {
-			var item json.RawMessage
-			if err := in.Decode(&item); err != nil {
-				return err
-			}
-			return visit(&runtime.Unknown{Raw: item})
-		})
+		name := token.String()
+		if name == "items" {
+			return eachJSONMember(in, '[', func() error {
+				item, err := in.ReadValue()
+				if err != nil {
+					return err
+				}
+				return visit(&runtime.Unknown{Raw: item.Clone()})
+			})
+		}
+		switch value, err := in.ReadValue(); {
+		case err == nil && name == "kind":
+			return json.Unmarshal(value, &page.Kind)
+		case err == nil && name == "metadata":
+			return json.Unmarshal(value, &page.ListMeta)
+		default:
+			return err
+		}
 	})
 }
 
 // eachJSONMember calls read for each member of the object or array that comes next, which may be null.
-func eachJSONMember(in *json.Decoder, opening json.Delim, read func() error) error {
-	switch first, err := in.Token(); {
-	case err != nil || first == nil:
+func eachJSONMember(in *jsontext.Decoder, opening jsontext.Kind, read func() error) error {
+	switch first, err := in.ReadToken(); {
+	case err != nil || first.Kind() == 'n':
 		return err
-	case first != opening:
+	case first.Kind() != opening:
 		return fmt.Errorf("a %v is missing in its JSON", opening)
 	}
-	for in.More() {
+	for next := in.PeekKind(); next != '}' && next != ']'; next = in.PeekKind() {
 		if err := read(); err != nil {
 			return err
 		}
 	}
-	_, err := in.Token()
+	_, err := in.ReadToken()
 	return err
 }
 
