@@ -41,7 +41,7 @@ func planForms(z sizes) plan {
 		f := fleet{family: string(each.writtenAs), form: each.form, clusters: z.formClusters, objects: z.formObjects, namespaces: 1}
 		for _, path := range []listPath{streamed, plain} {
 			s := scenario{name: formName(each.form, string(path)), fleet: f, path: path, measure: measureForm}
-			if each.form != protocol.BuiltIn { // Only that one is quick enough for three rounds.
+			if each.form != protocol.BuiltIn && path == streamed { // These are slow, and far from their bounds.
 				s = s.once()
 			}
 			row := func(metric report.Metric, bounds report.Bounds) report.Row {

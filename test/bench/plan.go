@@ -49,6 +49,8 @@ type scenario struct {
 	oneRound bool
 	// slowByDefault marks a fleet on which the default peer, which engages one cluster at a time, takes minutes.
 	slowByDefault bool
+	// collect has the servers collect their garbage before each turn. With a large fleet one collection takes as long as the turn itself.
+	collect bool
 	// alone leaves the peer out.
 	alone bool
 	// onRequest keeps it out of a run whose -only does not spell its name.
@@ -90,6 +92,7 @@ func newPlan(z sizes, hookTime time.Duration) plan {
 		different      = startOf(differentFleet)
 	)
 	fewLarge.slowByDefault = true
+	similarSmall.collect, similar.collect, differentSmall.collect, different.collect = true, true, true, true
 	forms, million := planForms(z), planMillion(differentSmall.fleet, z.clusters*z.step)
 	// The large fleets come last, when the servers' own garbage can no longer disturb the fine measurements.
 	// differentSmall follows different, so that the two are compared on servers that hold the same objects.

@@ -67,6 +67,11 @@ func (r *runner) runRound(ctx context.Context, s scenario, number int) (report.R
 		if !r.takesPart(subject, s) {
 			continue
 		}
+		if s.collect {
+			if err := r.servers.collectGarbage(ctx); err != nil {
+				return nil, fmt.Errorf("%s: %w", s.name, err)
+			}
+		}
 		sample, err := s.measure(ctx, trial{runner: r, scenario: s, subject: subject})
 		if err != nil {
 			return nil, fmt.Errorf("%s, round %d, %s: %w", s.name, number+1, subject, err)

@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
 	peerprovider "sigs.k8s.io/multicluster-runtime/providers/kubeconfig"
 
 	"github.com/skein/skein/pkg/fleettest"
@@ -38,6 +40,21 @@ func startServers(ctx context.Context) (*servers, error) {
 		return nil, errors.Join(err, s.Stop())
 	}
 	return s, nil
+}
+
+// collectGarbage uses the one endpoint that makes an API server collect.
+func (s *servers) collectGarbage(ctx context.Context) error {
+	members := s.Members()
+	return harness.InParallel(ctx, len(members), len(members), func(ctx context.Context, n int) error {
+		api, err := discovery.NewDiscoveryClientForConfig(members[n].Config())
+		if err == nil {
+			_, err = api.RESTClient().Get().AbsPath("/debug/pprof/heap").Param("gc", "1").DoRaw(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("having server %s collect its garbage: %w", members[n].Name, err)
+		}
+		return nil
+	})
 }
 
 // serverOf spreads a fleet's namespaces over the members.

@@ -24,7 +24,7 @@ func StartServers(ctx context.Context, members ...string) (*fleettest.Fleet, err
 		os.Setenv("ETCD_QUOTA_BACKEND_BYTES", fmt.Sprint(int64(8<<30))),
 		// Rare collections make the filling faster and disturb fewer measurements.
 		os.Setenv("GOGC", "400"),
-		os.Setenv("GOMEMLIMIT", "4GiB"),
+		os.Setenv("GOMEMLIMIT", "6GiB"),
 	)
 	if err != nil {
 		return nil, err
