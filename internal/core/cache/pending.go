@@ -5,10 +5,7 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/object"
@@ -26,45 +23,6 @@ const (
 	// sweepEvery is after how many writes the old ones are looked through.
 	sweepEvery = 256
 )
-
-// effect is what a write has done to an object, as one informer sees it.
-type effect int
-
-const (
-	effectUnknown effect = iota
-	// effectPresent means that the watch will bring the write's version.
-	effectPresent
-	// effectAbsent means that the object is gone, or outside the informer's scope.
-	effectAbsent
-	// effectDeleting means that it is gone or terminating.
-	effectDeleting
-	// effectBound means that it is a Pod that has a node.
-	effectBound
-)
-
-// write is a write that the server has accepted. Its version is empty if no event will have it.
-type write struct {
-	Identity
-	effect effect
-	// reused is true if the store has another state under the same version.
-	reused bool
-	// created is true for a create. Any other write may have changed nothing, and then its version is older than the write.
-	created bool
-	// maybeOutOfScope is true for a delete that may have no event.
-	maybeOutOfScope bool
-	// hasFinalizers is true for a delete that has left its object in place.
-	hasFinalizers bool
-	// gracePeriod, if set, is the longest with which a terminating object shows the write.
-	gracePeriod *int64
-
-	began, ended tick
-	// Reads that begin after since must show the write. It is ended, or earlier if the write also stands for earlier ones.
-	since tick
-	// due is when reads stop waiting for the event.
-	due time.Time
-	// held is whether the store has had the object since the write began. A state that had the write's effect beforehand does not count.
-	held bool
-}
 
 // tick orders the requests and lists of one pendingWrites. Resource versions cannot: they may be no numbers, and a restore takes them back.
 type tick int64
@@ -240,55 +198,6 @@ func holds(current *object.Stored, id Identity) bool {
 	return current != nil && id.Version != "" && current.UID == id.UID && current.Version == id.Version
 }
 
-// observe reports whether a change to the write's object is that write, or is known to come after it.
-func (w *write) observe(change Identity) bool {
-	w.held = w.held || change.UID == w.UID
-	return w.Version != "" && (change == w.Identity || content.CompareVersions(change.Version, w.Version) > 0)
-}
-
-// shownBy reports whether the store has taken a delete, an eviction or a binding, which have no version. With selectors, an object
-// that the store has lost may only have left them for a while, so the write stays pending.
-func (w *write) shownBy(current *object.Stored, selective bool) bool {
-	switch {
-	case w.Version != "" || !w.held || w.effect == effectUnknown || w.effect == effectPresent:
-		return false
-	case current == nil:
-		if !w.hasFinalizers {
-			w.effect = effectAbsent
-		}
-		return !selective
-	default:
-		return current.UID != w.UID || w.hasEffect(current)
-	}
-}
-
-// hasEffect reports whether an object is terminating or bound, as the write has left it.
-func (w *write) hasEffect(current *object.Stored) bool {
-	switch {
-	case w.effect == effectDeleting && current.Deleting:
-		obj := current.Shared()
-		grace := ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0)
-		// A Pod that goes at once is first marked with a grace period of 0.
-		return (len(obj.GetFinalizers()) > 0 || grace > 0) && grace <= ptr.Deref(w.gracePeriod, grace)
-	case w.effect == effectBound:
-		return hasNode(current.Shared())
-	default:
-		return false
-	}
-}
-
-func hasNode(obj client.Object) bool {
-	switch pod := obj.(type) {
-	case *corev1.Pod:
-		return pod.Spec.NodeName != ""
-	case *unstructured.Unstructured:
-		node, _, err := unstructured.NestedString(pod.Object, "spec", "nodeName")
-		return err == nil && node != ""
-	default:
-		return false
-	}
-}
-
 // dropBefore drops what is older than a state that the store is known to have.
 func (o *pendingObject) dropBefore(began tick) {
 	o.writes = slices.DeleteFunc(o.writes, func(w *write) bool { return w.ended < began })
@@ -370,67 +279,4 @@ func (p *pendingWrites) sweepAbsent(o *pendingObject) {
 			return false
 		}
 	})
-}
-
-// requireList has every read wait for a new list. It is for a write whose objects are not known.
-func (p *pendingWrites) requireList() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.needed = p.tick()
-}
-
-// askForList sees to a list that begins after the given tick. It returns the error of one that began after asOf and failed.
-func (p *pendingWrites) askForList(after, asOf tick) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.wanted = max(p.wanted, after)
-	if p.listing < after {
-		p.relist.Raise()
-	}
-	p.wake.Raise()
-	if p.failed > asOf {
-		return p.failure
-	}
-	return nil
-}
-
-// beforeList reports whether reads need the list that is about to start.
-func (p *pendingWrites) beforeList() (needed bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	select {
-	case <-p.relist:
-	default:
-	}
-	p.listing = p.tick()
-	return max(p.needed, p.wanted) > p.listed
-}
-
-// afterList is called when the store has taken that list.
-func (p *pendingWrites) afterList() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.listed = p.listing
-	for key, o := range p.objects {
-		o.dropBefore(p.listed)
-		p.settle(key, o)
-	}
-	p.broadcast()
-}
-
-// report takes what Store.Report is given.
-func (p *pendingWrites) report(live bool, err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if live {
-		// No event would ever replace a fetched state that a restore has undone.
-		for _, o := range p.objects {
-			o.fetched = nil
-		}
-		p.sweep()
-	}
-	if err != nil {
-		p.failed, p.failure = p.listing, err
-		p.broadcast()
-	}
 }
