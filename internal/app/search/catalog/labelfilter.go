@@ -16,8 +16,8 @@ import (
 // label is the hash of a key and its value.
 type label uint32
 
-// bloomFilter is a Bloom filter of an object's labels. With eight labels, it rules out 99.5% of the objects that lack a wanted one.
-type bloomFilter struct{ low, high uint64 } // Unlike an array, this is passed in registers.
+// bloomFilter is a Bloom filter of an object's labels. With eight labels, it rules out 97% of the objects that lack a wanted one.
+type bloomFilter uint64
 
 // tree has a cluster's objects, each with the filter of its labels.
 type tree = object.Tree[bloomFilter]
@@ -26,17 +26,13 @@ const bitsPerLabel = 3
 
 func (s bloomFilter) with(l label) bloomFilter {
 	for range bitsPerLabel {
-		if bit := uint64(1) << (l & 63); l&64 == 0 {
-			s.low |= bit
-		} else {
-			s.high |= bit
-		}
-		l >>= 7
+		s |= 1 << (l & 63)
+		l >>= 6
 	}
 	return s
 }
 
-func (s bloomFilter) covers(other bloomFilter) bool { return other.low&^s.low|other.high&^s.high == 0 }
+func (s bloomFilter) covers(other bloomFilter) bool { return other&^s == 0 }
 
 // labelCounts counts the objects that have each label.
 type labelCounts map[label]int32
@@ -90,7 +86,7 @@ func (k labelHasher) prefilterOf(selector labels.Selector) (s prefilter) {
 			var c alternatives
 			for _, value := range r.ValuesUnsorted() {
 				l := k.label(r.Key(), value)
-				c.labels, c.filters = append(c.labels, l), append(c.filters, bloomFilter{}.with(l))
+				c.labels, c.filters = append(c.labels, l), append(c.filters, bloomFilter(0).with(l))
 			}
 			s = append(s, c)
 		}
