@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"hash/maphash"
+	"math"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -34,10 +35,20 @@ func (s bloomFilter) with(l label) bloomFilter {
 
 func (s bloomFilter) covers(other bloomFilter) bool { return other&^s == 0 }
 
-// labelCounts counts the objects that have each label.
-type labelCounts map[label]int32
+// labelCounts counts the objects that have each label. Labels may share a count, and one that has reached its limit stays there.
+type labelCounts map[uint16]int16
 
-func (c labelCounts) has(l label) bool { return c[l] > 0 }
+func (c labelCounts) has(l label) bool { return c[uint16(l>>16)] > 0 }
+
+func (c labelCounts) add(l label, by int16) {
+	switch key := uint16(l >> 16); c[key] {
+	case math.MaxInt16:
+	case -by:
+		delete(c, key)
+	default:
+		c[key] += by
+	}
+}
 
 type labelHasher struct{ seed maphash.Seed }
 
@@ -54,16 +65,13 @@ func (k labelHasher) filterOf(obj *object.Stored) (filter bloomFilter) {
 	return filter
 }
 
-// count adds by to the count of each of obj's labels. obj may be nil.
-func (k labelHasher) count(c labelCounts, obj *object.Stored, by int32) {
+// count adds by, which is 1 or -1, to the count of each of obj's labels. obj may be nil.
+func (k labelHasher) count(c labelCounts, obj *object.Stored, by int16) {
 	if obj == nil {
 		return
 	}
 	for key, value := range obj.AllLabels() {
-		l := k.label(key, value)
-		if c[l] += by; c[l] == 0 {
-			delete(c, l)
-		}
+		c.add(k.label(key, value), by)
 	}
 }
 
