@@ -102,6 +102,9 @@ func (a *Applier) apply(ctx context.Context, snap *Snapshot, opts OutputOpts) (R
 
 // applyTo queues a pass on its cluster, and waits for it unless the cluster stalls.
 func (a *Applier) applyTo(ctx context.Context, p *pass) (Counts, []error) {
+	if clusters, ok := a.clusters.(cluster.HasFleet); ok && cluster.Of(clusters).Leaving(p.cluster) {
+		return Counts{}, nil // A ClusterLeaving hook may be taking the outputs back.
+	}
 	var err error
 	if p.client, err = a.clusters.Cluster(p.cluster); err != nil {
 		if p.cluster == multicluster.LocalCluster && errors.Is(err, multicluster.ErrClusterNotFound) {

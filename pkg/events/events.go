@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -32,6 +33,11 @@ type Options struct {
 
 	// Clusters selects the clusters to run on, by name. The default is all.
 	Clusters func(cluster string) bool
+
+	// ClusterSelector selects among those by their labels, and follows them. The default is all.
+	// On a cluster that stops matching, the handlers end with the cause [multicluster.ErrDeselected]. That is no removal.
+	// If it matches again, they get the net effect of what has happened meanwhile.
+	ClusterSelector labels.Selector
 
 	// Workers is how many objects of one cluster have an event handled at once. The default is 1.
 	Workers int
@@ -85,7 +91,8 @@ func (w *Watcher[T]) add(ctx context.Context, handlers Handlers[T], predicates [
 		return err
 	}
 	running, err := controller.StartBacklog(ctx, f, controller.Config{
-		Name: w.name, Kind: k, Clusters: w.opts.Clusters, Predicates: predicates, Removed: handlers.ClusterRemoved, Timeout: w.opts.Timeout,
+		Name: w.name, Kind: k, Clusters: w.opts.Clusters, Selector: w.opts.ClusterSelector, Predicates: predicates,
+		Leaving: handlers.ClusterLeaving, Removed: handlers.ClusterRemoved, Timeout: w.opts.Timeout,
 		Queue: workqueue.Options{
 			Workers: w.opts.Workers, QPS: w.opts.QPS, Burst: w.opts.Burst,
 			Backoff: workqueue.Backoff{Min: w.opts.MinBackoff, Max: w.opts.MaxBackoff},

@@ -33,10 +33,13 @@ type Handlers[T client.Object] struct {
 	// ClusterRemoved is called only when a cluster was removed from the fleet, after its other handlers have stopped.
 	// Events that were still waiting are dropped. An error is retried until it succeeds or the name is back in use.
 	ClusterRemoved func(ctx context.Context, cluster string) error
+
+	// ClusterLeaving is called before that, while the cluster's connection is open. It is the same as a loop's.
+	ClusterLeaving func(ctx context.Context, cluster string) error
 }
 
 func (h Handlers[T]) validate() error {
-	if h.Create == nil && h.Update == nil && h.Delete == nil && h.Generic == nil && h.ClusterRemoved == nil {
+	if h.Create == nil && h.Update == nil && h.Delete == nil && h.Generic == nil && h.ClusterRemoved == nil && h.ClusterLeaving == nil {
 		return errors.New("every handler is nil")
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 
 // Why a cluster cannot be used. Test for them with errors.Is.
 var (
-	// ErrClusterNotFound means that no Secret registers the name.
+	// ErrClusterNotFound means that no Secret or provider registers the name.
 	ErrClusterNotFound = cluster.ErrNotFound
 	// ErrClusterNotConnected means that the cluster has not answered yet, or is not answering now.
 	ErrClusterNotConnected = transport.ErrNotConnected
@@ -28,10 +28,12 @@ var ErrStandby = cluster.ErrStandby
 var (
 	// ErrRemoved means that the cluster left the fleet. It is the only cause on which it is safe to prune.
 	ErrRemoved = cluster.ErrRemoved
-	// ErrReplaced means that the name now stands for another server, Secret or set of namespaces. A new connection follows.
+	// ErrReplaced means that the name now stands for another server, source or set of namespaces. A new connection follows.
 	ErrReplaced = cluster.ErrReplaced
 	// ErrHandedOver means that the cluster goes to another replica, or that this replica's Lease has lapsed. See [Sharding].
 	ErrHandedOver = cluster.ErrHandedOver
+	// ErrDeselected means that the cluster's labels no longer match a loop's ClusterSelector. The cluster is still in the fleet.
+	ErrDeselected = cluster.ErrDeselected
 	// ErrShutdown means that the hub's manager, or the loop, is stopping.
 	ErrShutdown = cluster.ErrShutdown
 )

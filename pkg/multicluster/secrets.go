@@ -18,6 +18,7 @@ func (w *Watcher) useSecrets() error {
 	}
 	opts := secrets.Options{
 		Namespaces:        distinctNamespaces(w.opts.Namespaces),
+		Watcher:           w.opts.Name,
 		Trim:              func(secret *corev1.Secret) { kubeconfig.Trim(secret, w.opts.Secrets) },
 		Read:              w.readSecret,
 		ReasonInvalidName: kubeconfig.ReasonInvalidName,
@@ -29,7 +30,7 @@ func (w *Watcher) useSecrets() error {
 		if err != nil {
 			return err
 		}
-		opts.Conventions = append(opts.Conventions, secrets.Convention{Name: string(convention), Labels: byLabel, Fields: byField})
+		opts.Conventions = append(opts.Conventions, secrets.Convention{Name: string(convention), Labels: byLabel, Fields: byField, Own: convention == kubeconfig.Skein})
 	}
 	w.secrets = secrets.New(w.fleet, opts)
 	return nil

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -34,6 +35,9 @@ type Result = ctrlreconcile.Result
 // TerminalError marks a hook's error as one to log and not to retry.
 func TerminalError(err error) error { return ctrlreconcile.TerminalError(err) }
 
+// ErrDeselected is why a hook's context ends when its cluster stops matching [Options.ClusterSelector].
+var ErrDeselected = multicluster.ErrDeselected
+
 // Options configure a [Loop]. The zero value works for any typed object. Every limit applies to each cluster separately.
 type Options struct {
 	// GVK is the kind to watch. It is required for unstructured and metadata-only objects.
@@ -41,6 +45,11 @@ type Options struct {
 
 	// Clusters selects the clusters to run on, by name. The default is all.
 	Clusters func(cluster string) bool
+
+	// ClusterSelector selects among those by their labels, and follows them. The default is all.
+	// On a cluster that stops matching, the loop ends with the cause [ErrDeselected]. That is no removal, so ClusterRemoved is not called.
+	// A loop with a finalizer watches its kind on the other clusters too, and only finalizes the objects that bear it.
+	ClusterSelector labels.Selector
 
 	// Triggers make changes to other kinds reconcile this one. See [Owns] and [Watches].
 	Triggers []Trigger
@@ -57,7 +66,7 @@ type Options struct {
 	MinBackoff, MaxBackoff time.Duration
 
 	// Timeout ends a hook's context after that long, and so bounds a hook that heeds it. The default is none.
-	// It does not apply to ClusterRemoved.
+	// It does not apply to ClusterLeaving, ClusterRemoved and KnownClusters.
 	Timeout time.Duration
 }
 
@@ -96,10 +105,14 @@ func (l *Loop[T]) add(ctx context.Context, hooks Hooks[T], predicates []predicat
 	}
 	config := controller.Config{
 		Name: l.name, Kind: k, Clusters: l.opts.Clusters, Predicates: predicates, Removed: hooks.ClusterRemoved, Timeout: l.opts.Timeout,
+		Selector: l.opts.ClusterSelector, Finalizes: hooks.Finalize != nil, Leaving: hooks.ClusterLeaving, KnownClusters: hooks.KnownClusters,
 		Queue: workqueue.Options{
 			Workers: l.opts.Workers, QPS: l.opts.QPS, Burst: l.opts.Burst,
 			Backoff: workqueue.Backoff{Min: l.opts.MinBackoff, Max: l.opts.MaxBackoff},
 		},
+	}
+	if hooks.Known != nil {
+		config.Known = hooks.knownKeys
 	}
 	triggers, err := resolveTriggers(l.opts.Triggers, f, config)
 	if err := errors.Join(hooks.validate(k), err); err != nil {

@@ -119,8 +119,11 @@ func (t Trigger) resolve(f *cluster.Fleet, parent controller.Config) (r resolved
 	if t.targets == nil {
 		return r, errors.New("it has no function that gives its targets; make it with Owns or Watches")
 	}
-	r.config = controller.Config{Clusters: parent.Clusters, Predicates: t.predicates, Timeout: parent.Timeout, Queue: workqueue.Options{Backoff: parent.Queue.Backoff}}
+	r.config = controller.Config{
+		Clusters: parent.Clusters, Selector: parent.Selector, Predicates: t.predicates, Timeout: parent.Timeout, Queue: workqueue.Options{Backoff: parent.Queue.Backoff},
+	}
 	if t.elsewhere {
+		r.config.Selector = nil
 		r.config.Clusters = func(cluster string) bool { return len(t.only) == 0 || slices.Contains(t.only, cluster) }
 		if r.fleet, err = controller.FleetOf(t.clusters); err != nil {
 			return r, err

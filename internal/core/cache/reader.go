@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -114,10 +115,28 @@ func (c *Cache) readable(ctx context.Context, k kind.Kind, namespace string) (*I
 	if informer.clusterScoped.Load() {
 		return informer, "", nil
 	}
-	if cached := informer.settings.Namespaces; namespace != "" && len(cached) > 0 && !slices.Contains(cached, namespace) {
-		return nil, "", informer.named(fmt.Errorf("namespace %q is not cached, only %q; use the API reader", namespace, cached))
+	return informer, namespace, informer.checkCached(namespace)
+}
+
+// ErrNamespaceNotCached marks a read outside the cache's namespaces.
+var ErrNamespaceNotCached = errors.New("not cached")
+
+func (i *Informer) checkCached(namespace string) error {
+	if cached := i.settings.Namespaces; namespace != "" && len(cached) > 0 && !slices.Contains(cached, namespace) {
+		return i.named(fmt.Errorf("namespace %q is %w, only %q; use the API reader", namespace, ErrNamespaceNotCached, cached))
 	}
-	return informer, namespace, nil
+	return nil
+}
+
+// CheckNamespace returns why a namespace cannot be read now, or nil. It does not wait.
+func (i *Informer) CheckNamespace(namespace string) error {
+	if i.clusterScoped.Load() {
+		namespace = ""
+	}
+	if readable, err := i.status.Load().readable(namespace); !readable {
+		return i.named(cmp.Or(err, fmt.Errorf("namespace %q has not been listed", namespace)))
+	}
+	return i.checkCached(namespace)
 }
 
 func handOut(obj *object.Stored, shared *bool) runtime.Object {

@@ -52,12 +52,14 @@ type Options struct {
 // It lasts through outages and rotations.
 type Connection struct {
 	Cluster string
-	// Context ends with the connection, and its cause says why.
+	// Context ends with the connection, or when the cluster begins to leave. Its cause says why.
 	Context context.Context
 	Manager manager.Manager
 
 	member *Member
-	cancel context.CancelCauseFunc
+	// open ends with the connection.
+	open             context.Context
+	cancel, stopWork context.CancelCauseFunc
 
 	// Only the member's goroutine uses these.
 	transport *transport.Transport
@@ -76,7 +78,8 @@ func (m *Member) newConnection() *Connection {
 		Cluster: m.name, member: m, problems: map[string]Problem{}, working: sets.New[string](),
 		onRecovery: map[string]func(){}, listStuck: map[string]func() []StuckObject{},
 	}
-	c.Context, c.cancel = context.WithCancelCause(m.ctx)
+	c.open, c.cancel = context.WithCancelCause(m.ctx)
+	c.Context, c.stopWork = context.WithCancelCause(c.open)
 	return c
 }
 
@@ -93,7 +96,7 @@ func (m *Member) open(registration Registration, pool *transport.Pool) (err erro
 }
 
 func (c *Connection) newManager() (manager.Manager, error) {
-	ctx, f := c.Context, c.member.fleet
+	ctx, f := c.open, c.member.fleet
 	config, err := c.transport.Config(c.inUse.Config)
 	if err != nil {
 		return nil, err
@@ -123,7 +126,7 @@ func (c *Connection) newManager() (manager.Manager, error) {
 	mgr := &memberManager{
 		Cluster: inner, hub: f.Options.Hub, connection: c, cache: c.cache, view: c.cache,
 		client: origin.Strip(trim.Client{Client: inner.GetClient(), TransformOf: c.cache.TransformOf}),
-		ctx:    ctx, goroutines: &goroutine.Group{}, added: &atomic.Int64{},
+		ctx:    c.Context, goroutines: &goroutine.Group{}, added: &atomic.Int64{},
 	}
 	releaseSeries, done := f.Metrics.UseServer(server), f.beginWork(c.Cluster)
 	cleanUp := func() {
@@ -145,8 +148,8 @@ func (c *Connection) newManager() (manager.Manager, error) {
 func (c *Connection) newCache(config *rest.Config, given ctrlcache.Options) (_ ctrlcache.Cache, err error) {
 	f, namespaces := c.member.fleet, c.inUse.Namespaces
 	series := f.Metrics.Cache(c.Cluster)
-	context.AfterFunc(c.Context, series.Delete)
-	c.cache, err = cache.New(c.Context, config, cache.Options{
+	context.AfterFunc(c.open, series.Delete)
+	c.cache, err = cache.New(c.open, config, cache.Options{
 		Cluster: c.Cluster, Scheme: given.Scheme, Mapper: given.Mapper, HTTPClient: given.HTTPClient,
 		ReadTimeout: f.Options.RequestTimeout, WatchTimeout: f.Options.WatchTimeout, Report: c.Report, RequestProbe: c.member.probeNow.Raise,
 		Settings: func(k kind.Kind) cache.Settings { return f.Options.CacheSettings(c.Cluster, namespaces, k) },
@@ -155,7 +158,7 @@ func (c *Connection) newCache(config *rest.Config, given ctrlcache.Options) (_ c
 	if err != nil {
 		return nil, err
 	}
-	return c.cache, f.Options.AddIndexes(c.Context, c.cache)
+	return c.cache, f.Options.AddIndexes(c.open, c.cache)
 }
 
 // Cache returns the member's cache. It is nil after SetLocal, whose manager has its own.

@@ -7,6 +7,7 @@
 //  3. After the first successful probe the member has a [Connection], with a manager and a cache (connection.go).
 //  4. Each [Subscription] then calls its [Subscriber] for that cluster with a [Run] (subscription.go).
 //  5. What the probes find and the subscribers report becomes the member's [Status], Events and metrics (status.go).
+//  6. When the cluster is removed, the runs end, and the connection stays for the leaving hooks (leave.go). Then the subscribers are told (removal.go).
 //
 // A warm standby takes the same path. Its writes are refused (standby.go), and its runnables wait (warmup.go).
 //

@@ -60,6 +60,8 @@ type Sharding interface {
 	Status(cluster string) (status Status, registered bool)
 	// Wants reports whether the cluster should be this replica's.
 	Wants(cluster string) bool
+	// MayBeLeased is false only if the cluster is known to have no Lease.
+	MayBeLeased(cluster string) bool
 	// BecameIdle is called when no work on a cluster is left. It takes no lock.
 	BecameIdle(cluster string)
 }
@@ -90,10 +92,15 @@ type Fleet struct {
 	startup    startup
 	elected    chan struct{}
 
+	// changing orders the addition and the removal of members, since one that is leaving goes in its own time.
+	changing         sync.Mutex
+	leavingHookAdded goroutine.Signal
+
 	mu            sync.RWMutex
 	members       map[string]*Member
 	subscriptions map[string]subscription
 	observers     sets.Set[*workqueue.Queue[string]]
+	leavingHooks  sets.Set[string]
 	// These two are by name, since they outlast a member.
 	work     map[string]int
 	retained sets.Set[string]
@@ -104,7 +111,7 @@ func New(scheme *runtime.Scheme, m *metrics.Metrics, log func() *zap.Logger) (*F
 	f := &Fleet{
 		Scheme: scheme, Metrics: m, Log: log, startup: startup{synced: make(chan struct{})}, elected: make(chan struct{}),
 		members: map[string]*Member{}, subscriptions: map[string]subscription{}, observers: sets.New[*workqueue.Queue[string]](),
-		work: map[string]int{}, retained: sets.New[string](),
+		work: map[string]int{}, retained: sets.New[string](), leavingHooks: sets.New[string](), leavingHookAdded: goroutine.NewSignal(),
 	}
 	close(f.elected)
 	f.ctx, f.close = context.WithCancelCause(context.Background())
@@ -139,12 +146,19 @@ func (f *Fleet) AfterFunc(ctx context.Context, finish func()) error {
 	return nil
 }
 
-// Set updates a member, or adds one with a context derived from ctx. Calls of Set and Remove for one name must not overlap.
+// Set updates a member, or adds one with a context derived from ctx.
 func (f *Fleet) Set(ctx context.Context, registration Registration) {
+	f.changing.Lock()
+	defer f.changing.Unlock()
 	if m := f.Member(registration.Name); m != nil {
-		m.Update(registration)
-		return
+		m.update(ctx, registration)
+	} else {
+		f.add(ctx, registration)
 	}
+}
+
+// add needs f.changing.
+func (f *Fleet) add(ctx context.Context, registration Registration) {
 	m := newMember(ctx, f, registration)
 	m.series = f.Metrics.Cluster(m.name)
 	done := f.beginWork(m.name)
@@ -163,9 +177,11 @@ func (f *Fleet) SetLocal(ctx context.Context, mgr manager.Manager) {
 	}
 }
 
-// Remove ends the member of that name, if there is one, and its connection.
+// Remove ends the member of that name, if there is one, and its connection. After ErrRemoved, the leaving hooks come first.
 func (f *Fleet) Remove(name string, cause error) {
-	if m := f.Member(name); m != nil {
+	f.changing.Lock()
+	defer f.changing.Unlock()
+	if m := f.Member(name); m != nil && (!errors.Is(cause, ErrRemoved) || !m.removeAfterHooks()) {
 		m.stop(cause)
 	}
 }
@@ -217,7 +233,7 @@ func (f *Fleet) Manager(name string) (manager.Manager, error) {
 	if m == nil {
 		return nil, f.notServed(name)
 	}
-	if connection := m.Connection(); connection != nil {
+	if connection := m.openConnection(); connection != nil {
 		return connection.Manager, nil
 	}
 	return nil, fmt.Errorf("cluster %q: %w: %s", name, transport.ErrNotConnected, m.Status().Message)
@@ -257,6 +273,12 @@ func (f *Fleet) subscriptionNames() []string {
 	return slices.Sorted(maps.Keys(f.subscriptions))
 }
 
+func (f *Fleet) allSubscriptions() []subscription {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return slices.Collect(maps.Values(f.subscriptions))
+}
+
 // notify has every subscription look at the cluster again.
 func (f *Fleet) notify(cluster string) {
 	f.mu.RLock()
@@ -276,6 +298,10 @@ func (f *Fleet) subscribe(name string, named func(unique string), s subscription
 	}
 	named(unique)
 	f.subscriptions[unique] = s
+	if hook := s.leavingHook(); hook != "" {
+		f.leavingHooks.Insert(hook)
+		f.leavingHookAdded.Raise()
+	}
 	for cluster := range f.members {
 		s.enqueue(cluster)
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"sync/atomic"
 
@@ -34,8 +35,9 @@ type Member struct {
 	// registrationCtx ends when the registration asks for another connection or other credentials.
 	registrationCtx    context.Context
 	cancelRegistration context.CancelFunc
-	health             Status // what the probes have found
-	status             Status // as last published: health, with the subscribers' problems
+	health             Status   // what the probes have found
+	status             Status   // as last published: health, with the subscribers' problems
+	leaving            *leaving // nil until the member begins to leave
 }
 
 func newMember(ctx context.Context, f *Fleet, registration Registration) *Member {
@@ -61,19 +63,22 @@ func (m *Member) start() bool {
 		m.cancel(closed)
 		return false
 	}
+	if m.registration.Leaving {
+		m.beginLeavingLocked()
+	}
 	m.publishLocked()
 	f.notify(m.name)
 	return true
 }
 
-// stop takes the member out of its fleet. Its goroutine and its subscribers end in their own time.
-func (m *Member) stop(cause error) {
+// stop takes the member out of its fleet, and reports false if it was out already. Its goroutine and its subscribers end in their own time.
+func (m *Member) stop(cause error) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	f := m.fleet
-	removed := errors.Is(cause, ErrRemoved)
-	if removed && f.Standby() {
-		cause = errRemovedOnStandby
+	removed := errors.Is(cause, ErrRemoved) || m.leaving != nil && m.leaving.removed
+	if removed {
+		cause = f.removalCause()
 	}
 	f.mu.Lock()
 	present := f.members[m.name] == m
@@ -83,7 +88,7 @@ func (m *Member) stop(cause error) {
 	}
 	f.mu.Unlock()
 	if !present {
-		return
+		return false
 	}
 	f.notify(m.name)
 	if m.series != nil {
@@ -93,17 +98,35 @@ func (m *Member) stop(cause error) {
 		m.eventLocked(corev1.EventTypeNormal, ReasonRemoved, "the cluster has left the fleet")
 		f.StatusChanged(m.name)
 	}
+	return true
 }
 
-// Update replaces the registration. Unless the new one is equivalent, it interrupts a probe or a backoff.
-func (m *Member) Update(registration Registration) {
+// update replaces the registration. If the member is leaving, ctx is for the one that will follow it.
+func (m *Member) update(ctx context.Context, registration Registration) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	relabelled := !maps.Equal(registration.Labels, m.registration.Labels)
+	if l := m.leaving; l != nil && (l.removed || !registration.Leaving || registration.sourceUID() != m.registration.sourceUID()) {
+		// The hooks may have taken things back already, so the cluster starts afresh.
+		l.removed, l.next = true, &successor{ctx, registration}
+		l.changed.Raise()
+	} else {
+		m.setRegistrationLocked(registration)
+	}
+	m.mu.Unlock()
+	if relabelled {
+		m.fleet.labelsChanged(m)
+	}
+}
+
+// setRegistrationLocked interrupts a probe or a backoff, unless the new registration is equivalent.
+func (m *Member) setRegistrationLocked(registration Registration) {
 	if !registration.equivalent(m.registration) {
 		m.cancelRegistration()
 		m.registrationCtx, m.cancelRegistration = context.WithCancel(m.ctx)
 	}
-	m.registration = registration
+	if m.registration = registration; registration.Leaving {
+		m.beginLeavingLocked()
+	}
 	m.publishLocked()
 }
 
@@ -113,7 +136,15 @@ func (m *Member) currentRegistration() (context.Context, Registration) {
 	return m.registrationCtx, m.registration
 }
 
-// Connection returns the open connection, or nil.
+// openConnection is Connection, also while the member is leaving.
+func (m *Member) openConnection() *Connection {
+	if c := m.connection.Load(); c != nil && c.open.Err() == nil {
+		return c
+	}
+	return nil
+}
+
+// Connection returns the connection to work on, or nil.
 func (m *Member) Connection() *Connection {
 	if c := m.connection.Load(); c != nil && c.Context.Err() == nil {
 		return c
@@ -123,7 +154,12 @@ func (m *Member) Connection() *Connection {
 
 // setConnection hands c, which may be nil, to the subscriptions. The earlier connection must have ended.
 func (m *Member) setConnection(c *Connection) {
+	m.mu.Lock()
+	if c != nil && m.leaving != nil {
+		c.stopWork(m.fleet.removalCause())
+	}
 	m.connection.Store(c)
+	m.mu.Unlock()
 	m.fleet.notify(m.name)
 }
 

@@ -15,6 +15,8 @@ type Run struct {
 	Connection *Connection
 	// Context has the subscriber's values and logger. It ends with the connection or the subscription, and tells why.
 	Context context.Context
+	// Deselected is whether the subscription's selector rejects the cluster. The run ends when that changes.
+	Deselected bool
 
 	cancel         context.CancelCauseFunc
 	stopAfterFuncs [2]func() bool

@@ -18,6 +18,14 @@ var ErrStandby = errors.New("this replica is a standby, and only the leader acts
 // errRemovedOnStandby is no ErrRemoved, so that a handler which prunes on that cause leaves it to the leader.
 var errRemovedOnStandby = fmt.Errorf("the cluster has left the fleet: %w", ErrStandby)
 
+// removalCause is why the work on a removed cluster ends.
+func (f *Fleet) removalCause() error {
+	if f.Standby() {
+		return errRemovedOnStandby
+	}
+	return ErrRemoved
+}
+
 // StandBy makes a new fleet a standby until Lead: it connects and watches, and runs no hook and no write.
 func (f *Fleet) StandBy() { f.elected = make(chan struct{}) }
 

@@ -67,5 +67,5 @@ func (f *Fleet) started(name string) bool {
 	}
 	connected := m.Connection() != nil
 	status := m.Status()
-	return m.ctx.Err() != nil || status.State == StateInvalid || connected && len(status.Pending) == 0
+	return m.ctx.Err() != nil || status.State == StateInvalid || status.State == StateLeaving || connected && len(status.Pending) == 0
 }

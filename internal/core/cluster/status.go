@@ -151,6 +151,9 @@ func (m *Member) computeStatusLocked() Status {
 			return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Source, b.Source))
 		}))
 	}
+	if m.leaving != nil {
+		status.State, status.Reason, status.Message = StateLeaving, ReasonLeaving, "its work has stopped, and its connection is kept for the ClusterLeaving hooks"
+	}
 	if status.State == StateReady && len(status.Problems) > 0 {
 		first := status.Problems[0]
 		status.State, status.Reason, status.Message = StateDegraded, first.Reason, first.String()
@@ -195,7 +198,7 @@ func (m *Member) eventsLocked(old Status) {
 	changed := status.State != old.State || status.Reason != old.Reason
 	if changed || status.State == StateInvalid && status.Message != old.Message {
 		switch status.State {
-		case StateReady:
+		case StateReady, StateLeaving:
 			m.eventLocked(corev1.EventTypeNormal, status.Reason, status.Message)
 		case StateDisconnected, StateInvalid:
 			m.eventLocked(corev1.EventTypeWarning, status.Reason, status.Message)

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/skein/skein/internal/core/leasectx"
 	"github.com/skein/skein/internal/core/workqueue"
@@ -35,32 +37,48 @@ type SubscribeOptions[T Subscriber] struct {
 	// Clusters selects the clusters to run on; nil selects all.
 	Clusters      func(cluster string) bool
 	NewSubscriber func(cluster string) T
+
+	// Selector follows the clusters' labels; nil matches all. On a cluster that it rejects, the subscriber
+	// is started only if WatchesDeselected is set, with a run that is Deselected.
+	Selector          labels.Selector
+	WatchesDeselected bool
+
+	// Leaving, if set, is called after the subscriber on a leaving cluster has stopped. An error is retried until the time is up.
+	Leaving func(ctx context.Context, cluster string) error
+	// Known, if set, returns the clusters of earlier processes. Those that are gone get Remove. An error is retried.
+	Known func(ctx context.Context) ([]string, error)
 }
 
 // subscription is a Subscription of any type.
 type subscription interface {
 	enqueue(cluster string)
+	followLabels(m *Member)
+	// leavingHook returns the subscription's name without its number, or nothing if it has no such hook.
+	leavingHook() string
 	reportRemoval(ctx context.Context, cluster string) bool
 }
 
 // Subscription runs a subscriber on every present and future cluster, each independently of the others.
 type Subscription[T Subscriber] struct {
 	SubscribeOptions[T]
-	fleet *Fleet
-	ctx   context.Context
-	queue *workqueue.Queue[string]
+	baseName string
+	fleet    *Fleet
+	ctx      context.Context
+	queue    *workqueue.Queue[string]
 
 	states sync.Map       // cluster name to *clusterState[T]; looking one up takes no lock that clusters share
 	adding sync.Mutex     // keeps a state from being added after stopAll
 	active sync.WaitGroup // counts the states
+	known  sync.Map       // the names from Known that have not had Remove
 }
 
 // clusterState is what one cluster's subscriber has been told so far.
 type clusterState[T Subscriber] struct {
 	subscriber       T
-	selected         bool
+	selected         bool // by name
+	matched          bool // by its labels, at some time
 	member           *Member
-	run              *Run
+	run              atomic.Pointer[Run]
 	started          bool
 	removedWhileBusy bool
 	done             func() // ends the fleet's count of this work
@@ -81,7 +99,7 @@ func Subscribe[T Subscriber](ctx context.Context, f *Fleet, opts SubscribeOption
 	queueCtx, stopQueue := context.WithCancel(context.WithoutCancel(ctx))
 	ctx, end := f.Bind(ctx)
 
-	s := &Subscription[T]{SubscribeOptions: opts, fleet: f, ctx: ctx}
+	s := &Subscription[T]{SubscribeOptions: opts, baseName: opts.Name, fleet: f, ctx: ctx}
 	s.queue = workqueue.New(queueCtx, workqueue.Options{Workers: workqueue.Unlimited, Backoff: workqueue.Backoff{Min: minRetry, Max: maxRetry}}, s.reconcile)
 	f.subscribe(opts.Name, func(unique string) { s.Name = unique }, s)
 
@@ -96,17 +114,20 @@ func Subscribe[T Subscriber](ctx context.Context, f *Fleet, opts SubscribeOption
 		finish()
 		return nil, err
 	}
+	if opts.Known != nil {
+		f.goroutines.Go(s.askForKnown)
+	}
 	return s, nil
 }
 
 // Subscriber returns the subscriber on a cluster, if the subscription runs there.
 func (s *Subscription[T]) Subscriber(cluster string) (subscriber T, ok bool) {
-	st := s.state(cluster)
-	if st == nil && s.fleet.Member(cluster) != nil {
+	st, member := s.state(cluster), s.fleet.Member(cluster)
+	if st == nil && member != nil {
 		st = s.ensureState(cluster)
 		s.queue.Add(cluster)
 	}
-	if st == nil || !st.selected {
+	if st == nil || !st.selected || member != nil && !s.matches(member) {
 		return subscriber, false
 	}
 	return st.subscriber, true
@@ -124,7 +145,11 @@ func (s *Subscription[T]) state(cluster string) *clusterState[T] {
 }
 
 func (s *Subscription[T]) log(cluster string) *zap.Logger {
-	return logging.Chosen(s.ctx, s.fleet.Log()).With(zap.String("cluster", cluster), zap.String("controller", s.Name))
+	return s.subscriptionLog().With(zap.String("cluster", cluster))
+}
+
+func (s *Subscription[T]) subscriptionLog() *zap.Logger {
+	return logging.Chosen(s.ctx, s.fleet.Log()).With(zap.String("controller", s.Name))
 }
 
 // stopAll stops every subscriber of a subscription that has ended.
@@ -154,11 +179,11 @@ func (s *Subscription[T]) reconcile(_ context.Context, cluster string) workqueue
 		st = s.ensureState(cluster)
 	}
 	if st == nil {
-		return workqueue.Outcome{}
+		return s.removeIfKnown(cluster)
 	}
 
 	log := s.log(cluster)
-	if st.run != nil && (st.run.Connection != connection || s.Ended()) {
+	if run := st.run.Load(); run != nil && (run.Connection != connection || run.Context.Err() != nil || s.Ended()) {
 		st.stop(log)
 	}
 	busy := st.selected && st.subscriber.Busy()
@@ -176,17 +201,18 @@ func (s *Subscription[T]) reconcile(_ context.Context, cluster string) workqueue
 		member.subscriptions.Add(1)
 	}
 	st.member, st.removedWhileBusy = member, false
+	st.matched = st.matched || member != nil && s.matches(member)
 
 	switch {
 	case member == nil && (s.Ended() || !s.fleet.retains(cluster)):
 		s.states.Delete(cluster)
 		st.done()
 		s.active.Done()
+		return s.removeIfKnown(cluster)
 	case connection != nil && !st.started && leasectx.Check(connection.Context) == nil:
-		if st.run == nil {
-			st.run = newRun(s.ctx, s.Name, connection, log)
-		}
-		return workqueue.Outcome{Retry: !st.start(log)}
+		return workqueue.Outcome{Retry: !s.start(st, connection, log)}
+	case member != nil:
+		return workqueue.Outcome{Retry: !s.leave(st, member)}
 	}
 	return workqueue.Outcome{}
 }
@@ -215,53 +241,36 @@ func (s *Subscription[T]) selects(cluster string) (selected bool) {
 	return selected
 }
 
-// removeIfGone calls Remove if the member was removed, and reports false if that must be retried.
-func (s *Subscription[T]) removeIfGone(st *clusterState[T]) bool {
-	if cause := context.Cause(st.member.ctx); !st.selected || !errors.Is(cause, ErrRemoved) && !errors.Is(cause, errRemovedOnStandby) {
+func (s *Subscription[T]) start(st *clusterState[T], connection *Connection, log *zap.Logger) bool {
+	run := st.run.Load()
+	if run == nil {
+		run = newRun(s.ctx, s.Name, connection, log)
+		run.Deselected = !s.matches(st.member)
+		st.matched = st.matched || !run.Deselected
+		st.run.Store(run)
+		s.followLabels(st.member) // They may have changed before the run could be found.
+	}
+	if !st.selected || run.Deselected {
+		run.Working()
+	}
+	if !st.selected || run.Deselected && !s.WatchesDeselected {
 		return true
 	}
-	return s.remove(st.member.ctx, st.member.name, st.subscriber)
-}
-
-func (s *Subscription[T]) reportRemoval(ctx context.Context, cluster string) bool {
-	return !s.selects(cluster) || s.remove(ctx, cluster, s.NewSubscriber(cluster))
-}
-
-// remove reports false for a failure that should be retried. After this replica's Lease has expired, the new owner reports the removal.
-func (s *Subscription[T]) remove(leaseCtx context.Context, cluster string, subscriber T) bool {
-	log := s.log(cluster)
-	ctx, cancel := leasectx.Bind(logging.Into(s.ctx, log), leaseCtx)
-	defer cancel()
-	if leasectx.Check(ctx) != nil {
-		return true
-	}
-	err := goroutine.Recover(func() error { return subscriber.Remove(ctx) })
-	if err != nil {
-		log.Error("ClusterRemoved failed", goroutine.LogFields(err)...)
-	}
-	return err == nil
-}
-
-func (st *clusterState[T]) start(log *zap.Logger) bool {
-	if !st.selected {
-		st.run.Working()
-		return true
-	}
-	err := goroutine.Recover(func() error { return st.subscriber.Start(st.run) })
-	if err != nil && st.run.Context.Err() == nil {
+	err := goroutine.Recover(func() error { return st.subscriber.Start(run) })
+	if err != nil && run.Context.Err() == nil {
 		log.Error("Set-up failed; it will be retried", goroutine.LogFields(err)...)
-		st.run.Failing(ReasonSetupFailed, err.Error())
+		run.Failing(ReasonSetupFailed, err.Error())
 	}
 	st.started = err == nil
 	return st.started
 }
 
 func (st *clusterState[T]) stop(log *zap.Logger) {
-	st.run.close()
+	st.run.Swap(nil).close()
 	if st.started {
 		if err := goroutine.RecoverFunc(st.subscriber.Stop); err != nil {
 			log.Error("Clean-up failed", goroutine.LogFields(err)...)
 		}
 	}
-	st.run, st.started = nil, false
+	st.started = false
 }

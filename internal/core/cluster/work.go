@@ -3,8 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 )
 
 // beginWork counts work on a cluster until done is called. A replica hands a cluster over only when none is left.
@@ -56,11 +54,8 @@ func (f *Fleet) retains(cluster string) bool {
 
 // ReportRemoval tells every subscription that an idle cluster was removed. It fails if ctx's Lease expires first.
 func (f *Fleet) ReportRemoval(ctx context.Context, cluster string) error {
-	f.mu.RLock()
-	subscriptions := slices.Collect(maps.Values(f.subscriptions))
-	f.mu.RUnlock()
 	done := true
-	for _, s := range subscriptions {
+	for _, s := range f.allSubscriptions() {
 		done = s.reportRemoval(ctx, cluster) && done
 	}
 	if !done {

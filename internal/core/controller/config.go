@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/skein/skein/internal/core/cache"
@@ -37,6 +39,15 @@ type Config struct {
 	// The rest is for a Loop only.
 
 	Queue workqueue.Options
+	// Selector, if set, follows the clusters' labels.
+	Selector labels.Selector
+	// Finalizes keeps the loop running on the clusters that Selector rejects. No change passes the predicates there, and no problem is reported.
+	Finalizes bool
+	// Leaving, if set, is called after the loop has stopped on a removed cluster, while its connection is open.
+	Leaving func(ctx context.Context, cluster string) error
+	// Known and KnownClusters, if set, return what earlier processes have worked on. What is gone gets a Delete, or Removed.
+	Known         func(ctx context.Context, cluster string) ([]client.ObjectKey, error)
+	KnownClusters func(ctx context.Context) ([]string, error)
 	// Timeout, if set, ends the context of each run.
 	Timeout time.Duration
 	// OnDemand puts off watching a cluster until the first Enqueue there, for a kind that most clusters need not serve or allow.

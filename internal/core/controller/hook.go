@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"go.uber.org/zap"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/skein/skein/internal/core/metrics"
@@ -86,6 +87,15 @@ func OutcomeOf(result ctrlreconcile.Result, err error) workqueue.Outcome {
 
 // IsTerminal reports whether a hook asked for its error not to be retried.
 func IsTerminal(err error) bool { return errors.Is(err, ctrlreconcile.TerminalError(nil)) }
+
+// unlessTerminal returns a hook's error if it is to be retried, and logs it if not.
+func unlessTerminal(ctx context.Context, hook string, err error) error {
+	if !IsTerminal(err) {
+		return err
+	}
+	logging.From(ctx).Error(hook+" failed with a terminal error; it is not retried", zap.Error(err))
+	return nil
+}
 
 // Drain waits for the hooks of a queue whose context, ctx, has ended. It reports false if one has not returned in time.
 func Drain[K comparable](ctx context.Context, q *workqueue.Queue[K]) bool {

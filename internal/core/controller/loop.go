@@ -38,12 +38,27 @@ func start[R Reconciler](ctx context.Context, f *cluster.Fleet, config Config, n
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	subscription, err := cluster.Subscribe(cache.ScopeReads(ctx), f, cluster.SubscribeOptions[*runner[R]]{
-		Name: config.Name, Clusters: config.Clusters,
+	opts := cluster.SubscribeOptions[*runner[R]]{
+		Name: config.Name, Clusters: config.Clusters, Selector: config.Selector, WatchesDeselected: config.Finalizes,
 		NewSubscriber: func(name string) *runner[R] {
 			return newRunner(newSource(&config, f, name), newReconciler, backlogBytes)
 		},
-	})
+	}
+	if config.Leaving != nil {
+		opts.Leaving = func(ctx context.Context, cluster string) error {
+			return unlessTerminal(ctx, "ClusterLeaving", config.Leaving(ctx, cluster))
+		}
+	}
+	if config.KnownClusters != nil {
+		opts.Known = func(ctx context.Context) ([]string, error) {
+			clusters, err := config.KnownClusters(ctx)
+			if err != nil {
+				return nil, unlessTerminal(ctx, "KnownClusters", err)
+			}
+			return clusters, nil
+		}
+	}
+	subscription, err := cluster.Subscribe(cache.ScopeReads(ctx), f, opts)
 	if err != nil {
 		return nil, err
 	}

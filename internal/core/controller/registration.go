@@ -152,6 +152,9 @@ func (reg *registration) update(change func()) {
 	if reason == cache.ReasonKindNotServed && reg.source.optional != nil && reg.source.optional() {
 		working, current, reason, message = true, true, "", ""
 	}
+	if reg.source.deselected {
+		working, reason, message = true, "", ""
+	}
 	reg.run.Report(working, reason, message)
 	if current {
 		reg.series.Synced.Set(1)

@@ -30,6 +30,8 @@ type runner[R Reconciler] struct {
 
 	// abandoned are queues of earlier connections, each with a hook that ignored its cancellation. Only the Subscriber methods use it.
 	abandoned []*workQueue
+	// finalizing takes this runner's place during a run that is deselected. This one keeps what it knew, for when the cluster is selected again.
+	finalizing *runner[R]
 
 	// The source's lock guards these.
 	reconciler R
@@ -58,6 +60,11 @@ func newRunner[R Reconciler](s *source, newReconciler func(string) R, backlogByt
 
 // Start implements cluster.Subscriber. It returns when the kind has synced and the replica leads, however long that takes.
 func (r *runner[R]) Start(run *cluster.Run) error {
+	if run.Deselected && !r.deselected {
+		r.finalizing = newRunner(newSource(r.config, r.fleet, r.cluster), r.newReconciler, r.backlogBytes)
+		r.finalizing.deselected, r.finalizing.abandoned = true, r.abandoned
+		return r.finalizing.Start(run)
+	}
 	if r.demanded != nil {
 		run.Working()
 		select {
@@ -79,6 +86,10 @@ func (r *runner[R]) startQueue(reg *registration) {
 	r.abandoned = slices.DeleteFunc(r.abandoned, isIdle)
 	abandoned, run, stuck := slices.Clone(r.abandoned), reg.run, newStuckObjects(reg.series)
 	run.ListStuck(stuck.list)
+	var known *sweep
+	if r.config.Known != nil && !r.deselected {
+		known = &sweep{registration: reg}
+	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -98,6 +109,9 @@ func (r *runner[R]) startQueue(reg *registration) {
 		r.locked(r.updateGauges)
 		finish := stuck.begin(ctx, key)
 		outcome, err := callHook(ctx, reg.series, r.config.Timeout, func(ctx context.Context) (workqueue.Outcome, error) {
+			if known != nil && key == (client.ObjectKey{}) {
+				return workqueue.Outcome{}, known.run(ctx)
+			}
 			return reconciler.Process(ctx, run.Connection.Manager, key)
 		})
 		r.locked(func() {
@@ -106,6 +120,9 @@ func (r *runner[R]) startQueue(reg *registration) {
 		})
 		return outcome
 	})
+	if known != nil {
+		r.enqueueLocked(client.ObjectKey{})
+	}
 	for _, key := range reconciler.Unfinished() {
 		r.enqueueLocked(key)
 	}
@@ -113,6 +130,10 @@ func (r *runner[R]) startQueue(reg *registration) {
 
 // Stop implements cluster.Subscriber.
 func (r *runner[R]) Stop() {
+	if r.finalizing != nil {
+		r.finalizing.Stop()
+		r.abandoned, r.finalizing = r.finalizing.abandoned, nil
+	}
 	reg := r.registration.Swap(nil)
 	if reg == nil {
 		return
@@ -137,6 +158,9 @@ func (r *runner[R]) Remove(ctx context.Context) error {
 
 // Busy implements cluster.Subscriber.
 func (r *runner[R]) Busy() bool {
+	if r.finalizing != nil {
+		return r.finalizing.Busy()
+	}
 	r.abandoned = slices.DeleteFunc(r.abandoned, isIdle)
 	return len(r.abandoned) > 0
 }

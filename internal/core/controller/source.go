@@ -6,13 +6,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"go.uber.org/zap"
-
 	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/object"
 	"github.com/skein/skein/internal/util/goroutine"
-	"github.com/skein/skein/internal/util/logging"
 )
 
 // source gives the changes of one kind on one cluster name. It outlives connections and remembers
@@ -21,6 +18,8 @@ type source struct {
 	config  *Config
 	fleet   *cluster.Fleet
 	cluster string
+	// deselected is set if the source serves only to finalize objects.
+	deselected bool
 
 	// These may be nil. observe is called with mu held, and recovered after each new list or watch.
 	observe   func(Change)
@@ -81,14 +80,10 @@ func (s *source) Stop() {
 func (s *source) Remove(ctx context.Context) error {
 	// A change that was being passed on when the connection ended must not come after the removal.
 	passive := s.isPassive() // Its lock waits for that.
-	var err error
 	if s.config.Removed != nil && (!passive || !s.fleet.Standby()) {
-		err = s.config.Removed(ctx, s.cluster)
-	}
-	if IsTerminal(err) {
-		logging.From(ctx).Error("ClusterRemoved failed with a terminal error; it is not retried", zap.Error(err))
-	} else if err != nil {
-		return err
+		if err := unlessTerminal(ctx, "ClusterRemoved", s.config.Removed(ctx, s.cluster)); err != nil {
+			return err
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -102,7 +97,7 @@ func (*source) Busy() bool { return false }
 // handle passes an informer's event on, unless ctx, which is its connection's, has ended.
 func (s *source) handle(ctx context.Context, event cache.Event) {
 	change := changeOf(event)
-	if !event.Unchanged && !s.isPassive() {
+	if !event.Unchanged && !s.deselected && !s.isPassive() {
 		change = change.Filter(ctx, s.config.Predicates)
 	}
 	if s.commit(ctx, change) && change.Passed && s.config.AfterChange != nil && !s.fleet.Standby() {

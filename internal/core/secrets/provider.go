@@ -2,6 +2,7 @@
 //
 // It watches the Secrets (provider.go), gives each cluster name to the oldest Secret that asks for it (registry.go),
 // and removes a cluster only after a fresh list shows that no Secret has its name (removal.go).
+// Finalizers keep a Secret that is deleted until the leaving hooks have run (finalizers.go).
 package secrets
 
 import (
@@ -34,6 +35,8 @@ type Options struct {
 	// Namespaces do not repeat. None means all.
 	Namespaces  []string
 	Conventions []Convention
+	// Watcher is part of the finalizers' names.
+	Watcher string
 
 	// Trim removes what Read does not need, before a Secret is cached.
 	Trim func(*corev1.Secret)
@@ -52,6 +55,8 @@ type Convention struct {
 	Name   string
 	Labels labels.Selector
 	Fields fields.Selector
+	// Own is set for skein's convention, whose Secrets get finalizers. Other tools do not expect any on theirs.
+	Own bool
 }
 
 // Provider turns Secrets into registrations. It is safe for concurrent use.
@@ -79,6 +84,9 @@ type Provider struct {
 	informers         []*cache.Informer
 	// takenOver are the conventions whose Secrets are known to be no older than the election.
 	takenOver sets.Set[string]
+	// finalizers are those of the fleet's leaving hooks. finalizerQueue is nil until there is one.
+	finalizers     []string
+	finalizerQueue *workqueue.Queue[secretRef]
 }
 
 // New returns a provider that does nothing until Run.
@@ -128,8 +136,10 @@ func (p *Provider) Run(ctx context.Context, hub *cluster.HubClient, registry clu
 			zap.Strings("namespaces", p.opts.Namespaces), zap.Strings("notFound", missing), zap.Strings("conventions", conventions))
 	}
 	registry.Synced()
-	p.runRemovals(ctx, func(ctx context.Context) (liveSecrets, error) { return p.list(ctx, lister) })
-	return nil
+	goroutines.Go(func() {
+		p.runRemovals(ctx, func(ctx context.Context) (liveSecrets, error) { return p.list(ctx, lister) })
+	})
+	return p.runFinalizers(ctx, hub)
 }
 
 func (p *Provider) watch(ctx context.Context, goroutines *goroutine.Group, hub *cluster.HubClient, convention Convention) (*cache.Informer, toolscache.DoneChecker, error) {

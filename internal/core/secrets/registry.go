@@ -34,8 +34,8 @@ type Rejection struct {
 type secretState struct {
 	// seen has the latest copy from each convention's watch that selects the Secret.
 	seen map[string]*parsed
-	// version is that of the copy which the fields below come from.
-	version string
+	// current is the copy which the fields below come from.
+	current *parsed
 	named   map[string]cluster.Registration
 	unnamed []cluster.Registration
 	// rejected is keyed by the name that is taken, or else by the message.
@@ -54,12 +54,15 @@ func metadataOf(secret *corev1.Secret) *metav1.PartialObjectMetadata {
 
 // start gives each name that has been seen so far an owner, and from then on follows each change.
 func (p *Provider) start(registry cluster.Registry) {
+	hooks, _ := p.fleet.LeavingHooks()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.registry, p.empty = registry, true
+	p.finalizers = p.finalizersOf(hooks)
 	for _, s := range p.secrets {
+		p.update(s, s.current) // Now that the finalizers are known, it may turn out to be leaving.
 		p.rejectUnnamed(s)
 	}
+	p.registry, p.empty = registry, true
 	p.chooseOwners(slices.Sorted(maps.Keys(p.candidates)), "")
 }
 
@@ -77,7 +80,7 @@ func (p *Provider) put(convention string, secret *corev1.Secret) {
 	previous := s.seen[convention]
 	s.seen[convention] = latest
 	// Two conventions' watches deliver the same edits, and one may be behind. But one watch goes back only if the hub was restored.
-	behind := len(s.seen) > 1 && content.CompareVersions(secret.ResourceVersion, s.version) < 0
+	behind := len(s.seen) > 1 && content.CompareVersions(secret.ResourceVersion, s.current.ResourceVersion) < 0
 	restored := previous != nil && content.CompareVersions(secret.ResourceVersion, previous.ResourceVersion) < 0
 	if !behind || restored {
 		p.update(s, latest)
@@ -115,13 +118,20 @@ func (p *Provider) update(s *secretState, secret *parsed) {
 			clusters = []cluster.Registration{{Name: name, Err: clusters[0].Err, Reason: clusters[0].Reason}}
 		}
 	}
+	leaving := secret.DeletionTimestamp != nil && len(p.finalizers) > 0 && p.isOwn(s)
+	if leaving && !p.bearsFinalizer(secret) {
+		clusters = nil // The hooks have run, and only others' finalizers keep it.
+	}
+	if p.finalizerQueue != nil && (p.isOwn(s) || p.bearsFinalizer(secret)) {
+		p.finalizerQueue.Add(refOf(secret))
+	}
 	for name := range s.named {
 		p.candidates[name].Delete(secret.UID)
 	}
-	s.version, s.named, s.unnamed = secret.ResourceVersion, map[string]cluster.Registration{}, nil
+	s.current, s.named, s.unnamed = secret, map[string]cluster.Registration{}, nil
 	current := sets.New[string]()
 	for _, c := range clusters {
-		c.Source, c.Labels = secret.PartialObjectMetadata, secret.Labels
+		c.Source, c.Labels, c.Leaving = secret.PartialObjectMetadata, secret.Labels, leaving
 		if c.Name == "" {
 			s.unnamed = append(s.unnamed, c)
 			current.Insert(c.Err.Error())
@@ -159,11 +169,21 @@ func (p *Provider) chooseOwners(names []string, version string) {
 			p.registry.Remove(name)
 		}
 		delete(p.removals, name)
-		slices.SortFunc(candidates, func(a, b cluster.Registration) int { return oldestFirst(a.Source, b.Source, p.owners[name]) })
+		previous, owned := p.owners[name]
+		slices.SortFunc(candidates, func(a, b cluster.Registration) int { return oldestFirst(a.Source, b.Source, previous) })
+		// A Secret that is being deleted has the name only if no other asks for it.
+		if staying := slices.DeleteFunc(slices.Clone(candidates), func(c cluster.Registration) bool { return c.Leaving }); len(staying) > 0 {
+			candidates = staying
+		}
 		owner := candidates[0]
 		p.owners[name] = owner.Source.GetUID()
 		delete(p.secrets[owner.Source.GetUID()].rejected, name)
-		p.registry.Set(owner)
+		if owner.Leaving && owned {
+			p.removals[name] = &pendingRemoval{owner: owner.Source.GetUID(), version: version, leaving: &owner}
+			p.confirm.Raise()
+		} else {
+			p.registry.Set(owner)
+		}
 		p.empty = false
 		for _, c := range candidates[1:] {
 			p.reject(c, name, ReasonNameConflict, fmt.Sprintf("the name %q belongs to the older Secret %s; delete one of them, or set the annotation %s",
@@ -213,8 +233,7 @@ func (p *Provider) AnnounceRejections() {
 	defer p.mu.Unlock()
 	for uid := range p.withRejections {
 		for _, r := range p.secrets[uid].rejected {
-			secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: r.Secret.Namespace, Name: r.Secret.Name, UID: uid}}
-			p.announce(metadataOf(secret), r)
+			p.announce(p.secrets[uid].current.PartialObjectMetadata, r)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 
+	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/kube/content"
@@ -28,6 +29,8 @@ type pendingRemoval struct {
 	owner types.UID
 	// version is that of the change that took the name away, or empty if a list revealed it.
 	version string
+	// leaving is set if the Secret is only being deleted, and waits for the leaving hooks.
+	leaving *cluster.Registration
 }
 
 // mayBeCancelledBy reports whether secret may have had the name when its owner lost it, so that the cluster never left.
@@ -73,7 +76,7 @@ func (p *Provider) confirmRemovals(ctx context.Context, list func(context.Contex
 	for convention, secrets := range live {
 		for _, secret := range secrets {
 			// A higher version is not enough: the watch may not have noticed yet that the hub was restored.
-			if s := p.secrets[secret.UID]; s != nil && s.seen[convention] != nil && s.version == secret.ResourceVersion {
+			if s := p.secrets[secret.UID]; s != nil && s.seen[convention] != nil && s.current.ResourceVersion == secret.ResourceVersion {
 				continue
 			}
 			for _, r := range pending {
@@ -84,8 +87,12 @@ func (p *Provider) confirmRemovals(ctx context.Context, list func(context.Contex
 		}
 	}
 	for name, r := range pending {
-		if p.removals[name] == r {
-			delete(p.removals, name)
+		if p.removals[name] != r {
+			continue
+		}
+		if delete(p.removals, name); r.leaving != nil {
+			p.registry.Set(*r.leaving)
+		} else {
 			p.registry.Remove(name)
 		}
 	}

@@ -68,9 +68,9 @@ func (r *Registry) Set(registration cluster.Registration) {
 	if r.entries[name] == nil {
 		r.entries[name] = &entry{since: time.Now()}
 	}
-	r.entries[name].registration = registration
-	if m := r.fleet.Member(name); m != nil {
-		m.Update(registration)
+	e := r.entries[name]
+	if e.registration = registration; e.leaseCtx != nil && !r.leaving {
+		r.fleet.Set(e.leaseCtx.Context, registration)
 	} else {
 		r.fleet.StatusChanged(name)
 	}
@@ -82,7 +82,7 @@ func (r *Registry) Remove(name string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var cleanUpCtx *leasectx.Context
-	if m := r.fleet.Member(name); m != nil && m.SeenByAll() {
+	if m := r.fleet.Member(name); m != nil && m.SeenByAll() && r.entries[name] != nil {
 		cleanUpCtx = r.entries[name].leaseCtx
 	}
 	delete(r.entries, name)
@@ -167,6 +167,9 @@ func (r *Registry) BecameIdle(name string) { r.replica.Load().Enqueue(name) }
 
 // Wants implements cluster.Sharding.
 func (r *Registry) Wants(name string) bool { return r.replica.Load().Wants(name) }
+
+// MayBeLeased implements cluster.Sharding.
+func (r *Registry) MayBeLeased(name string) bool { return r.replica.Load().MayBeLeased(name) }
 
 // Names implements cluster.Sharding.
 func (r *Registry) Names() []string {

@@ -119,6 +119,14 @@ func (r *Replica) Wants(name string) bool {
 	return r.wantsLocked(name)
 }
 
+// MayBeLeased is false only if the cluster is known to have no Lease.
+func (r *Replica) MayBeLeased(name string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c := r.clusters[name]
+	return !r.leaseCtx.Valid() || c != nil && (c.lease != nil || c.watched != nil)
+}
+
 // Err returns why the replica may not work now, or nil.
 func (r *Replica) Err() error {
 	r.mu.Lock()
