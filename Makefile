@@ -5,7 +5,7 @@ SOAK ?= 30m
 
 .DEFAULT_GOAL := help
 .PHONY: help demo test-short test test-slow verify lint generate check-generated check-api api-base samples check-changelog check-modules check-monitoring check-release install
-.PHONY: bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy bench-projection bench-search bench-standby bench-start bench-terraform
+.PHONY: bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy bench-projection bench-providers bench-search bench-standby bench-start bench-terraform
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -116,6 +116,10 @@ bench-policy: ## Compare propagation to three members with a plain client's writ
 
 bench-projection: ## Compare rows of PostgreSQL with a CRD's objects, and measure a paged list's memory
 	$(GO) test -run '^$$' -bench . -benchtime 7x -timeout 20m ./test/e2e/projection
+
+bench-providers: ## Compare the start of 100 clusters from each provider, and one cluster's change among 10 and 1,000
+	$(GO) test -run '^$$' -bench ProviderStart -benchtime 5x ./test/e2e/core
+	$(GO) test -run '^$$' -bench ProviderChange -benchtime 5000x -count 3 ./test/e2e/core
 
 bench-search: ## Compare search with asking each cluster, and its indexing with one request for each object
 	$(GO) -C test/bench run ./search $(BENCHFLAGS)
