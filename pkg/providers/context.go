@@ -57,7 +57,7 @@ func (c kubeContext) registration(name string) multicluster.Registration {
 		r.Config, err = c.restConfig()
 	}
 	if err != nil {
-		r.Err = fmt.Errorf("%s: context %.80q: %w", c.path, c.name, err)
+		r.Err = fmt.Errorf("%s: %w", c.path, err)
 	}
 	return r
 }

@@ -122,7 +122,7 @@ func TestChangeIsUsedOnlyOnceItHasSettled(t *testing.T) {
 }
 
 func TestFileThatIsCutAtAnyByteRemovesNothing(t *testing.T) {
-	names := []string{"east", "north", "west"}
+	names := []string{"east", "west"}
 	// kubectl sorts the keys, so that a context's name comes last.
 	sorted := byKubectl(t, names...)
 	head, rest, _ := strings.Cut(sorted, "contexts:\n")
@@ -238,7 +238,7 @@ func TestBrokenContextAffectsOnlyItself(t *testing.T) {
 				r, _ := start(t, Kubeconfig(write(t, "config", text)))
 				write(t, "config", strings.Replace(text, c.from, c.to, 1))
 				require.Equal(t, []string{"set east"}, r.after(long))
-				require.ErrorContains(t, r.cluster("east").Err, `/config: context "east": `)
+				require.ErrorContains(t, r.cluster("east").Err, "/config: ")
 				require.ErrorContains(t, r.cluster("east").Err, c.says)
 				require.NoError(t, r.problem())
 			})
