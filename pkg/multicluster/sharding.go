@@ -19,7 +19,7 @@ import (
 //
 // A replica that cannot renew its Lease for two thirds of LeaseDuration starts no hook, cancels the running ones
 // with [ErrHandedOver] and refuses requests to its members. To a cluster's loops a handover is like a restart:
-// every object is reconciled again, and only a finalizer promises a call for what is deleted meanwhile.
+// every object is reconciled again, and what is deleted meanwhile takes a finalizer, or the hook Known.
 type Sharding struct {
 	// Namespace holds the Leases, on the hub. The default is the first of [Options.Namespaces].
 	Namespace string
