@@ -136,6 +136,9 @@ func (m *Member) currentRegistration() (context.Context, Registration) {
 	return m.registrationCtx, m.registration
 }
 
+// RequestProbe brings the next probe, or the next attempt to connect, forward.
+func (m *Member) RequestProbe() { m.probeNow.Raise() }
+
 // openConnection is Connection, also while the member is leaving.
 func (m *Member) openConnection() *Connection {
 	if c := m.connection.Load(); c != nil && c.open.Err() == nil {
