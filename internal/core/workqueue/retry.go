@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// minPause keeps a stream of wake-ups from turning a retry loop into a busy one.
-const minPause = 100 * time.Millisecond
+// MinPause keeps a stream of wake-ups from turning a retry loop into a busy one.
+const MinPause = 100 * time.Millisecond
 
 // Retry calls attempt until it returns nil, and returns ctx's cause if that ends first. The attempt reports its own failures.
 //
@@ -27,7 +27,7 @@ func Retry(ctx context.Context, backoff Backoff, wake <-chan struct{}, attempt f
 
 // Pause waits for delay, or for a moment if woken, or until ctx ends.
 func Pause(ctx context.Context, delay time.Duration, wake <-chan struct{}) {
-	earliest, latest := time.After(min(delay, minPause)), time.After(delay)
+	earliest, latest := time.After(min(delay, MinPause)), time.After(delay)
 	select {
 	case <-earliest:
 	case <-ctx.Done():
