@@ -1,8 +1,9 @@
-// Package fleettest runs a hub and member clusters for tests, on real API servers.
+// Package fleettest runs a hub and member clusters for tests, in memory or on real API servers.
 //
-// [New] or [Start] gives a [Fleet] whose members are already joined, so a multicluster.Watcher on
-// [Fleet.Namespace] finds them. The watcher reaches each member through a proxy that a test can
-// cut, hang, slow and heal, while the test's own client goes around it.
+// [Fake] gives a running watcher over clusters in memory, in milliseconds. A test can add, label, cut, heal and remove them.
+//
+// [New] or [Start] gives a [Fleet] of real API servers whose members are already joined, and [Fleet.StartWatcher] runs a watcher on it.
+// The watcher reaches each member through a proxy that a test can cut, hang, slow and heal, while the test's own client goes around it.
 //
 // API servers take seconds to start. Start one fleet for a suite, and give each test a [Fleet.Fork] of it.
 //
@@ -23,6 +24,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	builtin "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/testenv"
@@ -82,9 +84,7 @@ func New(t T, opts Options) *Fleet {
 
 func stopWith(t T, f *Fleet, err error) *Fleet {
 	t.Helper()
-	if err != nil {
-		t.Fatalf("fleettest: %v", err)
-	}
+	check(t, err)
 	t.Cleanup(func() {
 		if err := f.Stop(); err != nil {
 			t.Errorf("fleettest: %v", err)
@@ -123,10 +123,14 @@ func Start(ctx context.Context, opts Options) (*Fleet, error) {
 // NewManager returns a manager for the hub that suits a test: it reaches the hub through its proxy, opens no
 // metrics port and allows a controller's name to be used again, unless opts says otherwise. The caller starts it.
 func (f *Fleet) NewManager(opts manager.Options) (manager.Manager, error) {
-	opts.Scheme = cmp.Or(opts.Scheme, f.opts.Scheme)
+	return newManager(f.Hub.ProxyConfig(), f.opts.Scheme, opts)
+}
+
+func newManager(config *rest.Config, scheme *runtime.Scheme, opts manager.Options) (manager.Manager, error) {
+	opts.Scheme = cmp.Or(opts.Scheme, scheme)
 	opts.Metrics.BindAddress = cmp.Or(opts.Metrics.BindAddress, "0")
 	opts.Controller.SkipNameValidation = cmp.Or(opts.Controller.SkipNameValidation, new(true))
-	return manager.New(f.Hub.ProxyConfig(), opts)
+	return manager.New(config, opts)
 }
 
 // Stop ends the fleet's proxies and, unless it is a fork, its servers. It may be called twice.

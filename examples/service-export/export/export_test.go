@@ -1,6 +1,7 @@
 package export_test
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -22,16 +23,10 @@ func TestDeletionDuringAnOutage(t *testing.T) {
 	}
 	ctx := t.Context()
 	fleet := fleettest.New(t, fleettest.Options{Members: []string{"east"}})
-	hub, err := fleet.NewManager(manager.Options{})
-	require.NoError(t, err)
-	clusters, err := multicluster.NewWatcher(hub, multicluster.Options{Namespaces: []string{fleet.Namespace}})
-	require.NoError(t, err)
 	controller := export.Controller{Hub: fleet.Hub.Client(), Namespace: fleet.Namespace, Report: func(string, string) {}}
-	require.NoError(t, controller.Add(ctx, clusters))
-
-	stopped := make(chan error)
-	go func() { stopped <- hub.Start(ctx) }()
-	t.Cleanup(func() { require.NoError(t, <-stopped) })
+	fleet.StartWatcher(t, multicluster.Options{}, func(ctx context.Context, _ manager.Manager, clusters *multicluster.Watcher) error {
+		return controller.Add(ctx, clusters)
+	})
 
 	awaitExports := func(n int) {
 		require.EventuallyWithT(t, func(c *assert.CollectT) {

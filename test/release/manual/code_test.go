@@ -24,7 +24,9 @@ func TestGoCompiles(t *testing.T) {
 	suite.SkipIfShort(t)
 	t.Parallel()
 	var programs, source strings.Builder
-	for _, file := range []string{"examples/minimal/main.go", "examples/service-export/export/export_test.go", "test/release/project/testdata/outside/addresses/main.go"} {
+	for _, file := range []string{
+		"examples/minimal/main.go", "examples/service-export/export/export_test.go", "test/release/project/testdata/outside/addresses/main.go", "test/release/manual/first_test.go",
+	} {
 		programs.WriteString(read(t, file))
 	}
 	shown := func(page string, n int) []string {
