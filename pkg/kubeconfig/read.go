@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/skein/skein/internal/core/joined"
 	"github.com/skein/skein/internal/kube/lifetime"
 )
 
@@ -197,6 +198,6 @@ func Trim(secret *corev1.Secret, opts Options) {
 	secret.Data = data
 	// kubectl, among others, keeps a copy of the data in an annotation.
 	maps.DeleteFunc(secret.Annotations, func(key, _ string) bool {
-		return key != NameAnnotation && key != NamespacesAnnotation && key != istioNameAnnotation
+		return key != NameAnnotation && key != NamespacesAnnotation && key != istioNameAnnotation && !slices.Contains(joined.Annotations(), key)
 	})
 }

@@ -1,12 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"time"
 
+	"github.com/skein/skein/internal/core/joined"
 	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/util/goroutine"
@@ -195,7 +197,7 @@ func expiry(r Registration) []Problem {
 func (r Registration) credentialsRemedy(adjective string) string {
 	switch {
 	case r.Secret().Name != "":
-		return "; put " + adjective + " ones into the Secret"
+		return "; " + cmp.Or(joined.Remedy(r.Name, r.Source), "put "+adjective+" ones into the Secret")
 	case r.Origin() != "":
 		return "; " + r.Origin() + " has to give " + adjective + " ones"
 	default:

@@ -29,6 +29,12 @@ func newRun(subscription context.Context, name string, connection *Connection, l
 	return r
 }
 
+// Registration returns the cluster's latest registration, whose credentials the connection may have refused.
+func (r *Run) Registration() Registration {
+	_, registration := r.Connection.member.currentRegistration()
+	return registration
+}
+
 // Working reports that the subscriber is at work.
 func (r *Run) Working() { r.Report(true, "", "") }
 

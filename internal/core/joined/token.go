@@ -1,0 +1,41 @@
+package joined
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Account is a ServiceAccount.
+type Account struct {
+	types.NamespacedName
+	UID types.UID
+}
+
+// AccountOf returns the ServiceAccount that a token claims to be of. It checks no signature.
+func AccountOf(token string) (account Account, ok bool) {
+	parts := strings.Split(token, ".")
+	if len(parts) != 3 {
+		return account, false
+	}
+	var claims struct {
+		Subject    string    `json:"sub"`
+		FromSecret types.UID `json:"kubernetes.io/serviceaccount/service-account.uid"`
+		Requested  struct {
+			Account struct {
+				UID types.UID `json:"uid"`
+			} `json:"serviceaccount"`
+		} `json:"kubernetes.io"`
+	}
+	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
+	if err != nil || json.Unmarshal(payload, &claims) != nil {
+		return account, false
+	}
+	key, isAccount := strings.CutPrefix(claims.Subject, "system:serviceaccount:")
+	account.Namespace, account.Name, ok = strings.Cut(key, ":")
+	account.UID = cmp.Or(claims.Requested.Account.UID, claims.FromSecret)
+	return account, isAccount && ok
+}
