@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/skein/skein/internal/app/cli/enroll"
+	"github.com/skein/skein/internal/yaml"
 )
 
 // memberFlags name an administrator's access to a member.
@@ -42,6 +44,8 @@ func newJoin(g *globals) *cobra.Command {
 		joining           enroll.JoinOptions
 		member            memberFlags
 		roles, namespaces []string
+		rules             files
+		lifetime          time.Duration
 	)
 	cmd := &cobra.Command{
 		Use:   "join NAME --member-kubeconfig FILE",
@@ -49,9 +53,13 @@ func newJoin(g *globals) *cobra.Command {
 		Long: `Join makes a ServiceAccount on the member, binds roles to it, and stores its token in a Secret on the hub.
 It tries the token first, and fails if the address refuses it. With no role, the account can read everything but Secrets.
 
-Run again, it keeps the token and changes the roles to the given ones, if any are.`,
+With -f, the account gets the rules of the ClusterRoles and Roles in a file, such as kubebuilder's config/rbac/role.yaml.
+With --token-lifetime, the token is a short one, which skein hub renews.
+
+Run again, it keeps a long token, or a short one's lifetime, and changes the roles to the given ones, if any are.`,
 		Example: `  skein cluster join east --member-kubeconfig east.kubeconfig --cluster-role mesh --label env=prod
-  skein cluster join west --member-kubeconfig west.kubeconfig --role mesh --namespace shop`,
+  skein cluster join west --member-kubeconfig west.kubeconfig --role mesh --namespace shop
+  skein cluster join north --member-kubeconfig north.kubeconfig -f config/rbac/role.yaml --token-lifetime 24h`,
 		Args: exactlyOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			admin, err := member.load()
@@ -62,8 +70,11 @@ Run again, it keeps the token and changes the roles to the given ones, if any ar
 				return errors.New("--member-kubeconfig is required")
 			}
 			joining.Name, joining.Admin, joining.AccountNamespace, joining.Secrets = args[0], *admin, member.namespace, g.secrets
-			if joining.Roles, err = placeRoles(roles, namespaces); err != nil {
+			if joining.Roles, joining.Rules, err = readAccess(cmd, roles, namespaces, rules); err != nil {
 				return err
+			}
+			if cmd.Flag("token-lifetime").Changed {
+				joining.TokenLifetime = &lifetime
 			}
 			hub, err := g.hub(cmd)
 			if err != nil {
@@ -81,7 +92,11 @@ Run again, it keeps the token and changes the roles to the given ones, if any ar
 	flags.StringVar(&joining.Server, "server", "", "the address at which the hub reaches the member (default: that of an earlier join, or else the one in its kubeconfig)")
 	flags.StringSliceVar(&joining.ClusterRoles, "cluster-role", nil, "a ClusterRole of the member to bind in all namespaces; repeatable")
 	flags.StringSliceVar(&roles, "role", nil, "a Role or ClusterRole to bind in each --namespace, or NAMESPACE/ROLE; repeatable")
-	flags.StringSliceVarP(&namespaces, "namespace", "n", nil, "a namespace of the member for --role; repeatable")
+	flags.StringSliceVarP(&namespaces, "namespace", "n", nil, "a namespace of the member for --role, and for the rules of -f that name none; repeatable")
+	rules.bind(cmd)
+	cmd.Flag("filename").Usage = "a file or a folder of ClusterRoles and Roles whose rules the account gets, or - for standard input; repeatable"
+	flags.DurationVar(&lifetime, "token-lifetime", 0,
+		"store a token that lasts this long, at least 10m, for skein hub to renew; 0 is a long token (default: that of an earlier join, or else 0)")
 	flags.BoolVar(&joining.ReadOnly, "read-only", false, "drop the roles of an earlier join, and go back to the default")
 	flags.StringToStringVar(&joining.Labels, "label", nil, "a label of the KubernetesCluster, as key=value; repeatable")
 	flags.StringVar(&joining.Spec.Provider, "provider", "", "who runs the cluster")
@@ -89,31 +104,53 @@ Run again, it keeps the token and changes the roles to the given ones, if any ar
 	flags.StringSliceVar(&joining.Spec.Zones, "zone", nil, "a zone that the cluster spans; repeatable")
 	cmd.MarkFlagsMutuallyExclusive("read-only", "cluster-role")
 	cmd.MarkFlagsMutuallyExclusive("read-only", "role")
+	cmd.MarkFlagsMutuallyExclusive("read-only", "filename")
 	return cmd
 }
 
-func placeRoles(roles, namespaces []string) ([]types.NamespacedName, error) {
-	var placed []types.NamespacedName
-	used := len(namespaces) == 0
+// readAccess returns what --role and -f grant.
+func readAccess(cmd *cobra.Command, roles, namespaces []string, f files) (placed []types.NamespacedName, rules enroll.Rules, err error) {
+	for _, namespace := range namespaces {
+		if err := checkNamespace("--namespace", namespace); err != nil {
+			return nil, nil, err
+		}
+	}
+	var usedByRoles, usedByRules bool
+	if placed, usedByRoles, err = placeRoles(roles, namespaces); err != nil {
+		return nil, nil, err
+	}
+	if len(f.paths) > 0 {
+		documents, err := yaml.ReadManifests(f.paths, f.recursive, cmd.InOrStdin())
+		if err == nil {
+			rules, usedByRules, err = enroll.ReadRules(documents, namespaces)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("reading the rules: %w", err)
+		}
+	}
+	if len(namespaces) > 0 && !usedByRoles && !usedByRules {
+		return nil, nil, errors.New("--namespace needs a --role to bind in it, or rules that name no namespace; the hub's namespace is --cluster-namespace")
+	}
+	return placed, rules, nil
+}
+
+func placeRoles(roles, namespaces []string) (placed []types.NamespacedName, usedNamespaces bool, err error) {
 	for _, role := range roles {
 		in := namespaces
 		if namespace, name, qualified := strings.Cut(role, "/"); qualified {
 			in, role = []string{namespace}, name
 		} else {
-			used = true
+			usedNamespaces = true
 		}
 		if len(in) == 0 {
-			return nil, fmt.Errorf("--role %s needs --namespace; use --cluster-role for all namespaces", role)
+			return nil, false, fmt.Errorf("--role %s needs --namespace; use --cluster-role for all namespaces", role)
 		}
 		for _, namespace := range in {
 			if err := checkNamespace("--role "+role, namespace); err != nil {
-				return nil, err
+				return nil, false, err
 			}
 			placed = append(placed, types.NamespacedName{Namespace: namespace, Name: role})
 		}
 	}
-	if !used {
-		return nil, errors.New("--namespace needs a --role to bind in it; the hub's namespace is --cluster-namespace")
-	}
-	return placed, nil
+	return placed, usedNamespaces, nil
 }

@@ -33,7 +33,7 @@ import (
 func (d *desk) traces(member *fleettest.Cluster) (kinds []string) {
 	d.t.Helper()
 	const rbac = "rbac.authorization.k8s.io/v1"
-	for kind, version := range map[string]string{"ServiceAccount": "v1", "Secret": "v1", "ClusterRole": rbac, "ClusterRoleBinding": rbac, "RoleBinding": rbac} {
+	for kind, version := range map[string]string{"ServiceAccount": "v1", "Secret": "v1", "ClusterRole": rbac, "ClusterRoleBinding": rbac, "Role": rbac, "RoleBinding": rbac} {
 		list := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": version, "kind": kind + "List"}}
 		d.must(member.Client().List(d.ctx, list, client.MatchingLabels{"skein.dev/joined-as": d.name}))
 		for range list.Items {

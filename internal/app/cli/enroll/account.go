@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -19,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"github.com/skein/skein/internal/core/joined"
 	"github.com/skein/skein/internal/kube/content"
 )
 
@@ -28,7 +30,12 @@ const (
 	accountNamespaceLabel = "skein.dev/account-namespace"
 )
 
-const readRole = "read-only"
+// The last parts of the names of the roles that join makes.
+const (
+	readRole    = "read-only"
+	rulesRole   = "rules"
+	renewalRole = "token-renewal"
+)
 
 var errNotOurs = errors.New("it exists and was not made by this hub; delete it, or choose another --member-namespace")
 
@@ -84,18 +91,21 @@ func (a account) put(ctx context.Context, obj client.Object, fill func()) error 
 		return nil
 	})
 	if err != nil {
-		return fmt.Errorf("writing %s %s: %w", reflect.TypeOf(obj).Elem().Name(), obj.GetName(), err)
+		return fmt.Errorf("writing %s %s: %w", kindOf(obj), obj.GetName(), err)
 	}
 	return nil
 }
 
-func (a *account) create(ctx context.Context, hubID string) error {
+func kindOf(obj client.Object) string { return reflect.TypeOf(obj).Elem().Name() }
+
+func (a *account) create(ctx context.Context, hubID string, lifetime time.Duration) error {
 	if err := ensureNamespace(ctx, a, a.namespace); err != nil {
 		return err
 	}
 	made := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{
 		Namespace: a.namespace, Name: a.key().Name, Labels: a.labels(), Annotations: map[string]string{joinedByAnnotation: hubID},
 	}}
+	setAnnotation(&made.ObjectMeta, joined.LifetimeAnnotation, formatLifetime(lifetime))
 	err := a.Create(ctx, made)
 	if apierrors.IsAlreadyExists(err) {
 		err = errNotOurs
@@ -148,35 +158,85 @@ func (a account) isConfined(ctx context.Context) (bool, error) {
 	return len(bindings.Items) == 0, nil
 }
 
-// authorize leaves the account with these grants and no others. With none, it may read all but Secrets.
-func (a account) authorize(ctx context.Context, grants []grant) error {
+// authorize leaves the account with these grants and rules and no others, the renewal of its token aside. With none, it may read all but Secrets.
+func (a account) authorize(ctx context.Context, grants []grant, rules Rules) error {
 	var keep []types.UID
-	if len(grants) == 0 {
+	if len(grants) == 0 && len(rules) == 0 {
 		role, err := a.putReadRole(ctx)
 		if err != nil {
 			return err
 		}
-		keep, grants = append(keep, role.UID), []grant{{role: roleRef("ClusterRole", role.Name)}}
+		keep, grants = append(keep, role.GetUID()), []grant{{role: roleRef("ClusterRole", role.GetName())}}
 	}
-	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: a.namespace, Name: a.key().Name}}
 	for _, g := range grants {
-		meta := metav1.ObjectMeta{Namespace: g.namespace, Name: a.rbacName(strings.ToLower(g.role.Kind), strings.TrimPrefix(g.role.Name, a.rbacName("")))}
-		everywhere, inNamespace := &rbacv1.ClusterRoleBinding{ObjectMeta: meta, RoleRef: g.role}, &rbacv1.RoleBinding{ObjectMeta: meta, RoleRef: g.role}
-		binding, where := client.Object(everywhere), "in all namespaces"
-		if g.namespace != "" {
-			binding, where = inNamespace, "in namespace "+g.namespace
-		}
-		if err := a.put(ctx, binding, func() { everywhere.Subjects, inNamespace.Subjects = subjects, subjects }); err != nil {
+		binding, err := a.bind(ctx, a.rbacName(strings.ToLower(g.role.Kind), strings.TrimPrefix(g.role.Name, a.rbacName(""))), g)
+		if err != nil {
 			return err
 		}
-		keep = append(keep, binding.GetUID())
-		a.say("Granted %s %s %s to ServiceAccount %s.", g.role.Kind, g.role.Name, where, a.key())
+		keep = append(keep, binding)
 	}
-	return a.prune(ctx, rbacKinds(), keep)
+	for _, namespace := range slices.Sorted(maps.Keys(rules)) {
+		made, err := a.grantRules(ctx, rulesRole, namespace, rules[namespace])
+		if err != nil {
+			return err
+		}
+		keep = append(keep, made...)
+	}
+	return a.prune(ctx, rbacKinds(), func(obj client.Object) bool {
+		return slices.Contains(keep, obj.GetUID()) || obj.GetName() == a.rbacName(renewalRole)
+	})
+}
+
+// bind writes a binding of that name, and returns its UID.
+func (a account) bind(ctx context.Context, name string, g grant) (types.UID, error) {
+	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: a.namespace, Name: a.key().Name}}
+	meta := metav1.ObjectMeta{Namespace: g.namespace, Name: name}
+	everywhere, inNamespace := &rbacv1.ClusterRoleBinding{ObjectMeta: meta, RoleRef: g.role}, &rbacv1.RoleBinding{ObjectMeta: meta, RoleRef: g.role}
+	binding, where := client.Object(everywhere), "in all namespaces"
+	if g.namespace != "" {
+		binding, where = inNamespace, "in namespace "+g.namespace
+	}
+	if err := a.put(ctx, binding, func() { everywhere.Subjects, inNamespace.Subjects = subjects, subjects }); err != nil {
+		return "", err
+	}
+	a.say("Granted %s %s %s to ServiceAccount %s.", g.role.Kind, g.role.Name, where, a.key())
+	return binding.GetUID(), nil
+}
+
+// putRole writes a Role of the account's own, or a ClusterRole if namespace is empty.
+func (a account) putRole(ctx context.Context, name, namespace string, rules []rbacv1.PolicyRule) (client.Object, error) {
+	meta := metav1.ObjectMeta{Namespace: namespace, Name: a.rbacName(name)}
+	everywhere, inNamespace := &rbacv1.ClusterRole{ObjectMeta: meta}, &rbacv1.Role{ObjectMeta: meta}
+	role := client.Object(everywhere)
+	if namespace != "" {
+		role = inNamespace
+	}
+	return role, a.put(ctx, role, func() { everywhere.Rules, inNamespace.Rules = rules, rules })
+}
+
+// grantRules writes a role and its binding, and returns their UIDs.
+func (a account) grantRules(ctx context.Context, name, namespace string, rules []rbacv1.PolicyRule) ([]types.UID, error) {
+	role, err := a.putRole(ctx, name, namespace, rules)
+	if err != nil {
+		return nil, err
+	}
+	binding, err := a.bind(ctx, role.GetName(), grant{roleRef(kindOf(role), role.GetName()), namespace})
+	return []types.UID{role.GetUID(), binding}, err
+}
+
+// tryRules has the member check the roles in a dry run: their namespaces must exist, and the administrator must hold what they grant.
+func (a account) tryRules(ctx context.Context, rules Rules) error {
+	rehearsal := account{member: member{Client: client.NewDryRunClient(a.Client)}, name: a.name, namespace: a.namespace}
+	for _, namespace := range slices.Sorted(maps.Keys(rules)) {
+		if _, err := rehearsal.putRole(ctx, rulesRole, namespace, rules[namespace]); err != nil {
+			return fmt.Errorf("the member refuses the files' rules: %w", err)
+		}
+	}
+	return nil
 }
 
 // putReadRole names each kind, because RBAC cannot say "all but Secrets", and a Secret may hold a stronger credential.
-func (a account) putReadRole(ctx context.Context) (*rbacv1.ClusterRole, error) {
+func (a account) putReadRole(ctx context.Context) (client.Object, error) {
 	resources, unanswered, err := a.listable(ctx)
 	if err != nil {
 		return nil, err
@@ -187,18 +247,16 @@ func (a account) putReadRole(ctx context.Context) (*rbacv1.ClusterRole, error) {
 			byGroup[r.Group] = append(byGroup[r.Group], r.name)
 		}
 	}
-	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: a.rbacName(readRole)}}
-	err = a.put(ctx, role, func() {
-		role.Rules = nil
-		for _, group := range slices.Sorted(maps.Keys(byGroup)) {
-			role.Rules = append(role.Rules, rbacv1.PolicyRule{Verbs: []string{"get", "list", "watch"}, APIGroups: []string{group}, Resources: byGroup[group]})
-		}
-	})
+	var rules []rbacv1.PolicyRule
+	for _, group := range slices.Sorted(maps.Keys(byGroup)) {
+		rules = append(rules, rbacv1.PolicyRule{Verbs: []string{"get", "list", "watch"}, APIGroups: []string{group}, Resources: byGroup[group]})
+	}
+	role, err := a.putRole(ctx, readRole, "", rules)
 	if err != nil {
 		return nil, err
 	}
 	a.say("No role was given, so the access is read-only: get, list and watch on every kind that the cluster serves now, except Secrets.")
-	a.say("Join again after installing CRDs. To write, as finalizers do, pass --cluster-role or --role.")
+	a.say("Join again after installing CRDs. To write, as finalizers do, pass --cluster-role, --role or a file of rules.")
 	if len(unanswered) > 0 {
 		a.say("Warning: %s did not answer, and is left out.", strings.Join(unanswered, ", "))
 	}
@@ -207,7 +265,12 @@ func (a account) putReadRole(ctx context.Context) (*rbacv1.ClusterRole, error) {
 
 func rbacKinds() []schema.GroupVersionKind {
 	v1 := rbacv1.SchemeGroupVersion
-	return []schema.GroupVersionKind{v1.WithKind("ClusterRoleBinding"), v1.WithKind("RoleBinding"), v1.WithKind("ClusterRole")}
+	return append(namespacedRBACKinds(), v1.WithKind("ClusterRoleBinding"), v1.WithKind("ClusterRole"))
+}
+
+func namespacedRBACKinds() []schema.GroupVersionKind {
+	v1 := rbacv1.SchemeGroupVersion
+	return []schema.GroupVersionKind{v1.WithKind("RoleBinding"), v1.WithKind("Role")}
 }
 
 // remove deletes all that join made, but for the namespace, which may hold more.
@@ -216,10 +279,11 @@ func (a account) remove(ctx context.Context) error {
 	return a.prune(ctx, append(rbacKinds(), v1.WithKind("Secret"), v1.WithKind("ServiceAccount")), nil)
 }
 
-func (a account) prune(ctx context.Context, kinds []schema.GroupVersionKind, keep []types.UID) error {
+// prune deletes the account's objects of these kinds. keep may be nil.
+func (a account) prune(ctx context.Context, kinds []schema.GroupVersionKind, keep func(client.Object) bool) error {
 	for _, gvk := range kinds {
 		err := content.EachListed(ctx, a, metadataList(gvk), func(obj *metav1.PartialObjectMetadata) error {
-			if slices.Contains(keep, obj.UID) {
+			if keep != nil && keep(obj) {
 				return nil
 			}
 			obj.SetGroupVersionKind(gvk)

@@ -38,7 +38,7 @@ func (p propagated) holdsData() bool {
 }
 
 // placedOn returns the copies that the hub's Placements list on a cluster, with their templates' UIDs.
-func (h Hub) placedOn(ctx context.Context, cluster string) (map[propagated]types.UID, error) {
+func (h Hub) placedOn(ctx context.Context, cluster string) map[propagated]types.UID {
 	placed := map[propagated]types.UID{}
 	err := content.EachListed(ctx, h.Client, &placement.PlacementList{}, func(p *placement.Placement) error {
 		if !slices.ContainsFunc(p.Status.Clusters, func(c placement.Copy) bool {
@@ -54,9 +54,9 @@ func (h Hub) placedOn(ctx context.Context, cluster string) (map[propagated]types
 		return nil
 	})
 	if err != nil && !meta.IsNoMatchError(err) {
-		return placed, fmt.Errorf("listing the hub's Placements: %w", err)
+		h.Say("Warning: listing the hub's Placements: %v. Copies that stay on the member have the label %s.", err, hubLabel)
 	}
-	return placed, nil
+	return placed
 }
 
 // copies returns what the member holds of the placed templates, and what else has the default mark of this hub.
@@ -82,11 +82,7 @@ func (m member) copies(ctx context.Context, placed map[propagated]types.UID, hub
 }
 
 // reportCopies asks the member if there is access to it, and otherwise goes by the Placements.
-func (h Hub) reportCopies(ctx context.Context, cluster string, m member, admin *Admin, hubID string) {
-	placed, err := h.placedOn(ctx, cluster)
-	if err != nil {
-		h.Say("Warning: %v. Copies that stay on the member have the label %s.", err, hubLabel)
-	}
+func (h Hub) reportCopies(ctx context.Context, placed map[propagated]types.UID, m member, admin *Admin, hubID string) {
 	copies, kubectl := slices.Collect(maps.Keys(placed)), []string{"kubectl", "--kubeconfig", "FILE"}
 	if admin != nil {
 		if admin.File != "" {

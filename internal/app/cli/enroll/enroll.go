@@ -20,14 +20,13 @@ import (
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
 	"github.com/skein/skein/internal/app/cli/crds"
+	"github.com/skein/skein/internal/core/joined"
 	"github.com/skein/skein/internal/core/transport"
 )
 
-// The annotations that join puts on the hub's Secret, for leave and the next join.
+// The annotations that join puts on the hub's Secret, for leave and the next join. Package joined has those that a watcher reads too.
 const (
 	accountNamespaceAnnotation = "skein.dev/account-namespace"
-	adminFileAnnotation        = "skein.dev/joined-with"
-	adminContextAnnotation     = "skein.dev/joined-with-context"
 	adminServerAnnotation      = "skein.dev/joined-with-server"
 )
 
@@ -35,7 +34,7 @@ const (
 	// DefaultAccountNamespace is where a member gets its ServiceAccount.
 	DefaultAccountNamespace = "skein-system"
 	// DefaultClusterNamespace is where the hub keeps cluster Secrets.
-	DefaultClusterNamespace = "skein-system"
+	DefaultClusterNamespace = joined.DefaultNamespace
 
 	probeTimeout   = 5 * time.Second
 	requestTimeout = 30 * time.Second

@@ -120,7 +120,16 @@ func (h Hub) earlierJoin(ctx context.Context, name string, opts kubeconfig.Optio
 	if err != nil {
 		return registration{}, err
 	}
-	return registration{secret, clusters[0]}, nil
+	return registration{secret, clusters[0]}, checkNotDeleted(secret)
+}
+
+// checkNotDeleted keeps join from writing to a Secret that would go, with the new token, once its finalizers do.
+func checkNotDeleted(secret *corev1.Secret) error {
+	if secret.DeletionTimestamp == nil {
+		return nil
+	}
+	return fmt.Errorf("its Secret %s/%s is still being deleted, and waits for %s; finish that with skein cluster leave, and then join",
+		secret.Namespace, secret.Name, strings.Join(secret.Finalizers, ", "))
 }
 
 // sameServer reports whether config is sure to lead where the hub's stored credentials do.

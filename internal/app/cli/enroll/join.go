@@ -3,6 +3,7 @@ package enroll
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
+	"github.com/skein/skein/internal/core/joined"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
@@ -33,8 +35,13 @@ type JoinOptions struct {
 	ClusterRoles []string
 	// Roles are bound in their namespaces. Where no Role has the name, a ClusterRole may.
 	Roles []types.NamespacedName
+	// Rules go into roles of the account's own.
+	Rules Rules
 	// ReadOnly drops the roles of an earlier join, which otherwise stay unless others are given.
 	ReadOnly bool
+
+	// TokenLifetime asks for a short token, which skein hub renews, or with 0 for a long one. The default is that of an earlier join, or else 0.
+	TokenLifetime *time.Duration
 
 	// Labels, and what is set in Spec, go onto the KubernetesCluster. The rest of it stays as it is.
 	Labels map[string]string
@@ -42,7 +49,7 @@ type JoinOptions struct {
 }
 
 // Join makes a ServiceAccount on the member and stores its token on the hub. Run again, it
-// keeps the token if that is still good, and changes the account's roles to the given ones, if any are.
+// keeps a long token if that is still good, and changes the account's roles to the given ones, if any are.
 func (h Hub) Join(ctx context.Context, j JoinOptions) error {
 	if err := h.join(ctx, j); err != nil {
 		return fmt.Errorf("joining cluster %q: %w", j.Name, err)
@@ -64,7 +71,7 @@ func (h Hub) join(ctx context.Context, j JoinOptions) error {
 	}
 	isNew := run.account.existing == nil
 	if isNew {
-		if err := run.account.create(ctx, run.who.id); err != nil {
+		if err := run.account.create(ctx, run.who.id, run.lifetime); err != nil {
 			return err
 		}
 	}
@@ -95,6 +102,8 @@ type joinRun struct {
 
 	grants    []grant
 	keepRoles bool
+	// lifetime is 0 for a long token.
+	lifetime time.Duration
 	// annotations are to be set on the Secret. An empty value deletes one.
 	annotations map[string]string
 }
@@ -103,6 +112,9 @@ type joinRun struct {
 func (r *joinRun) prepare(ctx context.Context) (err error) {
 	a := &r.account
 	if r.earlier, err = r.hub.earlierJoin(ctx, r.Name, r.Secrets); err != nil {
+		return err
+	}
+	if r.lifetime, err = r.chooseLifetime(); err != nil {
 		return err
 	}
 	earlierNamespace := r.earlier.secret.Annotations[accountNamespaceAnnotation]
@@ -141,10 +153,10 @@ func (r *joinRun) prepare(ctx context.Context) (err error) {
 		r.hub.Say("%s, and stays. This hub gets %s.", describeForeign(foreign), a.key().Name)
 	}
 	r.annotations = map[string]string{
-		accountNamespaceAnnotation: a.namespace, adminFileAnnotation: r.Admin.File,
-		adminContextAnnotation: r.Admin.Context, adminServerAnnotation: r.router.admin.Host,
+		accountNamespaceAnnotation: a.namespace, adminServerAnnotation: r.router.admin.Host, joined.LifetimeAnnotation: formatLifetime(r.lifetime),
+		joined.AdminFileAnnotation: r.Admin.File, joined.AdminContextAnnotation: r.Admin.Context,
 	}
-	if err := r.planRoles(ctx); err != nil {
+	if err := errors.Join(r.planShortToken(ctx), r.planRoles(ctx), a.tryRules(ctx, r.Rules)); err != nil {
 		return err
 	}
 	rehearsal := Hub{Client: client.NewDryRunClient(r.hub.Client), Namespace: r.hub.Namespace}
@@ -155,20 +167,46 @@ func (r *joinRun) prepare(ctx context.Context) (err error) {
 	return err
 }
 
+func (r *joinRun) chooseLifetime() (time.Duration, error) {
+	if r.TokenLifetime == nil {
+		lifetime, err := joined.Lifetime(r.earlier.secret)
+		if err != nil {
+			return 0, fmt.Errorf("on its Secret, %w; pass --token-lifetime", err)
+		}
+		return lifetime, nil
+	}
+	if err := joined.CheckLifetime(*r.TokenLifetime); err != nil && *r.TokenLifetime != 0 {
+		return 0, fmt.Errorf("--token-lifetime: %w", err)
+	}
+	return *r.TokenLifetime, nil
+}
+
+func (r *joinRun) planShortToken(ctx context.Context) error {
+	a := r.account
+	if r.lifetime == 0 {
+		return nil
+	}
+	if a.hasLongerTokens(r.lifetime) && len(a.existing.Finalizers) > 0 {
+		return fmt.Errorf("ServiceAccount %s must be made again to revoke its tokens; remove its finalizers first: %s", a.key(), strings.Join(a.existing.Finalizers, ", "))
+	}
+	r.annotations[proofAnnotation] = cmp.Or(r.earlier.secret.Annotations[proofAnnotation], rand.Text())
+	return a.checkOwned(ctx, r.who, r.earlier, r.router.admin)
+}
+
 // planRoles decides whether the roles change, and with them the Secret's list of namespaces.
 func (r *joinRun) planRoles(ctx context.Context) (err error) {
-	joined, listed := madeByJoin(r.earlier.secret), r.earlier.secret.Annotations[kubeconfig.NamespacesAnnotation]
-	rolesGiven := len(r.grants) > 0 || r.ReadOnly
+	again, listed := madeByJoin(r.earlier.secret), r.earlier.secret.Annotations[kubeconfig.NamespacesAnnotation]
+	namespaces := sets.KeySet(r.Rules)
+	for _, g := range r.grants {
+		namespaces.Insert(g.namespace)
+	}
+	rolesGiven := len(namespaces) > 0 || r.ReadOnly
 	switch {
-	case !rolesGiven && joined && r.account.existing != nil:
+	case !rolesGiven && again && r.account.existing != nil:
 		r.keepRoles, err = r.account.hasChosenRoles(ctx)
-	case !rolesGiven && joined && listed != "":
+	case !rolesGiven && again && listed != "":
 		err = fmt.Errorf("its account, which was confined to %s, is gone from the member; pass its roles again, or --read-only for all namespaces", listed)
-	case len(r.Roles) > 0 && len(r.ClusterRoles) == 0:
-		namespaces := sets.New[string]()
-		for _, role := range r.Roles {
-			namespaces.Insert(role.Namespace)
-		}
+	case len(namespaces) > 0 && !namespaces.Has(""):
 		r.annotations[kubeconfig.NamespacesAnnotation] = strings.Join(sets.List(namespaces), ",")
 	case rolesGiven && listed != "":
 		// If the account already has a role in all namespaces, the list is the user's and stays.
@@ -181,7 +219,7 @@ func (r *joinRun) planRoles(ctx context.Context) (err error) {
 }
 
 func (r *joinRun) findRoute(ctx context.Context) (route, error) {
-	trial, err := r.account.requestToken(ctx, probeTokenLifetime)
+	trial, err := r.account.requestToken(ctx, joined.MinLifetime)
 	if err != nil {
 		return route{}, err
 	}
@@ -190,29 +228,21 @@ func (r *joinRun) findRoute(ctx context.Context) (route, error) {
 
 // complete gives the account its roles and its token, and registers the cluster.
 func (r *joinRun) complete(ctx context.Context, chosen route) error {
-	a := r.account
+	a := &r.account
 	if r.keepRoles {
 		a.say("No role was given, so ServiceAccount %s keeps the ones it has. Pass --read-only to drop them.", a.key())
-	} else if err := a.authorize(ctx, r.grants); err != nil {
+	} else if err := a.authorize(ctx, r.grants, r.Rules); err != nil {
 		return err
 	}
-	var stored token
-	if c := r.earlier.cluster; c.Config != nil {
-		stored = token{c.Config.BearerToken, c.Expires}
+	duplicates, err := r.hub.namesOf(ctx, chosen.Config, r.Secrets)
+	if err != nil {
+		return err
 	}
-	reachable := chosen.Config
-	if chosen.untried != nil {
-		reachable = r.router.admin
-	}
-	current, err := a.longLivedToken(ctx, stored, reachable)
+	current, err := r.issueToken(ctx, chosen)
 	if err != nil {
 		return err
 	}
 	secret, err := r.hub.draftSecret(r.Name, chosen.Config, current.value)
-	if err != nil {
-		return err
-	}
-	duplicates, err := r.hub.namesOf(ctx, chosen.Config, r.Secrets)
 	if err != nil {
 		return err
 	}
@@ -224,10 +254,40 @@ func (r *joinRun) complete(ctx context.Context, chosen route) error {
 	return nil
 }
 
+func (r *joinRun) issueToken(ctx context.Context, chosen route) (token, error) {
+	if r.lifetime != 0 {
+		if err := r.account.annotate(ctx, proofAnnotation, digestOf(r.annotations[proofAnnotation])); err != nil {
+			return token{}, err
+		}
+		return r.account.shortToken(ctx, r.lifetime)
+	}
+	if err := r.account.endRenewal(ctx); err != nil {
+		return token{}, err
+	}
+	var stored token
+	if c := r.earlier.cluster; c.Config != nil && r.earlier.secret.Annotations[joined.LifetimeAnnotation] == "" {
+		stored = token{c.Config.BearerToken, c.Expires}
+	}
+	reachable := chosen.Config
+	if chosen.untried != nil {
+		reachable = r.router.admin
+	}
+	return r.account.longLivedToken(ctx, stored, reachable)
+}
+
 func (r *joinRun) report(chosen route, t token, duplicates []string) {
 	say := r.hub.Say
 	stored := fmt.Sprintf("Stored the account's token in Secret %s/%s on the hub.", r.hub.Namespace, r.Name)
 	switch until := t.expires.UTC().Format(time.RFC3339); {
+	case r.lifetime != 0:
+		say("%s It is valid until %s, and only a running skein hub renews it.", stored, until)
+		// The margin is for the difference between the clocks.
+		if granted := time.Until(t.expires).Round(time.Minute); granted < r.lifetime-joined.MinLifetime/2 {
+			say("Warning: the member grants only about %v, not %v.", granted, r.lifetime)
+		}
+		if r.TokenLifetime == nil {
+			say("The lifetime stays %v. Pass --token-lifetime 0 for a long token.", r.lifetime)
+		}
 	case t.expires.IsZero():
 		say("%s It does not expire.", stored)
 	case t.lasts():

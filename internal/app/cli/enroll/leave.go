@@ -8,15 +8,16 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
+	"github.com/skein/skein/internal/core/joined"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
@@ -30,6 +31,9 @@ type LeaveOptions struct {
 	AccountNamespace, JoinedBy string
 	// Finalizers are removed from every object on the member.
 	Finalizers []string
+	// Timeout bounds the wait for ClusterLeaving hooks. After it, SkipHooks removes their finalizers, where Leave would otherwise fail.
+	Timeout   time.Duration
+	SkipHooks bool
 	// Force acts on Admin's cluster even if nothing shows that it is the one that had the name.
 	Force   bool
 	Secrets kubeconfig.Options
@@ -37,7 +41,7 @@ type LeaveOptions struct {
 	HubFlags []string
 }
 
-// Leave undoes Join, and lists the propagated copies, which stay.
+// Leave undoes Join, and lists the propagated copies, which stay. The account stays until the ClusterLeaving hooks have run.
 // A member that cannot be reached still leaves the hub, with a warning about what stays on it.
 func (h Hub) Leave(ctx context.Context, l LeaveOptions) error {
 	if err := h.leave(ctx, l); err != nil {
@@ -54,9 +58,14 @@ func (h Hub) leave(ctx context.Context, l LeaveOptions) error {
 	if err != nil {
 		return err
 	}
+	registered := secret.Name != ""
+	if !registered {
+		if secret, err = h.findNote(ctx, l.Name); err != nil {
+			return err
+		}
+	}
 	a := account{name: l.Name, say: h.Say}
 	a.namespace = cmp.Or(secret.Annotations[accountNamespaceAnnotation], l.AccountNamespace, DefaultAccountNamespace)
-	registered, joined := secret.Name != "", madeByJoin(secret)
 	who, err := h.identify(ctx, secret, l.JoinedBy)
 	if err != nil {
 		return err
@@ -74,33 +83,61 @@ func (h Hub) leave(ctx context.Context, l LeaveOptions) error {
 	if errors.Is(noAdmin, errOtherCluster) {
 		return noAdmin
 	}
+	if secret.Name == "" {
+		if err := h.checkKnown(ctx, l, noAdmin); err != nil {
+			return err
+		}
+	}
+	// A running hub takes the cluster out of its Placements as soon as the Secret is gone.
+	placed := h.placedOn(ctx, l.Name)
 	// The hub goes first: until the Secret is gone, controllers put their finalizers back.
-	if registered {
-		if err := client.IgnoreNotFound(h.Client.Delete(ctx, secret, client.Preconditions{UID: &secret.UID})); err != nil {
-			return fmt.Errorf("deleting Secret %s/%s on the hub: %w", secret.Namespace, secret.Name, err)
+	if registered && secret.DeletionTimestamp == nil {
+		if err := h.deleteSecret(ctx, secret); err != nil {
+			return err
 		}
 		h.Say("Deleted Secret %s/%s on the hub.", secret.Namespace, secret.Name)
 	}
-	described, err := h.deleteRecord(ctx, l.Name)
-	switch {
-	case err != nil:
+	if registered {
+		if err := h.awaitHooks(ctx, l, secret); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(h.deleteRecord(ctx, l.Name), h.deleteNote(ctx, l.Name)); err != nil {
 		return err
-	case !registered && !described && l.Admin == nil:
-		return errors.New("it has not joined; see skein cluster list")
-	case !registered && !described && noAdmin != nil:
-		return noAdmin
 	}
 
-	h.reportCopies(ctx, l.Name, a.member, admin, who.namespaceUID)
-	finish := l.finishingCommand(a.namespace, who, joined || a.existing != nil)
+	h.reportCopies(ctx, placed, a.member, admin, who.namespaceUID)
+	finish := l.finishingCommand(a.namespace, who, madeByJoin(secret) || a.existing != nil)
 	if err := h.release(ctx, a, noAdmin, stored, l.Finalizers, finish); err != nil {
 		return fmt.Errorf("it has left the hub, but: %w\nTo try again: %s", err, finish)
 	}
 	switch {
 	case noAdmin == nil:
 		return a.remove(ctx)
-	case joined:
+	case madeByJoin(secret):
 		h.Say("Warning: the hub's ServiceAccount and its bindings stay on the member: %v.\nIf the member still exists, run: %s", noAdmin, finish)
+	}
+	return nil
+}
+
+// checkKnown fails for a name that has no Secret, unless something of it may be left on the hub or on the member.
+func (h Hub) checkKnown(ctx context.Context, l LeaveOptions, noAdmin error) error {
+	record, err := h.findRecord(ctx, l.Name)
+	switch {
+	case err != nil:
+		return err
+	case h.goesWithSecret(record):
+		return nil
+	case l.Admin == nil:
+		return errors.New("it has not joined; see skein cluster list")
+	default:
+		return noAdmin
+	}
+}
+
+func (h Hub) deleteSecret(ctx context.Context, secret *corev1.Secret) error {
+	if err := client.IgnoreNotFound(h.Client.Delete(ctx, secret, client.Preconditions{UID: &secret.UID})); err != nil {
+		return fmt.Errorf("deleting Secret %s/%s on the hub: %w", secret.Namespace, secret.Name, err)
 	}
 	return nil
 }
@@ -114,7 +151,8 @@ func (a *account) connect(ctx context.Context, l LeaveOptions, who identity, sec
 			return nil, err
 		}
 		// The hub's Secret chose this file, so its plugins and credentials are used for that Secret's server alone.
-		if !sameServer(admin.Config, stored) {
+		resumed := secret.Type == noteType && strings.TrimRight(admin.Config.Host, "/") == secret.Annotations[adminServerAnnotation]
+		if !resumed && !sameServer(admin.Config, stored) {
 			return nil, fmt.Errorf("%s, which join was given, has another address than the hub's Secret", admin.File)
 		}
 		a.say("Using %s, which join was given, for the member.", admin.File)
@@ -145,7 +183,7 @@ func (a *account) connect(ctx context.Context, l LeaveOptions, who identity, sec
 }
 
 func (l LeaveOptions) joinedWith(secret *corev1.Secret) (*Admin, error) {
-	file := secret.Annotations[adminFileAnnotation]
+	file := secret.Annotations[joined.AdminFileAnnotation]
 	if file == "" {
 		return nil, errors.New("no --member-kubeconfig was given")
 	}
@@ -153,21 +191,32 @@ func (l LeaveOptions) joinedWith(secret *corev1.Secret) (*Admin, error) {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("no --member-kubeconfig was given, and %q, which join was given, is not a file here", file)
 	}
-	admin, err := l.Load(file, secret.Annotations[adminContextAnnotation])
+	admin, err := l.Load(file, secret.Annotations[joined.AdminContextAnnotation])
 	return &admin, err
 }
 
-func (h Hub) deleteRecord(ctx context.Context, name string) (found bool, err error) {
-	record := &v1alpha1.KubernetesCluster{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	err = h.Client.Get(ctx, client.ObjectKeyFromObject(record), record)
-	found = err == nil && strings.HasPrefix(record.Annotations[v1alpha1.SecretAnnotation], h.Namespace+"/")
-	if found {
-		err = h.Client.Delete(ctx, record)
+// findRecord returns an empty KubernetesCluster if there is none.
+func (h Hub) findRecord(ctx context.Context, name string) (*v1alpha1.KubernetesCluster, error) {
+	record := &v1alpha1.KubernetesCluster{}
+	if err := h.Client.Get(ctx, client.ObjectKey{Name: name}, record); client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("reading the KubernetesCluster on the hub: %w", err)
 	}
-	if client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
-		return found, fmt.Errorf("deleting the KubernetesCluster on the hub: %w", err)
+	return record, nil
+}
+
+func (h Hub) goesWithSecret(record *v1alpha1.KubernetesCluster) bool {
+	return strings.HasPrefix(record.Annotations[v1alpha1.SecretAnnotation], h.Namespace+"/")
+}
+
+func (h Hub) deleteRecord(ctx context.Context, name string) error {
+	record, err := h.findRecord(ctx, name)
+	if err != nil || !h.goesWithSecret(record) {
+		return err
 	}
-	return found, nil
+	if err := client.IgnoreNotFound(h.Client.Delete(ctx, record)); err != nil {
+		return fmt.Errorf("deleting the KubernetesCluster on the hub: %w", err)
+	}
+	return nil
 }
 
 // release falls back on the hub's own credentials, which put the finalizers there and so can take them off.
@@ -186,7 +235,7 @@ func (h Hub) release(ctx context.Context, a account, unusable error, stored *res
 }
 
 // finishingCommand returns what does the member's side of a leave later, against the same hub.
-func (l LeaveOptions) finishingCommand(accountNamespace string, who identity, joined bool) string {
+func (l LeaveOptions) finishingCommand(accountNamespace string, who identity, hasAccount bool) string {
 	words := slices.Concat([]string{"skein", "cluster", "leave", l.Name, "--member-kubeconfig", "FILE"}, l.HubFlags)
 	if accountNamespace != DefaultAccountNamespace {
 		words = append(words, "--member-namespace", accountNamespace)
@@ -194,7 +243,7 @@ func (l LeaveOptions) finishingCommand(accountNamespace string, who identity, jo
 	for _, name := range l.Finalizers {
 		words = append(words, "--release-finalizer", name)
 	}
-	if joined {
+	if hasAccount {
 		words = append(words, who.flags()...)
 	} else {
 		words = append(words, "--force")

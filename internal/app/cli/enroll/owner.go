@@ -11,12 +11,15 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const (
 	// joinedByAnnotation has the hub's ID, on the member's ServiceAccount and on the hub's Secret. v0.1.0 wrote it on neither.
 	joinedByAnnotation = "skein.dev/joined-by"
+	// proofAnnotation has a random text on the hub's Secret, and its digest on the ServiceAccount. Only a join with a lifetime writes it.
+	proofAnnotation = "skein.dev/account-proof"
 	// noID stands for the hub of an account that has no such annotation.
 	noID = "none"
 )
@@ -85,6 +88,24 @@ func (a *account) locate(ctx context.Context, cluster string, who identity) (for
 	}
 	a.name, a.existing = cluster, first
 	return nil, nil
+}
+
+func digestOf(proof string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(proof))) }
+
+// checkOwned keeps the command that a cluster's status offers from handing another hub's account to whoever has put that hub's ID on the Secret.
+// A restored hub has such an ID too, but its Secret has the account's proof, or a token that works.
+func (a account) checkOwned(ctx context.Context, who identity, earlier registration, reachable *rest.Config) error {
+	if a.existing == nil || who.id == who.namespaceUID && !who.ownsUnmarked ||
+		a.existing.Annotations[proofAnnotation] == digestOf(earlier.secret.Annotations[proofAnnotation]) {
+		return nil
+	}
+	if stored := earlier.cluster.Config; stored != nil {
+		if works, err := a.accepts(ctx, stored.BearerToken, reachable); works || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("only the annotation %s of its Secret says that ServiceAccount %s is this hub's. "+
+		"Unless another hub uses that account, join with --token-lifetime 0 first", joinedByAnnotation, a.key())
 }
 
 // describeForeign says whose an account is, in a way that lets its owner remove it.

@@ -55,19 +55,21 @@ func (h Hub) register(ctx context.Context, j JoinOptions, wanted *corev1.Secret,
 
 // writeSecret deletes an annotation whose value is empty.
 func (h Hub) writeSecret(ctx context.Context, wanted *corev1.Secret, annotations map[string]string) error {
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: wanted.Namespace, Name: wanted.Name}}
-	_, err := controllerutil.CreateOrUpdate(ctx, h.Client, secret, func() error {
-		secret.Labels = labels.Merge(secret.Labels, wanted.Labels)
-		for key, value := range annotations {
-			if metav1.SetMetaDataAnnotation(&secret.ObjectMeta, key, value); value == "" {
-				delete(secret.Annotations, key)
+	// A running hub renews the token, and watchers add their finalizers.
+	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: wanted.Namespace, Name: wanted.Name}}
+		_, err := controllerutil.CreateOrUpdate(ctx, h.Client, secret, func() error {
+			secret.Labels = labels.Merge(secret.Labels, wanted.Labels)
+			for key, value := range annotations {
+				setAnnotation(&secret.ObjectMeta, key, value)
 			}
-		}
-		if secret.Data == nil {
-			secret.Data = map[string][]byte{}
-		}
-		maps.Copy(secret.Data, wanted.Data)
-		return nil
+			if secret.Data == nil {
+				secret.Data = map[string][]byte{}
+			}
+			maps.Copy(secret.Data, wanted.Data)
+			return checkNotDeleted(secret)
+		})
+		return err
 	})
 	if err != nil {
 		return fmt.Errorf("writing Secret %s/%s on the hub: %w", h.Namespace, wanted.Name, err)

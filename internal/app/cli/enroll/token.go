@@ -1,32 +1,25 @@
 package enroll
 
 import (
-	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/internal/core/joined"
 	"github.com/skein/skein/internal/core/transport"
 )
 
 const (
-	year          = 365 * 24 * time.Hour
-	tokenLifetime = 10 * year
-	// probeTokenLifetime, the shortest that a server grants, is for the token that a route is tried with.
-	probeTokenLifetime = 10 * time.Minute
+	year = 365 * 24 * time.Hour
 	// tokenControllerWait is how long a cluster gets to fill in a token Secret. One without controllers never does.
 	tokenControllerWait = 10 * time.Second
 )
@@ -55,7 +48,7 @@ func (a account) longLivedToken(ctx context.Context, stored token, reachable *re
 			return stored, err
 		}
 	}
-	requested, err := a.requestToken(ctx, tokenLifetime)
+	requested, err := a.requestToken(ctx, joined.MaxLifetime)
 	if err != nil || requested.lasts() {
 		return requested, err
 	}
@@ -117,18 +110,6 @@ func (a account) accepts(ctx context.Context, value string, reachable *rest.Conf
 
 // issued reports whether value names the account's UID. That identifies a member with no token sent to it, and works with a revoked one.
 func (a account) issued(value string) bool {
-	parts := strings.Split(value, ".")
-	if len(parts) != 3 || a.existing == nil {
-		return false
-	}
-	var claims struct {
-		FromSecret types.UID `json:"kubernetes.io/serviceaccount/service-account.uid"`
-		Requested  struct {
-			Account struct {
-				UID types.UID `json:"uid"`
-			} `json:"serviceaccount"`
-		} `json:"kubernetes.io"`
-	}
-	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
-	return err == nil && json.Unmarshal(payload, &claims) == nil && cmp.Or(claims.Requested.Account.UID, claims.FromSecret) == a.existing.UID
+	claimed, ok := joined.AccountOf(value)
+	return ok && a.existing != nil && claimed.UID == a.existing.UID
 }
