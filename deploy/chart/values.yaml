@@ -25,6 +25,11 @@ hub:
   clusterNamespace: ""
   # The mark of this hub's copies and documents. Set it if you may restore or move the hub. The default is the UID of that namespace.
   id: ""
+  # Lets the hub patch Secrets in that namespace, to renew the tokens of skein cluster join --token-lifetime.
+  tokenRenewal:
+    enabled: true
+    # The only clusters whose Secrets it may patch. The default is every Secret there, since RBAC cannot select by label.
+    clusters: []
   policy:
     # The kinds that may be propagated, such as [deployments.apps, services]. The hub can read them in all namespaces.
     # propagateDeps needs the dependencies' kinds too: configmaps, secrets, serviceaccounts, persistentvolumeclaims.

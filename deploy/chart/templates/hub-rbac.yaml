@@ -1,6 +1,9 @@
 {{- define "skein.rules.clusterNamespace" }}
 - {apiGroups: [""], resources: [namespaces], resourceNames: [{{ include "skein.clusterNamespace" . | quote }}], verbs: [get]}
 {{- include "skein.rules.secrets" . }}
+{{- if .Values.hub.tokenRenewal.enabled }}
+- {apiGroups: [""], resources: [secrets], {{ with .Values.hub.tokenRenewal.clusters }}resourceNames: {{ toJson . }}, {{ end }}verbs: [patch]}
+{{- end }}
 {{- include "skein.rules.election" "skein-hub" }}
 {{- end }}
 

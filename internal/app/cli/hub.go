@@ -22,6 +22,7 @@ import (
 	"github.com/skein/skein/internal/app/cli/enroll"
 	"github.com/skein/skein/internal/app/inventory"
 	"github.com/skein/skein/internal/app/policy/live"
+	"github.com/skein/skein/internal/app/renewal"
 	"github.com/skein/skein/internal/app/search/metrics"
 	"github.com/skein/skein/internal/app/search/registries"
 	"github.com/skein/skein/internal/app/search/server"
@@ -68,6 +69,7 @@ func newHub(g *globals) *cobra.Command {
 		Long: `Hub runs controllers against the hub until it is interrupted.
 
 The cluster controller keeps a KubernetesCluster, and its status, for every cluster Secret. It always runs.
+It also renews the tokens of the clusters that were joined with --token-lifetime.
 The policy controller carries out propagation policies, override policies and quotas.
 The search controller caches and indexes what ResourceRegistries select, and serves it to skein search.`,
 		Args: cobra.NoArgs,
@@ -203,6 +205,9 @@ func (c *hubCommand) newManager(ctx context.Context, logger logr.Logger) (manage
 	resurvey, err := inventory.Add(ctx, hub, watcher, inventory.Options{Namespace: c.namespace, Interval: c.surveyInterval})
 	if err == nil && c.runs(policyController) {
 		err = live.Add(ctx, hub, watcher, resurvey, c.policy)
+	}
+	if err == nil {
+		err = renewal.Add(ctx, hub, watcher, c.secrets)
 	}
 	if err == nil && c.runs(searchController) {
 		err = c.addSearch(ctx, hub, watcher)

@@ -60,6 +60,7 @@ For what a running hub sees, use: kubectl get kubernetesclusters`,
 					printerTo(cmd.ErrOrStderr())("No clusters in namespace %s. Add one with skein cluster join.", g.namespace)
 					return nil
 				default:
+					defer explainRefusals(cmd.ErrOrStderr(), rows)
 					return printClusters(cmd.OutOrStdout(), rows, output == formatWide)
 				}
 			})
@@ -67,6 +68,15 @@ For what a running hub sees, use: kubectl get kubernetesclusters`,
 	}
 	output.bind(cmd)
 	return cmd
+}
+
+// explainRefusals gives the remedy for refused credentials, which may be a command to copy.
+func explainRefusals(w io.Writer, rows []listed) {
+	for _, row := range rows {
+		if row.Reason == multicluster.ReasonUnauthorized {
+			printerTo(w)("%s: %s", row.Name, cell(row.Message))
+		}
+	}
 }
 
 func listClusters(ctx context.Context, hub client.Reader, watcher *multicluster.Watcher) ([]listed, error) {

@@ -48,6 +48,20 @@ func TestOtherValuesMakeValidObjects(t *testing.T) {
 	assert.NotRegexp(t, "--has-peers|--tls-cert-file|read-address", output)
 }
 
+func TestTokenRenewalCanBeLimited(t *testing.T) {
+	t.Parallel()
+	patchRule := regexp.MustCompile(`resources: \[secrets\], (.*)verbs: \[patch\]`)
+	for value, want := range map[string][]string{"enabled=true": {""}, "clusters={east,west}": {`resourceNames: ["east","west"], `}, "enabled=false": nil} {
+		output, err := helm(t.Context(), "template", "skein", chart, "--set", "hub.tokenRenewal."+value)
+		require.NoError(t, err)
+		var limits []string
+		for _, rule := range patchRule.FindAllStringSubmatch(output, -1) {
+			limits = append(limits, rule[1])
+		}
+		assert.Equal(t, want, limits, value)
+	}
+}
+
 func TestBadValuesAreRefused(t *testing.T) {
 	t.Parallel()
 	const resource = `sync.config={"clusterID":"a","resources":[{"apiVersion":"v1","kind":"Secret"`
