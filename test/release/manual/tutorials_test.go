@@ -1,6 +1,9 @@
 package manual_test
 
 import (
+	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,6 +28,7 @@ func TestTutorials(t *testing.T) {
 	t.Parallel()
 	followTutorials(t, map[string]string{
 		"tutorial.md": "## Next", "policy-tutorial.md": "[Policies](policy.md) is", "search.md": "## ResourceRegistry", "projection.md": "## In a cluster",
+		"moving-in.md": "### Providers",
 	})
 }
 
@@ -55,13 +59,17 @@ func followTutorials(t *testing.T, ends map[string]string, programDirs ...string
 			text, _, found := strings.Cut(read(t, "docs/"+page), end)
 			require.True(t, found, end)
 			r := tutorial{t: t, dir: t.TempDir(), env: append(slices.Clone(env), "KUBECACHEDIR="+t.TempDir()), exported: filepath.Join(t.TempDir(), "exported")}
-			if page == "policy-tutorial.md" {
+			switch page {
+			case "policy-tutorial.md":
 				require.NoError(t, os.CopyFS(filepath.Join(r.dir, "policy"), os.DirFS(root+"/examples/policy")))
+			case "moving-in.md":
+				require.NoError(t, os.CopyFS(r.dir, os.DirFS("testdata/guestbook")))
 			}
 			r.follow(blocksOf(strings.NewReplacer(
 				// The checkout stands in for the release, and ports are ones that are free.
 				"go get github.com/skein/skein", "go mod edit -require github.com/skein/skein@v0.0.0 -replace github.com/skein/skein="+shellescape.Quote(checkout),
-				"go run .", "go build -o program .\n./program", // go run passes no signal on.
+				// go run passes no signal on.
+				"go run ./cmd", "go build -o manager ./cmd\n./manager", "go run ./services", "go build -o program ./services\n./program", "go run .", "go build -o program .\n./program",
 				"--example shop", "--example shop --secure-port "+r.freePort(), "6444", r.freePort(),
 			).Replace(text)))
 		})
@@ -91,6 +99,8 @@ func (r tutorial) follow(blocks []block) {
 		before, last := b.text[:at], b.text[at:]
 		switch {
 		case b.option == "install":
+		case b.language == "diff":
+			r.patch(filepath.Join(r.dir, b.value), b.text)
 		case b.option == "file":
 			require.NoError(r.t, os.WriteFile(filepath.Join(r.dir, b.value), []byte(b.text), 0o600))
 		case b.option == "until":
@@ -113,6 +123,32 @@ func (r tutorial) follow(blocks []block) {
 	for _, p := range slices.Backward(running) {
 		p.Interrupt()
 	}
+}
+
+// patch applies hunks that lines of @@ separate. For a file that does not exist, the diff is the whole of it.
+func (r tutorial) patch(file, diff string) {
+	content, err := os.ReadFile(file)
+	missing, text := errors.Is(err, fs.ErrNotExist), string(content)
+	require.True(r.t, err == nil || missing, err)
+	for hunk := range strings.SplitSeq(diff, "@@\n") {
+		var before, after string
+		for line := range strings.Lines(hunk) {
+			rest := cmp.Or(line[1:], "\n") // An empty line may have lost its space.
+			if line[0] != '+' {
+				before += rest
+			}
+			if line[0] != '-' {
+				after += rest
+			}
+		}
+		if missing {
+			text = before
+		}
+		require.Equal(r.t, 1, strings.Count(text, before), "%s must have this once:\n%s", file, before)
+		text = strings.Replace(text, before, after, 1)
+	}
+	require.NoError(r.t, os.MkdirAll(filepath.Dir(file), 0o700))
+	require.NoError(r.t, os.WriteFile(file, []byte(text), 0o600))
 }
 
 func (r tutorial) arguments(script string) []string {
