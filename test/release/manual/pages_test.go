@@ -62,7 +62,8 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			_, err := fs.Stat(os.DirFS(root), target)
 			require.NoError(t, err, page)
 			if anchor := found[2]; anchor != "" {
-				require.True(t, regexp.MustCompile("(?im)^#+ "+strings.ReplaceAll(anchor, "-", ":?[ -]")+"$").MatchString(read(t, target)), "%s: %s#%s", page, target, anchor)
+				heading := regexp.MustCompile("(?im)^#+ " + strings.ReplaceAll(anchor, "-", ":?[ -]") + "$")
+				require.True(t, heading.MatchString(strings.ReplaceAll(read(t, target), "'", "")), "%s: %s#%s", page, target, anchor)
 			}
 		}
 	}
