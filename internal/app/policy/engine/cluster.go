@@ -32,7 +32,7 @@ const outageToleration = 300 * time.Second
 // Cluster is what decisions know of a member cluster. It is immutable.
 type Cluster struct {
 	match.Traits
-	// ownLabels are the labels of its KubernetesCluster, without its Secret's.
+	// ownLabels are the labels of its KubernetesCluster, without its source's.
 	ownLabels map[string]string
 	record    types.UID
 	taints    []corev1.Taint

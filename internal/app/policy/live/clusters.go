@@ -43,7 +43,7 @@ func (c *reconciler) refreshCluster(name string) engine.Change {
 	case record == nil:
 		return c.state.SetCluster(engine.PlaceholderCluster(name), time.Now())
 	default:
-		return c.state.SetCluster(engine.NewCluster(match.WithSecretLabels(record, status.Labels), false), time.Now())
+		return c.state.SetCluster(engine.NewCluster(match.WithSourceLabels(record, status.Labels), false), time.Now())
 	}
 }
 

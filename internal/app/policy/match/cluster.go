@@ -22,16 +22,16 @@ type Traits struct {
 	Zones            []string
 }
 
-// TraitsOf reads a KubernetesCluster. The labels are its Secret's, overlaid by its own.
+// TraitsOf reads a KubernetesCluster. The labels are its source's, overlaid by its own.
 func TraitsOf(record *multicluster.KubernetesCluster) Traits {
 	spec := record.Spec
 	return Traits{Name: record.Name, Labels: labels.Merge(record.Status.SecretLabels, record.Labels), Provider: spec.Provider, Region: spec.Region, Zones: sets.List(sets.New(spec.Zones...))}
 }
 
-// WithSecretLabels returns record with the labels that its Secret has now, which its status may not show yet.
-func WithSecretLabels(record *multicluster.KubernetesCluster, secretLabels map[string]string) *multicluster.KubernetesCluster {
+// WithSourceLabels returns record with the labels that its Secret or provider gives now, which its status may not show yet.
+func WithSourceLabels(record *multicluster.KubernetesCluster, sourceLabels map[string]string) *multicluster.KubernetesCluster {
 	current := *record
-	current.Status.SecretLabels = secretLabels
+	current.Status.SecretLabels = sourceLabels
 	return &current
 }
 

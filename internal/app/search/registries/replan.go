@@ -160,7 +160,7 @@ func (c *Controller) clusters(ctx context.Context) (clusters []match.Traits, err
 		} else if err != nil {
 			return nil, err
 		}
-		clusters = append(clusters, match.TraitsOf(match.WithSecretLabels(record, status.Labels)))
+		clusters = append(clusters, match.TraitsOf(match.WithSourceLabels(record, status.Labels)))
 	}
 	// A watcher that is stopping drops its clusters, which must not be mistaken for their removal.
 	if err := c.members.Err(); err != nil {
