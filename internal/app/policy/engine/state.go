@@ -86,7 +86,7 @@ func (w *State) SetCluster(c *Cluster, now time.Time) Change {
 		w.usageTracker.expire(c.Name, now.Add(-startUpTime))
 		change = Capacity
 	}
-	if !c.sameButForCapacity(old) {
+	if !c.sameButForCapacity(old) && !w.onlyUnusedLabelsDiffer(old, c) {
 		change = AnyChange
 		w.retryRefused()
 	}
