@@ -31,6 +31,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.source
+      name: Source
+      priority: 1
+      type: string
     - jsonPath: .spec.provider
       name: Provider
       priority: 1
@@ -47,7 +51,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: 'KubernetesCluster describes the cluster of the same name. It
-          does not register one: a Secret does.'
+          does not register one: a Secret or a provider does.'
         properties:
           apiVersion:
             description: |-
@@ -160,6 +164,11 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              clusterNamespace:
+                description: ClusterNamespace is the --cluster-namespace of the hub
+                  that has the cluster from a provider. Other hubs leave the object
+                  alone.
+                type: string
               conditions:
                 description: Conditions are Ready and Surveyed.
                 items:
@@ -271,11 +280,13 @@ spec:
               secretLabels:
                 additionalProperties:
                   type: string
-                description: SecretLabels are that Secret's labels. The cluster has
-                  them too, unless its own give the key another value.
+                description: SecretLabels are the labels of its source, be that a
+                  Secret or not. The cluster has them too, unless its own give the
+                  key another value.
                 type: object
               secretRef:
-                description: SecretRef is the Secret that registers the cluster.
+                description: SecretRef is the Secret that registers the cluster, if
+                  one does.
                 properties:
                   name:
                     description: name is unique within a namespace to reference a
@@ -290,9 +301,14 @@ spec:
               server:
                 description: Server is the address of the cluster's API server.
                 type: string
+              source:
+                description: 'Source says what registers the cluster: a Secret, a
+                  kubeconfig file or a ClusterProfile.'
+                type: string
               state:
-                description: State is Connecting, Ready, Degraded, Disconnected or
-                  Invalid, or Unregistered if no Secret has the name.
+                description: |-
+                  State is Connecting, Ready, Degraded, Disconnected or Invalid. It is Missing if no provider has given the cluster again since the hub
+                  started, and Unregistered if the cluster is not in the fleet.
                 type: string
             type: object
         type: object

@@ -9,16 +9,31 @@ import (
 // Such a one is deleted when its Secret is. One without the annotation is its author's, and stays.
 const SecretAnnotation = "skein.dev/secret"
 
+// ClusterNamespaceAnnotation is on a KubernetesCluster that skein made for a provider's cluster, and holds the hub's --cluster-namespace.
+// Such a one is deleted when the provider removes the cluster, unless it has been given labels, other annotations or a spec.
+const ClusterNamespaceAnnotation = "skein.dev/cluster-namespace"
+
+// The states of a KubernetesCluster whose cluster the hub has no source for. The others are those of package multicluster.
+const (
+	// StateUnregistered means that the cluster is not in the fleet.
+	StateUnregistered = "Unregistered"
+	// StateMissing means that a provider gave the cluster before the hub's last start, and none has since. It is still in the fleet.
+	StateMissing = "Missing"
+)
+
+// ReasonNotProvided is why a cluster in StateMissing is not ready.
+const ReasonNotProvided = "NotProvided"
+
 // The conditions of a KubernetesCluster.
 const (
-	// ConditionReady is True while the cluster answers, Unknown while it does not, and False when its Secret is at fault.
+	// ConditionReady is True while the cluster answers, Unknown while it does not, and False when its source or its credentials are at fault.
 	ConditionReady = "Ready"
 	// ConditionSurveyed is True if the last attempt to read the version, the served kinds and the capacity got all three.
 	// What it did not get keeps its earlier value.
 	ConditionSurveyed = "Surveyed"
 )
 
-// KubernetesCluster describes the cluster of the same name. It does not register one: a Secret does.
+// KubernetesCluster describes the cluster of the same name. It does not register one: a Secret or a provider does.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=kc,categories=skein
@@ -27,6 +42,7 @@ const (
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.kubernetesVersion`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Source,type=string,JSONPath=`.status.source`,priority=1
 // +kubebuilder:printcolumn:name=Provider,type=string,JSONPath=`.spec.provider`,priority=1
 // +kubebuilder:printcolumn:name=Region,type=string,JSONPath=`.spec.region`,priority=1
 // +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
@@ -73,7 +89,8 @@ type KubernetesClusterSpec struct {
 
 // KubernetesClusterStatus is what the hub sees of a cluster.
 type KubernetesClusterStatus struct {
-	// State is Connecting, Ready, Degraded, Disconnected or Invalid, or Unregistered if no Secret has the name.
+	// State is Connecting, Ready, Degraded, Disconnected or Invalid. It is Missing if no provider has given the cluster again since the hub
+	// started, and Unregistered if the cluster is not in the fleet.
 	// +optional
 	State string `json:"state,omitempty"`
 
@@ -83,11 +100,19 @@ type KubernetesClusterStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// SecretRef is the Secret that registers the cluster.
+	// Source says what registers the cluster: a Secret, a kubeconfig file or a ClusterProfile.
+	// +optional
+	Source string `json:"source,omitempty"`
+
+	// ClusterNamespace is the --cluster-namespace of the hub that has the cluster from a provider. Other hubs leave the object alone.
+	// +optional
+	ClusterNamespace string `json:"clusterNamespace,omitempty"`
+
+	// SecretRef is the Secret that registers the cluster, if one does.
 	// +optional
 	SecretRef *corev1.SecretReference `json:"secretRef,omitempty"`
 
-	// SecretLabels are that Secret's labels. The cluster has them too, unless its own give the key another value.
+	// SecretLabels are the labels of its source, be that a Secret or not. The cluster has them too, unless its own give the key another value.
 	// +optional
 	SecretLabels map[string]string `json:"secretLabels,omitempty"`
 
@@ -111,6 +136,12 @@ type KubernetesClusterStatus struct {
 	// ResourceSummary is the cluster's capacity.
 	// +optional
 	ResourceSummary *ResourceSummary `json:"resourceSummary,omitempty"`
+}
+
+// FromProvider reports whether the cluster is in the fleet, and its source is not a Secret.
+func (s *KubernetesClusterStatus) FromProvider() bool {
+	// This does not go by Source, which a CRD that has not been upgraded drops.
+	return s.SecretRef == nil && s.State != "" && s.State != StateUnregistered
 }
 
 // APIEnablement lists the resources of one API version.

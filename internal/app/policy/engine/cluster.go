@@ -26,6 +26,9 @@ const (
 	taintUnreachable = "cluster.karmada.io/unreachable"
 )
 
+// stateInvalid is that of a cluster whose source holds no usable credentials.
+const stateInvalid = "Invalid"
+
 // outageToleration is how long a cluster may be down before a policy with failover.cluster leaves it.
 const outageToleration = 300 * time.Second
 
@@ -37,6 +40,8 @@ type Cluster struct {
 	record    types.UID
 	taints    []corev1.Taint
 	deleting  bool
+	// fromProvider is whether its source is not a Secret.
+	fromProvider bool
 	// outage is the key of the taint of a cluster that is not ready, and downSince when that began, if it is known.
 	outage    string
 	downSince time.Time
@@ -51,6 +56,7 @@ type Cluster struct {
 func NewCluster(record *multicluster.KubernetesCluster, offline bool) *Cluster {
 	status := record.Status
 	c := &Cluster{Traits: match.TraitsOf(record), ownLabels: record.Labels, record: record.UID, taints: record.Spec.Taints, deleting: record.DeletionTimestamp != nil}
+	c.fromProvider = status.FromProvider()
 	if offline && equality.Semantic.DeepEqual(status, multicluster.KubernetesClusterStatus{}) {
 		return c
 	}
@@ -61,6 +67,8 @@ func NewCluster(record *multicluster.KubernetesCluster, offline bool) *Cluster {
 		}
 	}
 	switch ready := meta.FindStatusCondition(status.Conditions, multicluster.ConditionReady); {
+	case status.State == multicluster.StateMissing, status.State == stateInvalid && c.fromProvider:
+		c.outage = taintNotReady // The fault is the provider's, and no reason for a failover.
 	case ready == nil, ready.Status == metav1.ConditionTrue && len(c.serves) == 0 && !offline: // Its served kinds have not been read yet.
 		c.outage = taintNotReady
 	case ready.Status == metav1.ConditionUnknown:
@@ -76,6 +84,13 @@ func NewCluster(record *multicluster.KubernetesCluster, offline bool) *Cluster {
 	return c
 }
 
+// MissingCluster returns a cluster that the hub has no source for, and that has not left. It keeps its copies, and gets no new ones.
+func MissingCluster(record *multicluster.KubernetesCluster) *Cluster {
+	c := NewCluster(record, false)
+	c.outage, c.downSince = taintNotReady, time.Time{}
+	return c
+}
+
 // PlaceholderCluster returns a placeholder for a cluster whose KubernetesCluster is missing. It keeps its copies, and gets no new ones.
 func PlaceholderCluster(name string) *Cluster {
 	return &Cluster{Traits: match.Traits{Name: name}, outage: taintNotReady, placeholder: true}
@@ -85,6 +100,9 @@ func PlaceholderCluster(name string) *Cluster {
 func (c *Cluster) Ready() bool { return c.outage == "" }
 
 func (c *Cluster) withoutSecretLabels() *Cluster {
+	if c.fromProvider {
+		return c
+	}
 	plain := *c
 	plain.Labels = c.ownLabels
 	return &plain
@@ -98,7 +116,7 @@ func (c *Cluster) hasOnlyName() bool {
 // sameButForCapacity reports whether two clusters differ at most in free capacity. other may be nil.
 func (c *Cluster) sameButForCapacity(other *Cluster) bool {
 	return other != nil && equality.Semantic.DeepEqual(c.Traits, other.Traits) && equality.Semantic.DeepEqual(c.taints, other.taints) &&
-		maps.Equal(c.ownLabels, other.ownLabels) && c.record == other.record && c.deleting == other.deleting && c.outage == other.outage && c.downSince.Equal(other.downSince) && c.placeholder == other.placeholder && c.serves.Equal(other.serves)
+		maps.Equal(c.ownLabels, other.ownLabels) && c.record == other.record && c.fromProvider == other.fromProvider && c.deleting == other.deleting && c.outage == other.outage && c.downSince.Equal(other.downSince) && c.placeholder == other.placeholder && c.serves.Equal(other.serves)
 }
 
 // untoleratedTaint returns a taint that prevents a new copy.

@@ -307,7 +307,6 @@ func TestCustomWorkloads(t *testing.T) {
 }
 
 func TestSecretLabels(t *testing.T) {
-	const notProd = "placement: {clusterAffinity: {labelSelector: {matchExpressions: [{key: env, operator: NotIn, values: [prod]}]}}}"
 	prod, asV010 := cluster("b").with("status: {secretLabels: {env: prod}}"), stored(func(s *placement.PlacementStatus) { s.Basis.Rules = 0 })
 	scenarios{
 		"count":                       {set(prod), settlesAt("web: a=1")},

@@ -4,14 +4,15 @@ import (
 	"context"
 	"time"
 
-	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
+	"github.com/skein/skein/api/multicluster/v1alpha1"
 	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/app/inventory"
 	"github.com/skein/skein/internal/app/policy/engine"
-	"github.com/skein/skein/internal/app/policy/match"
+	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-func (c *reconciler) clusterChanged(record *inventory.KubernetesCluster, deleted bool) {
+func (c *reconciler) clusterChanged(record *v1alpha1.KubernetesCluster, deleted bool) {
 	c.clusters[record.Name] = record
 	if deleted {
 		delete(c.clusters, record.Name)
@@ -32,19 +33,42 @@ func (c *reconciler) syncCluster(name string) {
 	}
 }
 
-// refreshCluster goes by the Secrets for who is in the fleet, and by the records for the rest.
+// refreshCluster goes by the watcher for who is in the fleet, and by the records for the rest.
 func (c *reconciler) refreshCluster(name string) engine.Change {
 	status, absent := c.watcher.ClusterStatus(name)
 	switch record := c.clusters[name]; {
 	case c.members.Err() != nil: // The clusters of a watcher that is stopping leave without having been removed.
 		return engine.NoChange
+	case absent != nil && record != nil && c.hasNotLeft(record):
+		return c.state.SetCluster(engine.MissingCluster(record), time.Now())
 	case absent != nil:
 		return c.state.RemoveCluster(name)
 	case record == nil:
 		return c.state.SetCluster(engine.PlaceholderCluster(name), time.Now())
 	default:
-		return c.state.SetCluster(engine.NewCluster(match.WithSourceLabels(record, status.Labels), false), time.Now())
+		return c.state.SetCluster(engine.NewCluster(inventory.WithSourceLabels(record, status), false), time.Now())
 	}
+}
+
+// hasNotLeft reports whether a cluster that the watcher lacks is still in the fleet. A provider's is, until the cluster controller
+// has seen it removed. So is a Secret's while a source has yet to sync, and one with a copy whose Secret is in another namespace,
+// as after a typo in --cluster-namespace.
+func (c *reconciler) hasNotLeft(record *v1alpha1.KubernetesCluster) bool {
+	ref := record.Status.SecretRef
+	if ref == nil {
+		return record.Status.FromProvider()
+	}
+	if ref.Namespace == c.opts.ClusterNamespace {
+		return !goroutine.IsClosed(c.watcher.Listed())
+	}
+	for _, r := range c.records {
+		if status := c.state.Decided(r.id); status != nil {
+			if held := copyOn(status, record.Name); held != nil && held.LeftAt == nil {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (c *reconciler) fleetChanged(change engine.Change) {

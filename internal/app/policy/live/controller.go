@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -212,7 +213,7 @@ func (c *reconciler) run(leading context.Context) {
 // Otherwise the first cluster to answer would get all replicas, or an outage that is over would evict.
 func (c *reconciler) awaitStart(ctx context.Context) bool {
 	select {
-	case <-c.watcher.Listed():
+	case <-c.members.Synced(): // Unlike Listed, this does not wait for ever for a provider that fails.
 	case <-ctx.Done():
 		return false
 	}
@@ -235,7 +236,7 @@ func (c *reconciler) awaitStart(ctx context.Context) bool {
 }
 
 func (c *reconciler) start() {
-	for _, name := range c.watcher.ListClusters() {
+	for _, name := range sets.List(sets.KeySet(c.clusters).Insert(c.watcher.ListClusters()...)) {
 		c.refreshCluster(name)
 	}
 	for _, s := range c.policies {

@@ -28,13 +28,6 @@ func TraitsOf(record *multicluster.KubernetesCluster) Traits {
 	return Traits{Name: record.Name, Labels: labels.Merge(record.Status.SecretLabels, record.Labels), Provider: spec.Provider, Region: spec.Region, Zones: sets.List(sets.New(spec.Zones...))}
 }
 
-// WithSourceLabels returns record with the labels that its Secret or provider gives now, which its status may not show yet.
-func WithSourceLabels(record *multicluster.KubernetesCluster, sourceLabels map[string]string) *multicluster.KubernetesCluster {
-	current := *record
-	current.Status.SecretLabels = sourceLabels
-	return &current
-}
-
 // Field returns the values of a field, of which only the zone may have several. An unset field has none.
 func (t *Traits) Field(field policy.SpreadField) []string {
 	var value string

@@ -15,8 +15,6 @@ import (
 	"github.com/skein/skein/internal/yaml"
 )
 
-const stateUnregistered = "Unregistered"
-
 func ownClusterKind() schema.GroupVersionKind {
 	return multicluster.SchemeGroupVersion.WithKind("KubernetesCluster")
 }

@@ -89,7 +89,7 @@ func (h *hubReader) readCluster(obj *unstructured.Unstructured) error {
 	switch given := h.clusters[live.Name]; {
 	case given == nil:
 		h.clusters[live.Name] = &cluster{KubernetesCluster: live}
-	case reflect.ValueOf(given.Status).IsZero() && live.Status.State != stateUnregistered: // Applying it would keep the status.
+	case reflect.ValueOf(given.Status).IsZero() && live.Status.State != multicluster.StateUnregistered: // Applying it would keep the status.
 		given.Status, given.offline = live.Status, false
 	default:
 		given.Status.SecretLabels = live.Status.SecretLabels

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/yaml"
@@ -119,7 +120,7 @@ func (in *input) plan() *Result {
 func (in *input) fillState() error {
 	members := 0
 	for _, name := range slices.Sorted(maps.Keys(in.clusters)) {
-		if c := in.clusters[name]; c.Status.State == stateUnregistered {
+		if c := in.clusters[name]; c.Status.State == multicluster.StateUnregistered {
 			in.warnings.add("cluster "+name, "not in the fleet, since the state is Unregistered")
 		} else {
 			in.state.SetCluster(engine.NewCluster(c.KubernetesCluster, c.offline), in.opts.Now)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -13,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
 	search "github.com/skein/skein/api/search/v1alpha1"
@@ -63,9 +63,15 @@ type Controller struct {
 	// plans has the last plan of each registry, by name.
 	plans atomic.Pointer[map[string]*plan]
 
-	// Only replan uses these.
+	// changedClusters may have outdated the plans. mu guards it, and clusterChanged is raised for each.
+	mu              sync.Mutex
+	changedClusters sets.Set[string]
+	clusterChanged  goroutine.Signal
+
+	// Only run uses these.
 	watches    map[watchKey]*watch
 	asked      sets.Set[schema.GroupVersionKind]
+	clusters   map[string]clusterState
 	sawCluster bool
 	// recentUntil is when each registry's restoreGrace ends.
 	recentUntil map[types.UID]time.Time
@@ -81,6 +87,7 @@ func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher
 		return nil, errors.New("search needs the whole fleet, and the watcher is sharded")
 	}
 	c := &Controller{Planned: make(chan struct{}), hub: hub, watcher: watcher, members: members, outdated: goroutine.NewSignal()}
+	c.changedClusters, c.clusterChanged = sets.New[string](), goroutine.NewSignal()
 	c.plans.Store(&map[string]*plan{})
 
 	ctx, stop := context.WithCancel(logging.Into(ctx, members.Log()))
@@ -125,14 +132,14 @@ func (c *Controller) subscribe(ctx context.Context) error {
 	return errors.Join(
 		c.reporting.Add(ctx, reconcile.Hooks[*search.ResourceRegistry]{Reconcile: c.report, Deleted: deleted}),
 		reconcile.NewLoop[*inventory.KubernetesCluster]("registries/clusters", own, reconcile.Options{}).Add(ctx, reconcile.Hooks[*inventory.KubernetesCluster]{
-			Reconcile: func(context.Context, string, *inventory.KubernetesCluster) (reconcile.Result, error) {
-				c.outdated.Raise()
+			Reconcile: func(_ context.Context, _ string, record *inventory.KubernetesCluster) (reconcile.Result, error) {
+				c.noteChange(record.Name)
 				return reconcile.Result{}, nil
 			},
 			Deleted: deleted,
-		}, predicate.Or(predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{})),
-		c.watcher.OnStatusChange(ctx, func(context.Context, string) error {
-			c.outdated.Raise()
+		}),
+		c.watcher.OnStatusChange(ctx, func(_ context.Context, name string) error {
+			c.noteChange(name)
 			return nil
 		}),
 		c.watcher.RegisterClusterSetup("search", multicluster.ClusterSetupFunc(func(context.Context, string, manager.Manager) error {

@@ -27,8 +27,10 @@ type plan struct {
 	backend        *search.OpenSearch
 	// refusals are the clusters that forbid a watch of all namespaces, where the catalog has only some.
 	refusals map[schema.GroupVersionKind][]catalog.SourceStatus
-	// noFleet means that this process has never seen a cluster. recent means that the registry may just have been restored.
-	noFleet, recent bool
+	// noFleet means that this process has never found the fleet.
+	noFleet bool
+	// keepsUnknown means that the registry may just have been restored, or that a source which cannot be read may be hiding clusters.
+	keepsUnknown bool
 }
 
 // fleetView is what a plan is made from besides its registry.
@@ -107,6 +109,17 @@ func newPlan(registry *search.ResourceRegistry, f fleetView) *plan {
 	return p
 }
 
+// tellsApart reports whether the spec, or the last valid one, selects only one of two states of a cluster.
+func (p *plan) tellsApart(a, b *match.Traits) bool {
+	return slices.ContainsFunc([]*search.ResourceRegistrySpec{&p.Spec, p.Status.LastValid}, func(spec *search.ResourceRegistrySpec) bool {
+		if spec == nil {
+			return false
+		}
+		affinity, err := match.NewAffinity(&spec.TargetCluster)
+		return err == nil && affinity.Matches(a) != affinity.Matches(b)
+	})
+}
+
 func (p *plan) deleting() bool { return p.DeletionTimestamp != nil }
 
 // current reports whether an entry of the status is for the backend in the spec.
@@ -133,7 +146,7 @@ func (p *plan) desired(entry search.Indexed, kind search.Kind) index.Desired {
 	// Until the new addresses have answered, they may turn out to be the same OpenSearch cluster, so nothing is purged.
 	moving := p.backend != nil && !slices.ContainsFunc(p.Status.Indexed, p.current)
 	desired.Held = !p.deleting() && (p.lastValid == nil || moving || p.noFleet)
-	desired.KeepsUnknown = p.recent && desired.Scope != nil
+	desired.KeepsUnknown = p.keepsUnknown && desired.Scope != nil
 	return desired
 }
 

@@ -1,10 +1,8 @@
 package registries
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -15,15 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/internal/app/search/index"
 	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/util/logging"
-	"github.com/skein/skein/pkg/multicluster"
 )
 
 func (c *Controller) run(ctx context.Context) {
@@ -33,7 +28,7 @@ func (c *Controller) run(ctx context.Context) {
 		<-c.namespaces.queue.Idle()
 	}()
 	select {
-	case <-c.watcher.Listed():
+	case <-c.members.Synced(): // Unlike Listed, this does not wait for ever for a provider that fails.
 	case <-ctx.Done():
 		return
 	}
@@ -47,29 +42,41 @@ func (c *Controller) run(ctx context.Context) {
 	}
 	for workqueue.Retry(ctx, workqueue.Backoff{Min: time.Second}, nil, attempt) == nil {
 		planned()
+		c.awaitOutdated(ctx)
+	}
+}
+
+func (c *Controller) awaitOutdated(ctx context.Context) {
+	for review := c.nextReview(); ; {
 		select {
+		case <-c.clusterChanged:
+			if !c.changesMatter(ctx) {
+				continue
+			}
 		case <-c.outdated:
-		case <-c.nextReview():
+		case <-review:
 		case <-ctx.Done():
 		}
+		return
 	}
 }
 
 // replan computes the selection from the hub's cached objects, and applies what has changed.
 func (c *Controller) replan(ctx context.Context) error {
 	var registries search.ResourceRegistryList
-	clusters, err := c.clusters(ctx)
+	// This is asked first, so that a cluster which gets its name now is either unnamed or listed.
+	incomplete := c.members.Incomplete()
+	clusters, err := c.readClusters(ctx)
 	if err := errors.Join(err, c.hub.GetCache().List(ctx, &registries)); err != nil {
 		return err
 	}
 	slices.SortFunc(registries.Items, func(a, b search.ResourceRegistry) int { return strings.Compare(a.Name, b.Name) })
 
-	c.sawCluster = c.sawCluster || len(clusters) > 0
 	c.noteRecent(registries.Items)
-	plans, kinds := c.plan(registries.Items, clusters)
+	plans, kinds := c.plan(registries.Items, clusters, incomplete)
 	if unasked := kinds.Difference(c.asked); len(unasked) > 0 {
 		c.askHub(ctx, unasked)
-		plans, _ = c.plan(registries.Items, clusters)
+		plans, _ = c.plan(registries.Items, clusters, incomplete)
 	}
 	c.asked = kinds
 	c.namespaces.forgetUnused()
@@ -111,7 +118,7 @@ func (c *Controller) nextReview() <-chan time.Time {
 	for _, p := range *c.plans.Load() {
 		if len(p.unmatchedEdits) > 0 {
 			return time.After(probeInterval)
-		} else if p.recent && p.backend != nil && wait == nil {
+		} else if p.keepsUnknown && p.backend != nil && wait == nil {
 			wait = time.After(time.Minute)
 		}
 	}
@@ -119,7 +126,7 @@ func (c *Controller) nextReview() <-chan time.Time {
 }
 
 // plan returns each registry's plan, and the kinds that are selected.
-func (c *Controller) plan(registries []search.ResourceRegistry, clusters []match.Traits) (map[string]*plan, sets.Set[schema.GroupVersionKind]) {
+func (c *Controller) plan(registries []search.ResourceRegistry, clusters []match.Traits, incomplete bool) (map[string]*plan, sets.Set[schema.GroupVersionKind]) {
 	plans, kinds := map[string]*plan{}, sets.New[schema.GroupVersionKind]()
 	view := fleetView{
 		clusters: clusters,
@@ -136,35 +143,8 @@ func (c *Controller) plan(registries []search.ResourceRegistry, clusters []match
 	}
 	for n := range registries {
 		p := newPlan(&registries[n], view)
-		p.noFleet, p.recent = !c.sawCluster, time.Now().Before(c.recentUntil[p.UID])
+		p.noFleet, p.keepsUnknown = !c.sawCluster, incomplete || time.Now().Before(c.recentUntil[p.UID])
 		plans[p.Name] = p
 	}
 	return plans, kinds
-}
-
-// clusters returns the watcher's clusters, with the labels and fields of their KubernetesCluster objects.
-func (c *Controller) clusters(ctx context.Context) (clusters []match.Traits, err error) {
-	var list inventory.KubernetesClusterList
-	if err := c.hub.GetCache().List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, err
-	}
-	records := make(map[string]*inventory.KubernetesCluster, len(list.Items))
-	for n := range list.Items {
-		records[list.Items[n].Name] = &list.Items[n]
-	}
-	for _, name := range c.watcher.ListClusters() {
-		status, err := c.watcher.ClusterStatus(name)
-		record := cmp.Or(records[name], &inventory.KubernetesCluster{ObjectMeta: metav1.ObjectMeta{Name: name}})
-		if errors.Is(err, multicluster.ErrClusterNotFound) || record.DeletionTimestamp != nil {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		clusters = append(clusters, match.TraitsOf(match.WithSourceLabels(record, status.Labels)))
-	}
-	// A watcher that is stopping drops its clusters, which must not be mistaken for their removal.
-	if err := c.members.Err(); err != nil {
-		return nil, fmt.Errorf("listing the clusters: %w", err)
-	}
-	return clusters, nil
 }

@@ -55,7 +55,7 @@ func (p *plan) status(cached *catalog.Catalog, b backends) search.ResourceRegist
 	case len(p.unmatchedEdits) > 0:
 		synced = unmatchedEditCondition(p.unmatchedEdits[0], synced)
 	case p.noFleet:
-		synced = failed(reasonNoClusters, "the hub has found no cluster since it started, so it purges nothing; join one, or check --cluster-namespace")
+		synced = failed(reasonNoClusters, "the hub has not found its clusters since it started, so it purges nothing; join one, or check --cluster-namespace and the providers' flags")
 	case p.clusters == 0:
 		synced = failed(reasonNoClusters, "targetCluster selects no cluster")
 	}

@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	inventory "github.com/skein/skein/api/multicluster/v1alpha1"
 	"github.com/skein/skein/internal/app/search/catalog"
 	"github.com/skein/skein/pkg/multicluster"
 )
@@ -76,6 +77,9 @@ func (c *Controller) syncWatches(ctx context.Context, selection catalog.Selectio
 }
 
 func (c *Controller) whyAbsent(cluster string) catalog.Condition {
+	if !c.clusters[cluster].registered {
+		return catalog.Condition{Reason: inventory.ReasonNotProvided, Message: "no provider gives it; see its KubernetesCluster"}
+	}
 	status, err := c.watcher.ClusterStatus(cluster)
 	if err != nil || status.State != multicluster.StateDisconnected && status.State != multicluster.StateInvalid {
 		return catalog.Syncing()

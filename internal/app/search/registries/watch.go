@@ -19,7 +19,7 @@ import (
 	"github.com/skein/skein/internal/kube/kind"
 )
 
-var errNotJoined = errors.New("the cluster's Secret limits it to other namespaces")
+var errNotJoined = errors.New("the cluster's registration limits it to other namespaces")
 
 // watchKey includes the namespace, so that a forbidden namespace does not block the others.
 type watchKey struct {
