@@ -51,7 +51,7 @@ const (
 )
 
 // Reconcile returns at once, with an error for bad arguments. Until ctx ends or a source is stopped, it calls run
-// once at the start, and again after objects of the feeds change, or a cluster joins, leaves or changes its status.
+// once at the start, and again after objects of the feeds change, or a cluster joins, leaves or changes its status or its labels.
 // On a warm standby the first run waits until the replica leads.
 //
 // Runs never overlap, and a snapshot that is taken in one shows every event that caused it. An error or

@@ -1,8 +1,10 @@
 package input
 
 import (
+	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,6 +20,8 @@ type Snapshot struct {
 	// taken is groups before anyone edited them.
 	taken                    objectset.Groups
 	clusters, missing, stale []string
+	// registrations are by cluster. Nobody may change them.
+	registrations map[string]registration
 	// registered returns the clusters of this moment. It is nil for a snapshot that was made by hand.
 	registered func() []string
 	// unknown is what a misspelt name or a gap in a list may have hidden, as UnreadClusters gives it.
@@ -34,11 +38,11 @@ type View interface {
 	// MissingClusters returns the clusters of which some kind has not been read. That the snapshot
 	// lacks one of their objects means nothing.
 	MissingClusters() []string
-	// StaleClusters returns the clusters that were read, but cannot be followed now. The snapshot has
+	// StaleClusters returns the clusters that were read, but cannot be followed now or are leaving. The snapshot has
 	// their last known objects. The cluster of multicluster.Single is never among them, since nothing probes it.
 	StaleClusters() []string
 	// UnreadClusters returns the missing clusters, and those that have joined since the snapshot was taken. Pruning goes by this.
-	// It also has "*" if the watcher may be missing clusters' Secrets, and "cluster/namespace" where
+	// It also has "*" if the watcher may be missing clusters, and "cluster/namespace" where
 	// a cluster's cache is confined to a namespace that has been found on no cluster, or that the cluster has never let it list.
 	// An object that has never been readable, as when it does not decode, gives "cluster/namespace/name".
 	UnreadClusters() []string
@@ -72,6 +76,8 @@ func NotServed[T client.Object](s *Snapshot) []string {
 // Clusters describes the fleet of a snapshot that is made by hand.
 type Clusters struct {
 	Current, Missing, Stale []string
+	// Labels are by cluster.
+	Labels map[string]map[string]string
 }
 
 // WithClusters returns s, with the same sets, as a snapshot of the given clusters.
@@ -83,11 +89,24 @@ func (s *Snapshot) WithClusters(clusters Clusters) *Snapshot {
 	changed.registered, changed.unknown, changed.unserved = nil, nil, nil
 	changed.missing, changed.stale = sorted(clusters.Missing), sorted(clusters.Stale)
 	changed.clusters = sorted(clusters.Current, clusters.Missing, clusters.Stale)
+	changed.registrations = make(map[string]registration, len(clusters.Labels))
+	for cluster, given := range clusters.Labels {
+		changed.registrations[cluster] = registration{labels: maps.Clone(given)}
+	}
 	return &changed
 }
 
 // ClusterNames implements [View].
 func (s *Snapshot) ClusterNames() []string { return slices.Clone(s.clusters) }
+
+// ClusterLabels returns a copy of the labels that a cluster had when the snapshot was taken, or nil for one that it lacks.
+// They are those of multicluster.ClusterStatus.
+func (s *Snapshot) ClusterLabels(cluster string) labels.Set {
+	if _, found := slices.BinarySearch(s.clusters, cluster); !found {
+		return nil
+	}
+	return maps.Clone(s.registrations[cluster].labels)
+}
 
 // MissingClusters implements [View].
 func (s *Snapshot) MissingClusters() []string { return slices.Clone(s.missing) }

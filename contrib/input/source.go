@@ -48,7 +48,7 @@ type Source struct {
 func NewSource(name string, clusters multicluster.ClusterWatcher, kinds ...sets.Kind) *Source {
 	s := &Source{
 		name: name, clusters: clusters, progress: goroutine.NewSignal(), waiting: make(chan struct{}, 1),
-		store: store{groups: objectset.NewGroups(kinds), clusters: map[string][]clusterKind{}, found: map[string]bool{}},
+		store: store{groups: objectset.NewGroups(kinds), clusters: map[string][]clusterKind{}, found: map[string]bool{}, registrations: map[string]registration{}},
 	}
 	if err := s.start(); err != nil {
 		s.Stop()
@@ -87,7 +87,7 @@ func (s *Source) start() (err error) {
 		}
 	}
 	return s.fleet.FollowStatus(s.ctx, func(_ context.Context, name string) error {
-		if name == cluster.Unnamed {
+		if s.store.readStatus(s.fleet, name); name == cluster.Unnamed {
 			name = "" // Outputs that were held may now be pruned, and no one cluster is the cause.
 		}
 		s.clusterChanged(name)
@@ -113,12 +113,15 @@ func (s *Source) follow(ctx context.Context, n int) error {
 			}
 		},
 		Reported: func(cluster string, state controller.State) {
+			// This comes first, so that no snapshot has a cluster's objects with the labels of an earlier one of its name.
+			s.store.readStatus(s.fleet, cluster)
 			if s.store.setState(cluster, n, state) {
 				s.clusterChanged(cluster)
 			}
 		},
 		Removed: func(_ context.Context, cluster string) error {
 			s.store.drop(cluster, n)
+			s.store.readStatus(s.fleet, cluster)
 			s.clusterChanged(cluster)
 			return nil
 		},
@@ -161,7 +164,7 @@ func (s *Source) snapshot(ctx context.Context, name string, options []Option) (*
 		unknown = []string{cluster.Unnamed}
 	}
 	snap := &Snapshot{name: name, clusters: s.fleet.Names(), registered: s.fleet.Names, unknown: unknown}
-	s.store.fork(snap, byKind)
+	s.store.fork(snap, s.fleet, byKind)
 	// Checked last: the clusters of a watcher that is stopping leave without having been removed.
 	if err := s.ended(); err != nil {
 		return nil, err

@@ -49,7 +49,7 @@ func (s *Source) awaitStart(ctx context.Context) error {
 // settled reports whether waiting for the cluster would gain nothing.
 func (s *Source) settled(cluster string) bool {
 	status, err := s.clusters.ClusterStatus(cluster)
-	if err != nil || status.State == multicluster.StateDisconnected || status.State == multicluster.StateInvalid {
+	if err != nil || status.State == multicluster.StateDisconnected || status.State == multicluster.StateInvalid || status.State == multicluster.StateLeaving {
 		return true
 	}
 	for n := range s.store.groups {

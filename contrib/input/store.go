@@ -10,6 +10,7 @@ import (
 
 	"github.com/skein/skein/contrib/internal/objectset"
 	"github.com/skein/skein/internal/core/cache"
+	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/controller"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/kube/origin"
@@ -22,6 +23,9 @@ type store struct {
 	clusters map[string][]clusterKind // by kind
 	// found has the namespaces that caches are confined to, and whether any cluster has shown each.
 	found map[string]bool
+	// registrations are by cluster. While shared is set, a snapshot has the same map.
+	registrations map[string]registration
+	shared        bool
 }
 
 // clusterKind is one kind on one cluster.
@@ -132,7 +136,7 @@ func (s *store) syncStateLocked(cluster string, kind int) syncState {
 }
 
 // fork fills in snap, whose clusters are the registered ones. It adds those that are still on their way out.
-func (s *store) fork(snap *Snapshot, options []KindOptions) {
+func (s *store) fork(snap *Snapshot, fleet *cluster.Fleet, options []KindOptions) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	snap.groups = s.groups.Map((*objectset.Set).Fork)
@@ -146,10 +150,15 @@ func (s *store) fork(snap *Snapshot, options []KindOptions) {
 	slices.Sort(snap.clusters)
 
 	for _, cluster := range snap.clusters {
-		var missing, stale bool
+		r, known := s.registrations[cluster]
+		if !known { // It has only just joined.
+			s.readStatusLocked(fleet, cluster)
+		}
+		missing, stale := false, r.leaving
 		for kind, option := range options {
 			is := s.syncStateLocked(cluster, kind)
-			missing = missing || !is.read && (!option.Optional || !is.everUnserved)
+			read := is.read || r.leaving && is.loaded // Its watches have ended, and its server is the same.
+			missing = missing || !read && (!option.Optional || !is.everUnserved)
 			stale = stale || !is.current && (!option.Optional || !is.unserved)
 			if is.lacks {
 				snap.unserved[kind] = append(snap.unserved[kind], cluster)
@@ -164,6 +173,7 @@ func (s *store) fork(snap *Snapshot, options []KindOptions) {
 		}
 		snap.unknown = append(snap.unknown, s.unknownLocked(cluster)...)
 	}
+	snap.registrations, s.shared = s.registrations, true
 }
 
 // unknownLocked returns a cluster's gaps, and the namespaces of its cache that may be misspelt, each after the cluster's name.
