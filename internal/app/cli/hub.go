@@ -53,6 +53,7 @@ func groupsOf(controllers []string) (groups []string) {
 type hubCommand struct {
 	*globals
 	daemon
+	from           providerFlags
 	controllers    []string
 	surveyInterval time.Duration
 	id             string
@@ -68,7 +69,7 @@ func newHub(g *globals) *cobra.Command {
 		Short: "Run skein's controllers",
 		Long: `Hub runs controllers against the hub until it is interrupted.
 
-The cluster controller keeps a KubernetesCluster, and its status, for every cluster Secret. It always runs.
+The cluster controller keeps a KubernetesCluster, and its status, for every cluster of the Secrets and the providers. It always runs.
 It also renews the tokens of the clusters that were joined with --token-lifetime.
 The policy controller carries out propagation policies, override policies and quotas.
 The search controller caches and indexes what ResourceRegistries select, and serves it to skein search.`,
@@ -85,6 +86,7 @@ The search controller caches and indexes what ResourceRegistries select, and ser
 	flags.IPVar(&c.searchIP, "search-advertise-address", nil, "in place of --search-url, the IP address at which callers reach the bound port, such as the Pod's")
 	flags.StringVar(&c.search.CertDir, "search-cert-dir", "", "a folder with the search API's tls.crt, tls.key and, if that is private, ca.crt (default: a certificate of its own)")
 	cmd.MarkFlagsMutuallyExclusive("search-url", "search-advertise-address")
+	c.from.bind(cmd)
 	c.addTo(cmd)
 	return cmd
 }
@@ -195,6 +197,9 @@ func (c *hubCommand) newManager(ctx context.Context, logger logr.Logger) (manage
 		return nil, err
 	}
 	watching := multicluster.Options{Namespaces: []string{c.namespace}, Secrets: c.secrets}
+	if watching.Providers, err = c.from.providers(config, c.namespace); err != nil {
+		return nil, err
+	}
 	if c.runs(policyController) {
 		watching.Cache = c.policy.MemberCache()
 	}

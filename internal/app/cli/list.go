@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"time"
 
@@ -19,6 +21,7 @@ import (
 
 const (
 	stateRejected  = "Rejected"
+	stateUnknown   = "Unknown"
 	versionTimeout = 5 * time.Second
 	versionsAtOnce = 32
 )
@@ -35,22 +38,25 @@ type listed struct {
 	Message string      `json:"message"`
 	Version string      `json:"version,omitempty"`
 	Server  string      `json:"server,omitempty"`
+	Source  string      `json:"source"`
 	Secret  string      `json:"secret"`
 	Created metav1.Time `json:"created,omitzero"`
 }
 
 func newList(g *globals) *cobra.Command {
 	var output format
+	var from providerFlags
 	cmd := &cobra.Command{
 		Use:     "list",
 		Aliases: []string{"ls"},
 		Short:   "Probe the hub's clusters and show their state",
 		Long: `List probes each cluster from this machine with the hub's credentials, so it needs no running hub.
+For the clusters that the hub has from providers, it needs the hub's flags.
 For what a running hub sees, use: kubectl get kubernetesclusters`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return g.withWatcher(cmd.Context(), multicluster.CacheOptions{}, func(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher) error {
-				rows, err := listClusters(ctx, hub.GetAPIReader(), watcher)
+			return g.withWatcher(cmd.Context(), from, multicluster.CacheOptions{}, func(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher) error {
+				rows, err := listClusters(ctx, hub.GetAPIReader(), watcher, g.namespace)
 				switch {
 				case err != nil:
 					return err
@@ -67,6 +73,7 @@ For what a running hub sees, use: kubectl get kubernetesclusters`,
 		},
 	}
 	output.bind(cmd)
+	from.bind(cmd)
 	return cmd
 }
 
@@ -79,7 +86,7 @@ func explainRefusals(w io.Writer, rows []listed) {
 	}
 }
 
-func listClusters(ctx context.Context, hub client.Reader, watcher *multicluster.Watcher) ([]listed, error) {
+func listClusters(ctx context.Context, hub client.Reader, watcher *multicluster.Watcher, namespace string) ([]listed, error) {
 	status, err := awaitProbes(ctx, watcher)
 	if err != nil {
 		return nil, err
@@ -90,7 +97,7 @@ func listClusters(ctx context.Context, hub client.Reader, watcher *multicluster.
 	for n, c := range status.Clusters {
 		rows[n] = listed{
 			Name: c.Name, State: string(c.State), Reason: c.Reason, Message: c.Message,
-			Server: c.Server, Secret: c.Secret.String(), Created: metav1.NewTime(c.Created),
+			Server: c.Server, Source: c.Source, Secret: keyOf(c.Secret), Created: metav1.NewTime(c.Created),
 		}
 		asking.Go(func() error {
 			rows[n].Version = versionOf(ctx, hub, watcher, c.Name)
@@ -100,10 +107,26 @@ func listClusters(ctx context.Context, hub client.Reader, watcher *multicluster.
 	if err := asking.Wait(); err != nil {
 		return nil, err
 	}
-	for _, r := range status.Rejected {
-		rows = append(rows, listed{Name: r.Secret.Name, State: stateRejected, Reason: r.Reason, Message: r.Message, Secret: r.Secret.String()})
+	others, err := providedElsewhere(ctx, hub, watcher, namespace)
+	for _, record := range others {
+		s := record.Status
+		rows = append(rows, listed{
+			Name: record.Name, State: stateUnknown, Reason: "NotProbed", Version: s.KubernetesVersion, Server: s.Server, Source: s.Source,
+			Message: fmt.Sprintf("the hub has it from a provider, and last found it %s; to probe it, pass the hub's flags for providers", s.State),
+		})
 	}
-	return rows, nil
+	for _, r := range status.Rejected {
+		rows = append(rows, listed{Name: cmp.Or(r.Secret.Name, r.Cluster), State: stateRejected, Reason: r.Reason, Message: r.Message, Source: r.Source, Secret: keyOf(r.Secret)})
+	}
+	return rows, err
+}
+
+// keyOf returns "" for no Secret.
+func keyOf(secret client.ObjectKey) string {
+	if secret.Name == "" {
+		return ""
+	}
+	return secret.String()
 }
 
 // versionOf returns the version that the cluster gives, or the last that the hub recorded, or none. The state says why.
@@ -137,13 +160,13 @@ func liveVersion(ctx context.Context, watcher *multicluster.Watcher, cluster str
 }
 
 func printClusters(w io.Writer, rows []listed, wide bool) error {
-	lines := [][]string{{"NAME", "STATE", "REASON", "VERSION", "AGE", "SERVER", "SECRET", "MESSAGE"}}
+	lines := [][]string{{"NAME", "STATE", "REASON", "VERSION", "AGE", "SERVER", "SOURCE", "MESSAGE"}}
 	for _, row := range rows {
 		var age string
 		if !row.Created.IsZero() {
 			age = duration.HumanDuration(time.Since(row.Created.Time))
 		}
-		lines = append(lines, []string{row.Name, row.State, row.Reason, row.Version, age, row.Server, row.Secret, row.Message})
+		lines = append(lines, []string{row.Name, row.State, row.Reason, row.Version, age, row.Server, row.Source, row.Message})
 	}
 	const narrow = 5
 	for n := 0; n < len(lines) && !wide; n++ {

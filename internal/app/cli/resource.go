@@ -1,14 +1,18 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/restmapper"
@@ -17,33 +21,64 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-// findKind resolves a name on the hub or else on any member.
+// findKind resolves a name on the hub, which may be nil, or else on any member.
 func findKind(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher, resource string) (schema.GroupVersionKind, error) {
-	gvk, err := kindOn(hub, resource)
-	if !meta.IsNoMatchError(err) {
-		return gvk, err
+	if hub != nil {
+		if gvk, err := kindOn(hub, resource); !meta.IsNoMatchError(err) {
+			return gvk, err
+		}
 	}
-	status, err := awaitProbes(ctx, watcher)
-	if err != nil {
-		return gvk, err
+	type answer struct {
+		cluster string
+		gvk     schema.GroupVersionKind
+		err     error
 	}
-	var unasked []string
-	for _, c := range status.Clusters {
-		mgr, err := watcher.Cluster(c.Name)
-		if err == nil {
-			if gvk, err = kindOn(mgr, resource); err == nil {
-				return gvk, nil
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// Each cluster is asked as soon as it has connected, so that one which is down or hangs delays nothing.
+	answers := make(chan answer)
+	err := watcher.OnStatusChange(ctx, func(ctx context.Context, cluster string) error {
+		a := answer{cluster: cluster}
+		status, absent := watcher.ClusterStatus(cluster)
+		switch mgr, err := watcher.Cluster(cluster); {
+		case status.State == multicluster.StateConnecting:
+			return nil
+		case err != nil:
+			a.err = cmp.Or(absent, errors.New(status.Message))
+		default:
+			a.gvk, a.err = kindOn(mgr, resource)
+		}
+		select {
+		case answers <- a:
+		case <-ctx.Done():
+		}
+		return nil
+	})
+	failures := map[string]error{}
+	for awaited := sets.New(watcher.ListClusters()...); err == nil && len(awaited) > 0; {
+		select {
+		case a := <-answers:
+			if a.err == nil {
+				return a.gvk, nil
 			}
-		}
-		if !meta.IsNoMatchError(err) {
-			unasked = append(unasked, c.Name)
+			failures[a.cluster] = a.err
+			awaited.Delete(a.cluster)
+		case <-ctx.Done():
+			err = context.Cause(ctx)
 		}
 	}
-	err = fmt.Errorf("neither the hub nor a member serves a resource called %q", resource)
-	if len(unasked) > 0 {
-		err = fmt.Errorf("%w (%s could not be asked)", err, strings.Join(unasked, ", "))
+	return schema.GroupVersionKind{}, cmp.Or(err, notFoundAnywhere(resource, failures))
+}
+
+// notFoundAnywhere names the clusters that have failed for another reason than lacking the resource.
+func notFoundAnywhere(resource string, failures map[string]error) error {
+	err := fmt.Errorf("no cluster was found to serve a resource called %q", resource)
+	for _, cluster := range slices.Sorted(maps.Keys(failures)) {
+		if !meta.IsNoMatchError(failures[cluster]) {
+			err = fmt.Errorf("%w\n%s: %w", err, cluster, failures[cluster])
+		}
 	}
-	return gvk, err
+	return err
 }
 
 func kindOn(mgr manager.Manager, resource string) (schema.GroupVersionKind, error) {

@@ -12,27 +12,36 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/skein/skein/internal/app/cli/kubefile"
 	"github.com/skein/skein/pkg/events"
+	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
 type watchCommand struct {
+	*globals
+	from                 providerFlags
+	allContexts          bool
 	output               format
 	namespaces, clusters []string
 	selector             string
 }
 
 func newWatch(g *globals) *cobra.Command {
-	c := &watchCommand{}
+	c := &watchCommand{globals: g}
 	cmd := &cobra.Command{
 		Use:   "watch RESOURCE",
 		Short: "Print live events for a kind from the whole fleet",
 		Long: `Watch prints each object that exists, and then each change, until it is interrupted.
-Clusters that join later are included. A cluster's errors go to standard error and stop nothing.`,
-		Example: "  skein watch services\n  skein watch deployments.apps -n shop -l app=web -o json",
+Clusters that join later are included. A cluster's errors go to standard error and stop nothing.
+
+With --all-contexts it needs no hub: the fleet is every context of your kubeconfig.`,
+		Example: "  skein watch services\n  skein watch deployments.apps -n shop -l app=web -o json\n  skein watch pods --all-contexts",
 		Args:    exactlyOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			selector, err := labels.Parse(c.selector)
@@ -40,9 +49,11 @@ Clusters that join later are included. A cluster's errors go to standard error a
 				return fmt.Errorf("--selector: %w", err)
 			}
 			cache := multicluster.CacheOptions{Scopes: []multicluster.Scope{{Namespaces: c.namespaces, Labels: selector}}}
-			err = g.withWatcher(cmd.Context(), cache, func(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher) error {
-				return c.run(ctx, cmd, hub, watcher, args[0])
-			})
+			if c.allContexts {
+				err = c.watchContexts(cmd, cache, args[0])
+			} else {
+				err = c.watchHub(cmd, cache, args[0])
+			}
 			if cmd.Context().Err() != nil {
 				return nil //nolint:nilerr // An interrupt is how a watch ends.
 			}
@@ -54,15 +65,83 @@ Clusters that join later are included. A cluster's errors go to standard error a
 	cmd.Flags().BoolP("all-namespaces", "A", false, "watch all namespaces, which is the default")
 	cmd.Flags().StringVarP(&c.selector, "selector", "l", "", "a label selector")
 	cmd.Flags().StringSliceVar(&c.clusters, "clusters", nil, "the clusters to watch (default: all)")
+	cmd.Flags().BoolVar(&c.allContexts, "all-contexts", false, "watch every context of the kubeconfig, in place of a hub's clusters")
+	c.from.bind(cmd)
 	cmd.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
 	return cmd
+}
+
+func (c *watchCommand) watchHub(cmd *cobra.Command, cache multicluster.CacheOptions, resource string) error {
+	return c.withWatcher(cmd.Context(), c.from, cache, func(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher) error {
+		others, err := providedElsewhere(ctx, hub.GetAPIReader(), watcher, c.namespace)
+		if err != nil {
+			return err
+		}
+		say := printerTo(cmd.ErrOrStderr())
+		for _, record := range others {
+			if c.selects(record.Name) {
+				say("%s is left out: the hub has it from %s; pass the hub's flags for providers", record.Name, cell(record.Status.Source))
+			}
+		}
+		if len(watcher.ListClusters())+len(others) == 0 {
+			say("No cluster has joined yet; waiting for one.")
+		}
+		return c.run(ctx, cmd, hub, watcher, resource)
+	})
+}
+
+func (c *watchCommand) watchContexts(cmd *cobra.Command, cache multicluster.CacheOptions, resource string) error {
+	for _, name := range []string{
+		"context", "cluster-namespace", "secret-conventions", "allow-program", "insecure-allow-exec", "insecure-allow-files",
+		"cluster-kubeconfig", "clusterprofile-provider-file", "clusterprofile-namespaces",
+	} {
+		if cmd.Flags().Changed(name) {
+			return fmt.Errorf("--%s has no effect with --all-contexts, which needs no hub; --clusters chooses among the contexts", name)
+		}
+	}
+	for n := range c.clusters {
+		c.clusters[n] = kubeconfig.DeriveName(c.clusters[n])
+	}
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = c.kubeconfig
+	return withContexts(cmd.Context(), rules, cache, func(ctx context.Context, watcher *multicluster.Watcher) error {
+		if status := watcher.Status(); len(status.Clusters) == 0 {
+			err := fmt.Errorf("there is no context in %s", strings.Join(rules.GetLoadingPrecedence(), ", "))
+			for _, rejection := range status.Rejected {
+				err = fmt.Errorf("%w; %s", err, rejection.Message)
+			}
+			return err
+		}
+		for _, given := range contextNames(rules.GetLoadingPrecedence()) {
+			if name := kubeconfig.DeriveName(given); name != given && c.selects(name) {
+				printerTo(cmd.ErrOrStderr())("The context %q is shown as %s.", given, name)
+			}
+		}
+		return c.run(ctx, cmd, nil, watcher, resource)
+	})
+}
+
+// contextNames passes over a file that cannot be read, which the watcher reports.
+func contextNames(paths []string) []string {
+	names := sets.New[string]()
+	for _, path := range paths {
+		if file, err := kubefile.Read(path); err == nil {
+			names = names.Union(sets.KeySet(file.Contexts))
+		}
+	}
+	return sets.List(names)
 }
 
 func (c *watchCommand) selects(cluster string) bool {
 	return len(c.clusters) == 0 || slices.Contains(c.clusters, cluster)
 }
 
+// run takes a nil hub with --all-contexts.
 func (c *watchCommand) run(ctx context.Context, cmd *cobra.Command, hub manager.Manager, watcher *multicluster.Watcher, resource string) error {
+	say := printerTo(cmd.ErrOrStderr())
+	for _, rejection := range watcher.Status().Rejected {
+		say("%s is left out: %s", cell(rejection.Source), cell(rejection.Message))
+	}
 	for _, cluster := range c.clusters {
 		if _, err := watcher.ClusterStatus(cluster); err != nil {
 			return fmt.Errorf("--clusters: %w; the fleet has %q", err, watcher.ListClusters())
@@ -71,10 +150,6 @@ func (c *watchCommand) run(ctx context.Context, cmd *cobra.Command, hub manager.
 	gvk, err := findKind(ctx, hub, watcher, resource)
 	if err != nil {
 		return err
-	}
-	say := printerTo(cmd.ErrOrStderr())
-	if len(watcher.ListClusters()) == 0 {
-		say("No cluster has joined yet; waiting for one.")
 	}
 
 	ctx, fail := context.WithCancelCause(ctx)
@@ -115,7 +190,7 @@ func (c *watchCommand) statusReporter(watcher *multicluster.Watcher, say func(st
 		case status.State != multicluster.StateReady:
 			troubled.Store(cluster, true)
 			say("%s is %s: %s", cluster, status.State, cell(status.Message))
-			if status.Reason == multicluster.ReasonForbidden {
+			if status.Reason == multicluster.ReasonForbidden && status.Secret.Name != "" {
 				say("To grant more, run skein cluster join %s again, with a --cluster-role if need be.", cluster)
 			}
 		default:

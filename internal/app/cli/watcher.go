@@ -9,20 +9,26 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/multicluster"
+	"github.com/skein/skein/pkg/providers"
 )
 
-// hubCheckInterval is how often a command that is waiting for the hub's Secrets looks for a reason to give up.
+// hubCheckInterval is how often a command that is waiting for the list of clusters looks for a reason to give up.
 const hubCheckInterval = 100 * time.Millisecond
 
-// withWatcher runs a watcher that writes nothing to the hub for as long as fn takes. fn starts once the Secrets are listed.
-func (g *globals) withWatcher(ctx context.Context, cache multicluster.CacheOptions, fn func(context.Context, manager.Manager, *multicluster.Watcher) error) error {
+// withWatcher runs a watcher that writes nothing to the hub for as long as fn takes. fn starts once the clusters are listed.
+func (g *globals) withWatcher(ctx context.Context, from providerFlags, cache multicluster.CacheOptions, fn func(context.Context, manager.Manager, *multicluster.Watcher) error) error {
 	config, err := g.hubConfig()
 	if err != nil {
+		return err
+	}
+	opts := multicluster.Options{Namespaces: []string{g.namespace}, Secrets: g.secrets, Cache: cache, WithoutEvents: true}
+	if opts.Providers, err = from.providers(config, g.namespace); err != nil {
 		return err
 	}
 	if err := logIn(ctx, config); err != nil {
@@ -37,21 +43,41 @@ func (g *globals) withWatcher(ctx context.Context, cache multicluster.CacheOptio
 	if err != nil {
 		return err
 	}
-	watcher, err := multicluster.NewWatcher(hub, multicluster.Options{Namespaces: []string{g.namespace}, Secrets: g.secrets, Cache: cache, WithoutEvents: true})
+	watcher, err := multicluster.NewWatcher(hub, opts)
 	if err != nil {
 		return err
 	}
+	return during(ctx, hub.Start, func(ctx context.Context) error {
+		if err := awaitListing(ctx, watcher); err != nil {
+			return fmt.Errorf("%w; check the flags and the kubeconfig, which leads to %s", err, config.Host)
+		}
+		return fn(ctx, hub, watcher)
+	})
+}
 
+// withContexts is withWatcher for every context of the user's kubeconfig, with no hub.
+func withContexts(ctx context.Context, rules *clientcmd.ClientConfigLoadingRules, cache multicluster.CacheOptions, fn func(context.Context, *multicluster.Watcher) error) error {
+	watcher, err := multicluster.NewStandalone(multicluster.Options{Providers: []multicluster.Provider{providers.Contexts(rules)}, Cache: cache})
+	if err != nil {
+		return err
+	}
+	return during(ctx, watcher.Start, func(ctx context.Context) error {
+		if err := awaitListing(ctx, watcher); err != nil {
+			return fmt.Errorf("reading the kubeconfig: %w", err)
+		}
+		return fn(ctx, watcher)
+	})
+}
+
+// during runs background for as long as fn takes.
+func during(ctx context.Context, background, fn func(context.Context) error) error {
 	ctx, done := context.WithCancel(ctx)
 	defer done()
 	both, ctx := errgroup.WithContext(ctx)
-	both.Go(func() error { return hub.Start(ctx) })
+	both.Go(func() error { return background(ctx) })
 	both.Go(func() error {
 		defer done()
-		if err := awaitListing(ctx, watcher); err != nil {
-			return fmt.Errorf("%w; check the kubeconfig, which leads to %s", err, config.Host)
-		}
-		return fn(ctx, hub, watcher)
+		return fn(ctx)
 	})
 	return both.Wait()
 }
@@ -63,8 +89,11 @@ func awaitListing(ctx context.Context, watcher *multicluster.Watcher) error {
 		case <-watcher.Listed():
 			return nil
 		case <-time.After(hubCheckInterval):
-			if err := errors.Join(watcher.Status().Errors...); err != nil {
-				return err
+			if status := watcher.Status(); len(status.Errors) > 0 {
+				for _, rejection := range status.Rejected { // One of these may be why a provider has not synced.
+					status.Errors = append(status.Errors, errors.New(rejection.Message))
+				}
+				return errors.Join(status.Errors...)
 			}
 		case <-giveUp:
 			return fmt.Errorf("no answer within %v", hubTimeout)

@@ -34,6 +34,7 @@ import (
 // $ours is a targetCluster for both.
 type fixture struct {
 	*testing.T
+	fork            *fleettest.Fleet
 	namespace       string
 	hub, east, west testCluster
 	// expand fills the names in, and shorten turns them back.
@@ -60,7 +61,7 @@ func newFixture(t *testing.T) *fixture {
 
 func newUnjoinedFixture(t *testing.T) *fixture {
 	fork := servers.Fork(t)
-	r := &fixture{T: t, namespace: fork.Namespace}
+	r := &fixture{T: t, fork: fork, namespace: fork.Namespace}
 	r.hub, r.east, r.west = testCluster{fork.Hub, r}, testCluster{fork.Member("east"), r}, testCluster{fork.Member("west"), r}
 	r.expand = strings.NewReplacer("$ns", r.namespace, "$east", r.east.joined(), "$west", r.west.joined(),
 		"$ours", "targetCluster: {labelSelector: {matchLabels: {test: "+r.namespace+"}}}").Replace
