@@ -30,6 +30,15 @@ hub:
     enabled: true
     # The only clusters whose Secrets it may patch. The default is every Secret there, since RBAC cannot select by label.
     clusters: []
+  # Names of Secrets in the release's namespace, whose keys are kubeconfig files. Each context is a cluster. Their plugins run.
+  kubeconfigSecrets: []
+  clusterProfiles:
+    # The "providers" of the provider file, each with a name and an execConfig. With none, no ClusterProfile is read.
+    providers: []
+    # Where the ClusterProfiles are. The default is where the cluster Secrets are.
+    namespaces: []
+  # The programs that a cluster Secret's kubeconfig may run.
+  allowPrograms: []
   policy:
     # The kinds that may be propagated, such as [deployments.apps, services]. The hub can read them in all namespaces.
     # propagateDeps needs the dependencies' kinds too: configmaps, secrets, serviceaccounts, persistentvolumeclaims.
@@ -51,6 +60,8 @@ hub:
   env: []
   volumes: []
   volumeMounts: []
+  # They can copy credential plugins into one of the volumes, since the image has none.
+  initContainers: []
 
 # skein sync, on a member
 sync:

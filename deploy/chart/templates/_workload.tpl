@@ -39,6 +39,13 @@ spec:
         fsGroup: 65532
         {{- end }}
         seccompProfile: {type: RuntimeDefault}
+      {{- with $values.initContainers }}
+      initContainers:
+        {{- $restricted := dict "allowPrivilegeEscalation" false "capabilities" (dict "drop" (list "ALL")) "runAsUser" 65532 }}
+        {{- range . }}
+        - {{ ternary . (merge (dict "securityContext" $restricted) .) (hasKey . "securityContext") | toJson }}
+        {{- end }}
+      {{- end }}
       containers:
         - name: {{ .part }}
           {{- with $all.image }}

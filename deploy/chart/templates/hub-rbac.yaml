@@ -13,6 +13,11 @@
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get]}
 {{- end }}
 
+{{- define "skein.rules.profiles" }}
+- {apiGroups: [multicluster.x-k8s.io], resources: [clusterprofiles], verbs: [list, watch]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- end }}
+
 {{- define "skein.rules.policy" }}
 {{- range list "propagationpolicies" "clusterpropagationpolicies" "overridepolicies" "clusteroverridepolicies" "federatedresourcequotas" }}
 - {apiGroups: [policy.karmada.io], resources: [{{ . }}], verbs: [list, watch]}
@@ -42,6 +47,11 @@
 {{- $namespace := include "skein.clusterNamespace" . }}
 {{- include "skein.grant" (merge (dict "purpose" "secrets" "namespace" $namespace "rules" (include "skein.rules.clusterNamespace" .)) $part) }}
 {{- include "skein.grant" (merge (dict "purpose" "clusters" "rules" (include "skein.rules.clusters" .)) $part) }}
+{{- if .Values.hub.clusterProfiles.providers }}
+{{- range .Values.hub.clusterProfiles.namespaces | default (list $namespace) }}
+{{- include "skein.grant" (merge (dict "purpose" "profiles" "namespace" . "rules" (include "skein.rules.profiles" $)) $part) }}
+{{- end }}
+{{- end }}
 {{- if has "policy" .Values.hub.controllers }}
 {{- include "skein.grant" (merge (dict "purpose" "policy" "rules" (include "skein.rules.policy" .Values.hub.policy)) $part) }}
 {{- if or (has "jobs.batch" .Values.hub.policy.resources) (has "cronjobs.batch" .Values.hub.policy.resources) }}

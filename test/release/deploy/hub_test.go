@@ -81,5 +81,5 @@ func TestDefaultReleaseKeepsARecordOfEachCluster(t *testing.T) {
 	p.stop()
 
 	assertDenied(t, "skein-system", "skein-hub", "list namespaces", "list placements.placement.skein.dev", "list resourceregistries.search.karmada.io",
-		"create tokenreviews.authentication.k8s.io", "get secrets "+home, "update configmaps skein-system")
+		"create tokenreviews.authentication.k8s.io", "get secrets "+home, "update configmaps skein-system", "list clusterprofiles.multicluster.x-k8s.io skein-system")
 }

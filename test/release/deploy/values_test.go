@@ -42,6 +42,7 @@ func TestOtherValuesMakeValidObjects(t *testing.T) {
 	for _, want := range []string{
 		"skein@" + digest, "--cluster-namespace=kube-public", "--search-url=https://search.example.com", "--search-cert-dir=/etc/skein/tls",
 		"--survey-interval=5m", "GOMEMLIMIT", `"mountPath":"/data"`, "claimName", "Recreate", "fsGroup", "LoadBalancer", "tolerations:", "priorityClassName:",
+		"--cluster-kubeconfig=/etc/skein/kubeconfigs-1", "--allow-program=/plugins/login", `"runAsUser":65532`, `"securityContext":{"runAsUser":7}`,
 	} {
 		assert.Contains(t, output, want)
 	}
@@ -74,6 +75,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 		`hub.controllers=["polcy"]`:             "/hub/controllers/0",
 		`hub.replicas=-1`:                       "/hub/replicas",
 		`hub.clusterNamespace="a\nb: c"`:        "/hub/clusterNamespace",
+		`hub.clusterProfiles.namespaces=["a"]`:  "/hub/clusterProfiles/providers",
 		`hub.id="prod"`:                         "/hub/id",
 		`hub.policy.resources=["*"]`:            "/hub/policy/resources/0",
 		`hub.search.url="http://example.com"`:   "/hub/search/url",

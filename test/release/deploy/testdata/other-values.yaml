@@ -6,6 +6,10 @@ hub:
   clusterNamespace: kube-public
   search: {url: "https://search.example.com", tlsSecret: search-tls, serviceType: LoadBalancer, addressReaders: []}
   extraArgs: [--survey-interval=5m]
+  kubeconfigSecrets: ["123", fleet]
+  allowPrograms: [/plugins/login]
+  clusterProfiles: {providers: [{name: login, execConfig: {apiVersion: client.authentication.k8s.io/v1, command: /plugins/login}}]}
+  initContainers: [{name: plugins, image: plugins}, {name: own, image: plugins, securityContext: {runAsUser: 7}}]
   env: [{name: GOMEMLIMIT, value: 900MiB}]
 projection:
   replicas: 1
