@@ -98,18 +98,21 @@ func BenchmarkProviderChange(b *testing.B) {
 
 		changes := 0
 		for _, c := range []struct {
-			name   string
-			change func(value string) string
+			name    string
+			change  func(value string)
+			arrived <-chan string
 		}{
-			{"label", func(env string) string { p.set(registration(0, "first", env)); return <-seen }},
-			{"credentials", func(token string) string { p.set(registration(1, token, "first")); return <-probes }},
+			{"label", func(env string) { p.set(registration(0, "first", env)) }, seen},
+			{"credentials", func(token string) { p.set(registration(1, token, "first")) }, probes},
 		} {
 			b.Run(fmt.Sprintf("%s/%d", c.name, clusters), func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
 					changes++
-					if value := strconv.Itoa(changes); c.change(value) != value {
-						b.Fatal("another change arrived than was made")
+					value := strconv.Itoa(changes)
+					c.change(value)
+					for arrived := ""; arrived != value; { // The last token is probed again once it is in use.
+						arrived = <-c.arrived
 					}
 				}
 			})
