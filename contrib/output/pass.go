@@ -64,7 +64,7 @@ func (p *pass) logHeld() {
 	case len(seen.unread) > 0:
 		p.log.Info("Not pruning until these clusters have been read", held, zap.Strings("unread", seen.unread))
 	case slices.Contains(seen.notFound, cluster.Unnamed):
-		p.log.Warn("Not pruning, since the watcher has never seen a cluster, cannot find one of its namespaces, or has a Secret with no usable name; check its namespaces, conventions and rejected Secrets", held)
+		p.log.Warn("Not pruning, since the watcher has never seen a cluster, cannot find one of its namespaces, has a Secret with no usable name, or has a provider that is failing or has not synced; check its namespaces, conventions and status", held)
 	case len(seen.notFound) > 0:
 		p.log.Warn("Not pruning, since these namespaces or objects are not found or cannot be read; check the clusters' status, the cache's scopes and the Secrets' lists of namespaces", held, zap.Strings("unread", seen.notFound))
 	}

@@ -92,6 +92,7 @@ func (w *Watcher) useProviders() error {
 		}})
 	}
 	w.providers = provider.New(w.fleet, provider.Options{Providers: all, ValidateName: kubeconfig.ValidateName, ReasonInvalidName: kubeconfig.ReasonInvalidName})
+	w.fleet.Contested = w.providers.Contested
 	w.fleet.Incomplete = func() bool {
 		return w.providers.Incomplete() || w.secrets != nil && w.secrets.Incomplete() || w.secretsOutdated.Load()
 	}

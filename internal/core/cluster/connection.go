@@ -56,7 +56,8 @@ type Connection struct {
 	Context context.Context
 	Manager manager.Manager
 
-	member *Member
+	member   *Member
+	provider string
 	// open ends with the connection.
 	open             context.Context
 	cancel, stopWork context.CancelCauseFunc
@@ -86,6 +87,7 @@ func (m *Member) newConnection() *Connection {
 // open builds a connection on pool and hands it to the subscriptions. It makes no request.
 func (m *Member) open(registration Registration, pool *transport.Pool) (err error) {
 	c := m.newConnection()
+	c.provider = registration.Provider
 	c.inUse, c.transport = registration, transport.New(m.name, pool, m.fleet.Options.RequestTimeout, m.probeNow.Raise)
 	if c.Manager, err = c.newManager(); err != nil {
 		c.close(err)
@@ -159,6 +161,12 @@ func (c *Connection) newCache(config *rest.Config, given ctrlcache.Options) (_ c
 		return nil, err
 	}
 	return c.cache, f.Options.AddIndexes(c.open, c.cache)
+}
+
+// Contested reports whether the name may turn out to be another provider's, and so another server's.
+func (c *Connection) Contested() bool {
+	contested := c.member.fleet.Contested
+	return contested != nil && contested(c.Cluster, c.provider)
 }
 
 // Cache returns the member's cache. It is nil after SetLocal, whose manager has its own.

@@ -76,6 +76,8 @@ type Fleet struct {
 	ReportBadArgument func(error)
 	// Incomplete reports whether there may be clusters that the watcher has no name for.
 	Incomplete func() bool
+	// Contested, if set, reports whether another provider than the named one may have the cluster's name.
+	Contested func(cluster, provider string) bool
 	// StartTimeout is how long anyone waits for the clusters that are present at the start.
 	StartTimeout time.Duration
 	// LeaveTimeout is how long the connection of a removed cluster is kept for the leaving hooks.

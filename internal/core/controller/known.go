@@ -71,6 +71,9 @@ func (w *sweep) isGone(ctx context.Context, key client.ObjectKey) (bool, error) 
 	}
 	// The cache also knows of this process's writes whose events have not come, and of objects that do not decode.
 	err = reg.run.Connection.Manager.GetCache().Get(ctx, key, obj)
+	if apierrors.IsNotFound(err) && reg.run.Connection.Contested() {
+		return false, errors.New("a provider that comes first has not synced, and may give the cluster's name to another server")
+	}
 	return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
 }
 

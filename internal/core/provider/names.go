@@ -78,12 +78,23 @@ func (r *Registry) winner(name string) (winner *state) {
 // mustWait reports whether a provider that has not synced may yet overturn what follows for the name, and still has time to.
 func (r *Registry) mustWait(name string, winner *state) bool {
 	if winner != nil && !winner.clusters[name].Leaving {
-		earlier := r.providers[:slices.Index(r.providers, winner)]
-		return !goroutine.IsClosed(r.begun) && slices.ContainsFunc(earlier, func(p *state) bool { return !p.listed })
+		return !goroutine.IsClosed(r.begun) && r.followsUnlisted(winner)
 	}
 	// A removal can wait longer, since the cluster is served meanwhile.
 	owner := r.owners[name]
 	return owner != nil && !r.overdue && slices.ContainsFunc(r.providers, func(p *state) bool { return p != owner && !p.listed })
+}
+
+func (r *Registry) followsUnlisted(p *state) bool {
+	return slices.ContainsFunc(r.providers[:slices.Index(r.providers, p)], func(earlier *state) bool { return !earlier.listed })
+}
+
+// Contested reports whether the name has gone to another provider than the named one, or may go to one that has never synced.
+func (r *Registry) Contested(name, provider string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	owner := r.owners[name]
+	return owner != nil && (owner.Name != provider || r.followsUnlisted(owner))
 }
 
 // resolveDelayed needs r.mu.

@@ -247,6 +247,30 @@ func TestG1ProviderThatHangsDelaysNoOther(t *testing.T) {
 	require.Empty(t, r.watcher.Status().Errors)
 }
 
+func TestNameOnTheWrongServerLosesNoKnownObject(t *testing.T) {
+	t.Parallel()
+	fleet := servers.Fork(t)
+	first := newInventory(multicluster.Registration{Name: "one", Config: configOf(t, fleet.Member("east"))})
+	second := newInventory(multicluster.Registration{Name: "one", Config: configOf(t, fleet.Member("west"))})
+	mend := first.fail()
+	r := rigOn(t, fleet, func(s *setup) { s.watcher.Providers = []multicluster.Provider{first, second} })
+	r.put(r.east, "kept", "1")
+	hooks := r.hooks()
+	hooks.Known = func(context.Context, string) ([]reconcile.Request, error) {
+		return []reconcile.Request{{NamespacedName: r.key("kept")}, {NamespacedName: r.key("gone")}}, nil
+	}
+	r.loop(hooks, reconcile.Options{})
+	r.start()
+	r.awaitStatus("one", func(c *assert.CollectT, status multicluster.ClusterStatus) {
+		require.Len(c, status.Stuck, 1)
+		assert.Contains(c, status.Stuck[0].Message, "a provider that comes first has not synced")
+	})
+	mend()
+	r.await("one reconcile kept=1", "one deleted gone")
+	require.Empty(t, r.about("deleted kept"))
+	require.Empty(t, r.about("removed"))
+}
+
 func TestG1SecretsThatCannotBeListedDelayNoProvider(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, func(s *setup) {
