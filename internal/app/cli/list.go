@@ -56,6 +56,9 @@ For what a running hub sees, use: kubectl get kubernetesclusters`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return g.withWatcher(cmd.Context(), from, multicluster.CacheOptions{}, func(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher) error {
+				if err := showPrompts(ctx, watcher, func(string) bool { return true }, printerTo(cmd.ErrOrStderr())); err != nil {
+					return err
+				}
 				rows, err := listClusters(ctx, hub.GetAPIReader(), watcher, g.namespace)
 				switch {
 				case err != nil:

@@ -147,6 +147,9 @@ func (c *watchCommand) run(ctx context.Context, cmd *cobra.Command, hub manager.
 			return fmt.Errorf("--clusters: %w; the fleet has %q", err, watcher.ListClusters())
 		}
 	}
+	if err := showPrompts(ctx, watcher, c.selects, say); err != nil {
+		return err
+	}
 	gvk, err := findKind(ctx, hub, watcher, resource)
 	if err != nil {
 		return err
