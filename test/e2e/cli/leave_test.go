@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/api/multicluster/v1alpha1"
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/cli/crds"
 	"github.com/skein/skein/pkg/fleettest"
@@ -173,4 +174,28 @@ func TestLeaveListsTheCopiesThatStay(t *testing.T) {
 	_, said = d.ok("cluster", "leave", d.name)
 	remove := "kubectl --kubeconfig FILE delete --namespace " + shop
 	require.Regexp(t, remove+" configmap/settings cronjob.batch/report\n.*data.*\n +"+remove+" persistentvolumeclaim/data\n", said)
+}
+
+func TestLeaveNamesTheProviderOfAClusterWithNoSecret(t *testing.T) {
+	d := newDesk(t)
+	d.join(d.east)
+	d.must(d.fleet.Hub.Client().Delete(d.ctx, d.secret()))
+	setState := func(state string) {
+		record := named(d.name)
+		d.must(d.fleet.Hub.Client().Get(d.ctx, client.ObjectKeyFromObject(record), record))
+		record.Annotations = map[string]string{v1alpha1.ClusterNamespaceAnnotation: d.fleet.Namespace}
+		d.must(d.fleet.Hub.Client().Update(d.ctx, record))
+		record.Status.State, record.Status.Source = state, "ClusterProfile fleet/east"
+		d.must(d.fleet.Hub.Client().Status().Update(d.ctx, record))
+	}
+	setState(v1alpha1.StateMissing)
+	d.fails("kubectl delete kubernetescluster "+d.name, "cluster", "leave", d.name)
+	setState("Ready")
+	d.fails(`comes from "ClusterProfile fleet/east"; remove it there`, "cluster", "leave", d.name)
+
+	// The account of the earlier join can still be removed.
+	_, said := d.ok("cluster", "leave", d.name, "--member-kubeconfig", d.path(d.east))
+	require.Contains(t, said, "stays in the fleet")
+	require.Empty(t, d.traces(d.east))
+	d.must(d.fleet.Hub.Client().Delete(d.ctx, named(d.name)))
 }

@@ -123,9 +123,18 @@ func (h Hub) leave(ctx context.Context, l LeaveOptions) error {
 // checkKnown fails for a name that has no Secret, unless something of it may be left on the hub or on the member.
 func (h Hub) checkKnown(ctx context.Context, l LeaveOptions, noAdmin error) error {
 	record, err := h.findRecord(ctx, l.Name)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	switch source := cmp.Or(record.Status.Source, "a provider"); {
+	case record.Status.FromProvider() && noAdmin == nil:
+		// An earlier join may have left an account.
+		h.Say("Warning: the cluster stays in the fleet, since it comes from %q.", source)
+		return nil
+	case record.Status.State == v1alpha1.StateMissing:
+		return fmt.Errorf("it has no Secret, and came from %q, which no longer gives it; if it has left, run: kubectl delete kubernetescluster %s", source, l.Name)
+	case record.Status.FromProvider():
+		return fmt.Errorf("it has no Secret, and comes from %q; remove it there", source)
 	case h.goesWithSecret(record):
 		return nil
 	case l.Admin == nil:
