@@ -16,7 +16,7 @@ import (
 
 // This file is how a member leaves a fleet that has leaving hooks.
 //
-// All work on the member stops first. Its connection stays open for the hooks, for LeaveTimeout at most.
+// All work on the member is cancelled, and each hook follows its own subscriber's end. The connection stays open for them, for LeaveTimeout at most.
 // That begins when the member is removed or, earlier, when its registration says that it is leaving.
 
 var errNeverConnected = errors.New("the cluster has no connection")
@@ -43,6 +43,16 @@ func (f *Fleet) LeavingHooks() (names []string, added goroutine.Signal) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	return sets.List(f.leavingHooks), f.leavingHookAdded
+}
+
+// RunningLeavingHooks returns those of LeavingHooks whose subscription has not ended.
+func (f *Fleet) RunningLeavingHooks() (names []string) {
+	for _, s := range f.allSubscriptions() {
+		if name := s.leavingHook(); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Leaving reports whether the cluster is a member only for the sake of the leaving hooks.
@@ -72,6 +82,7 @@ func (m *Member) FinishedHooks(source types.UID) []string {
 	case l.ctx.Err() != nil:
 		return all
 	}
+	// A subscription that has ended is not among them, since at a signal the loops end before the watcher.
 	finished := sets.New[string]()
 	for s := range l.finished {
 		finished.Insert(s.leavingHook())
@@ -81,9 +92,7 @@ func (m *Member) FinishedHooks(source types.UID) []string {
 
 // awaitedLocked returns the names of the hooks that have not finished.
 func (m *Member) awaitedLocked() (names []string) {
-	m.fleet.mu.RLock()
-	defer m.fleet.mu.RUnlock()
-	for _, s := range m.fleet.subscriptions {
+	for _, s := range m.fleet.allSubscriptions() {
 		if name := s.leavingHook(); name != "" && !m.leaving.finished.Has(s) {
 			names = append(names, name)
 		}
@@ -126,7 +135,7 @@ func (m *Member) beginLeavingLocked() {
 func (m *Member) leave() {
 	defer m.finishRemoval()
 	f := m.fleet
-	if f.AwaitElected(m.ctx) != nil {
+	if !m.awaitElected() {
 		return
 	}
 	limited, cancel := context.WithTimeoutCause(m.ctx, f.LeaveTimeout, fmt.Errorf("the LeaveTimeout of %v has passed: %w", f.LeaveTimeout, context.DeadlineExceeded))
@@ -152,6 +161,24 @@ func (m *Member) leave() {
 			m.reportUnfinished(context.Cause(ctx))
 		}
 	}
+}
+
+// awaitElected reports false if the member goes first. A standby calls no hook, so it need not keep one whose name has a successor.
+func (m *Member) awaitElected() bool {
+	m.mu.Lock()
+	changed := m.leaving.changed
+	m.mu.Unlock()
+	for m.fleet.Standby() {
+		if m.ctx.Err() != nil || m.mayGo(true) {
+			return false
+		}
+		select {
+		case <-m.fleet.Elected():
+		case <-changed:
+		case <-m.ctx.Done():
+		}
+	}
+	return true
 }
 
 func (m *Member) mayGo(timeIsUp bool) bool {

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/skein/skein/internal/core/leasectx"
@@ -29,7 +30,11 @@ func (s *Subscription[T]) leave(st *clusterState[T], member *Member) bool {
 	if s.Leaving == nil || limit == nil {
 		return true
 	}
-	if st.selected && (s.WatchesDeselected || s.hasWorkedOn(st)) {
+	// This is read first, since the names are stored before it is cleared.
+	asking := s.askingForKnown.Load()
+	switch {
+	case !st.selected:
+	case s.WatchesDeselected || s.hasWorkedOn(st):
 		if member.openConnection() == nil {
 			return true // A new connection enqueues the cluster.
 		}
@@ -43,6 +48,8 @@ func (s *Subscription[T]) leave(st *clusterState[T], member *Member) bool {
 			log.Error("ClusterLeaving failed", goroutine.LogFields(err)...)
 			return false
 		}
+	case asking:
+		return true // The answer enqueues the cluster.
 	}
 	member.hookFinished(s)
 	return true
@@ -102,6 +109,9 @@ func (s *Subscription[T]) askForKnown() {
 			}
 			for _, cluster := range clusters {
 				s.known.Store(cluster, struct{}{})
+			}
+			s.askingForKnown.Store(false)
+			for _, cluster := range slices.Concat(clusters, s.fleet.Names()) {
 				s.queue.Add(cluster)
 			}
 			return nil
@@ -121,7 +131,8 @@ func (s *Subscription[T]) removeIfKnown(cluster string) workqueue.Outcome {
 	f := s.fleet
 	// This is asked first, since a cluster is registered before the fleet counts as complete.
 	incomplete := f.Incomplete()
-	if _, err := f.Status(cluster); err == nil {
+	// A fleet that closes loses its members before its subscriptions end.
+	if _, err := f.Status(cluster); err == nil || f.Err() != nil {
 		return workqueue.Outcome{}
 	}
 	// A Lease may be that of a replica which has heard of a new cluster before this one.

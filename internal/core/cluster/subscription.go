@@ -66,10 +66,11 @@ type Subscription[T Subscriber] struct {
 	ctx      context.Context
 	queue    *workqueue.Queue[string]
 
-	states sync.Map       // cluster name to *clusterState[T]; looking one up takes no lock that clusters share
-	adding sync.Mutex     // keeps a state from being added after stopAll
-	active sync.WaitGroup // counts the states
-	known  sync.Map       // the names from Known that have not had Remove
+	states         sync.Map       // cluster name to *clusterState[T]; looking one up takes no lock that clusters share
+	adding         sync.Mutex     // keeps a state from being added after stopAll
+	active         sync.WaitGroup // counts the states
+	known          sync.Map       // the names from Known that have not had Remove
+	askingForKnown atomic.Bool
 }
 
 // clusterState is what one cluster's subscriber has been told so far.
@@ -100,6 +101,7 @@ func Subscribe[T Subscriber](ctx context.Context, f *Fleet, opts SubscribeOption
 	ctx, end := f.Bind(ctx)
 
 	s := &Subscription[T]{SubscribeOptions: opts, baseName: opts.Name, fleet: f, ctx: ctx}
+	s.askingForKnown.Store(opts.Known != nil)
 	s.queue = workqueue.New(queueCtx, workqueue.Options{Workers: workqueue.Unlimited, Backoff: workqueue.Backoff{Min: minRetry, Max: maxRetry}}, s.reconcile)
 	f.subscribe(opts.Name, func(unique string) { s.Name = unique }, s)
 
@@ -211,7 +213,7 @@ func (s *Subscription[T]) reconcile(_ context.Context, cluster string) workqueue
 		return s.removeIfKnown(cluster)
 	case connection != nil && !st.started && leasectx.Check(connection.Context) == nil:
 		return workqueue.Outcome{Retry: !s.start(st, connection, log)}
-	case member != nil:
+	case member != nil && st.run.Load() == nil:
 		return workqueue.Outcome{Retry: !s.leave(st, member)}
 	}
 	return workqueue.Outcome{}

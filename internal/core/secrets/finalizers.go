@@ -130,7 +130,7 @@ func (p *Provider) syncFinalizers(ctx context.Context, editor finalizer.Editor, 
 	case member == nil:
 		return nil
 	case secret.DeletionTimestamp == nil:
-		edit = editor.Add
+		edit, finalizers = editor.Add, p.finalizersOf(p.fleet.RunningLeavingHooks())
 	default:
 		finalizers = p.finalizersOf(member.FinishedHooks(ref.uid))
 	}
@@ -150,7 +150,8 @@ func (p *Provider) finalizerState(ref secretRef) (secret *metav1.PartialObjectMe
 		return nil, "", p.finalizers
 	}
 	for each := range s.named {
-		if p.isOwn(s) && p.owners[each] == ref.uid {
+		// One that is being deleted may have lost its name while the hooks are still using its account.
+		if p.isOwn(s) && (p.owners[each] == ref.uid || s.current.DeletionTimestamp != nil) {
 			name = each
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
@@ -55,6 +56,15 @@ func (r *rig) releasing(before func(ctx context.Context) error) reconcile.Hooks[
 func patient(s *setup) { s.watcher.LeaveTimeout = time.Hour }
 
 func (r *rig) secret(name string) *corev1.Secret { return &corev1.Secret{ObjectMeta: r.meta(name)} }
+
+// joinAs makes a second Secret that asks for the member's name.
+func (r *rig) joinAs(name string, member *fleettest.Cluster) {
+	r.t.Helper()
+	secret := r.secret(name)
+	secret.Labels, secret.Annotations = map[string]string{kubeconfig.ClusterLabel: "true"}, map[string]string{kubeconfig.NameAnnotation: member.Name}
+	secret.Data = map[string][]byte{"kubeconfig": r.kubeconfig(member)}
+	r.must(r.fleet.Hub.Client().Create(r.ctx, secret))
+}
 
 func (r *rig) awaitSecretFinalizers(name string, want ...string) {
 	r.t.Helper()
@@ -191,16 +201,37 @@ func TestClusterWhoseSecretIsSwappedDoesNotLeave(t *testing.T) {
 	r := running(t, patient)
 	r.loop(r.releasing(nil), reconcile.Options{})
 	r.awaitSecretFinalizers("east", leavingFinalizer)
-	successor := r.secret("east-2")
-	successor.Labels, successor.Annotations = map[string]string{kubeconfig.ClusterLabel: "true"}, map[string]string{kubeconfig.NameAnnotation: "east"}
-	successor.Data = map[string][]byte{"kubeconfig": r.kubeconfig(r.east)}
-	r.must(r.fleet.Hub.Client().Create(r.ctx, successor))
+	r.joinAs("east-2", r.east)
 
 	r.must(r.east.Leave(r.ctx))
 	r.awaitGone(r.fleet.Hub, r.secret("east"))
 	r.awaitSecretFinalizers("east-2", leavingFinalizer)
 	r.flush(r.east)
 	require.Empty(t, r.about("east"))
+}
+
+func TestSuccessorReleasesNoSecretWhoseHookIsRunning(t *testing.T) {
+	t.Parallel()
+	r, held := running(t, patient), newGate(t)
+	r.loop(r.releasing(func(context.Context) error {
+		held.pass()
+		return nil
+	}), reconcile.Options{})
+	r.awaitSecretFinalizers("east", leavingFinalizer)
+	r.must(r.east.Leave(r.ctx))
+	await.Value(t, held.reached)
+	r.joinAs("east-2", r.east)
+	// This has the watcher look at the old Secret again.
+	r.patch(r.fleet.Hub, r.secret("east"), `{"metadata":{"labels":{"touched":"true"}}}`)
+	r.register(r.key("later"), r.kubeconfig(r.west))
+	r.awaitSecretFinalizers("later", leavingFinalizer)
+	r.awaitSecretFinalizers("east", leavingFinalizer)
+
+	held.open()
+	r.awaitGone(r.fleet.Hub, r.secret("east"))
+	r.awaitSecretFinalizers("east-2", leavingFinalizer)
+	r.flush(r.east)
+	require.Equal(t, []string{"east left", "east removed"}, r.about("east"))
 }
 
 func TestEachProgramHasItsOwnLeavingFinalizer(t *testing.T) {

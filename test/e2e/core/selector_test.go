@@ -21,7 +21,9 @@ func inProd() labels.Selector { return labels.SelectorFromSet(labels.Set{"env": 
 func (r *rig) setEnv(cluster, env string) {
 	r.t.Helper()
 	r.patch(r.fleet.Hub, &corev1.Secret{ObjectMeta: r.meta(cluster)}, `{"metadata":{"labels":{"env":%q}}}`, env)
-	r.awaitStatus(cluster, func(c *assert.CollectT, status multicluster.ClusterStatus) { assert.Equal(c, env, status.Labels["env"]) })
+	r.awaitStatus(cluster, func(c *assert.CollectT, status multicluster.ClusterStatus) {
+		assert.Equal(c, env, status.Labels["env"])
+	})
 }
 
 // witness returns r with a loop on all clusters, which has a journal of its own.
