@@ -6,10 +6,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -154,8 +156,25 @@ func TestSlowASlipWithAProviderDropsNothing(t *testing.T) {
 		reg.ready()
 	}
 
+	t.Log("a mistyped --cluster-namespace hides the Secret's cluster, and not the file's")
+	var home corev1.Namespace
+	require.NoError(t, r.hub.Client().Get(t.Context(), client.ObjectKey{Name: servers.Namespace}, &home))
+	r.restartWith("--cluster-kubeconfig", file, "--cluster-namespace", r.namespace+"-typo", "--hub-id", string(home.UID))
+	r.awaitPlacement("east 2 Placed Unreachable", "west 2 Placed Applied")
+	reg.await(search.ConditionSynced, "False NoClusters")
+	reg.await(search.ConditionBackendReady, "True")
+	assert.Len(t, r.documents(t, index), 2)
+
+	t.Log("a provider that never syncs holds the controllers up only for the ready timeout")
+	r.restartWith("--clusterprofile-provider-file", file+"-typo")
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Equal(c, inventory.StateMissing, r.west.awaitRecord("").Status.State)
+	}, 30*time.Second+await.Timeout(), time.Second)
+	r.awaitPlacement("east 2 Placed Applied", "west 2 Placed Unreachable")
+	reg.await(search.ConditionSynced, "False NotProvided")
+	assert.Len(t, r.documents(t, index), 2)
+
 	t.Log("to delete the record of a missing cluster lets it go")
-	r.restartWith()
 	r.hub.remove(new(r.west.awaitRecord("Missing")))
 	r.awaitPlacement("east 4 Placed Applied", "west <nil> Removing Unreachable")
 	r.awaitIndexed(index, "east/a")
