@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/core/provider"
+	"github.com/skein/skein/internal/util/goroutine"
 )
 
 // electionGrace is how long the hub has to be elected before the watcher starts as a standby.
@@ -43,8 +44,8 @@ func (w *Watcher) lead(ctx context.Context) error {
 		defer cancel()
 	}
 	w.secretsOutdated.Store(w.secrets != nil && !w.secrets.AwaitWatch(limited))
-	if ctx.Err() != nil {
-		return nil //nolint:nilerr // A shutdown is no failure.
+	if goroutine.IsClosed(ctx.Done()) {
+		return nil
 	}
 	w.log.Load().Info("This replica leads")
 	w.fleet.Lead()

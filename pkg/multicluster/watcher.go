@@ -215,8 +215,8 @@ func (w *Watcher) run(runCtx context.Context) (err error) {
 			return fmt.Errorf("preparing to watch the KubernetesClusters: %w", err)
 		}
 	}
-	if runCtx.Err() != nil {
-		return nil //nolint:nilerr // A shutdown is no failure.
+	if goroutine.IsClosed(runCtx.Done()) {
+		return nil
 	}
 	return w.providers.Run(runCtx, registry)
 }

@@ -192,7 +192,7 @@ func TestShutdownRemovesNothingAndOutlastsNoProviderForLong(t *testing.T) {
 		defer close(release)
 		f.p[0].result <- func() error {
 			<-release
-			return nil
+			return context.Canceled
 		}
 		require.NoError(t, f.stop())
 		f.p[0].Remove("east")

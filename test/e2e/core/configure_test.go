@@ -34,17 +34,17 @@ func tunnelTo(t *testing.T, member *fleettest.Cluster) *url.URL {
 			w.WriteHeader(http.StatusBadGateway)
 			return
 		}
-		defer far.Close()
+		defer func() { _ = far.Close() }() // The other direction may have closed it.
 		near, _, err := http.NewResponseController(w).Hijack()
 		if !assert.NoError(t, err) {
 			return
 		}
-		defer near.Close()
+		defer func() { _ = near.Close() }()
 		// An error of either direction only ends the tunnel.
 		_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
 		go func() {
-			defer far.Close()
 			_, _ = io.Copy(far, near)
+			_ = far.Close()
 		}()
 		_, _ = io.Copy(near, far)
 	}))

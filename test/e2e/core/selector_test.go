@@ -17,11 +17,11 @@ import (
 
 func inProd() labels.Selector { return labels.SelectorFromSet(labels.Set{"env": "prod"}) }
 
-// setEnv returns once the watcher has the cluster's new label.
-func (r *rig) setEnv(cluster, env string) {
+// labelEast returns once the watcher has east's new label.
+func (r *rig) labelEast(env string) {
 	r.t.Helper()
-	r.patch(r.fleet.Hub, &corev1.Secret{ObjectMeta: r.meta(cluster)}, `{"metadata":{"labels":{"env":%q}}}`, env)
-	r.awaitStatus(cluster, func(c *assert.CollectT, status multicluster.ClusterStatus) {
+	r.patch(r.fleet.Hub, &corev1.Secret{ObjectMeta: r.meta("east")}, `{"metadata":{"labels":{"env":%q}}}`, env)
+	r.awaitStatus("east", func(c *assert.CollectT, status multicluster.ClusterStatus) {
 		assert.Equal(c, env, status.Labels["env"])
 	})
 }
@@ -52,12 +52,12 @@ func TestClusterSelectorFollowsLabelsAndRemovesNothing(t *testing.T) {
 		return ctx.Err()
 	}), reconcile.Options{ClusterSelector: inProd()})
 	r.awaitSynced("east")
-	r.setEnv("east", "prod")
+	r.labelEast("prod")
 	r.await("east reconcile kept=1", "east reconcile lost=1")
 
 	r.put(r.east, "kept", "block")
 	r.await("blocked")
-	r.setEnv("east", "prdo")
+	r.labelEast("prdo")
 	require.Equal(t, reconcile.ErrDeselected, await.Value(t, causes))
 	r.put(r.east, "kept", "2")
 	r.delete(r.east, "lost")
@@ -66,11 +66,11 @@ func TestClusterSelectorFollowsLabelsAndRemovesNothing(t *testing.T) {
 	r.awaitSynced("east")
 	require.Len(t, r.entries(), 3, "nothing is called while the label is mistyped")
 
-	r.setEnv("east", "prod")
+	r.labelEast("prod")
 	r.await("east reconcile kept=2", "east deleted lost")
 
 	// Only a cluster that the loop has worked on has anything to clean up, also if it no longer matches.
-	r.setEnv("east", "dev")
+	r.labelEast("dev")
 	r.must(r.west.Leave(r.ctx))
 	witness.await("west removed")
 	r.must(r.east.Leave(r.ctx))
@@ -81,14 +81,14 @@ func TestClusterSelectorFollowsLabelsAndRemovesNothing(t *testing.T) {
 func TestClusterSelectorStillFinalizes(t *testing.T) {
 	t.Parallel()
 	r := running(t)
-	r.setEnv("east", "prod")
+	r.labelEast("prod")
 	worked := r.put(r.east, "worked", "1")
 	// An earlier process has left this on a cluster that does not match now.
 	earlier := r.put(r.west, "earlier", "1", bearing(ours))
 	r.loop(r.finalizing(r.hooks(), nil), reconcile.Options{ClusterSelector: inProd()})
 	r.await("east reconcile worked=1")
 
-	r.setEnv("east", "dev")
+	r.labelEast("dev")
 	r.put(r.east, "later", "1")
 	r.delete(r.east, "worked")
 	r.delete(r.west, "earlier")
@@ -97,7 +97,7 @@ func TestClusterSelectorStillFinalizes(t *testing.T) {
 	require.ElementsMatch(t, []string{"east reconcile worked=1", "east finalize worked", "west finalize earlier"}, r.entries())
 	require.Empty(t, r.get(r.east, "later").Finalizers)
 
-	r.setEnv("east", "prod")
+	r.labelEast("prod")
 	r.await("east reconcile later=1", "east deleted worked")
 }
 
@@ -105,11 +105,11 @@ func TestClusterThatDoesNotMatchHasNoProblemOfTheLoop(t *testing.T) {
 	t.Parallel()
 	r := running(t)
 	r.must(r.east.Restrict(r.ctx))
-	r.setEnv("east", "prod")
+	r.labelEast("prod")
 	r.loop(r.finalizing(r.hooks(), nil), reconcile.Options{ClusterSelector: inProd(), Triggers: []reconcile.Trigger{reconcile.Owns(&corev1.Service{})}})
 	r.awaitState("east", multicluster.StateDegraded, multicluster.ReasonForbidden)
 	// The loop and its trigger are still waiting for their first lists.
-	r.setEnv("east", "dev")
+	r.labelEast("dev")
 	r.awaitSynced("east")
 }
 
@@ -129,12 +129,12 @@ func TestClusterSelectorOfEventHandlers(t *testing.T) {
 			return nil
 		},
 	}))
-	r.setEnv("east", "prod")
+	r.labelEast("prod")
 	r.await("east create x")
-	r.setEnv("east", "dev")
+	r.labelEast("dev")
 	r.put(r.east, "x", "2")
 	r.put(r.east, "x", "3")
 	witness.flush(r.east)
-	r.setEnv("east", "prod")
+	r.labelEast("prod")
 	r.awaitExactly("st ", "east create x", "east update 1 to 3")
 }
