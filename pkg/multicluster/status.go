@@ -48,8 +48,10 @@ const (
 	ReasonRemoved      = cluster.ReasonRemoved
 	// ReasonWaitingForPlugin means that a connecting cluster's login plugin has said something, which the message has, and is still running.
 	ReasonWaitingForPlugin = cluster.ReasonWaitingForPlugin
-	// ReasonLeaveFailed means that a ClusterLeaving hook has not succeeded in time, or that its finalizer cannot be written.
+	// ReasonLeaveFailed means that a ClusterLeaving hook has not succeeded in time.
 	ReasonLeaveFailed = cluster.ReasonLeaveFailed
+	// ReasonFinalizerFailed means that the finalizer of such a hook cannot be put on a Secret, or taken off it.
+	ReasonFinalizerFailed = cluster.ReasonFinalizerFailed
 	// ReasonNameConflict means that an older Secret has the cluster's name, or a provider that comes first.
 	ReasonNameConflict = secrets.ReasonNameConflict
 	// ReasonInvalidRegistration means that a provider's [Registration] has an error, no Config, or a label or a namespace that is not valid.

@@ -1,15 +1,16 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/skein/skein/internal/util/goroutine"
 )
@@ -27,6 +28,8 @@ type leaving struct {
 	ctx context.Context
 	// finished are the subscriptions whose hook has nothing more to do.
 	finished sets.Set[subscription]
+	// failures are the last errors of the others, by name.
+	failures map[string]error
 	changed  goroutine.Signal
 	removed  bool
 	// next is the cluster that has taken the name meanwhile. It becomes a member when this one is gone.
@@ -119,7 +122,7 @@ func (m *Member) beginLeavingLocked() {
 	if m.leaving != nil {
 		return
 	}
-	m.leaving = &leaving{finished: sets.New[subscription](), changed: goroutine.NewSignal()}
+	m.leaving = &leaving{finished: sets.New[subscription](), failures: map[string]error{}, changed: goroutine.NewSignal()}
 	if c := m.connection.Load(); c != nil {
 		c.stopWork(m.fleet.removalCause())
 	}
@@ -190,11 +193,16 @@ func (m *Member) mayGo(timeIsUp bool) bool {
 func (m *Member) reportUnfinished(cause error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if awaited := m.awaitedLocked(); len(awaited) > 0 && m.ctx.Err() == nil {
-		m.eventLocked(corev1.EventTypeWarning, ReasonLeaveFailed,
-			fmt.Sprintf("ClusterLeaving of %s has not succeeded, and what it would clean up stays on the cluster: %v", strings.Join(awaited, ", "), cause))
+	for _, hook := range m.awaitedLocked() {
+		m.reportFailureLocked(hook, cmp.Or(m.leaving.failures[hook], cause))
 	}
 	m.fleet.StatusChanged(m.name)
+}
+
+func (m *Member) reportFailureLocked(hook string, cause error) {
+	if m.ctx.Err() == nil {
+		m.eventLocked(corev1.EventTypeWarning, ReasonLeaveFailed, fmt.Sprintf("ClusterLeaving of %s has not succeeded, and what it would clean up stays on the cluster: %.500v", hook, cause))
+	}
 }
 
 func (m *Member) finishRemoval() {
@@ -219,10 +227,22 @@ func (m *Member) hookContext(s subscription) context.Context {
 	return nil
 }
 
-func (m *Member) hookFinished(s subscription) {
+// hookReturned reports whether the hook has finished, which it has unless err is to be retried.
+func (m *Member) hookReturned(s subscription, err error) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.leaving.finished.Insert(s)
-	m.leaving.changed.Raise()
+	l := m.leaving
+	switch {
+	case l.ctx.Err() != nil:
+		return true // It is reported as unfinished, with its last error from before the time was up.
+	case errors.Is(err, reconcile.TerminalError(nil)):
+		m.reportFailureLocked(s.leavingHook(), err)
+	case err != nil:
+		l.failures[s.leavingHook()] = err
+		return false
+	}
+	l.finished.Insert(s)
+	l.changed.Raise()
 	m.fleet.StatusChanged(m.name)
+	return true
 }

@@ -2,11 +2,13 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
@@ -59,3 +61,25 @@ func TestEndedHookIsAwaitedOnlyUntilTheTimeout(t *testing.T) {
 type unelected struct{ manager.Manager }
 
 func (unelected) Elected() <-chan struct{} { return nil }
+
+func TestHookThatKeepsFailingIsReportedWithItsLastError(t *testing.T) {
+	withFleet(t, func(t *testing.T, f *fixture) {
+		events := record.NewFakeRecorder(10)
+		f.LeaveTimeout, f.Recorder = 30*time.Second, events
+		_, err := Subscribe(f.ctx, f.Fleet, SubscribeOptions[*subscriber]{
+			Name:          "loop",
+			NewSubscriber: func(cluster string) *subscriber { return &subscriber{calls: &calls{}, cluster: cluster} },
+			Leaving:       func(context.Context, string) error { return errors.New("it is forbidden") },
+		})
+		require.NoError(t, err)
+		f.register("east")
+		f.Remove("east", ErrRemoved)
+		after(31 * time.Second)
+		require.Nil(t, f.Member("east"))
+		var recorded []string
+		for len(events.Events) > 0 {
+			recorded = append(recorded, <-events.Events)
+		}
+		require.Contains(t, recorded, `Warning LeaveFailed cluster "east": ClusterLeaving of loop has not succeeded, and what it would clean up stays on the cluster: it is forbidden`)
+	})
+}

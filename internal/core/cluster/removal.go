@@ -46,13 +46,14 @@ func (s *Subscription[T]) leave(st *clusterState[T], member *Member) bool {
 		defer unbind()
 		if err := goroutine.Recover(func() error { return s.Leaving(ctx, member.name) }); err != nil {
 			log.Error("ClusterLeaving failed", goroutine.LogFields(err)...)
-			return false
+			return member.hookReturned(s, err)
 		}
+		// A hook that was cancelled may return nil. The next process calls it again.
+		return member.hookReturned(s, context.Cause(ctx))
 	case asking:
 		return true // The answer enqueues the cluster.
 	}
-	member.hookFinished(s)
-	return true
+	return member.hookReturned(s, nil)
 }
 
 // hasWorkedOn reports whether the selector has matched the cluster, in this process or an earlier one.
@@ -136,6 +137,9 @@ func (s *Subscription[T]) removeIfKnown(cluster string) workqueue.Outcome {
 		return workqueue.Outcome{}
 	}
 	// A Lease may be that of a replica which has heard of a new cluster before this one.
+	if incomplete && !s.loggedHold.Swap(true) {
+		s.log(cluster).Warn("A cluster from KnownClusters is not registered, but is not taken for removed while no cluster has been seen, or a provider or source is failing")
+	}
 	if incomplete || f.Sharding != nil && f.Sharding.MayBeLeased(cluster) {
 		return workqueue.Outcome{After: unsureInterval}
 	}

@@ -31,6 +31,7 @@ const (
 	ReasonUnreachable         = "Unreachable"
 	ReasonUnauthorized        = "Unauthorized"
 	ReasonLeaving             = "Leaving"
+	ReasonFinalizerFailed     = "FinalizerFailed"
 	ReasonLeaveFailed         = "LeaveFailed"
 	ReasonRemoved             = "Removed"
 	ReasonRotated             = "CredentialsRotated"

@@ -43,7 +43,7 @@ type SubscribeOptions[T Subscriber] struct {
 	Selector          labels.Selector
 	WatchesDeselected bool
 
-	// Leaving, if set, is called after the subscriber on a leaving cluster has stopped. An error is retried until the time is up.
+	// Leaving, if set, is called after the subscriber on a leaving cluster has stopped. An error is retried until the time is up, unless it is terminal.
 	Leaving func(ctx context.Context, cluster string) error
 	// Known, if set, returns the clusters of earlier processes. Those that are gone get Remove. An error is retried.
 	Known func(ctx context.Context) ([]string, error)
@@ -71,6 +71,7 @@ type Subscription[T Subscriber] struct {
 	active         sync.WaitGroup // counts the states
 	known          sync.Map       // the names from Known that have not had Remove
 	askingForKnown atomic.Bool
+	loggedHold     atomic.Bool
 }
 
 // clusterState is what one cluster's subscriber has been told so far.
@@ -250,6 +251,9 @@ func (s *Subscription[T]) start(st *clusterState[T], connection *Connection, log
 		run.Deselected = !s.matches(st.member)
 		st.matched = st.matched || !run.Deselected
 		st.run.Store(run)
+		if s.Selector != nil && st.selected {
+			log.Info("Checked the cluster's labels", zap.Stringer("selector", s.Selector), zap.Bool("selected", !run.Deselected))
+		}
 		s.followLabels(st.member) // They may have changed before the run could be found.
 	}
 	if !st.selected || run.Deselected {

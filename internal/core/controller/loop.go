@@ -39,15 +39,10 @@ func start[R Reconciler](ctx context.Context, f *cluster.Fleet, config Config, n
 		return nil, err
 	}
 	opts := cluster.SubscribeOptions[*runner[R]]{
-		Name: config.Name, Clusters: config.Clusters, Selector: config.Selector, WatchesDeselected: config.Finalizes,
+		Name: config.Name, Clusters: config.Clusters, Selector: config.Selector, WatchesDeselected: config.Finalizes, Leaving: config.Leaving,
 		NewSubscriber: func(name string) *runner[R] {
 			return newRunner(newSource(&config, f, name), newReconciler, backlogBytes)
 		},
-	}
-	if config.Leaving != nil {
-		opts.Leaving = func(ctx context.Context, cluster string) error {
-			return unlessTerminal(ctx, "ClusterLeaving", config.Leaving(ctx, cluster))
-		}
 	}
 	if config.KnownClusters != nil {
 		opts.Known = func(ctx context.Context) ([]string, error) {

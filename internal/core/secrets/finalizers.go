@@ -47,7 +47,7 @@ func (p *Provider) runFinalizers(ctx context.Context, hub *cluster.HubClient) er
 		}
 		err := p.syncFinalizers(ctx, editor, ref)
 		if err != nil && ctx.Err() == nil {
-			p.fleet.Event(p.fleet.Log(), ref.metadata(), corev1.EventTypeWarning, cluster.ReasonLeaveFailed, fmt.Sprintf("%v; ClusterLeaving needs get and patch on the Secret", err))
+			p.fleet.Event(p.fleet.Log(), ref.metadata(), corev1.EventTypeWarning, cluster.ReasonFinalizerFailed, fmt.Sprintf("%v; ClusterLeaving needs get and patch on the Secret", err))
 		}
 		return workqueue.Outcome{Retry: err != nil}
 	})

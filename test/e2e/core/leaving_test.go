@@ -161,6 +161,16 @@ func TestClusterLeavingIsBounded(t *testing.T) {
 	r.awaitExactly("east", "east removed")
 }
 
+func TestClusterLeavingThatFailsIsReportedWithItsError(t *testing.T) {
+	t.Parallel()
+	r := running(t, patient)
+	r.loop(r.releasing(func(context.Context) error { return reconcile.TerminalError(errors.New("it is forbidden")) }), reconcile.Options{})
+	r.awaitSecretFinalizers("east", leavingFinalizer)
+	r.must(r.east.Leave(r.ctx))
+	r.awaitGone(r.fleet.Hub, r.secret("east"))
+	require.Contains(t, r.awaitEvent(r.key("east"), multicluster.ReasonLeaveFailed).Message, "it is forbidden")
+}
+
 func TestClusterLeavingDoesNotWaitForAnInvalidCluster(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, patient)
