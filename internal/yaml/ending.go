@@ -1,6 +1,7 @@
 package yaml
 
 import (
+	"bytes"
 	"io"
 	"slices"
 
@@ -22,7 +23,7 @@ func KubeconfigEnding(stream io.Reader) (Ending, error) {
 		return Ending{}, err
 	}
 	for p := range split(text) {
-		if p.text[0] == '{' {
+		if bytes.HasPrefix(bytes.TrimLeft(p.text, whitespace), []byte("{")) {
 			break
 		}
 		root, err := newNodeDecoder(p).next()

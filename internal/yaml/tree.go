@@ -1,12 +1,21 @@
 package yaml
 
-import "go.yaml.in/yaml/v3"
+import (
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+)
 
 // parseTree returns the root of the one document that is not empty, or nil. It is for readers that need each scalar as it is spelt.
-// JSON is read as the YAML that it is.
 func parseTree(text string) (root *yaml.Node, err error) {
 	if len(text) > maxObjectBytes {
 		return nil, errTooLarge(maxObjectBytes)
+	}
+	if utf8.ValidString(text) && json.Valid([]byte(text)) {
+		text = jsonAsYAML(text)
 	}
 	for decoder := newNodeDecoder(part{text: []byte(text), line: 1}); ; {
 		switch next, err := decoder.next(); {
@@ -24,6 +33,20 @@ func parseTree(text string) (root *yaml.Node, err error) {
 			}
 		}
 	}
+}
+
+var jsonStringOrTab = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\t`)
+
+// jsonAsYAML rewrites what the YAML library refuses in valid JSON: a surrogate pair, some other characters of a string,
+// and a tab at the start. Each line keeps its number.
+func jsonAsYAML(text string) string {
+	return jsonStringOrTab.ReplaceAllStringFunc(text, func(match string) string {
+		var value string
+		if json.Unmarshal([]byte(match), &value) != nil {
+			return " " // It is the tab.
+		}
+		return strconv.Quote(value)
+	})
 }
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
