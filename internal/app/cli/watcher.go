@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/skein/skein/internal/core/provider"
 	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/providers"
@@ -89,18 +90,33 @@ func awaitListing(ctx context.Context, watcher *multicluster.Watcher) error {
 		case <-watcher.Listed():
 			return nil
 		case <-time.After(hubCheckInterval):
-			if status := watcher.Status(); len(status.Errors) > 0 {
-				for _, rejection := range status.Rejected { // One of these may be why a provider has not synced.
-					status.Errors = append(status.Errors, errors.New(rejection.Message))
-				}
-				return errors.Join(status.Errors...)
+			if err := listingFailure(watcher.Status()); err != nil {
+				return err
 			}
 		case <-giveUp:
-			return fmt.Errorf("no answer within %v", hubTimeout)
+			return errors.Join(append(watcher.Status().Errors, fmt.Errorf("no answer within %v", hubTimeout))...)
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
+}
+
+// listingFailure passes over a provider that is only slow. One that has reported why it cannot sync has failed.
+func listingFailure(status multicluster.Status) error {
+	var failures []error
+	for _, err := range status.Errors {
+		late, ok := errors.AsType[*provider.LateError](err)
+		if !ok {
+			failures = append(failures, err)
+			continue
+		}
+		for _, rejection := range status.Rejected {
+			if rejection.Source == late.Provider {
+				failures = append(failures, fmt.Errorf("%w: %s", err, rejection.Message))
+			}
+		}
+	}
+	return errors.Join(failures...)
 }
 
 // awaitProbes returns the fleet's status once every cluster has had its first probe.

@@ -199,6 +199,13 @@ func (r *Registry) Awaited() (names []string) {
 	return names
 }
 
+// LateError is for a provider that has not failed, and has not synced within Grace.
+type LateError struct{ Provider string }
+
+func (e *LateError) Error() string {
+	return e.Provider + ": it has not synced, so some of its clusters may be missing"
+}
+
 // Errors says which providers are failing, or are late to sync, and why the labels cannot be followed.
 func (r *Registry) Errors() (errs []error) {
 	r.mu.Lock()
@@ -211,7 +218,7 @@ func (r *Registry) Errors() (errs []error) {
 		case p.err != nil:
 			errs = append(errs, fmt.Errorf("%s: %w", p.Name, p.err))
 		case !p.listed && goroutine.IsClosed(r.begun):
-			errs = append(errs, fmt.Errorf("%s: it has not synced, so some of its clusters may be missing", p.Name))
+			errs = append(errs, &LateError{Provider: p.Name})
 		}
 	}
 	return errs
