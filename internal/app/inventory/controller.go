@@ -146,7 +146,7 @@ func (c *controller) update(ctx context.Context, record *v1alpha1.KubernetesClus
 	key, value := c.annotationFor(status)
 	switch absent := errors.Is(err, multicluster.ErrClusterNotFound); {
 	case cluster.Of(c.watcher).Err() != nil:
-		return nil // A watcher that is stopping drops its clusters without their having been removed.
+		return nil //nolint:nilerr // A watcher that is stopping drops its clusters without their having been removed.
 	case absent && record.Status.FromProvider() && !seen:
 		// Unlike a Secret's absence, this cannot be checked: a removal looks just like a broken file or a forgotten flag.
 		setMissing(record)
