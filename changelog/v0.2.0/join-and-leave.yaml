@@ -8,7 +8,6 @@ changelog:
   - type: NEW_FEATURE
     description: >-
       skein cluster join -f gives the account the rules of the ClusterRoles and Roles in a file, such as kubebuilder's config/rbac/role.yaml.
-      Join and leave now list the member's Roles, so the administrator's kubeconfig must allow that.
     issueLink: https://github.com/skein/skein/issues/18
   - type: NEW_FEATURE
     description: >-

@@ -107,7 +107,12 @@ func TestLeaveLetsAProgramsHookUseTheAccount(t *testing.T) {
 	stopped := make(chan error, 1)
 	go func() { stopped <- mgr.Start(d.ctx) }()
 	t.Cleanup(func() { require.NoError(t, await.Value(t, stopped)) })
-	await.That(t, func(c *assert.CollectT) { assert.Equal(c, []string{shopHook}, d.secret().Finalizers) })
+	await.That(t, func(c *assert.CollectT) {
+		status, err := watcher.ClusterStatus(d.name)
+		require.NoError(c, err)
+		assert.Equal(c, multicluster.StateReady, status.State)
+		assert.Equal(c, []string{shopHook}, d.secret().Finalizers)
+	})
 
 	d.ok("cluster", "leave", d.name)
 	d.must(d.east.Client().Get(d.ctx, client.ObjectKey{Namespace: d.fleet.Namespace, Name: "left"}, &corev1.ConfigMap{}))

@@ -22,7 +22,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/keyutil"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -41,11 +40,13 @@ func (d *desk) account(name string) *corev1.ServiceAccount {
 
 func TestJoinWithALifetimeRevokesLongerTokens(t *testing.T) {
 	d := newDesk(t)
-	// The server remembers for 10 s a token that it has accepted, so this must be a token's first use.
+	// The server's cache of accounts lags, and it remembers for 10 s a token that it has accepted.
 	requireRevoked := func(c kubeconfig.Cluster) {
-		review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: c.Config.BearerToken}}
-		d.must(d.east.Client().Create(d.ctx, review))
-		require.Contains(t, review.Status.Error, "UID")
+		await.That(t, func(check *assert.CollectT) {
+			review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: c.Config.BearerToken}}
+			require.NoError(check, d.east.Client().Create(d.ctx, review))
+			assert.Contains(check, review.Status.Error, "UID")
+		})
 	}
 	requireLifetime := func(want time.Duration) kubeconfig.Cluster {
 		stored := d.stored()
@@ -236,12 +237,7 @@ func showsAFailedRenewal(d tokenDesk) {
 		{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get", "list", "watch"}},
 		{APIGroups: []string{"*"}, Resources: []string{"events", "kubernetesclusters", "kubernetesclusters/status"}, Verbs: []string{"*"}},
 	}
-	d.must(d.fleet.Hub.Restrict(d.ctx, rules...))
-	restricted, err := d.fleet.Hub.Kubeconfig(d.ctx)
-	d.must(err)
-	file := filepath.Join(d.dir, "restricted")
-	d.must(clientcmd.WriteToFile(*restricted, file))
-	running := d.start("hub", "--kubeconfig", file)
+	running := d.start("hub", "--kubeconfig", d.restricted(d.fleet.Hub, rules...))
 	d.awaitMessage("True Connected")
 
 	old := d.age(30 * time.Minute)

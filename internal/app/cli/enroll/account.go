@@ -282,7 +282,9 @@ func (a account) remove(ctx context.Context) error {
 // prune deletes the account's objects of these kinds. keep may be nil.
 func (a account) prune(ctx context.Context, kinds []schema.GroupVersionKind, keep func(client.Object) bool) error {
 	for _, gvk := range kinds {
+		listed := false
 		err := content.EachListed(ctx, a, metadataList(gvk), func(obj *metav1.PartialObjectMetadata) error {
+			listed = true
 			if keep != nil && keep(obj) {
 				return nil
 			}
@@ -293,7 +295,10 @@ func (a account) prune(ctx context.Context, kinds []schema.GroupVersionKind, kee
 			a.say("Deleted %s %s on the member.", gvk.Kind, strings.TrimPrefix(obj.Namespace+"/"+obj.Name, "/"))
 			return nil
 		}, client.MatchingLabels(a.labels()))
-		if err != nil {
+		// An administrator needs no right to Roles unless join is to make one.
+		if gvk.Kind == "Role" && !listed && apierrors.IsForbidden(err) {
+			a.say("The member's kubeconfig may not list Roles, so any that join has made stay. One that is no longer bound grants nothing.")
+		} else if err != nil {
 			return fmt.Errorf("deleting the account's %ss: %w", gvk.Kind, err)
 		}
 	}

@@ -70,6 +70,18 @@ func (h Hub) findSecret(ctx context.Context, name string, opts kubeconfig.Option
 	return found, config, err
 }
 
+// secretNamed returns an empty Secret if there is none. It lists, so that leave needs no right to get Secrets.
+func (h Hub) secretNamed(ctx context.Context, name string) (*corev1.Secret, error) {
+	var secrets corev1.SecretList
+	if err := h.Client.List(ctx, &secrets, client.InNamespace(h.Namespace), client.MatchingFields{"metadata.name": name}); err != nil {
+		return nil, fmt.Errorf("reading Secret %s/%s on the hub: %w", h.Namespace, name, err)
+	}
+	if len(secrets.Items) == 0 {
+		return &corev1.Secret{}, nil
+	}
+	return &secrets.Items[0], nil
+}
+
 // otherOwner returns the tool that keeps its own record of a cluster in secret, if any does.
 func otherOwner(secret *corev1.Secret) (string, error) {
 	if madeByJoin(secret) {

@@ -59,11 +59,11 @@ func (h Hub) awaitHooks(ctx context.Context, l LeaveOptions, deleted *corev1.Sec
 
 // readAgain returns an empty Secret if deleted is gone.
 func (h Hub) readAgain(ctx context.Context, deleted *corev1.Secret) (*corev1.Secret, error) {
-	key, secret := client.ObjectKeyFromObject(deleted), &corev1.Secret{}
-	switch err := h.Client.Get(ctx, key, secret); {
-	case client.IgnoreNotFound(err) != nil:
-		return nil, fmt.Errorf("reading Secret %s on the hub: %w; nothing was deleted on the member, so run leave again", key, err)
-	case err == nil && secret.UID != deleted.UID:
+	secret, err := h.secretNamed(ctx, deleted.Name)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w; nothing was deleted on the member, so run leave again", err)
+	case secret.Name != "" && secret.UID != deleted.UID:
 		return nil, errors.New("it has joined again meanwhile, so its account stays")
 	}
 	return secret, nil

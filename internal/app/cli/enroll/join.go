@@ -186,8 +186,14 @@ func (r *joinRun) planShortToken(ctx context.Context) error {
 	if r.lifetime == 0 {
 		return nil
 	}
-	if a.hasLongerTokens(r.lifetime) && len(a.existing.Finalizers) > 0 {
-		return fmt.Errorf("ServiceAccount %s must be made again to revoke its tokens; remove its finalizers first: %s", a.key(), strings.Join(a.existing.Finalizers, ", "))
+	if a.hasLongerTokens(r.lifetime) {
+		// An annotation on the Secret is no request to revoke anything.
+		if r.TokenLifetime == nil {
+			return fmt.Errorf("ServiceAccount %s may have tokens that outlast the lifetime on its Secret; pass --token-lifetime %v to revoke them, or 0 for a long token", a.key(), r.lifetime)
+		}
+		if err := a.tryRecreate(ctx, r.lifetime); err != nil {
+			return fmt.Errorf("ServiceAccount %s must be made again to revoke its tokens: %w", a.key(), err)
+		}
 	}
 	r.annotations[proofAnnotation] = cmp.Or(r.earlier.secret.Annotations[proofAnnotation], rand.Text())
 	return a.checkOwned(ctx, r.who, r.earlier, r.router.admin)
@@ -238,30 +244,50 @@ func (r *joinRun) complete(ctx context.Context, chosen route) error {
 	if err != nil {
 		return err
 	}
-	current, err := r.issueToken(ctx, chosen)
-	if err != nil {
-		return err
+	if r.lifetime != 0 {
+		if err := a.annotate(ctx, proofAnnotation, digestOf(r.annotations[proofAnnotation])); err != nil {
+			return err
+		}
+		if err := a.allowRenewal(ctx); err != nil {
+			return err
+		}
+		// An interrupt must not come between revoking the hub's token and storing the next.
+		ctx = context.WithoutCancel(ctx)
 	}
-	secret, err := r.hub.draftSecret(r.Name, chosen.Config, current.value)
-	if err != nil {
-		return err
+	uid := a.existing.UID
+	current, err := r.storeToken(ctx, chosen)
+	if err != nil && a.existing.UID != uid {
+		return fmt.Errorf("%w\nThe earlier tokens are revoked, so the hub cannot reach the cluster until you join again, with --server %s and the same lifetime", err, chosen.Host)
 	}
-	r.annotations[joinedByAnnotation] = a.existing.Annotations[joinedByAnnotation]
-	if err := r.hub.register(ctx, r.JoinOptions, secret, r.annotations); err != nil {
+	if err != nil {
 		return err
 	}
 	r.report(chosen, current, sets.List(duplicates.Delete(r.Name)))
-	return nil
+	if a.existing.Annotations[proofAnnotation]+r.earlier.secret.Annotations[proofAnnotation] == "" {
+		return nil // No join has had a lifetime.
+	}
+	return a.pruneUnused(ctx, r.lifetime)
+}
+
+// storeToken registers the cluster with a token of its account.
+func (r *joinRun) storeToken(ctx context.Context, chosen route) (token, error) {
+	current, err := r.issueToken(ctx, chosen)
+	if err != nil {
+		return token{}, err
+	}
+	secret, err := r.hub.draftSecret(r.Name, chosen.Config, current.value)
+	if err != nil {
+		return token{}, err
+	}
+	r.annotations[joinedByAnnotation] = r.account.existing.Annotations[joinedByAnnotation]
+	return current, r.hub.register(ctx, r.JoinOptions, secret, r.annotations)
 }
 
 func (r *joinRun) issueToken(ctx context.Context, chosen route) (token, error) {
 	if r.lifetime != 0 {
-		if err := r.account.annotate(ctx, proofAnnotation, digestOf(r.annotations[proofAnnotation])); err != nil {
-			return token{}, err
-		}
 		return r.account.shortToken(ctx, r.lifetime)
 	}
-	if err := r.account.endRenewal(ctx); err != nil {
+	if err := r.account.recordLifetime(ctx, 0); err != nil {
 		return token{}, err
 	}
 	var stored token

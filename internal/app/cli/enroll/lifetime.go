@@ -2,7 +2,9 @@ package enroll
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,15 +16,15 @@ import (
 	"github.com/skein/skein/internal/core/joined"
 )
 
-// shortToken lets the account renew its own token, revokes the tokens that may outlast lifetime, and returns a new one.
-func (a *account) shortToken(ctx context.Context, lifetime time.Duration) (token, error) {
+// allowRenewal lets the account request its own tokens.
+func (a account) allowRenewal(ctx context.Context) error {
 	rule := rbacv1.PolicyRule{Verbs: []string{"create"}, APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, ResourceNames: []string{a.key().Name}}
-	if _, err := a.grantRules(ctx, renewalRole, a.namespace, []rbacv1.PolicyRule{rule}); err != nil {
-		return token{}, err
-	}
-	if err := a.prune(ctx, []schema.GroupVersionKind{corev1.SchemeGroupVersion.WithKind("Secret")}, nil); err != nil {
-		return token{}, err
-	}
+	_, err := a.grantRules(ctx, renewalRole, a.namespace, []rbacv1.PolicyRule{rule})
+	return err
+}
+
+// shortToken revokes the tokens that may outlast lifetime, and returns a new one.
+func (a *account) shortToken(ctx context.Context, lifetime time.Duration) (token, error) {
 	change := a.recordLifetime
 	if a.hasLongerTokens(lifetime) {
 		change = a.recreate
@@ -33,10 +35,10 @@ func (a *account) shortToken(ctx context.Context, lifetime time.Duration) (token
 	return a.requestToken(ctx, lifetime)
 }
 
-// endRenewal prepares the account for a long token.
-func (a *account) endRenewal(ctx context.Context) error {
-	if err := a.recordLifetime(ctx, 0); err != nil {
-		return err
+// pruneUnused deletes what only the other kind of token needs. The hub must have the new token first.
+func (a account) pruneUnused(ctx context.Context, lifetime time.Duration) error {
+	if lifetime != 0 {
+		return a.prune(ctx, []schema.GroupVersionKind{corev1.SchemeGroupVersion.WithKind("Secret")}, nil)
 	}
 	return a.prune(ctx, namespacedRBACKinds(), func(obj client.Object) bool { return obj.GetName() != a.rbacName(renewalRole) })
 }
@@ -68,15 +70,28 @@ func (a *account) annotate(ctx context.Context, key, value string) error {
 	return nil
 }
 
+// successor returns the ServiceAccount that recreate makes.
+func (a account) successor(lifetime time.Duration) *corev1.ServiceAccount {
+	next := a.existing.DeepCopy()
+	next.ObjectMeta = metav1.ObjectMeta{Namespace: next.Namespace, Name: next.Name, Labels: next.Labels, Annotations: next.Annotations, OwnerReferences: next.OwnerReferences}
+	setAnnotation(&next.ObjectMeta, joined.LifetimeAnnotation, formatLifetime(lifetime))
+	return next
+}
+
+// tryRecreate has the member check both requests in a dry run, so that no account is deleted that cannot be made again.
+func (a account) tryRecreate(ctx context.Context, lifetime time.Duration) error {
+	if len(a.existing.Finalizers) > 0 {
+		return fmt.Errorf("remove its finalizers first: %s", strings.Join(a.existing.Finalizers, ", "))
+	}
+	return errors.Join(a.Delete(ctx, a.existing.DeepCopy(), client.DryRunAll), client.IgnoreAlreadyExists(a.Create(ctx, a.successor(lifetime), client.DryRunAll)))
+}
+
 // recreate gives the ServiceAccount a new UID, which is the only way to revoke a requested token. Bindings go by its name, and stay.
 func (a *account) recreate(ctx context.Context, lifetime time.Duration) error {
-	ctx = context.WithoutCancel(ctx) // An interrupt must not come between the two requests.
-	old, next := a.existing, a.existing.DeepCopy()
+	old, next := a.existing, a.successor(lifetime)
 	if err := a.Delete(ctx, old, client.Preconditions{UID: &old.UID}); err != nil {
 		return fmt.Errorf("deleting ServiceAccount %s to revoke its tokens: %w", a.key(), err)
 	}
-	next.ObjectMeta = metav1.ObjectMeta{Namespace: old.Namespace, Name: old.Name, Labels: old.Labels, Annotations: old.Annotations, OwnerReferences: old.OwnerReferences}
-	setAnnotation(&next.ObjectMeta, joined.LifetimeAnnotation, formatLifetime(lifetime))
 	if err := a.Create(ctx, next); err != nil {
 		return fmt.Errorf("making ServiceAccount %s again, so the next join must be given its roles: %w", a.key(), err)
 	}

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/skein/skein/internal/core/joined"
@@ -42,9 +41,9 @@ func (h Hub) saveNote(ctx context.Context, cluster string, secret *corev1.Secret
 
 // findNote returns an empty Secret if there is no note.
 func (h Hub) findNote(ctx context.Context, cluster string) (*corev1.Secret, error) {
-	key, note := client.ObjectKeyFromObject(h.emptyNote(cluster)), &corev1.Secret{}
-	if err := h.Client.Get(ctx, key, note); client.IgnoreNotFound(err) != nil {
-		return nil, fmt.Errorf("reading Secret %s on the hub: %w", key, err)
+	note, err := h.secretNamed(ctx, h.emptyNote(cluster).Name)
+	if err != nil {
+		return nil, err
 	}
 	if note.Type != noteType {
 		return &corev1.Secret{}, nil
