@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"sync"
 	"time"
 
@@ -27,7 +26,8 @@ const (
 	// minInterval holds whatever lifetime a member grants.
 	minInterval = time.Minute
 	minRetry    = time.Second
-	never       = time.Duration(math.MaxInt64)
+	// recheck is the wait when there is nothing to renew. A Secret can gain a lifetime, or be made again, with no rotation to wake the renewer.
+	recheck = time.Minute
 )
 
 // Add renews tokens on the watcher's connections until ctx ends. A failure makes its cluster Degraded, and is retried.
@@ -81,19 +81,19 @@ func (r *renewer) Stop()                      { r.running.Wait() }
 func (*renewer) Remove(context.Context) error { return nil }
 func (*renewer) Busy() bool                   { return false }
 
-// renewIfDue returns how long it is until the next renewal.
+// renewIfDue returns how long it is until it is to be called again.
 func (r *renewer) renewIfDue(ctx context.Context, known cluster.Registration) (time.Duration, error) {
 	if known.Secret().Name == "" {
-		return never, nil
+		return recheck, nil
 	}
 	lifetime, err := joined.Lifetime(known.Source)
 	switch {
 	case lifetime == 0:
-		return never, err
+		return recheck, err
 	case known.Err != nil:
 		return 0, errors.New("the Secret must be corrected first")
 	case known.Expires.IsZero():
-		return never, nil
+		return recheck, nil
 	}
 	due := known.Issued.Add(known.Expires.Sub(known.Issued) / renewalsPerLifetime)
 	if known.Config.BearerToken == r.lastToken {
@@ -106,7 +106,7 @@ func (r *renewer) renewIfDue(ctx context.Context, known cluster.Registration) (t
 	renewed, err := r.store.renew(ctx, known.Secret(), known.Config.BearerToken, lifetime)
 	switch {
 	case errors.Is(err, errDeleted):
-		return never, nil
+		return recheck, nil
 	case err != nil:
 		return 0, fmt.Errorf("the token is valid until %s, and was not renewed: %w", known.Expires.UTC().Format(time.RFC3339), err)
 	}

@@ -127,7 +127,7 @@ func TestALongTokenNeedsNoRequest(t *testing.T) {
 	r := newRig(t, tokenOf("east", 50*time.Minute, time.Hour))
 	r.edit(func(s *corev1.Secret) { s.Annotations = nil })
 	r.store.reader, r.store.writer = nil, nil
-	r.requireWait(never)
+	r.requireWait(recheck)
 }
 
 func TestAMembersSlowClockCausesNoStreamOfRenewals(t *testing.T) {
@@ -180,10 +180,29 @@ func TestAnUnusableAnswerIsNotStored(t *testing.T) {
 }
 
 func TestADeletedSecretIsRenewedOnlyForAHook(t *testing.T) {
-	for name, want := range map[string]time.Duration{finalizer.LeavingPrefix + "a.b": 20 * time.Minute, "example.com/backup": never} {
+	for name, want := range map[string]time.Duration{finalizer.LeavingPrefix + "a.b": 20 * time.Minute, "example.com/backup": recheck} {
 		r := newRig(t, tokenOf("east", 30*time.Minute, time.Hour))
 		r.edit(func(s *corev1.Secret) { s.Finalizers = []string{name} })
 		require.NoError(t, r.hub.Delete(t.Context(), r.stored()))
 		r.requireWait(want)
 	}
+}
+
+// Neither change is a rotation, so nothing wakes the renewer.
+func TestASecretThatComesBackOrGainsALifetimeIsRenewedInTime(t *testing.T) {
+	r := newRig(t, tokenOf("east", 30*time.Minute, time.Hour))
+	known := r.registration()
+	require.NoError(t, r.hub.Delete(t.Context(), r.stored()))
+	wait, err := r.renewIfDue(t.Context(), known)
+	require.NoError(t, err)
+	require.Less(t, wait, joined.MinLifetime/renewalsPerLifetime)
+
+	r.secret.ResourceVersion, r.secret.Annotations = "", nil
+	require.NoError(t, r.hub.Create(t.Context(), r.secret))
+	wait, err = r.step()
+	require.NoError(t, err)
+	require.Less(t, wait, joined.MinLifetime/renewalsPerLifetime)
+
+	r.edit(func(s *corev1.Secret) { s.Annotations = map[string]string{joined.LifetimeAnnotation: "1h"} })
+	r.requireWait(20 * time.Minute)
 }
