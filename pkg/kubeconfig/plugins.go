@@ -104,8 +104,13 @@ func isIdentityVariable(name string) bool {
 }
 
 // isPlainValue refuses a URL, since aws reads a value from one, and a region that would change the host name which it becomes part of.
+// It refuses a flag too, since a plugin may pass the value on to gcloud or az. Only a secret may start with a dash.
 func isPlainValue(name, value string) bool {
-	if value != "" && strings.HasSuffix(strings.ToLower(name), "region") {
+	name = strings.ToLower(name)
+	if isFlag(value) && !strings.HasSuffix(name, "secret") && name != "--password" {
+		return false
+	}
+	if value != "" && strings.HasSuffix(name, "region") {
 		return len(validation.IsDNS1123Label(value)) == 0
 	}
 	return !strings.Contains(value, "://")

@@ -80,6 +80,8 @@ func TestAllowedPrograms(t *testing.T) {
 		{"kubelogin", "kubelogin get-token --federated-token-file /f", `"--federated-token-file"`},
 		{"kubelogin get-token --federated-token-file /f", "kubelogin get-token --federated-token-file /f --server-id s", ""},
 		{"gke-gcloud-auth-plugin", "gke-gcloud-auth-plugin --log_file /f", `"--log_file"`},
+		{"gke-gcloud-auth-plugin", "gke-gcloud-auth-plugin --use_edge_cloud --cluster=--log-http", "not a plain name"},
+		{"kubelogin", "AZURE_TENANT_ID=--debug kubelogin get-token", `"AZURE_TENANT_ID"`},
 
 		{"aws", "PATH=/tmp " + eks, `"aws" with a value for the variable "PATH"`},
 		{"aws", "LD_PRELOAD=" + token + " " + eks, `"LD_PRELOAD"`},
