@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +21,7 @@ import (
 
 	"github.com/skein/skein/internal/app/cli/enroll"
 	"github.com/skein/skein/pkg/fleettest"
+	"github.com/skein/skein/test/internal/await"
 )
 
 func allow(group string, resources []string, verbs ...string) rbacv1.PolicyRule {
@@ -33,6 +36,20 @@ func (d *desk) restricted(c *fleettest.Cluster, rules ...rbacv1.PolicyRule) stri
 	d.must(err)
 	path := filepath.Join(d.t.TempDir(), "restricted")
 	d.must(clientcmd.WriteToFile(*file, path))
+
+	// The server's authorizer lags: first the account has no rights, then all, and then these.
+	config, err := clientcmd.BuildConfigFromFlags("", path)
+	d.must(err)
+	account := d.clientFor(config)
+	await.That(d.t, func(check *assert.CollectT) {
+		may := func(verb, group, resource string) bool {
+			review := &authorizationv1.SelfSubjectAccessReview{}
+			review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Verb: verb, Group: group, Resource: resource}
+			require.NoError(check, account.Create(d.ctx, review))
+			return review.Status.Allowed
+		}
+		assert.True(check, may(rules[0].Verbs[0], rules[0].APIGroups[0], rules[0].Resources[0]) && !may("delete", "example.com", "things"))
+	})
 	return path
 }
 
