@@ -26,9 +26,10 @@ import (
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
-func tokenOf(account string, age, life time.Duration) string {
+// tokenOf returns a token that lasts an hour.
+func tokenOf(account string, age time.Duration) string {
 	issued := time.Now().Add(-age)
-	claims := fmt.Sprintf(`{"sub":"system:serviceaccount:ns:%s","iat":%d,"exp":%d}`, account, issued.Unix(), issued.Add(life).Unix())
+	claims := fmt.Sprintf(`{"sub":"system:serviceaccount:ns:%s","iat":%d,"exp":%d}`, account, issued.Unix(), issued.Add(time.Hour).Unix())
 	return "header." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".signature"
 }
 
@@ -47,7 +48,7 @@ type rig struct {
 func newRig(t *testing.T, token string) *rig {
 	t.Helper()
 	r := &rig{t: t, asked: make(chan string, 10)}
-	r.issues(tokenOf("east", 0, time.Hour))
+	r.issues(tokenOf("east", 0))
 	member := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		switch {
 		case req.URL.Path != "/api":
@@ -108,14 +109,14 @@ func (r *rig) requireWait(want time.Duration) {
 }
 
 func TestATokenIsDueAfterAThirdOfItsOwnLife(t *testing.T) {
-	r := newRig(t, tokenOf("east", 10*time.Minute, time.Hour))
+	r := newRig(t, tokenOf("east", 10*time.Minute))
 	r.edit(func(s *corev1.Secret) { s.Annotations[joined.LifetimeAnnotation] = "720h" }) // The member has capped that.
 	r.requireWait(10 * time.Minute)
 	require.Empty(t, r.asked)
 }
 
 func TestOnlyTheTokenChanges(t *testing.T) {
-	old, fresh := tokenOf("east", 21*time.Minute, time.Hour), tokenOf("east", 0, time.Hour)
+	old, fresh := tokenOf("east", 21*time.Minute), tokenOf("east", 0)
 	r := newRig(t, old)
 	r.issues(fresh)
 	r.requireWait(20 * time.Minute)
@@ -124,22 +125,22 @@ func TestOnlyTheTokenChanges(t *testing.T) {
 }
 
 func TestALongTokenNeedsNoRequest(t *testing.T) {
-	r := newRig(t, tokenOf("east", 50*time.Minute, time.Hour))
+	r := newRig(t, tokenOf("east", 50*time.Minute))
 	r.edit(func(s *corev1.Secret) { s.Annotations = nil })
 	r.store.reader, r.store.writer = nil, nil
 	r.requireWait(recheck)
 }
 
 func TestAMembersSlowClockCausesNoStreamOfRenewals(t *testing.T) {
-	r := newRig(t, tokenOf("east", 41*time.Minute, time.Hour))
-	r.issues(tokenOf("east", 40*time.Minute, time.Hour))
+	r := newRig(t, tokenOf("east", 41*time.Minute))
+	r.issues(tokenOf("east", 40*time.Minute))
 	r.requireWait(20 * time.Minute)
 	r.requireWait(20 * time.Minute)
 	require.Len(t, r.asked, 1)
 }
 
 func TestAnEditDuringARenewalIsKept(t *testing.T) {
-	r := newRig(t, tokenOf("east", 30*time.Minute, time.Hour))
+	r := newRig(t, tokenOf("east", 30*time.Minute))
 	issue := r.issue
 	r.issue = func(w http.ResponseWriter, req *http.Request) {
 		r.edit(func(s *corev1.Secret) { s.Data[dataKey] = append(s.Data[dataKey], "# an edit\n"...) })
@@ -153,14 +154,14 @@ func TestAnEditDuringARenewalIsKept(t *testing.T) {
 }
 
 func TestAnUnusableAnswerIsNotStored(t *testing.T) {
-	old, fresh := tokenOf("east", 30*time.Minute, time.Hour), tokenOf("east", 0, time.Hour)
+	old, fresh := tokenOf("east", 30*time.Minute), tokenOf("east", 0)
 	for name, test := range map[string]struct {
 		prepare func(*rig)
 		want    string
 	}{
 		"refused":         {func(r *rig) { r.issues(fresh); r.refused = fresh }, "trying the new token"},
 		"empty":           {func(r *rig) { r.issues("") }, "is not a token"},
-		"another account": {func(r *rig) { r.issues(tokenOf("west", 0, time.Hour)) }, "is not a token"},
+		"another account": {func(r *rig) { r.issues(tokenOf("west", 0)) }, "is not a token"},
 		"several lines":   {func(r *rig) { r.issues(fresh + "\n    as: someone") }, "is not a token"},
 		"a page that repeats the request": {func(r *rig) {
 			r.issue = func(w http.ResponseWriter, req *http.Request) {
@@ -181,7 +182,7 @@ func TestAnUnusableAnswerIsNotStored(t *testing.T) {
 
 func TestADeletedSecretIsRenewedOnlyForAHook(t *testing.T) {
 	for name, want := range map[string]time.Duration{finalizer.LeavingPrefix + "a.b": 20 * time.Minute, "example.com/backup": recheck} {
-		r := newRig(t, tokenOf("east", 30*time.Minute, time.Hour))
+		r := newRig(t, tokenOf("east", 30*time.Minute))
 		r.edit(func(s *corev1.Secret) { s.Finalizers = []string{name} })
 		require.NoError(t, r.hub.Delete(t.Context(), r.stored()))
 		r.requireWait(want)
@@ -190,7 +191,7 @@ func TestADeletedSecretIsRenewedOnlyForAHook(t *testing.T) {
 
 // Neither change is a rotation, so nothing wakes the renewer.
 func TestASecretThatComesBackOrGainsALifetimeIsRenewedInTime(t *testing.T) {
-	r := newRig(t, tokenOf("east", 30*time.Minute, time.Hour))
+	r := newRig(t, tokenOf("east", 30*time.Minute))
 	known := r.registration()
 	require.NoError(t, r.hub.Delete(t.Context(), r.stored()))
 	wait, err := r.renewIfDue(t.Context(), known)

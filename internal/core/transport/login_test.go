@@ -77,11 +77,11 @@ func (f *loginFixture) probe(command string) error {
 	return pool.Probe(f.t.Context(), probeTimeout)
 }
 
-// gives has the plugin take some time, and then give a token with the run's number.
-func (f *loginFixture) gives(after, validFor time.Duration) {
+// gives has the plugin take some time, and then give a token with the run's number, which lasts an hour.
+func (f *loginFixture) gives(after time.Duration) {
 	f.plugin = func(context.Context, io.Writer) (*credentials, error) {
 		time.Sleep(after)
-		return &credentials{token: fmt.Sprint("token-", f.runs.Load()), expires: time.Now().Add(validFor)}, nil
+		return &credentials{token: fmt.Sprint("token-", f.runs.Load()), expires: time.Now().Add(time.Hour)}, nil
 	}
 }
 
@@ -95,7 +95,7 @@ func hangs(ctx context.Context, stderr io.Writer) (*credentials, error) {
 
 func TestCredentialsOutlastPoolsUntilTheyExpire(t *testing.T) {
 	withLogin(t, func(t *testing.T, f *loginFixture) {
-		f.gives(12*time.Second, time.Hour)
+		f.gives(12 * time.Second)
 		pool := f.pool("login")
 		var requests sync.WaitGroup
 		for range 10 {
@@ -113,7 +113,7 @@ func TestCredentialsOutlastPoolsUntilTheyExpire(t *testing.T) {
 
 func TestPluginOutlastsTheProbeThatStartedIt(t *testing.T) {
 	withLogin(t, func(t *testing.T, f *loginFixture) {
-		f.gives(50*time.Second, time.Hour)
+		f.gives(50 * time.Second)
 		require.ErrorContains(t, f.probe("login"), "the login plugin login has not finished")
 		require.NoError(t, f.probe("login"))
 		require.EqualValues(t, 1, f.runs.Load())
@@ -122,7 +122,7 @@ func TestPluginOutlastsTheProbeThatStartedIt(t *testing.T) {
 
 func TestRefusedCredentialsAreRenewed(t *testing.T) {
 	withLogin(t, func(t *testing.T, f *loginFixture) {
-		f.gives(0, time.Hour)
+		f.gives(0)
 		require.NoError(t, f.probe("login"))
 		time.Sleep(minRunPause)
 		f.refused.Store(new("token-1"))
@@ -149,7 +149,7 @@ func TestUselessPluginIsNotRunInATightLoop(t *testing.T) {
 				time.Sleep(250 * time.Millisecond)
 			}
 			require.LessOrEqual(t, f.runs.Load(), c.mostRuns, name)
-			f.gives(0, time.Hour)
+			f.gives(0)
 			time.Sleep(maxRunPause)
 			require.NoError(t, f.probe("login"), name)
 		})
@@ -190,7 +190,7 @@ func TestEditKillsAHungPlugin(t *testing.T) {
 
 func TestFailingRotationKeepsTheCredentialsInUse(t *testing.T) {
 	withLogin(t, func(t *testing.T, f *loginFixture) {
-		f.gives(0, time.Hour)
+		f.gives(0)
 		require.NoError(t, f.probe("old"))
 		f.plugin = hangs
 		for range 2 {

@@ -29,7 +29,7 @@ func (h Hub) awaitHooks(ctx context.Context, l LeaveOptions, deleted *corev1.Sec
 		// A request takes ctx, so that the last one is not cut short.
 		timedOut := wait.PollUntilContextTimeout(ctx, hookPollInterval, l.Timeout, false, func(context.Context) (bool, error) {
 			secret, err = h.readAgain(ctx, deleted)
-			return err != nil || len(hooksOn(secret)) == 0, nil
+			return err == nil && len(hooksOn(secret)) == 0, err
 		})
 		switch {
 		case err != nil:
