@@ -115,7 +115,7 @@ func listClusters(ctx context.Context, hub client.Reader, watcher *multicluster.
 		s := record.Status
 		rows = append(rows, listed{
 			Name: record.Name, State: stateUnknown, Reason: "NotProbed", Version: s.KubernetesVersion, Server: s.Server, Source: s.Source,
-			Message: fmt.Sprintf("the hub has it from a provider, and last found it %s; to probe it, pass the hub's flags for providers", s.State),
+			Message: fmt.Sprintf("the hub has it from a provider, and last found it %s; to probe it, pass the hub's --cluster-kubeconfig or --clusterprofile-provider-file", s.State),
 		})
 	}
 	for _, r := range status.Rejected {

@@ -80,7 +80,7 @@ func (c *watchCommand) watchHub(cmd *cobra.Command, cache multicluster.CacheOpti
 		say := printerTo(cmd.ErrOrStderr())
 		for _, record := range others {
 			if c.selects(record.Name) {
-				say("%s is left out: the hub has it from %s; pass the hub's flags for providers", record.Name, cell(record.Status.Source))
+				say("%s is left out: the hub has it from %s; pass the hub's --cluster-kubeconfig or --clusterprofile-provider-file", record.Name, cell(record.Status.Source))
 			}
 		}
 		if len(watcher.ListClusters())+len(others) == 0 {
@@ -104,9 +104,9 @@ func (c *watchCommand) watchContexts(cmd *cobra.Command, cache multicluster.Cach
 	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = c.kubeconfig
-	return withContexts(cmd.Context(), rules, cache, func(ctx context.Context, watcher *multicluster.Watcher) error {
+	return withContexts(cmd.Context(), rules, c.selects, cache, func(ctx context.Context, watcher *multicluster.Watcher) error {
 		if status := watcher.Status(); len(status.Clusters) == 0 {
-			err := fmt.Errorf("there is no context in %s", strings.Join(rules.GetLoadingPrecedence(), ", "))
+			err := fmt.Errorf("no context was found in %s", strings.Join(rules.GetLoadingPrecedence(), ", "))
 			for _, rejection := range status.Rejected {
 				err = fmt.Errorf("%w; %s", err, rejection.Message)
 			}
@@ -157,7 +157,7 @@ func (c *watchCommand) run(ctx context.Context, cmd *cobra.Command, hub manager.
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	printer := &eventPrinter{out: cmd.OutOrStdout(), format: c.output, fail: fail}
+	printer := &eventPrinter{out: cmd.OutOrStdout(), format: c.output, fail: fail, clusters: watcher.ListClusters()}
 	type object = *unstructured.Unstructured
 	err = errors.Join(
 		watcher.OnStatusChange(ctx, c.statusReporter(watcher, say)),
@@ -216,6 +216,8 @@ type eventPrinter struct {
 	out    io.Writer
 	format format
 	fail   context.CancelCauseFunc
+	// clusters are those known at the start, which set the first column's width.
+	clusters []string
 
 	mu     sync.Mutex
 	widths []int // of the columns so far; nil until the header is out
@@ -230,6 +232,9 @@ func (p *eventPrinter) print(cluster string, what watch.EventType, obj *unstruct
 	} else {
 		if p.widths == nil {
 			p.widths = []int{12, 8, 16, 24, 0}
+			for _, name := range p.clusters {
+				p.widths[0] = max(p.widths[0], len(name))
+			}
 			err = p.row("CLUSTER", "EVENT", "NAMESPACE", "NAME", "LABELS")
 		}
 		err = errors.Join(err, p.row(cluster, string(what), obj.GetNamespace(), obj.GetName(), labels.Set(obj.GetLabels()).String()))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -57,8 +58,20 @@ func (g *globals) withWatcher(ctx context.Context, from providerFlags, cache mul
 }
 
 // withContexts is withWatcher for every context of the user's kubeconfig, with no hub.
-func withContexts(ctx context.Context, rules *clientcmd.ClientConfigLoadingRules, cache multicluster.CacheOptions, fn func(context.Context, *multicluster.Watcher) error) error {
-	watcher, err := multicluster.NewStandalone(multicluster.Options{Providers: []multicluster.Provider{providers.Contexts(rules)}, Cache: cache})
+func withContexts(
+	ctx context.Context, rules *clientcmd.ClientConfigLoadingRules, selects func(cluster string) bool, cache multicluster.CacheOptions,
+	fn func(context.Context, *multicluster.Watcher) error,
+) error {
+	watcher, err := multicluster.NewStandalone(multicluster.Options{
+		Providers: []multicluster.Provider{providers.Contexts(rules)}, Cache: cache,
+		// A context that is not asked for must not start its login plugin.
+		Configure: func(cluster string, _ *rest.Config) error {
+			if !selects(cluster) {
+				return errors.New("it is not in --clusters")
+			}
+			return nil
+		},
+	})
 	if err != nil {
 		return err
 	}

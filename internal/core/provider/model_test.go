@@ -131,7 +131,7 @@ func (m *model) step(t *testing.T, f *fixture, random *rand.Rand) {
 		delete(m.overlays, name)
 		f.setOverlay(t.Context(), name, nil)
 	default:
-		after(time.Duration(1<<random.IntN(8)) * 130 * time.Millisecond)
+		f.sleep(time.Duration(1<<random.IntN(8)) * 130 * time.Millisecond)
 	}
 }
 

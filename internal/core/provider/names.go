@@ -110,7 +110,8 @@ func (r *Registry) rejectUnnamed(p *state, c cluster.Registration, given, nameEr
 	switch {
 	case given == nil:
 		r.reject(p, c, Rejection{Reason: r.opts.ReasonInvalidName, Message: nameErr.Error()})
-	case strings.Contains(given.Error(), c.Name):
+	// A name such as "file /etc/config" adds nothing to an error that has the path.
+	case strings.Contains(given.Error(), strings.TrimPrefix(c.Name, "file ")):
 		r.reject(p, c, Rejection{Reason: c.Reason, Message: given.Error()})
 	default:
 		r.reject(p, c, Rejection{Reason: c.Reason, Message: c.Name + ": " + given.Error()})

@@ -35,10 +35,13 @@ type scripted struct {
 	runs    int
 	running bool
 	result  chan func() error
+	fixture *fixture
 }
 
 func (s *scripted) run(ctx context.Context, registry cluster.Registry) error {
+	s.fixture.mu.Lock()
 	s.Registry, s.runs, s.running = registry, s.runs+1, true
+	s.fixture.mu.Unlock()
 	defer func() { s.running = false }()
 	select {
 	case result := <-s.result:
@@ -87,6 +90,13 @@ func (f *fixture) Remove(name string) {
 	f.removed = append(f.removed, name)
 }
 
+// sleep takes the registry's lock first, so that the race detector sees the test's earlier steps before what a timer starts.
+func (f *fixture) sleep(d time.Duration) {
+	f.Incomplete()
+	time.Sleep(d)
+	synctest.Wait()
+}
+
 // hosts returns the server of each cluster that was passed on.
 func (f *fixture) hosts() map[string]string {
 	hosts := map[string]string{}
@@ -110,7 +120,7 @@ func withRegistry(t *testing.T, providers int, test func(t *testing.T, f *fixtur
 			return nil
 		}}
 		for n := range providers {
-			f.p = append(f.p, &scripted{result: make(chan func() error)})
+			f.p = append(f.p, &scripted{result: make(chan func() error), fixture: f})
 			opts.Providers = append(opts.Providers, Provider{Name: fmt.Sprint("p", n), Run: f.p[n].run})
 		}
 		for _, edit := range edits {
@@ -130,11 +140,6 @@ func withRegistry(t *testing.T, providers int, test func(t *testing.T, f *fixtur
 	})
 }
 
-func after(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
-}
-
 func TestRunIsRetriedAndItsClustersStay(t *testing.T) {
 	for message, result := range map[string]func() error{
 		"p0: it is down":  func() error { return errDown },
@@ -152,7 +157,7 @@ func TestRunIsRetriedAndItsClustersStay(t *testing.T) {
 			require.EqualError(t, errors.Join(f.Errors()...), message)
 			require.True(t, f.Incomplete())
 
-			after(minRetry)
+			f.sleep(minRetry)
 			require.Equal(t, 2, p.runs)
 			first.Remove("kept")
 			first.Synced()
@@ -171,12 +176,12 @@ func TestRunIsDoneOnlyIfItHasSynced(t *testing.T) {
 		p := f.p[0]
 		p.returns(nil)
 		require.ErrorIs(t, errors.Join(f.Errors()...), errNotSynced)
-		after(minRetry)
+		f.sleep(minRetry)
 		p.set("east", "a")
 		p.Synced()
 		p.returns(nil)
 		p.Remove("east")
-		after(time.Hour)
+		f.sleep(time.Hour)
 		require.Equal(t, 2, p.runs)
 		require.Empty(t, f.Errors())
 		require.Len(t, f.got, 1)
@@ -211,13 +216,13 @@ func TestHungProviderHoldsUpTheOthersOnlyWithinBounds(t *testing.T) {
 		require.Equal(t, map[string]string{"first": "a", "gone": "a"}, f.hosts())
 		require.Empty(t, f.Errors())
 
-		after(Grace)
+		f.sleep(Grace)
 		require.Len(t, f.got, 3)
 		require.True(t, goroutine.IsClosed(f.Begun()))
 		require.ErrorContains(t, errors.Join(f.Errors()...), "p1: it has not synced")
 		require.False(t, goroutine.IsClosed(f.fleet.Synced()))
 
-		after(startTimeout - Grace)
+		f.sleep(startTimeout - Grace)
 		require.Equal(t, []string{"gone"}, f.removed)
 		require.True(t, goroutine.IsClosed(f.fleet.Synced()))
 		require.False(t, goroutine.IsClosed(f.Listed()))
@@ -237,7 +242,7 @@ func TestHungProviderHoldsUpTheOthersOnlyWithinBounds(t *testing.T) {
 
 func TestSecretsAloneAreAwaitedWithoutABoundAndTheirErrorIsFinal(t *testing.T) {
 	withRegistry(t, 1, func(t *testing.T, f *fixture) {
-		after(time.Hour)
+		f.sleep(time.Hour)
 		require.False(t, goroutine.IsClosed(f.fleet.Synced()))
 		f.p[0].returns(errDown)
 		require.ErrorIs(t, f.stop(), errDown)
@@ -293,7 +298,7 @@ func TestSourceThatCannotBeReadRemovesNothing(t *testing.T) {
 		p.set("a typo", "a")
 		require.Equal(t, "InvalidName", f.Rejections()[0].Reason)
 		p.returns(errDown)
-		after(minRetry)
+		f.sleep(minRetry)
 		p.set(unreadable, "", failing)
 		p.Synced()
 		require.Len(t, f.Rejections(), 1)

@@ -108,6 +108,7 @@ func (c run) Remove(name string) {
 	c.change(func(r *Registry, p *state) {
 		wasUnnamed := p.unnamed.Has(name)
 		if r.remove(p, name); wasUnnamed {
+			r.fleet.Log().Info("A source is no longer rejected", zap.String("provider", p.Name), zap.String("source", name))
 			r.removeStale(p)
 		}
 	})

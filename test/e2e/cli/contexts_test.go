@@ -48,9 +48,16 @@ func TestWatchFollowsEveryContextWithNoHub(t *testing.T) {
 	all.Stdout.Await(t, `west +ADDED +\S+ +on-west`)
 	all.Interrupt()
 
+	ran := filepath.Join(d.dir, "ran")
+	first.AuthInfos["login"] = &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
+		APIVersion: "client.authentication.k8s.io/v1", Command: "touch", Args: []string{ran}, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+	}}
+	first.Contexts["a-login"] = &clientcmdapi.Context{Cluster: "east", AuthInfo: "login"}
+	d.must(clientcmd.WriteToFile(*first, alias))
 	one := startSkein(t, env, "watch", "cm", "--all-contexts", "-n", d.fleet.Namespace, "--clusters", cloudName, "-o", "json")
 	one.Stdout.Await(t, `^{"cluster":"`+shown+`","type":"ADDED"`)
 	one.Interrupt()
+	require.NoFileExists(t, ran, "the plugin of a context that was not asked for has run")
 	for _, c := range append(d.fleet.Members(), d.fleet.Hub) {
 		var events corev1.EventList
 		d.must(c.Client().List(d.ctx, &events, client.InNamespace(d.fleet.Namespace)))
@@ -65,8 +72,8 @@ func TestFlagsForProvidersAndContextsAreChecked(t *testing.T) {
 	for want, args := range map[string][]string{
 		"--context has no effect with --all-contexts":            {"--context", "east"},
 		"--cluster-kubeconfig has no effect with --all-contexts": {"--cluster-kubeconfig", broken},
-		"there is no context in .*/.kube/config":                 nil,
-		"there is no context in .*broken; .*broken: .+":          {"--kubeconfig", broken},
+		"no context was found in .*/.kube/config":                nil,
+		"no context was found in .*broken; .*broken: .+":         {"--kubeconfig", broken},
 	} {
 		p := startSkein(t, nil, append([]string{"watch", "pods", "--all-contexts"}, args...)...)
 		require.Equal(t, 1, p.Wait())
