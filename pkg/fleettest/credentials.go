@@ -3,12 +3,16 @@ package fleettest
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -74,7 +78,7 @@ func (c *Cluster) Revoke(ctx context.Context) error {
 	return c.named(c.revoke(ctx, old))
 }
 
-// Restrict leaves the cluster's credentials with the given rules alone, in all namespaces.
+// Restrict leaves the cluster's credentials with the given rules alone, in all namespaces, and returns once those are in force.
 // An API server does not end running watches that are no longer allowed.
 func (c *Cluster) Restrict(ctx context.Context, rules ...rbacv1.PolicyRule) error {
 	c.mu.Lock()
@@ -171,6 +175,24 @@ func (c *Cluster) ensureAccount(ctx context.Context) error {
 	return nil
 }
 
+// setRules returns once the server's authorizer has the rules, which it learns of through a watch.
 func (c *Cluster) setRules(ctx context.Context, rules []rbacv1.PolicyRule) error {
-	return c.Client().Update(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: c.account}, Rules: rules})
+	marker := rbacv1.PolicyRule{Verbs: []string{"get"}, NonResourceURLs: []string{"/" + uniqueName("fleettest")}}
+	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: c.account}, Rules: append(slices.Clone(rules), marker)}
+	if err := c.Client().Update(ctx, role); err != nil {
+		return err
+	}
+	config := c.Config()
+	config.QPS, config.Impersonate.UserName = -1, "system:serviceaccount:"+accountNamespace+":"+c.account
+	asAccount, err := authorizationclient.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	ask := &authorizationv1.SelfSubjectRulesReview{Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: accountNamespace}}
+	return wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		review, err := asAccount.SelfSubjectRulesReviews().Create(ctx, ask, metav1.CreateOptions{})
+		return err == nil && slices.ContainsFunc(review.Status.NonResourceRules, func(rule authorizationv1.NonResourceRule) bool {
+			return slices.Equal(rule.NonResourceURLs, marker.NonResourceURLs)
+		}), err
+	})
 }
