@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -70,6 +71,34 @@ func TestLeaveKeepsTheAccountForAHookAndResumes(t *testing.T) {
 	require.Empty(t, d.traces(d.east))
 	d.requireLeftTheHub()
 	d.requireNoSecrets()
+}
+
+func TestLeaveTellsOfAHookThatHasGivenUp(t *testing.T) {
+	for _, resumed := range []bool{false, true} {
+		t.Run(fmt.Sprint("resumed=", resumed), func(t *testing.T) {
+			d := newDesk(t)
+			d.join(d.east)
+			d.setFinalizers(shopHook)
+			secret := d.secret()
+			d.must(d.fleet.Hub.Client().Create(d.ctx, &corev1.Event{
+				ObjectMeta: d.meta("failed"), Reason: multicluster.ReasonLeaveFailed, Message: "it is forbidden",
+				InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Namespace: secret.Namespace, Name: secret.Name, UID: secret.UID},
+			}))
+			if resumed {
+				d.fails("has not finished leaving", "cluster", "leave", d.name, "--timeout", "0")
+				d.setFinalizers()
+			}
+			leave := d.start("cluster", "leave", d.name)
+			if !resumed {
+				leave.Stderr.Await(t, "Waiting")
+				d.setFinalizers()
+			}
+			require.Equal(t, 1, leave.Wait())
+			require.Regexp(t, `has not cleaned up:\s+"it is forbidden"\n.* --force --release-finalizer NAME`, leave.Stderr.String())
+			require.Empty(t, d.traces(d.east))
+			d.requireNoSecrets()
+		})
+	}
 }
 
 func TestLeaveSkipsOnlyTheHooksFinalizers(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/kube/finalizer"
+	"github.com/skein/skein/pkg/multicluster"
 )
 
 const hookPollInterval = 200 * time.Millisecond
@@ -67,6 +69,24 @@ func (h Hub) readAgain(ctx context.Context, deleted *corev1.Secret) (*corev1.Sec
 		return nil, errors.New("it has joined again meanwhile, so its account stays")
 	}
 	return secret, nil
+}
+
+// failedHooks returns what the Events of a Secret, or of the one that a note stands for, say of hooks that have given up.
+func (h Hub) failedHooks(ctx context.Context, secret *corev1.Secret) (messages []string) {
+	uid := secret.Annotations[secretUIDAnnotation]
+	if len(hooksOn(secret)) > 0 {
+		uid = string(secret.UID)
+	} else if secret.Type != noteType {
+		return nil
+	}
+	var events corev1.EventList
+	if err := h.Client.List(ctx, &events, client.InNamespace(h.Namespace), client.MatchingFields{"involvedObject.uid": uid, "reason": multicluster.ReasonLeaveFailed}); err != nil {
+		h.Say("Warning: cannot read the Events that tell whether the hooks have succeeded: %v.", err)
+	}
+	for _, event := range events.Items {
+		messages = append(messages, strconv.Quote(event.Message))
+	}
+	return messages
 }
 
 func hooksOn(secret *corev1.Secret) []string {

@@ -113,11 +113,16 @@ func (h Hub) leave(ctx context.Context, l LeaveOptions) error {
 	}
 	switch {
 	case noAdmin == nil:
-		return a.remove(ctx)
+		err = a.remove(ctx)
 	case madeByJoin(secret):
 		h.Say("Warning: the hub's ServiceAccount and its bindings stay on the member: %v.\nIf the member still exists, run: %s", noAdmin, finish)
 	}
-	return nil
+	// This comes last, since a program writes its Event in the background.
+	if failures := h.failedHooks(ctx, secret); len(failures) > 0 {
+		err = errors.Join(err, fmt.Errorf("it has left, but a program has not cleaned up:\n  %s\nTo release that program's finalizers, run: %s --release-finalizer NAME",
+			strings.Join(failures, "\n  "), l.finishingCommand(a.namespace, who, false)))
+	}
+	return err
 }
 
 // checkKnown fails for a name that has no Secret, unless something of it may be left on the hub or on the member.

@@ -15,6 +15,9 @@ import (
 // hook's finalizer, which may be long after leave has given up. The note then tells the next leave where the account is.
 const noteType = "skein.dev/leaving"
 
+// secretUIDAnnotation lets the next leave find the Secret's Events.
+const secretUIDAnnotation = "skein.dev/secret-uid"
+
 func (h Hub) emptyNote(cluster string) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: "skein-leaving-" + cluster}, Type: noteType}
 }
@@ -32,6 +35,7 @@ func (h Hub) saveNote(ctx context.Context, cluster string, secret *corev1.Secret
 		for _, key := range []string{accountNamespaceAnnotation, joinedByAnnotation, adminServerAnnotation, joined.AdminFileAnnotation, joined.AdminContextAnnotation} {
 			setAnnotation(&note.ObjectMeta, key, secret.Annotations[key])
 		}
+		setAnnotation(&note.ObjectMeta, secretUIDAnnotation, string(secret.UID))
 		return nil
 	})
 	if err != nil {
