@@ -89,5 +89,8 @@ func (h Health) Cold(standby bool) Health {
 	if h.cold != nil && (standby || h.TakenOver) {
 		return *h.cold
 	}
+	if standby && !h.Synced {
+		h.outdated = []string{metav1.NamespaceAll} // It has yet to publish that no namespace has a watch.
+	}
 	return h
 }

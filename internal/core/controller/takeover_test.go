@@ -28,6 +28,7 @@ import (
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/controller"
 	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/testenv/fakeapi"
 	"github.com/skein/skein/internal/util/logging"
 )
@@ -271,7 +272,7 @@ func TestTakeoverWithoutAWatchUsesANewList(t *testing.T) {
 		f.Delete("n/gone")
 		f.Put("n/new", "1s")
 		lead()
-		assert.Equal(t, []string{"create new"}, f.after(0))
+		assert.Equal(t, []string{"create new"}, f.after(workqueue.MinPause))
 	})
 }
 
