@@ -241,9 +241,11 @@ func TestStuckObjectsAreListedWhileTheyAre(t *testing.T) {
 			}
 			return lines
 		}
+		// A watch that opens during a hook would spare it its backoff.
+		f.connect("first")
+		f.after(0)
 		f.Put("n/slow", "1s")
 		f.Put("n/terminal", "1s")
-		f.connect("first")
 		assert.Equal(t, []string{"terminal 1 terminal error: no"}, stuckAfter(9*time.Second))
 		assert.Equal(t, []string{"slow 0 its hook has been running for 30s", "terminal 1 terminal error: no"}, stuckAfter(21*time.Second))
 		f.Delete("n/terminal")
