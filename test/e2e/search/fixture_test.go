@@ -66,6 +66,7 @@ func newUnjoinedFixture(t *testing.T) *fixture {
 	r.expand = strings.NewReplacer("$ns", r.namespace, "$east", r.east.joined(), "$west", r.west.joined(),
 		"$ours", "targetCluster: {labelSelector: {matchLabels: {test: "+r.namespace+"}}}").Replace
 	r.shorten = strings.NewReplacer(r.east.joined(), "east", r.west.joined(), "west", r.namespace, "$ns").Replace
+	r.findAPI() // An earlier test may just have restarted the hub.
 	return r
 }
 

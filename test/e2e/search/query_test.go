@@ -2,6 +2,7 @@ package search_test
 
 import (
 	"encoding/json"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -228,12 +229,15 @@ func TestResultsSayWhichClustersAreStaleOrMissing(t *testing.T) {
 	assert.Empty(t, said)
 }
 
-// findAPI waits for the hub to publish the API, which it does a moment after it is ready.
+// findAPI waits for the hub to publish the API, which it does a moment after it is ready. Until then the address is that of its last run.
 func (r *fixture) findAPI() (address string, authority []byte) {
 	await.That(r.T, func(c *assert.CollectT) {
 		var err error
 		address, authority, err = server.Find(r.Context(), r.hub.Client(), servers.Namespace)
-		assert.NoError(c, err)
+		require.NoError(c, err)
+		connection, err := new(net.Dialer).DialContext(r.Context(), "tcp", strings.TrimPrefix(address, "https://"))
+		require.NoError(c, err)
+		assert.NoError(c, connection.Close())
 	})
 	return address, authority
 }
