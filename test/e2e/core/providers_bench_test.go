@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -35,6 +36,7 @@ func BenchmarkProviderStart(b *testing.B) {
 				Cache: multicluster.CacheOptions{Scopes: []multicluster.Scope{{Namespaces: []string{fleet.Namespace}}}},
 			}
 			source.use(&opts)
+			before := childrenCPU(b)
 			for b.Loop() {
 				hub, err := fleet.NewManager(manager.Options{})
 				require.NoError(b, err)
@@ -54,8 +56,17 @@ func BenchmarkProviderStart(b *testing.B) {
 				stop()
 				b.StartTimer()
 			}
+			b.ReportMetric((childrenCPU(b)-before).Seconds()/float64(b.N), "plugin-CPU-s")
 		})
 	}
+}
+
+// childrenCPU counts the processes that have ended, and so not the servers.
+func childrenCPU(b *testing.B) time.Duration {
+	b.Helper()
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // probeAnswerer stands in for API servers, and passes on the token of each probe.
