@@ -3,7 +3,6 @@ package multicluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -107,16 +106,11 @@ type copyingRegistry struct {
 
 func (c copyingRegistry) Set(given Registration) {
 	r := cluster.Registration{
-		Name: given.Name, Config: cluster.CopyConfig(given.Config), Labels: maps.Clone(given.Labels), Namespaces: distinctNamespaces(given.Namespaces), Err: given.Err,
+		Name: given.Name, Config: cluster.CopyConfig(given.Config), Labels: maps.Clone(given.Labels), Namespaces: distinctNamespaces(given.Namespaces),
+		Err: given.Err, Reason: reasonOf(given.Err, ReasonInvalidRegistration),
 	}
 	if r.Config != nil {
 		r.Issued, r.Expires = lifetime.Of(r.Config)
-	}
-	if r.Err != nil {
-		r.Reason = ReasonInvalidRegistration
-	}
-	if fault, ok := errors.AsType[*kubeconfig.Error](r.Err); ok {
-		r.Reason = cmp.Or(fault.Reason, r.Reason)
 	}
 	if source := given.Source; !kind.IsNil(source) {
 		r.Source = &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{

@@ -44,18 +44,19 @@ func (w *Watcher) readSecret(secret *corev1.Secret) []cluster.Registration {
 	registrations := make([]cluster.Registration, len(clusters))
 	for n, c := range clusters {
 		registrations[n] = cluster.Registration{
-			Name: c.Name, Config: c.Config, Namespaces: c.Namespaces, Issued: c.Issued, Expires: c.Expires, Err: c.Err, Reason: reasonOf(c.Err),
+			Name: c.Name, Config: c.Config, Namespaces: c.Namespaces, Issued: c.Issued, Expires: c.Expires, Err: c.Err, Reason: reasonOf(c.Err, kubeconfig.ReasonMalformed),
 		}
 	}
 	return registrations
 }
 
-func reasonOf(err error) string {
+// reasonOf gives fallback for an error that states no reason.
+func reasonOf(err error, fallback string) string {
 	if err == nil {
 		return ""
 	}
-	if fault, ok := errors.AsType[*kubeconfig.Error](err); ok {
+	if fault, ok := errors.AsType[*kubeconfig.Error](err); ok && fault.Reason != "" {
 		return fault.Reason
 	}
-	return kubeconfig.ReasonMalformed
+	return fallback
 }

@@ -105,7 +105,7 @@ func (m *Member) stop(cause error) bool {
 func (m *Member) update(ctx context.Context, registration Registration) {
 	m.mu.Lock()
 	relabelled := !maps.Equal(registration.Labels, m.registration.Labels)
-	if l := m.leaving; l != nil && (l.removed || !registration.Leaving || registration.sourceUID() != m.registration.sourceUID()) {
+	if l := m.leaving; l != nil && (l.removed || !registration.Leaving || !registration.sameSource(m.registration)) {
 		// The hooks may have taken things back already, so the cluster starts afresh.
 		l.removed, l.next = true, &successor{ctx, registration}
 		l.changed.Raise()

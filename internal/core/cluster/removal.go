@@ -136,10 +136,10 @@ func (s *Subscription[T]) removeIfKnown(cluster string) workqueue.Outcome {
 	if _, err := f.Status(cluster); err == nil || f.Err() != nil {
 		return workqueue.Outcome{}
 	}
-	// A Lease may be that of a replica which has heard of a new cluster before this one.
 	if incomplete && !s.loggedHold.Swap(true) {
 		s.log(cluster).Warn("A cluster from KnownClusters is not registered, but is not taken for removed while no cluster has been seen, or a provider or source is failing")
 	}
+	// A Lease may be that of a replica which has heard of a new cluster before this one.
 	if incomplete || f.Sharding != nil && f.Sharding.MayBeLeased(cluster) {
 		return workqueue.Outcome{After: unsureInterval}
 	}

@@ -2,11 +2,11 @@ package joined
 
 import (
 	"cmp"
-	"encoding/base64"
-	"encoding/json"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/skein/skein/internal/kube/jwt"
 )
 
 // Account is a ServiceAccount.
@@ -17,11 +17,7 @@ type Account struct {
 
 // AccountOf returns the ServiceAccount that a token claims to be of. It checks no signature.
 func AccountOf(token string) (account Account, ok bool) {
-	parts := strings.Split(token, ".")
-	if len(parts) != 3 {
-		return account, false
-	}
-	var claims struct {
+	claims, ok := jwt.Claims[struct {
 		Subject    string    `json:"sub"`
 		FromSecret types.UID `json:"kubernetes.io/serviceaccount/service-account.uid"`
 		Requested  struct {
@@ -29,9 +25,8 @@ func AccountOf(token string) (account Account, ok bool) {
 				UID types.UID `json:"uid"`
 			} `json:"serviceaccount"`
 		} `json:"kubernetes.io"`
-	}
-	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
-	if err != nil || json.Unmarshal(payload, &claims) != nil {
+	}](token)
+	if !ok {
 		return account, false
 	}
 	key, isAccount := strings.CutPrefix(claims.Subject, "system:serviceaccount:")

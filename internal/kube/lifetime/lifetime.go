@@ -2,13 +2,12 @@
 package lifetime
 
 import (
-	"encoding/base64"
-	"encoding/json"
-	"strings"
 	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/skein/skein/internal/kube/jwt"
 )
 
 // Of returns the validity that the credentials claim for themselves. A token may be opaque, so claiming none is not an error.
@@ -19,16 +18,11 @@ func Of(config *rest.Config) (issued, expires time.Time) {
 	if chain, err := cert.ParseCertsPEM(config.CertData); err == nil {
 		return chain[0].NotBefore, chain[0].NotAfter
 	}
-	parts := strings.Split(config.BearerToken, ".")
-	if len(parts) != 3 {
-		return issued, expires
-	}
-	var claims struct {
+	claims, ok := jwt.Claims[struct {
 		Issued  int64 `json:"iat"`
 		Expires int64 `json:"exp"`
-	}
-	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
-	if err != nil || json.Unmarshal(payload, &claims) != nil || claims.Expires == 0 {
+	}](config.BearerToken)
+	if !ok || claims.Expires == 0 {
 		return issued, expires
 	}
 	if claims.Issued != 0 {
