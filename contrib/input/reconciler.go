@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
+	"github.com/skein/skein/contrib/internal/rerun"
 	"github.com/skein/skein/contrib/refs"
 	"github.com/skein/skein/internal/core/controller"
 	"github.com/skein/skein/internal/core/metrics"
@@ -52,6 +53,7 @@ const (
 
 // Reconcile returns at once, with an error for bad arguments. Until ctx ends or a source is stopped, it calls run
 // once at the start, and again after objects of the feeds change, or a cluster joins, leaves or changes its status or its labels.
+// It is also called once an output that had to wait in its last apply has been written.
 // On a warm standby the first run waits until the replica leads.
 //
 // Runs never overlap, and a snapshot that is taken in one shows every event that caused it. An error or
@@ -99,7 +101,8 @@ func startReconciler(ctx context.Context, run func(context.Context, cause) (reco
 
 	r := &reconciler{run: run, opts: opts, sources: sources, cause: cause{source: sources[0]}}
 	r.series = home.Metrics.Loop(multicluster.LocalCluster, opts.Name)
-	r.queue = workqueue.New(ctx, workqueue.Options{Backoff: workqueue.Backoff{Min: minBackoff}}, r.work)
+	again := &rerun.Reconciler{Context: ctx, Trigger: func() { r.trigger(cause{source: sources[0]}) }}
+	r.queue = workqueue.New(rerun.Into(ctx, again), workqueue.Options{Backoff: workqueue.Backoff{Min: minBackoff}}, r.work)
 	finish := func() {
 		for _, release := range releases {
 			release()

@@ -14,6 +14,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/skein/skein/contrib/internal/fanout"
+	"github.com/skein/skein/contrib/internal/rerun"
 	"github.com/skein/skein/internal/core/applier"
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/kube/kind"
@@ -34,22 +35,16 @@ func NewApplier(clusters multicluster.Client) *Applier { return &Applier{cluster
 // NewLocalApplier returns an applier for objects that name no cluster. It reads as c does, which is best from a cache.
 func NewLocalApplier(c client.Client) *Applier { return NewApplier(fanout.Local{Client: c}) }
 
-// Report says what an apply did, by cluster. With [ErrPending], it has what the last apply in the background did, once.
-type Report map[string]Counts
-
-// Counts are numbers of objects. Those that failed are in none of them.
-type Counts struct {
-	Written, Unchanged, Pruned int
-	// Held are no longer wanted, but were kept because an input lacks a cluster, or an output may have been meant for their cluster.
-	Held int
-}
-
 // ApplyMultiCluster makes every registered cluster hold s's objects for it, and no others of s's kinds and owner.
 // It works on all clusters at once. No failure stops the rest: [multicluster.ErrorsByCluster] takes the error apart.
 // A cluster that stalls is not waited for, and its error is [ErrPending].
 //
-// An object is written only if it, or the server's copy, has changed. Its status is not written.
+// An object is written only if it, or the server's copy, has changed. Its status is written only with [OutputOpts].WriteStatus.
+// An owner reference with no UID names another output for the same cluster, which is written first.
 // An object that skv2 wrote for the same owner and cluster becomes skein's, so that a field that is left out goes.
+//
+// An output that is [Waiting], as for its namespace, is no error: it is written in the background when it can be. That takes
+// a watcher's clusters or a call from input.Reconcile. With neither it is an error, so that the caller tries again.
 func (s *Snapshot) ApplyMultiCluster(ctx context.Context, with *Applier, opts OutputOpts) (Report, error) {
 	err := opts.validate()
 	if with == nil || kind.IsNil(with.clusters) {
@@ -90,50 +85,75 @@ func (a *Applier) apply(ctx context.Context, snap *Snapshot, opts OutputOpts) (R
 	var mu sync.Mutex
 	report := Report{}
 	failures := fanout.Clusters(ctx, slices.Compact(clusters), func(ctx context.Context, name string) []error {
-		counts, failures := a.applyTo(ctx, &pass{snap: snap, opts: opts, cluster: name, clusters: a.clusters, inputs: seen, unknown: unknown, log: log.With(zap.String("cluster", name))})
+		done := a.applyTo(ctx, &request{snap: snap, opts: opts, cluster: name, clusters: a.clusters, inputs: seen, unknown: unknown, log: log.With(zap.String("cluster", name))})
+		if opts.Results {
+			done.counts.results = snap.resultsOf(name, done)
+		}
 		mu.Lock()
 		defer mu.Unlock()
-		report[name] = counts
-		return failures
+		report[name] = done.counts
+		return done.failures
 	})
 	a.scopes.dropUnused(registered)
 	return report, failures
 }
 
+const forever = math.MaxInt64
+
 // applyTo queues a pass on its cluster, and waits for it unless the cluster stalls.
-func (a *Applier) applyTo(ctx context.Context, p *pass) (Counts, []error) {
-	if clusters, ok := a.clusters.(cluster.HasFleet); ok && cluster.Of(clusters).Leaving(p.cluster) {
-		return Counts{}, nil // A ClusterLeaving hook may be taking the outputs back.
+func (a *Applier) applyTo(ctx context.Context, req *request) passResult {
+	if clusters, ok := a.clusters.(cluster.HasFleet); ok && cluster.Of(clusters).Leaving(req.cluster) {
+		return passResult{} // A ClusterLeaving hook may be taking the outputs back.
 	}
 	var err error
-	if p.client, err = a.clusters.Cluster(p.cluster); err != nil {
-		if p.cluster == multicluster.LocalCluster && errors.Is(err, multicluster.ErrClusterNotFound) {
-			err = fmt.Errorf("an output names no cluster, and the hub is not a member; name one with ezkube.SetClusterName: %w", multicluster.ErrClusterNotFound)
+	if req.client, err = a.clusters.Cluster(req.cluster); err != nil {
+		if req.cluster == multicluster.LocalCluster && errors.Is(err, multicluster.ErrClusterNotFound) {
+			return req.snap.failUnnamed()
 		}
-		return Counts{}, []error{err}
+		return passResult{failures: []error{err}}
 	}
-	state, release := a.scopes.acquire(scope{p.snap.owner.String(), p.cluster})
+	state, release := a.scopes.acquire(scope{req.snap.owner.String(), req.cluster})
 	defer release()
-	p.state = state
+	req.state = state
 
-	job := applier.Job[result]{Lifetime: ctx, PendingAfter: p.opts.PendingAfter, Run: p.run}
-	for _, group := range p.snap.groups {
-		job.ID += group.Kind.String() + "," // One owner may have several snapshots, each with its own kinds.
+	for _, group := range req.snap.groups {
+		req.jobID += group.Kind.String() + "," // One owner may have several snapshots, each with its own kinds.
 	}
+	if req.reconciler = rerun.From(ctx); req.reconciler != nil {
+		req.lifetime = req.reconciler.Context
+	}
+	job := applier.Job[passResult]{ID: req.jobID, Lifetime: ctx, PendingAfter: req.opts.PendingAfter, Run: (&pass{request: req}).run}
 	switch clusters := a.clusters.(type) {
 	case fanout.Local:
-		job.PendingAfter = math.MaxInt64 // There is no other cluster to delay.
+		job.PendingAfter = forever // There is no other cluster to delay.
 	case cluster.HasFleet:
-		if connection := cluster.Of(clusters).Connection(p.cluster); connection != nil {
-			job.Lifetime = connection.Context
+		if connection := cluster.Of(clusters).Connection(req.cluster); connection != nil {
+			job.Lifetime, req.lifetime, req.manager = connection.Context, connection.Context, connection.Manager
 		}
 	}
 	done, err := state.queue.Do(ctx, job)
 	if errors.Is(err, ErrPending) {
-		state.notePending(p.inputs)
+		state.notePending(req.inputs)
 	}
 	if err != nil {
 		done.failures = append(done.failures, err)
 	}
-	return done.counts, done.failures
+	return done
+}
+
+var errUnnamed = fmt.Errorf("an output names no cluster, and the hub is not a member; name one with ezkube.SetClusterName, after any assignment to its Annotations: %w", multicluster.ErrClusterNotFound)
+
+// failUnnamed names each output for a hub that is not a member.
+func (s *Snapshot) failUnnamed() passResult {
+	done := passResult{results: map[resultKey]Result{}}
+	for _, group := range s.groups {
+		for e := range group.Set.In(multicluster.LocalCluster) {
+			done.failures = append(done.failures, &objectError{verb: applying, kind: group.Kind, obj: e.Object, err: errUnnamed})
+			done.results[resultKeyOf(e.Object)] = Result{e.Object, Failed, errUnnamed}
+		}
+	}
+	if len(done.failures) == 0 { // AddCluster has named it.
+		done.failures = []error{errUnnamed}
+	}
+	return done
 }

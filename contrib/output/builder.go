@@ -17,6 +17,8 @@ import (
 	"github.com/skein/skein/contrib/sets"
 	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/kube/kind"
+	"github.com/skein/skein/internal/kube/origin"
 )
 
 // Builder collects outputs. It is safe for concurrent use.
@@ -37,6 +39,19 @@ func NewBuilder(name string, kinds ...sets.Kind) *Builder {
 // Get returns the set to insert outputs of type T into. It panics if that is not one of the builder's kinds.
 func Get[T client.Object](b *Builder) *sets.Set[T] {
 	return (*sets.Set[T])(objectset.SetOf[T](b.groups))
+}
+
+// AddTo adds a copy of each object for cluster, whatever cluster its annotations name. So one object can be added
+// for several clusters, and no assignment to its Annotations changes where it goes. It panics as [Get] does.
+func AddTo[T client.Object](b *Builder, cluster string, objects ...T) {
+	set := Get[T](b)
+	for _, obj := range objects {
+		if !kind.IsNil(obj) {
+			obj = content.Copy(obj)
+			origin.Set(obj, cluster)
+			set.Insert(obj)
+		}
+	}
 }
 
 // AddCluster says that the output is meant for cluster, so that applying it fails if there is no such cluster.
@@ -62,7 +77,7 @@ func (b *Builder) Merge(other *Builder) {
 			panic(fmt.Sprintf("%s is not among the kinds of output %q", group.Kind, b.name))
 		}
 		for e := range group.Set.All() {
-			b.groups[n].Set.Insert(e.Object)
+			b.groups[n].Set.InsertIn(e.Cluster, e.Object)
 		}
 	}
 	for _, cluster := range other.Clusters() {
@@ -124,9 +139,11 @@ func (b *Builder) fill(snap *Snapshot) error {
 	snap.name, snap.groups = b.name, b.groups.Map(func(*objectset.Set) *objectset.Set { return &objectset.Set{} })
 	for n, group := range b.groups {
 		for e := range group.Set.All() {
-			// The object's own ID counts, since it may have been edited after it was inserted.
-			obj, id := content.Copy(e.Object), objectset.IDOf(e.Object)
-			if err := snap.addOwnerLabels(obj); err != nil {
+			// The object's own name counts, since it may have been edited after it was inserted.
+			obj := content.Copy(e.Object)
+			err := errors.Join(keepCluster(obj, e.Cluster), snap.addOwnerLabels(obj))
+			id := objectset.IDOf(obj)
+			if err != nil {
 				return fmt.Errorf("%s %s for %s: %w", group.Kind, id.Key(), transport.Describe(id.Cluster), err)
 			}
 			snap.groups[n].Set.Share(obj)
@@ -134,5 +151,16 @@ func (b *Builder) fill(snap *Snapshot) error {
 		}
 	}
 	snap.clusters = slices.Collect(maps.Keys(clusters))
+	return nil
+}
+
+// keepCluster undoes what an assignment to obj's Annotations has done to the cluster that it was added for.
+func keepCluster(obj client.Object, added string) error {
+	switch now := origin.Of(obj); {
+	case now == "":
+		origin.Set(obj, added)
+	case added != "" && now != added:
+		return fmt.Errorf("it was added for %s, and its annotation %s has changed since; see output.AddTo", transport.Describe(added), origin.Annotation)
+	}
 	return nil
 }

@@ -7,13 +7,6 @@
 // skein gen writes the same with a method for each kind.
 package output
 
-// What an [Applier] stores on each object that it writes.
-const (
-	// ClusterLabel holds the cluster that the object was written for, and is empty for the hub.
-	// It keeps apart the objects of a hub that is also a member.
-	ClusterLabel = "skein.dev/output-cluster"
-
-	// fieldsAnnotation holds a digest of which fields were applied, and not of their values.
-	// After a restart it tells whether a field has been left out since.
-	fieldsAnnotation = "skein.dev/applied-fields"
-)
+// ClusterLabel holds the cluster that an object was written for, and is empty for the hub.
+// It keeps apart the objects of a hub that is also a member.
+const ClusterLabel = "skein.dev/output-cluster"

@@ -23,7 +23,6 @@ import (
 	"github.com/skein/skein/internal/core/applier"
 	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/workqueue"
-	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/pkg/multicluster"
 )
@@ -31,14 +30,19 @@ import (
 // kindPass is one kind in a pass.
 type kindPass struct {
 	*pass
-	kind     objectset.Kind
-	resolved kind.Kind
-	records  records
-	desired  objects
+	kind          objectset.Kind
+	resolved      kind.Kind
+	records       records
+	clusterScoped bool
+	desired       objects
+	// dependents are the desired objects that other outputs own, until they have been written.
+	dependents objects
 	// cached are the objects that match the owner, whichever cluster they were written for.
 	cached objects
-	// hasUnnamed is set if an output of the kind should name a cluster, and does not.
-	hasUnnamed bool
+	// allUnnamed is set if every output of the kind should name a cluster, and does not. A program that
+	// does not know its clusters may have got the objects' names wrong too.
+	allUnnamed bool
+	hasUntried bool
 	// forUnknown are the names of the outputs for unknown clusters.
 	forUnknown k8ssets.Set[client.ObjectKey]
 }
@@ -46,8 +50,9 @@ type kindPass struct {
 type objects map[client.ObjectKey]client.Object
 
 func (p *pass) read(ctx context.Context, group objectset.Group) (s *kindPass, err error) {
-	s = &kindPass{pass: p, kind: group.Kind, records: p.state.of(group.Kind.GroupVersionKind()), desired: objects{}, cached: objects{}}
-	s.hasUnnamed = slices.Contains(p.unknown, multicluster.LocalCluster) && hasAny(group.Set, multicluster.LocalCluster)
+	s = &kindPass{pass: p, kind: group.Kind, records: p.state.of(group.Kind.GroupVersionKind()), desired: objects{}, dependents: objects{}, cached: objects{}}
+	s.allUnnamed = slices.Contains(p.unknown, multicluster.LocalCluster) && hasAny(group.Set, multicluster.LocalCluster) &&
+		!slices.ContainsFunc(p.snap.clusters, func(name string) bool { return name != multicluster.LocalCluster && hasAny(group.Set, name) })
 	if s.resolved, err = objectset.Resolve(group.Kind, p.client.Scheme()); err != nil {
 		return nil, err
 	}
@@ -61,25 +66,25 @@ func (p *pass) read(ctx context.Context, group objectset.Group) (s *kindPass, er
 	if err != nil {
 		return nil, err
 	}
-	scoped := func(obj client.Object) client.Object {
-		// The server would drop the namespace, and then the object would be pruned.
-		if obj.GetNamespace() != "" && mapping.Scope.Name() == meta.RESTScopeNameRoot {
-			obj = content.Copy(obj)
-			obj.SetNamespace("")
-		}
-		return obj
-	}
+	s.clusterScoped = mapping.Scope.Name() == meta.RESTScopeNameRoot
 	for e := range group.Set.In(p.cluster) {
-		obj := scoped(e.Object)
-		s.desired[client.ObjectKeyFromObject(obj)] = obj
+		s.desired[s.scoped(e.Key())] = e.Object
 	}
 	s.forUnknown = k8ssets.New[client.ObjectKey]()
 	for _, cluster := range p.unknown {
 		for e := range group.Set.In(cluster) {
-			s.forUnknown.Insert(client.ObjectKeyFromObject(scoped(e.Object)))
+			s.forUnknown.Insert(s.scoped(e.Key()))
 		}
 	}
 	return s, nil
+}
+
+// scoped drops the namespace of a kind that has none. The server would too, and then the object would be pruned.
+func (s *kindPass) scoped(key client.ObjectKey) client.ObjectKey {
+	if s.clusterScoped {
+		key.Namespace = ""
+	}
+	return key
 }
 
 // list fills s.cached. Where the cluster refuses some namespaces, outputs in those fail by themselves, and the others go on.
@@ -136,7 +141,7 @@ func (s *kindPass) awaitCreated(ctx context.Context) {
 	}
 }
 
-func (s *kindPass) matchesOwner(obj client.Object) bool {
+func (s *kindPass) matchesOwner(obj metav1.Object) bool {
 	return s.snap.owner.Matches(labels.Set(obj.GetLabels()))
 }
 
@@ -149,7 +154,7 @@ func (s *kindPass) each(ctx context.Context, v verb, todo objects, work func(con
 		return nil
 	}
 	s.withTimeout(ctx, step{v, s.resolved.GVK}, func(ctx context.Context, progress func()) {
-		w := applier.Writer{Client: s.client, FieldManager: s.opts.FieldManager, Exact: true, OnRequest: func(string) { progress() }}
+		w := applier.Writer{Client: s.client, FieldManager: s.opts.FieldManager, Exact: true, Waiter: s.waiter, OnRequest: func(string) { progress() }}
 		failures = fanout.Each(ctx, keys, s.opts.Workers, func(key client.ObjectKey) error {
 			defer progress()
 			if ctx.Err() != nil {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/skein/skein/contrib/internal/fanout"
 	"github.com/skein/skein/internal/kube/kind"
 )
@@ -21,6 +23,17 @@ type OutputOpts struct { //nolint:revive // The name is skv2's.
 
 	// Overwrite takes over an object of an output's name that lacks the owner labels. By default that is an error.
 	Overwrite bool
+
+	// WriteStatus selects the outputs whose status is written too, which needs patch on that subresource. The default is none.
+	// Like Recreate, it is called concurrently, also after the apply has returned, and must not change its argument. See [Is].
+	WriteStatus func(output client.Object) bool
+
+	// Recreate selects the outputs that are deleted and created again when an immutable field changes. By default that is an error.
+	// Whatever the old object holds or owns goes with it.
+	Recreate func(output client.Object) bool
+
+	// Results puts each output's result into the [Report].
+	Results bool
 
 	// FieldManager is the name under which fields are applied. The default is "skein".
 	// A field that was applied under another name stays when it is left out.
@@ -39,6 +52,12 @@ type OutputOpts struct { //nolint:revive // The name is skv2's.
 
 	// ErrHandler, if set, is told of each failure too.
 	ErrHandler ErrorHandler
+}
+
+// Is selects the outputs of one Go type, as in Recreate: output.Is[*corev1.Service].
+func Is[T client.Object](output client.Object) bool {
+	_, is := output.(T)
+	return is
 }
 
 const (
@@ -62,5 +81,12 @@ func (o OutputOpts) validate() error {
 func (o OutputOpts) withDefaults() OutputOpts {
 	o.FieldManager, o.PendingAfter = cmp.Or(o.FieldManager, defaultFieldManager), cmp.Or(o.PendingAfter, defaultPendingAfter)
 	o.Timeout, o.Workers = cmp.Or(o.Timeout, defaultTimeout), cmp.Or(o.Workers, fanout.DefaultWorkers)
+	none := func(client.Object) bool { return false }
+	if o.WriteStatus == nil {
+		o.WriteStatus = none
+	}
+	if o.Recreate == nil {
+		o.Recreate = none
+	}
 	return o
 }

@@ -2,7 +2,6 @@ package output
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -11,16 +10,19 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	k8ssets "k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/contrib/internal/fanout"
 	"github.com/skein/skein/contrib/internal/objectset"
+	"github.com/skein/skein/contrib/internal/rerun"
+	"github.com/skein/skein/internal/core/applier"
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/util/goroutine"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-// pass is one apply on one cluster.
-type pass struct {
+// request is one apply on one cluster. Nothing changes it once it is queued.
+type request struct {
 	snap    *Snapshot
 	opts    OutputOpts
 	cluster string
@@ -31,31 +33,55 @@ type pass struct {
 	clusters multicluster.Client
 	client   client.Client
 	state    *scopeState
+	jobID    string
+	// lifetime ends the waits of outputs. Without a connection or a reconciler it is nil, and a wait is a failure.
+	lifetime context.Context
+	// Either may be nil.
+	manager    manager.Manager
+	reconciler *rerun.Reconciler
+}
+
+// pass is one run of a request.
+type pass struct {
+	*request
+	// resumed is set for a run after a wait. That prunes nothing, since its inputs may be old.
+	resumed bool
 	// progress tells the cluster's queue that the pass has got further.
 	progress func()
 	// updatedSources caches the results of updateSources.
 	updatedSources map[*inputState]*inputState
+	// kinds are those that have been read.
+	kinds  []*kindPass
+	waiter *applier.Waiter
 
-	mu     sync.Mutex
-	counts Counts
+	// mu guards the counts and the results while objects are being written.
+	mu sync.Mutex
+	passResult
 }
 
-// result is what a pass did.
-type result struct {
+// passResult is what a pass did.
+type passResult struct {
 	counts   Counts
 	failures []error
+	// results is nil unless they are asked for.
+	results map[resultKey]Result
 }
 
 // run is the pass as a job of the cluster's queue.
-func (p *pass) run(ctx context.Context, progress func()) (_ result, ok bool) {
+func (p *pass) run(ctx context.Context, progress func()) (_ passResult, ok bool) {
 	p.progress, p.updatedSources = progress, map[*inputState]*inputState{}
-	p.state.widenBases()
-	var failures []error
-	if err := goroutine.RecoverFunc(func() { failures = p.writeAndPrune(ctx) }); err != nil {
-		failures = []error{err}
+	if p.opts.Results {
+		p.results = map[resultKey]Result{}
 	}
+	if !p.resumed {
+		p.state.widenBases()
+	}
+	if err := goroutine.RecoverFunc(func() { p.writeAndPrune(ctx) }); err != nil {
+		p.failures = append(p.failures, err)
+	}
+	p.finishResumer()
 	p.logHeld()
-	return result{p.counts, failures}, len(failures) == 0
+	return p.passResult, len(p.failures) == 0
 }
 
 func (p *pass) logHeld() {
@@ -70,36 +96,36 @@ func (p *pass) logHeld() {
 	}
 }
 
-func (p *pass) writeAndPrune(ctx context.Context) (failures []error) {
-	mustStop := func() bool {
-		return slices.ContainsFunc(failures, fanout.Fatal) || ctx.Err() != nil && len(failures) > 0
-	}
-
-	var prunable []*kindPass
+func (p *pass) writeAndPrune(ctx context.Context) {
 	for _, group := range p.snap.groups {
 		switch s, err := p.read(ctx, group); {
 		case meta.IsNoMatchError(err) && !hasAny(group.Set, p.cluster):
 			// There is nothing to write, and nothing can be there to prune.
 		case err != nil:
-			failures = append(failures, fmt.Errorf("listing %s: %w", group.Kind, err))
-		default:
-			failed := s.write(ctx)
-			failures = append(failures, failed...)
-			// An object that has not been tried may be the successor of one that would be pruned.
-			if !slices.ContainsFunc(failed, func(err error) bool { return errors.Is(err, fanout.ErrUntried) }) {
-				prunable = append(prunable, s)
+			err = fmt.Errorf("listing %s: %w", group.Kind, err)
+			p.failures = append(p.failures, err)
+			for e := range group.Set.In(p.cluster) {
+				p.report(Result{e.Object, Failed, err})
 			}
+		default:
+			p.kinds = append(p.kinds, s)
+			s.writeIndependent(ctx)
 		}
-		if mustStop() {
-			return failures
-		}
-	}
-	for _, s := range slices.Backward(prunable) {
-		if failures = append(failures, s.prune(ctx)...); mustStop() {
-			break
+		if p.mustStop(ctx) {
+			return
 		}
 	}
-	return failures
+	p.writeDependents(ctx)
+	for _, s := range slices.Backward(p.kinds) {
+		// An object that has not been tried may be the successor of one that would be pruned.
+		if !p.resumed && !s.hasUntried && !p.mustStop(ctx) {
+			p.failures = append(p.failures, s.prune(ctx)...)
+		}
+	}
+}
+
+func (p *pass) mustStop(ctx context.Context) bool {
+	return slices.ContainsFunc(p.failures, fanout.Fatal) || ctx.Err() != nil && len(p.failures) > 0
 }
 
 // updateSources returns the sources of an object that is desired now, given its earlier ones.
@@ -122,10 +148,4 @@ func hasAny(set *objectset.Set, cluster string) bool {
 		return true
 	}
 	return false
-}
-
-func (p *pass) count(counter *int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	*counter++
 }

@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/applier"
@@ -19,7 +20,7 @@ func (s *kindPass) prune(ctx context.Context) []error {
 	}
 	for key := range unwanted {
 		// An output with no cluster, or an unknown one, may be meant for this one.
-		if s.inputs.mayBeIncomplete(s.records.of(key).sources) || s.hasUnnamed || s.forUnknown.Has(key) {
+		if s.inputs.mayBeIncomplete(s.records.of(key).sources) || s.allUnnamed || s.forUnknown.Has(key) {
 			s.count(&s.counts.Held)
 			delete(unwanted, key)
 		}
@@ -58,12 +59,12 @@ func (s *kindPass) unwanted() (objects, error) {
 
 // wrote reports whether obj was written for this cluster. Labels alone do not show that, since
 // controllers copy them, as Kubernetes does a Service's to its EndpointSlices.
-func (s *kindPass) wrote(obj client.Object) bool {
+func (s *kindPass) wrote(obj metav1.Object) bool {
 	if strings.HasSuffix(obj.GetLabels()[discoveryv1.LabelManagedBy], "-controller.k8s.io") {
 		return false
 	}
 	if cluster, ok := obj.GetLabels()[ClusterLabel]; ok {
-		return cluster == s.cluster && obj.GetAnnotations()[fieldsAnnotation] != ""
+		return cluster == s.cluster && obj.GetAnnotations()[applier.FieldsAnnotation] != ""
 	}
 	return s.skv2Label().On(obj)
 }

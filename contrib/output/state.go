@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	k8ssets "k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,8 +24,9 @@ type scopes struct {
 }
 
 type scopeState struct {
+	all   *scopes
 	users int // calls in progress; guarded by scopes.mu
-	queue applier.Queue[result]
+	queue applier.Queue[passResult]
 
 	mu sync.Mutex
 	// pendingRead are the clusters that passes in the background have read, since the last pass began.
@@ -34,6 +36,8 @@ type scopeState struct {
 	kinds map[schema.GroupVersionKind]records
 	// timedOut is when each step last went for a whole timeout without an answer.
 	timedOut map[step]time.Time
+	// resumer is nil until something is sent.
+	resumer *resumer
 }
 
 // acquire returns a scope's state, which is kept at least until release is called.
@@ -44,15 +48,18 @@ func (all *scopes) acquire(s scope) (state *scopeState, release func()) {
 		all.byScope = map[scope]*scopeState{}
 	}
 	if state = all.byScope[s]; state == nil {
-		state = &scopeState{kinds: map[schema.GroupVersionKind]records{}, timedOut: map[step]time.Time{}}
+		state = &scopeState{all: all, kinds: map[schema.GroupVersionKind]records{}, timedOut: map[step]time.Time{}}
 		all.byScope[s] = state
 	}
 	state.users++
-	return state, func() {
-		all.mu.Lock()
-		defer all.mu.Unlock()
-		state.users--
-	}
+	return state, func() { state.addUsers(-1) }
+}
+
+// addUsers keeps dropUnused away from the state while it has a user.
+func (s *scopeState) addUsers(n int) {
+	s.all.mu.Lock()
+	defer s.all.mu.Unlock()
+	s.users += n
 }
 
 // dropUnused forgets the idle scopes that are empty, or whose cluster is not registered.
@@ -61,7 +68,11 @@ func (all *scopes) dropUnused(clusters []string) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	maps.DeleteFunc(all.byScope, func(s scope, state *scopeState) bool {
-		return state.users == 0 && state.queue.Idle() && (!registered.Has(s.cluster) || state.empty())
+		unused := state.users == 0 && state.queue.Idle() && (!registered.Has(s.cluster) || state.empty())
+		if unused && state.resumer != nil {
+			state.resumer.stop()
+		}
+		return unused
 	})
 }
 
@@ -119,9 +130,11 @@ func (all records) of(key client.ObjectKey) *record {
 
 // record is what an applier knows of one output.
 type record struct {
-	applier.Record
-	// manifest is the digest of the last manifest. output is that of the object that gave it, which is several times cheaper to work out.
-	manifest, output content.Digest
+	applier.OutputRecord
+	// output is the digest of the object that was last applied, which is several times cheaper to work out than its manifest.
+	output content.Digest
+	// uid is for the object's dependents. It is empty unless the latest pass knows the object to exist, and to be this owner's.
+	uid types.UID
 	// failedAt is when the last attempt failed, or zero.
 	failedAt time.Time
 	created  time.Time // by this applier

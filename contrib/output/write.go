@@ -4,12 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/contrib/internal/fanout"
 	"github.com/skein/skein/internal/core/applier"
 	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/internal/kube/content"
@@ -18,85 +23,127 @@ import (
 
 var errUncached = errors.New("the server has it and the cache does not, so it could not be pruned after a restart; widen the cache's scope to the outputs")
 
-func (s *kindPass) write(ctx context.Context) []error {
-	changed := objects{}
+// writeIndependent writes the outputs that no other output owns, and sets the rest aside.
+func (s *kindPass) writeIndependent(ctx context.Context) {
 	for key, desired := range s.desired {
+		r := s.records.of(key)
+		r.sources, r.uid = s.updateSources(r.sources), s.ownUID(s.cached[key])
+		if len(applier.OwnersOf(desired)) > 0 {
+			s.dependents[key] = desired
+		}
+	}
+	todo := s.desired
+	if len(s.dependents) > 0 {
+		todo = maps.Clone(todo)
+		maps.DeleteFunc(todo, func(key client.ObjectKey, _ client.Object) bool { return s.dependents[key] != nil })
+	}
+	s.write(ctx, todo)
+}
+
+func (s *kindPass) write(ctx context.Context, todo objects) {
+	changed := objects{}
+	for key, desired := range todo {
 		s.progress()
-		r, cached := s.records.of(key), s.cached[key]
-		r.sources = s.updateSources(r.sources)
-		if cached != nil && r.UpToDate(cached) {
-			// An object that cannot be encoded fails again in writeOne, which reports it.
-			if output, err := content.DigestOf(desired); err == nil && output == r.output {
-				s.count(&s.counts.Unchanged)
+		if r, cached := s.records[key], s.cached[key]; cached != nil && r.UpToDate(cached) {
+			// Whatever is wrong with the object fails again in writeOne, which reports it.
+			if _, digest, err := s.outputOf(desired); err == nil && digest == r.output {
+				s.report(Result{Object: desired, State: Unchanged})
 				continue
 			}
 		}
 		changed[key] = desired
 	}
-	return s.each(ctx, applying, changed, s.writeOne)
+	if len(changed) == 0 {
+		return
+	}
+	s.startResumer()
+	failures := s.each(ctx, applying, changed, func(ctx context.Context, w applier.Writer, desired client.Object, r *record) error {
+		result, err := s.writeOne(ctx, w, desired, r)
+		state := applier.StateOf(result, err)
+		s.report(Result{desired, state, explain(ctx, err)})
+		if state == Waiting && s.waiter != nil {
+			return nil
+		}
+		return err
+	})
+	s.hasUntried = s.hasUntried || slices.ContainsFunc(failures, func(err error) bool { return errors.Is(err, fanout.ErrUntried) })
+	s.failures = append(s.failures, failures...)
 }
 
-func (s *kindPass) writeOne(ctx context.Context, w applier.Writer, desired client.Object, r *record) error {
-	manifest, err := manifestOf(desired, s.resolved.GVK, s.cluster)
-	if err == nil {
-		err = r.setDesired(desired, manifest)
+// outputOf returns what to apply for desired, and a digest that changes whenever that does.
+func (s *kindPass) outputOf(desired client.Object) (out applier.Output, digest content.Digest, err error) {
+	if out.Object, err = s.withOwners(desired); err != nil {
+		return out, digest, err
 	}
-	key := client.ObjectKeyFromObject(desired)
-	req := applier.Request{
-		Ref: applier.Ref{GVK: s.resolved.GVK, Key: key}, Predecessor: s.skv2Label(),
-		Manifest: func(existing *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-			return manifest, s.mayReplace(existing, r)
-		},
+	if s.clusterScoped && desired.GetNamespace() != "" {
+		out.Object = content.Copy(out.Object)
+		out.Object.SetNamespace("")
 	}
-	if err == nil && s.cached[key] != nil {
-		req.Cached, err = content.Unstructured(s.cached[key], s.resolved.GVK)
-	}
-	if err != nil {
-		return err
-	}
-	// The cache holds the Go type, which may know fewer fields than the server or write them another way.
-	w.AsCached = func(stored *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-		typed, err := content.As(desired, stored.Object)
-		if err != nil {
-			return nil, err
-		}
-		return content.Unstructured(typed, s.resolved.GVK)
-	}
+	out.Status = s.opts.WriteStatus(desired)
+	digest, err = content.DigestOf(struct {
+		Object client.Object
+		Status bool
+	}{out.Object, out.Status})
+	return out, digest, err
+}
 
-	result, err := w.Apply(ctx, &r.Record, req)
-	switch {
-	case err != nil:
-		return err
-	case result.Written:
-		s.count(&s.counts.Written)
-		s.log.Debug("Applied", zap.Stringer("kind", s.kind), zap.Stringer("object", key))
-	case req.Cached == nil:
-		return errUncached
-	default:
-		s.count(&s.counts.Unchanged)
+func (s *kindPass) writeOne(ctx context.Context, w applier.Writer, desired client.Object, r *record) (result applier.Result, err error) {
+	out, digest, err := s.outputOf(desired)
+	if err != nil {
+		return result, err
+	}
+	out.GVK, out.Labels, out.Predecessor = s.resolved.GVK, map[string]string{ClusterLabel: s.cluster}, s.skv2Label()
+	out.MayReplace = func(existing metav1.Object) error { return s.mayReplace(existing, r) }
+	if s.opts.Recreate(desired) {
+		out.Recreate = func(existing metav1.Object) bool { return s.ownUID(existing) != "" }
+	}
+	key := client.ObjectKeyFromObject(out.Object)
+	result, err = w.ApplyOutput(ctx, &r.OutputRecord, out, s.cached[key])
+	if r.output, r.uid = (content.Digest{}), ""; err == nil {
+		r.output = digest
+	}
+	if result.Object != nil {
+		r.uid = s.ownUID(result.Object)
 	}
 	if result.Created {
 		r.created, r.sources = time.Now(), s.inputs
 	}
-	return nil
+	switch {
+	case errors.Is(err, applier.ErrTerminating) && s.waiter != nil:
+		s.waiter.Poll(applier.Ref{GVK: out.GVK, Key: key}, goneFrom(s.client, out.Object, s.cached[key] != nil))
+	case err != nil:
+	case result.Written:
+		s.log.Debug("Applied", zap.Stringer("kind", s.kind), zap.Stringer("object", key))
+	case s.cached[key] == nil:
+		err = errUncached
+	}
+	return result, err
 }
 
-func (r *record) setDesired(desired client.Object, manifest *unstructured.Unstructured) error {
-	output, errOutput := content.DigestOf(desired)
-	sum, errManifest := content.DigestOf(manifest.Object)
-	if err := errors.Join(errOutput, errManifest); err != nil {
-		return err
+// goneFrom returns a check that the object of like's name is no longer being deleted.
+func goneFrom(c client.Client, like client.Object, isCached bool) func(context.Context) bool {
+	return func(ctx context.Context) bool {
+		var err error
+		obj := content.Empty(like)
+		if isCached {
+			err = c.Get(ctx, client.ObjectKeyFromObject(like), obj)
+		} else {
+			obj, err = content.Live(ctx, c, like)
+		}
+		return apierrors.IsNotFound(err) || err == nil && obj.GetDeletionTimestamp() == nil
 	}
-	if r.manifest != sum && r.manifest != (content.Digest{}) {
-		r.Invalidate()
-	}
-	r.output, r.manifest = output, sum
-	return nil
 }
 
-// mayReplace takes nil for a name that is free.
-func (s *kindPass) mayReplace(existing *unstructured.Unstructured, r *record) error {
-	if existing == nil || existing.GetDeletionTimestamp() != nil || r.HasSeen(existing) {
+// ownUID returns the UID of existing, which may be nil, if it is this owner's output and is not being deleted.
+func (s *kindPass) ownUID(existing metav1.Object) types.UID {
+	if existing == nil || existing.GetDeletionTimestamp() != nil || !s.matchesOwner(existing) || !s.wrote(existing) {
+		return ""
+	}
+	return existing.GetUID()
+}
+
+func (s *kindPass) mayReplace(existing metav1.Object, r *record) error {
+	if r.HasSeen(existing) {
 		return nil
 	}
 	uid, _ := r.Last()

@@ -87,6 +87,13 @@ func (s *Set) Clone() *Set {
 // Insert adds obj, which stays its caller's to change.
 func (s *Set) Insert(obj client.Object) { s.put(&Entry{ID: IDOf(obj), Object: obj}) }
 
+// InsertIn is Insert under a cluster that obj may no longer name.
+func (s *Set) InsertIn(cluster string, obj client.Object) {
+	id := IDOf(obj)
+	id.Cluster = cmp.Or(cluster, id.Cluster)
+	s.put(&Entry{ID: id, Object: obj})
+}
+
 // Share adds obj, which nobody may change any more.
 func (s *Set) Share(obj client.Object) { s.put(&Entry{ID: IDOf(obj), Object: obj, Original: obj}) }
 

@@ -31,12 +31,12 @@ func (w Writer) sendWithDuplicates(ctx context.Context, manifest, existing *unst
 	replaced := apierrors.NewConflict(schema.GroupResource{Resource: manifest.GetKind()}, manifest.GetName(), errors.New("it has just been made or deleted"))
 	if existing == nil {
 		stored = manifest.DeepCopy()
-		w.OnRequest("create")
+		w.onRequest("create")
 		if err = w.Client.Create(ctx, stored, client.FieldOwner(w.FieldManager)); apierrors.IsAlreadyExists(err) {
 			return nil, replaced
 		}
 	} else {
-		w.OnRequest("get and patch")
+		w.onRequest("get and patch")
 		if stored, err = content.Stored(ctx, w.Client, existing); apierrors.IsNotFound(err) || err == nil && stored.GetUID() != existing.GetUID() {
 			return nil, replaced
 		}

@@ -17,6 +17,8 @@ const CacheLag = 2 * time.Second
 // It is not safe for concurrent use.
 type Record struct {
 	state state
+	// statusPending is set while a status that the caller wants has not been compared with the recorded version.
+	statusPending bool
 	// uid and version are those of the server's object when it last matched the manifest, or was deleted.
 	uid     types.UID
 	version string
@@ -27,7 +29,7 @@ type Record struct {
 	repairs  Damper
 }
 
-type state int
+type state uint8
 
 const (
 	unknown state = iota
@@ -60,7 +62,7 @@ func (r *Record) NewerThan(obj metav1.Object) bool {
 
 // UpToDate reports, without comparing any field, whether cached is known to need no write.
 func (r *Record) UpToDate(cached metav1.Object) bool {
-	return r.state == applied && cached.GetDeletionTimestamp() == nil && r.HasSeen(cached)
+	return r.state == applied && !r.statusPending && cached.GetDeletionTimestamp() == nil && r.HasSeen(cached)
 }
 
 // JustDeleted reports whether cached has been deleted, and the cache has yet to show that.
@@ -68,9 +70,10 @@ func (r *Record) JustDeleted(cached metav1.Object) bool {
 	return r.state == deleted && r.HasSeen(cached) && time.Now().Before(r.lagUntil)
 }
 
-// doubts reports whether the server must be asked, because cached contradicts the record.
+// doubts reports whether the server must be asked, because cached contradicts the record or is too old to compare a status with.
 func (r *Record) doubts(cached metav1.Object) bool {
-	return r.state == deleted && r.uid == cached.GetUID() || r.NewerThan(cached) && !r.HasSeen(cached)
+	return r.state == deleted && r.uid == cached.GetUID() && cached.GetDeletionTimestamp() == nil ||
+		r.NewerThan(cached) && (r.statusPending || !r.HasSeen(cached))
 }
 
 // set records the server's object. lag is how long a cache may still show an older version.

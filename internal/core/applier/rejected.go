@@ -35,7 +35,7 @@ func (w Writer) patchRejectedFields(ctx context.Context, manifest, existing *uns
 	patch["metadata"] = content.Fields{"uid": existing.GetUID()}
 	data, err := json.Marshal(patch)
 	if err == nil {
-		w.OnRequest("patch")
+		w.onRequest("patch")
 		err = w.Client.Patch(ctx, manifest.DeepCopy(), client.RawPatch(types.MergePatchType, data), client.FieldOwner(w.FieldManager))
 	}
 	// If the manifest is wrong by itself, the refusal says so best.

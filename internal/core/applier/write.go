@@ -67,7 +67,7 @@ func (w Writer) send(ctx context.Context, req Request, manifest, existing *unstr
 	} else if existing != nil {
 		only = apply.SameUID(existing)
 	}
-	w.OnRequest("create and patch")
+	w.onRequest("create and patch")
 	stored, err := w.ssa().Apply(ctx, manifest, only)
 	if hasDuplicates(err) {
 		return w.sendWithDuplicates(ctx, manifest, existing)
@@ -76,7 +76,7 @@ func (w Writer) send(ctx context.Context, req Request, manifest, existing *unstr
 }
 
 func (w Writer) adopt(ctx context.Context, obj *unstructured.Unstructured, managers func([]metav1.ManagedFieldsEntry) []string) (bool, error) {
-	w.OnRequest("get and patch")
+	w.onRequest("get and patch")
 	adopted, err := w.ssa().Adopt(ctx, obj, managers)
 	if err != nil {
 		return false, fmt.Errorf("taking over its fields: %w", err)

@@ -2,8 +2,6 @@ package applier
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,16 +13,6 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-// ErrTerminating means that the object cannot be written until it has gone.
-var ErrTerminating = errors.New("it is being deleted, and is made again when it has gone")
-
-// DampedError means that a repair was put off, because the last ones came too fast.
-type DampedError struct{ Delay time.Duration }
-
-func (DampedError) Error() string {
-	return "something on the cluster keeps changing it, so its repairs are spaced out"
-}
-
 // Writer writes to one cluster. It needs the verbs get or list, create, patch and delete.
 type Writer struct {
 	Client       client.Client
@@ -32,10 +20,13 @@ type Writer struct {
 	// Exact applies an object again after any change to its body, which also removes a key that was added to an atomic
 	// map. Otherwise an object that has the manifest's values is left alone.
 	Exact bool
-	// AsCached, if set, returns the server's object as the caller's cache would show it.
-	AsCached func(stored *unstructured.Unstructured) (*unstructured.Unstructured, error)
-	// OnRequest is called before each request, with the RBAC verbs that it needs.
+	// Waiter, if set, waits for the namespaces that the server refuses. The error is then ErrNoNamespace.
+	Waiter *Waiter
+	// OnRequest, if set, is called before each request, with the RBAC verbs that it needs.
 	OnRequest func(verbs string)
+
+	// asSeen, if set, returns the server's object as the caller's Go type shows it.
+	asSeen func(stored *unstructured.Unstructured) (*unstructured.Unstructured, error)
 }
 
 // Ref names an object on a cluster.
@@ -69,27 +60,46 @@ type Request struct {
 	OwnExclusively bool
 	// Predecessor, if set, is the label of a program that wrote the object by update. Its fields are taken over.
 	Predecessor Label
-}
 
-// Result is what Apply did.
-type Result struct {
-	// Object is the latest known state, or nil if the name is free. It is also set after an error.
-	Object           *unstructured.Unstructured
-	Written, Created bool
+	// status and recreate are from an Output, and nil unless it asks for them.
+	status   content.Fields
+	recreate func(existing metav1.Object) bool
 }
 
 // Apply brings an object up to date. It makes no request if the cache shows that it is.
 func (w Writer) Apply(ctx context.Context, r *Record, req Request) (Result, error) {
+	if req.Cached == nil && w.Waiter != nil && w.Waiter.waitsFor(req.Key.Namespace) {
+		return Result{}, ErrNoNamespace
+	}
 	isRepair := r.state == applied
 	read := req.Cached == nil && !req.ExpectAbsent || req.Cached != nil && r.doubts(req.Cached)
 	result, err := w.attempt(ctx, r, req, read, isRepair)
-	if apierrors.IsConflict(err) { // Someone has made, deleted or replaced the object since it was read.
+	if apierrors.IsConflict(err) { // Someone has made, changed or deleted the object since it was read.
+		first := result
 		result, err = w.attempt(ctx, r, req, true, isRepair)
+		result.Written, result.Created = result.Written || first.Written, result.Created || first.Created
+	}
+	if w.Waiter != nil && req.Key.Namespace != "" && refusedForNamespace(err) {
+		w.Waiter.waitForNamespace(w.Client, req.Ref)
+		err = ErrNoNamespace
 	}
 	return result, err
 }
 
 func (w Writer) attempt(ctx context.Context, r *Record, req Request, read, isRepair bool) (Result, error) {
+	if req.status != nil && (read || req.Cached == nil || !r.UpToDate(req.Cached)) {
+		r.statusPending = true
+	}
+	result, err := w.applyBody(ctx, r, req, read, isRepair)
+	if err == nil && r.statusPending {
+		result, err = w.applyStatus(ctx, r, req, result)
+		r.statusPending = err != nil
+	}
+	return result, err
+}
+
+// applyBody brings all but the status up to date.
+func (w Writer) applyBody(ctx context.Context, r *Record, req Request, read, isRepair bool) (Result, error) {
 	existing := req.Cached
 	if read {
 		live, err := w.Get(ctx, req.Ref)
@@ -118,7 +128,14 @@ func (w Writer) attempt(ctx context.Context, r *Record, req Request, read, isRep
 	}
 
 	r.state = dirty
+	mayRecreate := existing != nil && req.recreate != nil && req.recreate(existing)
+	if mayRecreate && wouldStayHeadless(manifest, existing) {
+		return w.recreate(ctx, r, req, manifest, existing)
+	}
 	stored, err := w.write(ctx, req, manifest, existing)
+	if mayRecreate && refusedAsImmutable(err) {
+		return w.recreate(ctx, r, req, manifest, existing)
+	}
 	if err == nil {
 		stored, err = w.asCached(stored)
 	}
@@ -139,7 +156,7 @@ func (w Writer) attempt(ctx context.Context, r *Record, req Request, read, isRep
 
 // matches reports whether applying manifest would leave existing as it is. If so, it brings r up to date.
 func (w Writer) matches(r *Record, manifest, existing *unstructured.Unstructured) (bool, error) {
-	if r.UpToDate(existing) {
+	if r.state == applied && r.HasSeen(existing) {
 		return true, nil
 	}
 	if !content.CoversMetadata(existing, manifest) {
@@ -161,7 +178,7 @@ func (w Writer) matches(r *Record, manifest, existing *unstructured.Unstructured
 
 // Get reads an object from the server. It returns nil if there is none.
 func (w Writer) Get(ctx context.Context, ref Ref) (*unstructured.Unstructured, error) {
-	w.OnRequest("get")
+	w.onRequest("get")
 	stored, err := content.Stored(ctx, w.Client, ref.Object())
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
@@ -169,14 +186,17 @@ func (w Writer) Get(ctx context.Context, ref Ref) (*unstructured.Unstructured, e
 	return w.asCached(stored)
 }
 
-func (w Writer) asCached(stored *unstructured.Unstructured) (_ *unstructured.Unstructured, err error) {
-	stored.SetManagedFields(nil)
-	if w.AsCached != nil {
-		if stored, err = w.AsCached(stored); err != nil {
-			return nil, fmt.Errorf("decoding the server's copy: %w", err)
-		}
+func (w Writer) asCached(stored *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if stored.SetManagedFields(nil); w.asSeen == nil {
+		return stored, nil
 	}
-	return stored, nil
+	return w.asSeen(stored)
+}
+
+func (w Writer) onRequest(verbs string) {
+	if w.OnRequest != nil {
+		w.OnRequest(verbs)
+	}
 }
 
 // Delete deletes obj only in the state that the caller has seen or r has recorded, since it may have a new owner by now.
@@ -184,7 +204,7 @@ func (w Writer) asCached(stored *unstructured.Unstructured) (_ *unstructured.Uns
 func (w Writer) Delete(ctx context.Context, r *Record, obj client.Object) (bool, error) {
 	send := func(version string) error {
 		r.state, r.uid, r.version = dirty, obj.GetUID(), version
-		w.OnRequest("delete")
+		w.onRequest("delete")
 		// A client may decode the answer into its argument, which the cache may share.
 		return w.Client.Delete(ctx, content.Copy(obj), client.Preconditions{UID: new(r.uid), ResourceVersion: &version}, client.PropagationPolicy(metav1.DeletePropagationBackground))
 	}

@@ -358,15 +358,11 @@ func TestOutputThatIsBeingDeletedComesBack(t *testing.T) {
 	assert.Equal(t, 1, r.apply(applier)["east"].Pruned)
 	assert.Zero(t, r.apply(applier)["east"])
 
-	_, err := r.output(held).ApplyMultiCluster(r.ctx, applier, noInput())
-	require.ErrorContains(t, err, "it is being deleted")
+	assert.Equal(t, skoutput.Counts{Waiting: 1}, r.apply(applier, held)["east"])
 	going := get(r, r.east, "a", &corev1.ConfigMap{})
 	going.Finalizers = nil
 	r.must(r.east.Client().Update(r.ctx, going))
-	r.await(func(c *assert.CollectT) {
-		_, err := r.output(held).ApplyMultiCluster(r.ctx, applier, noInput())
-		assert.NoError(c, err)
-	})
+	r.awaitValues(r.east, "a=1")
 	assert.Nil(t, get(r, r.east, "a", &corev1.ConfigMap{}).DeletionTimestamp)
 }
 

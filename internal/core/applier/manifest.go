@@ -1,12 +1,12 @@
-package output
+package applier
 
 import (
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -14,18 +14,32 @@ import (
 	"github.com/skein/skein/internal/kube/origin"
 )
 
-// manifestOf returns what is sent to apply desired on cluster.
-func manifestOf(desired client.Object, gvk schema.GroupVersionKind, cluster string) (*unstructured.Unstructured, error) {
+// FieldsAnnotation holds a digest of which fields of an output were applied, and not of their values.
+// After a restart it tells whether a field has been left out since.
+const FieldsAnnotation = "skein.dev/applied-fields"
+
+// manifest returns what is sent to apply the output. status is nil if none is written.
+func (out Output) manifest() (_ *unstructured.Unstructured, status content.Fields, err error) {
+	desired := out.Object
+	if owners := OwnersOf(desired); len(owners) > 0 {
+		return nil, nil, fmt.Errorf("%w: %s %s", ErrNoOwner, owners[0].GVK.Kind, owners[0].Key.Name)
+	}
 	fields, err := content.Of(asStored(desired))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	if out.Status {
+		status = content.Fields{}
+		maps.Copy(status, content.Map(fields, "status"))
 	}
 	manifest := &unstructured.Unstructured{Object: content.Body(fields)}
 	dropNulls(manifest.Object)
-	manifest.SetGroupVersionKind(gvk)
+	manifest.SetGroupVersionKind(out.GVK)
 	manifest.SetName(desired.GetName())
 	manifest.SetNamespace(desired.GetNamespace())
-	manifest.SetLabels(labels.Merge(desired.GetLabels(), labels.Set{ClusterLabel: cluster}))
+	if merged := labels.Merge(desired.GetLabels(), out.Labels); len(merged) > 0 {
+		manifest.SetLabels(merged)
+	}
 	if finalizers := desired.GetFinalizers(); len(finalizers) > 0 {
 		manifest.SetFinalizers(finalizers)
 	}
@@ -33,13 +47,15 @@ func manifestOf(desired client.Object, gvk schema.GroupVersionKind, cluster stri
 		manifest.SetOwnerReferences(owners)
 	}
 
-	annotations := labels.Merge(desired.GetAnnotations(), labels.Set{fieldsAnnotation: ""})
+	annotations := labels.Merge(desired.GetAnnotations(), out.Annotations)
+	annotations[FieldsAnnotation] = ""
+	delete(annotations, statusAnnotation)
 	delete(annotations, origin.Annotation)
 	manifest.SetAnnotations(annotations)
 	// Lists of the metadata are compared as sets, so their lengths would not show that an item was swapped.
-	annotations[fieldsAnnotation] = content.Shape(manifest.Object, fmt.Sprint(desired.GetFinalizers(), ownerUIDs(desired)))
+	annotations[FieldsAnnotation] = content.Shape(manifest.Object, fmt.Sprint(desired.GetFinalizers(), ownerUIDs(desired)))
 	manifest.SetAnnotations(annotations)
-	return manifest, nil
+	return manifest, status, nil
 }
 
 func ownerUIDs(obj client.Object) (uids []string) {

@@ -1,0 +1,138 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"github.com/skein/skein/internal/kube/content"
+)
+
+func TestOnlyRefusalsOfImmutableFieldsCount(t *testing.T) {
+	path := field.NewPath("spec", "a")
+	for cause, want := range map[*field.Error]bool{
+		field.Invalid(path, "x", "field is immutable"):                             true,
+		field.Invalid(path, []string{"None"}, "may not change once set"):           true,
+		field.Invalid(path, "x", "cannot change roleRef"):                          true,
+		field.Forbidden(path, "updates to parameters are forbidden."):              true,
+		field.Invalid(path, `an "immutable" name`, "must be a number"):             false,
+		field.Duplicate(path, []string{"immutable"}):                               false,
+		field.Forbidden(path, "may not be used when `type` is 'ClusterIP'"):        false,
+		field.Invalid(field.NewPath("metadata", "uid"), "x", "field is immutable"): false,
+	} {
+		assert.Equal(t, want, refusedAsImmutable(apierrors.NewInvalid(ref.GVK.GroupKind(), "a", field.ErrorList{cause})), cause)
+	}
+	assert.False(t, refusedAsImmutable(apierrors.NewForbidden(corev1.Resource("configmaps"), "a", errors.New("it is immutable"))))
+}
+
+func TestConditionKeepsItsTimeUntilItsStatusChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		condition := func(kind, status string, at any) any {
+			return content.Fields{"type": kind, "status": status, "lastTransitionTime": at}
+		}
+		const now = "2000-01-01T00:00:00Z"
+		existing := &unstructured.Unstructured{Object: content.Fields{"status": content.Fields{
+			"conditions": []any{condition("A", "True", "old"), condition("B", "True", "old"), condition("C", "True", "old")},
+		}}}
+		assert.Equal(t,
+			content.Fields{"conditions": []any{condition("A", "True", "old"), condition("B", "False", now), condition("C", "True", "given"), condition("D", "True", now)}},
+			statusOver(existing, content.Fields{"conditions": []any{condition("A", "True", nil), condition("B", "False", nil), condition("C", "True", "given"), condition("D", "True", nil)}}))
+	})
+}
+
+// lateNamespace is a server that refuses every create until its namespace exists.
+type lateNamespace struct {
+	exists          atomic.Bool
+	requests, wakes atomic.Int32
+	writer          Writer
+}
+
+func newLateNamespace(ctx context.Context) *lateNamespace {
+	s := &lateNamespace{}
+	create := func() error {
+		if s.requests.Add(1); s.exists.Load() {
+			return nil
+		}
+		return apierrors.NewNotFound(corev1.Resource("namespaces"), ref.Key.Namespace)
+	}
+	s.writer.Client = interceptor.NewClient(fake.NewFakeClient(), interceptor.Funcs{
+		Create: func(context.Context, client.WithWatch, client.Object, ...client.CreateOption) error { return create() },
+		Apply: func(context.Context, client.WithWatch, runtime.ApplyConfiguration, ...client.ApplyOption) error {
+			return create()
+		},
+	})
+	s.writer.Waiter = NewWaiter(ctx, nil, func(string) { s.wakes.Add(1) })
+	return s
+}
+
+func (s *lateNamespace) apply(ctx context.Context) error {
+	_, err := s.writer.ApplyOutput(ctx, &OutputRecord{}, Output{Object: configMap("", "a"), GVK: ref.GVK, ExpectAbsent: true}, nil)
+	return err
+}
+
+func TestNamespaceIsWaitedForWithFewDryRuns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newLateNamespace(t.Context())
+		for range 100 {
+			require.ErrorIs(t, s.apply(t.Context()), ErrNoNamespace)
+		}
+		assert.EqualValues(t, 1, s.requests.Load())
+		time.Sleep(time.Minute)
+		assert.LessOrEqual(t, s.requests.Load(), int32(10))
+		assert.Zero(t, s.wakes.Load())
+
+		s.exists.Store(true)
+		time.Sleep(maxCheckDelay)
+		synctest.Wait()
+		assert.EqualValues(t, 1, s.wakes.Load())
+		require.NoError(t, s.apply(t.Context()))
+	})
+}
+
+func TestWatchOfNamespacesSparesTheDryRunsAndEndsWithTheWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, events := newLateNamespace(t.Context()), watch.NewRaceFreeFake()
+		s.writer.Waiter.openWatch = func(ctx context.Context) (watch.Interface, error) {
+			context.AfterFunc(ctx, events.Stop)
+			return events, nil
+		}
+		require.ErrorIs(t, s.apply(t.Context()), ErrNoNamespace)
+		events.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ref.Key.Namespace, DeletionTimestamp: new(metav1.Now())}})
+		time.Sleep(time.Minute)
+		assert.EqualValues(t, 1, s.requests.Load())
+
+		s.exists.Store(true)
+		events.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ref.Key.Namespace}})
+		synctest.Wait()
+		assert.EqualValues(t, 1, s.wakes.Load())
+		assert.True(t, events.IsStopped())
+	})
+}
+
+func TestWaitThatNobodyRenewsEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newLateNamespace(t.Context())
+		require.ErrorIs(t, s.apply(t.Context()), ErrNoNamespace)
+		time.Sleep(maxWait + maxCheckDelay)
+		before := s.requests.Load()
+		time.Sleep(time.Hour)
+		assert.Equal(t, before, s.requests.Load())
+		assert.EqualValues(t, 1, s.wakes.Load())
+	})
+}

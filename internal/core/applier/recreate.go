@@ -1,0 +1,60 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/kube/content"
+)
+
+var (
+	// immutableText matches how kube-apiserver, and CRDs by convention, refuse a change to an immutable field. That has no reason of its own.
+	immutableText = regexp.MustCompile(`(?i)immutable|(may not|cannot|can't) (change|be changed)|updates to .* are forbidden|self == oldSelf`)
+	quotedValue   = regexp.MustCompile(`"(\\.|[^"\\])*"`)
+)
+
+// refusedAsImmutable reports whether err is a server's refusal of a change to an immutable field.
+func refusedAsImmutable(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil {
+		return false
+	}
+	return slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool {
+		return (cause.Type == metav1.CauseTypeFieldValueInvalid || cause.Type == metav1.CauseTypeForbidden) &&
+			!strings.HasPrefix(cause.Field, "metadata.") && immutableText.MatchString(quotedValue.ReplaceAllString(cause.Message, ""))
+	})
+}
+
+// wouldStayHeadless reports whether existing is a headless Service and manifest is not.
+// A server does not refuse that change: it keeps the old cluster IP, as it does any other that is left out.
+func wouldStayHeadless(manifest, existing *unstructured.Unstructured) bool {
+	wanted := content.Map(manifest.Object, "spec")
+	return manifest.GroupVersionKind() == corev1.SchemeGroupVersion.WithKind("Service") &&
+		content.Map(existing.Object, "spec")["clusterIP"] == corev1.ClusterIPNone &&
+		wanted["clusterIP"] == nil && wanted["clusterIPs"] == nil && wanted["type"] != string(corev1.ServiceTypeExternalName)
+}
+
+// recreate deletes existing and creates manifest in its place, unless a dry run shows that the server would refuse that.
+func (w Writer) recreate(ctx context.Context, r *Record, req Request, manifest, existing *unstructured.Unstructured) (Result, error) {
+	w.onRequest("create")
+	// A server looks at the name last, after admission and validation.
+	err := w.Client.Create(ctx, manifest.DeepCopy(), client.DryRunAll, client.FieldOwner(w.FieldManager))
+	if client.IgnoreAlreadyExists(err) != nil {
+		return Result{Object: existing}, fmt.Errorf("an immutable field has changed, and a dry run of the new object failed: %w", err)
+	}
+	if _, err := w.Delete(ctx, r, existing); err != nil {
+		return Result{Object: existing}, fmt.Errorf("deleting it, since an immutable field has changed: %w", err)
+	}
+	req.Cached, req.recreate = nil, nil
+	return w.applyBody(ctx, r, req, true, false)
+}

@@ -1,0 +1,70 @@
+package applier
+
+import (
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Result is what Apply did.
+type Result struct {
+	// Object is the latest known state, or nil if the name is free. It is also set after an error.
+	Object           *unstructured.Unstructured
+	Written, Created bool
+}
+
+// Reasons why an object cannot be written yet. They are no failures.
+var (
+	ErrTerminating = errors.New("it is being deleted, and is made again when it has gone")
+	ErrNoNamespace = errors.New("its namespace does not exist, or is being deleted")
+	ErrNoOwner     = errors.New("its owner has not been created")
+)
+
+// DampedError means that a repair was put off, because the last ones came too fast.
+type DampedError struct{ Delay time.Duration }
+
+func (DampedError) Error() string {
+	return "something on the cluster keeps changing it, so its repairs are spaced out"
+}
+
+// State is how an apply of one object has ended.
+type State string
+
+// The states.
+const (
+	Written   State = "Written"
+	Unchanged State = "Unchanged"
+	Waiting   State = "Waiting"
+	Failed    State = "Failed"
+)
+
+// StateOf takes what Apply has returned.
+func StateOf(result Result, err error) State {
+	switch {
+	case IsWaiting(err):
+		return Waiting
+	case err != nil:
+		return Failed
+	case result.Written:
+		return Written
+	default:
+		return Unchanged
+	}
+}
+
+// IsWaiting reports whether err says that an object cannot be written until something else has happened on its cluster.
+func IsWaiting(err error) bool {
+	return errors.Is(err, ErrTerminating) || errors.Is(err, ErrNoNamespace) || errors.Is(err, ErrNoOwner) || refusedForNamespace(err)
+}
+
+// refusedForNamespace reports whether err is a server's answer to a create in a missing or terminating namespace.
+func refusedForNamespace(err error) bool {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) {
+		details := status.ErrStatus.Details
+		return details != nil && details.Group == "" && details.Kind == "namespaces"
+	}
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+}
