@@ -38,7 +38,7 @@ func (s *Source) objectChanged(ctx context.Context, cluster string, change contr
 }
 
 func (s *Source) clusterChanged(cluster string) {
-	s.progress.Raise()
+	s.firstRead.Progress()
 	for _, f := range s.currentListeners() {
 		f.clusterChanged(cluster)
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 	"sync"
-	"time"
 
 	"github.com/skein/skein/contrib/internal/objectset"
 	"github.com/skein/skein/contrib/sets"
@@ -29,13 +28,7 @@ type Source struct {
 	ctx  context.Context
 	stop context.CancelFunc
 
-	// progress is raised whenever a cluster may have settled.
-	progress goroutine.Signal
-	// waiting is held by the one caller that waits for the start, and guards the three fields below it.
-	waiting  chan struct{}
-	awaited  []string
-	deadline time.Time
-	standby  bool // as of the deadline's start
+	firstRead *controller.FirstRead
 
 	mu        sync.Mutex
 	listeners []*listener
@@ -47,7 +40,7 @@ type Source struct {
 // A bad argument shows in the watcher's status, fails its readiness, and is the error of every later call.
 func NewSource(name string, clusters multicluster.ClusterWatcher, kinds ...sets.Kind) *Source {
 	s := &Source{
-		name: name, clusters: clusters, progress: goroutine.NewSignal(), waiting: make(chan struct{}, 1),
+		name: name, clusters: clusters,
 		store: store{groups: objectset.NewGroups(kinds), clusters: map[string][]clusterKind{}, found: map[string]bool{}, registrations: map[string]registration{}},
 	}
 	if err := s.start(); err != nil {
@@ -72,6 +65,7 @@ func (s *Source) start() (err error) {
 		return err
 	}
 	s.ctx, s.stop = s.fleet.Bind(context.Background())
+	s.firstRead = controller.NewFirstRead(s.fleet, s.store.settled)
 	if s.name == "" {
 		return errors.New("the name is empty")
 	}
@@ -108,7 +102,7 @@ func (s *Source) follow(ctx context.Context, n int) error {
 	view, err := controller.Watch(ctx, s.fleet, controller.Config{
 		Name: s.name + "/" + k.GVK.Kind, Kind: k, FindNamespaces: true,
 		AfterChange: func(ctx context.Context, cluster string, change controller.Change) {
-			if s.store.syncState(cluster, n).loaded {
+			if s.store.syncState(cluster, n).Loaded {
 				s.objectChanged(ctx, cluster, change)
 			}
 		},
@@ -176,6 +170,12 @@ func (s *Source) snapshot(ctx context.Context, name string, options []Option) (*
 	}
 	snap.taken = snap.groups.Map((*objectset.Set).Fork)
 	return snap, nil
+}
+
+func (s *Source) awaitStart(ctx context.Context) error {
+	ctx, release := s.bind(ctx)
+	defer release()
+	return s.firstRead.Await(ctx)
 }
 
 // ended returns why the source no longer follows its clusters, or nil.

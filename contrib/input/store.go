@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/internal/objectset"
-	"github.com/skein/skein/internal/core/cache"
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/controller"
 	"github.com/skein/skein/internal/kube/content"
@@ -30,25 +29,13 @@ type store struct {
 
 // clusterKind is one kind on one cluster.
 type clusterKind struct {
-	syncState
+	controller.Sync
 	// firstList holds the first list until it is whole, so that no snapshot has a part of it.
 	firstList map[client.ObjectKey]client.Object
 	// namespaces are those that it is confined to.
 	namespaces []string
 	// gaps are the namespaces that the cluster refuses to list, and an object that cannot be read.
 	gaps []string
-}
-
-type syncState struct {
-	loaded   bool // its objects are in the store
-	read     bool // and are from the server that the name now stands for
-	current  bool // and nothing has failed since, though the watch may be about to be renewed
-	refused  bool // waiting will not get it read
-	unserved bool
-	// everUnserved outlasts an outage, in which unserved is not known.
-	everUnserved bool
-	// lacks is unserved, as last known.
-	lacks bool
 }
 
 // clusterKind needs s.mu.
@@ -67,9 +54,9 @@ func (s *store) put(cluster string, kind int, key client.ObjectKey, obj client.O
 		s.found[key.Namespace] = true
 	}
 	switch r, set := s.clusterKind(cluster, kind), s.groups[kind].Set; {
-	case r.loaded && obj == nil:
+	case r.Loaded && obj == nil:
 		set.Delete(objectset.ID{Cluster: cluster, Namespace: key.Namespace, Name: key.Name})
-	case r.loaded:
+	case r.Loaded:
 		set.Share(obj)
 	case obj == nil:
 		delete(r.firstList, key)
@@ -85,12 +72,8 @@ func (s *store) setState(cluster string, kind int, state controller.State) (chan
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.clusterKind(cluster, kind)
-	old, unserved := r.syncState, state.Reason() == cache.ReasonKindNotServed
-	r.syncState = syncState{
-		loaded: old.loaded || state.Synced, read: state.Synced, current: state.Synced && state.Err == nil && state.Invalid == nil,
-		refused:  unserved || state.Reason() == cache.ReasonForbidden && !state.Listing,
-		unserved: unserved, everUnserved: old.everUnserved || unserved, lacks: unserved || old.lacks && !state.Live,
-	}
+	old := r.Sync
+	r.Sync = old.Next(state)
 	hadGaps := len(r.gaps) > 0
 	r.namespaces, r.gaps = nil, slices.Clone(state.Unlisted)
 	if state.NeverRead != nil {
@@ -99,13 +82,13 @@ func (s *store) setState(cluster string, kind int, state controller.State) (chan
 	for name, found := range state.Namespaces {
 		r.namespaces, s.found[name] = append(r.namespaces, name), s.found[name] || found
 	}
-	if r.loaded {
+	if r.Loaded {
 		for _, obj := range r.firstList {
 			s.groups[kind].Set.Share(obj)
 		}
 		r.firstList = nil
 	}
-	return r.syncState != old || hadGaps != (len(r.gaps) > 0)
+	return r.Sync != old || hadGaps != (len(r.gaps) > 0)
 }
 
 // drop forgets one kind of a cluster that was removed.
@@ -117,22 +100,32 @@ func (s *store) drop(cluster string, kind int) {
 		set.Delete(e.ID)
 	}
 	*s.clusterKind(cluster, kind) = clusterKind{}
-	if !slices.ContainsFunc(s.clusters[cluster], func(r clusterKind) bool { return r.syncState != syncState{} || r.firstList != nil }) {
+	if !slices.ContainsFunc(s.clusters[cluster], func(r clusterKind) bool { return r.Sync != controller.Sync{} || r.firstList != nil }) {
 		delete(s.clusters, cluster)
 	}
 }
 
-func (s *store) syncState(cluster string, kind int) syncState {
+func (s *store) syncState(cluster string, kind int) controller.Sync {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.syncStateLocked(cluster, kind)
 }
 
-func (s *store) syncStateLocked(cluster string, kind int) syncState {
-	if kinds := s.clusters[cluster]; kinds != nil {
-		return kinds[kind].syncState
+// settled reports whether waiting for the cluster's kinds would gain nothing.
+func (s *store) settled(cluster string) bool {
+	for kind := range s.groups {
+		if !s.syncState(cluster, kind).Settled() {
+			return false
+		}
 	}
-	return syncState{}
+	return true
+}
+
+func (s *store) syncStateLocked(cluster string, kind int) controller.Sync {
+	if kinds := s.clusters[cluster]; kinds != nil {
+		return kinds[kind].Sync
+	}
+	return controller.Sync{}
 }
 
 // fork fills in snap, whose clusters are the registered ones. It adds those that are still on their way out.
@@ -157,10 +150,9 @@ func (s *store) fork(snap *Snapshot, fleet *cluster.Fleet, options []KindOptions
 		missing, stale := false, r.leaving
 		for kind, option := range options {
 			is := s.syncStateLocked(cluster, kind)
-			read := is.read || r.leaving && is.loaded // Its watches have ended, and its server is the same.
-			missing = missing || !read && (!option.Optional || !is.everUnserved)
-			stale = stale || !is.current && (!option.Optional || !is.unserved)
-			if is.lacks {
+			missing = missing || is.Missing(r.leaving, option.Optional)
+			stale = stale || !is.Current && (!option.Optional || !is.Unserved)
+			if is.Lacks {
 				snap.unserved[kind] = append(snap.unserved[kind], cluster)
 			}
 		}
