@@ -121,7 +121,7 @@ linters:
           allow: [github.com/skein/skein/internal/, github.com/skein/skein/pkg/kubeconfig]
           deny: *all-of-skein
         loops:
-          files: ["${base-path}/pkg/reconcile/**", "${base-path}/pkg/events/**", "!$test"]
+          files: ["${base-path}/pkg/reconcile/**", "${base-path}/pkg/events/**", "${base-path}/pkg/translate/**", "!$test"]
           list-mode: lax
           allow: [github.com/skein/skein/internal/, github.com/skein/skein/pkg/multicluster]
           deny: *all-of-skein
@@ -159,6 +159,7 @@ linters:
             - github.com/skein/skein/pkg/events
             - github.com/skein/skein/pkg/multicluster
             - github.com/skein/skein/pkg/reconcile
+            - github.com/skein/skein/pkg/translate
           deny: *all-of-skein
         codegen:
           files: ["${base-path}/codegen/**", "!$test"]

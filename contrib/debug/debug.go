@@ -1,4 +1,4 @@
-// Package debug serves a controller's last input and output over HTTP.
+// Package debug serves a controller's last input and output over HTTP, or what a keyed translation knows.
 //
 // The values of Secrets are hidden, and everything else is shown to whoever can reach the handler.
 // Add it to a server that authenticates, or that listens on localhost only.
@@ -19,6 +19,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/skein/skein/contrib/internal/objectset"
 	"github.com/skein/skein/internal/kube/kind"
@@ -74,9 +75,13 @@ func (h *SnapshotHistory) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "ask for input or output", http.StatusNotFound)
 		return
 	}
+	serve(w, r, func(q query) ([]byte, error) { return q.answer(snapshots) })
+}
+
+func serve(w http.ResponseWriter, r *http.Request, answer func(query) ([]byte, error)) {
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		w.Header().Set("Allow", "GET, HEAD")
-		http.Error(w, "snapshots can only be read", http.StatusMethodNotAllowed)
+		http.Error(w, "it can only be read", http.StatusMethodNotAllowed)
 		return
 	}
 	q, err := parseQuery(r.URL.RawQuery)
@@ -84,7 +89,7 @@ func (h *SnapshotHistory) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	body, err := q.answer(snapshots)
+	body, err := answer(q)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
@@ -142,23 +147,27 @@ func (q query) answer(snapshots map[string]json.Marshaler) ([]byte, error) {
 		dump.Objects = slices.DeleteFunc(dump.Objects, q.excludes)
 		dumps[id] = dump
 	}
-	if q.format == "yaml" {
-		return yaml.Marshal(dumps)
+	return encode(dumps, q.format)
+}
+
+func encode[T any](value T, format string) ([]byte, error) {
+	if format == "yaml" {
+		return yaml.Marshal(value)
 	}
-	return json.MarshalIndent(dumps, "", "  ")
+	return json.MarshalIndent(value, "", "  ")
 }
 
 func (q query) excludes(obj *unstructured.Unstructured) bool {
+	return obj == nil || q.rejects(origin.Of(obj), obj.GetNamespace(), obj.GroupVersionKind())
+}
+
+func (q query) rejects(cluster, namespace string, gvk schema.GroupVersionKind) bool {
 	lacks := func(list []string, names ...string) bool {
 		return list != nil && !slices.ContainsFunc(list, func(item string) bool {
 			return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(item, name) })
 		})
 	}
-	if obj == nil {
-		return true
-	}
-	gvk := obj.GroupVersionKind()
 	plural, _ := meta.UnsafeGuessKindToResource(gvk)
-	return lacks(q.clusters, origin.Of(obj)) || lacks(q.namespaces, obj.GetNamespace()) ||
+	return lacks(q.clusters, cluster) || lacks(q.namespaces, namespace) ||
 		lacks(q.kinds, gvk.Kind, gvk.GroupKind().String(), plural.Resource, plural.GroupResource().String())
 }

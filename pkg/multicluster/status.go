@@ -90,6 +90,8 @@ type Status struct {
 	Rejected []Rejection
 	// Errors are the watcher's own: bad arguments, a provider that fails or has not synced, and a failure to watch the hub or to hold a Lease.
 	Errors []error
+	// Stuck has the first 20 keys of translations that are failing or slow, in the order of [Watcher.StuckObjects].
+	Stuck []StuckObject
 	// Standby is true while the replica is a warm standby. Its clusters' states are those of its own connections and caches.
 	Standby bool
 }
@@ -128,7 +130,7 @@ const maxStuckInStatus = 20
 
 // StuckObject is an object whose last hook failed, or whose hook has been running for over 10 s.
 type StuckObject struct {
-	// Loop is the name of a loop or an event watcher.
+	// Loop is the name of a loop, an event watcher or a translation.
 	Loop   string
 	Object types.NamespacedName
 	// Failures counts the calls that have failed in a row.
@@ -187,6 +189,7 @@ func (w *Watcher) Status() Status {
 			})
 		}
 	}
+	status.Stuck = firstStuck(w.fleet.StuckKeys(), maxStuckInStatus)
 	for _, name := range w.ListClusters() {
 		// An error means that it has left since.
 		if cluster, err := w.ClusterStatus(name); err == nil {
@@ -206,18 +209,17 @@ func (w *Watcher) ClusterStatus(name string) (ClusterStatus, error) {
 	for _, problem := range s.Problems {
 		status.Problems = append(status.Problems, Problem(problem))
 	}
-	status.Stuck = w.stuckObjects(name, maxStuckInStatus)
+	status.Stuck = firstStuck(w.fleet.Stuck(name), maxStuckInStatus)
 	return status, err
 }
 
 // StuckObjects returns a cluster's objects whose hooks are failing or slow: the slow ones first, and then the oldest.
 // It fails with [ErrClusterNotFound] or [ErrClusterNotOwned].
 func (w *Watcher) StuckObjects(cluster string) ([]StuckObject, error) {
-	return w.stuckObjects(cluster, math.MaxInt), w.fleet.Check(cluster)
+	return firstStuck(w.fleet.Stuck(cluster), math.MaxInt), w.fleet.Check(cluster)
 }
 
-func (w *Watcher) stuckObjects(cluster string, limit int) (stuck []StuckObject) {
-	all := w.fleet.Stuck(cluster)
+func firstStuck(all []cluster.StuckObject, limit int) (stuck []StuckObject) {
 	for _, each := range all[:min(len(all), limit)] {
 		stuck = append(stuck, StuckObject(each))
 	}

@@ -9,8 +9,8 @@ import (
 const (
 	// freeRepairs is how many repairs in a row are made at once.
 	freeRepairs = 5
-	// resetAfter is how long an object must go without a repair for the count to start again. It is above the longest delay.
-	resetAfter = 2 * workqueue.DefaultMaxBackoff
+	// ResetAfter is how long an object must go without a repair for the count to start again. It is above the longest delay.
+	ResetAfter = 2 * workqueue.DefaultMaxBackoff
 	minBackoff = 50 * time.Millisecond
 )
 
@@ -25,7 +25,7 @@ func (d *Damper) Delay() time.Duration { return max(time.Until(d.next), 0) }
 
 // Repaired counts a repair.
 func (d *Damper) Repaired() {
-	if time.Since(d.last) > resetAfter {
+	if time.Since(d.last) > ResetAfter {
 		d.repairs = 0
 	}
 	d.repairs, d.last = d.repairs+1, time.Now()

@@ -25,7 +25,7 @@ func TestDamperSlowsAFightAndForgetsIt(t *testing.T) {
 		}
 		assert.InEpsilon(t, workqueue.DefaultMaxBackoff, d.Delay(), 0.1)
 
-		time.Sleep(resetAfter + time.Second)
+		time.Sleep(ResetAfter + time.Second)
 		d.Repaired()
 		assert.Zero(t, d.Delay())
 	})

@@ -103,6 +103,7 @@ type Fleet struct {
 	subscriptions map[string]subscription
 	observers     sets.Set[*workqueue.Queue[string]]
 	leavingHooks  sets.Set[string]
+	translations  map[string]*translation
 	// These two are by name, since they outlast a member.
 	work     map[string]int
 	retained sets.Set[string]
@@ -113,7 +114,7 @@ func New(scheme *runtime.Scheme, m *metrics.Metrics, log func() *zap.Logger) (*F
 	f := &Fleet{
 		Scheme: scheme, Metrics: m, Log: log, startup: startup{synced: make(chan struct{})}, elected: make(chan struct{}),
 		members: map[string]*Member{}, subscriptions: map[string]subscription{}, observers: sets.New[*workqueue.Queue[string]](),
-		work: map[string]int{}, retained: sets.New[string](), leavingHooks: sets.New[string](), leavingHookAdded: goroutine.NewSignal(),
+		translations: map[string]*translation{}, work: map[string]int{}, retained: sets.New[string](), leavingHooks: sets.New[string](), leavingHookAdded: goroutine.NewSignal(),
 	}
 	close(f.elected)
 	f.ctx, f.close = context.WithCancelCause(context.Background())

@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -44,6 +46,49 @@ func (f *Fleet) Stuck(cluster string) (stuck []StuckObject) {
 			stuck = append(stuck, each)
 		}
 	}
+	return sortStuck(stuck)
+}
+
+// translation is work whose keys belong to no one cluster.
+type translation struct {
+	ctx  context.Context
+	list func() []StuckObject
+}
+
+// AddTranslation has list called whenever the stuck keys are asked for, until ctx ends. It fails if the name is in use.
+func (f *Fleet) AddTranslation(ctx context.Context, name string, list func() []StuckObject) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if other := f.translations[name]; other != nil && other.ctx.Err() == nil {
+		return errors.New("the watcher has another translation of that name, and each would prune the other's outputs")
+	}
+	added := &translation{ctx, list}
+	f.translations[name] = added
+	context.AfterFunc(ctx, func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if f.translations[name] == added {
+			delete(f.translations, name)
+		}
+	})
+	return nil
+}
+
+// StuckKeys is Stuck for the keys of translations.
+func (f *Fleet) StuckKeys() (stuck []StuckObject) {
+	f.mu.RLock()
+	translations := maps.Clone(f.translations)
+	f.mu.RUnlock()
+	for name, t := range translations {
+		for _, each := range t.list() {
+			each.Loop = name
+			stuck = append(stuck, each)
+		}
+	}
+	return sortStuck(stuck)
+}
+
+func sortStuck(stuck []StuckObject) []StuckObject {
 	slices.SortFunc(stuck, func(a, b StuckObject) int {
 		switch {
 		case a.Running == b.Running:

@@ -36,6 +36,10 @@ type Config struct {
 	// Reported, if set, is told a cluster's sync state: after the changes that it speaks of, and never after Removed. It must not block.
 	Reported func(cluster string, state State)
 
+	// Prepare, if set, is called before a View passes on a Create or an Update, also on a standby. It may run users' code.
+	// What it returns is called in place of the View's function.
+	Prepare func(cluster string, change Change) (changed func())
+
 	// The rest is for a Loop only.
 
 	Queue workqueue.Options

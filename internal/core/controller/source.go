@@ -100,12 +100,17 @@ func (s *source) handle(ctx context.Context, event cache.Event) {
 	if !event.Unchanged && !s.deselected && !s.isPassive() {
 		change = change.Filter(ctx, s.config.Predicates)
 	}
-	if s.commit(ctx, change) && change.Passed && s.config.AfterChange != nil && !s.fleet.Standby() {
+	observe := s.observe
+	if s.config.Prepare != nil && change.Type != Delete {
+		changed := s.config.Prepare(s.cluster, change)
+		observe = func(Change) { changed() }
+	}
+	if s.commit(ctx, change, observe) && change.Passed && s.config.AfterChange != nil && !s.fleet.Standby() {
 		s.config.AfterChange(ctx, s.cluster, change)
 	}
 }
 
-func (s *source) commit(ctx context.Context, change Change) bool {
+func (s *source) commit(ctx context.Context, change Change, observe func(Change)) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if ctx.Err() != nil {
@@ -116,8 +121,8 @@ func (s *source) commit(ctx context.Context, change Change) bool {
 	} else {
 		s.known.Put(change.Object, struct{}{})
 	}
-	if s.observe != nil && !s.passive {
-		s.observe(change)
+	if observe != nil && !s.passive {
+		observe(change)
 	}
 	return true
 }

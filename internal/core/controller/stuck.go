@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	// slowAfter is how long a hook runs before its object counts as stuck.
-	slowAfter = 10 * time.Second
-	// maxMessage keeps an error that quotes a whole object from being held for every object.
-	maxMessage = 1000
+	// SlowAfter is how long a hook runs before its object counts as stuck.
+	SlowAfter = 10 * time.Second
+	// MaxMessage keeps an error that quotes a whole object from being held for every object.
+	MaxMessage = 1000
 )
 
 // stuckObjects records the objects of one queue whose hook has failed, or is slow.
@@ -47,11 +47,11 @@ func newStuckObjects(series metrics.Loop) *stuckObjects {
 // begin notes the start of a hook. finish takes its error, and whether the object still exists.
 func (s *stuckObjects) begin(ctx context.Context, key client.ObjectKey) (finish func(err error, exists bool)) {
 	began, running := time.Now(), true
-	timer := time.AfterFunc(slowAfter, func() {
+	timer := time.AfterFunc(SlowAfter, func() {
 		s.change(func() {
 			if running {
 				s.slow[key] = began
-				logging.From(ctx).Warn("Hook is slow, and is holding up a worker", zap.Duration("after", slowAfter))
+				logging.From(ctx).Warn("Hook is slow, and is holding up a worker", zap.Duration("after", SlowAfter))
 			}
 		})
 	})
@@ -66,7 +66,7 @@ func (s *stuckObjects) begin(ctx context.Context, key client.ObjectKey) (finish 
 				return
 			}
 			old := s.failing[key]
-			s.failing[key] = failure{old.count + 1, fmt.Sprintf("%.*s", maxMessage, err), cmp.Or(old.since, began), IsTerminal(err)}
+			s.failing[key] = failure{old.count + 1, fmt.Sprintf("%.*s", MaxMessage, err), cmp.Or(old.since, began), IsTerminal(err)}
 		})
 	}
 }

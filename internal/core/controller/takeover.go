@@ -47,7 +47,7 @@ func (s *source) withdraw(ctx context.Context, hold func(cache.Event) bool) {
 	s.mu.Unlock()
 	for _, obj := range known {
 		if hold(cache.Event{New: obj}) {
-			s.commit(ctx, Change{Type: Delete, Object: obj})
+			s.commit(ctx, Change{Type: Delete, Object: obj}, s.observe)
 		}
 	}
 }

@@ -21,12 +21,13 @@ type Metrics struct {
 	leaseHeld, replicas, ownership *prometheus.GaugeVec
 	calls, acquisitions, requests  *prometheus.CounterVec
 	duration                       *prometheus.HistogramVec
+	translation                    translationVectors
 
 	watcher    string
 	collectors []prometheus.Collector
 	manager    <-chan struct{} // set by Serve
 
-	servers, loops               users[string]
+	servers, loops, translations users[string]
 	cachedKinds, loopsOnClusters users[[2]string]
 }
 
@@ -65,6 +66,14 @@ func New(watcher string) (*Metrics, error) {
 		replicas:     gauges("skein_shard_replicas", "Replicas that share the fleet, as this one sees it."),
 		ownership:    gauges("skein_shard_clusters", "Clusters of the whole fleet, by who serves them.", "ownership"),
 		acquisitions: counters("skein_shard_acquisitions_total", "Clusters that this replica has taken."),
+
+		translation: translationVectors{
+			runs:          counters("skein_translation_runs_total", "Runs of a translation's function for one key, by result.", "translation", "result"),
+			failingKeys:   gauges("skein_translation_failing_keys", "Keys whose last run failed.", "translation"),
+			conflicts:     gauges("skein_translation_conflicts", "Objects that more than one key makes.", "translation"),
+			held:          gauges("skein_translation_held_outputs", "Outputs that are neither rewritten nor pruned, since a source is unread.", "translation"),
+			failingWrites: gauges("skein_translation_failing_writes", "Outputs and statuses whose last write failed.", "translation"),
+		},
 	}
 	m.watcher, m.collectors = watcher, collectors
 

@@ -1,0 +1,163 @@
+package translation
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/skein/skein/internal/core/object"
+)
+
+// Named reads the objects of one name, on one cluster or on AllClusters.
+func (in *Input) Named(r *Run, cluster string, name Key) []Found {
+	r.lock(in.t)
+	defer r.t.mu.Unlock()
+	r.subscribe(queryID{in.byName, cluster, name})
+	return in.named(r, cluster, name)
+}
+
+func (in *Input) named(r *Run, cluster string, name Key) (found []Found) {
+	for _, each := range in.clustersOf(cluster) {
+		if obj := in.get(each, name).Stored; obj != nil {
+			found = append(found, Found{each, obj})
+		}
+	}
+	// Where the object was found, nothing of that name can be hidden.
+	in.noteGaps(r, cluster, name.Namespace, func(each string) bool { return in.get(each, name).Stored == nil })
+	return r.noteSources(found)
+}
+
+// List reads the objects that match a selector, in one namespace or in all.
+func (in *Input) List(r *Run, cluster, namespace string, selector labels.Selector) (found []Found) {
+	if _, selectable := selector.Requirements(); !selectable {
+		return nil // Its text is empty, like that of the selector of everything.
+	}
+	text := selector.String()
+	r.lock(in.t)
+	r.subscribeSelector(queryID{in.bySelector, cluster, Key{Namespace: namespace, Name: text}}, selector.DeepCopySelector())
+	in.noteGaps(r, cluster, cmp.Or(namespace, anyNamespace), nil)
+	clusters, trees := slices.Clone(in.clustersOf(cluster)), map[string]object.Tree[*indexed]{}
+	for _, each := range clusters {
+		if objects, has := in.objects[each]; has {
+			trees[each] = objects.Clone()
+		}
+	}
+	r.t.mu.Unlock()
+
+	for _, each := range clusters {
+		if objects, has := trees[each]; has {
+			for e := range objects.Within(namespace, Key{}) {
+				if selector.Empty() || selector.Matches(e.Labels()) {
+					found = append(found, Found{each, e.Stored})
+				}
+			}
+		}
+	}
+	return r.noteSources(found)
+}
+
+// List reads the objects that have a key.
+func (x *Index) List(r *Run, cluster string, key Key) []Found {
+	if x.input == nil {
+		panic(errForeign)
+	}
+	r.lock(x.input.t)
+	defer r.t.mu.Unlock()
+	r.subscribe(queryID{x.table, cluster, key})
+	return x.list(r, cluster, key)
+}
+
+func (x *Index) list(r *Run, cluster string, key Key) (found []Found) {
+	for _, each := range x.objects[key] {
+		if cluster == AllClusters || cluster == each.Cluster {
+			found = append(found, each)
+		}
+	}
+	x.input.noteGaps(r, cluster, anyNamespace, nil)
+	return r.noteSources(found)
+}
+
+func (in *Input) clustersOf(cluster string) []string {
+	if cluster == AllClusters {
+		return in.clusters
+	}
+	return []string{cluster}
+}
+
+// noteGaps records the gaps that a read meets, on the clusters that matter, or on all if that is nil.
+func (in *Input) noteGaps(r *Run, cluster, namespace string, matters func(cluster string) bool) {
+	note := func(each string, g *gap) {
+		if g != nil && (g.invalid || g.covers(namespace)) && (matters == nil || matters(each)) {
+			r.unread = append(r.unread, unread{g, in.kind.GVK.Kind, each, namespace})
+		}
+	}
+	if cluster != AllClusters {
+		note(cluster, in.gaps[cluster])
+		return
+	}
+	for each, g := range in.gaps {
+		note(each, g)
+	}
+}
+
+func (r *Run) noteSources(found []Found) []Found {
+	for _, each := range found {
+		r.sources.add(each.Cluster, each.Key.Namespace)
+	}
+	return found
+}
+
+// Cluster is a registered cluster. Nobody may change its labels.
+type Cluster struct {
+	Name   string
+	Labels labels.Set
+}
+
+// Clusters reads the list of clusters, which is sorted.
+func (r *Run) Clusters() []Cluster {
+	t := r.t
+	r.lock(t)
+	defer t.mu.Unlock()
+	r.subscribe(queryID{t.registry, AllClusters, Key{}})
+	clusters := make([]Cluster, len(t.names))
+	for n, name := range t.names {
+		clusters[n] = Cluster{name, t.members[name].labels}
+		r.sources.addCluster(name)
+	}
+	return clusters
+}
+
+// Keys is where a translation's keys come from: the names of an input's objects, or an index.
+type Keys struct {
+	input *Input
+	index *Index
+}
+
+// Keys returns the objects' names.
+func (in *Input) Keys() Keys { return Keys{input: in} }
+
+// Keys returns the keys that some object has.
+func (x *Index) Keys() Keys { return Keys{x.input, x} }
+
+// has is a read that needs no subscription, since a key is queued whenever it gains or loses an object.
+func (k Keys) has(r *Run, key Key) bool {
+	if k.index != nil {
+		return len(k.index.list(r, AllClusters, key)) > 0
+	}
+	return len(k.input.named(r, AllClusters, key)) > 0
+}
+
+func (k Keys) each(visit func(Key)) {
+	if k.index != nil {
+		for key := range k.index.objects {
+			visit(key)
+		}
+		return
+	}
+	for _, objects := range k.input.objects {
+		for obj := range objects.Objects {
+			visit(obj.Key)
+		}
+	}
+}

@@ -1,0 +1,192 @@
+package translation
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/skein/skein/internal/core/controller"
+	"github.com/skein/skein/internal/core/workqueue"
+	"github.com/skein/skein/internal/util/goroutine"
+	"github.com/skein/skein/internal/util/logging"
+)
+
+var (
+	errForeign = errors.New("the input, index or output is another translation's, or was declared after Each")
+	errEnded   = errors.New("the run was used after its function had returned")
+)
+
+// keyState is what is kept of one key between its runs.
+type keyState struct {
+	key      Key
+	reads    []*query
+	outputs  []*output
+	statuses []*statusWrite
+	// exists is whether the key had an object at its last run.
+	exists bool
+	// readsErrors is set if its last run, or its present one, has called Errors.
+	readsErrors bool
+}
+
+// task is an item of the translation's queue: a run of the key or, with review, what follows the runs that were queued before it.
+type task struct {
+	key    Key
+	review bool
+}
+
+// Run is one call of the function. It is not safe for concurrent use.
+type Run struct {
+	t     *Translation
+	state *keyState
+	began time.Time
+	done  chan struct{}
+
+	// reads has the queries that the key is subscribed to, and whether this run has made each.
+	reads   map[*query]bool
+	sources sourceSet
+	unread  []unread
+	// incomplete and gapChanges are the translation's, as of the start.
+	incomplete bool
+	gapChanges int
+
+	added    []*desired
+	byRef    map[ref]*desired
+	buffer   []byte // for encoding
+	statuses []*statusWrite
+	// readErrors is set by Errors, and sawUntried if that gave an output as not tried.
+	readErrors, sawUntried bool
+	// mistake fails the run.
+	mistake error
+}
+
+// lock takes the translation's lock for something of owner's. The run's function is the caller, so a panic fails the key.
+func (r *Run) lock(owner *Translation) {
+	r.check(owner)
+	r.t.mu.Lock()
+}
+
+func (r *Run) check(owner *Translation) {
+	if owner != r.t {
+		panic(errForeign)
+	}
+	if goroutine.IsClosed(r.done) {
+		panic(errEnded)
+	}
+}
+
+func (t *Translation) enqueue(key Key) {
+	if t.queue != nil {
+		t.queue.Add(task{key: key})
+	}
+}
+
+func (t *Translation) stateOf(key Key) *keyState {
+	if t.states[key] == nil {
+		t.states[key] = &keyState{key: key}
+	}
+	return t.states[key]
+}
+
+// forgetIfUnused drops a key that has gone, once its outputs have too.
+func (t *Translation) forgetIfUnused(k *keyState) {
+	if !k.exists && len(k.outputs) == 0 && t.running[k] == nil {
+		delete(t.states, k.key)
+		delete(t.held, k)
+	}
+}
+
+func (t *Translation) process(ctx context.Context, todo task) (outcome workqueue.Outcome) {
+	if todo.review {
+		t.review(ctx, todo.key)
+		return workqueue.Outcome{}
+	}
+	r, exists := t.beginRun(todo.key)
+	// The function may end its goroutine, as a failed assertion in a test does.
+	err := errors.New("the function did not return")
+	defer func() { outcome = t.endRun(r, exists, err) }()
+	if exists {
+		err = t.call(ctx, r)
+	} else {
+		err = nil
+	}
+	return outcome
+}
+
+func (t *Translation) beginRun(key Key) (r *Run, exists bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.queue.Absorb(task{key: key})
+	k := t.stateOf(key)
+	r = &Run{
+		t: t, state: k, began: time.Now(), done: make(chan struct{}), incomplete: t.incomplete, gapChanges: t.gapChanges,
+		reads: make(map[*query]bool, len(k.reads)), sources: sourceSet{}, byRef: make(map[ref]*desired, len(k.outputs)),
+	}
+	for _, q := range k.reads {
+		r.reads[q] = false
+	}
+	t.running[k] = r
+	return r, t.keys.has(r, key)
+}
+
+func (t *Translation) call(ctx context.Context, r *Run) error {
+	key := r.state.key
+	ctx = logging.With(ctx, zap.String("namespace", key.Namespace), zap.String("name", key.Name))
+	err := errors.Join(goroutine.Recover(func() error { return t.function(ctx, key, r) }), r.mistake)
+	switch _, panicked := errors.AsType[*goroutine.PanicError](err); {
+	case err == nil:
+		t.series.Succeeded.Inc()
+	case panicked:
+		t.series.Panicked.Inc()
+	default:
+		t.series.Failed.Inc()
+	}
+	if err != nil && !t.ended() {
+		logging.From(ctx).Error("Translation failed; the key keeps its earlier outputs", append(goroutine.LogFields(err), zap.Bool("retried", !controller.IsTerminal(err)))...)
+	}
+	return err
+}
+
+func (t *Translation) endRun(r *Run, exists bool, err error) workqueue.Outcome {
+	t.mu.Lock()
+	defer t.unlock()
+	k := r.state
+	defer t.forgetIfUnused(k)
+	defer delete(t.running, k)
+	close(r.done)
+	r.keepReads()
+	k.exists, k.readsErrors = exists, r.readErrors
+	switch {
+	case t.ended():
+		return workqueue.Outcome{}
+	case err != nil:
+		t.failing[k] = t.failing[k].next(err)
+		return workqueue.Outcome{Retry: !controller.IsTerminal(err)}
+	}
+	delete(t.failing, k)
+	if r.gapChanges != t.gapChanges && r.mayHaveMissed() {
+		k.exists = true // It is kept until a run has been committed.
+		return workqueue.Outcome{Again: true}
+	}
+	t.commit(r)
+	return workqueue.Outcome{}
+}
+
+// mayHaveMissed reports whether something that was unread may have changed the run's result.
+func (r *Run) mayHaveMissed() bool { return r.incomplete || len(r.unread) > 0 }
+
+// failure is a series of failed attempts. It is replaced, and never changed.
+type failure struct {
+	err   error
+	count int
+	since time.Time
+}
+
+// next returns f, which may be nil, with one more failure.
+func (f *failure) next(err error) *failure {
+	if f == nil {
+		return &failure{err, 1, time.Now()}
+	}
+	return &failure{err, f.count + 1, f.since}
+}
