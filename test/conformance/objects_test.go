@@ -21,9 +21,10 @@ import (
 var (
 	groupVersion = schema.GroupVersion{Group: "conformance.skein.dev", Version: "v1"}
 
-	// Members have Widgets, which the ways read. The hub has Templates, which a policy copies. Outputs are ConfigMaps.
+	// Members have Widgets, which the ways read. The hub has Templates, which a policy copies. A snapshot's outputs are ConfigMaps, and a translation's are Copies.
 	widgetKind   = groupVersion.WithKind("Widget")
 	templateKind = groupVersion.WithKind("Template")
+	copyKind     = groupVersion.WithKind("Copy")
 	outputKind   = schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}
 )
 

@@ -53,7 +53,7 @@ func startServers(t *testing.T, opts fleettest.Options) *fleettest.Fleet {
 	hubCRDs, err := crds.All()
 	require.NoError(t, errors.Join(err, inventory.AddToScheme(scheme), policy.AddToScheme(scheme), placement.AddToScheme(scheme), search.AddToScheme(scheme)))
 	opts.Members, opts.Scheme = []string{"healthy", "sick"}, scheme
-	opts.CRDs.Objects = []*apiextensionsv1.CustomResourceDefinition{crdOf(widgetKind), crdOf(templateKind)}
+	opts.CRDs.Objects = []*apiextensionsv1.CustomResourceDefinition{crdOf(widgetKind), crdOf(templateKind), crdOf(copyKind)}
 	servers := fleettest.New(t, opts)
 	require.NoError(t, servers.Hub.InstallCRDs(fleettest.CRDs{Objects: hubCRDs}))
 	return servers

@@ -32,6 +32,7 @@ func ways() []way {
 		{"controller", "Plain controller", withHooks(addPlainController)},
 		{"read", "Cached read", startReads},
 		{"snapshot", "Snapshot with outputs", startSnapshots},
+		{"translation", "Keyed translation", startTranslation},
 		{"policy", "Policy", startPolicy},
 		{"search", "Search", startSearch},
 		{"broker", "Broker syncer", startSyncers},

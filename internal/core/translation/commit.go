@@ -13,7 +13,7 @@ import (
 	"github.com/skein/skein/internal/core/transport"
 )
 
-// reviewWait is how long a prune waits for the run of another key, which may be about to take the object over.
+// reviewWait is how long a prune waits for a run that may be about to make the object again.
 const reviewWait = time.Second
 
 // commit makes what a run has added the key's outputs.
@@ -60,6 +60,8 @@ func (t *Translation) commit(r *Run) {
 			t.setWrite(o, unwanted, nil)
 			t.enqueueRivals(o.ref())
 			review = true
+		default:
+			review = review || w.action == unwanted
 		}
 	}
 	if review {
@@ -150,6 +152,10 @@ func (r *Run) holdOf(o *output) hold {
 	h := hold{onlyInvalid: true}
 	counts := func(u unread) bool { return u.lost || !o.is(confirmed) }
 	unnamed := r.incomplete && !o.is(confirmed)
+	// A view can show a cluster that has just joined before its status does. Its inputs are then unread, and have no gaps yet.
+	if o.exists() && r.t.members[o.target.cluster] == nil {
+		return hold{causes: []string{notRegistered(o.target.cluster)}}
+	}
 	if !o.exists() || !unnamed && !slices.ContainsFunc(r.unread, counts) {
 		return h
 	}
@@ -202,8 +208,10 @@ func (t *Translation) review(ctx context.Context, key Key) {
 	if k == nil || t.ended() {
 		return
 	}
+	// The key's next run may make the object again, and is followed by another review.
+	runsAgain := k.queued || t.running[k] != nil
 	for _, o := range k.outputs {
-		if w := o.write(); w != nil && w.action == unwanted && t.rivals[o.ref()] == nil {
+		if w := o.write(); w != nil && w.action == unwanted && t.rivals[o.ref()] == nil && (!runsAgain || time.Since(w.since) >= reviewWait) {
 			t.setWrite(o, prune, nil)
 		}
 	}

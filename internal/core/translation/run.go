@@ -26,6 +26,8 @@ type keyState struct {
 	statuses []*statusWrite
 	// exists is whether the key had an object at its last run.
 	exists bool
+	// queued is set from a change until the run that follows it.
+	queued bool
 	// readsErrors is set if its last run, or its present one, has called Errors.
 	readsErrors bool
 }
@@ -77,9 +79,13 @@ func (r *Run) check(owner *Translation) {
 }
 
 func (t *Translation) enqueue(key Key) {
-	if t.queue != nil {
-		t.queue.Add(task{key: key})
+	if t.queue == nil {
+		return
 	}
+	if k := t.states[key]; k != nil {
+		k.queued = true
+	}
+	t.queue.Add(task{key: key})
 }
 
 func (t *Translation) stateOf(key Key) *keyState {
@@ -119,6 +125,7 @@ func (t *Translation) beginRun(key Key) (r *Run, exists bool) {
 	defer t.mu.Unlock()
 	t.queue.Absorb(task{key: key})
 	k := t.stateOf(key)
+	k.queued = false
 	r = &Run{
 		t: t, state: k, began: time.Now(), done: make(chan struct{}), incomplete: t.incomplete, gapChanges: t.gapChanges,
 		reads: make(map[*query]bool, len(k.reads)), sources: sourceSet{}, byRef: make(map[ref]*desired, len(k.outputs)),
@@ -165,16 +172,15 @@ func (t *Translation) endRun(r *Run, exists bool, err error) workqueue.Outcome {
 		return workqueue.Outcome{Retry: !controller.IsTerminal(err)}
 	}
 	delete(t.failing, k)
-	if r.gapChanges != t.gapChanges && r.mayHaveMissed() {
+	// What it has noted as unread may be wrong by now.
+	if r.gapChanges != t.gapChanges {
 		k.exists = true // It is kept until a run has been committed.
-		return workqueue.Outcome{Again: true}
+		t.enqueue(k.key)
+		return workqueue.Outcome{}
 	}
 	t.commit(r)
 	return workqueue.Outcome{}
 }
-
-// mayHaveMissed reports whether something that was unread may have changed the run's result.
-func (r *Run) mayHaveMissed() bool { return r.incomplete || len(r.unread) > 0 }
 
 // failure is a series of failed attempts. It is replaced, and never changed.
 type failure struct {

@@ -39,7 +39,8 @@ type write struct {
 	// uid and version are the server's after an attempt that succeeded, until the cache shows them.
 	uid     types.UID
 	version string
-	since   time.Time
+	// since is when the action last changed.
+	since time.Time
 	// appliedAt is when desired was first applied, or zero.
 	appliedAt time.Time
 	// keepUntil follows a repair, so that the record can space out the next ones.
@@ -69,6 +70,7 @@ func (t *Translation) setWrite(o *output, a action, d *desired) *write {
 	}
 	if w.action != a {
 		t.setFailure(&w.failure, nil)
+		w.since = time.Now()
 	}
 	w.action, w.desired, w.uid, w.appliedAt = a, d, "", time.Time{}
 	w.changes++

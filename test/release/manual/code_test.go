@@ -26,6 +26,7 @@ func TestGoCompiles(t *testing.T) {
 	var programs, source strings.Builder
 	for _, file := range []string{
 		"examples/minimal/main.go", "examples/service-export/export/export_test.go", "test/release/project/testdata/outside/addresses/main.go", "test/release/manual/first_test.go",
+		"pkg/translate/example_test.go",
 	} {
 		programs.WriteString(read(t, file))
 	}
