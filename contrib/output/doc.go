@@ -7,6 +7,8 @@
 // skein gen writes the same with a method for each kind.
 package output
 
+import "github.com/skein/skein/internal/core/applier"
+
 // ClusterLabel holds the cluster that an object was written for, and is empty for the hub.
 // It keeps apart the objects of a hub that is also a member.
-const ClusterLabel = "skein.dev/output-cluster"
+const ClusterLabel = applier.ClusterLabel

@@ -2,12 +2,11 @@ package output
 
 import (
 	"context"
-	"strings"
 
 	"go.uber.org/zap"
-	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/applier"
@@ -60,7 +59,7 @@ func (s *kindPass) unwanted() (objects, error) {
 // wrote reports whether obj was written for this cluster. Labels alone do not show that, since
 // controllers copy them, as Kubernetes does a Service's to its EndpointSlices.
 func (s *kindPass) wrote(obj metav1.Object) bool {
-	if strings.HasSuffix(obj.GetLabels()[discoveryv1.LabelManagedBy], "-controller.k8s.io") {
+	if applier.LabelsCopied(labels.Set(obj.GetLabels())) {
 		return false
 	}
 	if cluster, ok := obj.GetLabels()[ClusterLabel]; ok {

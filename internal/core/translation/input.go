@@ -117,6 +117,14 @@ func (in *Input) removeCluster(cluster string) {
 	delete(in.objects, cluster)
 	delete(in.unindexed, cluster)
 	in.clusters = slices.DeleteFunc(in.clusters, func(other string) bool { return other == cluster })
+	// If it is back already, its outputs may have been confirmed by the objects that have now gone.
+	for _, out := range in.t.outputs {
+		if target := out.targets[cluster]; target != nil {
+			for o := range target.all {
+				o.set(confirmed, false)
+			}
+		}
+	}
 	in.t.refreshGaps(cluster)
 }
 

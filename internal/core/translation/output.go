@@ -81,6 +81,8 @@ type target struct {
 	writes map[*output]*write
 }
 
+func (t *target) all(yield func(*output) bool) { t.outputs.Ascend(yield) }
+
 // output is an object that a key makes, or has made. There may be a million, so it is kept to 32 bytes.
 type output struct {
 	key    *keyState
