@@ -311,3 +311,18 @@ func TestOutputOutsideTheCachesScope(t *testing.T) {
 		assert.Empty(r, r.values("north"))
 	})
 }
+
+func TestOverwrite(t *testing.T) {
+	inFleet(t, multicluster.Options{}, func(r *rig) {
+		r.create("east", making("web", "a"))
+		r.create("north", configMap("a", "theirs"))
+		r.start(func(t *translate.Translation) (translate.Keys, function) {
+			in := translate.Watch[*corev1.Service](t, translate.InputOptions{})
+			out := translate.Write[*corev1.ConfigMap](t, translate.OutputOptions{Overwrite: true})
+			return in.Keys(), func(key translate.Key, run *translate.Run) error { return byLabel(key, run, in, out) }
+		})
+		assert.Equal(r, values{"a": "web"}, r.values("north"))
+		r.delete("east", service("web"))
+		assert.Empty(r, r.values("north"))
+	})
+}

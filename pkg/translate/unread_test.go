@@ -13,6 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
@@ -224,4 +226,60 @@ func TestLeavingClusterGetsNoWrites(t *testing.T) {
 			assert.NotContains(r, write, " west ")
 		}
 	})
+}
+
+// handingProvider gives its registry to the test.
+type handingProvider chan multicluster.Registry
+
+func (p handingProvider) Run(ctx context.Context, registry multicluster.Registry) error {
+	registry.Synced()
+	p <- registry
+	<-ctx.Done()
+	return nil
+}
+
+func TestNamespaceThatIsMisspeltWhileItRunsHolds(t *testing.T) {
+	provider := make(handingProvider, 1)
+	inFleet(t, multicluster.Options{Providers: []multicluster.Provider{provider}}, func(r *rig) {
+		registry := <-provider
+		confineTo := func(name string) {
+			registry.Set(multicluster.Registration{Name: "south", Config: r.Hub.Config(), Namespaces: []string{name}})
+			r.settle()
+		}
+		require.NoError(r, r.Hub.Client().Create(r.Context(), service("web")))
+		confineTo(shop)
+		r.start(mesh)
+		want := values{"web": "south", "web.south": ""}
+		require.Equal(r, want, r.values("north"))
+
+		confineTo("shpo")
+		assert.Equal(r, want, r.values("north"))
+		assert.Equal(r, 6.0, r.gauge("held_outputs"))
+
+		require.NoError(r, r.Hub.Client().Delete(r.Context(), service("web")))
+		confineTo(shop)
+		assert.Empty(r, r.values("north"))
+	})
+}
+
+func TestKindThatIsNotServedHoldsUnlessOptional(t *testing.T) {
+	for _, optional := range []bool{false, true} {
+		inFleet(t, multicluster.Options{}, func(r *rig) {
+			value := "1"
+			r.create("east", service("web"))
+			r.start(func(t *translate.Translation) (translate.Keys, function) {
+				in := translate.Watch[*corev1.Service](t, translate.InputOptions{})
+				gvk := schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Absent"}
+				absent := translate.Watch[*unstructured.Unstructured](t, translate.InputOptions{GVK: gvk, Optional: optional})
+				out := translate.Write[*corev1.ConfigMap](t, translate.OutputOptions{})
+				return in.Keys(), func(key translate.Key, run *translate.Run) error {
+					absent.Get(run, "east", key)
+					out.Add(run, "north", configMap(key.Name, value))
+					return nil
+				}
+			})
+			r.restart(func() { value = "2" })
+			assert.Equal(r, optional, r.values("north")["web"] == "2")
+		})
+	}
 }
