@@ -20,7 +20,7 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 )
 
-var seeds = flag.Int("translate.seeds", 12, "how many histories the property test plays")
+var seeds = flag.Int("translate.seeds", 30, "how many histories the property test plays")
 
 // After any history, and once all is healed, the outputs are those of a translation from scratch.
 // Along the way, no output is deleted while a source exists that it is known to have come from.

@@ -119,6 +119,8 @@ func TestChangeDuringARunIsNotLostAndPrunesNothing(t *testing.T) {
 		synctest.Wait()
 		r.create("east", slice("b", "web"))
 		synctest.Wait()
+		pause <- struct{}{} // The outdated run ends, and the next one waits.
+		synctest.Wait()
 		close(pause)
 		_, writes := r.take()
 		assert.Equal(r, []string{"PATCH north web"}, writes)
