@@ -35,13 +35,17 @@ func refusedAsImmutable(err error) bool {
 	})
 }
 
-// wouldStayHeadless reports whether existing is a headless Service and manifest is not.
-// A server does not refuse that change: it keeps the old cluster IP, as it does any other that is left out.
-func wouldStayHeadless(manifest, existing *unstructured.Unstructured) bool {
-	wanted := content.Map(manifest.Object, "spec")
-	return manifest.GroupVersionKind() == corev1.SchemeGroupVersion.WithKind("Service") &&
-		content.Map(existing.Object, "spec")["clusterIP"] == corev1.ClusterIPNone &&
-		wanted["clusterIP"] == nil && wanted["clusterIPs"] == nil && wanted["type"] != string(corev1.ServiceTypeExternalName)
+// changesHeadlessness reports whether one of two Services is headless, and the other has or needs a cluster IP. A server may not refuse that change.
+// It keeps a Service headless if the cluster IP is left out, and kube-apiserver 1.34 can reset the stream when one with no selector turns headless.
+func changesHeadlessness(manifest, existing *unstructured.Unstructured) bool {
+	if manifest.GroupVersionKind() != corev1.SchemeGroupVersion.WithKind("Service") {
+		return false
+	}
+	wanted, clusterIP := content.Map(manifest.Object, "spec"), content.Map(existing.Object, "spec")["clusterIP"]
+	if clusterIP != corev1.ClusterIPNone {
+		return clusterIP != nil && wanted["clusterIP"] == corev1.ClusterIPNone
+	}
+	return wanted["clusterIP"] == nil && wanted["clusterIPs"] == nil && wanted["type"] != string(corev1.ServiceTypeExternalName)
 }
 
 // recreate deletes existing and creates manifest in its place, unless a dry run shows that the server would refuse that.

@@ -129,7 +129,7 @@ func (w Writer) applyBody(ctx context.Context, r *Record, req Request, read, isR
 
 	r.state = dirty
 	mayRecreate := existing != nil && req.recreate != nil && req.recreate(existing)
-	if mayRecreate && wouldStayHeadless(manifest, existing) {
+	if mayRecreate && changesHeadlessness(manifest, existing) {
 		return w.recreate(ctx, r, req, manifest, existing)
 	}
 	stored, err := w.write(ctx, req, manifest, existing)
