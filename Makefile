@@ -31,12 +31,14 @@ test test-slow: export SKEIN_TEST_TIMEOUT ?= $(if $(filter -race,$(GOFLAGS) $(TE
 # No server can be found or installed in /dev/null, so a test that needs one fails.
 test-short: ## Run the tests that start no server
 	KUBEBUILDER_ASSETS= SKEIN_TOOL_CACHE=/dev/null $(GO) $(GOTEST) -short ./...
+	KUBEBUILDER_ASSETS= SKEIN_TOOL_CACHE=/dev/null $(GO) -C examples/mcs $(GOTEST) -short ./...
 
 # Tests in test/ mostly wait on API servers, so more run at once than there are cores. Ginkgo refuses that flag.
 test: export SKEIN_TEST_EXCLUDE_SLOW = 1
 test: ## Run all but the slow tests, on real API servers; needs only Go
 	@$(GO) $(GOTEST) -skip '^TestSlow' -p 3 $(filter-out $(MODULE)/test/%,$(OTHER_PACKAGES))
 	@$(GO) $(GOTEST) -skip '^TestSlow' -p 2 -parallel 5 $(filter $(MODULE)/test/%,$(OTHER_PACKAGES))
+	@$(GO) -C examples/mcs $(GOTEST) ./...
 
 # The conformance suite keeps two cores busy by itself, and its probes would fail beside another.
 test-slow: ## Run the tests that make test leaves out; needs micromamba
@@ -48,13 +50,14 @@ test-slow: ## Run the tests that make test leaves out; needs micromamba
 verify: lint check-generated check-changelog check-modules check-monitoring check-api demo ## Run everything that CI runs
 	$(MAKE) test-short test test-slow TESTFLAGS='-race $(TESTFLAGS)'
 
-# In a workspace the linter analyses the dependencies of both modules once.
+# In a workspace the linter analyses the dependencies of its modules once.
 lint: ## Run go vet and golangci-lint
 	$(GO) vet ./...
 	$(GO) -C ci vet ./...
 	$(GO) -C test/bench vet ./...
-	mkdir -p .cache && cd .cache && rm -f go.work && $(GO) work init .. ../test/bench
-	GOWORK=$(CURDIR)/.cache/go.work ci/golangci-lint run ./... ./test/bench/...
+	$(GO) -C examples/mcs vet ./...
+	mkdir -p .cache && cd .cache && rm -f go.work && $(GO) work init .. ../test/bench ../examples/mcs
+	GOWORK=$(CURDIR)/.cache/go.work ci/golangci-lint run ./... ./test/bench/... ./examples/mcs/...
 	cd ci && ./golangci-lint run ./...
 
 generate: ## Write all generated code and CRDs
@@ -81,6 +84,7 @@ check-modules: ## Fail if a go.mod is not tidy
 	$(GO) mod tidy -diff
 	$(GO) -C ci mod tidy -diff
 	$(GO) -C test/bench mod tidy -diff
+	$(GO) -C examples/mcs mod tidy -diff
 
 check-monitoring: ## Test the alert rules and the dashboard's queries
 	ci/check-monitoring

@@ -1,0 +1,6 @@
+changelog:
+  - type: NEW_FEATURE
+    description: >-
+      examples/mcs is a controller for the Multi-Cluster Services API, written as a keyed translation. It passes the 17 specs of
+      SIG-Multicluster's conformance suite that need no traffic, which is not full conformance.
+    issueLink: https://github.com/skein/skein/issues/19
