@@ -14,7 +14,7 @@ demo: ## Run a controller over a hub and two members, through an outage
 	@$(GO) run ./test/e2e/demo
 
 # Every test in these packages is slow. In the others, a test is slow if its name starts with TestSlow.
-SLOW_PACKAGES = test/conformance test/chaos test/e2e/projection test/e2e/terraform test/release/deploy
+SLOW_PACKAGES = test/conformance test/chaos test/e2e/mcs test/e2e/projection test/e2e/terraform test/release/deploy
 MODULE = github.com/skein/skein
 OTHER_PACKAGES = $(filter-out $(foreach p,$(SLOW_PACKAGES),$(MODULE)/$p $(MODULE)/$p/%),$(shell $(GO) list ./...))
 MIXED_PACKAGES = $(filter $(patsubst ./%/,$(MODULE)/%,$(dir $(shell grep -rl --include '*_test.go' '^func TestSlow' .))),$(OTHER_PACKAGES))
