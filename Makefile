@@ -5,7 +5,7 @@ SOAK ?= 30m
 
 .DEFAULT_GOAL := help
 .PHONY: help demo test-short test test-slow verify lint generate check-generated check-api api-base samples check-changelog check-modules check-monitoring check-release install
-.PHONY: bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy bench-projection bench-providers bench-search bench-standby bench-start bench-terraform
+.PHONY: bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy bench-projection bench-providers bench-search bench-standby bench-start bench-terraform bench-translate
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -136,6 +136,9 @@ bench-start: ## Measure how long skein --help takes
 
 bench-terraform: ## Compare tofu plan over 100 data sources with 100 that do nothing
 	$(GO) test -run '^$$' -bench Plan -benchtime 15x ./test/e2e/terraform
+
+bench-translate: ## Compare keyed translation with a handwritten controller and with a snapshot translation
+	$(GO) -C test/bench run ./translate $(BENCHFLAGS)
 
 install: ## Install the command and the Terraform provider
 	$(GO) install ./cmd/...

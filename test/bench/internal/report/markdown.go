@@ -8,17 +8,21 @@ import (
 
 // Markdown returns the tables and the machine.
 func (r Report) Markdown() string {
-	withBounds := []string{"Measure", "skein", "Default", "Tuned", "Against default", "Bound", "Against tuned", "Bound"}
+	first, second := capitalized(r.name(Default)), capitalized(r.name(Tuned))
+	againstFirst, againstSecond := "Against "+r.name(Default), "Against "+r.name(Tuned)
+	withBounds := []string{"Measure", "skein", first, second, againstFirst, "Bound", againstSecond, "Bound"}
 	return table(withBounds, r.bounded(r.Layout.Headline)) +
 		table(withBounds, r.bounded(r.Layout.Bounded)) +
-		table([]string{"Measure", "skein", "Default", "Tuned", "Against default", "Against tuned"}, r.details()) +
+		table([]string{"Measure", "skein", first, second, againstFirst, againstSecond}, r.details()) +
 		table([]string{"Measure", "skein"}, r.alone()) +
-		table([]string{"Count", "skein", "Default", "Tuned", "Bound"}, r.counts()) +
-		table([]string{"Growth", "Factor of", "skein", "Default", "Tuned", "Bound"}, r.scaling()) +
+		table([]string{"Count", "skein", first, second, "Bound"}, r.counts()) +
+		table([]string{"Growth", "Factor of", "skein", first, second, "Bound"}, r.scaling()) +
 		"Figures are medians. A ratio is skein's figure over the peer's in the same round, with its lowest and\n" +
 		"highest in brackets unless there was one round. " + r.Note + "\n\n" +
 		"Machine: " + r.Machine + ".\n"
 }
+
+func capitalized(name string) string { return strings.ToUpper(name[:1]) + name[1:] }
 
 func (r Report) bounded(rows []Row) (lines [][]string) {
 	for _, row := range r.measured(rows) {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -89,10 +90,14 @@ func (l Layout) boundedRows() []Row {
 type Report struct {
 	Layout  Layout
 	Results Results
+	// Names replace those of subjects, for peers that are not one library with two settings.
+	Names map[Subject]string
 	// Note follows the tables.
 	Note    string
 	Machine string
 }
+
+func (r Report) name(subject Subject) string { return cmp.Or(r.Names[subject], string(subject)) }
 
 // HasHeadline reports whether there is a headline, and all its rows were measured.
 func (r Report) HasHeadline() bool {
@@ -113,7 +118,7 @@ func (r Report) Missed() []string {
 	for _, row := range r.measured(r.Layout.boundedRows()) {
 		for _, peer := range peers() {
 			if ratio, bound := r.Results.ratio(row, peer).median, row.Bounds.against(peer); !keeps(ratio, bound) {
-				missed = append(missed, fmt.Sprintf("%s, against %s: %s > %v", row.Label, peer, significant(ratio, 3), bound))
+				missed = append(missed, fmt.Sprintf("%s, against %s: %s > %v", row.Label, r.name(peer), significant(ratio, 3), bound))
 			}
 		}
 	}
