@@ -27,7 +27,6 @@ import (
 	"github.com/skein/skein/contrib/ezkube"
 	"github.com/skein/skein/contrib/output"
 	"github.com/skein/skein/contrib/sets"
-	meshv1 "github.com/skein/skein/examples/mesh/api/v1alpha1"
 	"github.com/skein/skein/internal/kube/apply"
 	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/internal/yaml"
@@ -35,6 +34,7 @@ import (
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
 	"github.com/skein/skein/test/internal/await"
+	meshv1 "github.com/skein/skein/test/internal/fixture/mesh/v1alpha1"
 )
 
 // member is what a real and a fake cluster have in common.
@@ -60,7 +60,7 @@ func TestContractOnRealServers(t *testing.T) {
 	suite.SkipIfShort(t)
 	fleet := fleettest.New(t, fleettest.Options{Members: []string{"east"}, Scheme: newScheme(t)})
 	east := fleet.Member("east")
-	require.NoError(t, east.InstallCRDs(fleettest.CRDs{Paths: []string{"../../../examples/mesh/crds"}}))
+	require.NoError(t, east.InstallCRDs(fleettest.CRDs{Paths: []string{"../../internal/fixture/mesh/crds"}}))
 
 	t.Run("a fake cluster serves each built-in kind in the same way", func(t *testing.T) {
 		fake := served(t, fleettest.Fake(t, fleettest.FakeOptions{Scheme: newScheme(t)}).Hub)

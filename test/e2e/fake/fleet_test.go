@@ -2,6 +2,7 @@ package fake_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"testing"
@@ -18,13 +19,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/skein/skein/contrib/debug"
-	meshv1 "github.com/skein/skein/examples/mesh/api/v1alpha1"
-	"github.com/skein/skein/examples/mesh/control"
+	"github.com/skein/skein/contrib/input"
+	"github.com/skein/skein/contrib/sets"
 	"github.com/skein/skein/pkg/events"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
+	meshv1 "github.com/skein/skein/test/internal/fixture/mesh/v1alpha1"
 )
 
 // withFleet runs a test in parallel with the others, on synctest's clock, which also fails it if a goroutine is left.
@@ -194,27 +195,33 @@ func TestPlainControllerReadsItsOwnWrites(t *testing.T) {
 
 func TestControlPlaneWithInputsOnTheHub(t *testing.T) {
 	withFleet(t, func(t *testing.T, fleet *fleettest.FakeFleet) {
-		ctx, east, west := t.Context(), fleet.Member("east"), fleet.Member("west")
-		require.NoError(t, control.Add(ctx, fleet.StartManager(), fleet.Watcher, debug.NewSnapshotHistory()))
-		global := &meshv1.GlobalService{ObjectMeta: named("web")}
-		state := func() (state []string) {
-			time.Sleep(time.Second)
-			var imports corev1.ServiceList
-			require.NoError(t, west.Client().List(ctx, &imports))
-			for _, svc := range imports.Items {
-				state = append(state, svc.Name)
+		ctx, east := t.Context(), fleet.Member("east")
+		onHub := input.NewSource("hub", multicluster.Single(fleet.StartManager()), sets.KindOf[*meshv1.GlobalService](meshv1.SchemeGroupVersion))
+		onMembers := input.NewSource("members", fleet.Watcher, sets.KindOf[*corev1.Service](corev1.SchemeGroupVersion))
+		var runs journal
+		require.NoError(t, input.Reconcile(ctx, func(ctx context.Context) (reconcile.Result, error) {
+			hub, hubErr := onHub.Snapshot(ctx, "hub")
+			members, membersErr := onMembers.Snapshot(ctx, "members")
+			if err := errors.Join(hubErr, membersErr); err != nil {
+				return reconcile.Result{}, err
 			}
-			require.NoError(t, fleet.Hub.Client().Get(ctx, client.ObjectKeyFromObject(global), global))
-			require.Len(t, global.Status.Conditions, 1)
-			return append(state, global.Status.Conditions[0].Reason)
+			runs.add(fmt.Sprint(input.Get[*meshv1.GlobalService](hub).Length(), input.Get[*corev1.Service](members).Length(), members.StaleClusters()))
+			return reconcile.Result{}, nil
+		}, input.ReconcileOptions{}, onHub, onMembers))
+		lastRun := func() string {
+			time.Sleep(time.Second)
+			all := runs.all()
+			require.NotEmpty(t, all)
+			return all[len(all)-1]
 		}
-		create(t, fleet.Hub, global)
 		create(t, east, &corev1.Service{ObjectMeta: named("web")})
-		assert.Equal(t, []string{"web-in-east", "Routed"}, state())
+		assert.Equal(t, "0 1 []", lastRun())
+		create(t, fleet.Hub, &meshv1.GlobalService{ObjectMeta: named("web")})
+		assert.Equal(t, "1 1 []", lastRun())
 		east.Cut()
-		assert.Equal(t, []string{"web-in-east", "ClustersBehind"}, state())
+		assert.Equal(t, "1 1 [east]", lastRun())
 		east.Leave()
-		assert.Equal(t, []string{"NoBackends"}, state())
+		assert.Equal(t, "1 0 []", lastRun())
 	})
 }
 

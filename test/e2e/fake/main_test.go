@@ -16,7 +16,7 @@ import (
 	builtin "k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	meshv1 "github.com/skein/skein/examples/mesh/api/v1alpha1"
+	meshv1 "github.com/skein/skein/test/internal/fixture/mesh/v1alpha1"
 )
 
 func TestMain(m *testing.M) {
