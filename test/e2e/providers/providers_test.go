@@ -170,15 +170,6 @@ func TestClusterProfile(t *testing.T) {
 	w.await("east Ready", "spare Ready")
 	first := w.connection("east")
 
-	t.Log("A label changes")
-	inventory.Put(t, "east", member, map[string]string{"tier": "tin"})
-	await.That(t, func(c *assert.CollectT) {
-		status, err := w.ClusterStatus("east")
-		require.NoError(c, err)
-		assert.Equal(c, map[string]string{"tier": "tin"}, status.Labels)
-		assert.Equal(c, "ClusterProfile "+fleet.Namespace+"/east", status.Source)
-	})
-
 	t.Log("Only v1alpha1's older field is set, and then nothing")
 	patchStatus("east", "v1alpha1", `[{"op": "move", "from": "/status/accessProviders", "path": "/status/credentialProviders"}]`)
 	patchStatus("spare", "v1alpha2", `[{"op": "remove", "path": "/status/accessProviders"}]`)
@@ -187,6 +178,16 @@ func TestClusterProfile(t *testing.T) {
 	misspelt.Namespaces = []string{fleet.Namespace, "misspelt"}
 	watch(t, providers.ClusterProfile(fleet.Hub.Config(), misspelt)).await("east Ready", "spare Invalid", providers.ReasonUnreadable)
 	inventory.Put(t, "east", member, nil)
+
+	// Once the label has arrived, so has the status before it, and the outage cannot come between them.
+	t.Log("A label changes")
+	inventory.Put(t, "east", member, map[string]string{"tier": "tin"})
+	await.That(t, func(c *assert.CollectT) {
+		status, err := w.ClusterStatus("east")
+		require.NoError(c, err)
+		assert.Equal(c, map[string]string{"tier": "tin"}, status.Labels)
+		assert.Equal(c, "ClusterProfile "+fleet.Namespace+"/east", status.Source)
+	})
 
 	t.Log("A profile is deleted during an outage of the hub")
 	fleet.Hub.Cut()
