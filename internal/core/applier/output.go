@@ -86,7 +86,8 @@ func (r *OutputRecord) setDesired(manifest *unstructured.Unstructured, status co
 	if err := errors.Join(errManifest, errStatus); err != nil {
 		return err
 	}
-	if r.manifest != ofManifest && r.manifest != (content.Digest{}) {
+	// ApplyChange leaves no digest.
+	if r.manifest != ofManifest && (r.manifest != content.Digest{} || r.state == applied) {
 		r.Invalidate()
 	}
 	if r.status != ofStatus {

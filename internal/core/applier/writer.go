@@ -165,9 +165,12 @@ func (w Writer) matches(r *Record, manifest, existing *unstructured.Unstructured
 	body := content.Body(existing.Object)
 	// After a restart there is no digest, and even an exact comparison can only go by the manifest's own fields.
 	covered := (!w.Exact || r.state == unknown) && content.Covers(body, content.Body(manifest.Object))
+	if !covered && (r.state != applied || r.uid != existing.GetUID()) {
+		return false, nil
+	}
 	if !covered || w.Exact {
 		digest, err := content.DigestOf(body)
-		if err != nil || !covered && (r.state != applied || r.uid != existing.GetUID() || r.body != digest) {
+		if err != nil || !covered && r.body != digest {
 			return false, err
 		}
 		r.body = digest

@@ -53,7 +53,7 @@ func (c *connection) writeOutput(ctx context.Context, at ref) workqueue.Outcome 
 		w.record = &applier.OutputRecord{}
 	}
 	a := &attempt{connection: c, write: *w, at: at, key: o.key.key}
-	if o.exists() {
+	if w.differs = false; o.exists() {
 		a.cached = seen
 	}
 	t.mu.Unlock()
@@ -101,6 +101,23 @@ func (a *attempt) apply(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	request := applier.Output{
+		Object: obj, GVK: out.kind.GVK, Status: out.status, MayReplace: a.mayReplace,
+		Labels:      map[string]string{NameLabel: t.name, applier.ClusterLabel: a.at.cluster},
+		Annotations: map[string]string{KeyAnnotation: formatKey(a.key), SourcesAnnotation: a.desired.sources},
+	}
+	if out.recreate {
+		request.Recreate = func(existing metav1.Object) bool {
+			cluster, own := t.marked(labels.Set(existing.GetLabels()))
+			return own && cluster == a.at.cluster
+		}
+	}
+	if a.differs && a.cached != nil && !a.cached.Deleting {
+		if done, err := a.applier.ApplyChange(ctx, a.record, request, a.cached.UID); done {
+			a.written = err == nil
+			return err
+		}
+	}
 	var cached client.Object
 	if a.cached != nil {
 		cached = a.cached.Shared()
@@ -109,22 +126,11 @@ func (a *attempt) apply(ctx context.Context) error {
 	} else if !namespaced && obj.GetNamespace() != "" {
 		return errClusterScoped
 	}
-	request := applier.Output{
-		Object: obj, GVK: out.kind.GVK, Status: out.status, MayReplace: a.mayReplace,
-		Labels:      map[string]string{NameLabel: t.name, applier.ClusterLabel: a.at.cluster},
-		Annotations: map[string]string{KeyAnnotation: formatKey(a.key), SourcesAnnotation: a.desired.sources},
-	}
 	if a.action == verify {
 		if cached != nil {
 			a.same, err = request.Matches(cached)
 		}
 		return err
-	}
-	if out.recreate {
-		request.Recreate = func(existing metav1.Object) bool {
-			cluster, own := t.marked(labels.Set(existing.GetLabels()))
-			return own && cluster == a.at.cluster
-		}
 	}
 	// A new record goes by the desired fields alone, and would miss a key that someone has added to a map such as a Service's selector.
 	if a.before != nil && cached != nil && !content.Same(a.before.Shared(), cached, content.Body) {

@@ -31,6 +31,8 @@ type write struct {
 	desired *desired
 	// before is the object as it was when it was last up to date, if someone has changed it since.
 	before *object.Stored
+	// differs is set if desired is known not to be what was last applied, until its first attempt.
+	differs bool
 	// changes counts the calls of setWrite, so that a writer can tell whether its work is still the latest.
 	changes int
 	running bool
@@ -73,6 +75,7 @@ func (t *Translation) setWrite(o *output, a action, d *desired) *write {
 		w.since = time.Now()
 	}
 	w.action, w.desired, w.uid, w.appliedAt = a, d, "", time.Time{}
+	w.differs = a == apply && o.digest != digest{} && o.digest != d.digest && w.before == nil
 	w.changes++
 	switch a {
 	case apply:

@@ -3,6 +3,7 @@ package apply
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"strings"
@@ -47,19 +48,42 @@ func Unchanged(existing metav1.Object) Precondition {
 // Apply applies manifest, which it does not change, and returns the server's copy.
 // If the precondition does not hold, the error is a conflict.
 func (a ServerSide) Apply(ctx context.Context, manifest *unstructured.Unstructured, only Precondition) (*unstructured.Unstructured, error) {
-	obj := &unstructured.Unstructured{Object: maps.Clone(manifest.Object)}
-	obj.Object["metadata"] = maps.Clone(content.Map(manifest.Object, "metadata"))
-	obj.SetUID(only.uid)
-	obj.SetResourceVersion(only.version)
-	err := a.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), client.FieldOwner(a.FieldManager), client.ForceOwnership)
-	// A server takes another UID for an edit of an immutable field.
-	if cause, found := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid); found && cause.Field == "metadata.uid" {
-		gvk := manifest.GroupVersionKind()
-		resource := schema.GroupResource{Group: gvk.Group, Resource: strings.ToLower(gvk.Kind)}
-		err = apierrors.NewConflict(resource, manifest.GetName(), errors.New("another object has taken its name"))
+	obj := only.on(manifest)
+	if err := a.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), client.FieldOwner(a.FieldManager), client.ForceOwnership); err != nil {
+		return nil, asConflict(err, manifest)
 	}
+	return obj, nil
+}
+
+// ApplyForMetadata is Apply for a caller that needs only the metadata, which a server sends as protobuf for every kind.
+func (a ServerSide) ApplyForMetadata(ctx context.Context, manifest *unstructured.Unstructured, only Precondition) (*metav1.PartialObjectMetadata, error) {
+	patch, err := json.Marshal(only.on(manifest).Object)
 	if err != nil {
 		return nil, err
 	}
-	return obj, nil
+	stored := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: manifest.GetNamespace(), Name: manifest.GetName()}}
+	stored.SetGroupVersionKind(manifest.GroupVersionKind())
+	if err := a.Client.Patch(ctx, stored, client.RawPatch(types.ApplyPatchType, patch), client.FieldOwner(a.FieldManager), client.ForceOwnership); err != nil {
+		return nil, asConflict(err, manifest)
+	}
+	return stored, nil
+}
+
+// on returns a shallow copy of manifest that has the precondition.
+func (p Precondition) on(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	obj := &unstructured.Unstructured{Object: maps.Clone(manifest.Object)}
+	obj.Object["metadata"] = maps.Clone(content.Map(manifest.Object, "metadata"))
+	obj.SetUID(p.uid)
+	obj.SetResourceVersion(p.version)
+	return obj
+}
+
+// asConflict is needed since a server takes another UID for an edit of an immutable field.
+func asConflict(err error, manifest *unstructured.Unstructured) error {
+	if cause, found := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid); !found || cause.Field != "metadata.uid" {
+		return err
+	}
+	gvk := manifest.GroupVersionKind()
+	resource := schema.GroupResource{Group: gvk.Group, Resource: strings.ToLower(gvk.Kind)}
+	return apierrors.NewConflict(resource, manifest.GetName(), errors.New("another object has taken its name"))
 }

@@ -3,38 +3,33 @@ package content
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
-	"hash"
-	"io"
 	"maps"
 	"slices"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // Shape returns a digest of the names of the fields, and of more. It has none of their values: those of a Secret could be guessed from it.
 func Shape(fields Fields, more string) string {
-	shape := sha256.New()
-	writeShape(shape, fields)
-	_, _ = io.WriteString(shape, more) // A hash never fails.
-	return hex.EncodeToString(shape.Sum(nil)[:16])
+	sum := sha256.Sum256(append(appendShape(make([]byte, 0, 2<<10), fields), more...))
+	return hex.EncodeToString(sum[:16])
 }
 
-func writeShape(to hash.Hash, value any) {
-	write := func(text string) { _, _ = fmt.Fprintf(to, "%q", text) } // A hash never fails.
+func appendShape(shape []byte, value any) []byte {
 	switch value := value.(type) {
 	case Fields:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			write("." + key)
-			writeShape(to, value[key])
+		keys := slices.AppendSeq(make([]string, 0, len(value)), maps.Keys(value))
+		slices.Sort(keys)
+		for _, key := range keys {
+			shape = appendShape(strconv.AppendQuote(shape, "."+key), value[key])
 		}
 	case []any:
 		for _, item := range value {
-			write("-")
-			writeShape(to, item)
+			shape = appendShape(append(shape, `"-"`...), item)
 		}
 	}
-	write(";")
+	return append(shape, `";"`...)
 }
 
 // Covers reports whether stored has every field of wanted, with the same value. A list must have the same items, in order.
