@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"math/rand/v2"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/skein/skein/test/bench/internal/harness"
 	"github.com/skein/skein/test/bench/internal/report"
+	"github.com/skein/skein/test/bench/translate/desired"
 	"github.com/skein/skein/test/bench/translate/subject"
 )
 
@@ -35,31 +37,26 @@ type bench struct {
 	results report.Results
 }
 
-// run has the keyed subject write every output. The others take those over, since writing them takes the servers minutes.
+// run has the keyed subject write its outputs. The snapshot takes those over, since writing them takes the servers minutes.
 func (b *bench) run(ctx context.Context, s size) error {
 	log.Printf("creating %s", s)
-	if err := b.fleet.grow(ctx, s); err != nil {
+	if err := errors.Join(b.fleet.grow(ctx, s), b.fleet.deleteOutputs(ctx)); err != nil {
 		return err
 	}
-	for _, name := range []report.Subject{keyed, handwritten, snapshot} {
-		if name == keyed || b.quick {
-			if err := b.fleet.deleteOutputs(ctx); err != nil {
-				return err
-			}
-		}
-		t := &trial{bench: b, size: s, subject: name}
-		err := t.with(ctx, t.measure)
-		if err == nil && name == keyed {
-			err = t.with(ctx, t.measureRestart)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", programs[name], err)
-		}
-		if err := b.fleet.services[0].setExported(ctx, true); err != nil {
+	if err := b.with(ctx, s, keyed, measureHangs); err != nil {
+		return err
+	}
+	// A machine's speed drifts by more than these two differ, so they run at once and their changes alternate.
+	err := b.with(ctx, s, keyed, func(ctx context.Context, first *trial) error {
+		if err := first.measureRestart(ctx); err != nil {
 			return err
 		}
+		return b.with(ctx, s, handwritten, func(ctx context.Context, second *trial) error { return measureChanges(ctx, b.changes, first, second) })
+	})
+	if err != nil {
+		return err
 	}
-	return nil
+	return b.with(ctx, s, snapshot, func(ctx context.Context, t *trial) error { return measureChanges(ctx, max(2, b.changes/200), t) })
 }
 
 // trial is one subject at one size.
@@ -70,50 +67,63 @@ type trial struct {
 	process process
 }
 
-func (t *trial) with(ctx context.Context, use func(context.Context) error) error {
-	log.Printf("starting %s", programs[t.subject])
-	return harness.WithProcess(ctx, filepath.Join(t.binaries, programs[t.subject]), t.env, harness.ProcessTimeout, func(ctx context.Context, p process) error {
-		t.process = p
-		if _, err := p.SetUp(t.fleet.setup); err != nil {
+// with starts a subject, and calls use once that is at rest.
+func (b *bench) with(ctx context.Context, s size, name report.Subject, use func(context.Context, *trial) error) error {
+	log.Printf("starting %s", programs[name])
+	err := harness.WithProcess(ctx, filepath.Join(b.binaries, programs[name]), b.env, 3*harness.ProcessTimeout, func(ctx context.Context, p process) error {
+		t := &trial{bench: b, size: s, subject: name, process: p}
+		if _, err := p.SetUp(b.fleet.setup); err != nil {
 			return err
 		}
 		if err := t.settle(ctx); err != nil {
 			return err
 		}
-		return use(ctx)
+		return use(ctx, t)
 	})
-}
-
-// measure ends by removing the first Service's export, to show that the subject prunes.
-func (t *trial) measure(ctx context.Context) error {
-	for round := range t.rounds {
-		if err := t.measureChanges(ctx, round); err != nil {
-			return err
-		}
-	}
-	for round := 0; round < t.rounds && t.subject == keyed; round++ {
-		if err := t.measureHang(ctx, round); err != nil {
-			return err
-		}
-	}
-	if err := t.fleet.services[0].setExported(ctx, false); err != nil {
-		return err
-	}
-	return t.settle(ctx)
-}
-
-func (t *trial) measureChanges(ctx context.Context, round int) error {
-	changes := t.changes
-	if t.subject == snapshot {
-		changes = max(2, changes/50)
-	}
-	before, err := t.process.Ask(subject.Request{Collect: true})
 	if err != nil {
+		return fmt.Errorf("%s: %w", programs[name], err)
+	}
+	return nil
+}
+
+// measureChanges ends by removing an export and putting it back, to show that the subjects prune and create.
+func measureChanges(ctx context.Context, changes int, trials ...*trial) error {
+	first := trials[0]
+	var seen []desired.Copy
+	for _, t := range trials {
+		seen = append(seen, copies[t.subject])
+	}
+	change := func(round int) error {
+		_, err := first.fleet.change(ctx, first.pick(round, changes, 1), first.fleet.members, seen...)
 		return err
 	}
-	if _, err := t.fleet.change(ctx, t.pick(round, changes, 1), t.fleet.members); err != nil {
-		return err
+	// A process's first write to a cluster sets up its client, so one round is not counted.
+	err := change(first.rounds)
+	for round := 0; round < first.rounds && err == nil; round++ {
+		before := make([]subject.Reply, len(trials))
+		for n, t := range trials {
+			if before[n], err = t.process.Ask(subject.Request{Collect: true}); err != nil {
+				return err
+			}
+		}
+		err = change(round)
+		for n, t := range trials {
+			err = errors.Join(err, t.recordChanges(round, changes, before[n]))
+		}
 	}
+	for _, exported := range []bool{false, true} {
+		if err != nil {
+			return err
+		}
+		err = first.fleet.services[0].setExported(ctx, exported)
+		for _, t := range trials {
+			err = errors.Join(err, t.settle(ctx))
+		}
+	}
+	return err
+}
+
+func (t *trial) recordChanges(round, changes int, before subject.Reply) error {
 	after, err := t.rest()
 	if err != nil {
 		return err
@@ -128,12 +138,21 @@ func (t *trial) measureChanges(ctx context.Context, round int) error {
 	return nil
 }
 
+func measureHangs(ctx context.Context, t *trial) error {
+	for round := range t.rounds {
+		if err := t.measureHang(ctx, round); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // measureHang times the first member's own Services on that member, before and just after their second importer hangs.
 func (t *trial) measureHang(ctx context.Context, round int) error {
 	timed, other := t.fleet.members[:1], t.fleet.members[1]
-	services := t.pick(round, max(1, t.changes/2), len(t.fleet.members))
+	services := t.pick(round, max(1, t.changes/4), len(t.fleet.members))
 	slowest := func(scenario string) error {
-		times, err := t.fleet.change(ctx, services, timed)
+		times, err := t.fleet.change(ctx, services, timed, copies[t.subject])
 		if err == nil {
 			t.record(scenario, round, report.Sample{report.Time: slices.Max(times).Seconds()})
 		}
@@ -153,7 +172,7 @@ func (t *trial) measureHang(ctx context.Context, round int) error {
 
 // measureRestart makes one change, which shows that the subject has really started, and does not count the writes that this needs.
 func (t *trial) measureRestart(ctx context.Context) error {
-	if _, err := t.fleet.change(ctx, t.pick(0, 1, 1), t.fleet.members); err != nil {
+	if _, err := t.fleet.change(ctx, t.pick(0, 1, 1), t.fleet.members, copies[t.subject]); err != nil {
 		return err
 	}
 	total, err := t.rest()
@@ -178,7 +197,7 @@ func (t *trial) settle(ctx context.Context) error {
 		if _, err := t.rest(); err != nil {
 			return err
 		}
-		wrong, err := t.fleet.wrongOutput(ctx)
+		wrong, err := t.fleet.wrongOutput(ctx, copies[t.subject])
 		if err != nil || wrong == "" {
 			return err
 		}

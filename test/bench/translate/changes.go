@@ -14,9 +14,9 @@ import (
 	"github.com/skein/skein/test/bench/translate/desired"
 )
 
-// change gives one endpoint of each Service a new address. Before the next, it waits for the outputs on those of the
+// change gives one endpoint of each Service a new address, in each of the copies. Before the next, it waits for the outputs on those of the
 // Service's importers that are among awaited. It returns the time from each write until then.
-func (f *fleet) change(ctx context.Context, services []*service, awaited []member) (times []time.Duration, _ error) {
+func (f *fleet) change(ctx context.Context, services []*service, awaited []member, copies ...desired.Copy) (times []time.Duration, _ error) {
 	watches := map[string]watch.Interface{}
 	for _, m := range awaited {
 		w, err := m.watchOutputs(ctx)
@@ -26,18 +26,21 @@ func (f *fleet) change(ctx context.Context, services []*service, awaited []membe
 		defer w.Stop()
 		watches[m.Name] = w
 	}
-	for _, s := range services {
-		address, start := f.nextIP(), time.Now()
-		s.slice.Endpoints[0].Addresses = []string{address}
-		if err := s.importers[0].client.Update(ctx, s.slice); err != nil {
-			return nil, err
-		}
-		for _, m := range s.importers {
-			if w, ok := watches[m.Name]; ok && !awaitAddress(w, address) {
-				return nil, fmt.Errorf("the change of %s did not reach %s before the watch ended", s.service.Name, m.Name)
+	for n, s := range services {
+		for offset := range copies {
+			// The second change finds the servers' caches warm, so the copies take turns at being first.
+			slice, address, start := s.slices[copies[(n+offset)%len(copies)]], f.nextIP(), time.Now()
+			slice.Endpoints[0].Addresses = []string{address}
+			if err := s.importers[0].client.Update(ctx, slice); err != nil {
+				return nil, err
 			}
+			for _, m := range s.importers {
+				if w, ok := watches[m.Name]; ok && !awaitAddress(w, address) {
+					return nil, fmt.Errorf("the change of %s did not reach %s before the watch ended", slice.Name, m.Name)
+				}
+			}
+			times = append(times, time.Since(start))
 		}
-		times = append(times, time.Since(start))
 	}
 	return times, nil
 }

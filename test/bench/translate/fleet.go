@@ -48,7 +48,7 @@ type service struct {
 	// importers begin with the exporter.
 	importers []member
 	service   *corev1.Service
-	slice     *discoveryv1.EndpointSlice
+	slices    map[desired.Copy]*discoveryv1.EndpointSlice
 	exported  bool
 }
 
@@ -106,7 +106,7 @@ func (f *fleet) grow(ctx context.Context, to size) error {
 	return harness.InParallel(ctx, writers, int(to)-first, func(ctx context.Context, n int) error {
 		s := f.services[first+n]
 		c := s.importers[0].client
-		return errors.Join(c.Create(ctx, s.service), c.Create(ctx, s.slice), s.setExported(ctx, true))
+		return errors.Join(c.Create(ctx, s.service), c.Create(ctx, s.slices[desired.ForSkein]), c.Create(ctx, s.slices[desired.ForPeer]), s.setExported(ctx, true))
 	})
 }
 
@@ -122,23 +122,28 @@ func (f *fleet) newService(n int) *service {
 				Ports: []corev1.ServicePort{{Name: "http", Protocol: corev1.ProtocolTCP, Port: 80}},
 			},
 		},
-		slice: &discoveryv1.EndpointSlice{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name + "-x7k2p", Labels: map[string]string{
-				"app": name, discoveryv1.LabelServiceName: name, discoveryv1.LabelManagedBy: "endpointslice-controller.k8s.io",
-			}},
-			AddressType: discoveryv1.AddressTypeIPv4,
-			Ports:       []discoveryv1.EndpointPort{{Name: new("http"), Protocol: new(corev1.ProtocolTCP), Port: new(int32(8080))}},
-		},
+	}
+	s.slices = map[desired.Copy]*discoveryv1.EndpointSlice{desired.ForSkein: f.newSlice(n, s.service, desired.ForSkein), desired.ForPeer: f.newSlice(n, s.service, desired.ForPeer)}
+	return s
+}
+
+func (f *fleet) newSlice(n int, of *corev1.Service, which desired.Copy) *discoveryv1.EndpointSlice {
+	slice := &discoveryv1.EndpointSlice{
+		ObjectMeta: metav1.ObjectMeta{Namespace: of.Namespace, Name: of.Name + "-x7k2" + string(which), Labels: map[string]string{
+			"app": of.Name, desired.CopyLabel: string(which), discoveryv1.LabelServiceName: of.Name, discoveryv1.LabelManagedBy: "endpointslice-controller.k8s.io",
+		}},
+		AddressType: discoveryv1.AddressTypeIPv4,
+		Ports:       []discoveryv1.EndpointPort{{Name: new("http"), Protocol: new(corev1.ProtocolTCP), Port: new(int32(8080))}},
 	}
 	for pod := range endpointsPerService {
-		s.slice.Endpoints = append(s.slice.Endpoints, discoveryv1.Endpoint{
+		slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{
 			Addresses:  []string{f.nextIP()},
 			Conditions: discoveryv1.EndpointConditions{Ready: new(true), Serving: new(true), Terminating: new(false)},
-			TargetRef:  &corev1.ObjectReference{Kind: "Pod", Namespace: namespace, Name: fmt.Sprintf("%s-%d", name, pod)},
+			TargetRef:  &corev1.ObjectReference{Kind: "Pod", Namespace: of.Namespace, Name: fmt.Sprintf("%s-%d", of.Name, pod)},
 			NodeName:   new(fmt.Sprintf("node-%d", (n+pod)%50)), Zone: new(fmt.Sprintf("zone-%d", pod)),
 		})
 	}
-	return s
+	return slice
 }
 
 func (s *service) setExported(ctx context.Context, exported bool) error {

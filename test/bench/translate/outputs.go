@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
@@ -23,9 +24,9 @@ type contents map[string]string
 
 // add leaves out skein's own labels, which only two subjects have.
 func (c contents) add(m member, obj client.Object) error {
-	labels := maps.Clone(obj.GetLabels())
-	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.Contains(key, "skein.dev/") })
-	parts := []any{labels}
+	own := maps.Clone(obj.GetLabels())
+	maps.DeleteFunc(own, func(key, _ string) bool { return strings.Contains(key, "skein.dev/") })
+	parts := []any{own}
 	switch obj := obj.(type) {
 	case *mcs.ServiceImport:
 		parts = append(parts, obj.Spec)
@@ -37,12 +38,12 @@ func (c contents) add(m member, obj client.Object) error {
 	return err
 }
 
-func (m member) outputs(ctx context.Context) (objects []client.Object, _ error) {
+func (m member) outputs(ctx context.Context, sliceLabels map[string]string) (objects []client.Object, _ error) {
 	var (
 		imports   mcs.ServiceImportList
 		endpoints discoveryv1.EndpointSliceList
 	)
-	err := errors.Join(m.client.List(ctx, &imports), m.client.List(ctx, &endpoints, client.MatchingLabels(desired.Owner())))
+	err := errors.Join(m.client.List(ctx, &imports), m.client.List(ctx, &endpoints, client.MatchingLabels(sliceLabels)))
 	for n := range imports.Items {
 		objects = append(objects, &imports.Items[n])
 	}
@@ -54,19 +55,19 @@ func (m member) outputs(ctx context.Context) (objects []client.Object, _ error) 
 
 // wrongOutput describes an output that differs from what the inputs ask for, or returns nothing.
 // Every subject is held to this, so their outputs are equal.
-func (f *fleet) wrongOutput(ctx context.Context) (_ string, err error) {
+func (f *fleet) wrongOutput(ctx context.Context, which desired.Copy) (_ string, err error) {
 	want, have := contents{}, contents{}
 	for _, s := range f.services {
 		if !s.exported {
 			continue
 		}
-		imported, slice := desired.Import(client.ObjectKeyFromObject(s.service), []*corev1.Service{s.service}), desired.Slice(s.importers[0].Name, s.slice)
+		imported, slice := desired.Import(client.ObjectKeyFromObject(s.service), []*corev1.Service{s.service}), desired.Slice(s.importers[0].Name, s.slices[which])
 		for _, m := range s.importers {
 			err = errors.Join(err, want.add(m, imported), want.add(m, slice))
 		}
 	}
 	for _, m := range f.members {
-		objects, listErr := m.outputs(ctx)
+		objects, listErr := m.outputs(ctx, labels.Merge(desired.Owner(), labels.Set{desired.CopyLabel: string(which)}))
 		err = errors.Join(err, listErr)
 		for _, obj := range objects {
 			err = errors.Join(err, have.add(m, obj))
@@ -82,7 +83,7 @@ func (f *fleet) wrongOutput(ctx context.Context) (_ string, err error) {
 
 func (f *fleet) deleteOutputs(ctx context.Context) error {
 	for _, m := range f.members {
-		objects, err := m.outputs(ctx)
+		objects, err := m.outputs(ctx, desired.Owner())
 		if err != nil {
 			return err
 		}

@@ -4,6 +4,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/skein/skein/test/bench/internal/report"
+	"github.com/skein/skein/test/bench/translate/desired"
 )
 
 // The subjects, by the columns that they have in a report.
@@ -14,6 +15,8 @@ const (
 )
 
 var programs = map[report.Subject]string{keyed: "keyed", handwritten: "handwritten", snapshot: "snapshot"}
+
+var copies = map[report.Subject]desired.Copy{keyed: desired.ForSkein, handwritten: desired.ForPeer, snapshot: desired.ForSkein}
 
 // size is a number of exported Services. Results are kept under its name and one of the scenarios.
 type size int

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	builtin "k8s.io/client-go/kubernetes/scheme"
@@ -22,6 +23,19 @@ func Owner() map[string]string { return map[string]string{discoveryv1.LabelManag
 func IsOutput(obj metav1.Object) bool { return obj.GetLabels()[discoveryv1.LabelManagedBy] == manager }
 
 const manager = "bench.example.com"
+
+// Copy names one of the two copies of the EndpointSlices. Each subject sees one, so that two can run at once.
+type Copy string
+
+// The copies, and the label that tells them apart.
+const (
+	ForSkein  Copy = "a"
+	ForPeer   Copy = "b"
+	CopyLabel      = "bench.example.com/copy"
+)
+
+// Selector selects the copy's inputs and outputs.
+func (c Copy) Selector() labels.Selector { return labels.Set{CopyLabel: string(c)}.AsSelector() }
 
 // Scheme has the inputs and the outputs.
 func Scheme() (*runtime.Scheme, error) {
@@ -53,10 +67,10 @@ func Import(key types.NamespacedName, services []*corev1.Service) *mcs.ServiceIm
 
 // Slice returns the output for a slice of the cluster source. It shares the endpoints and the ports with that.
 func Slice(source string, slice *discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice {
-	labels := Owner()
-	labels[mcs.LabelServiceName], labels[mcs.LabelSourceCluster] = slice.Labels[discoveryv1.LabelServiceName], source
+	own := Owner()
+	own[mcs.LabelServiceName], own[mcs.LabelSourceCluster], own[CopyLabel] = slice.Labels[discoveryv1.LabelServiceName], source, slice.Labels[CopyLabel]
 	return &discoveryv1.EndpointSlice{
-		ObjectMeta:  metav1.ObjectMeta{Namespace: slice.Namespace, Name: slice.Name + "-" + source, Labels: labels},
+		ObjectMeta:  metav1.ObjectMeta{Namespace: slice.Namespace, Name: slice.Name + "-" + source, Labels: own},
 		AddressType: slice.AddressType, Endpoints: slice.Endpoints, Ports: slice.Ports,
 	}
 }

@@ -2,6 +2,7 @@
 package watcher
 
 import (
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/skein/skein/pkg/multicluster"
@@ -19,5 +20,8 @@ func New(clusters map[string]*rest.Config) (*multicluster.Watcher, error) {
 	for name, config := range clusters {
 		registrations = append(registrations, multicluster.Registration{Name: name, Config: config})
 	}
-	return multicluster.NewStandalone(multicluster.Options{Scheme: scheme, Providers: []multicluster.Provider{providers.Static(registrations...)}})
+	return multicluster.NewStandalone(multicluster.Options{
+		Scheme: scheme, Providers: []multicluster.Provider{providers.Static(registrations...)},
+		Cache: multicluster.CacheOptions{Scopes: []multicluster.Scope{{Kind: &discoveryv1.EndpointSlice{}, Labels: desired.ForSkein.Selector()}}},
+	})
 }

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -50,6 +51,7 @@ func run(ctx context.Context, configs map[string]*rest.Config) error {
 	for _, name := range slices.Sorted(maps.Keys(configs)) {
 		c, err := cluster.New(configs[name], func(o *cluster.Options) {
 			o.Scheme, o.Cache.DefaultTransform, o.Cache.DefaultUnsafeDisableDeepCopy = scheme, strip, new(true)
+			o.Cache.ByObject = map[client.Object]cache.ByObject{&discoveryv1.EndpointSlice{}: {Label: desired.ForPeer.Selector()}}
 		})
 		if err != nil {
 			return err
@@ -64,7 +66,7 @@ func run(ctx context.Context, configs map[string]*rest.Config) error {
 	return group.Wait()
 }
 
-// strip also drops skein's labels and annotations from the outputs that this subject takes over, so that they do not count toward its heap.
+// strip also drops skein's labels and annotations from the ServiceImports, which the subjects share, so that they do not count toward its heap.
 func strip(cached any) (any, error) {
 	if obj, ok := cached.(client.Object); ok {
 		obj.SetManagedFields(nil)

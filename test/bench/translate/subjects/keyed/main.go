@@ -32,7 +32,8 @@ func run(ctx context.Context, configs map[string]*rest.Config) error {
 		}
 		return nil
 	})
-	imports := translate.Write[*mcs.ServiceImport](t, translate.OutputOptions{})
+	// The handwritten subject runs beside it, and may be first to create an import.
+	imports := translate.Write[*mcs.ServiceImport](t, translate.OutputOptions{Overwrite: true})
 	importedSlices := translate.Write[*discoveryv1.EndpointSlice](t, translate.OutputOptions{})
 
 	err = t.Each(ctx, exports.Keys(), func(_ context.Context, key translate.Key, run *translate.Run) error {
