@@ -65,7 +65,7 @@ func (s *Source) start() (err error) {
 		return err
 	}
 	s.ctx, s.stop = s.fleet.Bind(context.Background())
-	s.firstRead = controller.NewFirstRead(s.fleet, s.store.settled)
+	s.firstRead = controller.NewFirstRead(s.fleet, s.store.settled, 0)
 	if s.name == "" {
 		return errors.New("the name is empty")
 	}

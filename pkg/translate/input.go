@@ -66,7 +66,7 @@ func (in *Input[T]) List(run *Run, cluster, namespace string, selector labels.Se
 // SetStatus has the status of obj written, if the run succeeds and has changed it. obj is one that this run has read on that cluster.
 // Fields that T lacks stay. It needs update on the kind's status.
 //
-// While one of the key's outputs is held, only an object with no status gets one.
+// While the stored status may have come from a cluster that is unread, only an object with no status gets one.
 func (in *Input[T]) SetStatus(run *Run, cluster string, obj T) {
 	in.engine.SetStatus(run.engine, cluster, obj)
 }

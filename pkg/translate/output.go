@@ -30,7 +30,7 @@ type OutputOptions struct {
 	Status bool
 	// Recreate deletes an object and creates it again when an immutable field changes. Otherwise that is an error.
 	Recreate bool
-	// Overwrite takes over someone else's object of an output's name. Otherwise that is [ErrNotOwned].
+	// Overwrite takes over someone else's object of an output's name, unless the key has read that as an input. Otherwise it is [ErrNotOwned].
 	Overwrite bool
 }
 
@@ -50,12 +50,14 @@ type AddOption struct{ from []string }
 
 // From says that, besides its own cluster, an object depends on these clusters alone. It is then held only while one of them is unread.
 // Without it, an object comes from every cluster of which the run has read something before the Add.
+// A cluster that is not registered fails the run.
 func From(clusters ...string) AddOption { return AddOption{clusters} }
 
 // Add makes obj an output of the key on a cluster, if the run succeeds. It keeps a copy, so obj may be changed and added for another cluster.
 // Adding one object twice fails the run.
 //
 // An owner reference with no UID names another output of the key on that cluster. The object is written once that exists.
+// If the run does not add that output, it fails.
 func (out *Output[T]) Add(run *Run, cluster string, obj T, opts ...AddOption) {
 	var from []string
 	if len(opts) > 0 {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -290,7 +291,7 @@ func TestOutputForAnUnknownCluster(t *testing.T) {
 			return nil
 		}))
 		r.patch("east", service("web"), `{"metadata":{"labels":{"makes":"south"}}}`)
-		assert.Equal(r, values{"web": "1"}, r.values("north"), "the name may be a slip")
+		assert.Equal(r, values{"web": "1"}, r.values("north"), "the name may be misspelt")
 		require.Len(r, r.Watcher.Status().Stuck, 1)
 		assert.Equal(r, `ConfigMap shop/web on cluster "south": no such cluster`, r.Watcher.Status().Stuck[0].Message)
 
@@ -324,5 +325,49 @@ func TestOverwrite(t *testing.T) {
 		assert.Equal(r, values{"a": "web"}, r.values("north"))
 		r.delete("east", service("web"))
 		assert.Empty(r, r.values("north"))
+	})
+}
+
+func TestObjectThatPassesToARunningKeyIsKept(t *testing.T) {
+	inFleet(t, multicluster.Options{}, func(r *rig) {
+		r.create("east", service("web"), service("db"), making("choice", "web"))
+		r.start(perService(func(key translate.Key, run *translate.Run, in services, out configMaps) error {
+			choice, _ := in.Get(run, "east", translate.Key{Namespace: shop, Name: "choice"})
+			if key.Name == "db" {
+				time.Sleep(100 * time.Millisecond)
+			}
+			if key.Name == choice.Labels["makes"] {
+				out.Add(run, "north", configMap("shared", key.Name))
+			}
+			return nil
+		}))
+		r.patch("east", service("db"), `{"metadata":{"labels":{"runs":"now"}}}`)
+		synctest.Wait()
+		r.patch("east", service("choice"), `{"metadata":{"labels":{"makes":"db"}}}`)
+		r.settle()
+		_, writes := r.take()
+		assert.Equal(r, []string{"PATCH north shared"}, writes)
+		assert.Equal(r, values{"shared": "db"}, r.values("north"))
+	})
+}
+
+func TestChangeReachesOnlyTheOutputThatWasSeen(t *testing.T) {
+	inFleet(t, multicluster.Options{}, func(r *rig) {
+		r.create("east", service("web"))
+		r.start(mesh)
+		var replace sync.Once
+		r.setIntercept(func(cluster string, req *http.Request) *apierrors.StatusError {
+			if cluster == "north" && req.Method == http.MethodPatch {
+				replace.Do(func() {
+					north := r.Member("north").Client()
+					assert.NoError(r, errors.Join(north.Delete(r.Context(), configMap("web.east", "")), north.Create(r.Context(), configMap("web.east", "theirs"))))
+				})
+			}
+			return nil
+		})
+		r.create("east", slice("a", "web"))
+		r.settle()
+		assert.Equal(r, "theirs", r.values("north")["web.east"])
+		assert.Equal(r, "a", r.values("west")["web.east"])
 	})
 }

@@ -35,11 +35,7 @@ func TestOutputsConvergeAndNothingIsPrunedThatHasASource(t *testing.T) {
 				h.heal()
 				h.checkOutputs()
 				require.Empty(r, r.restart(func() {}), "a restart with nothing changed")
-				// A status is held only with outputs, so some must be in sight.
-				down := pick(h, members)
-				if slices.ContainsFunc(members, func(name string) bool { return name != down && !h.clusters[name].noNamespace }) {
-					require.Empty(r, r.restart(r.Member(down).Cut), "the same, with a cluster down")
-				}
+				require.Empty(r, r.restart(r.Member(pick(h, members)).Cut), "the same, with a cluster down")
 			})
 		})
 	}

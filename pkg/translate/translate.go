@@ -39,7 +39,7 @@ type Keys struct{ keys translation.Keys }
 // Each starts the translation, and returns at once. Call it once, after the declarations. It runs until ctx ends or the watcher stops.
 //
 // translate is called for each key that some cluster has, on the leader only. The first calls wait until each cluster has been read or has
-// failed, for the watcher's ReadyTimeout at most. It is called again when the result of one of its reads changes, or someone edits
+// failed, or for 5 s nothing more has been read. It is called again when the result of one of its reads changes, or someone edits
 // one of its outputs. Different keys run at once; one never runs beside itself. When a key has gone, its outputs are pruned with no call.
 //
 // It should depend on nothing but its reads. After an error or a panic, the key keeps its earlier outputs, is named in

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"path"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -282,4 +283,110 @@ func TestKindThatIsNotServedHoldsUnlessOptional(t *testing.T) {
 			assert.Equal(r, optional, r.values("north")["web"] == "2")
 		})
 	}
+}
+
+func TestClusterThatNeverListsDelaysTheStartBriefly(t *testing.T) {
+	inFleet(t, multicluster.Options{ReadyTimeout: time.Hour}, func(r *rig) {
+		r.StopWatcher()
+		r.setIntercept(func(cluster string, req *http.Request) *apierrors.StatusError {
+			if cluster == "west" && path.Base(req.URL.Path) == "services" {
+				<-req.Context().Done()
+			}
+			return nil
+		})
+		r.create("east", making("web", "a"))
+		r.StartWatcher()
+		r.begin(perService(byLabel))
+		time.Sleep(6 * time.Second)
+		assert.Equal(r, values{"a": "web"}, r.values("north"))
+	})
+}
+
+func TestStatusThatMayComeFromAnUnreadClusterIsHeld(t *testing.T) {
+	inFleet(t, multicluster.Options{}, func(r *rig) {
+		r.create("east", service("web"), service("db"))
+		r.create("west", service("web"))
+		for _, cluster := range members { // With no outputs, nothing else tells where a status came from.
+			r.delete(cluster, namespace(shop))
+		}
+		r.start(mesh)
+		assert.Empty(r, r.restart(r.Member("west").Cut))
+
+		r.create("north", service("db"))
+		assert.Equal(r, "east,north", r.condition("east", "db", "Shared").Message, "one that came out as it was stored goes on")
+		r.Member("west").Leave()
+		assert.Equal(r, "east", r.condition("east", "web", "Shared").Message)
+	})
+}
+
+func TestBadObjectHoldsNoOtherNamespaceAndNoOtherRead(t *testing.T) {
+	for name, test := range map[string]struct {
+		unreadable bool
+		namespace  string
+		byIndex    bool
+	}{
+		"unreadable":              {unreadable: true, namespace: "other", byIndex: true},
+		"unindexed":               {namespace: "other", byIndex: true},
+		"unindexed, read by name": {namespace: shop},
+	} {
+		t.Run(name, func(t *testing.T) {
+			transform := multicluster.NewTransform(&discoveryv1.EndpointSlice{}, func(_ string, s *discoveryv1.EndpointSlice) {
+				if test.unreadable {
+					panic(s.Name)
+				}
+			})
+			inFleet(t, multicluster.Options{Cache: multicluster.CacheOptions{Transforms: []multicluster.Transform{transform}}}, func(r *rig) {
+				value, bad := "1", slice("bad", "")
+				bad.Namespace = test.namespace
+				r.create("west", namespace("other"), service("web"), bad)
+				r.start(func(t *translate.Translation) (translate.Keys, function) {
+					in := translate.Watch[*corev1.Service](t, translate.InputOptions{})
+					endpoints := translate.Watch[*discoveryv1.EndpointSlice](t, translate.InputOptions{})
+					index := endpoints.Index(func(s *discoveryv1.EndpointSlice) []translate.Key { panic(s.Name) })
+					out := translate.Write[*corev1.ConfigMap](t, translate.OutputOptions{})
+					return in.Keys(), func(key translate.Key, run *translate.Run) error {
+						if endpoints.Get(run, "west", key); test.byIndex {
+							index.List(run, "west", key)
+						}
+						out.Add(run, "north", configMap(key.Name, value))
+						return nil
+					}
+				})
+				r.restart(func() { value = "2" })
+				assert.Equal(r, values{"web": "2"}, r.values("north"))
+			})
+		})
+	}
+}
+
+func TestReadingBackFromARemovedClusterHoldsNothing(t *testing.T) {
+	inFleet(t, multicluster.Options{}, func(r *rig) {
+		value := "1"
+		r.create("east", service("web"))
+		r.start(perService(func(key translate.Key, run *translate.Run, _ services, out configMaps) error {
+			out.Get(run, "west", key)
+			out.Add(run, "north", configMap(key.Name, value))
+			return nil
+		}))
+		r.restart(func() {
+			value = "2"
+			r.Member("west").Leave()
+		})
+		assert.Equal(r, values{"web": "2"}, r.values("north"))
+	})
+}
+
+func TestSourceThatIsReadAfterTheAddIsStored(t *testing.T) {
+	inFleet(t, multicluster.Options{}, func(r *rig) {
+		r.create("east", service("web"))
+		r.create("west", service("db"))
+		r.start(perService(func(key translate.Key, run *translate.Run, in services, out configMaps) error {
+			if key.Name == "web" {
+				out.Add(run, "north", configMap("a", ""), translate.From("west"))
+				in.Get(run, "west", translate.Key{Namespace: shop, Name: "db"})
+			}
+			return nil
+		}))
+		assert.Equal(r, "west/*", get(r, "north", configMap("a", "")).Annotations["skein.dev/sources"])
+	})
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // ApplyChange applies an output that the caller knows to have changed, to its own object with that UID.
-// It compares nothing and gets only metadata back, so it takes a third of ApplyOutput's CPU.
+// It compares nothing and gets only metadata back, so it takes under half of ApplyOutput's CPU.
 //
 // If it is not done, the output needs ApplyOutput: it has a status, may have to be recreated, or the server has refused it.
 func (w Writer) ApplyChange(ctx context.Context, r *OutputRecord, out Output, uid types.UID) (done bool, _ error) {

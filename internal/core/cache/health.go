@@ -43,6 +43,8 @@ type Health struct {
 	Invalid error
 	// NeverRead is one of those that has no such state, and so is missing from the informer although it exists.
 	NeverRead *client.ObjectKey
+	// NeverReadIn are the namespaces of all such objects, sorted.
+	NeverReadIn []string
 	// TakenOver is whether Informer.TakeOver has been called.
 	TakenOver bool
 
@@ -151,6 +153,7 @@ func (i *Informer) publishWith(t *takeover) {
 		now.Unlisted = nil
 	}
 	now.NeverRead, now.Invalid = i.describeInvalid()
+	now.NeverReadIn = i.unreadKeys.namespaces()
 	now.setCold()
 	previous := i.status.Swap(now)
 	if now.Synced {

@@ -119,6 +119,15 @@ func (s sortedKeys) find(key client.ObjectKey) (int, bool) {
 	})
 }
 
+func (s sortedKeys) namespaces() (names []string) {
+	for len(s) > 0 {
+		names = append(names, s[0].Namespace)
+		next, _ := s.find(client.ObjectKey{Namespace: s[0].Namespace + "\x00"})
+		s = s[next:]
+	}
+	return names
+}
+
 func (s *sortedKeys) add(key client.ObjectKey) {
 	if n, found := s.find(key); !found {
 		*s = slices.Insert(*s, n, key)

@@ -12,8 +12,9 @@ import (
 
 // FirstRead keeps a program that has just started from translating a fleet that is half read.
 type FirstRead struct {
-	fleet   *cluster.Fleet
-	settled func(cluster string) bool
+	fleet       *cluster.Fleet
+	settled     func(cluster string) bool
+	idleTimeout time.Duration
 	// progress is raised whenever a cluster may have settled.
 	progress goroutine.Signal
 
@@ -25,8 +26,9 @@ type FirstRead struct {
 }
 
 // NewFirstRead takes a function that reports whether each of the caller's kinds is Sync.Settled on a cluster.
-func NewFirstRead(f *cluster.Fleet, settled func(cluster string) bool) *FirstRead {
-	return &FirstRead{fleet: f, settled: settled, progress: goroutine.NewSignal(), waiting: make(chan struct{}, 1)}
+// The wait also ends once idleTimeout, unless it is 0, has passed with no progress.
+func NewFirstRead(f *cluster.Fleet, settled func(cluster string) bool, idleTimeout time.Duration) *FirstRead {
+	return &FirstRead{fleet: f, settled: settled, idleTimeout: idleTimeout, progress: goroutine.NewSignal(), waiting: make(chan struct{}, 1)}
 }
 
 // Progress must be called when a cluster's status or sync state has changed. It does not block.
@@ -58,9 +60,13 @@ func (r *FirstRead) Await(ctx context.Context) error {
 		if r.awaited = slices.DeleteFunc(r.awaited, r.done); len(r.awaited) == 0 {
 			return nil
 		}
+		timeout := time.Until(r.deadline)
+		if r.idleTimeout > 0 {
+			timeout = min(timeout, r.idleTimeout)
+		}
 		select {
 		case <-r.progress:
-		case <-time.After(time.Until(r.deadline)):
+		case <-time.After(timeout):
 			r.awaited = nil
 		case <-ctx.Done():
 			return fmt.Errorf("waiting for cluster %q: %w", r.awaited[0], context.Cause(ctx))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/skein/skein/internal/core/applier"
 	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/kube/kind"
 	"github.com/skein/skein/internal/util/marshal"
@@ -20,6 +21,12 @@ import (
 
 // digest stands for a desired object with its sources. It is short, since one is kept for each output. The zero value is none.
 type digest [7]byte
+
+type digested struct {
+	content uint64
+	sources string
+	isInput bool
+}
 
 // desired is an object that a run has added.
 type desired struct {
@@ -29,7 +36,11 @@ type desired struct {
 	// encoded is the object, unless that cannot be encoded exactly. Then whole is.
 	encoded []byte
 	whole   client.Object
-	// noOwner is set, and nothing else but ref, if one of its owners is not there yet.
+	// isInput is set if the run has read someone else's object of that name.
+	isInput bool
+	// owners are the outputs that it names as its owners.
+	owners []applier.Ref
+	// noOwner is set, and nothing is encoded, if one of its owners is not there yet.
 	noOwner error
 }
 
@@ -43,13 +54,17 @@ func (out *Output) Add(r *Run, cluster string, obj client.Object, from []string)
 
 func (out *Output) add(r *Run, cluster string, obj client.Object, from []string) error {
 	if kind.IsNil(obj) || obj.GetName() == "" {
-		return fmt.Errorf("a %s was added that is nil or has no name", out.kind.GVK.Kind)
+		return fmt.Errorf("a %s for %s is nil or has no name", out.kind.GVK.Kind, transport.Describe(cluster))
 	}
 	d := &desired{ref: ref{out, cluster, client.ObjectKeyFromObject(obj)}}
 	// The server would drop the namespace, and then the object would be pruned.
 	if d.name.Namespace != "" && out.clusterScoped.Load() {
 		obj, d.name.Namespace = content.Copy(obj), ""
 		obj.SetNamespace("")
+	}
+	d.isInput, d.owners = r.found.Has(d.ref), applier.OwnersOf(obj)
+	if err := r.checkSources(from); err != nil {
+		return fmt.Errorf("%s: %w", d.ref, err)
 	}
 	obj, d.noOwner = applier.WithOwners(obj, func(owner applier.Ref) types.UID { return r.uidOf(cluster, owner) })
 	if d.noOwner == nil {
@@ -65,6 +80,35 @@ func (out *Output) add(r *Run, cluster string, obj client.Object, from []string)
 	return nil
 }
 
+// checkSources refuses a misspelt cluster, which would leave an output with less protection than it has by default.
+func (r *Run) checkSources(from []string) error {
+	for _, cluster := range from {
+		if _, read := r.sources[cluster]; read {
+			continue
+		}
+		r.t.mu.Lock()
+		registered := r.t.members[cluster] != nil
+		r.t.mu.Unlock()
+		if !registered {
+			return fmt.Errorf("it is said to come from %s, which is not registered", transport.Describe(cluster))
+		}
+	}
+	return nil
+}
+
+// checkOwners refuses an output that would wait for its owner for ever.
+func (r *Run) checkOwners() error {
+	for _, d := range r.added {
+		for _, owner := range d.owners {
+			out := r.t.outputOf(owner.GVK)
+			if r.byRef[ref{out, d.cluster, owner.Key}] == nil && r.byRef[ref{out, d.cluster, Key{Name: owner.Key.Name}}] == nil {
+				return fmt.Errorf("%s: its owner %s %s has no UID, and is no output of the key on that cluster", d.ref, owner.GVK.Kind, owner.Key.Name)
+			}
+		}
+	}
+	return nil
+}
+
 func (r *Run) encode(d *desired, obj client.Object) error {
 	buffer, exact := marshal.Append(r.buffer[:0], reflect.ValueOf(obj))
 	if r.buffer = buffer; exact {
@@ -76,7 +120,7 @@ func (r *Run) encode(d *desired, obj client.Object) error {
 		}
 		d.whole = content.Copy(obj)
 	}
-	sum := maphash.Comparable(r.t.seed, [2]uint64{maphash.Bytes(r.t.seed, buffer), maphash.String(r.t.seed, d.sources)}) | 1
+	sum := maphash.Comparable(r.t.seed, digested{maphash.Bytes(r.t.seed, buffer), d.sources, d.isInput}) | 1
 	for n := range d.digest {
 		d.digest[n] = byte(sum >> (8 * n))
 	}
@@ -110,19 +154,17 @@ func (out *Output) Get(r *Run, cluster string, name Key) *object.Stored {
 	if o := at.find(); o != nil && o.key == r.state && o.exists() {
 		return o.obj
 	}
-	if at.unlisted() {
-		r.unread = append(r.unread, unread{&gap{whole: true}, out.kind.GVK.Kind, cluster, name.Namespace})
+	if at.mayBeHidden() {
+		r.unread = append(r.unread, unread{gap: &gap{whole: true}, kind: out.kind.GVK.Kind, cluster: cluster, namespace: name.Namespace})
 	}
 	return nil
 }
 
 // uidOf finds an owner among the key's outputs on a cluster.
 func (r *Run) uidOf(cluster string, owner applier.Ref) types.UID {
-	for _, out := range r.t.outputs {
-		if out.kind.GVK.GroupKind() == owner.GVK.GroupKind() {
-			if obj := out.Get(r, cluster, owner.Key); obj != nil && !obj.Deleting {
-				return obj.UID
-			}
+	if out := r.t.outputOf(owner.GVK); out != nil {
+		if obj := out.Get(r, cluster, owner.Key); obj != nil && !obj.Deleting {
+			return obj.UID
 		}
 	}
 	return ""

@@ -150,6 +150,8 @@ func (a *attempt) mayReplace(existing metav1.Object) error {
 	switch cluster, own := a.t.marked(labels.Set(existing.GetLabels())); {
 	case !own && !a.at.kind.overwrite:
 		return ErrNotOwned
+	case !own && a.desired.isInput:
+		return errIsInput
 	case own && cluster != a.at.cluster && a.t.fleet.Member(cluster) != nil:
 		return fmt.Errorf("it is also an output for %s, which is the same server", transport.Describe(cluster))
 	default:

@@ -1,6 +1,7 @@
 package translation
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 )
@@ -15,8 +16,10 @@ type gap struct {
 	unlisted []string
 	// confinedTo is set if one of the cache's namespaces is found nowhere. It may be a misspelling of any other.
 	confinedTo []string
-	// invalid is set if some object has never been read.
-	invalid bool
+	// unselected is set, with whole, if the input's filter cannot be meant to reject the cluster.
+	unselected bool
+	// invalid are the namespaces with an object that has never been read, and unindexed those with one that an index may lack.
+	invalid, unindexed []string
 }
 
 // covers leaves invalid objects aside.
@@ -35,17 +38,21 @@ func (g *gap) covers(namespace string) bool {
 func (in *Input) gapOn(cluster string) *gap {
 	t, state := in.t, in.states[cluster]
 	m := t.members[cluster]
-	if m == nil || m.skipped.Has(&in.view) {
+	switch {
+	case m == nil:
 		return nil
-	}
-	if state.Missing(m.leaving, in.Optional) {
+	case m.skipped.Has(&in.view) && (in.selected == 0 || m.panicked.Has(&in.view)):
+		return &gap{whole: true, unselected: true}
+	case m.skipped.Has(&in.view):
+		return nil
+	case state.Missing(m.leaving, in.Optional):
 		return &gap{whole: true, lost: state.Loaded}
 	}
-	g := &gap{unlisted: state.unlisted, invalid: state.invalid || len(in.unindexed[cluster]) > 0}
+	g := &gap{unlisted: state.unlisted, invalid: state.invalid, unindexed: slices.Sorted(maps.Keys(in.unindexed[cluster]))}
 	if slices.ContainsFunc(state.confinedTo, func(name string) bool { return !t.found[name] }) {
 		g.confinedTo = slices.Sorted(slices.Values(state.confinedTo))
 	}
-	if !g.invalid && !g.covers(anyNamespace) {
+	if len(g.invalid)+len(g.unindexed) == 0 && !g.covers(anyNamespace) {
 		return nil
 	}
 	return g
@@ -62,6 +69,7 @@ func (t *Translation) refreshGaps(cluster string) {
 		} else if old != nil && old.lost && in.states[cluster].Read {
 			// The new connection shows less than the last, so any output may come from what is now hidden.
 			for _, k := range t.states {
+				k.statusesConfirmed = false
 				for _, o := range k.outputs {
 					o.set(confirmed, false)
 				}
@@ -75,9 +83,13 @@ func (t *Translation) refreshGaps(cluster string) {
 func (t *Translation) foundNamespace(name string) {
 	if found, named := t.found[name]; named && !found {
 		t.found[name] = true
-		for _, cluster := range t.names {
-			t.refreshGaps(cluster)
-		}
+		t.refreshAllGaps()
+	}
+}
+
+func (t *Translation) refreshAllGaps() {
+	for _, cluster := range t.names {
+		t.refreshGaps(cluster)
 	}
 }
 
@@ -95,6 +107,7 @@ type unread struct {
 	cluster string
 	// namespace is the read's, or anyNamespace.
 	namespace string
+	byIndex   bool
 }
 
 // hides reports whether the read may have missed an object of s. If only an invalid object can be the cause, so does byInvalid.
@@ -107,5 +120,14 @@ func (u unread) hides(s source) (hides, byInvalid bool) {
 		return false, false
 	}
 	covered := u.covers(namespace)
-	return covered || u.invalid, !covered && u.invalid
+	invalid := u.hasInvalid(namespace)
+	return covered || invalid, !covered && invalid
+}
+
+func (u unread) hasInvalid(namespace string) bool {
+	in := func(sorted []string) bool {
+		_, has := slices.BinarySearch(sorted, namespace)
+		return has || namespace == anyNamespace && len(sorted) > 0
+	}
+	return in(u.invalid) || u.byIndex && in(u.unindexed)
 }

@@ -79,16 +79,21 @@ func (in *Input) index(cluster string, obj *object.Stored) (*indexed, error) {
 }
 
 func (in *Input) setUnindexed(cluster string, name Key, err error) {
-	failures := in.unindexed[cluster]
+	failures := in.unindexed[cluster][name.Namespace]
 	switch {
 	case err == nil && failures[name] == nil:
 		return
+	case err == nil && len(failures) == 1:
+		delete(in.unindexed[cluster], name.Namespace)
 	case err == nil:
 		delete(failures, name)
-	case failures == nil:
-		in.unindexed[cluster] = map[Key]*failure{name: (*failure)(nil).next(err)}
-	default:
+	case failures != nil:
 		failures[name] = failures[name].next(err)
+	default:
+		if in.unindexed[cluster] == nil {
+			in.unindexed[cluster] = failuresByNamespace{}
+		}
+		in.unindexed[cluster][name.Namespace] = map[Key]*failure{name: (*failure)(nil).next(err)}
 	}
 	in.t.refreshGaps(cluster)
 }

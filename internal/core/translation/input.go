@@ -13,16 +13,18 @@ type Input struct {
 	view
 	byName, bySelector *table
 	indexes            []*Index
-	// alsoOutput is set if some objects of the kind are the translation's own, which the input leaves out.
-	alsoOutput bool
+	// output is set if some objects of the kind are the translation's own, which the input leaves out.
+	output *Output
 
 	objects map[string]object.Tree[*indexed]
 	// clusters are the keys of objects, sorted.
 	clusters []string
 	gaps     map[string]*gap
 	// unindexed has the objects at which an index function has panicked, by cluster.
-	unindexed map[string]map[Key]*failure
+	unindexed map[string]failuresByNamespace
 }
+
+type failuresByNamespace map[string]map[Key]*failure
 
 // Found is an object that a read has found.
 type Found struct {
@@ -32,7 +34,7 @@ type Found struct {
 
 // Watch adds an input.
 func (t *Translation) Watch(kindOf KindFunc, opts ViewOptions) *Input {
-	in := &Input{view: view{ViewOptions: opts}, objects: map[string]object.Tree[*indexed]{}, gaps: map[string]*gap{}, unindexed: map[string]map[Key]*failure{}}
+	in := &Input{view: view{ViewOptions: opts}, objects: map[string]object.Tree[*indexed]{}, gaps: map[string]*gap{}, unindexed: map[string]failuresByNamespace{}}
 	t.declare(func() error {
 		err := in.join(t, kindOf)
 		in.byName, in.bySelector = &table{in.kind.GVK.Kind}, &table{in.kind.GVK.Kind + " list"}
@@ -44,7 +46,7 @@ func (t *Translation) Watch(kindOf KindFunc, opts ViewOptions) *Input {
 
 func (in *Input) follow(ctx context.Context) error {
 	t := in.t
-	in.alsoOutput = slices.ContainsFunc(t.outputs, func(out *Output) bool { return out.kind.GVK.GroupKind() == in.kind.GVK.GroupKind() })
+	in.output = t.outputOf(in.kind.GVK)
 	config := controller.Config{Name: t.name + "/" + in.kind.GVK.Kind, FindNamespaces: true, Prepare: in.prepare}
 	deleted := func(cluster string, change controller.Change) {
 		t.mu.Lock()
@@ -58,7 +60,7 @@ func (in *Input) follow(ctx context.Context) error {
 func (in *Input) prepare(cluster string, change controller.Change) func() {
 	t, obj := in.t, change.Object
 	var own bool
-	if in.alsoOutput {
+	if in.output != nil {
 		_, own = t.marked(obj.Labels())
 	}
 	if own && change.Type == controller.Create {

@@ -92,6 +92,9 @@ func (s sourceSet) format(target string, from []string) string {
 	var text []byte
 	for _, cluster := range slices.Compact(clusters) {
 		namespaces, has := s[cluster]
+		if !has && slices.Contains(from, cluster) { // The run has yet to read it, or has found nothing there.
+			namespaces = []string{anyNamespace}
+		}
 		// The hub is never among the clusters that have no name yet, and nothing is written to one of those.
 		if has && len(namespaces) == 0 && cluster != "" && cluster != target {
 			text = append(append(text, ','), cluster...)

@@ -16,8 +16,8 @@ import (
 type member struct {
 	labels  labels.Set
 	leaving bool
-	// skipped are the views whose filter rejects the cluster.
-	skipped sets.Set[*view]
+	// skipped are the views whose filter rejects the cluster, and panicked those of them whose filter has panicked.
+	skipped, panicked sets.Set[*view]
 }
 
 // readFleet brings every member up to date, and whether there may be others.
@@ -40,11 +40,11 @@ func (t *Translation) readFleet() {
 // readStatus brings one member up to date.
 func (t *Translation) readStatus(name string) {
 	defer t.firstRead.Progress()
-	skipped := t.skippedViews(name)
+	skipped, panicked := t.skippedViews(name)
 	t.mu.Lock()
 	defer t.unlock()
 	status, absent := t.fleet.Status(name)
-	old, now := t.members[name], &member{status.Labels, status.State == cluster.StateLeaving, skipped}
+	old, now := t.members[name], &member{status.Labels, status.State == cluster.StateLeaving, skipped, panicked}
 	position, _ := slices.BinarySearch(t.names, name)
 	switch {
 	case absent != nil && old == nil:
@@ -57,6 +57,7 @@ func (t *Translation) readStatus(name string) {
 	default:
 		t.members[name] = now
 	}
+	t.countSelected(old, t.members[name])
 	joinedOrLeft := absent != nil || old == nil
 	if joinedOrLeft || !maps.Equal(old.labels, now.labels) {
 		t.notify(t.registry, AllClusters, Key{})
@@ -72,19 +73,38 @@ func (t *Translation) readStatus(name string) {
 	}
 }
 
+// countSelected is for a member that has changed. Either state may be nil.
+func (t *Translation) countSelected(old, now *member) {
+	var firstOrLast bool
+	for _, v := range t.views {
+		before := v.selected
+		if old != nil && !old.skipped.Has(v) {
+			v.selected--
+		}
+		if now != nil && !now.skipped.Has(v) {
+			v.selected++
+		}
+		firstOrLast = firstOrLast || (before == 0) != (v.selected == 0)
+	}
+	if firstOrLast {
+		t.refreshAllGaps()
+	}
+}
+
 // skippedViews runs users' code. A filter that panics rejects the cluster, as it does for the view itself.
-func (t *Translation) skippedViews(name string) sets.Set[*view] {
-	skipped := sets.New[*view]()
+func (t *Translation) skippedViews(name string) (skipped, panicked sets.Set[*view]) {
+	skipped, panicked = sets.New[*view](), sets.New[*view]()
 	for _, v := range t.views {
 		var selected bool
 		if err := goroutine.RecoverFunc(func() { selected = v.Clusters == nil || v.Clusters(name) }); err != nil {
 			t.log.Debug("Cluster filter failed", zap.String("cluster", name), zap.Error(err))
+			panicked.Insert(v)
 		}
 		if !selected {
 			skipped.Insert(v)
 		}
 	}
-	return skipped
+	return skipped, panicked
 }
 
 // settled reports whether waiting for the cluster's kinds would gain nothing.

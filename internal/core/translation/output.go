@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/third_party/forked/golang/btree"
 
 	"github.com/skein/skein/internal/core/controller"
@@ -42,13 +43,23 @@ func (t *Translation) Write(kindOf KindFunc, opts OutputOptions) *Output {
 	}
 	t.declare(func() error {
 		err := out.join(t, kindOf)
-		if err == nil && slices.ContainsFunc(t.outputs, func(other *Output) bool { return other.kind.GVK.GroupKind() == out.kind.GVK.GroupKind() }) {
+		if err == nil && t.outputOf(out.kind.GVK) != nil {
 			err = errors.New(out.kind.GVK.Kind + " is declared as an output twice, and each would prune the other's objects")
 		}
 		out.table, t.outputs = &table{out.kind.GVK.Kind + " outputs of"}, append(t.outputs, out)
 		return err
 	})
 	return out
+}
+
+// outputOf returns nil if no version of the kind is an output.
+func (t *Translation) outputOf(gvk schema.GroupVersionKind) *Output {
+	for _, out := range t.outputs {
+		if out.kind.GVK.GroupKind() == gvk.GroupKind() {
+			return out
+		}
+	}
+	return nil
 }
 
 // ref names an output.
@@ -145,7 +156,7 @@ func (t *Translation) drop(o *output) {
 	}
 	o.key.outputs = remove(o.key.outputs, o)
 	t.forgetIfUnused(o.key)
-	t.enqueueRivals(o.ref())
+	t.enqueueConflictingKeys(o.ref())
 }
 
 func (t *Translation) setHeld(o *output, now bool) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/skein/skein/internal/core/transport"
 )
@@ -34,7 +35,28 @@ func (id queryID) String() string {
 // query is a read that some key has made in its last run, or its present one.
 type query struct {
 	queryID
-	readers []*keyState
+	// Most have one reader, and a map would cost each of them hundreds of bytes.
+	reader       *keyState
+	otherReaders sets.Set[*keyState]
+}
+
+func (q *query) addReader(k *keyState) {
+	switch {
+	case q.reader == nil:
+		q.reader = k
+	case q.otherReaders == nil:
+		q.otherReaders = sets.New(k)
+	default:
+		q.otherReaders.Insert(k)
+	}
+}
+
+// removeReader reports whether any is left.
+func (q *query) removeReader(k *keyState) bool {
+	if q.otherReaders.Delete(k); q.reader == k {
+		q.reader = nil
+	}
+	return q.reader != nil || len(q.otherReaders) > 0
 }
 
 // scope is where a selector looks. An empty namespace is all.
@@ -52,7 +74,7 @@ func (r *Run) subscribe(id queryID) *query {
 		t.queries[id] = q
 	}
 	if _, subscribed := r.reads[q]; !subscribed {
-		q.readers = append(q.readers, r.state)
+		q.addReader(r.state)
 	}
 	r.reads[q] = true
 	return q
@@ -75,7 +97,7 @@ func (r *Run) keepReads() {
 			k.reads = append(k.reads, q)
 			continue
 		}
-		if q.readers = remove(q.readers, k); len(q.readers) > 0 {
+		if q.removeReader(k) {
 			continue
 		}
 		delete(t.queries, q.queryID)
@@ -110,10 +132,14 @@ func (t *Translation) notifySelectors(table *table, cluster, namespace string, l
 }
 
 func (t *Translation) enqueueReaders(q *query) {
-	if q != nil {
-		for _, k := range q.readers {
-			t.enqueue(k.key)
-		}
+	if q == nil {
+		return
+	}
+	if q.reader != nil {
+		t.enqueue(q.reader.key)
+	}
+	for k := range q.otherReaders {
+		t.enqueue(k.key)
 	}
 }
 

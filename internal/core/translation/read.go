@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/skein/skein/internal/core/object"
 )
@@ -24,8 +25,8 @@ func (in *Input) named(r *Run, cluster string, name Key) (found []Found) {
 		}
 	}
 	// Where the object was found, nothing of that name can be hidden.
-	in.noteGaps(r, cluster, name.Namespace, func(each string) bool { return in.get(each, name).Stored == nil })
-	return r.noteSources(found)
+	in.noteGaps(r, cluster, name.Namespace, false, func(each string) bool { return in.get(each, name).Stored == nil })
+	return in.noteFound(r, found)
 }
 
 // List reads the objects that match a selector, in one namespace or in all.
@@ -36,7 +37,7 @@ func (in *Input) List(r *Run, cluster, namespace string, selector labels.Selecto
 	text := selector.String()
 	r.lock(in.t)
 	r.subscribeSelector(queryID{in.bySelector, cluster, Key{Namespace: namespace, Name: text}}, selector.DeepCopySelector())
-	in.noteGaps(r, cluster, cmp.Or(namespace, anyNamespace), nil)
+	in.noteGaps(r, cluster, cmp.Or(namespace, anyNamespace), false, nil)
 	clusters, trees := slices.Clone(in.clustersOf(cluster)), map[string]object.Tree[*indexed]{}
 	for _, each := range clusters {
 		if objects, has := in.objects[each]; has {
@@ -54,7 +55,7 @@ func (in *Input) List(r *Run, cluster, namespace string, selector labels.Selecto
 			}
 		}
 	}
-	return r.noteSources(found)
+	return in.noteFound(r, found)
 }
 
 // List reads the objects that have a key.
@@ -74,8 +75,8 @@ func (x *Index) list(r *Run, cluster string, key Key) (found []Found) {
 			found = append(found, each)
 		}
 	}
-	x.input.noteGaps(r, cluster, anyNamespace, nil)
-	return r.noteSources(found)
+	x.input.noteGaps(r, cluster, anyNamespace, true, nil)
+	return x.input.noteFound(r, found)
 }
 
 func (in *Input) clustersOf(cluster string) []string {
@@ -86,10 +87,11 @@ func (in *Input) clustersOf(cluster string) []string {
 }
 
 // noteGaps records the gaps that a read meets, on the clusters that matter, or on all if that is nil.
-func (in *Input) noteGaps(r *Run, cluster, namespace string, matters func(cluster string) bool) {
+func (in *Input) noteGaps(r *Run, cluster, namespace string, byIndex bool, matters func(cluster string) bool) {
 	note := func(each string, g *gap) {
-		if g != nil && (g.invalid || g.covers(namespace)) && (matters == nil || matters(each)) {
-			r.unread = append(r.unread, unread{g, in.kind.GVK.Kind, each, namespace})
+		u := unread{g, in.kind.GVK.Kind, each, namespace, byIndex}
+		if g != nil && (u.hasInvalid(namespace) || g.covers(namespace)) && (matters == nil || matters(each)) {
+			r.unread = append(r.unread, u)
 		}
 	}
 	if cluster != AllClusters {
@@ -101,9 +103,15 @@ func (in *Input) noteGaps(r *Run, cluster, namespace string, matters func(cluste
 	}
 }
 
-func (r *Run) noteSources(found []Found) []Found {
+func (in *Input) noteFound(r *Run, found []Found) []Found {
+	overwrites := in.output != nil && in.output.overwrite
+	if overwrites && r.found == nil {
+		r.found = sets.New[ref]()
+	}
 	for _, each := range found {
-		r.sources.add(each.Cluster, each.Key.Namespace)
+		if r.sources.add(each.Cluster, each.Key.Namespace); overwrites {
+			r.found.Insert(ref{in.output, each.Cluster, each.Key})
+		}
 	}
 	return found
 }

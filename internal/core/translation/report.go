@@ -38,15 +38,18 @@ func (t *Translation) stuckKeys() (stuck []cluster.StuckObject) {
 		}
 	}
 	for _, in := range t.inputs {
-		for _, failures := range in.unindexed {
-			for name, f := range failures {
-				stuck = append(stuck, f.stuck(name, ""))
+		for _, namespaces := range in.unindexed {
+			for _, failures := range namespaces {
+				for name, f := range failures {
+					stuck = append(stuck, f.stuck(name, ""))
+				}
 			}
 		}
 	}
 	for _, out := range t.outputs {
 		for name, target := range out.targets {
-			if m := t.members[name]; m != nil && !m.skipped.Has(&out.view) {
+			// A cluster's own status shows the rest, but not that it lacks an optional kind.
+			if m := t.members[name]; m != nil && !m.skipped.Has(&out.view) && (!out.Optional || !out.states[name].Unserved) {
 				continue
 			}
 			for o, w := range target.writes {

@@ -18,6 +18,7 @@ var (
 )
 
 var (
+	errIsInput     = errors.New("the key has read that object as an input, and would lose it by taking it over; leave its cluster out")
 	errLeaving     = errors.New("the cluster is leaving")
 	errNotRead     = errors.New("the cluster's objects of that kind have not been read yet")
 	errRefused     = errors.New("the cluster does not serve the kind, or refuses to list it there; see its status")
@@ -32,6 +33,12 @@ func isWaiting(err error) bool {
 func (r ref) unlisted() bool {
 	state := r.kind.states[r.cluster]
 	return !state.Read || slices.Contains(state.unlisted, r.name.Namespace)
+}
+
+// mayBeHidden is unlisted, but for the clusters on which the kind will never be read.
+func (r ref) mayBeHidden() bool {
+	m, state := r.kind.t.members[r.cluster], r.kind.states[r.cluster]
+	return m != nil && !m.skipped.Has(&r.kind.view) && (state.Missing(m.leaving, r.kind.Optional) || slices.Contains(state.unlisted, r.name.Namespace))
 }
 
 // unwritable returns why no request may be made for the output, or nil. Before its object has been read, nobody knows whether that is held.

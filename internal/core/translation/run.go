@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/skein/skein/internal/core/controller"
 	"github.com/skein/skein/internal/core/workqueue"
@@ -26,29 +27,36 @@ type keyState struct {
 	statuses []*statusWrite
 	// exists is whether the key had an object at its last run.
 	exists bool
-	// queued is set from a change until the run that follows it.
-	queued bool
+	// next is set from a change until the run that follows it begins.
+	next *pendingRun
+	// pruneAfter is the number of the last pendingRun that its prunes wait for.
+	pruneAfter uint64
+	// statusesConfirmed is set once its inputs' stored statuses are known not to depend on anything that is unread.
+	statusesConfirmed bool
 	// readsErrors is set if its last run, or its present one, has called Errors.
 	readsErrors bool
 }
 
-// task is an item of the translation's queue: a run of the key or, with review, what follows the runs that were queued before it.
+// task is an item of the translation's queue: a run of the key, or the prune of its unwanted outputs.
 type task struct {
-	key    Key
-	review bool
+	key   Key
+	prune bool
 }
 
 // Run is one call of the function. It is not safe for concurrent use.
 type Run struct {
-	t     *Translation
-	state *keyState
-	began time.Time
-	done  chan struct{}
+	t       *Translation
+	state   *keyState
+	began   time.Time
+	done    chan struct{}
+	pending *pendingRun
 
 	// reads has the queries that the key is subscribed to, and whether this run has made each.
 	reads   map[*query]bool
 	sources sourceSet
-	unread  []unread
+	// found has the objects that were read, of the kinds that are written with Overwrite.
+	found  sets.Set[ref]
+	unread []unread
 	// incomplete and gapChanges are the translation's, as of the start.
 	incomplete bool
 	gapChanges int
@@ -57,6 +65,8 @@ type Run struct {
 	byRef    map[ref]*desired
 	buffer   []byte // for encoding
 	statuses []*statusWrite
+	// setsStatus is set by SetStatus, and missedStatus if that came too late to compare.
+	setsStatus, missedStatus bool
 	// readErrors is set by Errors, and sawUntried if that gave an output as not tried.
 	readErrors, sawUntried bool
 	// mistake fails the run.
@@ -82,8 +92,8 @@ func (t *Translation) enqueue(key Key) {
 	if t.queue == nil {
 		return
 	}
-	if k := t.states[key]; k != nil {
-		k.queued = true
+	if k := t.stateOf(key); k.next == nil {
+		k.next = t.newPendingRun()
 	}
 	t.queue.Add(task{key: key})
 }
@@ -97,16 +107,15 @@ func (t *Translation) stateOf(key Key) *keyState {
 
 // forgetIfUnused drops a key that has gone, once its outputs have too.
 func (t *Translation) forgetIfUnused(k *keyState) {
-	if !k.exists && len(k.outputs) == 0 && t.running[k] == nil {
+	if !k.exists && len(k.outputs) == 0 && t.running[k] == nil && k.next == nil {
 		delete(t.states, k.key)
 		delete(t.held, k)
 	}
 }
 
 func (t *Translation) process(ctx context.Context, todo task) (outcome workqueue.Outcome) {
-	if todo.review {
-		t.review(ctx, todo.key)
-		return workqueue.Outcome{}
+	if todo.prune {
+		return t.pruneUnwanted(todo.key)
 	}
 	r, exists := t.beginRun(todo.key)
 	// The function may end its goroutine, as a failed assertion in a test does.
@@ -125,10 +134,12 @@ func (t *Translation) beginRun(key Key) (r *Run, exists bool) {
 	defer t.mu.Unlock()
 	t.queue.Absorb(task{key: key})
 	k := t.stateOf(key)
-	k.queued = false
 	r = &Run{
 		t: t, state: k, began: time.Now(), done: make(chan struct{}), incomplete: t.incomplete, gapChanges: t.gapChanges,
 		reads: make(map[*query]bool, len(k.reads)), sources: sourceSet{}, byRef: make(map[ref]*desired, len(k.outputs)),
+	}
+	if r.pending, k.next = k.next, nil; r.pending != nil {
+		r.pending.began = r.began
 	}
 	for _, q := range k.reads {
 		r.reads[q] = false
@@ -141,6 +152,9 @@ func (t *Translation) call(ctx context.Context, r *Run) error {
 	key := r.state.key
 	ctx = logging.With(ctx, zap.String("namespace", key.Namespace), zap.String("name", key.Name))
 	err := errors.Join(goroutine.Recover(func() error { return t.function(ctx, key, r) }), r.mistake)
+	if err == nil {
+		err = r.checkOwners()
+	}
 	switch _, panicked := errors.AsType[*goroutine.PanicError](err); {
 	case err == nil:
 		t.series.Succeeded.Inc()
@@ -161,6 +175,7 @@ func (t *Translation) endRun(r *Run, exists bool, err error) workqueue.Outcome {
 	k := r.state
 	defer t.forgetIfUnused(k)
 	defer delete(t.running, k)
+	defer func() { t.endPendingRun(r.pending) }()
 	close(r.done)
 	r.keepReads()
 	k.exists, k.readsErrors = exists, r.readErrors
@@ -174,7 +189,11 @@ func (t *Translation) endRun(r *Run, exists bool, err error) workqueue.Outcome {
 	delete(t.failing, k)
 	// What it has noted as unread may be wrong by now.
 	if r.gapChanges != t.gapChanges {
-		k.exists = true // It is kept until a run has been committed.
+		k.exists = true       // It is kept until a run has been committed.
+		if r.pending != nil { // The prunes that wait for this run wait for the next.
+			r.pending.began = time.Time{}
+			r.pending, k.next = k.next, r.pending
+		}
 		t.enqueue(k.key)
 		return workqueue.Outcome{}
 	}

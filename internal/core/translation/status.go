@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/core/object"
+	"github.com/skein/skein/internal/core/transport"
 	"github.com/skein/skein/internal/core/workqueue"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/kube/kind"
@@ -34,15 +35,21 @@ type statusWrite struct {
 // SetStatus has obj's status written, if it differs from that of the object which the run has read.
 func (in *Input) SetStatus(r *Run, cluster string, obj client.Object) {
 	if kind.IsNil(obj) || obj.GetUID() == "" {
-		r.mistake = errors.Join(r.mistake, errors.New("SetStatus was given an object that was not read from its input"))
+		r.mistake = errors.Join(r.mistake, fmt.Errorf("SetStatus was given a %s for %s that was not read from its input", in.kind.GVK.Kind, transport.Describe(cluster)))
 		return
 	}
 	name := client.ObjectKeyFromObject(obj)
 	r.lock(in.t)
-	base := in.get(cluster, name).Stored
+	base, runsAgain := in.get(cluster, name).Stored, r.state.next != nil
 	r.t.mu.Unlock()
+	r.setsStatus = true
 	r.statuses = slices.DeleteFunc(r.statuses, func(s *statusWrite) bool { return s.input == in && s.cluster == cluster && s.base.Key == name })
+	if (base == nil || base.UID != obj.GetUID()) && !runsAgain {
+		r.mistake = errors.Join(r.mistake, fmt.Errorf("SetStatus was given a %s %s that was not read from %s", in.kind.GVK.Kind, name, transport.Describe(cluster)))
+		return
+	}
 	if base == nil || base.UID != obj.GetUID() || base.Version != obj.GetResourceVersion() {
+		r.missedStatus = true
 		return // It has changed since it was read, so the key runs again.
 	}
 	if read := base.Shared(); !reflect.DeepEqual(read, obj) && !content.Same(read, obj, content.Status) {
@@ -53,27 +60,41 @@ func (in *Input) SetStatus(r *Run, cluster string, obj client.Object) {
 
 // commitStatuses replaces the key's status writes, and returns why some are held.
 //
-// A status stores no sources. So it is held with the key's outputs, and while the run may have missed something in the object's own namespace.
+// A status stores no sources, so it may have come from anything that the run has missed, unless an earlier run has made it without that.
 func (t *Translation) commitStatuses(r *Run, outputsHeld bool) (causes []string) {
 	k := r.state
 	for _, s := range k.statuses {
 		t.endStatus(s)
 	}
 	k.statuses = nil
+	missed := r.missedForStatuses()
+	rewrites := r.missedStatus || slices.ContainsFunc(r.statuses, func(s *statusWrite) bool { return !s.first })
+	if len(missed) == 0 || r.setsStatus && !rewrites {
+		k.statusesConfirmed = true
+	}
 	for _, s := range r.statuses {
-		before := len(causes)
-		for _, u := range r.unread {
-			if hides, byInvalid := u.hides(source{cluster: s.cluster, namespace: s.base.Key.Namespace}); hides && !byInvalid {
-				causes = append(causes, u.cause(false))
-			}
-		}
-		if len(causes) > before || outputsHeld && !s.first {
+		if !s.first && (outputsHeld || len(missed) > 0) {
+			causes = missed
 			continue
 		}
 		k.statuses = append(k.statuses, s)
 		t.statuses.Insert(s)
 		if queue := t.writers[s.cluster]; queue != nil {
 			queue.Add(job{status: s})
+		}
+	}
+	return causes
+}
+
+// missedForStatuses leaves out the objects that cannot be read, which hold up nothing but what is known to come from them.
+func (r *Run) missedForStatuses() (causes []string) {
+	confirmed := r.state.statusesConfirmed
+	if r.incomplete && !confirmed {
+		causes = append(causes, "the list of clusters may be incomplete")
+	}
+	for _, u := range r.unread {
+		if u.covers(u.namespace) && (u.lost || !confirmed) {
+			causes = append(causes, u.cause(false))
 		}
 	}
 	return causes

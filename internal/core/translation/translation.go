@@ -8,6 +8,7 @@ import (
 	"hash/maphash"
 	"strings"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/labels"
@@ -29,6 +30,8 @@ const (
 	// AllClusters stands for every cluster in a read.
 	AllClusters    = cluster.Unnamed
 	defaultWorkers = 4
+	// firstReadIdleTimeout is short, since what came from an unread cluster is held anyway.
+	firstReadIdleTimeout = 5 * time.Second
 )
 
 // Key names a unit of work, or an object.
@@ -79,15 +82,18 @@ type Translation struct {
 	selectors map[scope]map[*query]labels.Selector
 
 	// queue is nil until the first runs may begin.
-	queue   *workqueue.Queue[task]
-	states  map[Key]*keyState
-	running map[*keyState]*Run
-	failing map[*keyState]*failure
+	queue  *workqueue.Queue[task]
+	states map[Key]*keyState
+	// pending is in order of number, and runsQueued is the last number.
+	pending    []*pendingRun
+	runsQueued uint64
+	running    map[*keyState]*Run
+	failing    map[*keyState]*failure
 	// held has the keys with a held output or status, and what each waits for.
 	held map[*keyState][]string
-	// rivals has the keys that make an object which another key has. conflicts has the same by key.
-	rivals    map[ref]sets.Set[*keyState]
-	conflicts map[*keyState]map[ref]*conflict
+	// conflictingKeys has the keys that make an object which another key has. conflicts has the same by key.
+	conflictingKeys map[ref]sets.Set[*keyState]
+	conflicts       map[*keyState]map[ref]*conflict
 
 	// writers has a queue for each cluster that is connected and not leaving.
 	writers  map[string]*workqueue.Queue[job]
@@ -103,7 +109,7 @@ func New(name string, clusters cluster.HasFleet, workers int) *Translation {
 		members: map[string]*member{}, incomplete: true, found: map[string]bool{},
 		queries: map[queryID]*query{}, selectors: map[scope]map[*query]labels.Selector{},
 		states: map[Key]*keyState{}, running: map[*keyState]*Run{}, failing: map[*keyState]*failure{}, held: map[*keyState][]string{},
-		rivals: map[ref]sets.Set[*keyState]{}, conflicts: map[*keyState]map[ref]*conflict{},
+		conflictingKeys: map[ref]sets.Set[*keyState]{}, conflicts: map[*keyState]map[ref]*conflict{},
 		writers: map[string]*workqueue.Queue[job]{}, statuses: sets.New[*statusWrite](),
 	}
 	fleet, err := controller.FleetOf(clusters)
@@ -156,7 +162,7 @@ func (t *Translation) start(ctx context.Context, keys Keys, function Func) (err 
 	}
 	t.keys, t.function = keys, function
 	t.log = logging.Chosen(ctx, t.fleet.Log()).With(zap.String("translation", t.name))
-	t.firstRead = controller.NewFirstRead(t.fleet, t.settled)
+	t.firstRead = controller.NewFirstRead(t.fleet, t.settled, firstReadIdleTimeout)
 
 	ctx, stop := t.fleet.Bind(logging.Into(cache.ScopeReads(ctx), t.log))
 	t.ctx = ctx
@@ -240,7 +246,7 @@ func (t *Translation) unlock() {
 	defer t.mu.Unlock()
 	if t.ctx.Err() == nil {
 		t.series.FailingKeys.Set(float64(len(t.failing)))
-		t.series.Conflicts.Set(float64(len(t.rivals)))
+		t.series.Conflicts.Set(float64(len(t.conflictingKeys)))
 		t.series.Held.Set(float64(t.heldOutputs))
 		t.series.FailingWrites.Set(float64(t.failingWrites))
 	}

@@ -22,6 +22,8 @@ type view struct {
 	t      *Translation
 	kind   kind.Kind
 	states map[string]viewState
+	// selected counts the registered clusters that its filter selects.
+	selected int
 }
 
 // viewState is how well a view knows one cluster. The fields after Sync are from the last list.
@@ -29,8 +31,8 @@ type viewState struct {
 	controller.Sync
 	// unlisted are the namespaces that the cluster refuses to list, and confinedTo those that the cache is confined to.
 	unlisted, confinedTo []string
-	// invalid is set if an object exists that has never been read.
-	invalid bool
+	// invalid are the namespaces with an object that has never been read.
+	invalid []string
 }
 
 // join adds the view to t. It needs t.mu.
@@ -55,7 +57,7 @@ func (v *view) watch(
 		old := v.states[cluster]
 		now := old
 		if now.Sync = old.Next(state); state.Synced {
-			now = viewState{Sync: now.Sync, unlisted: state.Unlisted, invalid: state.NeverRead != nil}
+			now = viewState{Sync: now.Sync, unlisted: state.Unlisted, invalid: state.NeverReadIn}
 			for name, found := range state.Namespaces {
 				if now.confinedTo, t.found[name] = append(now.confinedTo, name), t.found[name]; found {
 					t.foundNamespace(name)

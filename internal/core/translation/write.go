@@ -19,7 +19,7 @@ const (
 	verify
 	// compare looks at someone's change of an output. If that matters, the key runs again, since what it made was not kept.
 	compare
-	// awaitOwner and unwanted are not queued. A run ends the first, and a review turns the second into prune.
+	// awaitOwner and unwanted are not queued. A run ends the first, and pruneUnwanted turns the second into prune.
 	awaitOwner
 	unwanted
 	prune
