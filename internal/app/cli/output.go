@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -48,7 +50,11 @@ func (f *format) structured() bool { return *f == formatJSON || *f == formatYAML
 // writeDocument writes value as one line of JSON, or as one YAML document, in a single write.
 func writeDocument[T any](w io.Writer, f format, value T) error {
 	if f == formatJSON {
-		return json.NewEncoder(w).Encode(value)
+		data, err := json.Marshal(value)
+		if err == nil {
+			_, err = w.Write(append(escapeControls(data), '\n'))
+		}
+		return err
 	}
 	data, err := yaml.Marshal(value)
 	if err != nil {
@@ -56,6 +62,19 @@ func writeDocument[T any](w io.Writer, f format, value T) error {
 	}
 	_, err = w.Write(append([]byte("---\n"), data...))
 	return err
+}
+
+// escapeControls escapes the control characters that JSON allows in a string. Some terminals act on them.
+func escapeControls(data []byte) []byte {
+	escaped := make([]byte, 0, len(data)+1)
+	for {
+		n := bytes.IndexFunc(data, unicode.IsControl)
+		if n < 0 {
+			return append(escaped, data...)
+		}
+		control, size := utf8.DecodeRune(data[n:])
+		escaped, data = fmt.Appendf(append(escaped, data[:n]...), `\u%04x`, control), data[n+size:]
+	}
 }
 
 // writeTable aligns the lines' cells.
@@ -77,7 +96,7 @@ func cell(text string) string {
 	if text == "" {
 		return "-"
 	}
-	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return strconv.Quote(text)
 	}
 	return text

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/restmapper"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/skein/skein/internal/util/suggest"
 	"github.com/skein/skein/pkg/multicluster"
 )
 
@@ -91,6 +92,28 @@ func kindOn(mgr manager.Manager, resource string) (schema.GroupVersionKind, erro
 		return schema.GroupVersionKind{}, err
 	}
 	return mapping.GroupVersionKind, nil
+}
+
+// kindHint is suggest.Hint among the names that mappingOf takes. A server whose kinds cannot be read gives no hint.
+func kindHint(server discovery.DiscoveryInterface, resource string) string {
+	lists, err := server.ServerPreferredResources()
+	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		return ""
+	}
+	var known []string
+	for _, list := range lists {
+		for _, r := range list.APIResources {
+			// Only the nearest of a resource's names is offered.
+			names := append([]string{r.Name, strings.ToLower(r.Kind)}, r.ShortNames...)
+			if strings.Contains(resource, ".") {
+				names = []string{schema.FromAPIVersionAndKind(list.GroupVersion, r.Name).GroupKind().String()}
+			}
+			if near := suggest.Nearest(resource, names); len(near) > 0 && slices.Contains(r.Verbs, "watch") {
+				known = append(known, near[0])
+			}
+		}
+	}
+	return suggest.Hint(resource, known)
 }
 
 // mappingOf resolves a name as kubectl does (svc, services, Service, deployments.v1.apps), to a resource that can be watched.

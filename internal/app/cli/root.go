@@ -30,7 +30,7 @@ func Main(args []string) int {
 	root := NewRoot()
 	root.SetArgs(args)
 	if err := root.ExecuteContext(ctx); err != nil {
-		return 1 // cobra has printed it.
+		return exitStatus(err) // cobra has printed it.
 	}
 	return 0
 }
