@@ -28,5 +28,5 @@ func (out Output) Matches(cached client.Object) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return Writer{}.matches(&Record{}, manifest, existing)
+	return Writer{}.matches(&Record{}, Request{}, manifest, existing)
 }

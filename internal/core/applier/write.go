@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/csaupgrade"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/skein/skein/internal/kube/apply"
@@ -36,7 +37,7 @@ func (l Label) managers(entries []metav1.ManagedFieldsEntry) (names []string) {
 // write applies manifest over existing, which may be nil, takes over the fields that req asks for, and returns the server's object.
 func (w Writer) write(ctx context.Context, req Request, manifest, existing *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	if existing != nil && req.Predecessor.On(existing) {
-		if _, err := w.adopt(ctx, existing, req.Predecessor.managers); err != nil {
+		if _, err := w.takeOver(ctx, req, manifest, existing); err != nil {
 			return nil, err
 		}
 	}
@@ -47,16 +48,37 @@ func (w Writer) write(ctx context.Context, req Request, manifest, existing *unst
 	// An object with no managed fields gets them at its first apply, and only then can they be taken over.
 	if err == nil && req.Predecessor.On(stored) {
 		var adopted bool
-		if adopted, err = w.adopt(ctx, stored, req.Predecessor.managers); adopted {
+		if adopted, err = w.takeOver(ctx, req, manifest, stored); adopted {
 			stored, err = w.send(ctx, req, manifest, stored)
 		}
 	}
-	if err == nil && req.OwnExclusively {
+	if err == nil && (req.OwnExclusively || req.checksTakeover(existing)) {
 		if err = w.ssa().OwnExclusively(ctx, stored); err != nil {
 			err = fmt.Errorf("taking over its fields: %w", err)
 		}
 	}
 	return stored, err
+}
+
+// takeOver makes the predecessor's fields the writer's, and reports whether there were any. That changes only the managed fields.
+func (w Writer) takeOver(ctx context.Context, req Request, manifest, existing *unstructured.Unstructured) (bool, error) {
+	var except []string
+	if req.LeaveSpec {
+		except = []string{"spec"}
+	}
+	adopted, err := w.adopt(ctx, existing, req.Predecessor.managers, except...)
+	if err != nil || req.CheckTakeover == nil {
+		return adopted, err
+	}
+	w.Client = client.NewDryRunClient(w.Client)
+	result, err := w.send(ctx, req, manifest, existing)
+	if err != nil {
+		return false, err
+	}
+	if err := req.CheckTakeover(existing, result); err != nil {
+		return false, err
+	}
+	return adopted, nil
 }
 
 // send returns a conflict if the name has come to stand for another object than existing.
@@ -75,9 +97,9 @@ func (w Writer) send(ctx context.Context, req Request, manifest, existing *unstr
 	return stored, err
 }
 
-func (w Writer) adopt(ctx context.Context, obj *unstructured.Unstructured, managers func([]metav1.ManagedFieldsEntry) []string) (bool, error) {
+func (w Writer) adopt(ctx context.Context, obj *unstructured.Unstructured, managers func([]metav1.ManagedFieldsEntry) []string, except ...string) (bool, error) {
 	w.onRequest("get and patch")
-	adopted, err := w.ssa().Adopt(ctx, obj, managers)
+	adopted, err := w.ssa().Adopt(ctx, obj, managers, except...)
 	if err != nil {
 		return false, fmt.Errorf("taking over its fields: %w", err)
 	}

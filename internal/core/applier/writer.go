@@ -60,10 +60,19 @@ type Request struct {
 	OwnExclusively bool
 	// Predecessor, if set, is the label of a program that wrote the object by update. Its fields are taken over.
 	Predecessor Label
+	// LeaveSpec keeps the fields that the predecessor wrote under spec, even if the manifest lacks them.
+	LeaveSpec bool
+	// CheckTakeover, if set, gets an object with that label and the result of a dry run over it. An error stops the write.
+	// Such an object is then written even if it matches, and the applied fields are taken from all their other managers.
+	CheckTakeover func(existing, result *unstructured.Unstructured) error
 
 	// status and recreate are from an Output, and nil unless it asks for them.
 	status   content.Fields
 	recreate func(existing metav1.Object) bool
+}
+
+func (req Request) checksTakeover(existing *unstructured.Unstructured) bool {
+	return req.CheckTakeover != nil && existing != nil && req.Predecessor.On(existing)
 }
 
 // Apply brings an object up to date. It makes no request if the cache shows that it is.
@@ -119,7 +128,7 @@ func (w Writer) applyBody(ctx context.Context, r *Record, req Request, read, isR
 		if existing.GetDeletionTimestamp() != nil {
 			return unchanged, ErrTerminating
 		}
-		if same, err := w.matches(r, manifest, existing); same || err != nil {
+		if same, err := w.matches(r, req, manifest, existing); same || err != nil {
 			return unchanged, err
 		}
 	}
@@ -155,11 +164,11 @@ func (w Writer) applyBody(ctx context.Context, r *Record, req Request, read, isR
 }
 
 // matches reports whether applying manifest would leave existing as it is. If so, it brings r up to date.
-func (w Writer) matches(r *Record, manifest, existing *unstructured.Unstructured) (bool, error) {
+func (w Writer) matches(r *Record, req Request, manifest, existing *unstructured.Unstructured) (bool, error) {
 	if r.state == applied && r.HasSeen(existing) {
 		return true, nil
 	}
-	if !content.CoversMetadata(existing, manifest) {
+	if !content.CoversMetadata(existing, manifest) || req.checksTakeover(existing) {
 		return false, nil
 	}
 	body := content.Body(existing.Object)

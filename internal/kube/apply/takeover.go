@@ -20,14 +20,19 @@ import (
 
 // Adopt makes every field that some managers have updated count as applied, so that the next apply removes those that
 // it leaves out. It reports whether there were any. An object that has gone or been replaced has none.
-func (a ServerSide) Adopt(ctx context.Context, existing client.Object, managers func([]metav1.ManagedFieldsEntry) []string) (adopted bool, err error) {
+// What they have updated under the top-level fields in except is left with no manager.
+func (a ServerSide) Adopt(ctx context.Context, existing client.Object, managers func([]metav1.ManagedFieldsEntry) []string, except ...string) (adopted bool, err error) {
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		adopted = false
 		live, err := content.Stored(ctx, a.Client, existing)
 		if err != nil || live.GetUID() != existing.GetUID() {
 			return err
 		}
-		patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, sets.New(managers(live.GetManagedFields())...), a.FieldManager)
+		names := sets.New(managers(live.GetManagedFields())...)
+		if err := disown(live, names, except); err != nil {
+			return err
+		}
+		patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, names, a.FieldManager)
 		if err != nil || patch == nil {
 			return err
 		}
@@ -36,6 +41,31 @@ func (a ServerSide) Adopt(ctx context.Context, existing client.Object, managers 
 		return err
 	})
 	return adopted, client.IgnoreNotFound(err)
+}
+
+// disown removes top-level fields, and all under them, from what the managers have updated.
+func disown(obj *unstructured.Unstructured, managers sets.Set[string], topLevel []string) error {
+	unwanted := fieldpath.NewSet()
+	for _, name := range topLevel {
+		unwanted.Insert(fieldpath.MakePathOrDie(name))
+	}
+	entries := obj.GetManagedFields()
+	for n, entry := range entries {
+		if !managers.Has(entry.Manager) || entry.Operation != metav1.ManagedFieldsOperationUpdate {
+			continue
+		}
+		fields, err := fieldsOf(entry)
+		if err != nil {
+			return err
+		}
+		rest, err := fields.RecursiveDifference(unwanted).ToJSON()
+		if err != nil {
+			return err
+		}
+		entries[n].FieldsV1 = metav1.NewFieldsV1(string(rest))
+	}
+	obj.SetManagedFields(entries)
+	return nil
 }
 
 // OwnExclusively takes the applied fields away from their earlier managers, since a shared field would stay when it is
