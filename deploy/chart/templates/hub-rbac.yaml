@@ -23,6 +23,10 @@
 - {apiGroups: [policy.karmada.io], resources: [{{ . }}], verbs: [list, watch]}
 - {apiGroups: [policy.karmada.io], resources: [{{ . }}/status], verbs: [patch]}
 {{- end }}
+{{- /* For what Karmada leaves behind: its finalizers on policies, and on its own API server its Lease and its bindings. */}}
+- {apiGroups: [policy.karmada.io], resources: [propagationpolicies, clusterpropagationpolicies], verbs: [get, patch]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [karmada-controller-manager], verbs: [get]}
+- {apiGroups: [work.karmada.io], resources: [resourcebindings, clusterresourcebindings], verbs: [list]}
 - {apiGroups: [placement.skein.dev], resources: [placements], verbs: [get, list, watch, create, update, delete]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}

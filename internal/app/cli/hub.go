@@ -13,6 +13,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -80,6 +81,7 @@ The search controller caches and indexes what ResourceRegistries select, and ser
 	flags.StringSliceVar(&c.controllers, "controllers", []string{clusterController}, "the controllers to run, out of: "+strings.Join(controllerNames(), ", "))
 	flags.DurationVar(&c.surveyInterval, "survey-interval", time.Minute, "how often to read each cluster's version, kinds and capacity")
 	flags.BoolVar(&c.policy.AllNamespaces, "propagate-namespaces", false, "copy the hub's namespaces to every member, with no policy")
+	flags.BoolVar(&c.policy.AdoptKarmada, "adopt-karmada", false, "take over the copies that Karmada has made on the members, where they are and without changing them")
 	flags.StringVar(&c.id, "hub-id", "", "the mark of this hub's copies and documents; keep it when you restore or move the hub (default: the UID of --cluster-namespace)")
 	flags.StringVar(&c.search.BindAddress, "search-bind-address", server.DefaultBindAddress, "where to serve the search API")
 	flags.StringVar(&c.search.URL, "search-url", "", "the https URL at which callers reach the search API (default: its bind address)")
@@ -116,6 +118,8 @@ func (c *hubCommand) validate() error {
 	switch {
 	case !c.runs(policyController) && c.policy.AllNamespaces:
 		return errors.New("--propagate-namespaces has no effect without --controllers policy")
+	case !c.runs(policyController) && c.policy.AdoptKarmada:
+		return errors.New("--adopt-karmada has no effect without --controllers policy")
 	case !c.runs(searchController) && c.search != server.Options{BindAddress: server.DefaultBindAddress}:
 		return errors.New("--search-bind-address, --search-advertise-address, --search-url and --search-cert-dir have no effect without --controllers search")
 	case !c.needsID() && c.id != "":
@@ -158,6 +162,9 @@ func (c *hubCommand) run(cmd *cobra.Command) error {
 }
 
 func (c *hubCommand) prepare(ctx context.Context, hub enroll.Hub) (err error) {
+	if err := c.checkKarmada(ctx, hub); err != nil {
+		return err
+	}
 	if err := hub.Prepare(ctx, groupsOf(c.controllers)...); err != nil {
 		return err
 	}
@@ -169,6 +176,26 @@ func (c *hubCommand) prepare(ctx context.Context, hub enroll.Hub) (err error) {
 	}
 	c.policy.ClusterNamespace, c.policy.HubID = c.namespace, c.id
 	return err
+}
+
+// checkKarmada comes before any write, and reports all that must be done at once.
+func (c *hubCommand) checkKarmada(ctx context.Context, hub enroll.Hub) error {
+	var leftovers error
+	if c.runs(policyController) {
+		// The other remedies would harm a Karmada that is running.
+		if leftovers = live.CheckKarmada(ctx, hub.Client); errors.Is(leftovers, live.ErrKarmadaRuns) {
+			return leftovers
+		}
+	}
+	config, err := c.hubConfig()
+	if err != nil {
+		return err
+	}
+	server, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	return errors.Join(crds.CheckOwn(ctx, server, groupsOf(c.controllers)...), leftovers)
 }
 
 func (c *hubCommand) updateCRDs(ctx context.Context, hub enroll.Hub) error {

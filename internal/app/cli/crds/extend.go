@@ -43,7 +43,7 @@ func Extend(ctx context.Context, hub client.Client, groups ...string) (extended 
 
 // addFields leaves a CRD of the same name alone if it is another project's, such as Karmada's.
 func addFields(installed, current *apiextensionsv1.CustomResourceDefinition) (added bool) {
-	if !slices.Contains(installed.Spec.Names.Categories, "skein") {
+	if !slices.Contains(installed.Spec.Names.Categories, category) {
 		return false
 	}
 	for _, old := range installed.Spec.Versions {

@@ -78,7 +78,7 @@ func (d *decider) claim() *Policy {
 	d.MatchingPolicies = d.matchingPolicies(d.subject)
 	var owner *Policy
 	was, is := d.previous.Basis.UID, d.template.GetUID()
-	if ref, recreated := d.previous.Policy, was != "" && is != "" && was != is && !d.previous.Basis.Restored; ref != nil && !recreated {
+	if ref, recreated := cmp.Or(d.karmadaClaim(), d.previous.Policy), was != "" && is != "" && was != is && !d.previous.Basis.Restored; ref != nil && !recreated {
 		owner = d.policies[PolicyID(ref.Kind, d.id.Namespace, ref.Name)]
 	}
 	switch {

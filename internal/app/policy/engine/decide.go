@@ -119,6 +119,9 @@ func (d *decider) place() {
 	d.Decision.template, d.Decision.overrides = d.template.Unstructured, d.State.overrides.Candidates(d.subject)
 	d.Status.Basis.UID, d.Status.Basis.RefusedBy = d.template.GetUID(), ""
 	p := d.claim()
+	if !d.continueFromKarmada(p) {
+		return
+	}
 	var err error
 	if p != nil || d.previous.Basis.Edit != "" {
 		d.Status.Basis.Edit, err = EditOf(d.template.Unstructured)

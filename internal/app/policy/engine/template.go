@@ -17,6 +17,8 @@ type Template struct {
 	Version string
 	// EditObserved is whether a watch saw that edit. Otherwise Version may be that of a later change of the status.
 	EditObserved bool
+	// Karmada is nil unless Karmada's copies are adopted. It then has the answer of each cluster that was asked for one.
+	Karmada map[string]Lookup
 }
 
 // EditOf returns a value that changes with each edit of obj, but not with its status or with Karmada's own labels and annotations.

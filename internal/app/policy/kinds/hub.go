@@ -11,10 +11,10 @@ import (
 
 const controllerManager = "kube-controller-manager"
 
-// StatusWriter names a field manager other than own that has written a template's status, or returns "".
+// StatusWriter names a field manager other than own that has written a template's status, or returns "". Karmada does not count, since it runs no Pods.
 func StatusWriter(template *unstructured.Unstructured, own string) string {
 	for _, entry := range read(template).at("metadata", "managedFields").items() {
-		if manager := entry.at("manager").text(); entry.at("subresource").text() == "status" && manager != own {
+		if manager := entry.at("manager").text(); entry.at("subresource").text() == "status" && manager != own && manager != karmadaManager {
 			return manager
 		}
 	}

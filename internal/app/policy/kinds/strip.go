@@ -45,7 +45,7 @@ func stripMetadata(metadata content.Fields) {
 
 func isMark(key string) bool {
 	prefix, _, qualified := strings.Cut(key, "/")
-	return qualified && (prefix == "propagationpolicy.karmada.io" || prefix == "clusterpropagationpolicy.karmada.io" || prefix == "placement.skein.dev")
+	return key == KarmadaLabel || qualified && (prefix == "propagationpolicy.karmada.io" || prefix == "clusterpropagationpolicy.karmada.io" || prefix == "placement.skein.dev")
 }
 
 func stripKind(obj *unstructured.Unstructured) {

@@ -41,6 +41,8 @@ type Options struct {
 	engine.Options
 	// HubID marks this hub's copies.
 	HubID string
+	// AdoptKarmada takes over the copies that Karmada has made, where they are and as they are.
+	AdoptKarmada bool
 }
 
 // Groups returns the API groups whose CRDs the controller needs, besides that of KubernetesCluster.
@@ -123,6 +125,8 @@ type reconciler struct {
 	deciding int
 	// unreadable says, by kind, which objects exist on the hub and have never been decoded.
 	unreadable map[string]string
+	// terminating are the policies whose deletion waits for Karmada's finalizer.
+	terminating map[engine.ID]client.Object
 }
 
 // Add runs the controller with hub, until ctx ends. resurvey is told when a member may serve other kinds.
@@ -163,7 +167,7 @@ func newReconciler(ctx context.Context, hub manager.Manager, own *cluster.Fleet,
 		state: engine.NewState(opts.Options), clusters: map[string]*inventory.KubernetesCluster{},
 		kinds: map[schema.GroupVersionKind]*watchedKind{}, policies: map[engine.ID]*policyState{},
 		records: map[client.ObjectKey]*record{}, inNamespace: byNamespace{}, failing: byNamespace{}, waiting: byNamespace{},
-		probe: &jobProbe{hub: hub, namespace: opts.ClusterNamespace}, hubRules: map[string]hubRules{},
+		probe: &jobProbe{hub: hub, namespace: opts.ClusterNamespace}, hubRules: map[string]hubRules{}, terminating: map[engine.ID]client.Object{},
 	}
 	if c.members, err = controller.FleetOf(watcher); err != nil {
 		return nil, err
@@ -171,7 +175,7 @@ func newReconciler(ctx context.Context, hub manager.Manager, own *cluster.Fleet,
 	if c.members.Sharding != nil {
 		return nil, errors.New("placement needs the whole fleet, and the watcher is sharded")
 	}
-	c.copies = NewCopies(ctx, c.members, CopyOptions{Hub: opts.HubID, Reported: c.reported, InUse: c.inUse, Resurvey: resurvey})
+	c.copies = NewCopies(ctx, c.members, CopyOptions{Hub: opts.HubID, AdoptKarmada: opts.AdoptKarmada, Reported: c.reported, InUse: c.inUse, Resurvey: resurvey})
 	c.update(func() { err = c.followHub() })
 	return c, errors.Join(err, watcher.OnStatusChange(ctx, c.memberChanged))
 }
@@ -252,6 +256,9 @@ func (c *reconciler) start() {
 	for id := range c.policies {
 		c.enqueueQuota(id)
 		c.enqueuePolicyStatus(id)
+	}
+	for id := range c.terminating {
+		c.reporting.Add(id)
 	}
 	c.enqueueAll()
 }

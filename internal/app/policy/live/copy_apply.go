@@ -42,6 +42,7 @@ func (a *attempt) apply(ctx context.Context) (Outcome, error) {
 			return a.manifest(ctx, existing)
 		},
 	}
+	a.takeOverFromKarmada(&req)
 	result, err := a.writer.Apply(ctx, &a.record, req)
 	if apierrors.IsNotFound(err) && a.id.Namespace != "" {
 		if err = a.createNamespace(ctx); err == nil {
@@ -55,7 +56,9 @@ func (a *attempt) apply(ctx context.Context) (Outcome, error) {
 	case errors.Is(err, errStarted):
 		return Outcome{State: placement.StateHeld, Observation: engine.Observation{Finished: kinds.OutcomeUnknown, Template: a.Template}}, nil
 	case isDamped:
-		a.after = damped.Delay
+		if a.after = damped.Delay; a.live != nil && karmadaLabel.On(a.live) && a.copies.opts.AdoptKarmada {
+			err = fmt.Errorf("stop Karmada, which keeps writing it: %w", err)
+		}
 	case errors.Is(err, applier.ErrTerminating), errors.Is(err, errReplaced):
 		a.after = workqueue.DefaultMaxBackoff // An object that the cache lacks goes with no event.
 	case err != nil:
@@ -101,8 +104,10 @@ func (a *attempt) mayOverwrite(unmanaged *unstructured.Unstructured) error {
 	switch hub := unmanaged.GetLabels()[HubLabel]; {
 	case unmanaged.GetUID() == a.Template:
 		return conflict{errors.New("the object there is the template itself, since the cluster is the hub")}
-	case a.Overwrite, a.GVK == namespaceKind && a.madeByHub(unmanaged):
+	case a.Overwrite, a.GVK == namespaceKind && a.madeByHub(unmanaged), a.copies.opts.AdoptKarmada && isKarmadas(unmanaged):
 		return nil
+	case isKarmadas(unmanaged):
+		return conflict{errors.New("the object there is Karmada's copy; to take it over, stop Karmada and start skein hub with --adopt-karmada")}
 	case hub != "":
 		return conflict{fmt.Errorf("the object there belongs to the hub %s; set conflictResolution to Overwrite to take it", hub)}
 	default:

@@ -55,6 +55,7 @@ type pass struct {
 	// unlimitedBy are the quotas that cannot count it.
 	unlimitedBy []engine.ID
 	onHub       engine.Hub
+	karmada     map[string]engine.Lookup
 
 	decision  *engine.Decision
 	rendering *engine.Rendering
@@ -106,6 +107,7 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.checkHub(ctx); err != nil {
 		return err
 	}
+	p.findKarmadaCopies(ctx)
 	var unknown *watchedKind
 	var failure, unreadable string
 	unconfirmed := false
@@ -216,7 +218,7 @@ func (p *pass) decide() {
 	}
 	r.deleted, p.replaced = "", r.replaced
 	p.onHub.Label = p.hubRules[r.id.Namespace].label
-	p.decision = p.state.DecideWithHub(p.onHub, r.id, p.template, observed, p.now)
+	p.decision = p.state.DecideWithHub(p.onHub, r.id, p.withKarmadaCopies(), observed, p.now)
 	r.ahead = true
 	p.enqueueRelated(last, p.decision.Status)
 

@@ -39,6 +39,7 @@ type policyResult struct {
 }
 
 func (c *reconciler) policyChanged(id engine.ID, obj client.Object, deleted bool) {
+	c.noteKarmadaFinalizer(id, obj, deleted)
 	s, deleted := c.policies[id], deleted || obj.GetDeletionTimestamp() != nil
 	switch {
 	case deleted && s != nil && s.policy.ID.IsOverride() && c.started:

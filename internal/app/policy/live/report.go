@@ -44,7 +44,7 @@ func (c *reconciler) report(ctx context.Context, id engine.ID) (outcome workqueu
 	if ignoreConflict(err) != nil {
 		return outcome, fmt.Errorf("the hub: writing the status of %s: %w", id, err)
 	}
-	return outcome, nil
+	return outcome, c.removeKarmadaFinalizer(ctx, id)
 }
 
 // listing reports whether the policy's counts are not known yet, as after a restart.
