@@ -28,7 +28,7 @@ func TestTutorials(t *testing.T) {
 	t.Parallel()
 	followTutorials(t, map[string]string{
 		"tutorial.md": "## Next", "policy-tutorial.md": "[Policies](policy.md) is", "search.md": "## ResourceRegistry", "projection.md": "## In a cluster",
-		"moving-in.md": "### Providers",
+		"moving-in.md": "### Providers", "karmada.md": "## 6. Remove Karmada",
 	})
 }
 
@@ -62,6 +62,8 @@ func followTutorials(t *testing.T, ends map[string]string, programDirs ...string
 			switch page {
 			case "policy-tutorial.md":
 				require.NoError(t, os.CopyFS(filepath.Join(r.dir, "policy"), os.DirFS(root+"/examples/policy")))
+			case "karmada.md":
+				require.NoError(t, os.CopyFS(filepath.Join(r.dir, "karmada"), os.DirFS(root+"/examples/karmada")))
 			case "moving-in.md":
 				require.NoError(t, os.CopyFS(r.dir, os.DirFS("testdata/guestbook")))
 			}

@@ -1,0 +1,10 @@
+# Karmada serves this kind from an aggregated API server.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: clusters.cluster.karmada.io}
+spec:
+  group: cluster.karmada.io
+  scope: Cluster
+  names: {kind: Cluster, plural: clusters}
+  versions:
+    - {name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
