@@ -24,13 +24,14 @@ const (
 )
 
 // BenchmarkPropagation times a policy's creation until its templates are on three members, beside a plain client's applies of the same objects.
+// A second baseline also creates a Placement for each template, as the controller must before it writes a copy.
 func BenchmarkPropagation(b *testing.B) {
 	for kind, template := range map[string]func(name string) string{
 		"Deployment": func(name string) string { return deployment(name, 3, "resources: {requests: {cpu: 100m}}") },
 		"ConfigMap":  func(name string) string { return configMap(name, "1") },
 	} {
 		b.Run(kind, func(b *testing.B) {
-			var plain, skein time.Duration
+			var plain, withPlacement, skein time.Duration
 			for b.Loop() {
 				r := newRig(b)
 				var documents []string
@@ -44,13 +45,19 @@ func BenchmarkPropagation(b *testing.B) {
 
 				// The next round starts from a controller that holds nothing of this one.
 				require.NoError(b, controller.Stop(os.Interrupt))
+				stored := r.hub.list("Placement").Items[0]
+				r.hub.apply(namespace(r.namespace + "-placed"))
+				withPlacement += r.timeArrival(kind, r.namespace+"-placed", func() { r.placePlainly(templates.Items, &stored, r.namespace+"-placed") })
+				require.NoError(b, r.hub.Client().DeleteAllOf(b.Context(), r.hub.named("Placement"), client.InNamespace(r.namespace+"-placed")))
 				r.forget(kind)
 				require.NoError(b, controller.Start())
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(plain.Seconds()/float64(b.N), "plain-s")
+			b.ReportMetric(withPlacement.Seconds()/float64(b.N), "with-placement-s")
 			b.ReportMetric(skein.Seconds()/float64(b.N), "skein-s")
 			b.ReportMetric(float64(skein)/float64(plain), "ratio")
+			b.ReportMetric(float64(skein)/float64(withPlacement), "ratio-with-placement")
 		})
 	}
 }
@@ -112,6 +119,29 @@ func (r *rig) applyPlainly(templates []unstructured.Unstructured, inNamespace st
 		})
 	}
 	require.NoError(r, members.Wait())
+}
+
+// placePlainly is applyPlainly with the creation of a Placement for each template. It does not wait for one before it applies the copies.
+func (r *rig) placePlainly(templates []unstructured.Unstructured, like *unstructured.Unstructured, inNamespace string) {
+	direct, err := client.New(r.hub.ProxyConfig(), client.Options{})
+	require.NoError(r, err)
+	var all errgroup.Group
+	all.Go(func() error {
+		var writers errgroup.Group
+		writers.SetLimit(benchWriters)
+		for _, template := range templates {
+			writers.Go(func() error {
+				obj := kinds.Strip(like)
+				obj.Object["status"] = like.Object["status"]
+				obj.SetNamespace(inNamespace)
+				obj.SetName(template.GetName())
+				return direct.Create(r.Context(), obj, client.FieldOwner("plain"))
+			})
+		}
+		return writers.Wait()
+	})
+	r.applyPlainly(templates, inNamespace)
+	require.NoError(r, all.Wait())
 }
 
 func (r *rig) forget(kind string) {
