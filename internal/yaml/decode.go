@@ -20,7 +20,7 @@ import (
 func Decode[T any](doc Document) (*T, error) {
 	typed, unknown, err := decodeAs[T](doc.Object.Object)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", doc.Source, findBadField(nil, doc.Object.Object, func(value any) error {
+		return nil, fmt.Errorf("%s: %w", doc.Source, FindBadField(doc.Object.Object, func(value any) error {
 			_, _, err := decodeAs[T](value)
 			return err
 		}))
@@ -50,8 +50,10 @@ func decodeAs[T any](value any) (typed *T, unknown []error, err error) {
 	return typed, unknown, err
 }
 
-// findBadField narrows down a value that does not decode, by trying each of its children alone. The decoder's own errors
-// have no indexes or map keys, and no path at all for a quantity or a time.
+// FindBadField narrows down a value that try cannot decode, by trying each of its children alone, and returns a FieldError.
+// The decoder's own errors have no indexes or map keys, and no path at all for a quantity or a time.
+func FindBadField(value any, try func(any) error) error { return findBadField(nil, value, try) }
+
 func findBadField(path *field.Path, value any, try func(any) error) error {
 	switch parent := value.(type) {
 	case map[string]any:
@@ -80,11 +82,17 @@ func findBadField(path *field.Path, value any, try func(any) error) error {
 
 // FieldError is the error for a value that its field's type cannot hold.
 type FieldError struct {
+	// Path is nil for the value as a whole.
 	Path *field.Path
 	Why  string
 }
 
-func (e *FieldError) Error() string { return e.Path.String() + ": " + e.Why }
+func (e *FieldError) Error() string {
+	if e.Path == nil {
+		return e.Why
+	}
+	return e.Path.String() + ": " + e.Why
+}
 
 // explainBadField does not pass on the decoder's message, which may quote the value.
 func explainBadField(value any, err error) string {
@@ -115,6 +123,8 @@ func describeType(wanted reflect.Type) string {
 		return "an object"
 	case reflect.Int, reflect.Int32, reflect.Int64:
 		return fmt.Sprintf("a whole number of %d bits", wanted.Bits())
+	case reflect.Float64:
+		return "a number"
 	default:
 		return "of type " + wanted.String()
 	}

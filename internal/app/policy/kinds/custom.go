@@ -25,15 +25,20 @@ func Custom(gk schema.GroupKind) bool {
 
 // ScalePaths returns, for each version of a CustomResourceDefinition's kind, the replicas' path in its scale subresource, or "".
 func ScalePaths(definition *unstructured.Unstructured) map[schema.GroupVersionKind]string {
+	return byVersion(definition, func(version field) string { return version.at("subresources", "scale", "specReplicasPath").text() })
+}
+
+// byVersion returns nil for an object that is not a CustomResourceDefinition.
+func byVersion[T any](definition *unstructured.Unstructured, pick func(version field) T) map[schema.GroupVersionKind]T {
 	if kindOf(definition) != crd {
 		return nil
 	}
-	spec, paths := read(definition).at("spec"), map[schema.GroupVersionKind]string{}
+	spec, picked := read(definition).at("spec"), map[schema.GroupVersionKind]T{}
 	for _, version := range spec.at("versions").items() {
 		gvk := schema.GroupVersionKind{Group: spec.at("group").text(), Version: version.at("name").text(), Kind: spec.at("names", "kind").text()}
-		paths[gvk] = version.at("subresources", "scale", "specReplicasPath").text()
+		picked[gvk] = pick(version)
 	}
-	return paths
+	return picked
 }
 
 func splitPath(path string) []string { return strings.Split(strings.TrimPrefix(path, "."), ".") }

@@ -13,6 +13,11 @@ func ClusterScoped(gk schema.GroupKind) (clusterScoped, known bool) {
 	return clusterScoped, clusterScoped || slices.Contains(group.namespaced, gk.Kind)
 }
 
+// BuiltIn returns Kubernetes' own kinds in an API group.
+func BuiltIn(group string) []string {
+	return slices.Concat(builtIn[group].cluster, builtIn[group].namespaced)
+}
+
 var builtIn = map[string]struct{ cluster, namespaced []string }{
 	"": {
 		cluster: []string{"ComponentStatus", "Namespace", "Node", "PersistentVolume"},

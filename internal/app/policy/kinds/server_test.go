@@ -18,6 +18,7 @@ func TestOnAServer(t *testing.T) {
 	t.Run("scopes", func(t *testing.T) { testScopes(t, fleet) })
 	t.Run("statuses", func(t *testing.T) { testStatuses(t, fleet) })
 	t.Run("copies", func(t *testing.T) { testCopies(t, fleet) })
+	t.Run("defaults", func(t *testing.T) { testDefaults(t, fleet) })
 	t.Run("retain", func(t *testing.T) { testRetain(t, fleet) })
 }
 
