@@ -163,6 +163,11 @@ spec:
                   uid:
                     description: UID is the template's.
                     type: string
+                  writtenAt:
+                    description: WrittenAt is the time of the template's last write,
+                      by its managed fields.
+                    format: date-time
+                    type: string
                 type: object
               clusters:
                 description: Clusters have a copy, are to get one or had one, and

@@ -42,7 +42,11 @@ func decideAgain(t *testing.T, r release) (map[engine.ID]*placement.Placement, [
 			}
 		}
 	}
-	return records, state.Plan(r.objects("templates.yaml"), now)
+	var templates []*engine.Template
+	for _, obj := range r.objects("templates.yaml") {
+		templates = append(templates, &engine.Template{Unstructured: obj})
+	}
+	return records, state.Plan(templates, func(engine.ID, string) engine.Observation { return engine.Observation{Known: true} }, now)
 }
 
 // A different digest would count as an edit, and move workloads at an upgrade.
@@ -63,7 +67,7 @@ func TestStoredPlacementsAreUnchanged(t *testing.T) {
 			assert.Equal(t, then.Policy, planned.Status.Policy, planned.ID)
 			assert.Equal(t, shares(then), shares(planned.Status), planned.ID)
 			assert.Empty(t, planned.Ineffective, "%s needs no earlier rules", planned.ID)
-			then.Basis.Rules = planned.Status.Basis.Rules
+			then.Basis.Rules, then.Basis.WrittenAt = planned.Status.Basis.Rules, planned.Status.Basis.WrittenAt
 			assert.True(t, equality.Semantic.DeepEqual(then.Basis, planned.Status.Basis), "%s:\n%s", planned.ID, diff.Diff(then.Basis, planned.Status.Basis))
 		}
 	})

@@ -25,6 +25,7 @@ func newPlan(g *globals) *cobra.Command {
 		Short: "Show what the policies would put on each cluster",
 		Long: `Plan reads clusters, policies and templates, and prints what each cluster would get. It changes nothing.
 With -f alone it needs no server. With --live it starts from the hub's objects and placements, and puts the files on top.
+It then also lists each copy that would be created, updated, moved, held, deleted or released.
 It exits with 1 if a policy is invalid or cannot be met.`,
 		Example: `  skein plan -f clusters.yaml -f shop/
   skein plan -f clusters.yaml -f shop/ --explain
@@ -89,9 +90,20 @@ func (f *planFlags) print(w io.Writer, result *plan.Result) error {
 	}
 }
 
-// printProblems prints warnings and failures after the data, where a reader sees them.
+// printProblems prints the changes, the warnings and the failures after the data, where a reader sees them.
 func (f *planFlags) printProblems(cmd *cobra.Command, result *plan.Result) error {
 	say := printerTo(cmd.ErrOrStderr())
+	if f.live && !f.output.structured() {
+		// Standard output has only the table of placements, which scripts read.
+		if len(result.Changes) == 0 {
+			say("\nNothing would change.")
+		} else {
+			say("")
+			if err := writeTable(cmd.ErrOrStderr(), result.ChangeTable()); err != nil {
+				return err
+			}
+		}
+	}
 	for _, warning := range result.Warnings {
 		say("Warning: %s", cell(warning))
 	}

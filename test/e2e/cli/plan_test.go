@@ -143,6 +143,8 @@ func TestPlanStartsFromTheHub(t *testing.T) {
 	placedOnTwo("deleted")
 	rows, said = preview(till(7), policy("holder", on(one)), policy("better", "priority: 9, "+on(two)))
 	assert.Equal(t, []string{one + " menu - (dependency)", one + " till 7 pp/holder"}, rows, "the claim sticks, and the files win")
+	assert.Regexp(t, fmt.Sprintf(`(?m)^create +%s +%s +Deployment +till +7 +-$`, one, shop), said)
+	assert.Regexp(t, fmt.Sprintf(`(?m)^move +%s +%s +Deployment +till +4 +to %s; held first: `, two, shop, one), said)
 	assert.Contains(t, said, fmt.Sprintf("Deployment %s/till: held on %s: it is evicted", shop, two))
 	assert.Contains(t, said, fmt.Sprintf("Deployment %s/till would be removed from %s\n", shop, two))
 	assert.Contains(t, said, fmt.Sprintf("Deployment %s/deleted would be removed from %s\n", shop, two))

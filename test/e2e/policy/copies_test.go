@@ -122,6 +122,7 @@ func TestSuspensionStopsWritesButNotDeletion(t *testing.T) {
 func TestALazyPolicyWaitsForTheTemplatesNextEdit(t *testing.T) {
 	r := newParallelRig(t)
 	r.hub.apply(configMap("old", "1"))
+	r.awaitNextSecond()
 	r.hub.apply(propagation("p", "activationPreference: Lazy, "+only("$east"), "ConfigMap"), configMap("new", "1"))
 	r.east.await("ConfigMap/new", value, "1")
 	r.hub.await("Placement/old.configmap", condition("Scheduled", "reason"), "AwaitingEdit")

@@ -95,7 +95,7 @@ func TestLabelsThatAreLostWithARecordRemoveNothing(t *testing.T) {
 
 func TestARefusalOfASecretQuotesNoValue(t *testing.T) {
 	r := newParallelRig(t)
-	r.hub.apply(override("{overriders: {plaintext: [{path: /stringData, operator: add, value: {pin: 918273645}}]}}"),
+	r.hub.apply(override("{overriders: {plaintext: [{path: /stringData, operator: add, value: {.dockerconfigjson: '918273645'}}, {path: /type, operator: replace, value: kubernetes.io/dockerconfigjson}]}}"),
 		propagation("p", "dependentOverrides: [o], "+only("$east"), "Secret"), "apiVersion: v1\nkind: Secret\nmetadata: {name: a}")
 	r.awaitStates("a.secret", "east Placed Failed")
 	controller.Log.Await(t, r.east.name+".*may quote the Secret")

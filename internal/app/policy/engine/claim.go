@@ -11,7 +11,6 @@ import (
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/match"
-	"github.com/skein/skein/internal/kube/content"
 )
 
 const skipNamespaceLabel = "namespace.karmada.io/skip-auto-propagation"
@@ -115,7 +114,8 @@ func (d *decider) inForce(p *Policy) (*propagation, error) {
 	case d.editedSince(p):
 		return p.propagation, nil
 	case last != nil:
-		d.note("%s is lazy: its change takes effect at the template's next edit", p.ID)
+		d.AwaitsEdit = fmt.Sprintf("%s is lazy: its change takes effect at the template's next edit", p.ID)
+		d.note("%s", d.AwaitsEdit)
 	}
 	if last == nil {
 		return nil, nil
@@ -138,20 +138,6 @@ func (d *decider) rejectTakeover(p *Policy) *Rejection {
 		return nil
 	}
 	return d.rejection(&policy.ValidSpec{Propagation: last}, p.Spec, false)
-}
-
-// editedSince reports whether the template was made or edited after the policy was.
-func (d *decider) editedSince(p *Policy) bool {
-	// Resource versions decide, since the events of the template and the policy may arrive in either order.
-	if order := content.CompareVersions(d.template.Version, p.meta.ResourceVersion); d.template.EditObserved && order != 0 {
-		return order > 0
-	}
-	if last := d.previous.Basis.Edit; last != "" {
-		return last != d.Status.Basis.Edit
-	}
-	// Creation times are in whole seconds.
-	created := d.template.GetCreationTimestamp()
-	return d.template.Version == "" || p.meta.CreationTimestamp.Before(&created) || content.CompareVersions(d.template.Version, p.meta.ResourceVersion) > 0
 }
 
 // allClustersSpec returns the spec for a Namespace that goes to all clusters without a policy, or nil.

@@ -116,7 +116,7 @@ func (d *decider) removeCopies() {
 
 func (d *decider) place() {
 	d.subject = match.SubjectOf(d.template.Unstructured)
-	d.Decision.template, d.Decision.overrides = d.template.Unstructured, d.State.overrides.Candidates(d.subject)
+	d.prepareRendering(&d.Decision, d.template, d.subject)
 	d.Status.Basis.UID, d.Status.Basis.RefusedBy = d.template.GetUID(), ""
 	p := d.claim()
 	if !d.continueFromKarmada(p) {
@@ -125,6 +125,7 @@ func (d *decider) place() {
 	var err error
 	if p != nil || d.previous.Basis.Edit != "" {
 		d.Status.Basis.Edit, err = EditOf(d.template.Unstructured)
+		d.Status.Basis.WrittenAt = writtenAt(d.template.Unstructured)
 	}
 	if err == nil && p == nil {
 		d.spec, err = d.allClustersSpec()

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/override"
 )
 
 // The reasons of the condition Scheduled. It is True for the first three.
@@ -71,6 +72,8 @@ type Decision struct {
 	Recheck time.Time
 	// Frozen, if set, says why the placed copies are not updated.
 	Frozen string
+	// AwaitsEdit, if set, says that the change of a lazy policy is not in force yet. It is among the notes too.
+	AwaitsEdit string
 	// Divided is whether the policy divides replicas.
 	Divided bool
 	// Ineffective has a sentence for each part of the policy that has no effect on this template.
@@ -84,6 +87,7 @@ type Decision struct {
 
 	template     *unstructured.Unstructured
 	overrides    []*Policy
+	overriding   override.Options
 	replicasPath string
 	// given holds finished copies that need no rendering, such as a quota's.
 	given map[string]*unstructured.Unstructured

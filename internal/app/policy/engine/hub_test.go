@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -89,6 +90,9 @@ func (h *hub) set(docs ...doc) {
 		h.version++
 		d = d.with()
 		d.object().SetResourceVersion(strconv.Itoa(h.version))
+		if created := d.object().GetCreationTimestamp(); created.IsZero() && d["kind"] != "KubernetesCluster" { // Each write has a second of its own.
+			d.object().SetCreationTimestamp(metav1.NewTime(start().Add(time.Duration(h.version) * time.Second)))
+		}
 		switch p := policyIn(h.t, d); {
 		case p != nil && len(p.Invalid) > 0:
 			h.t.Fatalf("%s: %v", p.ID, p.Invalid)
@@ -97,7 +101,7 @@ func (h *hub) set(docs ...doc) {
 		case d["kind"] == "KubernetesCluster":
 			h.setCluster(engine.NewCluster(decode[multicluster.KubernetesCluster](h.t, d), false))
 		default:
-			h.templates[engine.IDOf(d.object())] = &engine.Template{Unstructured: d.object(), Version: strconv.Itoa(h.version)}
+			h.templates[engine.IDOf(d.object())] = &engine.Template{Unstructured: d.object()}
 		}
 	}
 }

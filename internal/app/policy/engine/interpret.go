@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -9,13 +10,15 @@ import (
 	"github.com/skein/skein/internal/app/policy/kinds"
 )
 
-// SetCRD records where the kind of a CustomResourceDefinition has its replicas, and returns the versions for which that has changed. It
-// ignores any other object.
+// SetCRD records the schema of a CustomResourceDefinition's kind and where it has its replicas, and returns the versions for which that has
+// changed. It ignores any other object, and keeps parts of definition, which nobody may change.
 func (w *State) SetCRD(definition *unstructured.Unstructured) (changed []schema.GroupVersionKind) {
+	schemas := kinds.Schemas(definition)
 	for gvk, path := range kinds.ScalePaths(definition) {
-		if last, known := w.scalePaths[gvk]; !known || last != path {
-			w.scalePaths[gvk], changed = path, append(changed, gvk)
+		if last, known := w.scalePaths[gvk]; !known || last != path || !reflect.DeepEqual(w.schemas[gvk], schemas[gvk]) {
+			changed = append(changed, gvk)
 		}
+		w.scalePaths[gvk], w.schemas[gvk] = path, schemas[gvk]
 	}
 	return changed
 }

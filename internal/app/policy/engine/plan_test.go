@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 )
@@ -15,13 +13,13 @@ import (
 // plan passes the templates on in the order given.
 func (h *hub) plan(docs ...doc) []engine.Planned {
 	h.set(docs...)
-	var templates []*unstructured.Unstructured
+	var templates []*engine.Template
 	for _, d := range docs {
 		if h.templates[engine.IDOf(d.object())] != nil {
-			templates = append(templates, d.object())
+			templates = append(templates, &engine.Template{Unstructured: d.object(), FromFile: true})
 		}
 	}
-	plan := h.state.Plan(templates, h.now)
+	plan := h.state.Plan(templates, nil, h.now)
 	for _, p := range plan {
 		h.decisions[p.ID] = p.Decision
 	}

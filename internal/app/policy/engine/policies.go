@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -27,7 +28,8 @@ type Policy struct {
 	// compiledSpec is the spec in force. In a State, that is the last valid one.
 	compiledSpec
 
-	meta metav1.ObjectMeta
+	meta      metav1.ObjectMeta
+	writtenAt time.Time
 	// stored is the last valid spec from its status. written is the policy as written, if another spec is in force.
 	stored  *policy.ValidSpec
 	written *Policy
@@ -89,6 +91,7 @@ func NewPolicy(obj client.Object) *Policy {
 		return nil
 	}
 	p.ID, p.stored = PolicyID(kind, p.meta.Namespace, p.meta.Name), status.LastValid
+	p.writtenAt = specWrittenAt(&p.meta)
 	valid := meta.FindStatusCondition(status.Conditions, policy.ConditionValid)
 	p.storedRejection = valid != nil && valid.Reason == ReasonUnknownCluster && valid.ObservedGeneration == p.meta.Generation
 	p.compiledSpec, p.Invalid = compileSpec(p.ID, spec)

@@ -172,7 +172,11 @@ func (d *decider) placeQuota(p *Policy) {
 	next := copies{}
 	for _, assignment := range p.Spec.Quota.StaticAssignments {
 		if d.Cluster(assignment.ClusterName) == nil {
-			d.note("there is no cluster %q to assign to", assignment.ClusterName)
+			hint := ""
+			if len(d.Status.Notes) < maxUnknowns {
+				hint = d.nearestClusters(assignment.ClusterName)
+			}
+			d.note("there is no cluster %q to assign to%s", assignment.ClusterName, hint)
 			continue
 		}
 		obj, hard := kinds.Strip(template), content.Fields{}

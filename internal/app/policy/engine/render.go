@@ -42,11 +42,35 @@ type Rendering struct {
 	// Matched are the override policies that select the template, and Applied those that have a rule for one of its clusters.
 	Matched, Applied []ID
 	Notes            []string
+
+	opts override.Options
+}
+
+func (w *State) prepareRendering(d *Decision, template *Template, subject match.Subject) {
+	d.template, d.overrides = template.Unstructured, w.overrides.Candidates(subject)
+	d.overriding = override.Options{Schema: w.schemas[subject.GVK], FromFile: template.FromFile}
+}
+
+// RenderStored renders the copies that a Placement lists, with no new decision. template is nil for a quota's.
+func (w *State) RenderStored(id ID, template *Template, stored *placement.PlacementStatus) *Rendering {
+	d := &decider{State: w, id: id, previous: stored, copies: copies{}}
+	d.Status, d.replicasPath = &placement.PlacementStatus{}, stored.Basis.ReplicasPath
+	if quota := w.QuotaOf(id); quota != nil {
+		d.placeQuota(quota)
+	} else if template != nil {
+		w.prepareRendering(&d.Decision, template, match.SubjectOf(template.Unstructured))
+	}
+	for _, c := range stored.Clusters {
+		if w.Cluster(c.Name) != nil {
+			d.Works = append(d.Works, d.orderFor(&c))
+		}
+	}
+	return d.Render()
 }
 
 // Render applies the overrides to the template for each cluster. It needs no lock on the State.
 func (d *Decision) Render() *Rendering {
-	r := &Rendering{Copies: make(map[string]*Copy, len(d.Works))}
+	r := &Rendering{Copies: make(map[string]*Copy, len(d.Works)), opts: d.overriding}
 	bases := map[variant]*Copy{}
 	for _, o := range d.Works {
 		switch {
@@ -142,7 +166,7 @@ func (r *Rendering) step(from *Copy, p MatchingPolicy, rule *overrideRule) *Copy
 		return to
 	}
 	to := &Copy{Object: from.Object.DeepCopy()}
-	outcome, err := override.Apply(to.Object, rule.overriders)
+	outcome, err := override.Apply(to.Object, rule.overriders, r.opts)
 	if err != nil {
 		to.Object, to.Err = nil, fmt.Errorf("%s: %s: %w", p.ID, rule.path, err)
 	}

@@ -15,6 +15,8 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/match"
+	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/util/suggest"
 )
 
 // Options apply to all templates.
@@ -39,6 +41,7 @@ type State struct {
 	refused sets.Set[ID]
 
 	scalePaths map[schema.GroupVersionKind]string
+	schemas    map[schema.GroupVersionKind]content.Fields
 	hubs       map[string]Hub // by namespace
 
 	decisions    map[ID]*placement.PlacementStatus
@@ -52,7 +55,7 @@ func NewState(opts Options) *State {
 	return &State{
 		opts: opts, recovered: map[string]time.Time{}, policies: map[ID]*Policy{}, quotas: map[string]map[ID]*Policy{},
 		decisions: map[ID]*placement.PlacementStatus{}, referrers: map[ID]sets.Set[ID]{}, usageTracker: newUsageTracker(), workloads: workloadCounts{},
-		refused: sets.New[ID](), scalePaths: map[schema.GroupVersionKind]string{}, hubs: map[string]Hub{},
+		refused: sets.New[ID](), scalePaths: map[schema.GroupVersionKind]string{}, schemas: map[schema.GroupVersionKind]content.Fields{}, hubs: map[string]Hub{},
 	}
 }
 
@@ -112,6 +115,18 @@ func (w *State) Cluster(name string) *Cluster {
 	return nil
 }
 
+// nearestClusters returns the end of a message about a name that no cluster has.
+func (w *State) nearestClusters(name string) string {
+	names := make([]string, len(w.clusters))
+	for n, c := range w.clusters {
+		names[n] = c.Name
+	}
+	if near := suggest.Nearest(name, names); len(near) > 0 {
+		return " (did you mean " + strings.Join(near, " or ") + "?)"
+	}
+	return ""
+}
+
 func (w *State) findCluster(name string) (int, bool) {
 	return slices.BinarySearchFunc(w.clusters, name, func(c *Cluster, name string) int { return cmp.Compare(c.Name, name) })
 }
@@ -159,6 +174,19 @@ func (w *State) RemovePolicy(id ID) {
 
 // Selects reports whether a propagation policy selects the subject.
 func (w *State) Selects(subject match.Subject) bool { return len(w.matchingPolicies(subject)) > 0 }
+
+// Overrides reports whether an override policy may select the subject.
+func (w *State) Overrides(subject match.Subject) bool {
+	return len(w.overrides.Candidates(subject)) > 0
+}
+
+// InvalidOverrides returns those of a template's overrides that exist, and of which no valid spec is known.
+func (w *State) InvalidOverrides(id ID, overrides []placement.Reference) []placement.Reference {
+	return slices.DeleteFunc(slices.Clone(overrides), func(ref placement.Reference) bool {
+		override := w.policies[PolicyID(ref.Kind, id.Namespace, ref.Name)]
+		return override == nil || override.Spec != nil
+	})
+}
 
 // Decided returns the last decision about a template, which the caller must not change, or nil.
 func (w *State) Decided(id ID) *placement.PlacementStatus { return w.decisions[id] }

@@ -189,9 +189,14 @@ func (w *State) UnknownClusters(p *Policy) []string { return w.unknownNames(targ
 func (w *State) unknownNames(all targets, except sets.Set[string]) (found []string) {
 	for _, t := range all {
 		for _, name := range t.ClusterNames {
-			if w.Cluster(name) == nil && !except.Has(name) {
-				found = append(found, fmt.Sprintf("%s: there is no cluster %q", t.namesPath, name))
+			if w.Cluster(name) != nil || except.Has(name) {
+				continue
 			}
+			sentence := fmt.Sprintf("%s: there is no cluster %q", t.namesPath, name)
+			if len(found) < maxUnknowns { // A policy may have thousands of names.
+				sentence += w.nearestClusters(name)
+			}
+			found = append(found, sentence)
 		}
 	}
 	return found

@@ -3,6 +3,7 @@ package engine
 import (
 	"maps"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -13,10 +14,12 @@ import (
 // Template is an object on the hub. Nobody may change it.
 type Template struct {
 	*unstructured.Unstructured
-	// Version is the resource version of its last edit. It is empty offline, where every template counts as newer than the policies.
-	Version string
-	// EditObserved is whether a watch saw that edit. Otherwise Version may be that of a later change of the status.
-	EditObserved bool
+	// FromFile is set for one that has yet to be applied to the hub. It is newer than every policy, and may lack a server's defaults.
+	FromFile bool
+	// SeenAt is when a watch reported its creation, if one did. It is used for a kind that has no creation time.
+	SeenAt time.Time
+	// Follows is the VersionOf the policy that the server had when the hub first decided on the last edit.
+	Follows string
 	// Karmada is nil unless Karmada's copies are adopted. It then has the answer of each cluster that was asked for one.
 	Karmada map[string]Lookup
 }
@@ -28,12 +31,14 @@ func EditOf(obj *unstructured.Unstructured) (string, error) {
 	}
 	labels, annotations := obj.GetLabels(), obj.GetAnnotations()
 	for _, marks := range []map[string]string{labels, annotations} {
-		maps.DeleteFunc(marks, func(key, _ string) bool { return strings.Contains(key, ".karmada.io") })
+		maps.DeleteFunc(marks, func(key, _ string) bool { return isKarmadas(key) })
 	}
 	edit := content.Body(obj.Object)
 	edit["metadata"] = []map[string]string{{"uid": string(obj.GetUID())}, orNil(labels), orNil(annotations)}
 	return shortDigest(edit)
 }
+
+func isKarmadas(key string) bool { return strings.Contains(key, ".karmada.io") }
 
 func orNil(values map[string]string) map[string]string {
 	if len(values) == 0 {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -130,6 +129,9 @@ func (p *pass) run(ctx context.Context) error {
 		return p.confirmDeletion(ctx)
 	}
 
+	if err := p.readLazyPolicy(ctx); err != nil {
+		return err
+	}
 	p.rendering = p.decision.Render()
 	p.update(p.makeWorks)
 	p.buildStatus()
@@ -218,7 +220,7 @@ func (p *pass) decide() {
 	}
 	r.deleted, p.replaced = "", r.replaced
 	p.onHub.Label = p.hubRules[r.id.Namespace].label
-	p.decision = p.state.DecideWithHub(p.onHub, r.id, p.withKarmadaCopies(), observed, p.now)
+	p.decision = p.state.DecideWithHub(p.onHub, r.id, r.withFollows(p.withKarmadaCopies()), observed, p.now)
 	r.ahead = true
 	p.enqueueRelated(last, p.decision.Status)
 
@@ -226,10 +228,7 @@ func (p *pass) decide() {
 		p.unlimitedBy = p.state.Quotas(r.id.Namespace)
 	}
 	if p.stored != nil && p.decision.Scheduled().Reason != engine.ReasonRestoring {
-		p.invalidOverrides = slices.DeleteFunc(slices.Clone(p.stored.Status.Overrides), func(ref placement.Reference) bool {
-			override := p.state.Policy(engine.PolicyID(ref.Kind, r.id.Namespace, ref.Name))
-			return override == nil || override.Spec != nil
-		})
+		p.invalidOverrides = p.state.InvalidOverrides(r.id, p.stored.Status.Overrides)
 	}
 }
 

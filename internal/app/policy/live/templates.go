@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
@@ -126,20 +127,18 @@ func (c *reconciler) templateChanged(w *watchedKind, obj *unstructured.Unstructu
 		return
 	}
 
-	template := &engine.Template{Unstructured: obj, Version: obj.GetResourceVersion(), EditObserved: w.synced}
+	template := &engine.Template{Unstructured: obj}
+	if old != nil {
+		template.SeenAt = old.SeenAt
+	} else if w.synced {
+		template.SeenAt = time.Now()
+	}
 	if w.objects[id.Namespace] == nil {
 		w.objects[id.Namespace] = map[string]*engine.Template{}
 	}
 	w.objects[id.Namespace][id.Name] = template
-	unchanged := old != nil && sameButForStatus(old.Unstructured, obj)
 	switch {
-	case old != nil && content.CompareVersions(template.Version, old.GetResourceVersion()) < 0:
-		template.EditObserved = false // A restore has taken it back. That is no edit, and the later versions no longer count.
-	case unchanged || old != nil && sameEdit(old.Unstructured, obj):
-		template.Version, template.EditObserved = old.Version, old.EditObserved
-	}
-	switch {
-	case unchanged:
+	case old != nil && sameButForStatus(old.Unstructured, obj):
 		c.enqueueStatus(r)
 	case w.synced:
 		c.enqueueIfWanted(id, template)
@@ -168,12 +167,6 @@ func sameButForStatus(a, b *unstructured.Unstructured) bool {
 	}
 	return sameMetadata("labels") && sameMetadata("annotations") && sameMetadata("deletionTimestamp") && sameMetadata("ownerReferences") &&
 		reflect.DeepEqual(content.Body(a.Object), content.Body(b.Object))
-}
-
-func sameEdit(a, b *unstructured.Unstructured) bool {
-	ofA, errA := engine.EditOf(a)
-	ofB, errB := engine.EditOf(b)
-	return errA == nil && errB == nil && ofA == ofB
 }
 
 func (c *reconciler) enqueueIfWanted(id engine.ID, template *engine.Template) {

@@ -4,6 +4,7 @@
 package override
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
+	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/kube/content"
 )
 
@@ -29,9 +31,20 @@ type Outcome struct {
 	Notes []string
 }
 
+// NoChange ends the note about an overrider that has left the object as it was.
+const NoChange = "changed nothing"
+
+// Options describe the object.
+type Options struct {
+	// Schema is the OpenAPI schema of a custom kind, or nil.
+	Schema content.Fields
+	// FromFile is set for an object that no server has seen. A missing field that a server may fill in is then only noted.
+	FromFile bool
+}
+
 // Apply changes obj in place. After an error, which starts with the overrider's name, obj is half done.
-func Apply(obj *unstructured.Unstructured, overriders *policy.Overriders) (Outcome, error) {
-	r := &rule{obj: obj, identity: identityOf(obj)}
+func Apply(obj *unstructured.Unstructured, overriders *policy.Overriders, opts Options) (Outcome, error) {
+	r := &rule{obj: obj, opts: opts, identity: identityOf(obj)}
 	each(r, "imageOverrider", overriders.ImageOverrider, r.image)
 	each(r, "commandOverrider", overriders.CommandOverrider, func(o policy.CommandArgsOverrider) error { return r.arguments("command", o) })
 	each(r, "argsOverrider", overriders.ArgsOverrider, func(o policy.CommandArgsOverrider) error { return r.arguments("args", o) })
@@ -52,6 +65,7 @@ func Apply(obj *unstructured.Unstructured, overriders *policy.Overriders) (Outco
 // rule is one call of Apply.
 type rule struct {
 	obj      *unstructured.Unstructured
+	opts     Options
 	identity identity
 	running  string
 	outcome  Outcome
@@ -67,10 +81,12 @@ func each[T any](r *rule, list string, overriders []T, apply func(T) error) {
 		if err == nil {
 			err = r.checkResult()
 		}
-		if err != nil {
+		switch {
+		case errors.Is(err, errSkipped):
+		case err != nil:
 			r.err = fmt.Errorf("%s: %w", r.running, err)
-		} else if len(r.outcome.Changes) == before {
-			r.note("changed nothing")
+		case len(r.outcome.Changes) == before:
+			r.note(NoChange)
 		}
 	}
 }
@@ -83,6 +99,18 @@ func (r *rule) changed(path string) {
 
 func (r *rule) note(text string) {
 	r.outcome.Notes = append(r.outcome.Notes, r.running+": "+text)
+}
+
+// errSkipped ends an overrider without failing its rule.
+var errSkipped = errors.New("it is skipped")
+
+// mayExistOnHub reports, and notes, whether err is only about a field that a file lacks and a server may fill in.
+func (r *rule) mayExistOnHub(path string, err error) bool {
+	if !r.opts.FromFile || !errors.Is(err, errMissing) || !kinds.MayBeFilledIn(r.obj, path) {
+		return false
+	}
+	r.note(path + ": does not exist in the file, so the override fails unless the hub's API server fills that in")
+	return true
 }
 
 type identity [4]struct {

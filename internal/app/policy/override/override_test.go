@@ -26,7 +26,7 @@ func fields(t *testing.T, text string) content.Fields {
 func apply(t *testing.T, object content.Fields, rule string) (Outcome, error) {
 	var overriders policy.Overriders
 	require.NoError(t, yaml.UnmarshalStrict([]byte("{"+rule+"}"), &overriders), rule)
-	return Apply(&unstructured.Unstructured{Object: object}, &overriders)
+	return Apply(&unstructured.Unstructured{Object: object}, &overriders, Options{})
 }
 
 func assertResult(t *testing.T, object, rule, want string) Outcome {

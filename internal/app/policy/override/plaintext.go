@@ -21,6 +21,21 @@ func (r *rule) plaintext(o policy.PlaintextOverrider) error {
 	if err == nil {
 		changed, err = patchChild(parent, o.Path[last+1:], o)
 	}
+	if r.mayExistOnHub(o.Path, err) {
+		fields, inObject := parent.value.(content.Fields)
+		if !inObject || o.Operator != policy.OperatorReplace {
+			return errSkipped
+		}
+		// If the hub's object has the field, this is its result.
+		fields[unescaper.Replace(o.Path[last+1:])] = nil
+		changed, err = patchChild(parent, o.Path[last+1:], o)
+	}
+	if changed && o.Operator != policy.OperatorRemove {
+		if err := r.checkResult(); err != nil { // Its errors say more.
+			return err
+		}
+		err = r.checkType(o)
+	}
 	if err != nil {
 		return fmt.Errorf("%s %s: %w", o.Operator, o.Path, err)
 	}

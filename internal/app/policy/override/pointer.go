@@ -66,6 +66,9 @@ func child(parent any, key string) (place, bool) {
 // editString replaces the string at path.
 func (r *rule) editString(path string, edit func(string) (string, error)) error {
 	at, err := find(r.obj.Object, path)
+	if r.mayExistOnHub(path, err) {
+		return errSkipped
+	}
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func TestPatchesNeitherPanicNorQuoteValues(t *testing.T) {
 			{Plaintext: []policy.PlaintextOverrider{{Path: path, Operator: operator, Value: value}}},
 		} {
 			obj := &unstructured.Unstructured{Object: content.Fields{"text": text, "a": []any{nil, "hunter2"}}}
-			if _, err := Apply(obj, &rule); err != nil {
+			if _, err := Apply(obj, &rule, Options{}); err != nil {
 				require.NotContains(t, err.Error(), "hunter2")
 			}
 		}
@@ -55,7 +55,7 @@ func TestContainerAndMetadataOverridersTakeAnyShape(t *testing.T) {
 		} {
 			before := &unstructured.Unstructured{Object: content.Fields{"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}}
 			after := before.DeepCopy()
-			if outcome, err := Apply(after, &rule); err != nil {
+			if outcome, err := Apply(after, &rule, Options{}); err != nil {
 				require.NotContains(t, err.Error(), "hunter2")
 			} else {
 				require.Equal(t, len(outcome.Changes) == 0, reflect.DeepEqual(before, after))
@@ -89,7 +89,7 @@ func BenchmarkApply(b *testing.B) {
 	}
 	for b.Loop() {
 		spec := content.Fields{"containers": []any{content.Fields{"image": "team/app:1"}}}
-		_, err := Apply(&unstructured.Unstructured{Object: content.Fields{"apiVersion": "v1", "kind": "Pod", "spec": spec}}, rule)
+		_, err := Apply(&unstructured.Unstructured{Object: content.Fields{"apiVersion": "v1", "kind": "Pod", "spec": spec}}, rule, Options{})
 		require.NoError(b, err)
 	}
 }

@@ -60,7 +60,8 @@ func decodeCluster(doc yaml.Document) (*multicluster.KubernetesCluster, error) {
 	case karmadaClusterKind():
 		return decodeKarmadaCluster(doc)
 	default:
-		return nil, unknownKind(doc, fmt.Sprintf("%s KubernetesCluster and %s Cluster", ownClusterKind().GroupVersion(), karmadaClusterKind().GroupVersion()))
+		return nil, unknownKind(doc, fmt.Sprintf("%s KubernetesCluster and %s Cluster", ownClusterKind().GroupVersion(), karmadaClusterKind().GroupVersion()),
+			ownClusterKind().Kind, karmadaClusterKind().Kind)
 	}
 }
 

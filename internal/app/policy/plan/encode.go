@@ -12,7 +12,7 @@ import (
 	"github.com/skein/skein/internal/yaml"
 )
 
-// WriteJSON writes {"placements":[{"cluster":"east","object":{...}}]} on one line. explain adds the key "explanations".
+// WriteJSON writes {"placements":[{"cluster":"east","object":{...}}]} on one line. A plan from a hub adds the key "changes", and explain "explanations".
 func (r *Result) WriteJSON(w io.Writer, explain bool) error {
 	out := newOutput(w)
 	objects := memoize(func(obj *unstructured.Unstructured) ([]byte, error) { return json.Marshal(obj.Object) })
@@ -27,6 +27,15 @@ func (r *Result) WriteJSON(w io.Writer, explain bool) error {
 		out.text(`,"object":`)
 		out.encoded(objects(p.Object))
 		out.text("}")
+	}
+	if r.Changes != nil {
+		out.text(`],"changes":[`)
+		for n, change := range r.Changes {
+			if n > 0 {
+				out.text(",")
+			}
+			out.encoded(json.Marshal(change))
+		}
 	}
 	if explain {
 		out.text(`],"explanations":[`)
@@ -54,6 +63,9 @@ func (r *Result) WriteYAML(w io.Writer, explain bool) error {
 	for _, p := range r.Placements {
 		out.encoded(names(p.Cluster))
 		out.encoded(objects(p.Object))
+	}
+	if r.Changes != nil {
+		out.encoded(yaml.Marshal(map[string][]Change{"changes": r.Changes}))
 	}
 	if explain {
 		out.text(yamlListKey("explanations", len(r.templates)))

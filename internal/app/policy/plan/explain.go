@@ -80,7 +80,7 @@ func (r *Result) explain(t *engine.Planned) explanation {
 			e.Lost = append(e.Lost, lostPolicy{Policy: matching.ID.String(), Why: matching.LostTo(winner, t.MatchingPolicies)})
 		}
 	}
-	for _, referrer := range slices.SortedFunc(slices.Values(r.state.Referrers(t.ID)), engine.ID.Compare) {
+	for _, referrer := range t.NeededBy {
 		e.NeededBy = append(e.NeededBy, referrer.String())
 	}
 	for _, order := range t.Works {

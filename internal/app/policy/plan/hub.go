@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -23,7 +22,6 @@ import (
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
-	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/yaml"
 )
@@ -36,11 +34,16 @@ type hubReader struct {
 	*input
 	hub client.Reader
 	// wanted has the namespaces in which to look for each kind of template.
-	wanted map[schema.GroupVersionKind]sets.Set[string]
+	wanted   map[schema.GroupVersionKind]sets.Set[string]
+	unserved sets.Set[schema.GroupKind]
+	// before has the hub's clusters and policies without the files.
+	before *engine.State
 }
 
 func (in *input) addHub(ctx context.Context, hub client.Reader) error {
-	h := &hubReader{input: in, hub: hub, wanted: map[schema.GroupVersionKind]sets.Set[string]{}}
+	h := &hubReader{
+		input: in, hub: hub, wanted: map[schema.GroupVersionKind]sets.Set[string]{}, unserved: sets.New[schema.GroupKind](), before: engine.NewState(in.opts.Options),
+	}
 	if err := h.each(ctx, ownClusterKind(), metav1.NamespaceAll, h.readCluster); err != nil {
 		return err
 	}
@@ -62,7 +65,8 @@ func (in *input) addHub(ctx context.Context, hub client.Reader) error {
 	if err := h.readSettings(ctx); err != nil {
 		return err
 	}
-	return h.markUnedited()
+	h.resume()
+	return nil
 }
 
 // each finds nothing of a kind that the hub does not serve.
@@ -75,7 +79,9 @@ func (h *hubReader) each(ctx context.Context, kind schema.GroupVersionKind, name
 		}
 		return nil
 	}, client.InNamespace(namespace))
-	if err != nil && !meta.IsNoMatchError(err) {
+	if meta.IsNoMatchError(err) {
+		h.unserved.Insert(kind.GroupKind())
+	} else if err != nil {
 		return fmt.Errorf("listing %s on the hub: %w", kind.GroupKind(), err)
 	}
 	return nil
@@ -86,13 +92,14 @@ func (h *hubReader) readCluster(obj *unstructured.Unstructured) error {
 	if err != nil {
 		return err
 	}
+	h.before.SetCluster(engine.NewCluster(live, false), h.opts.Now)
 	switch given := h.clusters[live.Name]; {
 	case given == nil:
 		h.clusters[live.Name] = &cluster{KubernetesCluster: live}
 	case reflect.ValueOf(given.Status).IsZero() && live.Status.State != multicluster.StateUnregistered: // Applying it would keep the status.
-		given.Status, given.offline = live.Status, false
+		given.UID, given.Status, given.offline = live.UID, live.Status, false
 	default:
-		given.Status.SecretLabels = live.Status.SecretLabels
+		given.UID, given.Status.SecretLabels = live.UID, live.Status.SecretLabels
 	}
 	return nil
 }
@@ -105,6 +112,7 @@ func (h *hubReader) readPolicy(obj *unstructured.Unstructured) error {
 	if err != nil {
 		return err
 	}
+	h.before.SetPolicy(p.Policy)
 	if given := h.policies[p.ID]; given != nil {
 		given.onHub = p.Policy
 	} else {
@@ -119,8 +127,7 @@ func (h *hubReader) readPlacement(obj *unstructured.Unstructured) error {
 		return err
 	}
 	if id, ok := h.opts.TemplateOf(record); ok {
-		h.state.SetDecision(id, engine.StatusOf(record))
-		h.restored = append(h.restored, id)
+		h.stored[id] = &stored{PlacementStatus: engine.StatusOf(record)}
 		h.want(schema.FromAPIVersionAndKind(record.Spec.APIVersion, record.Spec.Kind), id.Namespace)
 		for _, dependency := range record.Status.Dependencies {
 			h.want(corev1.SchemeGroupVersion.WithKind(dependency.Kind), id.Namespace)
@@ -176,49 +183,30 @@ func (h *hubReader) readTemplates(ctx context.Context) error {
 
 func (h *hubReader) readTemplate(obj *unstructured.Unstructured) error {
 	id := engine.IDOf(obj)
-	given := h.templates[id]
-	if given == nil {
+	if h.onHub[id] != nil { // It has been read in a newer version.
+		return nil
+	}
+	h.onHub[id] = obj
+	if given := h.templates[id]; given != nil && isEdit(obj, given) {
+		h.templates[id] = edited(obj, given)
+	} else {
 		h.templates[id] = obj
-		return nil
-	}
-	given.SetUID(obj.GetUID()) // It breaks ties.
-	last := h.state.Decided(id)
-	if last == nil || !content.CoversMetadata(obj, given) || !content.Covers(content.Body(obj.Object), content.Body(given.Object)) {
-		return nil
-	}
-	// A file that only lacks the server's defaults is no edit.
-	ofHub, errHub := engine.EditOf(obj)
-	ofFile, errFile := engine.EditOf(given)
-	if unedited := *last; last.Basis.Edit == ofHub {
-		unedited.Basis.Edit = ofFile
-		h.state.SetDecision(id, &unedited)
-	}
-	return errors.Join(errHub, errFile)
-}
-
-// markUnedited marks the hub's templates that are older than a lazy policy as not edited since. The engine's plan takes any other for new.
-func (h *hubReader) markUnedited() error {
-	var lazy match.Index[*loadedPolicy]
-	for _, p := range h.policies {
-		if p.propagation().ActivationPreference == policy.LazyActivation {
-			lazy.Add(p, p.Selectors)
-		}
-	}
-	for id, obj := range h.templates {
-		if _, given := h.given[id]; given || h.state.Decided(id) != nil {
-			continue
-		}
-		subject := match.SubjectOf(obj)
-		if slices.ContainsFunc(lazy.Candidates(subject), func(p *loadedPolicy) bool {
-			_, given := h.given[p.ID]
-			return match.Best(p.Selectors, subject) != match.None && (given || p.object.GetCreationTimestamp().After(obj.GetCreationTimestamp().Time))
-		}) {
-			edit, err := engine.EditOf(obj)
-			if err != nil {
-				return fmt.Errorf("%s on the hub: %w", id, err)
-			}
-			h.state.SetDecision(id, &placement.PlacementStatus{Basis: placement.Basis{Edit: edit}})
-		}
 	}
 	return nil
+}
+
+// resume hands the Placements to the engine, and works out what they have had sent to the members.
+func (h *hubReader) resume() {
+	for _, id := range slices.SortedFunc(maps.Keys(h.stored), engine.ID.Compare) {
+		s := h.stored[id]
+		var template *engine.Template
+		if obj := h.onHub[id]; obj != nil {
+			template = &engine.Template{Unstructured: obj}
+		} else if h.unserved.Has(id.GroupKind) && h.templates[id] == nil && s.Basis.UID != "" {
+			h.warnings.add(id.String(), "the hub does not serve its kind, so its copies stay as they are")
+			continue
+		}
+		s.sent = h.before.RenderStored(id, template, s.PlacementStatus).Copies
+		h.state.SetDecision(id, s.PlacementStatus)
+	}
 }

@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
-	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/plan"
 )
 
@@ -76,19 +75,4 @@ func onePerPage(ctx context.Context, hub client.WithWatch, list client.ObjectLis
 		page.Items = page.Items[:1]
 	}
 	return nil
-}
-
-func TestAFileThatOnlyLacksTheServersDefaultsIsNoEdit(t *testing.T) {
-	onHub := read(t, `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: menu}, data: {dish: soup}, immutable: false}`)[0].Object
-	edit, err := engine.EditOf(onHub)
-	require.NoError(t, err)
-	record := read(t, `{apiVersion: placement.skein.dev/v1alpha1, kind: Placement, metadata: {namespace: default, name: menu.configmap},
-  spec: {apiVersion: v1, kind: ConfigMap, name: menu}, status: {basis: {edit: "`+edit+`"}}}`)[0].Object
-	hub := fake.NewClientBuilder().WithScheme(runtime.NewScheme()).WithObjects(onHub, record).Build()
-	for dish, want := range map[string][]string{"soup": nil, "stew": {"east default/menu"}} {
-		file := `{apiVersion: v1, kind: ConfigMap, metadata: {name: menu}, data: {dish: ` + dish + `}}`
-		result, err := plan.MakeLive(t.Context(), hub, read(t, east, pp("all", configMaps, "activationPreference: Lazy"), file), plan.Options{})
-		require.NoError(t, err)
-		assert.ElementsMatch(t, want, places(result), dish)
-	}
 }

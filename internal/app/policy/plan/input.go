@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,6 +16,7 @@ import (
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/util/suggest"
 	"github.com/skein/skein/internal/yaml"
 )
 
@@ -30,26 +33,46 @@ type input struct {
 	clusters  map[string]*cluster
 	policies  map[engine.ID]*loadedPolicy
 	templates map[engine.ID]*unstructured.Unstructured
-	// restored are the templates that have a Placement on the hub.
-	restored []engine.ID
+	// onHub has the hub's own templates, and stored those that have a Placement there.
+	onHub  map[engine.ID]*unstructured.Unstructured
+	stored map[engine.ID]*stored
 
 	warnings warnings
+	// unchanged counts, for each overrider, the templates in which it has changed nothing.
+	unchanged map[string]int
+	// hints counts the searches for nearest names.
+	hints int
 }
 
 func (in *input) addDocuments(documents []yaml.Document) error {
 	in.scopes = scopesIn(documents)
 	var problems []error
 	for _, doc := range documents {
-		switch doc.Object.GroupVersionKind().Group {
-		case policy.SchemeGroupVersion.Group:
+		switch kind := doc.Object.GroupVersionKind().GroupKind(); {
+		case isOtherKarmadaKind(kind):
+			in.warnings.add(kind.Kind+" "+doc.Object.GetName(), "left out, since skein's policies do not read this kind of Karmada's")
+		case kind.Group == policy.SchemeGroupVersion.Group:
 			problems = append(problems, in.addPolicy(doc))
-		case karmadaClusterKind().Group, multicluster.SchemeGroupVersion.Group:
+		case kind.Group == karmadaClusterKind().Group, kind.Group == multicluster.SchemeGroupVersion.Group:
 			problems = append(problems, in.addCluster(doc))
 		default:
 			problems = append(problems, in.addTemplate(doc))
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// isOtherKarmadaKind is false for a kind that skein reads, and for a misspelling of one.
+func isOtherKarmadaKind(kind schema.GroupKind) bool {
+	switch kind.Group {
+	case policy.SchemeGroupVersion.Group:
+		return kind.Kind == "ClusterTaintPolicy" || len(suggest.Nearest(kind.Kind, policyKinds())) == 0
+	case karmadaClusterKind().Group:
+		return len(suggest.Nearest(kind.Kind, []string{karmadaClusterKind().Kind})) == 0
+	default:
+		// A policy in another group has a wrong apiVersion.
+		return strings.HasSuffix(kind.Group, ".karmada.io") && !slices.Contains(policyKinds(), kind.Kind)
+	}
 }
 
 // register reports whether the object is new. One that is given again must be the same.
@@ -75,6 +98,11 @@ func inNamespace(doc yaml.Document, namespace string) yaml.Document {
 	return doc
 }
 
-func unknownKind(doc yaml.Document, known string) error {
-	return fmt.Errorf("%s: %s %s is not a kind that skein knows; it reads %s", doc.Source, doc.Object.GetAPIVersion(), doc.Object.GetKind(), known)
+// unknownKind takes what skein reads as a phrase, and the names of those kinds.
+func unknownKind(doc yaml.Document, known string, names ...string) error {
+	kind, hint := doc.Object.GetKind(), ""
+	if !slices.Contains(names, kind) {
+		hint = suggest.Hint(kind, names)
+	}
+	return fmt.Errorf("%s: %s %s is not a kind that skein knows; it reads %s%s", doc.Source, doc.Object.GetAPIVersion(), kind, known, hint)
 }

@@ -19,6 +19,8 @@ import (
 	"github.com/skein/skein/internal/yaml"
 )
 
+const notReady = "the cluster is not ready"
+
 // Options has a good zero value.
 type Options struct {
 	engine.Options
@@ -32,7 +34,9 @@ type Options struct {
 type Result struct {
 	// Placements are sorted by namespace, kind, name and cluster.
 	Placements []Placement
-	Warnings   []string
+	// Changes are how that differs from what the members have, in the same order. They are nil unless the hub was read.
+	Changes  []Change
+	Warnings []string
 	// Failures are the policies that cannot be met and the overrides that fail.
 	Failures []error
 
@@ -85,17 +89,16 @@ func newInput(opts Options) *input {
 		opts: opts, state: engine.NewState(opts.Options),
 		given: map[engine.ID]yaml.Document{}, clusters: map[string]*cluster{},
 		policies: map[engine.ID]*loadedPolicy{}, templates: map[engine.ID]*unstructured.Unstructured{},
+		onHub: map[engine.ID]*unstructured.Unstructured{}, stored: map[engine.ID]*stored{}, unchanged: map[string]int{},
 	}
 }
 
 func (in *input) plan() *Result {
-	r := &Result{state: in.state, templates: in.planOrphans()}
-	r.templates = append(r.templates, in.state.Plan(slices.Collect(maps.Values(in.templates)), in.opts.Now)...)
-	r.templates = slices.DeleteFunc(r.templates, func(t engine.Planned) bool {
+	all := in.state.Plan(in.engineTemplates(), in.observe, in.opts.Now)
+	r := &Result{state: in.state, templates: slices.DeleteFunc(slices.Clone(all), func(t engine.Planned) bool {
 		_, given := in.given[t.ID]
 		return !given && t.Status == nil
-	})
-	slices.SortFunc(r.templates, func(a, b engine.Planned) int { return a.ID.Compare(b.ID) })
+	})}
 
 	in.warnOfPolicies()
 	works := 0
@@ -113,6 +116,11 @@ func (in *input) plan() *Result {
 			}
 		}
 	}
+	if in.mapper != nil {
+		r.Changes = in.changes(all)
+		in.warnOfRemovals(r.Changes)
+	}
+	in.warnOfUnchanged()
 	r.Warnings = in.warnings.lines()
 	return r
 }
@@ -144,17 +152,6 @@ func (in *input) fillState() error {
 	}
 }
 
-// planOrphans decides about the Placements that have outlived their templates, which the engine's plan leaves out.
-func (in *input) planOrphans() (gone []engine.Planned) {
-	for _, id := range in.restored {
-		if in.templates[id] == nil && in.state.QuotaOf(id) == nil {
-			decision := in.state.Decide(id, nil, func(string) engine.Observation { return engine.Observation{} }, in.opts.Now)
-			gone = append(gone, engine.Planned{ID: id, Decision: decision, Rendering: decision.Render()})
-		}
-	}
-	return gone
-}
-
 // placementOf leaves out what is removed, fails, or is held by more than a suspension or an outage.
 func placementOf(t *engine.Planned, order engine.Work) (p Placement, placed bool) {
 	rendered := t.Copies[order.Cluster.Name]
@@ -164,7 +161,7 @@ func placementOf(t *engine.Planned, order engine.Work) (p Placement, placed bool
 	p = Placement{Cluster: order.Cluster.Name, Object: rendered.Object, template: t}
 	switch {
 	case order.Action == engine.Apply && !order.Cluster.Ready():
-		p.Held = "the cluster is not ready"
+		p.Held = notReady
 	case order.Action == engine.Apply:
 	case order.State == placement.StateSuspended && (order.Role == placement.RoleDependency || t.Frozen == ""):
 		p.Held = order.Message

@@ -118,7 +118,7 @@ func TestWarnings(t *testing.T) {
 		"unknown capacity": {[]string{till, pp("all", deployments, "placement: {replicaScheduling: {replicaDivisionPreference: Aggregated}}")}, "no candidate reports its capacity"},
 		"one note for many templates": {
 			[]string{named("a"), named("b"), named("c"), named("d"), all, op("o", `overriders: {labelsOverrider: [{operator: remove, value: {x: z}}]}`)},
-			"ConfigMap default/c and 1 more: OverridePolicy default/o: overriders: labelsOverrider[0]: changed nothing",
+			"OverridePolicy default/o: overriders: labelsOverrider[0]: changed nothing in 4 cases",
 		},
 		"a namespaced guess":      {[]string{`{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}`}, `Widget w: put in the namespace "default"`},
 		"a cluster-scoped guess":  {[]string{`{apiVersion: example.com/v1, kind: ClusterWidget, metadata: {name: w}}`}, "ClusterWidget w: taken for cluster-scoped"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -14,10 +15,9 @@ import (
 	"github.com/skein/skein/internal/yaml"
 )
 
-// loadedPolicy keeps the object that the engine hides.
+// loadedPolicy is a policy from a file or from the hub.
 type loadedPolicy struct {
 	*engine.Policy
-	object client.Object
 	// onHub is the hub's, if this one comes from a file and is an edit of it.
 	onHub *engine.Policy
 }
@@ -34,6 +34,9 @@ func (in *input) addPolicy(doc yaml.Document) error {
 	if isNew, err := in.register(id, doc); !isNew {
 		return err
 	}
+	// It is yet to be applied, so it is newer than each of the hub's templates, even if this machine's clock is behind.
+	doc = inNamespace(doc, id.Namespace)
+	doc.Object.SetCreationTimestamp(metav1.NewTime(in.opts.Now.AddDate(1, 0, 0)))
 	p, err := decodePolicy(doc)
 	if err != nil {
 		return err
@@ -68,7 +71,7 @@ func decodePolicy(doc yaml.Document) (*loadedPolicy, error) {
 	case version.WithKind(policy.KindFederatedResourceQuota):
 		return loadPolicy(yaml.Decode[policy.FederatedResourceQuota](doc))
 	default:
-		return nil, unknownKind(doc, version.String()+" "+strings.Join(policyKinds(), ", "))
+		return nil, unknownKind(doc, version.String()+" "+strings.Join(policyKinds(), ", "), policyKinds()...)
 	}
 }
 
@@ -76,7 +79,7 @@ func loadPolicy(obj client.Object, err error) (*loadedPolicy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &loadedPolicy{Policy: engine.NewPolicy(obj), object: obj}, nil
+	return &loadedPolicy{Policy: engine.NewPolicy(obj)}, nil
 }
 
 // propagation returns the empty spec for a policy of another kind, or with no valid spec.

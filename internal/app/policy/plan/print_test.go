@@ -20,7 +20,7 @@ func shop(t *testing.T) *plan.Result {
 		pp("till", deployments, "priority: 1", "propagateDeps: true", "placement: {replicaScheduling: {}}", "suspension: {dispatchingOnClusters: {clusterNames: [west]}}"),
 		pp("low", deployments), cpp("wide", deployments, "priority: 9"),
 		op("word", `resourceSelectors: [{apiVersion: v1, kind: Secret}]`,
-			`overrideRules: [{targetCluster: {clusterNames: [east]}, overriders: {plaintext: [{operator: replace, path: /stringData/word, value: marlin}]}}]`))
+			`overrideRules: [{targetCluster: {clusterNames: [east]}, overriders: {plaintext: [{operator: replace, path: /data/word, value: bWFybGlu}]}}]`))
 }
 
 func TestTable(t *testing.T) {
@@ -51,7 +51,7 @@ Deployment default/till: Scheduled
 Secret default/key: Dependency
   needed by: Deployment default/till
   taken: east: something that needs it is placed there
-    /stringData/word: changed by OverridePolicy default/word, overrideRules[0], plaintext[0]
+    /data/word: changed by OverridePolicy default/word, overrideRules[0], plaintext[0]
   taken: west: something that needs it is placed there
     held: what refers to it is suspended
 `, out.String())
@@ -63,7 +63,7 @@ func TestStructuredExplanation(t *testing.T) {
 	require.Len(t, got.Explanations, 3)
 	assert.JSONEq(t, `{"kind": "Secret", "namespace": "default", "name": "key", "reason": "Dependency", "neededBy": ["Deployment default/till"], "clusters": [
 		{"name": "east", "role": "Dependency", "why": "something that needs it is placed there",
-			"changes": [{"policy": "OverridePolicy default/word", "rule": "overrideRules[0]", "overrider": "plaintext[0]", "path": "/stringData/word"}]},
+			"changes": [{"policy": "OverridePolicy default/word", "rule": "overrideRules[0]", "overrider": "plaintext[0]", "path": "/data/word"}]},
 		{"name": "west", "role": "Dependency", "why": "something that needs it is placed there", "held": "what refers to it is suspended"}]}`, string(got.Explanations[2]))
 }
 

@@ -40,7 +40,10 @@ func (h *hubReader) readSettings(ctx context.Context) (err error) {
 		}
 	}
 	if custom {
-		read(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"), metav1.NamespaceAll, func(crd *unstructured.Unstructured) { h.state.SetCRD(crd) })
+		read(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"), metav1.NamespaceAll, func(crd *unstructured.Unstructured) {
+			h.state.SetCRD(crd)
+			h.before.SetCRD(crd)
+		})
 	}
 	runsJobs, podsForbidden, labels := false, sets.New[string](), map[string]string{}
 	if batch {

@@ -10,13 +10,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	builtin "k8s.io/client-go/kubernetes/scheme"
-	strictjson "sigs.k8s.io/json"
 
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
+	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/yaml"
 )
@@ -43,10 +41,30 @@ func (in *input) addTemplate(doc yaml.Document) error {
 	if slices.Contains(policyKinds(), id.Kind) {
 		in.warnings.add(doc.Source, "taken for a template, since its apiVersion is not policy.karmada.io/v1alpha1")
 	}
-	for _, badField := range badFields(doc.Object) {
+	bad := badFields(doc.Object)
+	for _, badField := range bad {
 		in.warnings.add(doc.Source, badField)
 	}
+	if in.mapper != nil && len(bad) == 0 { // It is to be compared with the hub's.
+		if in.templates[id], err = asStored(doc.Object); err != nil {
+			return fmt.Errorf("%s: %w", doc.Source, err)
+		}
+	}
 	return nil
+}
+
+// engineTemplates gives a file's template its defaults where they matter: overrides see them, and policies see the labels that a Job
+// takes from its Pods. Any other copy gets the same defaults on its member.
+func (in *input) engineTemplates() []*engine.Template {
+	templates := make([]*engine.Template, 0, len(in.templates))
+	for id, obj := range in.templates {
+		fromFile := obj != in.onHub[id]
+		if fromFile && (id.Kind == "Job" || in.state.Overrides(match.SubjectOf(obj))) {
+			in.templates[id] = kinds.WithDefaults(obj)
+		}
+		templates = append(templates, &engine.Template{Unstructured: in.templates[id], FromFile: fromFile})
+	}
+	return templates
 }
 
 // scopesIn reads the CustomResourceDefinitions among the documents.
@@ -111,14 +129,7 @@ func (in *input) scopeOf(kind schema.GroupKind) (scope, error) {
 
 // badFields names the fields that a built-in kind does not have. They are no error, since a member may be newer than skein.
 func badFields(obj *unstructured.Unstructured) (found []string) {
-	typed, err := builtin.Scheme.New(obj.GroupVersionKind())
-	if runtime.IsNotRegisteredError(err) {
-		return nil
-	}
-	var unknown []error
-	if err == nil {
-		unknown, err = decodeStrictly(obj, typed)
-	}
+	unknown, err := kinds.CheckTypes(obj.GroupVersionKind(), nil, obj.Object)
 	// The decoder's own message may quote a Secret's value.
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return []string{fmt.Sprintf("the field %q has the wrong type for a %s", mismatch.Field, obj.GetKind())}
@@ -130,12 +141,4 @@ func badFields(obj *unstructured.Unstructured) (found []string) {
 		found = append(found, fmt.Sprintf("%v in a %s", field, obj.GetKind()))
 	}
 	return found
-}
-
-func decodeStrictly(obj *unstructured.Unstructured, into runtime.Object) (unknown []error, err error) {
-	encoded, err := json.Marshal(obj.Object)
-	if err != nil {
-		return nil, err
-	}
-	return strictjson.UnmarshalStrict(encoded, into, strictjson.DisallowUnknownFields)
 }

@@ -116,6 +116,25 @@ func shortName(kind, name string) string {
 	}
 }
 
+// ChangeTable returns a heading and a row for each change.
+func (r *Result) ChangeTable() [][]string {
+	table := [][]string{{"CHANGE", "CLUSTER", "NAMESPACE", "KIND", "NAME", "REPLICAS", "DETAILS"}}
+	for _, c := range r.Changes {
+		var counts []string
+		for _, count := range []*int32{c.OldReplicas, c.Replicas} {
+			if count != nil {
+				counts = append(counts, strconv.Itoa(int(*count)))
+			}
+		}
+		details := c.Message
+		if len(c.To) > 0 {
+			details = "to " + truncateList(c.To) + "; " + details
+		}
+		table = append(table, []string{string(c.Action), c.Cluster, c.Namespace, c.Kind, c.Name, strings.Join(slices.Compact(counts), " -> "), details})
+	}
+	return table
+}
+
 // WriteExplanation writes a paragraph for each template. cell makes text safe for a terminal.
 func (r *Result) WriteExplanation(w io.Writer, cell func(string) string) error {
 	out := newOutput(w)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/app/policy/match"
+	"github.com/skein/skein/internal/app/policy/override"
 )
 
 // few is how many names a warning lists.
@@ -70,7 +72,7 @@ func (in *input) warnOfPolicies() {
 			in.warnings.add(id.String(), sentence)
 		}
 		if hint, isIdle := idle[p]; isIdle {
-			in.warnings.add(id.String(), "selects nothing"+hint)
+			in.warnings.add(id.String(), "selects nothing"+cmp.Or(hint, in.nearestSelected(p)))
 		}
 	}
 }
@@ -132,10 +134,14 @@ func (in *input) warnOfTemplate(t *engine.Planned) {
 		return
 	}
 	for _, note := range slices.Concat(t.Status.Notes, t.Notes) {
-		in.warnings.add(subject, note)
+		if overrider, unchanged := strings.CutSuffix(note, ": "+override.NoChange); unchanged {
+			in.unchanged[overrider]++
+		} else {
+			in.warnings.add(subject, note)
+		}
 	}
 	for _, missing := range t.Missing {
-		in.warnings.add(subject, fmt.Sprintf("the dependency %s is missing", missing))
+		in.warnings.add(subject, fmt.Sprintf("the dependency %s is missing%s", missing, in.nearestObjects(missing)))
 	}
 	switch scheduled := t.Scheduled(); scheduled.Reason {
 	case engine.ReasonOtherScheduler, engine.ReasonLazy, engine.ReasonOrphaned, engine.ReasonFinished:
@@ -149,30 +155,55 @@ func (in *input) warnOfTemplate(t *engine.Planned) {
 
 func (in *input) warnOfWorks(t *engine.Planned) {
 	var held warnings
-	var removed, released []string
 	for _, order := range t.Works {
-		name := order.Cluster.Name
 		switch p, placed := placementOf(t, order); {
 		case placed && p.Held != "":
-			held.add(name, p.Held)
-		case order.Role == placement.RoleRemoving && t.Status.Basis.Preserve:
-			released = append(released, name)
+			held.add(order.Cluster.Name, p.Held)
 		case order.Role == placement.RoleRemoving:
-			removed = append(removed, name)
-		case order.Role == placement.RoleEvicted && !t.Status.Basis.Preserve && t.Frozen == "":
-			held.add(name, order.Message)
-			removed = append(removed, name)
 		case order.Action == engine.Retain, order.Action == engine.Hold && order.State != placement.StateApplied && t.Frozen == "":
-			held.add(name, order.Message)
+			held.add(order.Cluster.Name, order.Message)
 		}
 	}
 	for _, line := range held.lines() {
 		in.warnings.add(t.ID.String(), "held on "+line)
 	}
-	if len(removed) > 0 {
-		in.warnings.addSingle(fmt.Sprintf("%s would be removed from %s", t.ID, strings.Join(removed, ", ")))
+}
+
+func (in *input) warnOfRemovals(changes []Change) {
+	var ids []engine.ID
+	removed, released := map[engine.ID][]string{}, map[engine.ID][]string{}
+	for _, c := range changes {
+		if c.Action == Release {
+			released[c.id] = append(released[c.id], c.Cluster)
+		} else if c.Action == Move || c.Action == Delete {
+			removed[c.id] = append(removed[c.id], c.Cluster)
+		}
+		ids = append(ids, c.id)
 	}
-	if len(released) > 0 {
-		in.warnings.addSingle(fmt.Sprintf("%s would stay on %s, no longer managed", t.ID, strings.Join(released, ", ")))
+	for _, id := range slices.Compact(ids) {
+		if clusters := removed[id]; clusters != nil {
+			in.warnings.addSingle(fmt.Sprintf("%s would be removed from %s", id, strings.Join(clusters, ", ")))
+		}
+		if clusters := released[id]; clusters != nil {
+			in.warnings.addSingle(fmt.Sprintf("%s would stay on %s, no longer managed", id, strings.Join(clusters, ", ")))
+		}
 	}
+}
+
+// warnOfUnchanged sums up in one line the overriders that have changed nothing. One policy for a whole namespace may have many.
+func (in *input) warnOfUnchanged() {
+	overriders, times := slices.Sorted(maps.Keys(in.unchanged)), 0
+	for _, count := range in.unchanged {
+		times += count
+	}
+	if times > 0 {
+		in.warnings.addSingle(fmt.Sprintf("%s: %s in %s; skein plan -o wide shows where", truncateList(overriders), override.NoChange, counted(times, "case")))
+	}
+}
+
+func counted(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(count, " ", noun)
 }
