@@ -69,8 +69,8 @@ func (f *fleet) measureIndexing(ctx context.Context, hub *searchHub, results *ta
 		log.Printf("Round %d: skein %v, singly %v, singly in parallel %v", round, all, one*sampling, many*sampling)
 		bulk, serial, parallel = append(bulk, all), append(serial, one*sampling), append(parallel, many*sampling)
 	}
-	// The first round warms the JVM up.
-	results.add("Indexing all, against one request after another", "%.1f s", median(bulk[1:]).Seconds(), median(serial[1:]).Seconds(), 10)
+	// The first round warms the JVM up. There is no bound, since OpenSearch sets the pace.
+	results.add("Indexing all, against one request after another", "%.1f s", median(bulk[1:]).Seconds(), median(serial[1:]).Seconds(), 0)
 	results.add("The same, against one at a time for each cluster", "%.1f s", median(bulk[1:]).Seconds(), median(parallel[1:]).Seconds(), 0)
 	return nil
 }
