@@ -40,6 +40,7 @@ type Config struct {
 //
 // For one of the user's own, the deep copies, the scheme registration and the methods of protobuf messages are written
 // beside the types, unless they are there already. Those and the CRDs cover all its kinds.
+// A package that has protobuf messages and no kinds gets only their methods.
 type Package struct {
 	// Package is an import path, or a folder that starts with a dot.
 	Package string `yaml:"package"`

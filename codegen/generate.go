@@ -19,6 +19,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-tools/pkg/loader"
 
 	"github.com/skein/skein/codegen/internal/plan"
 	"github.com/skein/skein/codegen/internal/source"
@@ -88,6 +89,8 @@ type run struct {
 	program   *source.Program
 	apis      map[string]*api // by the name that the config gives
 	plan      *plan.Plan
+	// messagePackages are those of the config that have protobuf messages and no kinds. They are not in Packages.
+	messagePackages []*loader.Package
 	// stubs are what the API packages are checked with, in place of the files beside the user's types.
 	stubs map[string][]byte
 }
@@ -103,6 +106,7 @@ func (r *run) prepare(ctx context.Context, root string) (err error) {
 		return err
 	}
 	r.plan = plan.New(r.path(r.owner()))
+	r.separateMessagePackages()
 	for _, step := range []func() error{r.addPackages, r.addSnapshots, r.addTemplates, r.addSupport, r.plan.CheckReplacements} {
 		if err := step(); err != nil {
 			return err

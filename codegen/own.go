@@ -17,6 +17,19 @@ import (
 // on their package alone, so they have no owner, and any run may bring them up to date.
 const supportPrefix = "zz_generated."
 
+// separateMessagePackages takes the user's packages that only need the methods of their messages out of Packages.
+func (r *run) separateMessagePackages() {
+	r.Packages = slices.DeleteFunc(slices.Clone(r.Packages), func(p Package) bool {
+		a := r.apis[p.Package]
+		asksForKinds := p.Out != "" || p.CRDs != "" || len(p.Kinds) > 0 || len(p.Templates) > 0
+		if asksForKinds || len(a.Kinds) > 0 || !source.IsOwn(a.Package) || len(support.Messages(a.Package)) == 0 {
+			return false
+		}
+		r.messagePackages = append(r.messagePackages, a.Package)
+		return true
+	})
+}
+
 // addSupport adds what the user's own types need to be Kubernetes objects.
 func (r *run) addSupport() error {
 	var own, withCRDs []*source.API
@@ -35,7 +48,13 @@ func (r *run) addSupport() error {
 	if err != nil {
 		return err
 	}
-	for _, pkg := range typeSet.Packages() {
+	packages := typeSet.Packages()
+	for _, pkg := range r.messagePackages {
+		if !slices.Contains(packages, pkg) {
+			packages = append(packages, pkg)
+		}
+	}
+	for _, pkg := range packages {
 		if err := r.addMessages(pkg); err != nil {
 			return err
 		}
