@@ -1,6 +1,7 @@
 // Package refs has references to objects, for use in the types of CRDs.
 //
 // Their JSON is that of core.skv2.solo.io/v1, so stored objects read as they are. Every getter accepts a nil receiver.
+// For a .proto file, contrib/proto/core/v1 has them as messages.
 //
 // +kubebuilder:object:generate=true
 package refs

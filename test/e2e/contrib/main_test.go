@@ -17,10 +17,11 @@ import (
 
 	"github.com/skein/skein/internal/testenv/suite"
 	"github.com/skein/skein/pkg/fleettest"
+	accessv1 "github.com/skein/skein/test/internal/fixture/access/v1"
 	testv1 "github.com/skein/skein/test/internal/fixture/api/v1"
 )
 
-// servers is forked by every test. All serve Route, and east alone serves Gadget.
+// servers is forked by every test. All serve Route, and east alone serves Gadget and Grant.
 var servers *fleettest.Fleet
 
 func TestMain(m *testing.M) {
@@ -37,7 +38,7 @@ func runTests(m *testing.M) (err error) {
 		return fleettest.CRDs{Paths: []string{"../../internal/fixture/crds/test.skein.dev_" + plural + ".yaml"}}
 	}
 	scheme := runtime.NewScheme()
-	if err := errors.Join(testv1.AddToScheme(scheme), apiextensionsv1beta1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(testv1.AddToScheme(scheme), accessv1.AddToScheme(scheme), apiextensionsv1beta1.AddToScheme(scheme)); err != nil {
 		return err
 	}
 	options := fleettest.Options{Members: []string{"east", "west"}, Scheme: scheme, CRDs: crd("routes")}
@@ -45,7 +46,9 @@ func runTests(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, servers.Stop()) }()
-	if err := servers.Member("east").InstallCRDs(crd("gadgets")); err != nil {
+	onlyEast := crd("gadgets")
+	onlyEast.Paths = append(onlyEast.Paths, "../../internal/fixture/access/crds")
+	if err := servers.Member("east").InstallCRDs(onlyEast); err != nil {
 		return err
 	}
 	if code := m.Run(); code != 0 {

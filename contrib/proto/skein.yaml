@@ -1,0 +1,3 @@
+# The deep copies and JSON methods of the messages. make generate writes them.
+packages:
+  - package: ./core/v1
