@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/search/apiclient"
@@ -25,19 +26,20 @@ const maxMatch = 80
 type results struct {
 	text   catalog.Text
 	format format
-	count  int
-	list   apiclient.Page
-	rows   []resultRow
+	// withKind has each name start with its kind.
+	withKind bool
+	count    int
+	list     apiclient.Page
+	rows     []resultRow
 }
 
 type resultRow struct{ cluster, namespace, name, age, stale, match, labels string }
 
 func (r *results) add(page apiclient.Page) error {
 	r.count += len(page.Items)
-	r.list.Metadata.Continue = page.Metadata.Continue
 	for _, gap := range page.Gaps {
 		if !slices.ContainsFunc(r.list.Gaps, func(known catalog.SourceStatus) bool {
-			return known.Cluster == gap.Cluster && known.Namespace == gap.Namespace
+			return known.Cluster == gap.Cluster && known.Namespace == gap.Namespace && known.State == gap.State
 		}) {
 			r.list.Gaps = append(r.list.Gaps, gap)
 		}
@@ -56,10 +58,29 @@ func (r *results) add(page apiclient.Page) error {
 	return nil
 }
 
+// missingClusters returns those whose objects are not all known, sorted. A stale cluster's last known objects are in the results.
+func (r *results) missingClusters() []string {
+	missing := sets.New[string]()
+	for _, gap := range r.list.Gaps {
+		if gap.State == catalog.Missing {
+			missing.Insert(gap.Cluster)
+		}
+	}
+	return sets.List(missing)
+}
+
+// displayName gives a kind as kubectl prints and reads it, such as deployment.apps/web.
+func displayName(obj *unstructured.Unstructured, withKind bool) string {
+	if !withKind {
+		return obj.GetName()
+	}
+	return strings.ToLower(obj.GroupVersionKind().GroupKind().String()) + "/" + obj.GetName()
+}
+
 func (r *results) row(obj *unstructured.Unstructured) resultRow {
 	annotations := obj.GetAnnotations()
 	row := resultRow{
-		cluster: annotations[search.ClusterAnnotation], namespace: obj.GetNamespace(), name: obj.GetName(),
+		cluster: annotations[search.ClusterAnnotation], namespace: obj.GetNamespace(), name: displayName(obj, r.withKind),
 		age: duration.HumanDuration(time.Since(obj.GetCreationTimestamp().Time)), labels: labels.Set(obj.GetLabels()).String(),
 		match: r.match(obj),
 	}
@@ -84,7 +105,7 @@ func (r *results) match(obj *unstructured.Unstructured) string {
 
 func (r *results) print(w io.Writer, say func(string, ...any)) error {
 	if token := r.list.Metadata.Continue; token != "" {
-		defer say("There is more; repeat the search with --continue %s", token)
+		defer say("There is more; repeat the search with --continue %s", cell(token))
 	}
 	switch {
 	case r.format.structured():

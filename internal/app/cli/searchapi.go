@@ -9,11 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
-	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/search/apiclient"
 	"github.com/skein/skein/internal/app/search/server"
 )
@@ -46,7 +43,8 @@ func (c *searchCommand) connect(cmd *cobra.Command) (*apiclient.Client, error) {
 	return apiclient.New(config, c.server, authority, rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true}))
 }
 
-func (c *searchCommand) resolve(ctx context.Context, api *apiclient.Client, resource string) error {
+// ping fails with the remedy if the API cannot be reached.
+func (c *searchCommand) ping(ctx context.Context, api *apiclient.Client) error {
 	ctx, cancel := context.WithTimeout(ctx, hubTimeout)
 	defer cancel()
 	// Unlike discovery, this keeps the server's explanation of a refusal.
@@ -59,41 +57,5 @@ func (c *searchCommand) resolve(ctx context.Context, api *apiclient.Client, reso
 		}
 		return fmt.Errorf("the search API: %w", err)
 	}
-	mapping, err := mappingOf(api.Discovery, resource)
-	if meta.IsNoMatchError(err) {
-		return c.notCached(resource)
-	}
-	if err != nil {
-		return err
-	}
-	// As in kubectl, a namespace has no effect on a kind that has none.
-	c.query.Resource, c.namespaced = mapping.Resource, mapping.Scope.Name() == meta.RESTScopeNameNamespace
-	if !c.namespaced {
-		c.query.Namespace = ""
-	}
 	return nil
-}
-
-// notCached spells the kind out if the hub knows it.
-func (c *searchCommand) notCached(resource string) error {
-	name, selector := "NAME", "{apiVersion: GROUP/VERSION, kind: KIND}"
-	config, err := c.hubConfig()
-	if err != nil {
-		return err
-	}
-	hub, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return err
-	}
-	if mapping, err := mappingOf(hub, resource); err == nil {
-		name, selector = mapping.Resource.Resource, fmt.Sprintf("{apiVersion: %s, kind: %s}", mapping.Resource.GroupVersion(), mapping.GroupVersionKind.Kind)
-	}
-	return fmt.Errorf(`no ResourceRegistry caches %q; to add it, apply this to the hub:
-
-apiVersion: %s
-kind: ResourceRegistry
-metadata: {name: %s}
-spec:
-  targetCluster: {}
-  resourceSelectors: [%s]`, resource, search.SchemeGroupVersion, name, selector)
 }

@@ -218,6 +218,8 @@ type eventPrinter struct {
 	fail   context.CancelCauseFunc
 	// clusters are those known at the start, which set the first column's width.
 	clusters []string
+	// withKind has each name start with its kind.
+	withKind bool
 
 	mu     sync.Mutex
 	widths []int // of the columns so far; nil until the header is out
@@ -237,7 +239,7 @@ func (p *eventPrinter) print(cluster string, what watch.EventType, obj *unstruct
 			}
 			err = p.row("CLUSTER", "EVENT", "NAMESPACE", "NAME", "LABELS")
 		}
-		err = errors.Join(err, p.row(cluster, string(what), obj.GetNamespace(), obj.GetName(), labels.Set(obj.GetLabels()).String()))
+		err = errors.Join(err, p.row(cluster, string(what), obj.GetNamespace(), displayName(obj, p.withKind), labels.Set(obj.GetLabels()).String()))
 	}
 	if err != nil {
 		p.fail(fmt.Errorf("writing an event: %w", err))

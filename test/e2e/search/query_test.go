@@ -3,8 +3,6 @@ package search_test
 import (
 	"encoding/json"
 	"net"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -22,9 +20,7 @@ import (
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/search/apiclient"
 	"github.com/skein/skein/internal/app/search/server"
-	"github.com/skein/skein/internal/testenv"
 	"github.com/skein/skein/test/internal/await"
-	"github.com/skein/skein/test/internal/process"
 )
 
 func (r *fixture) populate() registry {
@@ -120,15 +116,7 @@ func TestAKindThatIsNotCachedSaysHowToAddIt(t *testing.T) {
 func TestKubectlReadsTheAPI(t *testing.T) {
 	r := newParallelFixture(t)
 	r.populate()
-	binaries, err := testenv.ServersDir(t.Context(), os.Stderr)
-	require.NoError(t, err)
-	address, authority := r.findAPI()
-	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "ca.crt"), authority, 0o600))
-
-	p := process.Start(t, []string{"HOME=" + dir}, filepath.Join(binaries, "kubectl"), "--kubeconfig", controller.Kubeconfig,
-		"--server", address+server.Path, "--certificate-authority", filepath.Join(dir, "ca.crt"),
-		"get", "deploy", "-n", r.namespace, "-l", "app=web", "--chunk-size", "1", "--watch",
+	p := r.kubectl("get", "deploy", "-l", "app=web", "--chunk-size", "1", "--watch",
 		"-o", `custom-columns=:.metadata.annotations.resource\.karmada\.io/cached-from-cluster,:.spec.template.spec.containers[0].image`)
 	p.Stdout.Await(t, r.expand(`$east +nginx:1.25\n$west +nginx:1.27\n`))
 	r.west.apply(deployment("web", "nginx:1.29", "app: web"))
@@ -213,10 +201,13 @@ func TestResultsSayWhichClustersAreStaleOrMissing(t *testing.T) {
 	status := reg.await(search.ConditionSynced, "False Unreachable: .*cluster east is stale since .*cluster west is missing since").Status
 	assert.Equal(t, []string{r.east.joined()}, status.Kinds[0].Stale)
 	assert.Equal(t, []string{r.west.joined()}, status.Kinds[0].Missing)
-	out, said := r.skein(0, "deploy", "-n", "$ns")
+	out, said := r.skein(3, "deploy", "-n", "$ns")
 	assert.Regexp(t, `AGE +STALE\neast +\$ns +web +\w+ +\w+\n$`, out)
-	assert.Regexp(t, `^Warning: .*cluster east is stale since .*\nWarning: .*cluster west is missing since .*\n$`, said)
-	out, _ = r.skein(0, "deploy", "-n", "$ns", "-o", "json")
+	assert.Regexp(t, `^Warning: .*cluster east is stale since .*\nWarning: .*cluster west is missing since .*\nError: the answer is partial.*: west\n$`, said)
+	out, _ = r.skein(0, "deploy", "-n", "$ns", "--clusters", "$east")
+	assert.Contains(t, out, "STALE", "a stale cluster's answer is old, but whole")
+	assert.Regexp(t, `^NAME +CLUSTER +AGE +STALE\nweb +east +\w+ +\w+\n$`, r.kubectlPrints("get", "deploy"))
+	out, _ = r.skein(3, "deploy", "-n", "$ns", "-o", "json")
 	assert.Regexp(t, `"gaps":\[{"cluster":"east",[^}]*"state":"Stale".*{"cluster":"west",[^}]*"state":"Missing".*"`+search.StaleAnnotation, out)
 
 	r.west.Heal()

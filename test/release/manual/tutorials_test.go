@@ -27,7 +27,7 @@ func TestTutorials(t *testing.T) {
 	suite.SkipIfShort(t)
 	t.Parallel()
 	followTutorials(t, map[string]string{
-		"tutorial.md": "## Next", "policy-tutorial.md": "[Policies](policy.md) is", "search.md": "## ResourceRegistry", "projection.md": "## In a cluster",
+		"tutorial.md": "## Next", "policy-tutorial.md": "[Policies](policy.md) is", "search.md": "## skein search", "projection.md": "## In a cluster",
 		"moving-in.md": "### Providers", "karmada.md": "## 6. Remove Karmada",
 	})
 }

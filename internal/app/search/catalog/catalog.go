@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Catalog is safe for concurrent use, as is everything that it returns.
@@ -49,6 +50,17 @@ func (c *Catalog) Selected() []*Kind {
 	kinds := slices.DeleteFunc(c.all(), func(k *Kind) bool { return !k.selected() })
 	slices.SortFunc(kinds, func(a, b *Kind) int { return CompareKinds(a.GVK, b.GVK) })
 	return kinds
+}
+
+// Clusters returns those from which some kind is cached, sorted.
+func (c *Catalog) Clusters() []string {
+	clusters := sets.New[string]()
+	for _, k := range c.all() {
+		k.mu.Lock()
+		clusters.Insert(k.clusters...)
+		k.mu.Unlock()
+	}
+	return sets.List(clusters)
 }
 
 // Resolve returns the selected kind that a resource serves, or nil. A name from discovery wins over a guessed one.

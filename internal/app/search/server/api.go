@@ -83,7 +83,7 @@ func (a *api) serve(w *response, r *http.Request) error {
 	default:
 		err = a.list(w, r, req, kind)
 	}
-	return req.explain(err)
+	return a.explain(req, err)
 }
 
 func namespaced(kind *catalog.Kind) bool {

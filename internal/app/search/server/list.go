@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +22,12 @@ type Head struct {
 	Metadata        metav1.ListMeta `json:"metadata"`
 	// Gaps are the clusters whose objects are stale or missing.
 	Gaps []catalog.SourceStatus `json:"gaps,omitempty"`
+}
+
+// tableHead is a Table without its rows.
+type tableHead struct {
+	Head
+	ColumnDefinitions []metav1.TableColumnDefinition `json:"columnDefinitions"`
 }
 
 func (a *api) list(w *response, r *http.Request, req *request, kind *catalog.Kind) error {
@@ -54,20 +61,26 @@ func (a *api) list(w *response, r *http.Request, req *request, kind *catalog.Kin
 	if list := protobufList(r, kind.GVK, head, hits); list != nil {
 		return writeProtobuf(w, list, head, hits)
 	}
-	return writeList(w, head, hits)
+	// After a Table for one name, kubectl get --watch takes the object to exist, and would hide the event that creates it.
+	if !req.asTable || len(hits) == 0 {
+		return writeList(w, head, "items", hits, catalog.Hit.Result)
+	}
+	t := table{include: req.include, stale: slices.ContainsFunc(view.Gaps, func(gap catalog.SourceStatus) bool { return gap.State == catalog.Stale })}
+	head.TypeMeta = tableType()
+	return writeList(w, tableHead{head, t.columns()}, "rows", hits, t.row)
 }
 
-// writeList decodes one object at a time, so a long answer takes little memory.
-func writeList(w *response, head Head, hits []catalog.Hit) error {
+// writeList writes head with one more field, which has an item for each hit. It decodes one object at a time, so a long answer takes little memory.
+func writeList[H Head | tableHead, I any](w *response, head H, field string, hits []catalog.Hit, item func(catalog.Hit) I) error {
 	opening, err := json.Marshal(head)
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriterSize(w, writeBuffer)
 	encoder := json.NewEncoder(out)
-	_, err = fmt.Fprintf(out, `%s,"items":[`, opening[:len(opening)-1])
+	_, err = fmt.Fprintf(out, `%s,%q:[`, opening[:len(opening)-1], field)
 	for n := 0; n < len(hits) && err == nil; n++ {
-		if err = encoder.Encode(hits[n].Result()); err == nil && n < len(hits)-1 {
+		if err = encoder.Encode(item(hits[n])); err == nil && n < len(hits)-1 {
 			err = out.WriteByte(',')
 		}
 	}

@@ -2,7 +2,6 @@ package server
 
 import (
 	"net/http"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -19,8 +18,7 @@ const maxProtobuf = 500
 
 // protobufList returns an empty list if the response should be protobuf, and otherwise nil. Protobuf cannot carry gaps or custom kinds.
 func protobufList(r *http.Request, gvk schema.GroupVersionKind, head Head, hits []catalog.Hit) client.ObjectList {
-	preferred, _, _ := strings.Cut(r.Header.Get("Accept"), ",")
-	if preferred != runtime.ContentTypeProtobuf || len(head.Gaps) > 0 || len(hits) > maxProtobuf {
+	if preferredType(r) != runtime.ContentTypeProtobuf || len(head.Gaps) > 0 || len(hits) > maxProtobuf {
 		return nil
 	}
 	known, _ := builtin.Scheme.New(gvk.GroupVersion().WithKind(head.Kind)) // The error says only that it is a custom kind.

@@ -34,7 +34,7 @@ const (
 func parameters() []string {
 	return []string{
 		ClusterParameter, TextParameter, "labelSelector", "fieldSelector", "limit", "continue",
-		"watch", "resourceVersion", "allowWatchBookmarks", "timeoutSeconds", "timeout",
+		"watch", "resourceVersion", "allowWatchBookmarks", "timeoutSeconds", "timeout", "includeObject",
 	}
 }
 
@@ -46,6 +46,9 @@ type request struct {
 	cursor     cursor
 	// since is the resourceVersion, or 0.
 	since uint64
+	// asTable is whether the caller prefers a Table, and include is how much of each object its rows have.
+	asTable bool
+	include metav1.IncludeObjectPolicy
 }
 
 // cursor is a continue token. It gives no access, since each page's request is authorized and filtered by itself.
@@ -82,6 +85,7 @@ func parseRequest(r *http.Request) (*request, error) {
 		return nil, refuse(http.StatusNotFound, metav1.StatusReasonNotFound, "the search API serves collections and names, with no subresources")
 	}
 	req := &request{
+		asTable:  prefersTable(r),
 		resource: schema.GroupVersionResource{Group: info.APIGroup, Version: info.APIVersion, Resource: info.Resource},
 		attributes: authorizer.AttributesRecord{
 			ResourceRequest: info.IsResourceRequest, Path: info.Path, Verb: info.Verb,
@@ -115,7 +119,9 @@ func (req *request) parseQuery(values url.Values) (err error) {
 	if err := optionscheme.ParameterCodec.DecodeParameters(values, metav1.SchemeGroupVersion, options); err != nil {
 		return err
 	}
-	switch {
+	switch req.include = metav1.IncludeObjectPolicy(values.Get("includeObject")); {
+	case !slices.Contains([]metav1.IncludeObjectPolicy{"", metav1.IncludeNone, metav1.IncludeMetadata, metav1.IncludeObject}, req.include):
+		return errors.New("includeObject must be None, Metadata or Object")
 	case options.Limit < 0 || options.TimeoutSeconds != nil && *options.TimeoutSeconds < 0:
 		return errors.New("limit and timeoutSeconds cannot be negative")
 	case slices.Contains(values[ClusterParameter], ""):

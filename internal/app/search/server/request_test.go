@@ -50,6 +50,7 @@ func TestNoParameterIsIgnored(t *testing.T) {
 		"resourceVersionMatch=Exact":          `no parameter "resourceVersionMatch"`,
 		"watch=true&continue=" + token:        "continue goes with neither",
 		"resourceVersion=1&continue=" + token: "continue goes with neither",
+		"includeObject=all":                   "includeObject must be None, Metadata or Object",
 		"text=%zz":                            "invalid URL escape",
 	} {
 		_, err := parse(t, "/api/v1/pods?"+query)

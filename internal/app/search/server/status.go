@@ -4,15 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/skein/skein/internal/app/search/catalog"
+	"github.com/skein/skein/internal/util/suggest"
 )
 
 // explain turns the catalog's errors into API errors.
-func (req *request) explain(err error) error {
+func (a *api) explain(req *request, err error) error {
 	if errors.Is(err, catalog.ErrExpired) {
 		return apierrors.NewResourceExpired(err.Error())
 	}
@@ -20,6 +22,9 @@ func (req *request) explain(err error) error {
 		remedy := "add it to the resourceSelectors of one whose targetCluster selects the clusters"
 		if missing.Cluster != "" {
 			remedy = "check the cluster's name, or " + remedy
+			if known := a.catalog.Clusters(); !slices.Contains(known, missing.Cluster) {
+				remedy += suggest.Hint(missing.Cluster, known)
+			}
 		}
 		return refuse(http.StatusNotFound, metav1.StatusReasonNotFound, "no ResourceRegistry caches %s of %s%s; %s",
 			req.resource.Resource, req.resource.GroupVersion(), missing.Where(), remedy)

@@ -71,7 +71,7 @@ func (a *api) watch(w *response, r *http.Request, req *request, kind *catalog.Ki
 		}
 	}
 	if err := s.follow(ctx, func() error { return a.accessChecker.check(r, req.attributes) }); err != nil {
-		s.send(watch.Error, new(statusOf(req.explain(err))))
+		s.send(watch.Error, new(statusOf(a.explain(req, err))))
 	}
 	s.flush()
 	return s.failed
@@ -113,12 +113,20 @@ func (s *stream) sendChange(change catalog.Change) {
 	was, is := s.req.query.Matches(change.Old), s.req.query.Matches(change.New)
 	same := was && is && change.Old.UID == change.New.UID
 	if was && !same {
-		s.send(watch.Deleted, catalog.Hit{Cluster: change.Cluster, Stored: change.Old}.Result())
+		s.sendHit(watch.Deleted, catalog.Hit{Cluster: change.Cluster, Stored: change.Old})
 	}
 	if same {
-		s.send(watch.Modified, catalog.Hit{Cluster: change.Cluster, Stored: change.New}.Result())
+		s.sendHit(watch.Modified, catalog.Hit{Cluster: change.Cluster, Stored: change.New})
 	} else if is {
-		s.send(watch.Added, catalog.Hit{Cluster: change.Cluster, Stored: change.New}.Result())
+		s.sendHit(watch.Added, catalog.Hit{Cluster: change.Cluster, Stored: change.New})
+	}
+}
+
+func (s *stream) sendHit(what watch.EventType, hit catalog.Hit) {
+	if s.req.asTable {
+		s.send(what, table{include: s.req.include}.of(hit))
+	} else {
+		s.send(what, hit.Result())
 	}
 }
 
