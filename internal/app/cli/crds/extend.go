@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Extend gives skein's CRDs of the groups the fields that have come since the release which installed them, and returns
+// Extend gives skein's CRDs of the groups the fields and printer columns that have come since the release which installed them, and returns
 // the names of those that it changed. It removes and changes no field, and passes over a CRD that it may not update.
 func Extend(ctx context.Context, hub client.Client, groups ...string) (extended []string, err error) {
 	all, err := Of(groups...)
@@ -46,11 +46,21 @@ func addFields(installed, current *apiextensionsv1.CustomResourceDefinition) (ad
 	if !slices.Contains(installed.Spec.Names.Categories, category) {
 		return false
 	}
-	for _, old := range installed.Spec.Versions {
+	for n, old := range installed.Spec.Versions {
 		for _, version := range current.Spec.Versions {
 			if old.Name == version.Name && old.Schema != nil {
 				added = addProperties(old.Schema.OpenAPIV3Schema, version.Schema.OpenAPIV3Schema) || added
+				added = addColumns(&installed.Spec.Versions[n], version.AdditionalPrinterColumns) || added
 			}
+		}
+	}
+	return added
+}
+
+func addColumns(to *apiextensionsv1.CustomResourceDefinitionVersion, columns []apiextensionsv1.CustomResourceColumnDefinition) (added bool) {
+	for n, column := range columns {
+		if !slices.ContainsFunc(to.AdditionalPrinterColumns, func(old apiextensionsv1.CustomResourceColumnDefinition) bool { return old.Name == column.Name }) {
+			to.AdditionalPrinterColumns, added = slices.Insert(to.AdditionalPrinterColumns, n, column), true
 		}
 	}
 	return added

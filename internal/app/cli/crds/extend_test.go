@@ -1,6 +1,7 @@
 package crds_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,6 +27,8 @@ func TestAnEarlierCRDIsRefusedUntilItIsExtendedAndLosesNoField(t *testing.T) {
 	crd := all[0]
 	delete(basisOf(crd), "rules")
 	basisOf(crd)["newer"] = apiextensionsv1.JSONSchemaProps{Type: "string"}
+	columns := slices.Clone(crd.Spec.Versions[0].AdditionalPrinterColumns)
+	crd.Spec.Versions[0].AdditionalPrinterColumns = slices.Delete(slices.Clone(columns), 2, 3)
 	scheme := runtime.NewScheme()
 	require.NoError(t, placement.AddToScheme(scheme))
 	require.NoError(t, apiextensionsv1.AddToScheme(scheme))
@@ -40,4 +43,5 @@ func TestAnEarlierCRDIsRefusedUntilItIsExtendedAndLosesNoField(t *testing.T) {
 	require.NoError(t, live.CheckCRD(t.Context(), hub, "default"))
 	require.NoError(t, hub.Get(t.Context(), client.ObjectKeyFromObject(crd), crd))
 	assert.Contains(t, basisOf(crd), "newer")
+	assert.Equal(t, columns, crd.Spec.Versions[0].AdditionalPrinterColumns)
 }
