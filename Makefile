@@ -5,7 +5,7 @@ SOAK ?= 30m
 
 .DEFAULT_GOAL := help
 .PHONY: help demo test-short test test-slow verify lint generate check-generated check-api api-base samples check-changelog check-modules check-monitoring check-release install
-.PHONY: bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy bench-projection bench-providers bench-search bench-standby bench-start bench-terraform bench-translate
+.PHONY: bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy bench-projection bench-providers bench-search bench-standby bench-start bench-status bench-terraform bench-translate
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -133,6 +133,9 @@ bench-standby: ## Compare a warm standby's time from its election to its first h
 
 bench-start: ## Measure how long skein --help takes
 	$(GO) test -run '^$$' -bench Help -benchtime 40x -count 3 ./test/release/project
+
+bench-status: ## Compare skein status for 100 clusters and 10,000 templates with listing their Placements
+	$(GO) test -run '^$$' -bench Status -benchtime 3x -timeout 60m ./test/e2e/cli $(BENCHFLAGS)
 
 bench-terraform: ## Compare tofu plan over 100 data sources with 100 that do nothing
 	$(GO) test -run '^$$' -bench Plan -benchtime 15x ./test/e2e/terraform

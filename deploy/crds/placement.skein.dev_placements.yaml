@@ -25,6 +25,9 @@ spec:
     - jsonPath: .status.summary
       name: Clusters
       type: string
+    - jsonPath: .status.ready
+      name: Ready
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Scheduled")].reason
       name: Scheduled
       type: string
@@ -180,6 +183,12 @@ spec:
                         Job's. It never changes.
                       format: int32
                       type: integer
+                    desiredReplicas:
+                      description: DesiredReplicas is what the member's copy of a
+                        workload asks for, after overrides. It is unset while the
+                        copy cannot be read.
+                      format: int32
+                      type: integer
                     eviction:
                       description: Eviction is set from a copy's eviction until it
                         has gone.
@@ -215,6 +224,14 @@ spec:
                       description: FormerRole is the one that it gets back if it returns,
                         unless its work has been given to another.
                       type: string
+                    healthMessage:
+                      description: HealthMessage explains HealthReason, for the first
+                        100 clusters that have one. It may quote the member.
+                      type: string
+                    healthReason:
+                      description: HealthReason says in one word why the copy is not
+                        healthy, such as ImagePullBackOff, QuotaExceeded or MissingDependency.
+                      type: string
                     healthy:
                       description: Healthy is unset while that is not known.
                       type: boolean
@@ -238,6 +255,11 @@ spec:
                         replicas is raised to, while it takes over those of another.
                       format: int32
                       type: integer
+                    readyReplicas:
+                      description: ReadyReplicas is how many of those are ready. It
+                        is unset while that is not known.
+                      format: int32
+                      type: integer
                     record:
                       description: Record is the UID of the KubernetesCluster whose
                         labels and spec the copy was made by, if that had any.
@@ -252,6 +274,11 @@ spec:
                       description: Role is Placed, Dependency, Evicted, Retained,
                         Removing or Avoided.
                       type: string
+                    scalingReverted:
+                      description: ScalingReverted is set while something on the member,
+                        such as an autoscaler, keeps scaling the copy, and skein keeps
+                        undoing that.
+                      type: boolean
                     started:
                       description: Started is set once a Job or a Pod has been seen
                         on the cluster.
@@ -366,6 +393,25 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              missingDependencies:
+                description: MissingDependencies are the dependencies that the hub
+                  lacks, and that the template does not mark as optional. A member
+                  may have its own.
+                items:
+                  description: Reference names a policy or a dependency.
+                  properties:
+                    kind:
+                      description: Kind is the object's.
+                      type: string
+                    name:
+                      description: Name is the object's.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               notes:
                 description: Notes tell of what may surprise, such as an override
                   that changes nothing.
@@ -404,6 +450,11 @@ spec:
                 - kind
                 - name
                 type: object
+              ready:
+                description: Ready has a workload's ready and desired replicas over
+                  all chosen clusters, as in 5/8. A cluster that cannot be read has
+                  none ready.
+                type: string
               rejected:
                 description: Rejected says why other clusters were left out.
                 items:
@@ -430,6 +481,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              rule:
+                description: Rule sums up how the policy in force chooses clusters,
+                  and what it gives them.
+                type: string
               summary:
                 description: Summary lists the first clusters, with their replicas.
                 type: string

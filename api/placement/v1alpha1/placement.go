@@ -42,6 +42,7 @@ const (
 // +kubebuilder:resource:shortName=plc,categories=skein
 // +kubebuilder:printcolumn:name=Policy,type=string,JSONPath=`.status.policy.name`
 // +kubebuilder:printcolumn:name=Clusters,type=string,JSONPath=`.status.summary`
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.ready`
 // +kubebuilder:printcolumn:name=Scheduled,type=string,JSONPath=`.status.conditions[?(@.type=="Scheduled")].reason`
 // +kubebuilder:printcolumn:name=Applied,type=string,JSONPath=`.status.conditions[?(@.type=="Applied")].reason`
 // +kubebuilder:printcolumn:name=Healthy,type=string,JSONPath=`.status.conditions[?(@.type=="Healthy")].status`
@@ -92,6 +93,12 @@ type PlacementStatus struct {
 	// Affinity is the term of clusterAffinities that is in use.
 	// +optional
 	Affinity string `json:"affinity,omitempty"`
+	// Rule sums up how the policy in force chooses clusters, and what it gives them.
+	// +optional
+	Rule string `json:"rule,omitempty"`
+	// Ready has a workload's ready and desired replicas over all chosen clusters, as in 5/8. A cluster that cannot be read has none ready.
+	// +optional
+	Ready string `json:"ready,omitempty"`
 	// Summary lists the first clusters, with their replicas.
 	// +optional
 	Summary string `json:"summary,omitempty"`
@@ -111,6 +118,10 @@ type PlacementStatus struct {
 	// +optional
 	// +listType=atomic
 	Dependencies []Reference `json:"dependencies,omitempty"`
+	// MissingDependencies are the dependencies that the hub lacks, and that the template does not mark as optional. A member may have its own.
+	// +optional
+	// +listType=atomic
+	MissingDependencies []Reference `json:"missingDependencies,omitempty"`
 	// Notes tell of what may surprise, such as an override that changes nothing.
 	// +optional
 	// +listType=atomic
@@ -150,7 +161,7 @@ const (
 // State says how far a copy has come.
 type State string
 
-// The states. All but Applied come with a message.
+// The states. All but Pending and Applied come with a message.
 const (
 	StatePending        State = "Pending"
 	StateApplied        State = "Applied"
@@ -200,6 +211,21 @@ type Copy struct {
 	// Healthy is unset while that is not known.
 	// +optional
 	Healthy *bool `json:"healthy,omitempty"`
+	// HealthReason says in one word why the copy is not healthy, such as ImagePullBackOff, QuotaExceeded or MissingDependency.
+	// +optional
+	HealthReason string `json:"healthReason,omitempty"`
+	// HealthMessage explains HealthReason, for the first 100 clusters that have one. It may quote the member.
+	// +optional
+	HealthMessage string `json:"healthMessage,omitempty"`
+	// DesiredReplicas is what the member's copy of a workload asks for, after overrides. It is unset while the copy cannot be read.
+	// +optional
+	DesiredReplicas *int32 `json:"desiredReplicas,omitempty"`
+	// ReadyReplicas is how many of those are ready. It is unset while that is not known.
+	// +optional
+	ReadyReplicas *int32 `json:"readyReplicas,omitempty"`
+	// ScalingReverted is set while something on the member, such as an autoscaler, keeps scaling the copy, and skein keeps undoing that.
+	// +optional
+	ScalingReverted bool `json:"scalingReverted,omitempty"`
 	// UnhealthySince starts the clock of application failover.
 	// +optional
 	UnhealthySince *metav1.Time `json:"unhealthySince,omitempty"`

@@ -81,6 +81,16 @@ func (in *Copy) DeepCopyInto(out *Copy) {
 		*out = new(bool)
 		**out = **in
 	}
+	if in.DesiredReplicas != nil {
+		in, out := &in.DesiredReplicas, &out.DesiredReplicas
+		*out = new(int32)
+		**out = **in
+	}
+	if in.ReadyReplicas != nil {
+		in, out := &in.ReadyReplicas, &out.ReadyReplicas
+		*out = new(int32)
+		**out = **in
+	}
 	if in.UnhealthySince != nil {
 		in, out := &in.UnhealthySince, &out.UnhealthySince
 		*out = (*in).DeepCopy()
@@ -239,6 +249,11 @@ func (in *PlacementStatus) DeepCopyInto(out *PlacementStatus) {
 	}
 	if in.Dependencies != nil {
 		in, out := &in.Dependencies, &out.Dependencies
+		*out = make([]Reference, len(*in))
+		copy(*out, *in)
+	}
+	if in.MissingDependencies != nil {
+		in, out := &in.MissingDependencies, &out.MissingDependencies
 		*out = make([]Reference, len(*in))
 		copy(*out, *in)
 	}

@@ -15,6 +15,7 @@ import (
 // +kubebuilder:printcolumn:name=Applied,type=integer,JSONPath=`.status.applied`
 // +kubebuilder:printcolumn:name=Satisfied,type=string,JSONPath=`.status.conditions[?(@.type=="Satisfied")].status`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.status=="False")].message`,priority=1
 type OverridePolicy struct {
 	metav1.TypeMeta `json:",inline"`
 	// +optional
@@ -45,6 +46,7 @@ type OverridePolicyList struct {
 // +kubebuilder:printcolumn:name=Applied,type=integer,JSONPath=`.status.applied`
 // +kubebuilder:printcolumn:name=Satisfied,type=string,JSONPath=`.status.conditions[?(@.type=="Satisfied")].status`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.status=="False")].message`,priority=1
 type ClusterOverridePolicy struct {
 	metav1.TypeMeta `json:",inline"`
 	// +optional

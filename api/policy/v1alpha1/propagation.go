@@ -13,7 +13,9 @@ import (
 // +kubebuilder:printcolumn:name=Matched,type=integer,JSONPath=`.status.matched`
 // +kubebuilder:printcolumn:name=Applied,type=integer,JSONPath=`.status.applied`
 // +kubebuilder:printcolumn:name=Satisfied,type=string,JSONPath=`.status.conditions[?(@.type=="Satisfied")].status`
+// +kubebuilder:printcolumn:name=Healthy,type=string,JSONPath=`.status.conditions[?(@.type=="Healthy")].status`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.status=="False")].message`,priority=1
 type PropagationPolicy struct {
 	metav1.TypeMeta `json:",inline"`
 	// +optional
@@ -43,7 +45,9 @@ type PropagationPolicyList struct {
 // +kubebuilder:printcolumn:name=Matched,type=integer,JSONPath=`.status.matched`
 // +kubebuilder:printcolumn:name=Applied,type=integer,JSONPath=`.status.applied`
 // +kubebuilder:printcolumn:name=Satisfied,type=string,JSONPath=`.status.conditions[?(@.type=="Satisfied")].status`
+// +kubebuilder:printcolumn:name=Healthy,type=string,JSONPath=`.status.conditions[?(@.type=="Healthy")].status`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.status=="False")].message`,priority=1
 type ClusterPropagationPolicy struct {
 	metav1.TypeMeta `json:",inline"`
 	// +optional

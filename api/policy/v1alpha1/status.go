@@ -12,11 +12,13 @@ const (
 	ConditionMatched = "Matched"
 	// ConditionSatisfied is False if it cannot be carried out for a template, or on a cluster.
 	ConditionSatisfied = "Satisfied"
+	// ConditionHealthy is True if a propagation policy has claimed templates, and all their copies are known to be healthy.
+	ConditionHealthy = "Healthy"
 )
 
 // PolicyStatus says whether a policy takes effect. Each template's Placement has the details.
 type PolicyStatus struct {
-	// Conditions are Valid, Effective, Matched and Satisfied.
+	// Conditions are Valid, Effective, Matched, Satisfied and, for a propagation policy, Healthy.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -24,7 +26,10 @@ type PolicyStatus struct {
 	// Matched counts the templates that it selects. An override policy counts only those that are placed.
 	// +optional
 	Matched int32 `json:"matched"`
-	// Applied counts those that a propagation policy has claimed, or that an override policy has a rule for on one of their clusters.
+	// Claimed counts those that a propagation policy has claimed, or that an override policy has a rule for on one of their clusters.
+	// +optional
+	Claimed int32 `json:"claimed,omitempty"`
+	// Applied counts the claimed ones whose copies are all as they should be. One with a copy that is refused, or cannot be read, does not count.
 	// +optional
 	Applied int32 `json:"applied"`
 	// LastValid is the spec in force. It holds through an edit that is not valid.

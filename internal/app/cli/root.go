@@ -84,7 +84,7 @@ func NewRoot() *cobra.Command {
 		group("dev", "Run clusters on this machine", newDevUp(g)),
 		group("cluster", "Join, list and remove the hub's clusters", newJoin(g), newList(g), newLeave(g)),
 		group("projection", "Serve SQL rows as Kubernetes resources", newProjectionServe(g), newProjectionValidate()),
-		newWatch(g), newHub(g), newPlan(g), newConvert(g), newSearch(g), newSync(g), newCRDs(), newGen(), newVersion(),
+		newWatch(g), newHub(g), newPlan(g), newStatus(g), newConvert(g), newSearch(g), newSync(g), newCRDs(), newGen(), newVersion(),
 	)
 	return root
 }

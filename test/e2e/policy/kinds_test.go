@@ -49,7 +49,7 @@ spec: {size: 9, pods: {spec: {containers: [{name: main, envFrom: [{configMapRef:
 
 	r.east.patch("Pool/a", `{"status":{"conditions":[{"type":"Ready","status":"True"}]}}`)
 	r.west.patch("Pool/a", `{"status":{"conditions":[{"type":"Ready","status":"False"}]}}`)
-	r.hub.await("Placement/a.pool.test.skein.dev", condition("Healthy", "message"), "on $west")
+	r.hub.await("Placement/a.pool.test.skein.dev", condition("Healthy", "message"), "$west: NotReady: its condition Ready is False")
 
 	r.hub.apply(fmt.Sprintf(definitions, only("$west")))
 	r.east.await("CustomResourceDefinition/pools.test.skein.dev", retainedMark, "true")

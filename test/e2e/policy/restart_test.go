@@ -47,6 +47,7 @@ func TestARestartWithNothingChangedWritesNothing(t *testing.T) {
 	r.flush("before")
 	r.hub.await("PropagationPolicy/maps", ".status.applied", "2")
 	r.hub.await("PropagationPolicy/p", ".status.applied", "2")
+	r.hub.await("PropagationPolicy/p", condition("Healthy", "status"), "True")
 	refs := []string{"Deployment/a", "Service/a", "ConfigMap/settings", "Placement/a.deployment.apps", "Placement/a.service", "Placement/settings.configmap", "PropagationPolicy/p"}
 	before := r.versions(refs...)
 

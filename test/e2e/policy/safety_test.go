@@ -127,7 +127,10 @@ func TestANamespaceThatIsATemplateArrivesFirst(t *testing.T) {
 	})
 	r.east.Hang()
 	r.hub.apply(namespacePolicy(only("$east")))
-	r.hub.await("ClusterPropagationPolicy/$ns", ".status.applied", "1")
+	await.That(t, func(c *assert.CollectT) {
+		key := client.ObjectKey{Namespace: servers.Namespace, Name: r.namespace + ".namespace"}
+		assert.NoError(c, r.hub.Client().Get(t.Context(), key, r.hub.named("Placement")))
+	})
 	r.hub.apply(propagation("p", only("$east"), "ConfigMap"), configMap("a", "1"))
 	r.hub.await("Placement/a.configmap", ".status.clusters[0].message", "it waits for its Namespace")
 	r.east.Heal()

@@ -22,7 +22,7 @@ func TestReplicasAreDividedAndTheirStatusGathered(t *testing.T) {
 	r.east.report(3)
 	r.west.report(4)
 	r.hub.await("Deployment/a", ".status['observedGeneration','replicas','availableReplicas']", "1 9 7")
-	r.hub.await("Placement/a.deployment.apps", condition("Healthy", "message"), "on $west")
+	r.hub.await("Placement/a.deployment.apps", condition("Healthy", "message"), "$west: NotReady: some of its replicas are not available")
 	r.west.report(6)
 	r.hub.await("Placement/a.deployment.apps", condition("Healthy", "status"), "True")
 

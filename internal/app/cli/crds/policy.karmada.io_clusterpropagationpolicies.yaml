@@ -31,9 +31,16 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Satisfied")].status
       name: Satisfied
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Healthy")].status
+      name: Healthy
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.conditions[?(@.status=="False")].message
+      name: Message
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -1043,12 +1050,19 @@ spec:
               Placement has the details.
             properties:
               applied:
-                description: Applied counts those that a propagation policy has claimed,
+                description: Applied counts the claimed ones whose copies are all
+                  as they should be. One with a copy that is refused, or cannot be
+                  read, does not count.
+                format: int32
+                type: integer
+              claimed:
+                description: Claimed counts those that a propagation policy has claimed,
                   or that an override policy has a rule for on one of their clusters.
                 format: int32
                 type: integer
               conditions:
-                description: Conditions are Valid, Effective, Matched and Satisfied.
+                description: Conditions are Valid, Effective, Matched, Satisfied and,
+                  for a propagation policy, Healthy.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

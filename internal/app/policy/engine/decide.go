@@ -61,7 +61,8 @@ func (w *State) DecideWithHub(hub Hub, id ID, template *Template, observed func(
 	last := d.previous
 	d.Status = &placement.PlacementStatus{Affinity: last.Affinity, Rejected: last.Rejected, Dependencies: last.Dependencies, Basis: last.Basis}
 	for _, c := range last.Clusters {
-		c.State, c.Message, c.Healthy = "", "", nil
+		c.State, c.Message, c.Healthy, c.HealthReason, c.HealthMessage = "", "", nil, "", ""
+		c.DesiredReplicas, c.ReadyReplicas, c.ScalingReverted = nil, nil, false
 		d.copies[c.Name] = &c
 	}
 	if d.awaitsRestore() {

@@ -18,41 +18,60 @@ func DependencyKinds() []string {
 
 // Dependencies returns what obj refers to, by kind and name, each once.
 func Dependencies(obj *unstructured.Unstructured) ([]Dependency, error) {
+	return (&dependencies{}).of(obj)
+}
+
+// RequiredDependencies leaves out the references that are optional, and image pull secrets, since a Pod starts without them.
+func RequiredDependencies(obj *unstructured.Unstructured) []Dependency {
+	required, _ := (&dependencies{onlyRequired: true}).of(obj) // An object that cannot be read has none that are known.
+	return required
+}
+
+type dependencies struct {
+	onlyRequired bool
+	found        []Dependency
+}
+
+func (d *dependencies) of(obj *unstructured.Unstructured) ([]Dependency, error) {
 	root, gk := read(obj), kindOf(obj)
-	var found dependencies
 	for _, podSpec := range podSpecs(root, gk) {
-		found.addPodSpec(podSpec)
+		d.addPodSpec(podSpec)
 	}
 	switch {
 	case gk == ingress:
 		for _, tls := range root.at("spec", "tls").items() {
-			found.add(secret, tls.at("secretName"))
+			d.add(secret, tls.at("secretName"))
 		}
 	case gk == statefulSet || Custom(gk) && RunsPods(obj):
 		for _, claim := range root.at("spec", "volumeClaimTemplates").items() {
-			found.drop(volumeClaim, claim.at("metadata", "name").text())
+			d.drop(volumeClaim, claim.at("metadata", "name").text())
 		}
 	}
-	found.drop(configMap, rootCA)
+	d.drop(configMap, rootCA)
 	if err := root.err(); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(found, func(a, b Dependency) int {
+	slices.SortFunc(d.found, func(a, b Dependency) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})
-	return slices.Compact(found), nil
+	return slices.Compact(d.found), nil
 }
-
-type dependencies []Dependency
 
 func (d *dependencies) add(gk schema.GroupKind, name field) {
 	if text := name.text(); text != "" {
-		*d = append(*d, Dependency{Kind: gk.Kind, Name: text})
+		d.found = append(d.found, Dependency{Kind: gk.Kind, Name: text})
+	}
+}
+
+// addRef takes a reference that may be optional, and the key of its name.
+func (d *dependencies) addRef(gk schema.GroupKind, ref field, key string) {
+	if !d.onlyRequired || !ref.at("optional").isTrue() {
+		d.add(gk, ref.at(key))
 	}
 }
 
 func (d *dependencies) drop(gk schema.GroupKind, name string) {
-	*d = slices.DeleteFunc(*d, func(found Dependency) bool { return found == Dependency{Kind: gk.Kind, Name: name} })
+	d.found = slices.DeleteFunc(d.found, func(found Dependency) bool { return found == Dependency{Kind: gk.Kind, Name: name} })
 }
 
 func (d *dependencies) addPodSpec(spec field) {
@@ -63,8 +82,10 @@ func (d *dependencies) addPodSpec(spec field) {
 	if account.text() != "default" {
 		d.add(serviceAccount, account)
 	}
-	for _, pull := range spec.at("imagePullSecrets").items() {
-		d.add(secret, pull.at("name"))
+	if !d.onlyRequired {
+		for _, pull := range spec.at("imagePullSecrets").items() {
+			d.add(secret, pull.at("name"))
+		}
 	}
 	for _, source := range spec.at("volumes").items() {
 		d.addVolume(source)
@@ -78,26 +99,26 @@ func (d *dependencies) addPodSpec(spec field) {
 
 func (d *dependencies) addContainer(container field) {
 	for _, variable := range container.at("env").items() {
-		d.add(configMap, variable.at("valueFrom", "configMapKeyRef", "name"))
-		d.add(secret, variable.at("valueFrom", "secretKeyRef", "name"))
+		d.addRef(configMap, variable.at("valueFrom", "configMapKeyRef"), "name")
+		d.addRef(secret, variable.at("valueFrom", "secretKeyRef"), "name")
 	}
 	for _, source := range container.at("envFrom").items() {
-		d.add(configMap, source.at("configMapRef", "name"))
-		d.add(secret, source.at("secretRef", "name"))
+		d.addRef(configMap, source.at("configMapRef"), "name")
+		d.addRef(secret, source.at("secretRef"), "name")
 	}
 }
 
 func (d *dependencies) addVolume(source field) {
-	d.add(configMap, source.at("configMap", "name"))
+	d.addRef(configMap, source.at("configMap"), "name")
 	d.add(volumeClaim, source.at("persistentVolumeClaim", "claimName"))
-	d.add(secret, source.at("secret", "secretName"))
+	d.addRef(secret, source.at("secret"), "secretName")
 	d.add(secret, source.at("azureFile", "secretName"))
 	d.add(secret, source.at("csi", "nodePublishSecretRef", "name"))
 	for _, driver := range []string{"cephfs", "cinder", "flexVolume", "iscsi", "rbd", "scaleIO", "storageos"} {
 		d.add(secret, source.at(driver, "secretRef", "name"))
 	}
 	for _, projected := range source.at("projected", "sources").items() {
-		d.add(configMap, projected.at("configMap", "name"))
-		d.add(secret, projected.at("secret", "name"))
+		d.addRef(configMap, projected.at("configMap"), "name")
+		d.addRef(secret, projected.at("secret"), "name")
 	}
 }

@@ -11,7 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-const retainReplicasLabel = "resourcetemplate.karmada.io/retain-replicas"
+// RetainReplicasLabel, if "true", leaves a Deployment's replicas to the member.
+const RetainReplicasLabel = "resourcetemplate.karmada.io/retain-replicas"
 
 // Retains reports whether Retain may change an object of the kind.
 func Retains(gk schema.GroupKind) bool { return retainer(gk) != nil }
@@ -63,7 +64,7 @@ func RetainedReplicas(obj *unstructured.Unstructured) *int32 {
 }
 
 func retainsReplicas(root field) bool {
-	return root.at("metadata", "labels", retainReplicasLabel).text() == "true"
+	return root.at("metadata", "labels", RetainReplicasLabel).text() == "true"
 }
 
 func retainReplicas(desired, live field) {

@@ -12,7 +12,11 @@ import (
 	"github.com/skein/skein/internal/app/policy/engine"
 )
 
-const reasonIgnoredFields = "IgnoredFields"
+const (
+	reasonIgnoredFields        = "IgnoredFields"
+	reasonDependencyNotApplied = "DependencyNotApplied"
+	reasonNotKnown             = "NotKnown"
+)
 
 func condition(name, failure, message string) metav1.Condition {
 	if failure == "" {
@@ -73,6 +77,29 @@ func (c *reconciler) satisfied(s *policyState) metav1.Condition {
 	}
 	first, count := s.firstResult(func(v policyResult) bool { return v.reason != "" })
 	return condition(policy.ConditionSatisfied, s.results[first].reason, about(first, count, s.results[first].message))
+}
+
+// healthy is for a propagation policy.
+func (s *policyState) healthy() metav1.Condition {
+	if first, count := s.firstResult(func(v policyResult) bool { return v.healthy == metav1.ConditionFalse }); count > 0 {
+		return condition(policy.ConditionHealthy, "Unhealthy", about(first, count, s.results[first].healthMessage))
+	}
+	unknown := metav1.Condition{Type: policy.ConditionHealthy, Status: metav1.ConditionUnknown, Reason: reasonNotKnown, Message: "it has claimed no template"}
+	if first, count := s.firstResult(func(v policyResult) bool { return v.healthy == metav1.ConditionUnknown }); count > 0 {
+		unknown.Message = about(first, count, "the health of a copy is not known")
+	} else if s.hasResult(func(v policyResult) bool { return v.claimed }) {
+		return condition(policy.ConditionHealthy, "", "")
+	}
+	return unknown
+}
+
+func (s *policyState) hasResult(matches func(policyResult) bool) bool {
+	for _, v := range s.results {
+		if matches(v) {
+			return true
+		}
+	}
+	return false
 }
 
 // firstResult returns the first of the templates whose results match, and how many there are.

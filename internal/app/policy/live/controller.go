@@ -90,16 +90,17 @@ func (o Options) MemberCache() multicluster.CacheOptions {
 
 // reconciler is the controller from one start until ctx ends, or until the hub turns out to have been restored.
 type reconciler struct {
-	ctx     context.Context
-	stop    context.CancelCauseFunc
-	opts    Options
-	hub     manager.Manager
-	watcher *multicluster.Watcher
-	own     *cluster.Fleet // the hub alone
-	members *cluster.Fleet
-	copies  *Copies
-	events  events.EventRecorder
-	probe   *jobProbe
+	ctx       context.Context
+	stop      context.CancelCauseFunc
+	opts      Options
+	hub       manager.Manager
+	watcher   *multicluster.Watcher
+	own       *cluster.Fleet // the hub alone
+	members   *cluster.Fleet
+	copies    *Copies
+	diagnoser *diagnoser
+	events    events.EventRecorder
+	probe     *jobProbe
 
 	planning, namespaces *workqueue.Queue[client.ObjectKey]
 	reporting            *workqueue.Queue[engine.ID]
@@ -176,6 +177,7 @@ func newReconciler(ctx context.Context, hub manager.Manager, own *cluster.Fleet,
 		return nil, errors.New("placement needs the whole fleet, and the watcher is sharded")
 	}
 	c.copies = NewCopies(ctx, c.members, CopyOptions{Hub: opts.HubID, AdoptKarmada: opts.AdoptKarmada, Reported: c.reported, InUse: c.inUse, Resurvey: resurvey})
+	c.diagnoser = newDiagnoser(ctx, c.members, c.copies.busy, c.diagnosed)
 	c.update(func() { err = c.followHub() })
 	return c, errors.Join(err, watcher.OnStatusChange(ctx, c.memberChanged))
 }
@@ -194,6 +196,7 @@ func (c *reconciler) run(leading context.Context) {
 		controller.Drain(c.ctx, c.planning)
 		controller.Drain(c.ctx, c.reporting)
 		controller.Drain(c.ctx, c.namespaces)
+		c.diagnoser.drain()
 	}()
 	if !c.awaitStart(c.ctx) {
 		return
@@ -206,6 +209,7 @@ func (c *reconciler) run(leading context.Context) {
 		case <-ticks:
 		}
 		c.copies.applier.StopUnused()
+		c.diagnoser.stopUnused()
 		c.update(func() {
 			c.fleetChanged(c.state.ExpireReservations(time.Now()))
 			c.dropUnusedKinds()

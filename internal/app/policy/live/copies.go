@@ -13,6 +13,7 @@ import (
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/core/applier"
 	"github.com/skein/skein/internal/core/cluster"
 )
@@ -125,6 +126,7 @@ func (c *Copies) outcomeLocked(w *copyWork) Outcome {
 	default:
 		outcome.State, outcome.Message = stateOf(seen.Err, "list and watch", w.GVK, "")
 		outcome.Known, outcome.Current, outcome.Healthy = false, false, nil
+		outcome.Description, outcome.ScalingReverted = kinds.Description{}, false
 	}
 	return outcome
 }

@@ -51,6 +51,9 @@ func (a *attempt) apply(ctx context.Context) (Outcome, error) {
 	}
 	a.setLive(result.Object)
 	a.written = a.written || result.Written
+	if result.Written && cached != nil && a.live != nil && a.outcome.State != placement.StatePending {
+		a.reverts.note(cached, a.live, a.ReplicasPath)
+	}
 
 	switch damped, isDamped := errors.AsType[applier.DampedError](err); {
 	case errors.Is(err, errStarted):

@@ -31,6 +31,7 @@ type copyWork struct {
 	// Only Process uses these.
 	record  applier.Record
 	written bool
+	reverts reverts
 }
 
 // attempt is one call of Process.
@@ -67,6 +68,10 @@ func (w *copyWork) Process(ctx context.Context, c client.Client, seen applier.Ob
 	if outcome.Exists {
 		outcome.Healthy, outcome.Replicas, outcome.Copy = kinds.Health(a.live, w.ReplicasPath), kinds.RetainedReplicas(a.live), a.live
 		outcome.Finished, outcome.Template, outcome.HoldsData = kinds.Finished(a.live), templateOf(a.live), kinds.HoldsData(a.live)
+		outcome.Description = kinds.Describe(a.live, w.ReplicasPath)
+	}
+	if left := w.reverts.reportFor(); left > 0 && err == nil {
+		outcome.ScalingReverted, a.after = true, cmp.Or(a.after, left)
 	}
 	// A Job may end and be deleted between two attempts. Its last state then tells how it ended.
 	if outcome.Finished == kinds.OutcomeUnknown {
@@ -148,5 +153,6 @@ func sameReport(a, b Outcome) bool {
 		}
 		return o.Copy.Object["status"]
 	}
-	return a.State == b.State && a.Message == b.Message && reflect.DeepEqual(a.Observation, b.Observation) && reflect.DeepEqual(status(a), status(b))
+	return a.State == b.State && a.Message == b.Message && a.ScalingReverted == b.ScalingReverted &&
+		reflect.DeepEqual(a.Observation, b.Observation) && reflect.DeepEqual(a.Description, b.Description) && reflect.DeepEqual(status(a), status(b))
 }

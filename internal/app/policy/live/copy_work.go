@@ -11,6 +11,7 @@ import (
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/kube/content"
 )
 
@@ -57,6 +58,9 @@ type Outcome struct {
 	State   placement.State
 	Message string
 	engine.Observation
+	// Description is that of Copy, while it can be read.
+	Description     kinds.Description
+	ScalingReverted bool
 	// Copy is the member's, as last seen, or nil. Nobody may change it.
 	Copy *unstructured.Unstructured
 }

@@ -12,6 +12,7 @@ import (
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/kinds"
 )
 
 // maxNote is the most bytes that an Event takes.
@@ -40,12 +41,29 @@ func (p *pass) recordEvents(before *placement.Placement) {
 			p.warn(condition.Reason, condition.Message)
 		}
 	}
+	p.warnOfFirst(last, kinds.ReasonMissingDependency, func(c *placement.Copy) (string, bool) {
+		return c.HealthMessage, c.HealthReason == kinds.ReasonMissingDependency
+	})
+	p.warnOfFirst(last, reasonScalingReverted, func(c *placement.Copy) (string, bool) { return c.Message, c.ScalingReverted })
 	for _, c := range p.status.Clusters {
 		switch had := cmp.Or(copyOn(last, c.Name), &placement.Copy{}); {
 		case c.Role == placement.RoleRetained && had.Role != c.Role:
 			p.warn(string(c.Role), "it is no longer placed on "+c.Name+", and stays there since it may hold data")
 		case engine.IsFailover(c.Eviction) && had.Eviction == nil:
 			p.warn("Evicted", "it is evicted from "+c.Name+" for "+c.Eviction.Reason)
+		}
+	}
+}
+
+// warnOfFirst records an Event for the first copy that has a fault which it did not have in last.
+func (p *pass) warnOfFirst(last *placement.PlacementStatus, reason string, fault func(*placement.Copy) (message string, has bool)) {
+	for n := range p.status.Clusters {
+		c := &p.status.Clusters[n]
+		if message, has := fault(c); has {
+			if _, had := fault(cmp.Or(copyOn(last, c.Name), &placement.Copy{})); !had {
+				p.warn(reason, c.Name+withColon(message))
+				return
+			}
 		}
 	}
 }

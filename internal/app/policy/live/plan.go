@@ -60,8 +60,14 @@ type pass struct {
 	rendering *engine.Rendering
 	works     map[string]Work
 	// held has the state of each copy that the hub holds back.
-	held   map[string]Outcome
-	status *placement.PlacementStatus
+	held map[string]Outcome
+	// blocked tells of a copy that waits for a dependency which cannot be written.
+	blocked string
+	// missing are the dependencies that the hub lacks.
+	missing []placement.Reference
+	// questions are for the diagnoser, by cluster.
+	questions map[string]question
+	status    *placement.PlacementStatus
 }
 
 // plan is the work on one Placement.
@@ -133,8 +139,12 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	p.rendering = p.decision.Render()
-	p.update(p.makeWorks)
+	p.update(func() {
+		p.makeWorks()
+		p.findMissingDependencies()
+	})
 	p.buildStatus()
+	p.diagnoser.set(p.id, p.questions)
 	before := p.stored
 	if err := p.store(ctx, p.status); err != nil {
 		return err

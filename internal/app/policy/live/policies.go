@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
@@ -32,8 +34,14 @@ func (s *policyState) selectors() []match.Selector { return s.policy.Selectors }
 
 // policyResult is the effect of a policy on one template that it selects.
 type policyResult struct {
-	applied         bool
-	reason, message string // of a failure
+	// claimed is also set for an override that has a rule for one of the template's clusters.
+	claimed bool
+	// applied is whether all copies are as they should be, and pending whether some are on their way.
+	applied, pending bool
+	reason, message  string // of a failure
+	// healthy and healthMessage are those of the Placement's condition.
+	healthy       metav1.ConditionStatus
+	healthMessage string
 	// ineffective tells of a part of the policy that has no effect on the template.
 	ineffective string
 }
@@ -164,11 +172,7 @@ func (p *pass) policyResults() map[engine.ID]policyResult {
 		results[matching.ID] = policyResult{}
 	}
 	if id, claimed := engine.PolicyOf(p.id, p.status); claimed {
-		v := policyResult{applied: true, ineffective: strings.Join(p.decision.Ineffective, "; ")}
-		if n := slices.IndexFunc(p.status.Conditions, failed); n >= 0 {
-			v.reason, v.message = p.status.Conditions[n].Reason, p.status.Conditions[n].Message
-		}
-		results[id] = v
+		results[id] = p.ownerResult()
 	}
 	for _, quota := range p.unlimitedBy {
 		results[quota] = policyResult{ineffective: "it has no count of replicas, so spec.overall does not limit it"}
@@ -177,15 +181,40 @@ func (p *pass) policyResults() map[engine.ID]policyResult {
 		results[quota] = policyResult{reason: engine.ReasonQuotaExceeded, message: p.decision.Scheduled().Message}
 	}
 	for _, id := range p.rendering.Matched {
-		results[id] = policyResult{applied: slices.Contains(p.rendering.Applied, id)}
+		if results[id] = (policyResult{}); slices.Contains(p.rendering.Applied, id) {
+			results[id] = p.claimedResult()
+		}
 	}
 	for _, ref := range p.invalidOverrides {
 		results[engine.PolicyID(ref.Kind, p.id.Namespace, ref.Name)] = policyResult{}
 	}
 	for _, o := range slices.Backward(p.decision.Works) {
 		if c := p.rendering.Copies[o.Cluster.Name]; c != nil && c.Err != nil {
-			results[c.Steps[len(c.Steps)-1].Policy] = policyResult{applied: true, reason: string(placement.StateOverrideFailed), message: o.Cluster.Name + ": " + c.Err.Error()}
+			results[c.Steps[len(c.Steps)-1].Policy] = policyResult{claimed: true, reason: string(placement.StateOverrideFailed), message: o.Cluster.Name + ": " + c.Err.Error()}
 		}
 	}
 	return results
+}
+
+// claimedResult says how far the template's copies have come. The template has a status.
+func (p *pass) claimedResult() policyResult {
+	applied := meta.FindStatusCondition(p.status.Conditions, placement.ConditionApplied)
+	return policyResult{
+		claimed: true, applied: applied.Status == metav1.ConditionTrue,
+		pending: applied.Reason == string(placement.StatePending) || p.blocked == "" && p.waiting[p.id.Namespace].Has(p.record),
+	}
+}
+
+// ownerResult is that of the policy which has claimed the template.
+func (p *pass) ownerResult() policyResult {
+	v, conditions := p.claimedResult(), p.status.Conditions
+	healthy := meta.FindStatusCondition(conditions, placement.ConditionHealthy)
+	v.healthy, v.healthMessage, v.ineffective = healthy.Status, healthy.Message, strings.Join(p.decision.Ineffective, "; ")
+	// An outage has no Event of each template, since its cluster has one.
+	if n := slices.IndexFunc(conditions, func(c metav1.Condition) bool { return failed(c) || c.Reason == string(placement.StateUnreachable) }); n >= 0 {
+		v.reason, v.message = conditions[n].Reason, conditions[n].Message
+	} else if p.blocked != "" {
+		v.reason, v.message = reasonDependencyNotApplied, p.blocked
+	}
+	return v
 }

@@ -147,6 +147,23 @@ func (c *reconciler) reported(id engine.ID) {
 	})
 }
 
+func (c *reconciler) diagnosed(id engine.ID) {
+	c.update(func() { c.enqueueStatus(c.records[c.opts.PlacementKey(id)]) })
+}
+
+// enqueueReferrers is for a dependency that has come to the hub, or gone from it.
+func (c *reconciler) enqueueReferrers(id engine.ID) {
+	for _, referrer := range c.state.Referrers(id) {
+		c.enqueueStatus(c.records[c.opts.PlacementKey(referrer)])
+	}
+}
+
+// refersTo reports whether r has a dependency of the kind.
+func (c *reconciler) refersTo(r *record, gvk schema.GroupVersionKind) bool {
+	status := c.state.Decided(r.id)
+	return status != nil && gvk.Group == "" && slices.ContainsFunc(status.Dependencies, func(ref placement.Reference) bool { return ref.Kind == gvk.Kind })
+}
+
 // placementChanged takes decisions from the first list. After that the engine's own state counts, and others' edits are undone.
 func (c *reconciler) placementChanged(obj *placement.Placement, deleted bool) {
 	id, valid := c.opts.TemplateOf(obj)

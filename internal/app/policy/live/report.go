@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
@@ -21,6 +22,9 @@ import (
 // maxResultsDelay is how long a policy's status waits for templates that are still being decided.
 const maxResultsDelay = 2 * time.Second
 
+// maxPendingDelay is how long it waits for copies that are being written. An edit that they all take then costs the policy no write.
+const maxPendingDelay = maxReportDelay + maxResultsDelay
+
 // report is the work on one policy or quota: its status, and the end of an override's grace period.
 func (c *reconciler) report(ctx context.Context, id engine.ID) (outcome workqueue.Outcome, err error) {
 	var obj, next client.Object
@@ -31,7 +35,8 @@ func (c *reconciler) report(ctx context.Context, id engine.ID) (outcome workqueu
 			if outcome.After = overrideGrace - time.Since(s.deletedAt); outcome.After <= 0 {
 				c.replacePolicy(id, nil)
 			}
-		case c.mayWait(s.changedAt), c.listing(s), c.undecided+c.deciding > 0 && time.Since(s.changedAt) < maxResultsDelay:
+		case c.mayWait(s.changedAt), c.listing(s), c.undecided+c.deciding > 0 && time.Since(s.changedAt) < maxResultsDelay,
+			time.Since(s.changedAt) < maxPendingDelay && s.hasResult(func(v policyResult) bool { return v.pending }):
 			outcome.After = reportDelay
 		default:
 			s.changedAt, obj = time.Time{}, s.object
@@ -76,8 +81,15 @@ func (c *reconciler) withStatus(s *policyState) (next client.Object, err error) 
 }
 
 func (c *reconciler) policyStatus(s *policyState, last policy.PolicyStatus) policy.PolicyStatus {
-	next := policy.PolicyStatus{Matched: int32(len(s.results)), LastValid: s.policy.Spec, Conditions: c.conditions(s, last.Conditions, c.matched(s))}
+	more := []metav1.Condition{c.matched(s)}
+	if !s.policy.ID.IsOverride() {
+		more = append(more, s.healthy())
+	}
+	next := policy.PolicyStatus{Matched: int32(len(s.results)), LastValid: s.policy.Spec, Conditions: c.conditions(s, last.Conditions, more...)}
 	for _, v := range s.results {
+		if v.claimed {
+			next.Claimed++
+		}
 		if v.applied {
 			next.Applied++
 		}

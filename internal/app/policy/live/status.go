@@ -36,6 +36,8 @@ func (p *pass) buildStatus() {
 	for n := range status.Clusters {
 		p.setCopyState(&status.Clusters[n], last)
 	}
+	limitHealthMessages(status.Clusters)
+	status.Rule, status.Ready, status.MissingDependencies = describeRule(&status), readySummary(status.Clusters), p.missing
 	status.Overrides = slices.Concat(status.Overrides, p.invalidOverrides)
 	for _, id := range p.rendering.Applied {
 		status.Overrides = append(status.Overrides, placement.Reference{Kind: id.Kind, Name: id.Name})
@@ -61,18 +63,28 @@ func (p *pass) setCopyState(c *placement.Copy, last *placement.PlacementStatus) 
 		return
 	}
 	outcome := p.copies.Outcome(p.id, c.Name, &order)
-	c.State, c.Message, c.Healthy = outcome.State, outcome.Message, outcome.Healthy
+	// A watch may outlast its cluster's credentials, or not have noticed an outage yet.
+	if !p.clusterIsReady(c.Name) && !isFailure(outcome.State) && outcome.State != placement.StateUnreachable {
+		outcome = Outcome{State: placement.StateUnreachable, Message: "the cluster is not ready"}
+	}
+	if c.State, c.Message, c.ScalingReverted = outcome.State, outcome.Message, outcome.ScalingReverted; c.ScalingReverted {
+		c.Message = scalingMessage(p.id.GroupKind)
+	}
 	had := copyOn(last, c.Name)
+	p.setHealth(c, had, outcome)
 	switch {
-	case c.State != placement.StatePending:
-	case !p.clusterIsReady(c.Name):
-		c.State, c.Message = placement.StateUnreachable, "the cluster is not ready"
+	case c.State != placement.StatePending || had == nil:
 	case p.unchecked(had, c, last):
-		c.State, c.Message, c.Healthy = had.State, had.Message, had.Healthy
+		c.State, c.Message, c.ScalingReverted = had.State, had.Message, had.ScalingReverted
+		c.Healthy, c.HealthReason, c.HealthMessage, c.DesiredReplicas, c.ReadyReplicas = had.Healthy, had.HealthReason, had.HealthMessage, had.DesiredReplicas, had.ReadyReplicas
+	default: // Its Pods are still there while an edit is on its way.
+		if c.ReadyReplicas = had.ReadyReplicas; ptr.Equal(had.Replicas, c.Replicas) {
+			c.DesiredReplicas = had.DesiredReplicas
+		}
 	}
 	switch held, is := p.held[c.Name]; {
 	case !is, c.Role == placement.RoleRetained && isFailure(c.State):
-	case held.State == placement.StateSuspended && had != nil && had.State != held.State && outcome.State == placement.StatePending && p.clusterIsReady(c.Name):
+	case held.State == placement.StateSuspended && had != nil && had.State != held.State && outcome.State == placement.StatePending:
 		// Until the Work has reached the cluster's worker, the last one may still repair the copy.
 		c.State, c.Message = placement.StatePending, ""
 	default:
@@ -89,7 +101,7 @@ func (p *pass) clusterIsReady(name string) bool {
 
 // unchecked reports whether c is as it was before a restart, which has yet to look at it. That is not worth a write.
 func (p *pass) unchecked(had, c *placement.Copy, last *placement.PlacementStatus) bool {
-	if had == nil || had.State != placement.StateApplied && !isFailure(had.State) {
+	if had.State != placement.StateApplied && !isFailure(had.State) {
 		return false
 	}
 	unchanged := had.Role == c.Role && ptr.Equal(had.Replicas, c.Replicas) && last.Basis.Edit == p.status.Basis.Edit
@@ -100,7 +112,7 @@ func isFailure(state placement.State) bool {
 	return slices.Contains([]placement.State{placement.StateConflict, placement.StateForbidden, placement.StateOverrideFailed, placement.StateFailed}, state)
 }
 
-// appliedCondition tells of the first failure, or else of the first copy that is not done.
+// appliedCondition tells of the first failure, or else of the first copy that cannot be reached, or else of the first that is not done.
 func appliedCondition(status *placement.PlacementStatus) metav1.Condition {
 	var behind []placement.Copy
 	var retained []string
@@ -113,14 +125,15 @@ func appliedCondition(status *placement.PlacementStatus) metav1.Condition {
 	}
 	switch {
 	case len(behind) > 0:
-		first := behind[max(0, slices.IndexFunc(behind, func(c placement.Copy) bool { return isFailure(c.State) }))]
+		n := slices.IndexFunc(behind, func(c placement.Copy) bool { return isFailure(c.State) })
+		if n < 0 {
+			n = slices.IndexFunc(behind, func(c placement.Copy) bool { return c.State == placement.StateUnreachable })
+		}
+		first := behind[max(0, n)]
 		if first.State == placement.StateApplied {
 			first.State = placement.StatePending
 		}
-		message := first.Name + withColon(first.Message)
-		if len(behind) > 1 {
-			message = fmt.Sprintf("%s; and %d more", message, len(behind)-1)
-		}
+		message := andMore(first.Name+withColon(first.Message), len(behind)-1)
 		return metav1.Condition{Type: placement.ConditionApplied, Status: metav1.ConditionFalse, Reason: string(first.State), Message: message}
 	case len(retained) > 0:
 		message := "copies that may hold data stay on " + engine.TruncateList(retained, len(retained), 4)
@@ -132,26 +145,11 @@ func appliedCondition(status *placement.PlacementStatus) metav1.Condition {
 	}
 }
 
-func healthyCondition(status *placement.PlacementStatus) metav1.Condition {
-	var unhealthy []string
-	known := status.Summary != ""
-	for _, c := range status.Clusters {
-		switch {
-		case c.Role != placement.RolePlaced && c.Role != placement.RoleDependency:
-		case c.Healthy == nil:
-			known = false
-		case !*c.Healthy:
-			unhealthy = append(unhealthy, c.Name)
-		}
+func andMore(first string, more int) string {
+	if more == 0 {
+		return first
 	}
-	switch {
-	case len(unhealthy) > 0:
-		return metav1.Condition{Type: placement.ConditionHealthy, Status: metav1.ConditionFalse, Reason: "Unhealthy", Message: "on " + engine.TruncateList(unhealthy, len(unhealthy), 4)}
-	case !known:
-		return metav1.Condition{Type: placement.ConditionHealthy, Status: metav1.ConditionUnknown, Reason: "NotKnown"}
-	default:
-		return metav1.Condition{Type: placement.ConditionHealthy, Status: metav1.ConditionTrue, Reason: "Healthy"}
-	}
+	return fmt.Sprintf("%s; and %d more", first, more)
 }
 
 // setConditions returns last with exactly the types of next. A condition keeps its time while its status is unchanged.

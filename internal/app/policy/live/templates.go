@@ -99,6 +99,8 @@ func (c *reconciler) kindChanged(w *watchedKind, state controller.State) {
 	for _, r := range c.records {
 		if r.id.GroupKind == w.gvk.GroupKind() || w.gvk == crdKind && kinds.Custom(r.id.GroupKind) || c.waiting[r.id.Namespace].Has(r) {
 			c.enqueueRecord(r)
+		} else if c.refersTo(r, w.gvk) {
+			c.enqueueStatus(r)
 		}
 	}
 	for id, s := range c.policies {
@@ -115,6 +117,9 @@ func (c *reconciler) templateChanged(w *watchedKind, obj *unstructured.Unstructu
 	}
 	defer c.updateHubState(w, obj)
 	old, r := w.get(id), c.records[c.opts.PlacementKey(id)]
+	if deleted || old == nil {
+		c.enqueueReferrers(id)
+	}
 	if deleted {
 		if delete(w.objects[id.Namespace], id.Name); len(w.objects[id.Namespace]) == 0 {
 			delete(w.objects, id.Namespace)

@@ -55,7 +55,11 @@ func (p *pass) blockedReason(cluster string) (placement.State, string) {
 	for _, ref := range p.decision.Status.Dependencies {
 		if waits, why := p.awaits(p.id.Dependency(ref), cluster); waits {
 			p.waiting.add(p.record)
-			return placement.StateWaiting, fmt.Sprintf("it waits for the %s %s%s", ref.Kind, ref.Name, why)
+			message := fmt.Sprintf("it waits for the %s %s%s", ref.Kind, ref.Name, why)
+			if why != "" && p.blocked == "" {
+				p.blocked = truncated(cluster + ": " + message)
+			}
+			return placement.StateWaiting, message
 		}
 	}
 	return "", ""

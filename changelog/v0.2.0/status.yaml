@@ -1,0 +1,18 @@
+changelog:
+  - type: NEW_FEATURE
+    description: >-
+      skein status lists what is wrong in the fleet, and shows a template or a policy on each cluster. A Placement has each copy's desired and ready replicas,
+      the reason why it is not healthy, the rule in force and the dependencies that the hub lacks. Propagation policies have the condition Healthy.
+      To find a cause, the hub lists the Pods and Events of a workload that is not ready, where its account may.
+      Events tell of a missing dependency, and of an autoscaler that skein keeps undoing.
+    issueLink: https://github.com/skein/skein/issues/20
+  - type: BREAKING_CHANGE
+    description: >-
+      v1alpha1.PolicyStatus.Applied, a policy's status.applied, no longer counts a template with a copy that is not as it should be, as on a cluster that is
+      unreachable or forbids the write. For the earlier count, read status.claimed. Satisfied is False while a copy cannot be reached.
+    issueLink: https://github.com/skein/skein/issues/20
+  - type: FIX
+    description: >-
+      A Placement's Healthy is False for a failed Job, and for a Deployment whose rollout is stuck while its old Pods serve. Failover is unchanged.
+      A copy on a cluster that is not ready is Unreachable, even while its watch lasts.
+    issueLink: https://github.com/skein/skein/issues/20
