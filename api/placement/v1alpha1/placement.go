@@ -217,6 +217,9 @@ type Copy struct {
 	// HealthMessage explains HealthReason, for the first 100 clusters that have one. It may quote the member.
 	// +optional
 	HealthMessage string `json:"healthMessage,omitempty"`
+	// CountsAsHealthy is set if a copy that is not healthy still counts as such for moves and failover, as a failed Job does.
+	// +optional
+	CountsAsHealthy bool `json:"countsAsHealthy,omitempty"`
 	// DesiredReplicas is what the member's copy of a workload asks for, after overrides. It is unset while the copy cannot be read.
 	// +optional
 	DesiredReplicas *int32 `json:"desiredReplicas,omitempty"`

@@ -183,6 +183,11 @@ spec:
                         Job's. It never changes.
                       format: int32
                       type: integer
+                    countsAsHealthy:
+                      description: CountsAsHealthy is set if a copy that is not healthy
+                        still counts as such for moves and failover, as a failed Job
+                        does.
+                      type: boolean
                     desiredReplicas:
                       description: DesiredReplicas is what the member's copy of a
                         workload asks for, after overrides. It is unset while the

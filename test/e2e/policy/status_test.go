@@ -70,6 +70,7 @@ func TestOneCommandFindsEachOfFiveBreakages(t *testing.T) {
 	// A missing ConfigMap.
 	r.hub.apply(deployment("b", 1, "envFrom: [{configMapRef: {name: prices}}, {configMapRef: {name: extras, optional: true}}]"))
 	r.hub.await(a, reasons, "ImagePullBackOff QuotaExceeded")
+	r.hub.has(a, ".status.clusters[?(@.countsAsHealthy==true)].name", "$east")
 	r.hub.await(b, reasons, "MissingDependency MissingDependency")
 	r.hub.has(b, ".status.missingDependencies[*].name", "prices")
 	r.awaitEventText("Deployment", "MissingDependency", "ConfigMap prices")

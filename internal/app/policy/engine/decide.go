@@ -62,7 +62,7 @@ func (w *State) DecideWithHub(hub Hub, id ID, template *Template, observed func(
 	d.Status = &placement.PlacementStatus{Affinity: last.Affinity, Rejected: last.Rejected, Dependencies: last.Dependencies, Basis: last.Basis}
 	for _, c := range last.Clusters {
 		c.State, c.Message, c.Healthy, c.HealthReason, c.HealthMessage = "", "", nil, "", ""
-		c.DesiredReplicas, c.ReadyReplicas, c.ScalingReverted = nil, nil, false
+		c.DesiredReplicas, c.ReadyReplicas, c.ScalingReverted, c.CountsAsHealthy = nil, nil, false, false
 		d.copies[c.Name] = &c
 	}
 	if d.awaitsRestore() {

@@ -62,7 +62,7 @@ func (p *pass) setHealth(c, had *placement.Copy, outcome Outcome) {
 		}
 	}
 	if cause.Reason != "" {
-		c.Healthy = new(false)
+		c.Healthy, c.CountsAsHealthy = new(false), ptr.Deref(outcome.Healthy, false)
 		c.HealthReason, c.HealthMessage = fmt.Sprintf("%.*s", maxHealthReason, cause.Reason), fmt.Sprintf("%.*s", maxHealthMessage, cause.Message)
 	}
 }

@@ -75,7 +75,7 @@ func (p *pass) setCopyState(c *placement.Copy, last *placement.PlacementStatus) 
 	switch {
 	case c.State != placement.StatePending || had == nil:
 	case p.unchecked(had, c, last):
-		c.State, c.Message, c.ScalingReverted = had.State, had.Message, had.ScalingReverted
+		c.State, c.Message, c.ScalingReverted, c.CountsAsHealthy = had.State, had.Message, had.ScalingReverted, had.CountsAsHealthy
 		c.Healthy, c.HealthReason, c.HealthMessage, c.DesiredReplicas, c.ReadyReplicas = had.Healthy, had.HealthReason, had.HealthMessage, had.DesiredReplicas, had.ReadyReplicas
 	default: // Its Pods are still there while an edit is on its way.
 		if c.ReadyReplicas = had.ReadyReplicas; ptr.Equal(had.Replicas, c.Replicas) {

@@ -42,6 +42,9 @@ func (in *input) observe(id engine.ID, cluster string) engine.Observation {
 		return engine.Observation{Known: true}
 	}
 	seen := engine.Observation{Known: c.State != placement.StateUnreachable, Exists: true, Healthy: c.Healthy, HoldsData: c.Role == placement.RoleRetained}
+	if c.CountsAsHealthy {
+		seen.Healthy = new(true)
+	}
 	if sent := s.sent[cluster]; sent != nil && sent.Object != nil {
 		if seen.HoldsData = kinds.HoldsData(sent.Object); kinds.RetainedReplicas(sent.Object) != nil {
 			seen.Replicas = c.Replicas
