@@ -1,6 +1,7 @@
 package translation
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -134,6 +135,9 @@ func (in *Input) removeCluster(cluster string) {
 func (in *Input) changed(cluster string, old, now object.Entry[*indexed], differs bool) {
 	t := in.t
 	reindex(t, cluster, old, now)
+	if q := t.queries[queryID{in.byName, AllClusters, cmp.Or(now.Stored, old.Stored).Key}]; q != nil {
+		q.found = nil
+	}
 	if !differs {
 		return
 	}

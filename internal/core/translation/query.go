@@ -38,6 +38,8 @@ type query struct {
 	// Most have one reader, and a map would cost each of them hundreds of bytes.
 	reader       *keyState
 	otherReaders sets.Set[*keyState]
+	// found is the result of a read by name on AllClusters, or nil. Nobody may change it.
+	found []Found
 }
 
 func (q *query) addReader(k *keyState) {

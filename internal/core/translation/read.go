@@ -18,15 +18,31 @@ func (in *Input) Named(r *Run, cluster string, name Key) []Found {
 	return in.named(r, cluster, name)
 }
 
-func (in *Input) named(r *Run, cluster string, name Key) (found []Found) {
+func (in *Input) named(r *Run, cluster string, name Key) []Found {
+	found := in.find(cluster, name)
+	// Where the object was found, nothing of that name can be hidden.
+	in.noteGaps(r, cluster, name.Namespace, false, func(each string) bool { return in.get(each, name).Stored == nil })
+	return in.noteFound(r, found)
+}
+
+// find keeps its result in the query, if some key has made that. Otherwise each run would search every cluster's tree again.
+func (in *Input) find(cluster string, name Key) (found []Found) {
+	var q *query
+	if cluster == AllClusters {
+		q = in.t.queries[queryID{in.byName, cluster, name}]
+	}
+	if q != nil && q.found != nil {
+		return q.found
+	}
 	for _, each := range in.clustersOf(cluster) {
 		if obj := in.get(each, name).Stored; obj != nil {
 			found = append(found, Found{each, obj})
 		}
 	}
-	// Where the object was found, nothing of that name can be hidden.
-	in.noteGaps(r, cluster, name.Namespace, false, func(each string) bool { return in.get(each, name).Stored == nil })
-	return in.noteFound(r, found)
+	if q != nil {
+		q.found = found
+	}
+	return found
 }
 
 // List reads the objects that match a selector, in one namespace or in all.
