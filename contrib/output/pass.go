@@ -74,7 +74,7 @@ func (p *pass) run(ctx context.Context, progress func()) (_ passResult, ok bool)
 		p.results = map[resultKey]Result{}
 	}
 	if !p.resumed {
-		p.state.widenBases()
+		p.state.widenSources()
 	}
 	if err := goroutine.RecoverFunc(func() { p.writeAndPrune(ctx) }); err != nil {
 		p.failures = append(p.failures, err)

@@ -90,8 +90,8 @@ func (s *scopeState) notePending(seen *inputState) {
 	s.pendingRead = s.pendingRead.Union(seen.read)
 }
 
-// widenBases counts the clusters of passes that may never have run among the reasons for every object.
-func (s *scopeState) widenBases() {
+// widenSources adds the clusters of passes that may never have run to the sources of every object.
+func (s *scopeState) widenSources() {
 	s.mu.Lock()
 	read := s.pendingRead
 	s.pendingRead = nil

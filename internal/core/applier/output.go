@@ -79,6 +79,19 @@ func (w Writer) ApplyOutput(ctx context.Context, r *OutputRecord, out Output, ca
 	return w.Apply(ctx, &r.Record, req)
 }
 
+// Matches reports whether cached has all of the output but its status. It makes no request.
+func (out Output) Matches(cached client.Object) (bool, error) {
+	manifest, _, err := out.manifest()
+	if err != nil {
+		return false, err
+	}
+	existing, err := content.Unstructured(cached, out.GVK)
+	if err != nil {
+		return false, err
+	}
+	return Writer{}.matches(&Record{}, manifest, existing)
+}
+
 // setDesired takes a nil status for one that is not written.
 func (r *OutputRecord) setDesired(manifest *unstructured.Unstructured, status content.Fields) error {
 	ofManifest, errManifest := content.DigestOf(manifest.Object)
