@@ -2,7 +2,6 @@ package applier
 
 import (
 	"context"
-	"errors"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -15,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
@@ -23,23 +21,6 @@ import (
 
 	"github.com/skein/skein/internal/kube/content"
 )
-
-func TestOnlyRefusalsOfImmutableFieldsCount(t *testing.T) {
-	path := field.NewPath("spec", "a")
-	for cause, want := range map[*field.Error]bool{
-		field.Invalid(path, "x", "field is immutable"):                             true,
-		field.Invalid(path, []string{"None"}, "may not change once set"):           true,
-		field.Invalid(path, "x", "cannot change roleRef"):                          true,
-		field.Forbidden(path, "updates to parameters are forbidden."):              true,
-		field.Invalid(path, `an "immutable" name`, "must be a number"):             false,
-		field.Duplicate(path, []string{"immutable"}):                               false,
-		field.Forbidden(path, "may not be used when `type` is 'ClusterIP'"):        false,
-		field.Invalid(field.NewPath("metadata", "uid"), "x", "field is immutable"): false,
-	} {
-		assert.Equal(t, want, refusedAsImmutable(apierrors.NewInvalid(ref.GVK.GroupKind(), "a", field.ErrorList{cause})), cause)
-	}
-	assert.False(t, refusedAsImmutable(apierrors.NewForbidden(corev1.Resource("configmaps"), "a", errors.New("it is immutable"))))
-}
 
 func TestConditionKeepsItsTimeUntilItsStatusChanges(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

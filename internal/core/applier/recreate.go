@@ -35,21 +35,36 @@ func refusedAsImmutable(err error) bool {
 	})
 }
 
-// changesHeadlessness reports whether one of two Services is headless, and the other has or needs a cluster IP. A server may not refuse that change.
-// It keeps a Service headless if the cluster IP is left out, and kube-apiserver 1.34 can reset the stream when one with no selector turns headless.
-func changesHeadlessness(manifest, existing *unstructured.Unstructured) bool {
+// needsAnotherClusterIP reports whether a Service becomes headless, stops being so, or changes its first IP family.
+// A server does not refuse these as immutable. It keeps a Service headless if the cluster IP is left out, and blames the old
+// address for the new family. kube-apiserver 1.34 can also reset the stream when a Service with no selector turns headless.
+func needsAnotherClusterIP(manifest, existing *unstructured.Unstructured) bool {
 	if manifest.GroupVersionKind() != corev1.SchemeGroupVersion.WithKind("Service") {
 		return false
 	}
-	wanted, clusterIP := content.Map(manifest.Object, "spec"), content.Map(existing.Object, "spec")["clusterIP"]
-	if clusterIP != corev1.ClusterIPNone {
-		return clusterIP != nil && wanted["clusterIP"] == corev1.ClusterIPNone
+	wanted, stored := content.Map(manifest.Object, "spec"), content.Map(existing.Object, "spec")
+	if stored["clusterIP"] == nil || wanted["type"] == string(corev1.ServiceTypeExternalName) {
+		return false
 	}
-	return wanted["clusterIP"] == nil && wanted["clusterIPs"] == nil && wanted["type"] != string(corev1.ServiceTypeExternalName)
+	headless := func(spec content.Fields) bool {
+		return spec["clusterIP"] == corev1.ClusterIPNone || first(spec["clusterIPs"]) == corev1.ClusterIPNone
+	}
+	if headless(wanted) || headless(stored) {
+		return headless(wanted) != headless(stored)
+	}
+	family, oldFamily := first(wanted["ipFamilies"]), first(stored["ipFamilies"])
+	return family != "" && oldFamily != "" && family != oldFamily
+}
+
+func first(list any) (text string) {
+	if items, _ := list.([]any); len(items) > 0 {
+		text, _ = items[0].(string)
+	}
+	return text
 }
 
 // recreate deletes existing and creates manifest in its place, unless a dry run shows that the server would refuse that.
-func (w Writer) recreate(ctx context.Context, r *Record, req Request, manifest, existing *unstructured.Unstructured) (Result, error) {
+func (w Writer) recreate(ctx context.Context, r *Record, req Request, manifest, existing *unstructured.Unstructured, isRepair bool) (Result, error) {
 	w.onRequest("create")
 	// A server looks at the name last, after admission and validation.
 	err := w.Client.Create(ctx, manifest.DeepCopy(), client.DryRunAll, client.FieldOwner(w.FieldManager))
@@ -60,5 +75,5 @@ func (w Writer) recreate(ctx context.Context, r *Record, req Request, manifest, 
 		return Result{Object: existing}, fmt.Errorf("deleting it, since an immutable field has changed: %w", err)
 	}
 	req.Cached, req.recreate = nil, nil
-	return w.applyBody(ctx, r, req, true, false)
+	return w.applyBody(ctx, r, req, true, isRepair)
 }

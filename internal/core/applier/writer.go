@@ -129,12 +129,12 @@ func (w Writer) applyBody(ctx context.Context, r *Record, req Request, read, isR
 
 	r.state = dirty
 	mayRecreate := existing != nil && req.recreate != nil && req.recreate(existing)
-	if mayRecreate && changesHeadlessness(manifest, existing) {
-		return w.recreate(ctx, r, req, manifest, existing)
+	if mayRecreate && needsAnotherClusterIP(manifest, existing) {
+		return w.recreate(ctx, r, req, manifest, existing, isRepair)
 	}
 	stored, err := w.write(ctx, req, manifest, existing)
 	if mayRecreate && refusedAsImmutable(err) {
-		return w.recreate(ctx, r, req, manifest, existing)
+		return w.recreate(ctx, r, req, manifest, existing, isRepair)
 	}
 	if err == nil {
 		stored, err = w.asCached(stored)

@@ -188,6 +188,35 @@ func TestServiceIsRecreatedOnlyWhenAskedAndSafe(t *testing.T) {
 	})
 }
 
+func TestServiceIsRecreatedForAnotherIPFamily(t *testing.T) {
+	t.Parallel()
+	hub := fleettest.New(t, fleettest.Options{APIServerFlags: map[string]string{"service-cluster-ip-range": "10.96.0.0/16,fd00::/112"}}).Hub.Client()
+	applier, opts := skoutput.NewLocalApplier(hub), noInput()
+	opts.Recreate = everyOutput
+	apply := func(policy corev1.IPFamilyPolicy, families ...corev1.IPFamily) *corev1.Service {
+		web := &corev1.Service{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"},
+			Spec:       corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 80}}, IPFamilyPolicy: &policy, IPFamilies: families},
+		}
+		builder := skoutput.NewBuilder("test", sets.KindOf[*corev1.Service](corev1.SchemeGroupVersion))
+		skoutput.AddTo(builder, "", web)
+		snap, err := builder.Build(map[string]string{"owner": "test"})
+		require.NoError(t, err)
+		_, err = snap.ApplyLocalCluster(t.Context(), applier, opts)
+		require.NoError(t, err)
+		require.NoError(t, hub.Get(t.Context(), client.ObjectKeyFromObject(web), web))
+		return web
+	}
+	const v4, v6 = corev1.IPv4Protocol, corev1.IPv6Protocol
+	first, second := apply(corev1.IPFamilyPolicySingleStack, v4), apply(corev1.IPFamilyPolicySingleStack, v6)
+	assert.NotEqual(t, first.UID, second.UID)
+
+	dual, single := apply(corev1.IPFamilyPolicyPreferDualStack), apply(corev1.IPFamilyPolicySingleStack, v6)
+	assert.Equal(t, []corev1.IPFamily{v6, v4}, dual.Spec.IPFamilies)
+	assert.Equal(t, second.Spec.ClusterIPs, single.Spec.ClusterIPs)
+	assert.Equal(t, second.UID, single.UID, "a second family comes and goes in place")
+}
+
 func TestEndpointSliceIsRecreatedOnlyIfItIsOurs(t *testing.T) {
 	r := newRig(t)
 	hub, opts := r.fleet.Hub, noInput()
