@@ -76,7 +76,18 @@ func (w Writer) ApplyOutput(ctx context.Context, r *OutputRecord, out Output, ca
 	if err != nil {
 		return Result{}, err
 	}
-	return w.Apply(ctx, &r.Record, req)
+	if req.Cached == nil && w.Waiter != nil && w.Waiter.waitsFor(req.Key.Namespace) {
+		return Result{}, ErrNoNamespace
+	}
+	result, err := w.Apply(ctx, &r.Record, req)
+	if !refusedForNamespace(err, req.Key.Namespace) {
+		return result, err
+	}
+	if w.Waiter == nil {
+		return result, fmt.Errorf("%w: %w", ErrNoNamespace, err)
+	}
+	w.Waiter.waitForNamespace(w.Client, req.Ref)
+	return result, ErrNoNamespace
 }
 
 // Matches reports whether cached has all of the output but its status. It makes no request.

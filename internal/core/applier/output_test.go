@@ -2,6 +2,7 @@ package applier
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/util/logging"
 )
 
 func TestConditionKeepsItsTimeUntilItsStatusChanges(t *testing.T) {
@@ -102,8 +106,48 @@ func TestWatchOfNamespacesSparesTheDryRunsAndEndsWithTheWait(t *testing.T) {
 		events.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ref.Key.Namespace}})
 		synctest.Wait()
 		assert.EqualValues(t, 1, s.wakes.Load())
+		require.NoError(t, s.apply(t.Context()))
+		time.Sleep(maxCheckDelay)
+		synctest.Wait()
 		assert.True(t, events.IsStopped())
 	})
+}
+
+// RBAC that names the objects allows an apply, and forbids a dry run that has no name.
+func TestWaitWhoseDryRunIsForbiddenStaysQuiet(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		core, logs := observer.New(zap.InfoLevel)
+		ctx := logging.Into(t.Context(), zap.New(core))
+		s := newLateNamespace(ctx)
+		server, ok := s.writer.Client.(client.WithWatch)
+		require.True(t, ok)
+		s.writer.Client = interceptor.NewClient(server, interceptor.Funcs{
+			Create: func(context.Context, client.WithWatch, client.Object, ...client.CreateOption) error {
+				return apierrors.NewForbidden(corev1.Resource("configmaps"), "", errors.New("no"))
+			},
+		})
+		s.writer.Waiter.wake = func(string) { assert.ErrorIs(t, s.apply(ctx), ErrNoNamespace) }
+		require.ErrorIs(t, s.apply(ctx), ErrNoNamespace)
+		time.Sleep(time.Hour)
+		assert.InDelta(t, 360, s.requests.Load(), 60, "one write in about 10 s")
+		assert.Equal(t, 1, logs.Len())
+	})
+}
+
+func TestOnlyAnOutputsOwnValidNamespaceIsWaitedFor(t *testing.T) {
+	for _, c := range []struct {
+		own, missing string
+		want         State
+	}{{"shop", "shop", Waiting}, {"shop", "other", Failed}, {"Shop", "Shop", Failed}} {
+		w := Writer{Client: interceptor.NewClient(fake.NewFakeClient(), interceptor.Funcs{
+			Apply: func(context.Context, client.WithWatch, runtime.ApplyConfiguration, ...client.ApplyOption) error {
+				return apierrors.NewNotFound(corev1.Resource("namespaces"), c.missing)
+			},
+		})}
+		obj := configMap("", "a")
+		obj.SetNamespace(c.own)
+		assert.Equal(t, c.want, StateOf(w.ApplyOutput(t.Context(), &OutputRecord{}, Output{Object: obj, GVK: ref.GVK}, nil)), c)
+	}
 }
 
 func TestWaitThatNobodyRenewsEnds(t *testing.T) {

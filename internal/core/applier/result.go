@@ -4,8 +4,6 @@ import (
 	"errors"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -57,14 +55,5 @@ func StateOf(result Result, err error) State {
 
 // IsWaiting reports whether err says that an object cannot be written until something else has happened on its cluster.
 func IsWaiting(err error) bool {
-	return errors.Is(err, ErrTerminating) || errors.Is(err, ErrNoNamespace) || errors.Is(err, ErrNoOwner) || refusedForNamespace(err)
-}
-
-// refusedForNamespace reports whether err is a server's answer to a create in a missing or terminating namespace.
-func refusedForNamespace(err error) bool {
-	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) {
-		details := status.ErrStatus.Details
-		return details != nil && details.Group == "" && details.Kind == "namespaces"
-	}
-	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+	return errors.Is(err, ErrTerminating) || errors.Is(err, ErrNoNamespace) || errors.Is(err, ErrNoOwner)
 }

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/watch"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,7 +25,7 @@ import (
 const (
 	minCheckDelay = time.Second
 	maxCheckDelay = 10 * time.Second
-	// maxWait ends a wait that nobody needs any more. Whoever still does applies again, and starts another.
+	// maxWait ends a wait that nobody needs any more. Whoever still does applies again, which renews it.
 	maxWait = 5 * time.Minute
 )
 
@@ -41,15 +42,18 @@ type Waiter struct {
 
 	mu sync.Mutex
 	// waits has a namespace under a Ref with no kind and no name.
-	waits map[Ref]*wait
+	waits map[Ref]wait
 	// watch is nil unless a namespace is waited for.
 	watch *namespaceWatch
 }
 
 type wait struct {
-	isOver  func(context.Context) bool
-	began   time.Time
-	delayed bool // by the queue, which alone uses this
+	// isOver is nil once the wait has ended. It is kept until its next check, so that one that is renewed keeps its backoff, and is not logged again.
+	isOver func(context.Context) bool
+	// since is when it began or was renewed.
+	since time.Time
+	// delayed is set once the first check has been put off.
+	delayed bool
 }
 
 // namespaceWatch is guarded by Waiter.mu.
@@ -63,7 +67,7 @@ type namespaceWatch struct {
 // NewWaiter returns a waiter that works until ctx ends. mgr is the cluster's manager, or nil.
 // wake is called with the namespace of each wait that has ended, and must not block.
 func NewWaiter(ctx context.Context, mgr manager.Manager, wake func(namespace string)) *Waiter {
-	w := &Waiter{ctx: ctx, wake: wake, waits: map[Ref]*wait{}}
+	w := &Waiter{ctx: ctx, wake: wake, waits: map[Ref]wait{}}
 	w.queue = workqueue.New(ctx, workqueue.Options{Workers: workers, Backoff: workqueue.Backoff{Min: minCheckDelay, Max: maxCheckDelay}}, w.check)
 	if mgr != nil {
 		// An informer that RBAC forbids would make the cluster Degraded.
@@ -85,13 +89,15 @@ func (w *Waiter) Poll(ref Ref, isOver func(context.Context) bool) {
 	w.addLocked(ref, isOver)
 }
 
-func (w *Waiter) addLocked(ref Ref, isOver func(context.Context) bool) (added bool) {
-	if w.waits[ref] != nil {
-		return false
+func (w *Waiter) addLocked(ref Ref, isOver func(context.Context) bool) (isNew bool) {
+	earlier, found := w.waits[ref]
+	if earlier.isOver == nil {
+		w.waits[ref] = wait{isOver: isOver, since: time.Now(), delayed: found}
 	}
-	w.waits[ref] = &wait{isOver: isOver, began: time.Now()}
-	w.queue.Add(ref)
-	return true
+	if !found {
+		w.queue.Add(ref)
+	}
+	return !found
 }
 
 func namespaceRef(name string) Ref { return Ref{Key: client.ObjectKey{Namespace: name}} }
@@ -99,17 +105,27 @@ func namespaceRef(name string) Ref { return Ref{Key: client.ObjectKey{Namespace:
 func (w *Waiter) waitsFor(namespace string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.waits[namespaceRef(namespace)] != nil
+	return w.waits[namespaceRef(namespace)].isOver != nil
+}
+
+// refusedForNamespace reports whether err is a server's answer to a create in namespace, which is missing or terminating.
+func refusedForNamespace(err error, namespace string) bool {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) {
+		details := status.ErrStatus.Details
+		// A webhook may miss another namespace, and one with an invalid name will never exist.
+		return details != nil && details.Group == "" && details.Kind == "namespaces" && details.Name == namespace && len(validation.IsDNS1123Label(namespace)) == 0
+	}
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
 // waitForNamespace takes the object that c could not create.
 func (w *Waiter) waitForNamespace(c client.Client, refused Ref) {
 	namespace := refused.Key.Namespace
 	isOver := func(ctx context.Context) bool {
-		// A server checks the namespace first, so any other refusal shows that it is there.
+		// A server checks the namespace before the object, so another refusal is a reason to try the write again.
 		err := c.Create(ctx, Ref{GVK: refused.GVK, Key: client.ObjectKey{Namespace: namespace}}.Object(), client.DryRunAll)
 		status, answered := errors.AsType[*apierrors.StatusError](err)
-		return err == nil || answered && status.ErrStatus.Code < http.StatusTooManyRequests && !refusedForNamespace(err)
+		return err == nil || answered && status.ErrStatus.Code < http.StatusTooManyRequests && !refusedForNamespace(err, namespace)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -128,33 +144,34 @@ func (w *Waiter) waitForNamespace(c client.Client, refused Ref) {
 }
 
 func (w *Waiter) check(ctx context.Context, ref Ref) workqueue.Outcome {
-	isNamespace := ref.GVK.Empty()
 	w.mu.Lock()
 	waiting := w.waits[ref]
-	knownAbsent := waiting != nil && isNamespace && w.watch.active != nil && !w.watch.active.Has(ref.Key.Namespace)
-	w.mu.Unlock()
-	switch {
-	case waiting == nil:
+	if waiting.isOver == nil {
+		w.dropLocked(ref)
+		w.mu.Unlock()
 		return workqueue.Outcome{}
-	case !waiting.delayed:
-		waiting.delayed = true
-		return workqueue.Outcome{Retry: true}
-	case time.Since(waiting.began) >= maxWait:
-	case knownAbsent:
-		return workqueue.Outcome{After: maxCheckDelay}
-	case !waiting.isOver(ctx):
-		return workqueue.Outcome{Retry: true}
 	}
-	w.mu.Lock()
-	if delete(w.waits, ref); isNamespace {
+	w.waits[ref] = wait{isOver: waiting.isOver, since: waiting.since, delayed: true}
+	knownAbsent := ref.GVK.Empty() && w.watch.active != nil && !w.watch.active.Has(ref.Key.Namespace)
+	w.mu.Unlock()
+
+	if waiting.delayed && (time.Since(waiting.since) >= maxWait || !knownAbsent && waiting.isOver(ctx)) {
+		w.mu.Lock()
+		w.waits[ref] = wait{}
+		w.mu.Unlock()
+		w.wake(ref.Key.Namespace)
+	}
+	return workqueue.Outcome{Retry: true}
+}
+
+func (w *Waiter) dropLocked(ref Ref) {
+	if _, found := w.waits[ref]; found && ref.GVK.Empty() {
 		if w.watch.waits--; w.watch.waits == 0 {
 			w.watch.stop()
 			w.watch = nil
 		}
 	}
-	w.mu.Unlock()
-	w.wake(ref.Key.Namespace)
-	return workqueue.Outcome{}
+	delete(w.waits, ref)
 }
 
 // follow watches the Namespaces until ctx ends or that is forbidden. Dry runs take the place of a watch that is not open.

@@ -20,7 +20,7 @@ type Writer struct {
 	// Exact applies an object again after any change to its body, which also removes a key that was added to an atomic
 	// map. Otherwise an object that has the manifest's values is left alone.
 	Exact bool
-	// Waiter, if set, waits for the namespaces that the server refuses. The error is then ErrNoNamespace.
+	// Waiter, if set, waits for the namespaces in which the server refuses to create outputs.
 	Waiter *Waiter
 	// OnRequest, if set, is called before each request, with the RBAC verbs that it needs.
 	OnRequest func(verbs string)
@@ -68,9 +68,6 @@ type Request struct {
 
 // Apply brings an object up to date. It makes no request if the cache shows that it is.
 func (w Writer) Apply(ctx context.Context, r *Record, req Request) (Result, error) {
-	if req.Cached == nil && w.Waiter != nil && w.Waiter.waitsFor(req.Key.Namespace) {
-		return Result{}, ErrNoNamespace
-	}
 	isRepair := r.state == applied
 	read := req.Cached == nil && !req.ExpectAbsent || req.Cached != nil && r.doubts(req.Cached)
 	result, err := w.attempt(ctx, r, req, read, isRepair)
@@ -78,10 +75,6 @@ func (w Writer) Apply(ctx context.Context, r *Record, req Request) (Result, erro
 		first := result
 		result, err = w.attempt(ctx, r, req, true, isRepair)
 		result.Written, result.Created = result.Written || first.Written, result.Created || first.Created
-	}
-	if w.Waiter != nil && req.Key.Namespace != "" && refusedForNamespace(err) {
-		w.Waiter.waitForNamespace(w.Client, req.Ref)
-		err = ErrNoNamespace
 	}
 	return result, err
 }
