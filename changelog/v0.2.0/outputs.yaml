@@ -21,5 +21,9 @@ changelog:
     issueLink: https://github.com/skein/skein/issues/19
   - type: FIX
     description: >-
+      An output is not pruned while it still owns one that is held, or whose write has failed. The garbage collector deleted that one too.
+    issueLink: https://github.com/skein/skein/issues/19
+  - type: FIX
+    description: >-
       The error for an output that names no cluster names the object, and goes to ErrorHandler.HandleWriteError. It holds the pruning of its own name only, unless no output of its kind names a cluster.
     issueLink: https://github.com/skein/skein/issues/19

@@ -39,6 +39,8 @@ type kindPass struct {
 	dependents objects
 	// cached are the objects that match the owner, whichever cluster they were written for.
 	cached objects
+	// unwanted are the objects to prune.
+	unwanted objects
 	// allUnnamed is set if every output of the kind should name a cluster, and does not. A program that
 	// does not know its clusters may have got the objects' names wrong too.
 	allUnnamed bool

@@ -7,7 +7,9 @@ import (
 	"maps"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	k8ssets "k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/contrib/internal/objectset"
@@ -31,9 +33,10 @@ func (p *pass) writeDependents(ctx context.Context) {
 			if len(ready) == 0 {
 				continue
 			}
-			if s.write(ctx, ready); p.mustStop(ctx) {
+			if p.mustStop(ctx) {
 				return
 			}
+			s.write(ctx, ready)
 			maps.DeleteFunc(s.dependents, func(key client.ObjectKey, _ client.Object) bool { return ready[key] != nil })
 			progressed = true
 		}
@@ -42,6 +45,46 @@ func (p *pass) writeDependents(ctx context.Context) {
 		for _, obj := range s.dependents {
 			p.failures = append(p.failures, &objectError{verb: applying, kind: s.kind, obj: obj, err: errOwnerCycle})
 			p.report(Result{obj, Failed, errOwnerCycle})
+		}
+	}
+}
+
+// holdOwners keeps an unwanted object while an output that stays still names it as an owner, since the garbage collector
+// would delete that output too. It may be held itself, or have failed or be waiting to get another owner.
+func (p *pass) holdOwners() {
+	if !slices.ContainsFunc(p.kinds, func(s *kindPass) bool { return len(s.unwanted) > 0 }) {
+		return
+	}
+	for held := true; held; {
+		held = false
+		needed := k8ssets.New[types.UID]()
+		for _, s := range p.kinds {
+			s.addNeededOwners(needed)
+		}
+		for _, s := range p.kinds {
+			for key, obj := range s.unwanted {
+				if needed.Has(obj.GetUID()) {
+					s.hold(key)
+					held = true
+				}
+			}
+		}
+	}
+}
+
+func (s *kindPass) addNeededOwners(needed k8ssets.Set[types.UID]) {
+	for key, obj := range s.cached {
+		if len(obj.GetOwnerReferences()) == 0 || s.unwanted[key] != nil || s.ownUID(obj) == "" {
+			continue
+		}
+		if r := s.records[key]; r != nil && (r.JustDeleted(obj) || r.NewerThan(obj) || s.desired[key] != nil && r.uid != "" && r.uid != obj.GetUID()) {
+			continue // It has been deleted, written or recreated since it was listed.
+		}
+		for _, owner := range obj.GetOwnerReferences() {
+			// An output that gives the UID itself may be desired only because that owner exists.
+			if desired := s.desired[key]; desired == nil || !slices.ContainsFunc(desired.GetOwnerReferences(), func(given metav1.OwnerReference) bool { return given.UID == owner.UID }) {
+				needed.Insert(owner.UID)
+			}
 		}
 	}
 }

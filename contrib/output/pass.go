@@ -98,6 +98,9 @@ func (p *pass) logHeld() {
 
 func (p *pass) writeAndPrune(ctx context.Context) {
 	for _, group := range p.snap.groups {
+		if p.mustStop(ctx) {
+			return
+		}
 		switch s, err := p.read(ctx, group); {
 		case meta.IsNoMatchError(err) && !hasAny(group.Set, p.cluster):
 			// There is nothing to write, and nothing can be there to prune.
@@ -111,16 +114,9 @@ func (p *pass) writeAndPrune(ctx context.Context) {
 			p.kinds = append(p.kinds, s)
 			s.writeIndependent(ctx)
 		}
-		if p.mustStop(ctx) {
-			return
-		}
 	}
-	p.writeDependents(ctx)
-	for _, s := range slices.Backward(p.kinds) {
-		// An object that has not been tried may be the successor of one that would be pruned.
-		if !p.resumed && !s.hasUntried && !p.mustStop(ctx) {
-			p.failures = append(p.failures, s.prune(ctx)...)
-		}
+	if p.writeDependents(ctx); !p.resumed && !p.mustStop(ctx) {
+		p.prune(ctx)
 	}
 }
 

@@ -2,6 +2,7 @@ package output
 
 import (
 	"context"
+	"slices"
 
 	"go.uber.org/zap"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,23 +13,38 @@ import (
 	"github.com/skein/skein/internal/core/applier"
 )
 
-func (s *kindPass) prune(ctx context.Context) []error {
-	unwanted, err := s.unwanted()
-	if err != nil {
-		return []error{err}
-	}
-	for key := range unwanted {
-		// An output with no cluster, or an unknown one, may be meant for this one.
-		if s.inputs.mayBeIncomplete(s.records.of(key).sources) || s.allUnnamed || s.forUnknown.Has(key) {
-			s.count(&s.counts.Held)
-			delete(unwanted, key)
+func (p *pass) prune(ctx context.Context) {
+	for _, s := range p.kinds {
+		// An object that has not been tried may be the successor of one that would be pruned.
+		if s.hasUntried {
+			continue
+		}
+		var err error
+		if s.unwanted, err = s.findUnwanted(); err != nil {
+			p.failures = append(p.failures, err)
+		}
+		for key := range s.unwanted {
+			// An output with no cluster, or an unknown one, may be meant for this one.
+			if s.inputs.mayBeIncomplete(s.records.of(key).sources) || s.allUnnamed || s.forUnknown.Has(key) {
+				s.hold(key)
+			}
 		}
 	}
-	return s.each(ctx, pruning, unwanted, s.pruneOne)
+	p.holdOwners()
+	for _, s := range slices.Backward(p.kinds) {
+		if !p.mustStop(ctx) {
+			p.failures = append(p.failures, s.each(ctx, pruning, s.unwanted, s.pruneOne)...)
+		}
+	}
 }
 
-// unwanted returns the objects to prune, and forgets those that are done with.
-func (s *kindPass) unwanted() (objects, error) {
+func (s *kindPass) hold(key client.ObjectKey) {
+	s.counts.Held++
+	delete(s.unwanted, key)
+}
+
+// findUnwanted returns the objects that are no longer desired, and forgets those that are done with.
+func (s *kindPass) findUnwanted() (objects, error) {
 	unwanted := objects{}
 	for key, obj := range s.cached {
 		if r := s.records[key]; s.desired[key] == nil && s.wrote(obj) && obj.GetDeletionTimestamp() == nil && (r == nil || !r.JustDeleted(obj)) {
@@ -72,7 +88,9 @@ func (s *kindPass) pruneOne(ctx context.Context, w applier.Writer, obj client.Ob
 	key := client.ObjectKeyFromObject(obj)
 	deleted, err := w.Delete(ctx, &r.Record, obj)
 	if deleted {
-		s.count(&s.counts.Pruned)
+		s.mu.Lock()
+		s.counts.Pruned++
+		s.mu.Unlock()
 		s.log.Debug("Pruned", zap.Stringer("kind", s.kind), zap.Stringer("object", key))
 	}
 	if apierrors.IsConflict(err) && s.cached[key] == nil {

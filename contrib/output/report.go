@@ -21,7 +21,8 @@ type Report map[string]Counts
 // Counts are numbers of objects. Those that failed are in none of them.
 type Counts struct {
 	Written, Unchanged, Pruned int
-	// Held are no longer wanted, but were kept because an input lacks a cluster, or an output may have been meant for their cluster.
+	// Held are no longer wanted, but were kept because an input lacks a cluster, an output may have been meant for their cluster,
+	// or they still own an output that stays.
 	Held int
 	// Waiting cannot be written until their namespace or their owner exists, or until a finalizer lets an older object go.
 	Waiting int
@@ -134,10 +135,4 @@ func (p *pass) report(result Result) {
 	if p.results != nil {
 		p.results[resultKeyOf(result.Object)] = result
 	}
-}
-
-func (p *pass) count(counter *int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	*counter++
 }
