@@ -36,7 +36,7 @@ func Add(ctx context.Context, clusters multicluster.ClusterWatcher) (*translate.
 		slices:     translate.Watch[*discoveryv1.EndpointSlice](t, translate.InputOptions{}).Index(serviceOf),
 
 		imports: translate.Write[*mcs.ServiceImport](t, translate.OutputOptions{Status: true}),
-		// A Service cannot become headless, nor a slice change its address type.
+		// A Service cannot become headless or change its IP family, nor a slice its address type.
 		derivedServices: translate.Write[*corev1.Service](t, translate.OutputOptions{Recreate: true}),
 		importedSlices:  translate.Write[*discoveryv1.EndpointSlice](t, translate.OutputOptions{Recreate: true}),
 	}
@@ -105,9 +105,13 @@ func (c controller) importEverywhere(run *translate.Run, key translate.Key, expo
 		imported := serviceImport(key, exports)
 		derived := derivedService(imported)
 		c.derivedServices.Add(run, cluster, derived, from)
-		// Each cluster allocates its own IPs, so the key runs again when the Service has them.
-		if stored, ok := c.derivedServices.Get(run, cluster, client.ObjectKeyFromObject(derived)); ok && !isHeadless(derived) && !isHeadless(stored) {
+		// Each cluster allocates its own IPs, one for each family. The key runs again when the Service has them.
+		switch stored, found := c.derivedServices.Get(run, cluster, client.ObjectKeyFromObject(derived)); {
+		case isHeadless(derived):
+		case found && !isHeadless(stored):
 			imported.Spec.IPs, imported.Spec.IPFamilies = stored.Spec.ClusterIPs, stored.Spec.IPFamilies
+		default:
+			imported.Spec.IPFamilies = nil
 		}
 		c.imports.Add(run, cluster, imported, from)
 	}

@@ -2,6 +2,7 @@ package control_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 	builtin "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
@@ -194,6 +196,52 @@ func TestImportHasTheIPsOfItsOwnCluster(t *testing.T) {
 		f.StartWatcher()
 		f.startController()
 		assert.Equal(t, before, f.imported("west"), "a restart writes nothing")
+	})
+}
+
+func TestEachClusterChoosesTheFamiliesOfADualStackImport(t *testing.T) {
+	withFleet(t, func(t *testing.T, f fleet) {
+		spec := ports(port("http", 80))
+		spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol, corev1.IPv4Protocol}
+		f.export("east", "10.1.0.1", spec)
+		derived := f.derived("west")[0]
+		assert.Equal(t, new(corev1.IPFamilyPolicyPreferDualStack), derived.Spec.IPFamilyPolicy)
+		assert.Empty(t, derived.Spec.IPFamilies)
+
+		// Someone else's Service has the derived one's name, so the import gets no IP.
+		f.create("north", &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: web.Namespace, Name: derived.Name}}, shop())
+		assert.Empty(t, f.imported("north").Spec.IPFamilies)
+	})
+}
+
+func TestLongestNamesGiveValidOnes(t *testing.T) {
+	withFleet(t, func(t *testing.T, f fleet) {
+		long := metav1.ObjectMeta{Namespace: web.Namespace, Name: strings.Repeat("a", 63)}
+		slice := &discoveryv1.EndpointSlice{
+			ObjectMeta: metav1.ObjectMeta{Namespace: web.Namespace, Name: strings.Repeat("b", 253), Labels: map[string]string{discoveryv1.LabelServiceName: long.Name}},
+		}
+		f.create("east", &corev1.Service{ObjectMeta: long}, slice, &mcs.ServiceExport{ObjectMeta: long})
+		assert.Empty(t, validation.IsDNS1035Label(f.slices("west")["east"].Labels[discoveryv1.LabelServiceName]))
+	})
+}
+
+func TestExportThatIsDeletedDuringAnOutageGoesAfterIt(t *testing.T) {
+	withFleet(t, func(t *testing.T, f fleet) {
+		f.export("east", "10.1.0.1", ports(port("http", 80)))
+		f.Member("east").Cut()
+		f.unexport("east")
+		assert.NotNil(t, f.imported("west"))
+		f.StartWatcher()
+		f.startController()
+		assert.NotNil(t, f.imported("west"))
+
+		f.Member("east").Heal()
+		f.settle()
+		for _, cluster := range []string{"east", "west"} {
+			assert.Nil(t, f.imported(cluster))
+			assert.Empty(t, f.derived(cluster))
+			assert.Empty(t, f.slices(cluster))
+		}
 	})
 }
 

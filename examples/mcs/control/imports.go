@@ -72,8 +72,8 @@ func derivedService(imported *mcs.ServiceImport) *corev1.Service {
 			IPFamilyPolicy: new(corev1.IPFamilyPolicySingleStack), IPFamilies: spec.IPFamilies,
 		},
 	}
-	if len(spec.IPFamilies) > 1 { // A cluster that lacks the second family would refuse it by name.
-		service.Spec.IPFamilyPolicy, service.Spec.IPFamilies = new(corev1.IPFamilyPolicyPreferDualStack), spec.IPFamilies[:1]
+	if len(spec.IPFamilies) > 1 { // A cluster refuses a family that it lacks, so each takes those that it has.
+		service.Spec.IPFamilyPolicy, service.Spec.IPFamilies = new(corev1.IPFamilyPolicyPreferDualStack), nil
 	}
 	if spec.Type == mcs.Headless {
 		service.Spec.ClusterIP = corev1.ClusterIPNone
