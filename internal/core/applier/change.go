@@ -14,9 +14,10 @@ import (
 // ApplyChange applies an output that the caller knows to have changed, to its own object with that UID.
 // It compares nothing and gets only metadata back, so it takes under half of ApplyOutput's CPU.
 //
-// If it is not done, the output needs ApplyOutput: it has a status, may have to be recreated, or the server has refused it.
+// If it is not done, the output needs ApplyOutput: it has a status, the server has refused it, or it is a Service
+// that may have to be recreated, which a server does not always say.
 func (w Writer) ApplyChange(ctx context.Context, r *OutputRecord, out Output, uid types.UID) (done bool, _ error) {
-	if out.Status || out.Recreate != nil {
+	if out.Status || out.Recreate != nil && out.GVK == serviceKind() {
 		return false, nil
 	}
 	manifest, _, err := out.manifest()

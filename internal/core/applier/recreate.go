@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/kube/content"
@@ -39,7 +40,7 @@ func refusedAsImmutable(err error) bool {
 // A server does not refuse these as immutable. It keeps a Service headless if the cluster IP is left out, and blames the old
 // address for the new family. kube-apiserver 1.34 can also reset the stream when a Service with no selector turns headless.
 func needsAnotherClusterIP(manifest, existing *unstructured.Unstructured) bool {
-	if manifest.GroupVersionKind() != corev1.SchemeGroupVersion.WithKind("Service") {
+	if manifest.GroupVersionKind() != serviceKind() {
 		return false
 	}
 	wanted, stored := content.Map(manifest.Object, "spec"), content.Map(existing.Object, "spec")
@@ -55,6 +56,8 @@ func needsAnotherClusterIP(manifest, existing *unstructured.Unstructured) bool {
 	family, oldFamily := first(wanted["ipFamilies"]), first(stored["ipFamilies"])
 	return family != "" && oldFamily != "" && family != oldFamily
 }
+
+func serviceKind() schema.GroupVersionKind { return corev1.SchemeGroupVersion.WithKind("Service") }
 
 func first(list any) (text string) {
 	if items, _ := list.([]any); len(items) > 0 {

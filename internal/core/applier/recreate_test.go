@@ -95,3 +95,21 @@ func TestRepairsThatRecreateAreDamped(t *testing.T) {
 		require.Equal(t, DampedError{minBackoff}, err)
 	})
 }
+
+func TestChangeThatMayNeedARecreationIsLeftToApplyOutput(t *testing.T) {
+	var answer error
+	w := Writer{Client: interceptor.NewClient(fake.NewFakeClient(), interceptor.Funcs{
+		Patch: func(context.Context, client.WithWatch, client.Object, client.Patch, ...client.PatchOption) error {
+			return answer
+		},
+	})}
+	done := func(ref Ref) bool {
+		done, err := w.ApplyChange(t.Context(), &OutputRecord{}, Output{Object: ref.Object(), GVK: ref.GVK, Recreate: func(metav1.Object) bool { return true }}, "uid")
+		assert.Equal(t, answer, err)
+		return done
+	}
+	assert.True(t, done(ref))
+	assert.False(t, done(Ref{GVK: serviceKind(), Key: ref.Key}))
+	answer = apierrors.NewInvalid(ref.GVK.GroupKind(), "a", field.ErrorList{field.Invalid(field.NewPath("data"), "x", "field is immutable")})
+	assert.False(t, done(ref))
+}
