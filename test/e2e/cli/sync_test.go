@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -242,10 +241,9 @@ func (d *desk) startSync(member *fleettest.Cluster, config string, env []string,
 
 func (d *desk) freeAddress() string {
 	d.t.Helper()
-	port, err := new(net.ListenConfig).Listen(d.ctx, "tcp", "127.0.0.1:0")
+	address, err := process.FreeAddress(d.ctx)
 	d.must(err)
-	d.must(port.Close())
-	return port.Addr().String()
+	return address
 }
 
 // awaitPage waits until "<status> <body>" matches pattern.
