@@ -21,20 +21,26 @@ func TestWatchFollowsEveryContextWithNoHub(t *testing.T) {
 	d := newDesk(t)
 	const cloudName = "gke_shop_eu_east"
 	shown := kubeconfig.DeriveName(cloudName)
-	// The context's cluster and user are in a later file, and the current context hangs.
+	// The context's cluster and user are in a later file.
 	first, alias := clientcmdapi.NewConfig(), filepath.Join(d.dir, "alias")
 	first.Contexts[cloudName], first.CurrentContext = &clientcmdapi.Context{Cluster: "east", AuthInfo: "east"}, "hub"
 	d.must(clientcmd.WriteToFile(*first, alias))
-	env := []string{"KUBECONFIG=" + alias + ":" + d.path(d.fleet.Hub) + ":" + d.path(d.east) + ":" + d.path(d.west) + ":absent"}
+	files := alias + ":" + d.path(d.fleet.Hub) + ":" + d.path(d.east) + ":" + d.path(d.west) + ":absent"
+	env := []string{"KUBECONFIG=" + files}
+	// The current context hangs in its login plugin. A probe waits much longer for that than for a server, which a slow start could outlast.
+	hanging, hangingFile := clientcmdapi.NewConfig(), filepath.Join(d.dir, "hanging")
+	hanging.AuthInfos["hanging"] = loginPlugin("sleep 600")("unused")
+	hanging.Contexts["hanging"], hanging.CurrentContext = &clientcmdapi.Context{Cluster: "east", AuthInfo: "hanging"}, "hanging"
+	d.must(clientcmd.WriteToFile(*hanging, hangingFile))
 	d.fleet.Hub.Hang()
 	d.west.Cut()
 	for _, member := range []*fleettest.Cluster{d.east, d.west} {
 		d.must(member.Client().Create(d.ctx, &corev1.ConfigMap{ObjectMeta: d.meta("on-" + member.Name)}))
 	}
 
-	all := startSkein(t, env, "watch", "cm", "--all-contexts", "-n", d.fleet.Namespace)
+	all := startSkein(t, []string{"KUBECONFIG=" + hangingFile + ":" + files}, "watch", "cm", "--all-contexts", "-n", d.fleet.Namespace)
 	all.Stdout.Await(t, shown+` +ADDED +\S+ +on-east`)
-	require.NotContains(t, all.Stderr.String(), "hub is", "the hung context was waited for")
+	require.NotContains(t, all.Stderr.String(), "hanging is", "the hung context was waited for")
 	all.Stdout.Await(t, `(?m)^east +ADDED +\S+ +on-east`)
 	all.Stderr.Await(t, `"`+cloudName+`" is shown as `+shown)
 	all.Stderr.Await(t, "west is Disconnected: .+")
@@ -86,7 +92,7 @@ func TestFlagsForProvidersAndContextsAreChecked(t *testing.T) {
 
 func TestListAndWatchNameTheClustersThatTheHubHasFromProviders(t *testing.T) {
 	d := newDesk(t)
-	_, err := crds.InstallMissing(d.ctx, d.fleet.Hub.Client())
+	_, err := crds.InstallMissing(d.ctx, d.fleet.Hub.Client(), v1alpha1.SchemeGroupVersion.Group)
 	d.must(err)
 	record := named(d.name)
 	record.Annotations = map[string]string{v1alpha1.ClusterNamespaceAnnotation: d.fleet.Namespace}

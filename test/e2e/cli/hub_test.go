@@ -113,7 +113,7 @@ func keepsRecords(d *desk) {
 }
 
 func sparesAuthors(d *desk) {
-	_, err := crds.InstallMissing(d.ctx, d.fleet.Hub.Client())
+	_, err := crds.InstallMissing(d.ctx, d.fleet.Hub.Client(), v1alpha1.SchemeGroupVersion.Group)
 	d.must(err)
 	written, foreign := named(d.name), named(d.name+"-foreign")
 	written.Spec.Taints = []corev1.Taint{{Key: "spot", Effect: "Sometimes"}}
