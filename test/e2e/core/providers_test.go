@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -232,8 +233,11 @@ func TestG1ProviderThatHangsDelaysNoOther(t *testing.T) {
 	r.flush(r.west)
 	await.That(t, func(c *assert.CollectT) { assert.NoError(c, r.watcher.Ready()) })
 	awaitUnread("*")
-	require.EqualError(t, errors.Join(r.watcher.Status().Errors...), "the late one: it has not synced, so some of its clusters may be missing")
-	require.Equal(t, "the late one", r.awaitLog("A provider has not synced").ContextMap()["provider"])
+	// The hub's Secrets may take longer than ReadyTimeout too, and are then named until they have synced.
+	await.That(t, func(c *assert.CollectT) {
+		assert.EqualError(c, errors.Join(r.watcher.Status().Errors...), "the late one: it has not synced, so some of its clusters may be missing")
+	})
+	require.Equal(t, 1, r.logs.FilterMessageSnippet("A provider has not synced").FilterField(zap.String("provider", "the late one")).Len())
 	select {
 	case <-r.watcher.Listed():
 		t.Fatal("Listed is closed before every provider has synced")
@@ -305,6 +309,7 @@ func TestKubernetesClusterOverlaysTheLabels(t *testing.T) {
 	}
 	early := rigOn(t, fleet, follow)
 	early.start()
+	await.Value(t, early.watcher.Listed())
 	awaitLabels(early, "test")
 	require.Empty(t, early.watcher.Status().Errors, "a missing CRD is no fault")
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -17,13 +16,11 @@ import (
 
 func inProd() labels.Selector { return labels.SelectorFromSet(labels.Set{"env": "prod"}) }
 
-// labelEast returns once the watcher has east's new label.
+// labelEast returns once the loops have been told of east's new label. The status shows it a moment earlier.
 func (r *rig) labelEast(env string) {
 	r.t.Helper()
 	r.patch(r.fleet.Hub, &corev1.Secret{ObjectMeta: r.meta("east")}, `{"metadata":{"labels":{"env":%q}}}`, env)
-	r.awaitStatus("east", func(c *assert.CollectT, status multicluster.ClusterStatus) {
-		assert.Equal(c, env, status.Labels["env"])
-	})
+	r.flushSecret("east")
 }
 
 // witness returns r with a loop on all clusters, which has a journal of its own.

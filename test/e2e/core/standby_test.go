@@ -65,6 +65,7 @@ func leading(t *testing.T) *rig {
 }
 
 // standby is a second replica. It has a Secret of its own for east, which leads through a proxy that records its requests.
+// No probe's timeout and no renewal of a watch adds to those.
 type standby struct {
 	*rig
 	secret   client.ObjectKey
@@ -86,7 +87,7 @@ func (r *rig) standby(edits ...func(*setup)) standby {
 		requests.note("%s %s?", req.Method, req.URL.Path)
 		proxy.ServeHTTP(w, req)
 	}))
-	return standby{rigOn(r.t, r.fleet, append([]func(*setup){warm, ownSecrets}, edits...)...), secret, requests}
+	return standby{rigOn(r.t, r.fleet, append([]func(*setup){warm, rarelyRenewing, ownSecrets}, edits...)...), secret, requests}
 }
 
 // lists returns the lists and watches of a resource so far.
