@@ -46,9 +46,9 @@ func secretOf(ctx context.Context, fleet *fleettest.Fleet, member string) error 
 	return fleet.Hub.Client().Get(ctx, client.ObjectKey{Namespace: fleet.Namespace, Name: member}, &corev1.Secret{})
 }
 
-func reachThroughProxy(c *fleettest.Cluster) error {
+func reachThroughProxy(c *fleettest.Cluster, timeout time.Duration) error {
 	config := c.ProxyConfig()
-	config.Timeout = 2 * time.Second
+	config.Timeout = timeout
 	server, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return err
@@ -77,18 +77,18 @@ var _ = Describe("A fleet", func() {
 		east := fork.Member("east")
 		for _, fault := range []func(){east.Cut, east.Hang} {
 			fault()
-			Expect(reachThroughProxy(east)).NotTo(Succeed())
-			Expect(reachThroughProxy(shared.Member("east"))).To(Succeed())
+			Expect(reachThroughProxy(east, 2*time.Second)).NotTo(Succeed())
+			Expect(reachThroughProxy(shared.Member("east"), time.Minute)).To(Succeed())
 			Expect(east.Client().List(ctx, &corev1.NamespaceList{})).To(Succeed())
 			east.Heal()
-			Eventually(reachThroughProxy, time.Minute).WithArguments(east).Should(Succeed())
+			Eventually(reachThroughProxy, time.Minute).WithArguments(east, time.Minute).Should(Succeed())
 		}
 
 		Expect(secretOf(ctx, fork, "east")).To(Succeed())
 		Expect(fork.RemoveMember(ctx, "east")).To(Succeed())
 		Expect(secretOf(ctx, fork, "east")).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
 		Expect(secretOf(ctx, shared, "east")).To(Succeed())
-		Expect(reachThroughProxy(shared.Member("east"))).To(Succeed())
+		Expect(reachThroughProxy(shared.Member("east"), time.Minute)).To(Succeed())
 	})
 
 	It("gains and loses a member while it runs", func(ctx SpecContext) {

@@ -32,6 +32,7 @@ import (
 	"github.com/skein/skein/internal/yaml"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/pkg/multicluster"
+	"github.com/skein/skein/pkg/providers"
 	"github.com/skein/skein/pkg/reconcile"
 	"github.com/skein/skein/test/internal/await"
 	meshv1 "github.com/skein/skein/test/internal/fixture/mesh/v1alpha1"
@@ -72,7 +73,11 @@ func TestContractOnRealServers(t *testing.T) {
 	t.Run("StartWatcher names a cluster that is not ready", func(t *testing.T) {
 		east.Cut()
 		defer east.Heal()
-		message := fatal(t, func(t fleettest.T) { fleet.StartWatcher(t, multicluster.Options{ReadyTimeout: 3 * time.Second}, nil) })
+		// The hub might not list its Secrets within the timeout.
+		listed := providers.Static(multicluster.Registration{Name: "east", Config: east.ProxyConfig()})
+		message := fatal(t, func(t fleettest.T) {
+			fleet.StartWatcher(t, multicluster.Options{Providers: []multicluster.Provider{listed}, ReadyTimeout: 3 * time.Second}, nil)
+		})
 		assert.Contains(t, message, `cluster "east" is Disconnected (Unreachable)`)
 	})
 	watcher := fleet.StartWatcher(t, multicluster.Options{ProbeInterval: time.Second}, nil)
