@@ -34,6 +34,7 @@ func TestARestoreInAnyOrderRemovesAndRevertsNothing(t *testing.T) {
 	r.awaitStates("a.deployment.apps", "east Placed Applied")
 	r.awaitStates("dropped.deployment.apps", "east Placed Applied")
 	r.awaitStates("settings.configmap", "east Dependency Applied")
+	r.east.await("Deployment/a", ".metadata.labels.a", "b") // The override may be seen after the template.
 	before := r.east.uids("Deployment/a", "ConfigMap/settings")
 
 	var backup map[string]*unstructured.Unstructured

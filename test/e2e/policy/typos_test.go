@@ -22,6 +22,7 @@ func TestAMisspeltClusterRemovesAndRevertsNothing(t *testing.T) {
 	r.hub.apply(append(documents("$east"), claim, mounting(3))...)
 	r.awaitAll("Deployment/a", replicas, "1", "2", absent)
 	r.awaitStates("q.resourcequota", "east Placed Applied")
+	r.east.await("Deployment/a", ".metadata.labels.side", "east") // The override may be seen after the template.
 	refs := []string{"Deployment/a", "PersistentVolumeClaim/data", "ResourceQuota/q"}
 	before := r.east.uids(refs...)
 
