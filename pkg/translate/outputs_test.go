@@ -371,3 +371,24 @@ func TestChangeReachesOnlyTheOutputThatWasSeen(t *testing.T) {
 		assert.Equal(r, "a", r.values("west")["web.east"])
 	})
 }
+
+func TestFormerOwnerStaysUntilItsDependentHasAnother(t *testing.T) {
+	inFleet(t, multicluster.Options{}, func(r *rig) {
+		r.create("east", making("web", "first"))
+		r.create("north", configMap("second", "theirs"))
+		r.start(perService(func(key translate.Key, run *translate.Run, in services, out configMaps) error {
+			s, _ := in.Get(run, "east", key)
+			dependent := configMap("dependent", "")
+			dependent.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: s.Labels["makes"]}}
+			out.Add(run, "north", dependent)
+			return byLabel(key, run, in, out)
+		}))
+		r.patch("east", service("web"), `{"metadata":{"labels":{"makes":"second"}}}`)
+		r.settle()
+		r.restart(func() {})
+		assert.Equal(r, values{"first": "web", "second": "theirs", "dependent": ""}, r.values("north"))
+
+		r.delete("north", configMap("second", ""))
+		assert.Equal(r, values{"second": "web", "dependent": ""}, r.values("north"))
+	})
+}

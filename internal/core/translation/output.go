@@ -237,6 +237,7 @@ func (t *Translation) observed(o *output, obj *object.Stored) {
 	before, w := o.obj, o.write()
 	o.obj = obj
 	t.notify(o.target.kind.table, AllClusters, o.key.key)
+	t.dependentChanged(o.key)
 	switch {
 	case w != nil && w.running: // The writer looks at it afterwards.
 	case o.is(held) || w == nil && !o.is(wanted):

@@ -3,6 +3,9 @@ package translation
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/skein/skein/internal/core/workqueue"
 )
 
@@ -67,11 +70,50 @@ func (t *Translation) pruneUnwanted(key Key) workqueue.Outcome {
 	}
 	// The key's next run may make the object again. If it does not, it queues another prune.
 	runsAgain := k.next != nil || t.running[k] != nil
+	needed := k.neededOwners()
+	k.keepsOwners = false
 	for _, o := range k.outputs {
-		if w := o.write(); w != nil && w.action == unwanted && t.conflictingKeys[o.ref()] == nil && (!runsAgain || time.Since(w.since) >= maxPruneWait) {
+		switch w := o.write(); {
+		case w == nil || w.action != unwanted:
+		case needed(o):
+			k.keepsOwners = true
+		case t.conflictingKeys[o.ref()] == nil && (!runsAgain || time.Since(w.since) >= maxPruneWait):
 			t.setWrite(o, prune, nil)
 		}
 	}
 	t.logConflicts(k)
 	return workqueue.Outcome{}
+}
+
+// neededOwners finds the outputs that may still own one that is held, or has yet to be rewritten. The garbage collector would delete that with them.
+func (k *keyState) neededOwners() (needed func(*output) bool) {
+	var staying []*output
+	byUID, unlisted := map[types.UID]*output{}, sets.New[string]()
+	for _, o := range k.outputs {
+		switch w := o.write(); {
+		case o.released():
+			byUID[o.obj.UID] = o
+		case o.exists() && (o.is(held) || w != nil):
+			staying = append(staying, o)
+		case w != nil && w.desired != nil && len(w.desired.owners) > 0 && o.ref().mayBeHidden():
+			unlisted.Insert(o.target.cluster)
+		}
+	}
+	owners := sets.New[*output]()
+	for n := 0; n < len(staying) && len(byUID) > 0; n++ {
+		for _, reference := range staying[n].obj.Shared().GetOwnerReferences() {
+			if owner := byUID[reference.UID]; owner != nil && !owners.Has(owner) {
+				owners.Insert(owner)
+				staying = append(staying, owner)
+			}
+		}
+	}
+	return func(o *output) bool { return owners.Has(o) || unlisted.Has(o.target.cluster) }
+}
+
+// dependentChanged is for a change of an output, which may have been the last to need an owner.
+func (t *Translation) dependentChanged(k *keyState) {
+	if k.keepsOwners {
+		t.enqueuePrune(k.key)
+	}
 }

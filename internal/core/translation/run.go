@@ -31,6 +31,8 @@ type keyState struct {
 	next *pendingRun
 	// pruneAfter is the number of the last pendingRun that its prunes wait for.
 	pruneAfter uint64
+	// keepsOwners is set while an unwanted output is not pruned, since it owns another.
+	keepsOwners bool
 	// statusesConfirmed is set once its inputs' stored statuses are known not to depend on anything that is unread.
 	statusesConfirmed bool
 	// readsErrors is set if its last run, or its present one, has called Errors.

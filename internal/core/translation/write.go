@@ -100,6 +100,7 @@ func (w *write) due() bool { return w != nil && w.action != awaitOwner && w.acti
 func (t *Translation) endWrite(o *output) {
 	if w := o.write(); w != nil {
 		t.setFailure(&w.failure, nil)
+		t.dependentChanged(o.key)
 		if delete(o.target.writes, o); len(o.target.writes) == 0 {
 			o.target.writes = nil // A map never gives memory back, and at the start it has every output.
 		}
