@@ -34,6 +34,6 @@ func (w Writer) ApplyChange(ctx context.Context, r *OutputRecord, out Output, ui
 	case stored.DeletionTimestamp != nil:
 		return true, ErrTerminating
 	}
-	r.set(applied, stored, CacheLag)
+	r.setApplied(stored, CacheLag)
 	return true, nil
 }

@@ -76,7 +76,7 @@ func (r *Record) doubts(cached metav1.Object) bool {
 		r.NewerThan(cached) && (r.statusPending || !r.HasSeen(cached))
 }
 
-// set records the server's object. lag is how long a cache may still show an older version.
-func (r *Record) set(s state, obj metav1.Object, lag time.Duration) {
-	r.state, r.uid, r.version, r.lagUntil = s, obj.GetUID(), obj.GetResourceVersion(), time.Now().Add(lag)
+// setApplied records the server's object. lag is how long a cache may still show an older version.
+func (r *Record) setApplied(obj metav1.Object, lag time.Duration) {
+	r.state, r.uid, r.version, r.lagUntil = applied, obj.GetUID(), obj.GetResourceVersion(), time.Now().Add(lag)
 }

@@ -38,7 +38,7 @@ func (w Writer) applyStatus(ctx context.Context, r *Record, req Request, result 
 	if !result.Written && !content.Same(existing, stored, content.Status) {
 		r.repairs.Repaired()
 	}
-	r.set(applied, stored, CacheLag)
+	r.setApplied(stored, CacheLag)
 	result.Object, result.Written = stored, true
 	return result, nil
 }

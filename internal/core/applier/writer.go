@@ -142,7 +142,7 @@ func (w Writer) applyBody(ctx context.Context, r *Record, req Request, read, isR
 	if isRepair && (existing == nil || existing.GetResourceVersion() != stored.GetResourceVersion()) {
 		r.repairs.Repaired()
 	}
-	r.set(applied, stored, CacheLag)
+	r.setApplied(stored, CacheLag)
 	r.body, err = content.DigestOf(content.Body(stored.Object))
 	return Result{Object: stored, Written: true, Created: existing == nil}, err
 }
@@ -168,7 +168,7 @@ func (w Writer) matches(r *Record, manifest, existing *unstructured.Unstructured
 		}
 		r.body = digest
 	}
-	r.set(applied, existing, 0)
+	r.setApplied(existing, 0)
 	return true, nil
 }
 

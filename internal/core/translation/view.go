@@ -59,7 +59,10 @@ func (v *view) watch(
 		if now.Sync = old.Next(state); state.Synced {
 			now = viewState{Sync: now.Sync, unlisted: state.Unlisted, invalid: state.NeverReadIn}
 			for name, found := range state.Namespaces {
-				if now.confinedTo, t.found[name] = append(now.confinedTo, name), t.found[name]; found {
+				if _, named := t.found[name]; !named {
+					t.found[name] = false
+				}
+				if now.confinedTo = append(now.confinedTo, name); found {
 					t.foundNamespace(name)
 				}
 			}
