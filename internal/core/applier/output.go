@@ -76,7 +76,31 @@ func (w Writer) ApplyOutput(ctx context.Context, r *OutputRecord, out Output, ca
 	if err != nil {
 		return Result{}, err
 	}
-	return w.Apply(ctx, &r.Record, req)
+	if req.Cached == nil && w.Waiter != nil && w.Waiter.waitsFor(req.Key.Namespace) {
+		return Result{}, ErrNoNamespace
+	}
+	result, err := w.Apply(ctx, &r.Record, req)
+	if !refusedForNamespace(err, req.Key.Namespace) {
+		return result, err
+	}
+	if w.Waiter == nil {
+		return result, fmt.Errorf("%w: %w", ErrNoNamespace, err)
+	}
+	w.Waiter.waitForNamespace(w.Client, req.Ref)
+	return result, ErrNoNamespace
+}
+
+// Matches reports whether cached has all of the output but its status. It makes no request.
+func (out Output) Matches(cached client.Object) (bool, error) {
+	manifest, _, err := out.manifest()
+	if err != nil {
+		return false, err
+	}
+	existing, err := content.Unstructured(cached, out.GVK)
+	if err != nil {
+		return false, err
+	}
+	return Writer{}.matches(&Record{}, Request{}, manifest, existing)
 }
 
 // setDesired takes a nil status for one that is not written.

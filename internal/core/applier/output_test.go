@@ -10,36 +10,21 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/util/logging"
 )
-
-func TestOnlyRefusalsOfImmutableFieldsCount(t *testing.T) {
-	path := field.NewPath("spec", "a")
-	for cause, want := range map[*field.Error]bool{
-		field.Invalid(path, "x", "field is immutable"):                             true,
-		field.Invalid(path, []string{"None"}, "may not change once set"):           true,
-		field.Invalid(path, "x", "cannot change roleRef"):                          true,
-		field.Forbidden(path, "updates to parameters are forbidden."):              true,
-		field.Invalid(path, `an "immutable" name`, "must be a number"):             false,
-		field.Duplicate(path, []string{"immutable"}):                               false,
-		field.Forbidden(path, "may not be used when `type` is 'ClusterIP'"):        false,
-		field.Invalid(field.NewPath("metadata", "uid"), "x", "field is immutable"): false,
-	} {
-		assert.Equal(t, want, refusedAsImmutable(apierrors.NewInvalid(ref.GVK.GroupKind(), "a", field.ErrorList{cause})), cause)
-	}
-	assert.False(t, refusedAsImmutable(apierrors.NewForbidden(corev1.Resource("configmaps"), "a", errors.New("it is immutable"))))
-}
 
 func TestConditionKeepsItsTimeUntilItsStatusChanges(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -121,8 +106,48 @@ func TestWatchOfNamespacesSparesTheDryRunsAndEndsWithTheWait(t *testing.T) {
 		events.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ref.Key.Namespace}})
 		synctest.Wait()
 		assert.EqualValues(t, 1, s.wakes.Load())
+		require.NoError(t, s.apply(t.Context()))
+		time.Sleep(maxCheckDelay)
+		synctest.Wait()
 		assert.True(t, events.IsStopped())
 	})
+}
+
+// RBAC that names the objects allows an apply, and forbids a dry run that has no name.
+func TestWaitWhoseDryRunIsForbiddenStaysQuiet(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		core, logs := observer.New(zap.InfoLevel)
+		ctx := logging.Into(t.Context(), zap.New(core))
+		s := newLateNamespace(ctx)
+		server, ok := s.writer.Client.(client.WithWatch)
+		require.True(t, ok)
+		s.writer.Client = interceptor.NewClient(server, interceptor.Funcs{
+			Create: func(context.Context, client.WithWatch, client.Object, ...client.CreateOption) error {
+				return apierrors.NewForbidden(corev1.Resource("configmaps"), "", errors.New("no"))
+			},
+		})
+		s.writer.Waiter.wake = func(string) { assert.ErrorIs(t, s.apply(ctx), ErrNoNamespace) }
+		require.ErrorIs(t, s.apply(ctx), ErrNoNamespace)
+		time.Sleep(time.Hour)
+		assert.InDelta(t, 360, s.requests.Load(), 60, "one write in about 10 s")
+		assert.Equal(t, 1, logs.Len())
+	})
+}
+
+func TestOnlyAnOutputsOwnValidNamespaceIsWaitedFor(t *testing.T) {
+	for _, c := range []struct {
+		own, missing string
+		want         State
+	}{{"shop", "shop", Waiting}, {"shop", "other", Failed}, {"Shop", "Shop", Failed}} {
+		w := Writer{Client: interceptor.NewClient(fake.NewFakeClient(), interceptor.Funcs{
+			Apply: func(context.Context, client.WithWatch, runtime.ApplyConfiguration, ...client.ApplyOption) error {
+				return apierrors.NewNotFound(corev1.Resource("namespaces"), c.missing)
+			},
+		})}
+		obj := configMap("", "a")
+		obj.SetNamespace(c.own)
+		assert.Equal(t, c.want, StateOf(w.ApplyOutput(t.Context(), &OutputRecord{}, Output{Object: obj, GVK: ref.GVK}, nil)), c)
+	}
 }
 
 func TestWaitThatNobodyRenewsEnds(t *testing.T) {

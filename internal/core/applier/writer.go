@@ -20,7 +20,7 @@ type Writer struct {
 	// Exact applies an object again after any change to its body, which also removes a key that was added to an atomic
 	// map. Otherwise an object that has the manifest's values is left alone.
 	Exact bool
-	// Waiter, if set, waits for the namespaces that the server refuses. The error is then ErrNoNamespace.
+	// Waiter, if set, waits for the namespaces in which the server refuses to create outputs.
 	Waiter *Waiter
 	// OnRequest, if set, is called before each request, with the RBAC verbs that it needs.
 	OnRequest func(verbs string)
@@ -77,9 +77,6 @@ func (req Request) checksTakeover(existing *unstructured.Unstructured) bool {
 
 // Apply brings an object up to date. It makes no request if the cache shows that it is.
 func (w Writer) Apply(ctx context.Context, r *Record, req Request) (Result, error) {
-	if req.Cached == nil && w.Waiter != nil && w.Waiter.waitsFor(req.Key.Namespace) {
-		return Result{}, ErrNoNamespace
-	}
 	isRepair := r.state == applied
 	read := req.Cached == nil && !req.ExpectAbsent || req.Cached != nil && r.doubts(req.Cached)
 	result, err := w.attempt(ctx, r, req, read, isRepair)
@@ -87,10 +84,6 @@ func (w Writer) Apply(ctx context.Context, r *Record, req Request) (Result, erro
 		first := result
 		result, err = w.attempt(ctx, r, req, true, isRepair)
 		result.Written, result.Created = result.Written || first.Written, result.Created || first.Created
-	}
-	if w.Waiter != nil && req.Key.Namespace != "" && refusedForNamespace(err) {
-		w.Waiter.waitForNamespace(w.Client, req.Ref)
-		err = ErrNoNamespace
 	}
 	return result, err
 }
@@ -138,12 +131,12 @@ func (w Writer) applyBody(ctx context.Context, r *Record, req Request, read, isR
 
 	r.state = dirty
 	mayRecreate := existing != nil && req.recreate != nil && req.recreate(existing)
-	if mayRecreate && changesHeadlessness(manifest, existing) {
-		return w.recreate(ctx, r, req, manifest, existing)
+	if mayRecreate && needsAnotherClusterIP(manifest, existing) {
+		return w.recreate(ctx, r, req, manifest, existing, isRepair)
 	}
 	stored, err := w.write(ctx, req, manifest, existing)
 	if mayRecreate && refusedAsImmutable(err) {
-		return w.recreate(ctx, r, req, manifest, existing)
+		return w.recreate(ctx, r, req, manifest, existing, isRepair)
 	}
 	if err == nil {
 		stored, err = w.asCached(stored)
@@ -158,7 +151,7 @@ func (w Writer) applyBody(ctx context.Context, r *Record, req Request, read, isR
 	if isRepair && (existing == nil || existing.GetResourceVersion() != stored.GetResourceVersion()) {
 		r.repairs.Repaired()
 	}
-	r.set(applied, stored, CacheLag)
+	r.setApplied(stored, CacheLag)
 	r.body, err = content.DigestOf(content.Body(stored.Object))
 	return Result{Object: stored, Written: true, Created: existing == nil}, err
 }
@@ -184,7 +177,7 @@ func (w Writer) matches(r *Record, req Request, manifest, existing *unstructured
 		}
 		r.body = digest
 	}
-	r.set(applied, existing, 0)
+	r.setApplied(existing, 0)
 	return true, nil
 }
 
