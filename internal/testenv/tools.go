@@ -3,6 +3,7 @@ package testenv
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -17,12 +19,12 @@ import (
 )
 
 const (
-	kubernetesVersion = "1.34"
+	defaultKubernetes = "1.34"
 	setupEnvtest      = "sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3"
 )
 
 // ServersDir returns a folder that holds etcd and kube-apiserver: KUBEBUILDER_ASSETS if that is set, or else
-// one in the tool cache, which it fills the first time and says so on progress.
+// one in the tool cache, which it fills the first time and says so on progress. SKEIN_KUBERNETES_VERSION chooses their minor version.
 //
 // conda-forge's etcd is too old for streaming lists, so a current one is built, with etcdutl. Without Go, as for
 // someone who runs "skein dev up" from a release archive, the etcd that came with kube-apiserver is used.
@@ -33,7 +35,11 @@ func ServersDir(ctx context.Context, progress io.Writer) (string, error) {
 		}
 		return dir, nil
 	}
-	fetch := fromSetupEnvtest
+	kubernetesVersion := cmp.Or(os.Getenv("SKEIN_KUBERNETES_VERSION"), defaultKubernetes)
+	if !regexp.MustCompile(`^1\.\d+$`).MatchString(kubernetesVersion) {
+		return "", fmt.Errorf("SKEIN_KUBERNETES_VERSION is %q, but must be a minor version such as %s", kubernetesVersion, defaultKubernetes)
+	}
+	fetch := func(ctx context.Context, home string) error { return fromSetupEnvtest(ctx, kubernetesVersion, home) }
 	if _, err := exec.LookPath("micromamba"); err == nil {
 		fetch = fromCondaForge("etcd", "kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion)
 	}
@@ -149,7 +155,7 @@ func fromCondaForge(packages ...string) func(ctx context.Context, home string) e
 	}
 }
 
-func fromSetupEnvtest(ctx context.Context, home string) error {
+func fromSetupEnvtest(ctx context.Context, kubernetesVersion, home string) error {
 	command := []string{"go", "run", setupEnvtest}
 	if _, err := exec.LookPath("setup-envtest"); err == nil {
 		command = []string{"setup-envtest"}

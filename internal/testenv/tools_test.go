@@ -46,6 +46,28 @@ func TestInstallsOnce(t *testing.T) {
 	}
 }
 
+func TestInstallsTheChosenVersion(t *testing.T) {
+	for name, script := range map[string]string{
+		"micromamba":    `mkdir -p "$5/bin"; touch "$5/bin/etcd"; echo "$@" >"$5/bin/kube-apiserver"`,
+		"setup-envtest": `mkdir "$4/k8s"; touch "$4/k8s/etcd"; echo "$@" >"$4/k8s/kube-apiserver"; echo "$4/k8s"`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			onlyInstaller(t, name, script)
+			for _, version := range []string{"1.30", "1.31"} {
+				t.Setenv("SKEIN_KUBERNETES_VERSION", version)
+				dir, err := testenv.ServersDir(t.Context(), io.Discard)
+				require.NoError(t, err)
+				arguments, err := os.ReadFile(filepath.Join(dir, "kube-apiserver"))
+				require.NoError(t, err)
+				require.Regexp(t, "(kubernetes-server=|use )"+version, string(arguments))
+			}
+			t.Setenv("SKEIN_KUBERNETES_VERSION", "v1.30.3")
+			_, err := testenv.ServersDir(t.Context(), io.Discard)
+			require.ErrorContains(t, err, "must be a minor version")
+		})
+	}
+}
+
 func TestBuildsEtcdOnceWithoutTheCallersFlags(t *testing.T) {
 	onlyInstaller(t, "micromamba", `mkdir -p "$5/bin"; touch "$5/bin/etcd" "$5/bin/kube-apiserver"`)
 	builds := filepath.Join(t.TempDir(), "builds")
