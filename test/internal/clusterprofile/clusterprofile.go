@@ -2,6 +2,7 @@
 package clusterprofile
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -50,7 +51,7 @@ func New(t testing.TB, fleet *fleettest.Fleet) *Inventory {
 	plugin, source := build(t, dir)
 	i := &Inventory{
 		ProviderFile: filepath.Join(dir, "providers.json"), fleet: fleet,
-		CRDs: fleettest.CRDs{Paths: []string{filepath.Join(source, "config/crd/bases/multicluster.x-k8s.io_clusterprofiles.yaml")}},
+		CRDs: fleettest.CRDs{Paths: []string{copyCRD(t, source, dir)}},
 	}
 	require.NoError(t, fleet.Hub.InstallCRDs(i.CRDs))
 
@@ -64,6 +65,16 @@ func New(t testing.TB, fleet *fleettest.Fleet) *Inventory {
   "env": [{"name": "KUBECONFIG", "value": %q}, {"name": "KUBERNETES_SERVICE_HOST", "value": ""}]
 }}]}`, plugin, filepath.Join(dir, "hub")), 0o600))
 	return i
+}
+
+// copyCRD disables the one validation rule that Kubernetes 1.30 cannot compile. It checks the name of a profile's manager, which skein does not read.
+func copyCRD(t testing.TB, source, dir string) (path string) {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(source, "config/crd/bases/multicluster.x-k8s.io_clusterprofiles.yaml"))
+	require.NoError(t, err)
+	path = filepath.Join(dir, "crd.yaml")
+	require.NoError(t, os.WriteFile(path, bytes.ReplaceAll(text, []byte("!format.labelValue().validate(self).hasValue()"), []byte("true")), 0o600))
+	return path
 }
 
 // build adds the module to a copy of skein's go.mod. So the plugin shares the test's compiled packages, and skein does not require it.
