@@ -1,6 +1,11 @@
 version: 2
 project_name: skein
 
+# The images go into a folder of their own, since dist must be empty when the builds start.
+before:
+  hooks:
+    - make image TAG={{ .Tag }}
+
 builds:
   - id: skein
     main: ./cmd/skein
@@ -35,13 +40,14 @@ archives:
 
 checksum:
   name_template: terraform-provider-skein_{{ .Version }}_SHA256SUMS
-  extra_files: &manifest
+  extra_files: &extra
     - glob: deploy/terraform-registry-manifest.json
       name_template: terraform-provider-skein_{{ .Version }}_manifest.json
+    - glob: images/skein-image_{{ .Version }}_*.tar
 
 release:
   draft: true
-  extra_files: *manifest
+  extra_files: *extra
 
 # The release's notes are in changelog/.
 changelog:

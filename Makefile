@@ -2,9 +2,12 @@ GO ?= go
 TESTFLAGS ?=
 BENCHFLAGS ?=
 SOAK ?= 30m
+# The chart's default tag.
+TAG = $(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
+ARCH = amd64,arm64
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test-short test test-slow verify lint generate check-generated check-api api-base samples check-changelog check-modules check-monitoring check-release install
+.PHONY: help demo test-short test test-slow verify lint generate check-generated check-api api-base samples check-changelog check-modules check-monitoring check-release install image push-image
 .PHONY: bench soak bench-broker bench-reads bench-connect bench-contrib bench-plan bench-policy bench-projection bench-providers bench-search bench-standby bench-start bench-status bench-terraform bench-translate
 
 help: ## Show this list
@@ -89,7 +92,7 @@ check-modules: ## Fail if a go.mod is not tidy
 check-monitoring: ## Test the alert rules and the dashboard's queries
 	ci/check-monitoring
 
-check-release: ## Install HEAD with go get, go install and from release archives, and run each; slow
+check-release: ## Build all that a release has from HEAD, run it, and test on the oldest Kubernetes; slow
 	ci/check-release
 
 soak: export SKEIN_TEST_TIMEOUT ?= 2m
@@ -145,3 +148,9 @@ bench-translate: ## Compare keyed translation with a handwritten controller and 
 
 install: ## Install the command and the Terraform provider
 	$(GO) install ./cmd/...
+
+image: ## Write the image into images/, as an archive for each architecture in ARCH; needs only Go
+	$(GO) -C ci run ./image -arch $(ARCH) -output ../images .. skein:$(TAG)
+
+push-image: ## Build the image and push it to REPOSITORY, with the chart's tag or with TAG
+	$(GO) -C ci run ./image -arch $(ARCH) -push .. $(or $(REPOSITORY),$(error set REPOSITORY, such as images.example.com/skein)):$(TAG)

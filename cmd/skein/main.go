@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	_ "time/tzdata" // The image has no zone files, and a DSN may name a zone.
 
 	"github.com/skein/skein/internal/app/cli"
 )

@@ -1,5 +1,5 @@
 image:
-  # Where you have pushed the image of deploy/Dockerfile.
+  # Where you have pushed the image, as with make push-image.
   repository: skein
   # The default is the chart's appVersion. A digest replaces the tag.
   tag: ""
