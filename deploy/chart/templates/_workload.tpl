@@ -1,6 +1,6 @@
 {{/*
 A part's account and Deployment. "own" is YAML with what sets it apart: args, ports, probes and, if it has them,
-env, files (each a volume, to mount under /etc/skein), annotations and lifecycle.
+env, files (each a volume, to mount under /etc/skein), tmp (true for a writable /tmp), annotations and lifecycle.
 */}}
 {{- define "skein.workload" }}
 {{- $all := .root.Values }}
@@ -9,6 +9,12 @@ env, files (each a volume, to mount under /etc/skein), annotations and lifecycle
 {{- $volumes := $own.files | default list }}
 {{- $mounts := list }}
 {{- range $own.files }}{{ $mounts = append $mounts (dict "name" .name "mountPath" (print "/etc/skein/" .name) "readOnly" true) }}{{ end }}
+{{- $tmp := $own.tmp }}
+{{- range $values.volumeMounts }}{{ if eq (clean .mountPath) "/tmp" }}{{ $tmp = false }}{{ end }}{{ end }}
+{{- if $tmp }}
+{{- $volumes = append $volumes (dict "name" "skein-tmp" "emptyDir" dict) }}
+{{- $mounts = append $mounts (dict "name" "skein-tmp" "mountPath" "/tmp") }}
+{{- end }}
 ---
 apiVersion: v1
 kind: ServiceAccount

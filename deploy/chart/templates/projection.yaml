@@ -19,6 +19,8 @@ args:
   - --apiservice-ca-bundle-file=/etc/skein/tls/ca.crt
 files: [{name: tls, secret: {secretName: {{ quote . }}}}]
   {{- end }}
+# SQLite needs temporary files for a sort that does not fit in its cache.
+tmp: true
 ports: [{name: https, containerPort: 6443}]
 probes:
   live: {path: /livez, port: https, scheme: HTTPS}

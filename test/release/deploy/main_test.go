@@ -1,6 +1,7 @@
 // Package deploy_test installs the chart with Helm on a real API server, and runs the command as its Deployments say.
 //
 // The tests share the release of testdata/values.yaml. The one member is also the broker.
+// With -image, the command is the one in that image, and runs in a container.
 package deploy_test
 
 import (

@@ -20,6 +20,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/rest"
 
 	"github.com/skein/skein/test/internal/accounts"
 	"github.com/skein/skein/test/internal/await"
@@ -29,22 +30,26 @@ import (
 
 const podIP = "127.0.0.1"
 
-// pod does a kubelet's work for one replica of a Deployment. Its ports are moved to free ones on the
-// loopback interface, its volumes to folders, and its account's token into a kubeconfig.
+// pod does a kubelet's work for one replica of a Deployment. Its ports are moved to free ones on the loopback interface.
+// With -image it runs in a container. Otherwise it is a process, with its volumes in folders and its account's token in a kubeconfig.
 type pod struct {
 	*process.Process
 	t         *testing.T
 	template  corev1.PodTemplateSpec
 	container corev1.Container
-	// root stands for the container's file system.
+	account   *rest.Config
+	// root is the container's file system, or stands for it.
 	root string
 	// mounted is all that root held at the start.
 	mounted []string
+	// hostPaths are folders of the test that a container gets too, in place of a volume that a user would add.
+	hostPaths []string
 	// ports are by name.
 	ports map[string]string
 	// replacements has pairs of a text in the container's arguments and its local equivalent.
 	replacements []string
 	env          []string
+	terminate    func()
 }
 
 func newPod(t *testing.T, namespace, deployment string) *pod {
@@ -54,6 +59,9 @@ func newPod(t *testing.T, namespace, deployment string) *pod {
 	require.Len(t, p.template.Spec.Containers, 1)
 	p.container = p.template.Spec.Containers[0]
 	require.Empty(t, p.container.Command, "the image's entry point is the command")
+	var err error
+	p.account, err = accounts.Config(t.Context(), fleet.Hub.Client(), fleet.Hub.Config(), namespace, p.template.Spec.ServiceAccountName)
+	require.NoError(t, err)
 	p.publishPorts()
 	p.mountVolumes()
 	p.setEnv()
@@ -72,15 +80,19 @@ func (p *pod) publishPorts() {
 func (p *pod) mountVolumes() {
 	p.root = p.t.TempDir()
 	for _, mount := range p.container.VolumeMounts {
-		require.True(p.t, mount.ReadOnly, mount.Name)
-		dir := filepath.Join(p.root, mount.MountPath)
-		require.NoError(p.t, os.MkdirAll(dir, 0o700))
-		for name, data := range p.filesOf(mount.Name) {
-			require.NoError(p.t, os.WriteFile(filepath.Join(dir, name), data, 0o400))
+		p.writeFiles(mount.MountPath, p.filesOf(mount))
+		if !inImage() {
+			p.replacements = append(p.replacements, mount.MountPath, filepath.Join(p.root, mount.MountPath))
 		}
-		p.replacements = append(p.replacements, mount.MountPath, dir)
 	}
-	p.mounted = p.paths()
+}
+
+// writeFiles makes a folder in the pod's root.
+func (p *pod) writeFiles(dir string, files map[string][]byte) {
+	require.NoError(p.t, os.MkdirAll(filepath.Join(p.root, dir), 0o700))
+	for name, data := range files {
+		require.NoError(p.t, os.WriteFile(filepath.Join(p.root, dir, name), data, 0o400))
+	}
 }
 
 func (p *pod) paths() (paths []string) {
@@ -91,9 +103,13 @@ func (p *pod) paths() (paths []string) {
 	return paths
 }
 
-func (p *pod) filesOf(name string) map[string][]byte {
+func (p *pod) filesOf(mount corev1.VolumeMount) map[string][]byte {
 	volumes := p.template.Spec.Volumes
-	volume := volumes[slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == name })]
+	volume := volumes[slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })]
+	if volume.EmptyDir != nil {
+		return nil
+	}
+	require.True(p.t, mount.ReadOnly, mount.Name)
 	if volume.Secret != nil {
 		return get(p.t, fleet.Hub, &corev1.Secret{ObjectMeta: named(p.template.Namespace, volume.Secret.SecretName)}).Data
 	}
@@ -105,12 +121,6 @@ func (p *pod) filesOf(name string) map[string][]byte {
 }
 
 func (p *pod) setEnv() {
-	config, err := accounts.Config(p.t.Context(), fleet.Hub.Client(), fleet.Hub.Config(), p.template.Namespace, p.template.Spec.ServiceAccountName)
-	require.NoError(p.t, err)
-	kubeconfig, err := hub.WriteKubeconfig(p.t.TempDir(), config)
-	require.NoError(p.t, err)
-
-	p.env = append(hub.Env(), "KUBECONFIG="+kubeconfig, "KUBERNETES_SERVICE_HOST=", "HOME="+os.DevNull, "XDG_CACHE_HOME=", "TMPDIR="+filepath.Join(p.root, "tmp"))
 	for _, variable := range p.container.Env {
 		if variable.ValueFrom != nil {
 			require.Equal(p.t, "status.podIP", variable.ValueFrom.FieldRef.FieldPath)
@@ -128,12 +138,28 @@ func (p *pod) start(extraArgs ...string) *pod {
 	for _, arg := range p.container.Args {
 		args = append(args, strings.NewReplacer(p.replacements...).Replace(arg))
 	}
-	p.Process = process.Start(p.t, p.env, os.Args[0], append(args, extraArgs...)...)
+	if inImage() {
+		sandbox := p.prepareContainer()
+		p.mounted = p.paths()
+		p.terminate = p.startContainer(slices.Concat(sandbox, args, extraArgs))
+	} else {
+		p.mounted = p.paths()
+		p.terminate = p.startProcess(slices.Concat(args, extraArgs))
+	}
 	await.That(p.t, func(c *assert.CollectT) {
 		p.fetch(c, *p.container.LivenessProbe.HTTPGet)
 		p.fetch(c, *p.container.ReadinessProbe.HTTPGet)
 	})
 	return p
+}
+
+// startProcess returns a function that sends SIGTERM.
+func (p *pod) startProcess(args []string) (terminate func()) {
+	kubeconfig, err := hub.WriteKubeconfig(p.t.TempDir(), p.account)
+	require.NoError(p.t, err)
+	env := []string{"KUBECONFIG=" + kubeconfig, "KUBERNETES_SERVICE_HOST=", "HOME=" + os.DevNull, "XDG_CACHE_HOME=", "TMPDIR=" + filepath.Join(p.root, "tmp")}
+	p.Process = process.Start(p.t, slices.Concat(hub.Env(), env, p.env), os.Args[0], args...)
+	return func() { p.Stop(syscall.SIGTERM) }
 }
 
 // fetch requires success. Like a kubelet, it has no credentials and checks no certificate.
@@ -169,7 +195,7 @@ func (p *pod) metrics(service string) string {
 // stop requires a clean exit, no new file, and no Forbidden response. It reads the audit log, since the command does not log every refusal.
 func (p *pod) stop() {
 	p.t.Helper()
-	p.Stop(syscall.SIGTERM)
+	p.terminate()
 	assert.NotRegexp(p.t, "(?i)forbidden|panic", p.Stderr.String())
 	assert.Equal(p.t, p.mounted, p.paths(), "a container could not have written these")
 	audit, err := os.ReadFile(auditLog)

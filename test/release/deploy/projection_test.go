@@ -3,6 +3,7 @@ package deploy_test
 import (
 	"database/sql"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -13,9 +14,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	registrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	_ "modernc.org/sqlite"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	projection "github.com/skein/skein/api/projection/v1alpha1"
 	"github.com/skein/skein/test/internal/await"
@@ -26,10 +29,14 @@ const (
 	example = "../../../internal/app/projection/example/"
 	// datasources is where the example has its Secret.
 	datasources = "kube-crisp"
+	// needsTemporaryFile compares 9 MB of values, which is more than SQLite's cache holds.
+	needsTemporaryFile = `SELECT tenant, id, total_cents, phase, labels, annotations, finalizers, created_at, deleted_at, version,
+  (SELECT count(DISTINCT randomblob(1000000)) FROM orders a, orders b) || ' values' AS customer
+FROM orders WHERE tenant = :namespace AND id = :name`
 )
 
-func createOrdersDatabase(t *testing.T) {
-	dsn := "file:" + filepath.Join(t.TempDir(), "orders.db")
+func createOrdersDatabase(t *testing.T, dir string) {
+	dsn := "file:" + filepath.Join(dir, "orders.db")
 	db, err := sql.Open("sqlite", dsn)
 	require.NoError(t, err)
 	_, err = db.ExecContext(t.Context(), string(readFile(t, example+"orders.sql")))
@@ -47,9 +54,11 @@ func TestProjectionServesRowsThroughTheCluster(t *testing.T) {
 	create(t, fleet.Hub, &corev1.Secret{ObjectMeta: named(home, "projection-tls"), Data: map[string][]byte{
 		"tls.crt": readFile(t, certificate), "tls.key": readFile(t, key), "ca.crt": readFile(t, certificate),
 	}})
-	createOrdersDatabase(t)
+	data := t.TempDir()
+	createOrdersDatabase(t, data)
 
 	p := newPod(t, home, name)
+	p.hostPaths = []string{data}
 	assert.Contains(t, p.container.Args, "--has-peers")
 	// With no nodes, nothing routes a Service's address. This leads the cluster to the same port of the Pod.
 	port := p.ports[p.targetPort(name, 443)]
@@ -63,13 +72,21 @@ func TestProjectionServesRowsThroughTheCluster(t *testing.T) {
 		assert.True(c, meta.IsStatusConditionTrue(orders.Status.Conditions, projection.ConditionRegistered))
 	})
 	rows := dynamic.NewForConfigOrDie(fleet.Hub.Config()).Resource(schema.GroupVersionResource{Group: "store.example.com", Version: "v1alpha1", Resource: "orders"})
-	await.That(t, func(c *assert.CollectT) {
-		order, err := rows.Namespace("acme").Get(t.Context(), "order-1001", metav1.GetOptions{})
-		require.NoError(c, err)
-		customer, _, err := unstructured.NestedString(order.Object, "spec", "customer")
-		require.NoError(c, err)
-		assert.Equal(c, "north-depot", customer)
-	})
+	awaitCustomer := func(want string) {
+		await.That(t, func(c *assert.CollectT) {
+			order, err := rows.Namespace("acme").Get(t.Context(), "order-1001", metav1.GetOptions{})
+			require.NoError(c, err)
+			customer, _, err := unstructured.NestedString(order.Object, "spec", "customer")
+			require.NoError(c, err)
+			assert.Equal(c, want, customer)
+		})
+	}
+	awaitCustomer("north-depot")
+	if inImage() { // Outside a container, SQLite would fall back on this machine's /tmp.
+		patch := fmt.Appendf(nil, `{"spec": {"queries": {"get": {"sql": %q}}}}`, needsTemporaryFile)
+		require.NoError(t, fleet.Hub.Client().Patch(t.Context(), orders, client.RawPatch(types.MergePatchType, patch)))
+		awaitCustomer("9 values")
+	}
 	registration := get(t, fleet.Hub, &registrationv1.APIService{ObjectMeta: named("", "v1alpha1.store.example.com")})
 	assert.False(t, registration.Spec.InsecureSkipTLSVerify)
 

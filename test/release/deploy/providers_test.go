@@ -2,6 +2,7 @@ package deploy_test
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,6 +36,7 @@ func TestHubTakesClustersFromAMountedSecretAndFromClusterProfiles(t *testing.T) 
 
 	p := newPod(t, namespace, "skein-hub")
 	p.env = append(p.env, "HOME="+p.root) // The plugin finds its namespace only if its home is a folder, as in a container.
+	p.hostPaths = []string{filepath.Dir(profiles.ProviderFile)}
 	p.start()
 	for _, name := range []string{"mounted", "profiled"} {
 		record := get(t, fleet.Hub, &multicluster.KubernetesCluster{ObjectMeta: named("", name)}, func(c *assert.CollectT, record *multicluster.KubernetesCluster) {

@@ -49,6 +49,17 @@ func TestOtherValuesMakeValidObjects(t *testing.T) {
 	assert.NotRegexp(t, "--has-peers|--tls-cert-file|read-address", output)
 }
 
+func TestProjectionHasOneTemporaryFolder(t *testing.T) {
+	t.Parallel()
+	for mounts, want := range map[string]string{`[]`: "skein-tmp", `[{"name": "own", "mountPath": "/tmp"}]`: "own", `[{"name": "own", "mountPath": "/tmp/"}]`: "own"} {
+		output, err := helm(t.Context(), "template", "skein", chart, "--values", "testdata/values.yaml", "--set-json", "projection.volumeMounts="+mounts)
+		require.NoError(t, err)
+		found := regexp.MustCompile(`"mountPath":"/tmp/?","name":"([^"]+)"`).FindAllStringSubmatch(output, -1)
+		require.Len(t, found, 1, mounts)
+		assert.Equal(t, want, found[0][1])
+	}
+}
+
 func TestTokenRenewalCanBeLimited(t *testing.T) {
 	t.Parallel()
 	patchRule := regexp.MustCompile(`resources: \[secrets\], (.*)verbs: \[patch\]`)
