@@ -87,7 +87,7 @@ func coversAnEdit(owned content.Fields) bool {
 	}
 	for _, marks := range []string{"f:labels", "f:annotations"} {
 		for key := range content.Map(owned, "f:metadata", marks) {
-			if strings.HasPrefix(key, "f:") && !isKarmadas(key) {
+			if strings.HasPrefix(key, "f:") && !isKarmadaKey(key) {
 				return true
 			}
 		}

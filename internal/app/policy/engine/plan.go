@@ -102,7 +102,7 @@ func (w *State) planRound(plan []Planned, observed Observer, now time.Time) (cha
 	for _, dependencies := range []bool{false, true} {
 		for n := range plan {
 			p := &plan[n]
-			if mayBeDependency(p.ID) != dependencies || p.settled() && (!dependencies || !changedIn.Has(p.ID.Namespace)) {
+			if mayBeDependency(p.ID) != dependencies || p.isFinal() && (!dependencies || !changedIn.Has(p.ID.Namespace)) {
 				continue
 			}
 			next := w.Decide(p.ID, p.source, func(cluster string) (seen Observation) {
@@ -121,8 +121,8 @@ func (w *State) planRound(plan []Planned, observed Observer, now time.Time) (cha
 	return changedIn.Len() > 0
 }
 
-// settled reports whether the decision waits neither for other templates nor for its copies.
-func (p *Planned) settled() bool {
+// isFinal reports whether the decision waits neither for other templates nor for its copies.
+func (p *Planned) isFinal() bool {
 	return p.Decision != nil && !IsFailure(p.Scheduled().Reason) &&
 		!slices.ContainsFunc(p.Works, func(o Work) bool { return o.Role == placement.RoleEvicted || o.Role == placement.RoleRemoving })
 }

@@ -31,14 +31,14 @@ func EditOf(obj *unstructured.Unstructured) (string, error) {
 	}
 	labels, annotations := obj.GetLabels(), obj.GetAnnotations()
 	for _, marks := range []map[string]string{labels, annotations} {
-		maps.DeleteFunc(marks, func(key, _ string) bool { return isKarmadas(key) })
+		maps.DeleteFunc(marks, func(key, _ string) bool { return isKarmadaKey(key) })
 	}
 	edit := content.Body(obj.Object)
 	edit["metadata"] = []map[string]string{{"uid": string(obj.GetUID())}, orNil(labels), orNil(annotations)}
 	return shortDigest(edit)
 }
 
-func isKarmadas(key string) bool { return strings.Contains(key, ".karmada.io") }
+func isKarmadaKey(key string) bool { return strings.Contains(key, ".karmada.io") }
 
 func orNil(values map[string]string) map[string]string {
 	if len(values) == 0 {

@@ -58,18 +58,18 @@ type location struct {
 
 // changes compares a plan with the Placements. It leaves the State at the end of all moves.
 func (in *input) changes(plan []engine.Planned) []Change {
-	changes, endings := []Change{}, in.playOut(slices.Clone(plan))
+	changes, finalActions := []Change{}, in.simulate(slices.Clone(plan))
 	for n := range plan {
 		if t := &plan[n]; t.Status != nil {
-			changes = append(changes, in.changesOf(t, endings)...)
+			changes = append(changes, in.changesOf(t, finalActions)...)
 		}
 	}
 	return changes
 }
 
-// playOut lets the engine go on deciding, as if each copy that is written became healthy. It returns how the copies end that are no longer placed.
-func (in *input) playOut(plan []engine.Planned) map[location]Change {
-	endings, seen := map[location]Change{}, map[location]engine.Observation{}
+// simulate lets the engine go on deciding, as if each copy that is written became healthy. It returns the final action on each copy that is no longer placed.
+func (in *input) simulate(plan []engine.Planned) map[location]Change {
+	finalActions, seen := map[location]Change{}, map[location]engine.Observation{}
 	observed := func(id engine.ID, cluster string) engine.Observation {
 		if observation, changed := seen[location{id, cluster}]; changed {
 			return observation
@@ -84,11 +84,11 @@ func (in *input) playOut(plan []engine.Planned) map[location]Change {
 				at := location{t.ID, o.Cluster.Name}
 				switch {
 				case o.Role == placement.RoleRetained:
-					endings[at] = Change{Action: Hold, Message: o.Message}
+					finalActions[at] = Change{Action: Hold, Message: o.Message}
 				case o.Role == placement.RoleRemoving:
-					endings[at] = Change{Action: Delete}
+					finalActions[at] = Change{Action: Delete}
 					if t.Status.Basis.Preserve || slices.ContainsFunc(t.Status.Clusters, func(c placement.Copy) bool { return c.Name == at.cluster && c.Preserve }) {
-						endings[at] = Change{Action: Release}
+						finalActions[at] = Change{Action: Release}
 					}
 					if o.Action != engine.Hold {
 						seen[at] = engine.Observation{Known: true, Gone: true}
@@ -100,7 +100,7 @@ func (in *input) playOut(plan []engine.Planned) map[location]Change {
 		}
 		changed = in.state.Replan(plan, observed, in.opts.Now)
 	}
-	return endings
+	return finalActions
 }
 
 // whyHeld says why a Work is not carried out for now, or returns "".
@@ -126,10 +126,10 @@ func (in *input) whyHeld(t *engine.Planned, o engine.Work) string {
 	return ""
 }
 
-func (in *input) changesOf(t *engine.Planned, endings map[location]Change) (changes []Change) {
+func (in *input) changesOf(t *engine.Planned, finalActions map[location]Change) (changes []Change) {
 	var gaining []string
 	for _, o := range t.Works {
-		c := in.changeOn(t, o, endings[location{t.ID, o.Cluster.Name}])
+		c := in.changeOn(t, o, finalActions[location{t.ID, o.Cluster.Name}])
 		if c.Action == Create || c.Action == Update && ptr.Deref(c.Replicas, 0) > ptr.Deref(c.OldReplicas, 0) {
 			gaining = append(gaining, c.Cluster)
 		}
@@ -151,7 +151,7 @@ func (in *input) changesOf(t *engine.Planned, endings map[location]Change) (chan
 }
 
 // changeOn returns a Change with no Action if the copy stays as it is, for the same reason as before.
-func (in *input) changeOn(t *engine.Planned, o engine.Work, ending Change) Change {
+func (in *input) changeOn(t *engine.Planned, o engine.Work, final Change) Change {
 	s, held := in.stored[t.ID], in.whyHeld(t, o)
 	c, had := Change{Cluster: o.Cluster.Name}, s.copyOn(o.Cluster.Name)
 	wanted, differs := t.Copies[c.Cluster], true
@@ -163,13 +163,13 @@ func (in *input) changeOn(t *engine.Planned, o engine.Work, ending Change) Chang
 		}
 	}
 	switch {
-	case ending.Action == Hold && had != nil && had.Role == placement.RoleRetained:
-	case ending.Action == Hold:
-		c.Action, c.Message = Hold, ending.Message
-	case ending.Action != "" && held == "":
-		c.Action, c.Message = ending.Action, "at once"
-	case ending.Action != "":
-		c.Action, c.Message = ending.Action, "held first: "+held
+	case final.Action == Hold && had != nil && had.Role == placement.RoleRetained:
+	case final.Action == Hold:
+		c.Action, c.Message = Hold, final.Message
+	case final.Action != "" && held == "":
+		c.Action, c.Message = final.Action, "at once"
+	case final.Action != "":
+		c.Action, c.Message = final.Action, "held first: "+held
 	case held != "":
 		if differs || had.Role != o.Role || held != notReady && held != had.Message {
 			c.Action, c.Message = Hold, held
