@@ -45,7 +45,12 @@ func Nearest(name string, known []string) []string {
 }
 
 // Hint returns the end of a message about an unknown name, such as "; did you mean east or west?", or "" if no name is near.
-func Hint(name string, known []string) string {
+func Hint(name string, known []string) string { return ask("; ", name, known, "") }
+
+// InParentheses is Hint for the middle of a message: " (did you mean east or west?)".
+func InParentheses(name string, known []string) string { return ask(" (", name, known, ")") }
+
+func ask(before, name string, known []string, after string) string {
 	near := Nearest(name, known)
 	if len(near) == 0 {
 		return ""
@@ -54,7 +59,7 @@ func Hint(name string, known []string) string {
 	if len(near) > 1 {
 		list = strings.Join(near[:len(near)-1], ", ") + " or " + list
 	}
-	return "; did you mean " + list + "?"
+	return before + "did you mean " + list + "?" + after
 }
 
 // distance counts the insertions, deletions, replacements and swaps of neighbours that turn a into b.

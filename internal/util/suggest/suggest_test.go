@@ -27,4 +27,6 @@ func TestHint(t *testing.T) {
 	} {
 		assert.Equal(t, want, suggest.Hint(name, known), name)
 	}
+	assert.Equal(t, " (did you mean prod-3, prod-1 or prod-2?)", suggest.InParentheses("prod-33", known))
+	assert.Empty(t, suggest.InParentheses("unrelated", known))
 }

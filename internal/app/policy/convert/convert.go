@@ -53,9 +53,8 @@ func FromKarmada(documents []yaml.Document, opts engine.Options) (manifests []*u
 
 // isShared reports whether skein reads a kind of Karmada's unchanged.
 func isShared(kind schema.GroupKind) bool {
-	return kind == schema.GroupKind{Group: search.SchemeGroupVersion.Group, Kind: "ResourceRegistry"} || kind.Group == policy.SchemeGroupVersion.Group && slices.Contains([]string{
-		policy.KindPropagationPolicy, policy.KindClusterPropagationPolicy, policy.KindOverridePolicy, policy.KindClusterOverridePolicy, policy.KindFederatedResourceQuota,
-	}, kind.Kind)
+	return kind == schema.GroupKind{Group: search.SchemeGroupVersion.Group, Kind: "ResourceRegistry"} ||
+		kind.Group == policy.SchemeGroupVersion.Group && slices.Contains(engine.PolicyKinds(), kind.Kind)
 }
 
 // rank puts what holds other objects first, and templates last, so that their policies are there when they arrive.

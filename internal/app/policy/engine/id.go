@@ -30,6 +30,13 @@ func PolicyID(kind, namespace, name string) ID {
 	return ID{schema.GroupKind{Group: policy.SchemeGroupVersion.Group, Kind: kind}, namespace, name}
 }
 
+// PolicyKinds returns the kinds of the policies and of the quota, sorted.
+func PolicyKinds() []string {
+	return []string{
+		policy.KindClusterOverridePolicy, policy.KindClusterPropagationPolicy, policy.KindFederatedResourceQuota, policy.KindOverridePolicy, policy.KindPropagationPolicy,
+	}
+}
+
 func clusterScoped(kind string) bool {
 	return kind == policy.KindClusterPropagationPolicy || kind == policy.KindClusterOverridePolicy
 }

@@ -46,6 +46,17 @@ type Rendering struct {
 	opts override.Options
 }
 
+// OverrideFailure says why the overrides keep a cluster's copy from being written, or returns "". invalid comes from State.InvalidOverrides.
+func (r *Rendering) OverrideFailure(cluster string, invalid []placement.Reference) string {
+	if err := r.Copies[cluster].Err; err != nil {
+		return err.Error()
+	}
+	if len(invalid) > 0 {
+		return fmt.Sprintf("the %s %s, which has changed this template's copies, is no longer valid", invalid[0].Kind, invalid[0].Name)
+	}
+	return ""
+}
+
 func (w *State) prepareRendering(d *Decision, template *Template, subject match.Subject) {
 	d.template, d.overrides = template.Unstructured, w.overrides.Candidates(subject)
 	d.overriding = override.Options{Schema: w.schemas[subject.GVK], FromFile: template.FromFile}

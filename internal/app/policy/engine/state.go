@@ -121,10 +121,7 @@ func (w *State) nearestClusters(name string) string {
 	for n, c := range w.clusters {
 		names[n] = c.Name
 	}
-	if near := suggest.Nearest(name, names); len(near) > 0 {
-		return " (did you mean " + strings.Join(near, " or ") + "?)"
-	}
-	return ""
+	return suggest.InParentheses(name, names)
 }
 
 func (w *State) findCluster(name string) (int, bool) {

@@ -39,11 +39,8 @@ func (p *pass) makeWorks() {
 }
 
 func (p *pass) blockedReason(cluster string) (placement.State, string) {
-	if err := p.rendering.Copies[cluster].Err; err != nil {
-		return placement.StateOverrideFailed, err.Error()
-	}
-	if len(p.invalidOverrides) > 0 {
-		return placement.StateOverrideFailed, fmt.Sprintf("the %s %s, which has changed this template's copies, is no longer valid", p.invalidOverrides[0].Kind, p.invalidOverrides[0].Name)
+	if failure := p.rendering.OverrideFailure(cluster, p.invalidOverrides); failure != "" {
+		return placement.StateOverrideFailed, failure
 	}
 	if p.wasApplied(cluster) {
 		return "", ""

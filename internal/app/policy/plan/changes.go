@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -109,16 +108,15 @@ func (in *input) whyHeld(t *engine.Planned, o engine.Work) string {
 		return o.Message
 	}
 	s := in.stored[t.ID]
-	if err := t.Copies[o.Cluster.Name].Err; err != nil {
-		return err.Error()
+	var invalid []placement.Reference
+	if s != nil {
+		invalid = in.state.InvalidOverrides(t.ID, s.Overrides)
+	}
+	if failure := t.OverrideFailure(o.Cluster.Name, invalid); failure != "" {
+		return failure
 	}
 	if had := s.copyOn(o.Cluster.Name); had != nil && had.State == placement.StateConflict && !t.Status.Basis.Overwrite {
 		return had.Message
-	}
-	if s != nil {
-		if invalid := in.state.InvalidOverrides(t.ID, s.Overrides); len(invalid) > 0 {
-			return fmt.Sprintf("the %s %s, which has changed this template's copies, is no longer valid", invalid[0].Kind, invalid[0].Name)
-		}
 	}
 	if !o.Cluster.Ready() {
 		return notReady

@@ -47,7 +47,7 @@ func (in *input) addHub(ctx context.Context, hub client.Reader) error {
 	if err := h.each(ctx, ownClusterKind(), metav1.NamespaceAll, h.readCluster); err != nil {
 		return err
 	}
-	for _, kind := range policyKinds() {
+	for _, kind := range engine.PolicyKinds() {
 		if err := h.each(ctx, policy.SchemeGroupVersion.WithKind(kind), metav1.NamespaceAll, h.readPolicy); err != nil {
 			return err
 		}

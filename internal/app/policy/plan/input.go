@@ -66,12 +66,12 @@ func (in *input) addDocuments(documents []yaml.Document) error {
 func isOtherKarmadaKind(kind schema.GroupKind) bool {
 	switch kind.Group {
 	case policy.SchemeGroupVersion.Group:
-		return kind.Kind == "ClusterTaintPolicy" || len(suggest.Nearest(kind.Kind, policyKinds())) == 0
+		return kind.Kind == "ClusterTaintPolicy" || len(suggest.Nearest(kind.Kind, engine.PolicyKinds())) == 0
 	case karmadaClusterKind().Group:
 		return len(suggest.Nearest(kind.Kind, []string{karmadaClusterKind().Kind})) == 0
 	default:
 		// A policy in another group has a wrong apiVersion.
-		return strings.HasSuffix(kind.Group, ".karmada.io") && !slices.Contains(policyKinds(), kind.Kind)
+		return strings.HasSuffix(kind.Group, ".karmada.io") && !slices.Contains(engine.PolicyKinds(), kind.Kind)
 	}
 }
 

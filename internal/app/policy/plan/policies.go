@@ -22,12 +22,6 @@ type loadedPolicy struct {
 	onHub *engine.Policy
 }
 
-func policyKinds() []string {
-	return []string{
-		policy.KindPropagationPolicy, policy.KindClusterPropagationPolicy, policy.KindOverridePolicy, policy.KindClusterOverridePolicy, policy.KindFederatedResourceQuota,
-	}
-}
-
 func (in *input) addPolicy(doc yaml.Document) error {
 	id := engine.PolicyID(doc.Object.GetKind(), cmp.Or(doc.Object.GetNamespace(), in.opts.Namespace), doc.Object.GetName())
 	doc = inNamespace(doc, id.Namespace)
@@ -71,7 +65,7 @@ func decodePolicy(doc yaml.Document) (*loadedPolicy, error) {
 	case version.WithKind(policy.KindFederatedResourceQuota):
 		return loadPolicy(yaml.Decode[policy.FederatedResourceQuota](doc))
 	default:
-		return nil, unknownKind(doc, version.String()+" "+strings.Join(policyKinds(), ", "), policyKinds()...)
+		return nil, unknownKind(doc, version.String()+" "+strings.Join(engine.PolicyKinds(), ", "), engine.PolicyKinds()...)
 	}
 }
 

@@ -38,7 +38,7 @@ func (in *input) addTemplate(doc yaml.Document) error {
 		return err
 	}
 	in.templates[id] = doc.Object
-	if slices.Contains(policyKinds(), id.Kind) {
+	if slices.Contains(engine.PolicyKinds(), id.Kind) {
 		in.warnings.add(doc.Source, "taken for a template, since its apiVersion is not policy.karmada.io/v1alpha1")
 	}
 	bad := badFields(doc.Object)

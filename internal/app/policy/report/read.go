@@ -119,9 +119,7 @@ func (b *builder) listingError(what string, err error) error {
 
 // readPolicies also returns the kinds that it needed and may not list.
 func readPolicies(ctx context.Context, hub client.Reader, q Query) (policies []storedPolicy, forbidden []string, err error) {
-	for _, kind := range []string{
-		policy.KindClusterOverridePolicy, policy.KindClusterPropagationPolicy, policy.KindFederatedResourceQuota, policy.KindOverridePolicy, policy.KindPropagationPolicy,
-	} {
+	for _, kind := range engine.PolicyKinds() {
 		list, namespace := &unstructured.UnstructuredList{}, engine.PolicyID(kind, q.Namespace, "").Namespace
 		list.SetGroupVersionKind(policy.SchemeGroupVersion.WithKind(kind + "List"))
 		err := content.EachListed(ctx, hub, list, func(obj *unstructured.Unstructured) error {
