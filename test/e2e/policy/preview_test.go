@@ -40,7 +40,7 @@ func (r *rig) changes(documents ...string) (changes []change) {
 }
 
 func TestTheHubDoesWhatSkeinPlanLiveForesaw(t *testing.T) {
-	r := newParallelRig(t)
+	r := newRig(t) // The plan reads the whole hub, and fails if another test removes a kind meanwhile.
 	const service = "apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {ports: [{port: 80}]}"
 	workload := strings.Replace(mounting(2), "name: main,", "name: main, envFrom: [{configMapRef: {name: settings}}],", 1)
 	templates := []string{claim, configMap("settings", "1"), configMap("other", "1"), workload, service}
