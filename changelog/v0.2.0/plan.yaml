@@ -13,8 +13,8 @@ changelog:
     issueLink: https://github.com/skein/skein/issues/20
   - type: FIX
     description: >-
-      An override that gives a field the wrong type fails in skein plan and on the hub, where the copy is OverrideFailed. It used to pass
-      the plan and be refused by the member.
+      If the overrides leave a field with the wrong type, skein plan fails, and on the hub the copy is OverrideFailed. Such a copy used to
+      pass the plan and be refused by the member.
     issueLink: https://github.com/skein/skein/issues/20
   - type: FIX
     description: >-

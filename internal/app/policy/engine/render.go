@@ -93,7 +93,7 @@ func (d *Decision) Render() *Rendering {
 				if bases[v] == nil {
 					bases[v] = d.base(v)
 				}
-				return r.override(r.override(bases[v], d.overrides, false, o.Cluster), d.overrides, true, o.Cluster)
+				return r.checkTypes(r.override(r.override(bases[v], d.overrides, false, o.Cluster), d.overrides, true, o.Cluster))
 			}
 			v := variant{replicas: max(ptr.Deref(o.Replicas, -1), ptr.Deref(o.RaiseTo, -1)), completions: ptr.Deref(o.Completions, -1)}
 			c := render(v)
@@ -190,6 +190,21 @@ func (r *Rendering) step(from *Copy, p MatchingPolicy, rule *overrideRule) *Copy
 	}
 	from.next[rule] = to
 	return to
+}
+
+// checkTypes fails a finished copy in which an override has left a value of the wrong type.
+func (r *Rendering) checkTypes(c *Copy) *Copy {
+	if c.Err != nil || !slices.ContainsFunc(c.Steps, func(step Step) bool { return len(step.WrongTypes) > 0 }) {
+		return c
+	}
+	outcomes := make([]override.Outcome, len(c.Steps))
+	for n, step := range c.Steps {
+		outcomes[n] = step.Outcome
+	}
+	if n, err := override.CheckTypes(c.Object, outcomes, r.opts); err != nil {
+		return &Copy{Err: fmt.Errorf("%s: %s: %w", c.Steps[n].Policy, c.Steps[n].Rule, err), Steps: c.Steps[:n+1]}
+	}
+	return c
 }
 
 func include(ids *[]ID, id ID) {

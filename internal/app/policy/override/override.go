@@ -29,6 +29,8 @@ type Outcome struct {
 	Changes []Change
 	// Notes tell of what an overrider left alone. Each starts with its name.
 	Notes []string
+	// WrongTypes are for CheckTypes, once all rules have run.
+	WrongTypes []WrongType
 }
 
 // NoChange ends the note about an overrider that has left the object as it was.

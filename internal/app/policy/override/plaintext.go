@@ -31,10 +31,7 @@ func (r *rule) plaintext(o policy.PlaintextOverrider) error {
 		changed, err = patchChild(parent, o.Path[last+1:], o)
 	}
 	if changed && o.Operator != policy.OperatorRemove {
-		if err := r.checkResult(); err != nil { // Its errors say more.
-			return err
-		}
-		err = r.checkType(o)
+		r.checkType(o)
 	}
 	if err != nil {
 		return fmt.Errorf("%s %s: %w", o.Operator, o.Path, err)

@@ -1,6 +1,7 @@
 package override
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,6 +17,9 @@ func patched(t *testing.T, object, patch string, opts Options) (*unstructured.Un
 	require.NoError(t, yaml.UnmarshalStrict([]byte("{plaintext: [{"+patch+"}]}"), &overriders), patch)
 	obj := &unstructured.Unstructured{Object: fields(t, object)}
 	outcome, err := Apply(obj, &overriders, opts)
+	if err == nil {
+		_, err = CheckTypes(obj, []Outcome{outcome}, opts)
+	}
 	return obj, outcome, err
 }
 
@@ -58,6 +62,30 @@ func TestAWrongTypeIsRefused(t *testing.T) {
 	_, outcome, err := patched(t, deployment, "operator: add, path: /spec/replica, value: 2", Options{})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"plaintext[0]: /spec/replica: sets a field that skein does not know in a Deployment, which a member may refuse"}, outcome.Notes)
+}
+
+func TestOnlyAWrongTypeThatRemainsIsRefused(t *testing.T) {
+	const pod = `apiVersion: v1, kind: Pod, spec: {containers: [{name: a}]}`
+	add := func(path, value string) string { return "operator: add, path: /spec/" + path + ", value: " + value }
+	for name, c := range map[string]struct {
+		patches []string
+		want    string
+	}{
+		"replaced":              {[]string{add("priority", "later"), add("priority", "1")}, ""},
+		"removed":               {[]string{add("priority", "later"), "operator: remove, path: /spec/priority"}, ""},
+		"a part is replaced":    {[]string{add("containers/-", "{name: b, args: later}"), add("containers/1/args", "[a]")}, ""},
+		"wrong again":           {[]string{add("priority", "later"), add("priority", "never")}, "plaintext[1]: add /spec/priority"},
+		"shifted in its list":   {[]string{add("containers/0/args", "a"), add("containers/0", "{name: b}")}, "plaintext[0]: add /spec/containers/0/args"},
+		"one of two is left":    {[]string{add("containers/0/args", "a"), add("containers/0/tty", "a"), add("containers/0/tty", "true")}, "plaintext[0]: add /spec/containers/0/args"},
+		"beside a big quantity": {[]string{add("containers/-", `{tty: a, resources: {limits: {cpu: "1e-999999999"}}}`), add("containers/1/tty", "true")}, ""},
+	} {
+		_, _, err := patched(t, pod, strings.Join(c.patches, "}, {"), Options{})
+		if c.want == "" {
+			assert.NoError(t, err, name)
+		} else {
+			assert.ErrorContains(t, err, c.want, name)
+		}
+	}
 }
 
 func TestAFieldThatAServerMayFillInIsOnlyNotedForAFile(t *testing.T) {

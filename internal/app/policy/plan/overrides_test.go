@@ -59,6 +59,15 @@ func TestAnOverrideOfTheWrongTypeFails(t *testing.T) {
 	}
 }
 
+func TestALaterPolicyMayReplaceAValueOfTheWrongType(t *testing.T) {
+	result := planned(t, east, west, till, pp("all", deployments), patch(`operator: add, path: /spec/replicas, value: unset`),
+		op("p", `targetCluster: {clusterNames: [east]}, overriders: {plaintext: [{operator: replace, path: /spec/replicas, value: 2}]}`),
+		op("q", `overriders: {labelsOverrider: [{operator: add, value: {a: b}}]}`))
+	assert.Equal(t, []string{"east default/till"}, places(result))
+	require.Len(t, result.Failures, 1)
+	assert.ErrorContains(t, result.Failures[0], `cluster "west": OverridePolicy default/o: overriders: plaintext[0]: add /spec/replicas: must be`)
+}
+
 func TestOverridersThatChangeNothingShareOneLine(t *testing.T) {
 	idle := strings.Repeat(`{operator: remove, value: {x: z}}, `, 5)
 	result := planned(t, east, menu, till, pp("a", configMaps), pp("b", deployments), op("o", "overriders: {labelsOverrider: ["+idle+"]}"))
