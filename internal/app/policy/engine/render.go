@@ -115,6 +115,13 @@ func (d *Decision) Render() *Rendering {
 	return r
 }
 
+// RenderFrom is Render for another form of the template.
+func (d *Decision) RenderFrom(template *unstructured.Unstructured) *Rendering {
+	other := *d
+	other.template = template
+	return other.Render()
+}
+
 // variant is how a copy differs from its template before the overrides. A count of -1 is left as it is.
 type variant struct {
 	replicas, completions int32

@@ -15,6 +15,7 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/match"
+	"github.com/skein/skein/internal/app/policy/override"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/internal/util/suggest"
 )
@@ -172,9 +173,11 @@ func (w *State) RemovePolicy(id ID) {
 // Selects reports whether a propagation policy selects the subject.
 func (w *State) Selects(subject match.Subject) bool { return len(w.matchingPolicies(subject)) > 0 }
 
-// Overrides reports whether an override policy may select the subject.
-func (w *State) Overrides(subject match.Subject) bool {
-	return len(w.overrides.Candidates(subject)) > 0
+// OverridesNeedDefaults reports whether an override policy that may select the subject has a rule for which a server's defaults matter.
+func (w *State) OverridesNeedDefaults(subject match.Subject) bool {
+	return slices.ContainsFunc(w.overrides.Candidates(subject), func(p *Policy) bool {
+		return slices.ContainsFunc(p.rules, func(rule overrideRule) bool { return override.NeedsDefaults(rule.overriders) })
+	})
 }
 
 // InvalidOverrides returns those of a template's overrides that exist, and of which no valid spec is known.

@@ -64,6 +64,13 @@ func Apply(obj *unstructured.Unstructured, overriders *policy.Overriders, opts O
 	return r.outcome, nil
 }
 
+// NeedsDefaults reports whether the overriders may read a field that has a default, or change one that a default follows, as the pull policy
+// follows the tag. A Job's labels are not considered.
+func NeedsDefaults(overriders *policy.Overriders) bool {
+	return len(overriders.Plaintext)+len(overriders.FieldOverrider) > 0 ||
+		slices.ContainsFunc(overriders.ImageOverrider, func(o policy.ImageOverrider) bool { return o.Component != policy.Registry || o.Predicate != nil })
+}
+
 // rule is one call of Apply.
 type rule struct {
 	obj      *unstructured.Unstructured

@@ -27,7 +27,7 @@ func TestOverridesSeeTheServersDefaults(t *testing.T) {
 	// The hub has filled in the target port from the template's port.
 	result = planned(t, east, `{apiVersion: v1, kind: Service, metadata: {name: till}, spec: {ports: [{port: 80}]}}`,
 		pp("all", `resourceSelectors: [{apiVersion: v1, kind: Service}]`), patch(`operator: replace, path: /spec/ports/0/port, value: 81`))
-	assert.Contains(t, asJSON(t, result, false), `{"port":81,"protocol":"TCP","targetPort":80}`)
+	assert.Contains(t, asJSON(t, result, false), `{"port":81,"targetPort":80}`)
 
 	assert.NotContains(t, asJSON(t, planned(t, east, till, all), false), "imagePullPolicy", "with no override, the member fills in the same")
 	assert.Len(t, planned(t, east, till, all, patch(`operator: replace, path: /spec/paused, value: true`)).Failures, 1, "that has no default")

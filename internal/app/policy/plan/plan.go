@@ -47,7 +47,7 @@ type Result struct {
 // Placement is one object on one cluster.
 type Placement struct {
 	Cluster string
-	// Object may be shared with other placements.
+	// Object may be shared with other placements. Offline, it lacks the defaults that its member would fill in.
 	Object *unstructured.Unstructured
 	// Held says why it is not written yet, if it is not.
 	Held string
@@ -110,10 +110,14 @@ func (in *input) plan() *Result {
 		t := &r.templates[n]
 		r.Failures = append(r.Failures, t.Failures()...)
 		in.warnOfTemplate(t)
+		first := len(r.Placements)
 		for _, order := range t.Works {
 			if p, placed := placementOf(t, order); placed {
 				r.Placements = append(r.Placements, p)
 			}
+		}
+		if written := in.given[t.ID].Object; in.mapper == nil && written != in.templates[t.ID] && written != nil {
+			dropDefaults(r.Placements[first:], t, written)
 		}
 	}
 	if in.mapper != nil {

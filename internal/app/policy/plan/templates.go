@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -59,8 +60,10 @@ func (in *input) engineTemplates() []*engine.Template {
 	templates := make([]*engine.Template, 0, len(in.templates))
 	for id, obj := range in.templates {
 		fromFile := obj != in.onHub[id]
-		if fromFile && (id.Kind == "Job" || in.state.Overrides(match.SubjectOf(obj))) {
-			in.templates[id] = kinds.WithDefaults(obj)
+		if fromFile && (id.Kind == "Job" || in.state.OverridesNeedDefaults(match.SubjectOf(obj))) {
+			if filled := kinds.WithDefaults(obj); !reflect.DeepEqual(filled, obj) { // It then costs a second rendering.
+				in.templates[id] = filled
+			}
 		}
 		templates = append(templates, &engine.Template{Unstructured: in.templates[id], FromFile: fromFile})
 	}
