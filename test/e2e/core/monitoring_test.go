@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"io/fs"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/skein/skein/pkg/multicluster"
 	"github.com/skein/skein/pkg/reconcile"
+	"github.com/skein/skein/pkg/translate"
 	"github.com/skein/skein/test/internal/await"
 )
 
@@ -38,6 +40,11 @@ func TestMonitoringNamesExactlyTheSeriesThatAreServed(t *testing.T) {
 	m.watch()
 	m.flush(m.east)
 	m.getStuck()
+	// A translation needs a watcher that is not sharded. Its series are at the same address, since metrics are the process's.
+	whole := monitored{name: m.name + "-whole", address: m.address, rig: running(t, func(s *setup) { s.watcher.Name = m.name + "-whole" })}
+	idle := translate.New("idle", whole.watcher, translate.Options{})
+	keys := translate.Watch[configMap](idle, translate.InputOptions{}).Keys()
+	whole.must(idle.Each(whole.ctx, keys, func(context.Context, translate.Key, *translate.Run) error { return nil }))
 
 	documented := map[string][]string{}
 	for _, row := range documentedRow.FindAllStringSubmatch(projectFile(t, operationsPage), -1) {
@@ -46,7 +53,7 @@ func TestMonitoringNamesExactlyTheSeriesThatAreServed(t *testing.T) {
 	var names []string
 	await.That(t, func(c *assert.CollectT) {
 		served := map[string][]string{}
-		for _, s := range m.scrape(c) {
+		for _, s := range append(m.scrape(c), whole.scrape(c)...) {
 			family := histogramSuffix.ReplaceAllString(s.name, "")
 			delete(s.labels, "le")
 			served[family] = slices.Sorted(maps.Keys(s.labels))
