@@ -32,17 +32,30 @@ type Counts struct {
 }
 
 // State is how the apply of one object has ended.
-type State = applier.State
+type State string
 
 // The states.
 const (
-	Written   = applier.Written
-	Unchanged = applier.Unchanged
+	Written   State = "Written"
+	Unchanged State = "Unchanged"
 	// Waiting is as in [Counts]. It is also for an object whose cluster is leaving, or has [ErrPending].
-	Waiting = applier.Waiting
+	Waiting State = "Waiting"
 	// Failed is for an object that was refused, or that could not be sent.
-	Failed = applier.Failed
+	Failed State = "Failed"
 )
+
+func stateOf(result applier.Result, err error) State {
+	switch {
+	case applier.IsWaiting(err):
+		return Waiting
+	case err != nil:
+		return Failed
+	case result.Written:
+		return Written
+	default:
+		return Unchanged
+	}
+}
 
 // Result is what became of one output.
 type Result struct {

@@ -137,8 +137,8 @@ func TestWaitWhoseDryRunIsForbiddenStaysQuiet(t *testing.T) {
 func TestOnlyAnOutputsOwnValidNamespaceIsWaitedFor(t *testing.T) {
 	for _, c := range []struct {
 		own, missing string
-		want         State
-	}{{"shop", "shop", Waiting}, {"shop", "other", Failed}, {"Shop", "Shop", Failed}} {
+		waits        bool
+	}{{"shop", "shop", true}, {"shop", "other", false}, {"Shop", "Shop", false}} {
 		w := Writer{Client: interceptor.NewClient(fake.NewFakeClient(), interceptor.Funcs{
 			Apply: func(context.Context, client.WithWatch, runtime.ApplyConfiguration, ...client.ApplyOption) error {
 				return apierrors.NewNotFound(corev1.Resource("namespaces"), c.missing)
@@ -146,7 +146,9 @@ func TestOnlyAnOutputsOwnValidNamespaceIsWaitedFor(t *testing.T) {
 		})}
 		obj := configMap("", "a")
 		obj.SetNamespace(c.own)
-		assert.Equal(t, c.want, StateOf(w.ApplyOutput(t.Context(), &OutputRecord{}, Output{Object: obj, GVK: ref.GVK}, nil)), c)
+		_, err := w.ApplyOutput(t.Context(), &OutputRecord{}, Output{Object: obj, GVK: ref.GVK}, nil)
+		require.Error(t, err, c)
+		assert.Equal(t, c.waits, IsWaiting(err), c)
 	}
 }
 

@@ -28,31 +28,6 @@ func (DampedError) Error() string {
 	return "something on the cluster keeps changing it, so its repairs are spaced out"
 }
 
-// State is how an apply of one object has ended.
-type State string
-
-// The states.
-const (
-	Written   State = "Written"
-	Unchanged State = "Unchanged"
-	Waiting   State = "Waiting"
-	Failed    State = "Failed"
-)
-
-// StateOf takes what Apply has returned.
-func StateOf(result Result, err error) State {
-	switch {
-	case IsWaiting(err):
-		return Waiting
-	case err != nil:
-		return Failed
-	case result.Written:
-		return Written
-	default:
-		return Unchanged
-	}
-}
-
 // IsWaiting reports whether err says that an object cannot be written until something else has happened on its cluster.
 func IsWaiting(err error) bool {
 	return errors.Is(err, ErrTerminating) || errors.Is(err, ErrNoNamespace) || errors.Is(err, ErrNoOwner)
