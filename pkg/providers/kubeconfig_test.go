@@ -122,6 +122,9 @@ func TestChangeIsUsedOnlyOnceItHasSettled(t *testing.T) {
 }
 
 func TestFileThatIsCutAtAnyByteRemovesNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes over a minute with the race detector")
+	}
 	names := []string{"east", "west"}
 	// kubectl sorts the keys, so that a context's name comes last.
 	sorted := byKubectl(t, names...)

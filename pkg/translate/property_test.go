@@ -25,7 +25,11 @@ var seeds = flag.Int("translate.seeds", 30, "how many histories the property tes
 // After any history, and once all is healed, the outputs are those of a translation from scratch.
 // Along the way, no output is deleted while a source exists that it is known to have come from.
 func TestOutputsConvergeAndNothingIsPrunedThatHasASource(t *testing.T) {
-	for seed := range uint64(*seeds) {
+	count := *seeds
+	if testing.Short() {
+		count = min(count, 3)
+	}
+	for seed := range uint64(count) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			inFleet(t, multicluster.Options{}, func(r *rig) {
 				h := newHistory(r, seed)

@@ -99,7 +99,7 @@ func TestOneUnreadKindHolds(t *testing.T) {
 	}
 }
 
-func TestSlowClusterAtARestartCausesNoWrite(t *testing.T) {
+func TestClusterThatIsSlowAtARestartCausesNoWrite(t *testing.T) {
 	inFleet(t, multicluster.Options{}, func(r *rig) {
 		r.create("east", service("web"))
 		r.create("west", service("web"))
