@@ -44,7 +44,7 @@ const (
 	Failed State = "Failed"
 )
 
-func stateOf(result applier.Result, err error) State {
+func stateAfter(result applier.Result, err error) State {
 	switch {
 	case applier.IsWaiting(err):
 		return Waiting

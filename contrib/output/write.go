@@ -59,7 +59,7 @@ func (s *kindPass) write(ctx context.Context, todo objects) {
 	s.startResumer()
 	failures := s.each(ctx, applying, changed, func(ctx context.Context, w applier.Writer, desired client.Object, r *record) error {
 		result, err := s.writeOne(ctx, w, desired, r)
-		state := stateOf(result, err)
+		state := stateAfter(result, err)
 		s.report(Result{desired, state, explain(ctx, err)})
 		if state == Waiting && s.waiter != nil {
 			return nil
