@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -33,6 +34,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// On two threads, the race detector can crash at the timers of a synctest bubble: https://go.dev/issue/78156.
+	runtime.GOMAXPROCS(1)
 	ctrl.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	m.Run()

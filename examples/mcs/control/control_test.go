@@ -2,6 +2,7 @@ package control_test
 
 import (
 	"errors"
+	goruntime "runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -22,6 +23,12 @@ import (
 	"github.com/skein/skein/examples/mcs/control"
 	"github.com/skein/skein/pkg/fleettest"
 )
+
+func TestMain(m *testing.M) {
+	// On two threads, the race detector can crash at the timers of a synctest bubble: https://go.dev/issue/78156.
+	goruntime.GOMAXPROCS(1)
+	m.Run()
+}
 
 var web = metav1.ObjectMeta{Namespace: "shop", Name: "web"}
 
