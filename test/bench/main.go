@@ -10,16 +10,11 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
-
-	"github.com/go-logr/logr"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/skein/skein/test/bench/internal/harness"
 	"github.com/skein/skein/test/bench/internal/report"
@@ -46,22 +41,10 @@ func main() {
 	flag.DurationVar(&opts.hookTime, "hook-time", 250*time.Millisecond, "how long a hook takes on the flooded cluster; it is a flood only if the tuned peer cannot keep up")
 	flag.StringVar(&opts.chart, "chart", "", "write an SVG chart of the ratios to this `path`, if all its scenarios are run")
 	flag.StringVar(&opts.profiles, "profiles", "", "write skein's CPU, heap and allocation profiles to this `folder`, which costs it time and memory")
-	flag.Parse()
-	log.SetFlags(log.Ltime)
-	ctrllog.SetLogger(logr.Discard())
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, opts)
-	stop()
-	if err != nil {
-		log.Fatal(err)
-	}
+	harness.Main(func(ctx context.Context) error { return run(ctx, opts) })
 }
 
 func run(ctx context.Context, opts options) error {
-	if flag.NArg() > 0 {
-		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	}
 	if opts.rounds < 0 || opts.hookTime <= 0 {
 		return errors.New("-rounds and -hook-time must be positive")
 	}

@@ -10,14 +10,9 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/signal"
 	"regexp"
 	"slices"
-	"syscall"
 	"time"
-
-	"github.com/go-logr/logr"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/skein/skein/test/bench/internal/harness"
 	"github.com/skein/skein/test/bench/internal/report"
@@ -42,22 +37,10 @@ func main() {
 	flag.TextVar(&opts.only, "only", regexp.MustCompile(""), "run only the scenarios that match this `regexp`: change, unlimited, live, existing")
 	flag.BoolVar(&opts.quick, "quick", false, "check the benchmark itself: tiny sizes, one round and no bounds on ratios")
 	flag.BoolVar(&opts.skipDefault, "skip-default", false, "leave out admiral at its defaults, and the bounds against it")
-	flag.Parse()
-	log.SetFlags(log.Ltime)
-	ctrllog.SetLogger(logr.Discard())
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, opts)
-	stop()
-	if err != nil {
-		log.Fatal(err)
-	}
+	harness.Main(func(ctx context.Context) error { return run(ctx, opts) })
 }
 
 func run(ctx context.Context, opts options) error {
-	if flag.NArg() > 0 {
-		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	}
 	if min(opts.rounds, opts.objects, opts.changes, opts.qps) < 1 || opts.rest <= 0 {
 		return errors.New("-rounds, -objects, -changes, -qps and -rest must be positive")
 	}

@@ -11,11 +11,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/signal"
-	"syscall"
-
-	"github.com/go-logr/logr"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/skein/skein/test/bench/internal/harness"
 	"github.com/skein/skein/test/bench/internal/report"
@@ -36,22 +31,10 @@ func main() {
 	flag.IntVar(&opts.rounds, "rounds", 5, "how often each subject's changes are measured")
 	flag.IntVar(&opts.changes, "changes", 400, "how many endpoints change in a round; a two-hundredth as many for the snapshot, which is slow")
 	flag.BoolVar(&opts.quick, "quick", false, "check the benchmark itself: tiny sizes, and no bounds on ratios")
-	flag.Parse()
-	log.SetFlags(log.Ltime)
-	ctrllog.SetLogger(logr.Discard())
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, opts)
-	stop()
-	if err != nil {
-		log.Fatal(err)
-	}
+	harness.Main(func(ctx context.Context) error { return run(ctx, opts) })
 }
 
 func run(ctx context.Context, opts options) error {
-	if flag.NArg() > 0 {
-		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	}
 	if opts.quick {
 		opts.services, opts.clusters, opts.importers, opts.rounds, opts.changes = 60, 3, 2, 1, 20
 	}
