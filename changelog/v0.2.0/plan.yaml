@@ -4,6 +4,11 @@ changelog:
       skein plan --live lists each copy that an edit would create, update, move, hold, delete or release, to the end of each move.
       The list is on standard error, or under the key changes of -o json and -o yaml.
     issueLink: https://github.com/skein/skein/issues/20
+  - type: FIX
+    description: >-
+      skein plan --live merges a document into an object that has been applied before, as kubectl apply does. What kubectl scale, kubectl
+      patch or a controller has added no longer counts as removed.
+    issueLink: https://github.com/skein/skein/issues/20
   - type: BREAKING_CHANGE
     description: >-
       skein plan and the data source skein_plan run overrides as the hub does, on an object with the API server's defaults. A printed

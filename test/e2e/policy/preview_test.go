@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/test/internal/await"
@@ -18,6 +19,7 @@ import (
 
 type change struct {
 	Action, Cluster, Kind, Namespace, Name, Message string
+	Replicas                                        int
 }
 
 func (c change) ref() string { return c.Kind + "/" + c.Name }
@@ -119,6 +121,31 @@ func TestTheHubDoesWhatSkeinPlanLiveForesaw(t *testing.T) {
 	r.hub.apply(wrong)
 	r.awaitStates("a.deployment.apps", "west Placed OverrideFailed")
 	r.hub.has("Placement/a.deployment.apps", ".status.clusters[0].message", held[0].Message)
+}
+
+func TestSkeinPlanLiveKeepsWhatAServerSideApplyKeeps(t *testing.T) {
+	r := newRig(t)
+	const service = "apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {type: NodePort, ports: [{port: 80}]}"
+	const container = "resources: {}, ports: [{containerPort: 80}], env: [{name: A, value: a}, {name: B, value: b}]"
+	workload := strings.Replace(deployment("a", 1, container), "  replicas: 1\n", "", 1)
+	r.hub.apply(workload, service)
+	patch := func(ref, manager string, kind types.PatchType, text string) {
+		require.NoError(t, r.hub.Client().Patch(t.Context(), r.hub.named(ref), client.RawPatch(kind, []byte(text)), client.FieldOwner(manager)))
+	}
+	patch("Deployment/a", "kubectl", types.StrategicMergePatchType, `{"spec": {"replicas": 10, "template": {"metadata": {"annotations": {"restartedAt": "now"}},
+		"spec": {"containers": [{"name": "main", "env": [{"name": "C", "value": "c"}], "resources": {"limits": {"cpu": "1"}}}]}}}}`)
+	patch("Deployment/a", "operator", types.ApplyPatchType, `{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "a", "labels": {"by": "operator"}}}`)
+	r.hub.apply(propagation("p", only("$east"), "Deployment", "Service"))
+	r.awaitStates("a.deployment.apps", "east Placed Applied")
+	r.awaitStates("a.service", "east Placed Applied")
+	r.east.await("Deployment/a", replicas, "10")
+	r.east.await("Deployment/a", ".metadata.labels.by", "operator")
+
+	assert.Empty(t, r.changes(workload, service))
+	planned := r.changes(strings.Replace(workload, ", {name: B, value: b}", "", 1))
+	require.Len(t, planned, 1)
+	assert.Equal(t, "update", planned[0].Action)
+	assert.Equal(t, 10, planned[0].Replicas)
 }
 
 // awaitNextSecond returns once the hub's server gives a write a later time than all before it.

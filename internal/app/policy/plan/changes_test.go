@@ -10,8 +10,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -107,7 +109,31 @@ func TestChanges(t *testing.T) {
 	owning := func(fields string) string {
 		return editing(sizedWidget, "name: w", `name: w, annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"spec": {`+fields+`}}'}`)
 	}
+	// changed has last been applied from file, and then changed by others.
+	changed := func(file string, pairs ...string) string {
+		obj := read(t, editing(file, pairs...))[0].Object
+		last, err := read(t, file)[0].Object.MarshalJSON()
+		require.NoError(t, err)
+		require.NoError(t, unstructured.SetNestedField(obj.Object, string(last), "metadata", "annotations", corev1.LastAppliedConfigAnnotation))
+		text, err := obj.MarshalJSON()
+		require.NoError(t, err)
+		return string(text)
+	}
+	onEast, unscaled := pp("p", deployments, on("east")), editing(till, "replicas: 3, ", "")
+	restarted := changed(sized, "template: {", "template: {metadata: {annotations: {restartedAt: now}}, ", "name: till", "name: till, labels: {by: others}",
+		"containers: [", "containers: [{name: sidecar, image: a}, ")
 	for name, c := range map[string]struct{ hub, files, want []string }{
+		"what others have added":     {hub: []string{onEast, restarted}, files: []string{sized}},
+		"that, with a lazy edit":     {[]string{onEast, restarted}, []string{pp("p", deployments, lazy, on("west")), sized}, []string{"hold till"}},
+		"that, and a field removed":  {[]string{onEast, restarted}, []string{till}, []string{"update east till 3"}},
+		"a scale that a file keeps":  {hub: []string{onEast, changed(unscaled, "spec: {template", "spec: {replicas: 10, template")}, files: []string{unscaled}},
+		"a scale that a file undoes": {[]string{onEast, changed(till, "replicas: 3", "replicas: 10")}, []string{till}, []string{"update east till 10 -> 3"}},
+		"replicas that are removed":  {[]string{onEast, changed(till)}, []string{unscaled}, []string{"update east till 3 -> 1"}},
+		"a suspension by hand":       {hub: []string{changed(onEast, "spec: {", "spec: {suspension: {dispatching: true}, "), till}, files: []string{onEast}},
+		"a taint by hand": {
+			hub:   []string{pp("p", deployments), till, changed(member("south", ""), "spec: {", "spec: {taints: [{key: a, effect: NoSchedule}]")},
+			files: []string{member("south", "")},
+		},
 		"no edit":                 {hub: []string{pp("p", deployments, withDeps), till, key}},
 		"a standing hold":         {hub: []string{pp("p", deployments, "suspension: {dispatching: true}"), till}},
 		"the same files":          {hub: []string{pp("p", both, withDeps), sized, key, service}, files: []string{pp("p", both, withDeps), editing(sized, "500m", "0.5"), key, service}},

@@ -23,6 +23,11 @@ func karmadaClusterKind() schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: "cluster.karmada.io", Version: "v1alpha1", Kind: "Cluster"}
 }
 
+// clusterID is the same for both kinds, since they share their names.
+func clusterID(name string) engine.ID {
+	return engine.ID{GroupKind: karmadaClusterKind().GroupKind(), Name: name}
+}
+
 type cluster struct {
 	*multicluster.KubernetesCluster
 	// offline is whether the status comes from a file.
@@ -35,8 +40,7 @@ func (in *input) addCluster(doc yaml.Document) error {
 	if err != nil {
 		return err
 	}
-	// The two kinds share their names.
-	if isNew, err := in.register(engine.ID{GroupKind: karmadaClusterKind().GroupKind(), Name: record.Name}, doc); !isNew {
+	if isNew, err := in.register(clusterID(record.Name), doc); !isNew {
 		return err
 	}
 	in.clusters[record.Name] = &cluster{KubernetesCluster: record, offline: true}

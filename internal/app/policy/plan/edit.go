@@ -23,6 +23,9 @@ func asStored(obj *unstructured.Unstructured) (*unstructured.Unstructured, error
 	if runtime.IsNotRegisteredError(err) {
 		return obj, nil
 	}
+	if len(badFields(obj)) > 0 { // The Go type would lose or refuse them.
+		return kinds.WithDefaults(obj), nil
+	}
 	if err == nil {
 		typed, err = content.As(typed, kinds.WithDefaults(obj).Object)
 	}

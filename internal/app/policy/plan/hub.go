@@ -93,12 +93,21 @@ func (h *hubReader) readCluster(obj *unstructured.Unstructured) error {
 		return err
 	}
 	h.before.SetCluster(engine.NewCluster(live, false), h.opts.Now)
-	switch given := h.clusters[live.Name]; {
-	case given == nil:
+	given := h.clusters[live.Name]
+	if given == nil {
 		h.clusters[live.Name] = &cluster{KubernetesCluster: live}
-	case reflect.ValueOf(given.Status).IsZero() && live.Status.State != multicluster.StateUnregistered: // Applying it would keep the status.
+		return nil
+	}
+	doc, err := applyTo(obj, h.given[clusterID(live.Name)])
+	if err != nil {
+		return err
+	}
+	if given.KubernetesCluster, err = decodeCluster(doc); err != nil {
+		return err
+	}
+	if reflect.ValueOf(given.Status).IsZero() && live.Status.State != multicluster.StateUnregistered { // Applying it would keep the status.
 		given.UID, given.Status, given.offline = live.UID, live.Status, false
-	default:
+	} else {
 		given.UID, given.Status.SecretLabels = live.UID, live.Status.SecretLabels
 	}
 	return nil
@@ -113,11 +122,19 @@ func (h *hubReader) readPolicy(obj *unstructured.Unstructured) error {
 		return err
 	}
 	h.before.SetPolicy(p.Policy)
-	if given := h.policies[p.ID]; given != nil {
-		given.onHub = p.Policy
-	} else {
+	if h.policies[p.ID] == nil {
 		h.policies[p.ID] = p
+		return nil
 	}
+	doc, err := applyTo(obj, h.given[p.ID])
+	if err != nil {
+		return err
+	}
+	given, err := h.decodeGivenPolicy(doc)
+	if err != nil {
+		return err
+	}
+	h.policies[p.ID], given.onHub = given, p.Policy
 	return nil
 }
 
@@ -187,10 +204,23 @@ func (h *hubReader) readTemplate(obj *unstructured.Unstructured) error {
 		return nil
 	}
 	h.onHub[id] = obj
-	if given := h.templates[id]; given != nil && isEdit(obj, given) {
-		h.templates[id] = edited(obj, given)
-	} else {
+	if h.templates[id] == nil {
 		h.templates[id] = obj
+		return nil
+	}
+	var err error
+	doc := h.given[id]
+	if len(badFields(doc.Object)) == 0 { // A merge goes by the Go type.
+		if doc, err = applyTo(obj, doc); err != nil {
+			return err
+		}
+	}
+	given, err := asStored(doc.Object)
+	if err != nil {
+		return err
+	}
+	if h.templates[id] = obj; isEdit(obj, given) {
+		h.templates[id] = edited(obj, given)
 	}
 	return nil
 }

@@ -28,10 +28,7 @@ func (in *input) addPolicy(doc yaml.Document) error {
 	if isNew, err := in.register(id, doc); !isNew {
 		return err
 	}
-	// It is yet to be applied, so it is newer than each of the hub's templates, even if this machine's clock is behind.
-	doc = inNamespace(doc, id.Namespace)
-	doc.Object.SetCreationTimestamp(metav1.NewTime(in.opts.Now.AddDate(1, 0, 0)))
-	p, err := decodePolicy(doc)
+	p, err := in.decodeGivenPolicy(doc)
 	if err != nil {
 		return err
 	}
@@ -41,6 +38,13 @@ func (in *input) addPolicy(doc yaml.Document) error {
 		problems = append(problems, fmt.Errorf("%s: %s: %w", doc.Source, id, problem))
 	}
 	return errors.Join(problems...)
+}
+
+// decodeGivenPolicy makes a file's policy newer than each of the hub's templates, even if this machine's clock is behind.
+func (in *input) decodeGivenPolicy(doc yaml.Document) (*loadedPolicy, error) {
+	doc = inNamespace(doc, doc.Object.GetNamespace())
+	doc.Object.SetCreationTimestamp(metav1.NewTime(in.opts.Now.AddDate(1, 0, 0)))
+	return decodePolicy(doc)
 }
 
 // Check returns what is wrong with one policy or quota.

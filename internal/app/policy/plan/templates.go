@@ -42,11 +42,10 @@ func (in *input) addTemplate(doc yaml.Document) error {
 	if slices.Contains(engine.PolicyKinds(), id.Kind) {
 		in.warnings.add(doc.Source, "taken for a template, since its apiVersion is not policy.karmada.io/v1alpha1")
 	}
-	bad := badFields(doc.Object)
-	for _, badField := range bad {
+	for _, badField := range badFields(doc.Object) {
 		in.warnings.add(doc.Source, badField)
 	}
-	if in.mapper != nil && len(bad) == 0 { // It is to be compared with the hub's.
+	if in.mapper != nil {
 		if in.templates[id], err = asStored(doc.Object); err != nil {
 			return fmt.Errorf("%s: %w", doc.Source, err)
 		}
