@@ -34,9 +34,11 @@ changelog:
       If the overrides leave a field with the wrong type, skein plan fails, and on the hub the copy is OverrideFailed. Such a copy used to
       pass the plan and be refused by the member.
     issueLink: https://github.com/skein/skein/issues/20
-  - type: FIX
+  - type: BREAKING_CHANGE
     description: >-
-      A Lazy policy orders its changes and a template's edits by the times that the API server has recorded, and no longer by resource
-      versions, which have no order between resources. That also holds for edits made while the controller was stopped. A template
-      that is made in the same second as the policy counts as the newer.
+      A Lazy policy no longer orders its changes and a template's edits by resource versions, which have no order between resources.
+      An edit puts the change in force if the controller has already seen the change, or if the API server's times show that the edit came
+      later. Otherwise a template that has copies stays where it is until one more edit, as it may when one kubectl apply writes both.
+      In a script that changes a Lazy policy and then a template, wait in between until the Placement's status.basis.awaitedPolicy is
+      the policy's UID/GENERATION.
     issueLink: https://github.com/skein/skein/issues/20

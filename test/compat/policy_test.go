@@ -67,7 +67,7 @@ func TestStoredPlacementsAreUnchanged(t *testing.T) {
 			assert.Equal(t, then.Policy, planned.Status.Policy, planned.ID)
 			assert.Equal(t, shares(then), shares(planned.Status), planned.ID)
 			assert.Empty(t, planned.Ineffective, "%s needs no earlier rules", planned.ID)
-			then.Basis.Rules, then.Basis.WrittenAt = planned.Status.Basis.Rules, planned.Status.Basis.WrittenAt
+			then.Basis.Rules = planned.Status.Basis.Rules
 			assert.True(t, equality.Semantic.DeepEqual(then.Basis, planned.Status.Basis), "%s:\n%s", planned.ID, diff.Diff(then.Basis, planned.Status.Basis))
 		}
 	})

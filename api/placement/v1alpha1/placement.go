@@ -291,9 +291,9 @@ type Basis struct {
 	// Edit changes with each edit of the template.
 	// +optional
 	Edit string `json:"edit,omitempty"`
-	// WrittenAt is the time of the template's last write, by its managed fields.
+	// AwaitedPolicy is the UID and generation of a lazy policy that the template's next edit puts in force.
 	// +optional
-	WrittenAt *metav1.Time `json:"writtenAt,omitempty"`
+	AwaitedPolicy string `json:"awaitedPolicy,omitempty"`
 	// Spec is the policy in force, without its selectors. A lazy or invalid edit of the policy leaves it as it is.
 	// +optional
 	// +kubebuilder:validation:Schemaless

@@ -103,6 +103,10 @@ spec:
                 description: Basis is what the decision rests on, so that the next
                   can tell what has changed.
                 properties:
+                  awaitedPolicy:
+                    description: AwaitedPolicy is the UID and generation of a lazy
+                      policy that the template's next edit puts in force.
+                    type: string
                   edit:
                     description: Edit changes with each edit of the template.
                     type: string
@@ -165,11 +169,6 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   uid:
                     description: UID is the template's.
-                    type: string
-                  writtenAt:
-                    description: WrittenAt is the time of the template's last write,
-                      by its managed fields.
-                    format: date-time
                     type: string
                 type: object
               clusters:

@@ -173,11 +173,18 @@ func TestALazyPolicyKnowsTheOrderOfEditsAfterARestart(t *testing.T) {
 		r.awaitNextSecond()
 		r.hub.apply(configMap("earlier", "2"), configMap("old", "1"))
 		r.awaitNextSecond()
-		r.hub.apply(lazyOn("$west"), configMap("later", "2"), configMap("new", "1"))
+		r.hub.apply(lazyOn("$west"), configMap("new", "1"))
+		r.awaitNextSecond()
+		r.hub.apply(configMap("later", "2"))
 	})
 	r.awaitAll("ConfigMap/later", value, absent, "2", absent)
 	r.awaitAll("ConfigMap/new", value, absent, "1", absent)
 	r.hub.await("Placement/old.configmap", condition("Scheduled", "reason"), "AwaitingEdit")
 	r.hub.awaitPart("Placement/earlier.configmap", ".status.notes", "is lazy")
 	r.awaitAll("ConfigMap/earlier", value, "2", absent, absent)
+
+	// Once the Placement says that it waits, even an edit that records no time is known to be later.
+	r.hub.await("Placement/earlier.configmap", ".status.basis.awaitedPolicy", r.hub.field(t, "PropagationPolicy/p", uid)+"/2")
+	r.hub.patch("ConfigMap/earlier", `{"data":null}`)
+	r.awaitAll("ConfigMap/earlier", value, absent, "", absent)
 }

@@ -113,9 +113,8 @@ func (d *decider) inForce(p *Policy) (*propagation, error) {
 		d.unmet = rejection
 	case d.editedSince(p):
 		return p.propagation, nil
-	case last != nil:
-		d.AwaitsEdit = fmt.Sprintf("%s is lazy: its change takes effect at the template's next edit", p.ID)
-		d.note("%s", d.AwaitsEdit)
+	default:
+		d.awaitEdit(p)
 	}
 	if last == nil {
 		return nil, nil

@@ -124,9 +124,9 @@ func (d *decider) place() {
 		return
 	}
 	var err error
+	d.Status.Basis.AwaitedPolicy = ""
 	if p != nil || d.previous.Basis.Edit != "" {
 		d.Status.Basis.Edit, err = EditOf(d.template.Unstructured)
-		d.Status.Basis.WrittenAt = writtenAt(d.template.Unstructured)
 	}
 	if err == nil && p == nil {
 		d.spec, err = d.allClustersSpec()

@@ -85,6 +85,9 @@ type Decision struct {
 	// LastWorkloadRemoved is set if the template was the last workload of its previous policy on some cluster.
 	LastWorkloadRemoved bool
 
+	// unconfirmedPolicy is what ConfirmWait makes the AwaitedPolicy.
+	unconfirmedPolicy string
+
 	template     *unstructured.Unstructured
 	overrides    []*Policy
 	overriding   override.Options

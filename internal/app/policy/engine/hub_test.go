@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -33,6 +35,8 @@ type hub struct {
 	policies  map[engine.ID]writtenPolicy
 	templates map[engine.ID]*engine.Template // nil for a quota, and once deleted
 	decisions map[engine.ID]*engine.Decision
+	// onServer, if set, is the only template as the server has it, while its event is on the way.
+	onServer *unstructured.Unstructured
 
 	copies map[location]*memberCopy
 	// health is by cluster. Copies on the others are healthy.
@@ -180,6 +184,9 @@ func (h *hub) decide() (changed bool) {
 	for _, id := range h.ids() {
 		last := h.state.Decided(id)
 		d := h.state.Decide(id, h.templates[id], func(cluster string) engine.Observation { return h.copyAt(id, cluster).seen }, h.now)
+		if d.NeedsConfirmation() {
+			d.ConfirmWait(cmp.Or(h.onServer, h.templates[id].Unstructured))
+		}
 		if h.decisions[id] = d; h.decided != nil {
 			h.decided(id, last)
 		}

@@ -18,8 +18,6 @@ type Template struct {
 	FromFile bool
 	// SeenAt is when a watch reported its creation, if one did. It is used for a kind that has no creation time.
 	SeenAt time.Time
-	// Follows is the VersionOf the policy that the server had when the hub first decided on the last edit.
-	Follows string
 	// Karmada is nil unless Karmada's copies are adopted. It then has the answer of each cluster that was asked for one.
 	Karmada map[string]Lookup
 }

@@ -5,39 +5,46 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 )
 
-// readLazyPolicy asks the server for the lazy policy that a new edit of the template has been decided by. If the policy was changed just
-// before the template, its event may still be on the way, and the change must then not wait for yet another edit.
-func (p *pass) readLazyPolicy(ctx context.Context) error {
-	status := p.decision.Status
-	id, claimed := engine.PolicyOf(p.id, status)
-	if !claimed || status.Basis.Spec == nil || status.Basis.Spec.ActivationPreference != policy.LazyActivation ||
-		p.stored != nil && p.stored.Status.Basis.Edit == status.Basis.Edit {
-		return nil
-	}
-	// The account may list policies, but need not be allowed to get one.
-	found := &metav1.PartialObjectMetadataList{}
-	found.SetGroupVersionKind(policy.SchemeGroupVersion.WithKind(id.Kind + "List"))
-	if err := p.hub.GetAPIReader().List(ctx, found, client.InNamespace(id.Namespace), client.MatchingFields{"metadata.name": id.Name}); err != nil {
-		return fmt.Errorf("reading %s: %w", id, err)
-	}
-	if len(found.Items) > 0 {
-		p.update(func() { p.record.follows = engine.VersionOf(&found.Items[0]) })
+// checkLazyPolicies fails while a new template or edit would be decided on with an outdated lazy policy. The policy's event may still be on
+// the way, and its change would then wait for yet another edit.
+func (p *pass) checkLazyPolicies(ctx context.Context) error {
+	var cached map[engine.ID]string
+	p.update(func() {
+		if template, _ := p.templateOf(p.record); template != nil {
+			cached = p.state.LazyPolicies(template.Unstructured)
+		}
+	})
+	for id, version := range cached {
+		// The account may list policies, but need not be allowed to get one.
+		found := &metav1.PartialObjectMetadataList{}
+		found.SetGroupVersionKind(policy.SchemeGroupVersion.WithKind(id.Kind + "List"))
+		if err := p.hub.GetAPIReader().List(ctx, found, client.InNamespace(id.Namespace), client.MatchingFields{"metadata.name": id.Name}); err != nil {
+			return fmt.Errorf("reading %s: %w", id, err)
+		}
+		if len(found.Items) > 0 && engine.VersionOf(&found.Items[0]) != version {
+			return fmt.Errorf("the cache has yet to show the last change of %s", id)
+		}
 	}
 	return nil
 }
 
-// withFollows returns a copy of the shared template, which may be nil, with what readLazyPolicy has found.
-func (r *record) withFollows(template *engine.Template) *engine.Template {
-	if template == nil {
+// confirmWait reads from the server a template that has begun to wait for an edit, since an earlier edit's event may still be on the way.
+func (p *pass) confirmWait(ctx context.Context) error {
+	if !p.decision.NeedsConfirmation() {
 		return nil
 	}
-	own := *template
-	own.Follows = r.follows
-	return &own
+	found := &unstructured.Unstructured{}
+	found.SetGroupVersionKind(p.gvk)
+	if err := p.hub.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(p.template), found); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	p.update(func() { p.decision.ConfirmWait(found) })
+	return nil
 }

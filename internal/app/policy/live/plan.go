@@ -112,6 +112,9 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.checkHub(ctx); err != nil {
 		return err
 	}
+	if err := p.checkLazyPolicies(ctx); err != nil {
+		return err
+	}
 	p.findKarmadaCopies(ctx)
 	var unknown *watchedKind
 	var failure, unreadable string
@@ -135,7 +138,7 @@ func (p *pass) run(ctx context.Context) error {
 		return p.confirmDeletion(ctx)
 	}
 
-	if err := p.readLazyPolicy(ctx); err != nil {
+	if err := p.confirmWait(ctx); err != nil {
 		return err
 	}
 	p.rendering = p.decision.Render()
@@ -230,7 +233,7 @@ func (p *pass) decide() {
 	}
 	r.deleted, p.replaced = "", r.replaced
 	p.onHub.Label = p.hubRules[r.id.Namespace].label
-	p.decision = p.state.DecideWithHub(p.onHub, r.id, r.withFollows(p.withKarmadaCopies()), observed, p.now)
+	p.decision = p.state.DecideWithHub(p.onHub, r.id, p.withKarmadaCopies(), observed, p.now)
 	r.ahead = true
 	p.enqueueRelated(last, p.decision.Status)
 

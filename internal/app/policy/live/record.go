@@ -38,8 +38,6 @@ type record struct {
 	// deleted is the UID of a template whose deletion is not yet decided on, and replaced that of the last one whose is.
 	deleted, replaced types.UID
 	results           map[engine.ID]policyResult
-	// follows is the template's engine.Template.Follows.
-	follows string
 	// firstCheck is when it was first asked whether the hub runs the template that has the UID checkedUID.
 	firstCheck time.Time
 	checkedUID types.UID
