@@ -4,6 +4,11 @@ changelog:
       skein plan --live lists each copy that an edit would create, update, move, hold, delete or release, to the end of each move.
       The list is on standard error, or under the key changes of -o json and -o yaml.
     issueLink: https://github.com/skein/skein/issues/20
+  - type: FIX
+    description: >-
+      skein plan --live merges a document into an object that has been applied before, as kubectl apply does. What kubectl scale, kubectl
+      patch or a controller has added no longer counts as removed.
+    issueLink: https://github.com/skein/skein/issues/20
   - type: BREAKING_CHANGE
     description: >-
       skein plan and the data source skein_plan run overrides as the hub does, on an object with the API server's defaults. A printed
@@ -29,9 +34,11 @@ changelog:
       If the overrides leave a field with the wrong type, skein plan fails, and on the hub the copy is OverrideFailed. Such a copy used to
       pass the plan and be refused by the member.
     issueLink: https://github.com/skein/skein/issues/20
-  - type: FIX
+  - type: BREAKING_CHANGE
     description: >-
-      A Lazy policy orders its changes and a template's edits by the times that the API server has recorded, and no longer by resource
-      versions, which have no order between resources. That also holds for edits made while the controller was stopped. A template
-      that is made in the same second as the policy counts as the newer.
+      A Lazy policy no longer orders its changes and a template's edits by resource versions, which have no order between resources.
+      An edit puts the change in force if the controller has already seen the change, or if the API server's times show that the edit came
+      later. Otherwise a template that has copies stays where it is until one more edit, as it may when one kubectl apply writes both.
+      In a script that changes a Lazy policy and then a template, wait in between until the Placement's status.basis.awaitedPolicy is
+      the policy's UID/GENERATION.
     issueLink: https://github.com/skein/skein/issues/20
