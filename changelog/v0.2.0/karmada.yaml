@@ -12,11 +12,11 @@ changelog:
     issueLink: https://github.com/skein/skein/issues/20
   - type: FIX
     description: >-
-      Karmada's finalizer no longer hangs the deletion of a propagation policy. To remove it, the hub's account needs get and patch on those two kinds, which the chart grants.
+      Karmada's finalizer no longer hangs the deletion of a propagation policy. To remove it, the hub's account needs get and patch on those two kinds, which the chart grants with hub.policy.removeKarmadaFinalizers.
       A template whose status Karmada has written gets skein's status.
     issueLink: https://github.com/skein/skein/issues/20
   - type: FIX
     description: >-
-      A copy of Karmada's that conflictResolution Overwrite takes over loses Karmada's marks, and the fields that Karmada wrote and the template lacks.
-      With the marks, Karmada still deleted it when its cluster was unjoined. The label karmada.io/managed on a template is no longer copied.
+      A copy of Karmada's that conflictResolution Overwrite takes over loses the label karmada.io/managed, also if an earlier release took it. It keeps the other fields that the template lacks.
+      With the label, Karmada still deleted it when its cluster was unjoined. The label karmada.io/managed on a template is no longer copied.
     issueLink: https://github.com/skein/skein/issues/20

@@ -44,6 +44,8 @@ hub:
     # propagateDeps needs the dependencies' kinds too: configmaps, secrets, serviceaccounts, persistentvolumeclaims.
     resources: []
     propagateNamespaces: false
+    # Lets the hub patch all propagation policies, to take Karmada's finalizer off one that is being deleted. skein convert drops that finalizer.
+    removeKarmadaFinalizers: false
   search:
     # Where callers reach the search Service, which exists with one replica only. The default is the leading Pod's address.
     url: ""

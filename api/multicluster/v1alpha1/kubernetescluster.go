@@ -13,6 +13,10 @@ const SecretAnnotation = "skein.dev/secret"
 // Such a one is deleted when the provider removes the cluster, unless it has been given labels, other annotations or a spec.
 const ClusterNamespaceAnnotation = "skein.dev/cluster-namespace"
 
+// FromKarmadaAnnotation is "true" on a KubernetesCluster whose cluster may have Karmada's copies. skein convert sets it.
+// The hub places no new template until it knows that Karmada has no copy there, or can adopt the copy.
+const FromKarmadaAnnotation = "skein.dev/from-karmada"
+
 // The states of a KubernetesCluster whose cluster the hub has no source for. The others are those of package multicluster.
 const (
 	// StateUnregistered means that the cluster is not in the fleet.

@@ -327,6 +327,9 @@ type Basis struct {
 	// Preserve is whether a copy stays when it would be deleted.
 	// +optional
 	Preserve bool `json:"preserve,omitempty"`
+	// AdoptingKarmada is set while a placement that began under --adopt-karmada is not fully applied. Its adoption goes on without the flag.
+	// +optional
+	AdoptingKarmada bool `json:"adoptingKarmada,omitempty"`
 	// Restored is set while a Placement from a backup waits for the objects that it was made from.
 	// +optional
 	Restored bool `json:"restored,omitempty"`

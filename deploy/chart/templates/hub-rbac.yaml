@@ -23,8 +23,10 @@
 - {apiGroups: [policy.karmada.io], resources: [{{ . }}], verbs: [list, watch]}
 - {apiGroups: [policy.karmada.io], resources: [{{ . }}/status], verbs: [patch]}
 {{- end }}
-{{- /* For what Karmada leaves behind: its finalizers on policies, and on its own API server its Lease and its bindings. */}}
+{{- if .removeKarmadaFinalizers }}
 - {apiGroups: [policy.karmada.io], resources: [propagationpolicies, clusterpropagationpolicies], verbs: [get, patch]}
+{{- end }}
+{{- /* On Karmada's own API server, the hub checks these at its start. */}}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [karmada-controller-manager], verbs: [get]}
 - {apiGroups: [work.karmada.io], resources: [resourcebindings, clusterresourcebindings], verbs: [list]}
 - {apiGroups: [placement.skein.dev], resources: [placements], verbs: [get, list, watch, create, update, delete]}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/skein/skein/internal/kube/apply"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // Label is one label with its value.
@@ -66,19 +67,46 @@ func (w Writer) takeOver(ctx context.Context, req Request, manifest, existing *u
 	if req.LeaveSpec {
 		except = []string{"spec"}
 	}
-	adopted, err := w.adopt(ctx, existing, req.Predecessor.managers, except...)
-	if err != nil || req.CheckTakeover == nil {
-		return adopted, err
+	if req.CheckTakeover == nil {
+		return w.adopt(ctx, existing, req.Predecessor.managers, except...)
 	}
-	w.Client = client.NewDryRunClient(w.Client)
-	result, err := w.send(ctx, req, manifest, existing)
+	dryRun := w
+	dryRun.Client = client.NewDryRunClient(w.Client)
+	// A refusal must leave the fields with the predecessor, or a later apply that is not checked would remove them.
+	result, err := dryRun.preview(ctx, req, manifest, existing, except)
+	if err == nil {
+		err = req.CheckTakeover(existing, result)
+	}
 	if err != nil {
 		return false, err
 	}
-	if err := req.CheckTakeover(existing, result); err != nil {
+	adopted, err := w.adopt(ctx, existing, req.Predecessor.managers, except...)
+	if err != nil {
 		return false, err
 	}
-	return adopted, nil
+	// The preview worked out the removals by itself. Only now can the server confirm them.
+	if result, err = dryRun.send(ctx, req, manifest, existing); err == nil {
+		err = req.CheckTakeover(existing, result)
+	}
+	return adopted && err == nil, err
+}
+
+// preview returns what send would make of existing once the predecessor's fields are the writer's. w must be a dry run.
+func (w Writer) preview(ctx context.Context, req Request, manifest, existing *unstructured.Unstructured, except []string) (*unstructured.Unstructured, error) {
+	w.onRequest("create and patch")
+	result, err := w.ssa().ApplyAsIfAdopted(ctx, manifest, existing, req.Predecessor.managers, except...)
+	if !hasDuplicates(err) {
+		return result, err
+	}
+	w.onRequest("get and patch")
+	stored, err := content.Stored(ctx, w.Client, existing)
+	if err == nil {
+		err = w.ssa().AdoptLocally(stored, req.Predecessor.managers, except...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w.patchOver(ctx, stored, manifest)
 }
 
 // send returns a conflict if the name has come to stand for another object than existing.

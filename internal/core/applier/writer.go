@@ -62,7 +62,7 @@ type Request struct {
 	Predecessor Label
 	// LeaveSpec keeps the fields that the predecessor wrote under spec, even if the manifest lacks them.
 	LeaveSpec bool
-	// CheckTakeover, if set, gets an object with that label and the result of a dry run over it. An error stops the write.
+	// CheckTakeover, if set, gets an object with that label and the result of a dry run over it. An error stops the write and the takeover.
 	// Such an object is then written even if it matches, and the applied fields are taken from all their other managers.
 	CheckTakeover func(existing, result *unstructured.Unstructured) error
 

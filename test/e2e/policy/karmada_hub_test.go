@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/app/cli/crds"
 	"github.com/skein/skein/internal/testenv"
@@ -78,7 +80,7 @@ func TestSlowKarmadasAPIServerBecomesTheHubOnlyAfterTheRemedies(t *testing.T) {
 	r.hub.apply(namespace("karmada-system"), lease(time.Now()), withFinalizer("p"), withFinalizer("deleted"), quota("overall: {pods: 9}"), `
 apiVersion: work.karmada.io/v1alpha2
 kind: ResourceBinding
-metadata: {name: a-configmap, finalizers: [karmada.io/binding-controller]}
+metadata: {name: a-configmap, finalizers: [karmada.io/binding-controller, example.com/other, karmada.io/binding-dependencies-distributor]}
 spec: {resource: {apiVersion: v1, kind: ConfigMap, name: a}}`, `
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
@@ -101,6 +103,12 @@ spec: {group: search.karmada.io, version: v1alpha1, groupPriorityMinimum: 2000, 
 	r.hub.has("CustomResourceDefinition/placements.placement.skein.dev", uid, absent)
 
 	followKarmadaGuide(t, kubeconfig)
+	binding := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "work.karmada.io/v1alpha2", Kind: "ResourceBinding"}}
+	require.NoError(t, server.Client().Get(t.Context(), client.ObjectKey{Namespace: r.namespace, Name: "a-configmap"}, binding))
+	assert.Equal(t, []string{"example.com/other"}, binding.Finalizers)
+	page, err := os.ReadFile("../../../docs/karmada.md")
+	require.NoError(t, err)
+	assert.Contains(t, message, regexp.MustCompile(`kubectl get resourcebindings.*`).FindString(string(page)), "the hub gives the remedy that has just been run")
 	await.That(t, func(c *assert.CollectT) {
 		assert.NoError(c, crds.CheckOwn(t.Context(), kinds, "policy.karmada.io", "search.karmada.io"))
 	})

@@ -100,6 +100,7 @@ func TestSlowKarmadasCopiesAreAdoptedWithNoPodRestarted(t *testing.T) {
 	r.awaitStates("a.deployment.apps", "east Placed Conflict", "north Placed Applied", "west Placed Applied")
 	r.hub.awaitPart("Placement/a.deployment.apps", condition("Applied", "message"), "would change its spec.template.spec.containers[0].livenessProbe")
 	r.east.has("Deployment/a", karmadaMark, "true")
+	assert.NotContains(t, r.east.field(t, "Deployment/a", ".metadata.managedFields[*].manager"), "skein")
 	r.hub.apply(strings.Replace(override("{targetCluster: {clusterNames: [$east]}, overriders: {plaintext: "+
 		"[{operator: add, path: /spec/template/spec/containers/0/livenessProbe, value: {tcpSocket: {port: 80}}}]}}"),
 		"spec: {", "spec: {resourceSelectors: [{apiVersion: apps/v1, kind: Deployment, name: a}], ", 1))
@@ -146,14 +147,22 @@ func TestSlowKarmadasCopiesAreAdoptedWithNoPodRestarted(t *testing.T) {
 
 func TestWithoutTheFlagOnlyOverwriteTakesKarmadasCopy(t *testing.T) {
 	r := newParallelRig(t)
-	r.east.createAsKarmada(namespace("$ns"), configMap("a", "Karmada's")+"\nbinaryData: {dropped: eA==}")
+	r.east.createAsKarmada(namespace("$ns"), configMap("a", "Karmada's")+"\nbinaryData: {own: eA==}")
 	r.hub.apply(propagation("p", only("$east"), "ConfigMap"), configMap("a", "1"))
 	r.hub.awaitPart("Placement/a.configmap", condition("Applied", "message"), "--adopt-karmada")
 	r.east.has("ConfigMap/a", value, "Karmada's")
 
 	r.hub.apply(propagation("p", "conflictResolution: Overwrite, "+only("$east"), "ConfigMap"))
-	r.east.await("ConfigMap/a", "['data','binaryData']", `{"value":"1"}`)
-	r.east.has("ConfigMap/a", karmadaMark, "")
+	r.east.await("ConfigMap/a", karmadaMark, "")
+	r.east.has("ConfigMap/a", value, "1")
+	r.east.has("ConfigMap/a", ".binaryData.own", "eA==")
+
+	// v0.1.0 left the label on what it took over.
+	r.hub.apply(configMap("b", "1"))
+	r.awaitStates("b.configmap", "east Placed Applied")
+	r.east.patchAsKarmada("ConfigMap/b", `{"metadata":{"labels":{"karmada.io/managed":"true"}},"data":{"own":"kept"}}`)
+	r.east.await("ConfigMap/b", karmadaMark, "")
+	r.east.has("ConfigMap/b", ".data.own", "kept")
 }
 
 func TestKarmadasFinalizerDoesNotHangThePolicysDeletion(t *testing.T) {

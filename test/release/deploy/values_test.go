@@ -135,3 +135,13 @@ func TestValuesInTheManualRender(t *testing.T) {
 		require.NoError(t, err)
 	}
 }
+
+func TestTheHubMayPatchPoliciesOnlyIfAsked(t *testing.T) {
+	t.Parallel()
+	patchRule := regexp.MustCompile(`propagationpolicies\], verbs: \[.*patch`)
+	for value, want := range map[string]bool{"propagateNamespaces=true": false, "removeKarmadaFinalizers=true": true} {
+		output, err := helm(t.Context(), "template", "skein", chart, "--values", "testdata/values.yaml", "--set", "hub.policy."+value)
+		require.NoError(t, err)
+		assert.Equal(t, want, patchRule.MatchString(output), value)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
@@ -79,10 +80,12 @@ func template(exported *unstructured.Unstructured) *unstructured.Unstructured {
 	return obj
 }
 
-// kubernetesCluster keeps what policies select by. It has no address and no credentials.
+// kubernetesCluster keeps what policies select by. It has no address and no credentials. Its annotation keeps a hub that
+// lacks --adopt-karmada from placing a second copy of what Karmada runs.
 func kubernetesCluster(cluster *unstructured.Unstructured) *unstructured.Unstructured {
 	obj := kinds.Strip(cluster)
 	obj.SetGroupVersionKind(multicluster.SchemeGroupVersion.WithKind("KubernetesCluster"))
+	obj.SetAnnotations(labels.Merge(obj.GetAnnotations(), labels.Set{multicluster.FromKarmadaAnnotation: "true"}))
 	from, spec := content.Map(obj.Object, "spec"), content.Fields{}
 	if zone, _ := from["zone"].(string); zone != "" {
 		spec["zones"] = []any{zone}

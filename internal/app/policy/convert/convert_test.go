@@ -53,7 +53,7 @@ func TestAnExportBecomesManifests(t *testing.T) {
 - {apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, metadata: {name: p, namespace: shop}}
 - apiVersion: multicluster.skein.dev/v1alpha1
   kind: KubernetesCluster
-  metadata: {name: east, labels: {env: prod}}
+  metadata: {name: east, labels: {env: prod}, annotations: {skein.dev/from-karmada: "true"}}
   spec: {region: r, zones: [z], taints: [{key: own, effect: NoSchedule}]}
 - {apiVersion: batch/v1, kind: Job, metadata: {name: running, namespace: shop}, spec: {ttlSecondsAfterFinished: 5}}
 - {apiVersion: v1, kind: Service, metadata: {name: till, namespace: shop}, spec: {ports: [{port: 80, nodePort: 30080}]}}

@@ -1,27 +1,56 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/kinds"
+	"github.com/skein/skein/internal/app/policy/match"
 )
 
-// lookupInterval is how often a cluster that could not be asked for Karmada's copy is asked again.
+// lookupInterval is how often a copy of Karmada's that could not be read is tried again.
 const lookupInterval = 10 * time.Second
 
-// Lookup is a cluster's answer to whether it has Karmada's copy of a template.
+// Adoption is what is known of Karmada's copies of one template.
+type Adoption struct {
+	// Allowed is whether they may be taken over. If not, a copy on a converted cluster only keeps the template from being placed.
+	Allowed bool
+	// Converted are the clusters that came from Karmada. They may have a copy even if the policy does not select them.
+	Converted sets.Set[string]
+	// Unjoined are the clusters that have a KubernetesCluster and are not in the fleet, sorted by name.
+	Unjoined []match.Traits
+	// Lookups are by cluster. A cluster that has yet to be listed has none.
+	Lookups map[string]Lookup
+}
+
+// Lookup says whether a cluster has Karmada's copy of a template.
 type Lookup struct {
-	// Copy is nil if it has none. Failure says why that is not known.
-	Copy    *unstructured.Unstructured
+	// Found and Claim come from a list. Copy is set once the copy has been read too.
+	Found bool
+	Claim placement.Reference
+	Copy  *unstructured.Unstructured
+	// Failure says why the cluster could not be listed, or the copy not be read.
 	Failure string
+}
+
+// KarmadaClaim returns the policy that one of Karmada's copies names, or the zero value.
+func KarmadaClaim(obj metav1.Object) placement.Reference {
+	annotations := obj.GetAnnotations()
+	if name := annotations["propagationpolicy.karmada.io/name"]; name != "" {
+		return placement.Reference{Kind: policy.KindPropagationPolicy, Name: name}
+	}
+	if name := annotations["clusterpropagationpolicy.karmada.io/name"]; name != "" {
+		return placement.Reference{Kind: policy.KindClusterPropagationPolicy, Name: name}
+	}
+	return placement.Reference{}
 }
 
 // IsPlaced reports whether a decision, which may be nil, has chosen any cluster.
@@ -37,17 +66,60 @@ func (d *decider) karmadaClaim() *placement.Reference {
 	if d.template.Karmada == nil || IsPlaced(d.previous) {
 		return nil
 	}
-	annotations := map[string]string{
-		policy.KindPropagationPolicy: "propagationpolicy.karmada.io/name", policy.KindClusterPropagationPolicy: "clusterpropagationpolicy.karmada.io/name",
-	}
 	for _, p := range d.MatchingPolicies {
-		for _, found := range d.template.Karmada {
-			if found.Copy != nil && found.Copy.GetAnnotations()[annotations[p.ID.Kind]] == p.ID.Name {
-				return new(p.ID.reference())
+		for _, lookup := range d.template.Karmada.Lookups {
+			if lookup.Claim == p.ID.reference() {
+				return &lookup.Claim
 			}
 		}
 	}
 	return nil
+}
+
+// WaitsForKarmada reports whether a template's first placement would wait even if the copies that were found had been read.
+func (w *State) WaitsForKarmada(id ID, template *Template) bool {
+	d := &decider{State: w, id: id, template: template, subject: match.SubjectOf(template.Unstructured), previous: &placement.PlacementStatus{}}
+	if last := w.decisions[id]; last != nil && !IsPlaced(last) {
+		d.previous = last
+	}
+	p := d.claim()
+	return p != nil && p.propagation != nil && d.whyAdoptionWaits(p) != ""
+}
+
+// mayPlaceOn reports whether one of the affinity terms selects the cluster.
+func (p *propagation) mayPlaceOn(cluster *match.Traits) bool {
+	return slices.ContainsFunc(p.terms, func(t term) bool { return t.Mismatch(cluster) == "" })
+}
+
+// whyAdoptionWaits says why a first placement could start a second copy beside one of Karmada's, or returns "".
+func (d *decider) whyAdoptionWaits(p *Policy) (why string) {
+	const unknown = "it is placed when it is known whether Karmada has a copy on %s: %s"
+	adoption := d.template.Karmada
+	for _, cluster := range adoption.Unjoined {
+		if adoption.Converted.Has(cluster.Name) || adoption.Allowed && p.propagation.mayPlaceOn(&cluster) {
+			return fmt.Sprintf(unknown, cluster.Name, "join that cluster, or delete its KubernetesCluster")
+		}
+	}
+	needs, _, _ := d.referrersNeeds()
+	for _, cluster := range d.clusters {
+		selected := cluster.placeholder || p.propagation.mayPlaceOn(&cluster.Traits)
+		mustBeKnown := adoption.Converted.Has(cluster.Name) || adoption.Allowed && selected
+		switch lookup, listed := adoption.Lookups[cluster.Name]; {
+		case lookup.Found && !adoption.Allowed:
+			return fmt.Sprintf("Karmada has a copy on %s; to take it over, stop Karmada and start skein hub with --adopt-karmada", cluster.Name)
+		// Karmada also sends dependencies and Namespaces to clusters that their own policy does not select.
+		case lookup.Found && !selected && needs[cluster.Name] == 0 && d.id.GroupKind != namespaceKind:
+			return fmt.Sprintf("Karmada has a copy on %s, which %s does not select; correct the cluster's labels or the policy, or delete that copy", cluster.Name, p.ID)
+		case lookup.Found || !mustBeKnown:
+		case lookup.Failure != "":
+			return fmt.Sprintf(unknown, cluster.Name, lookup.Failure)
+		case !listed && !cluster.Ready():
+			return fmt.Sprintf(unknown, cluster.Name, "the cluster is not ready")
+		case !listed: // This names no cluster, so that the Placement is not written again as each list ends.
+			why = "it is placed when Karmada's copies have been listed"
+		}
+	}
+	return why
 }
 
 // continueFromKarmada makes Karmada's copies the starting point of the decision, as if skein had placed them. A fresh placement would move
@@ -56,23 +128,33 @@ func (d *decider) continueFromKarmada(p *Policy) bool {
 	if d.template.Karmada == nil || p == nil || p.propagation == nil {
 		return true
 	}
-	// Later decisions correct the shares, for a cluster that had not joined or lacked its labels at the first.
+	// Later decisions correct the shares, for a cluster that had no KubernetesCluster at the first.
 	first := !IsPlaced(d.previous)
 	if !first && !p.propagation.rules.Divides() {
 		return true
 	}
+	wait := func(why string) bool {
+		d.Status.Policy = new(p.ID.reference())
+		d.freeze(ReasonChecking, why)
+		return false
+	}
+	if first {
+		if why := d.whyAdoptionWaits(p); why != "" {
+			return wait(why)
+		}
+	}
 	found := copies{}
 	for _, cluster := range d.clusters {
-		lookup, asked := d.template.Karmada[cluster.Name]
-		switch {
-		case !cluster.placeholder && !slices.ContainsFunc(p.propagation.terms, func(t term) bool { return t.Mismatch(&cluster.Traits) == "" }):
+		switch lookup := d.template.Karmada.Lookups[cluster.Name]; {
+		case !lookup.Found || !cluster.placeholder && !p.propagation.mayPlaceOn(&cluster.Traits):
 		case lookup.Copy != nil:
 			found[cluster.Name] = d.placedLike(cluster.Name, lookup.Copy, p.propagation.rules.Divides())
-		case first && (!asked || lookup.Failure != ""):
-			d.Status.Policy = new(p.ID.reference())
-			d.freeze(ReasonChecking, fmt.Sprintf("it is placed when it is known whether Karmada has a copy on %s: %s", cluster.Name, cmp.Or(lookup.Failure, "the cluster is not ready")))
+		case first && lookup.Failure != "":
 			d.recheckAt(d.now.Add(lookupInterval))
-			return false
+			return wait(fmt.Sprintf("it is placed when Karmada's copy on %s can be read: %s", cluster.Name, lookup.Failure))
+		case first: // The list has only just ended.
+			d.recheckAt(d.now.Add(time.Second))
+			return wait("it is placed when Karmada's copies have been read")
 		}
 	}
 	maps.Copy(d.copies, found)

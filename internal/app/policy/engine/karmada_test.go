@@ -3,19 +3,25 @@ package engine_test
 import (
 	"testing"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/match"
 )
 
-// karmadaHas gives the template the answers of the clusters that were asked. A nil doc is a cluster with no copy.
-func karmadaHas(template doc, byCluster map[string]doc) step {
+// karmadaHas gives the template the copies of the clusters that have been listed. A nil doc is a cluster with no copy.
+func karmadaHas(template doc, byCluster map[string]doc, changes ...func(*engine.Adoption)) step {
 	return func(h *hub) {
-		answers := map[string]engine.Lookup{}
+		adoption := &engine.Adoption{Allowed: true, Lookups: map[string]engine.Lookup{}}
 		for name, d := range byCluster {
-			if answers[name] = (engine.Lookup{}); d != nil {
-				answers[name] = engine.Lookup{Copy: d.object()}
+			if adoption.Lookups[name] = (engine.Lookup{}); d != nil {
+				adoption.Lookups[name] = engine.Lookup{Found: true, Claim: engine.KarmadaClaim(d.object()), Copy: d.object()}
 			}
 		}
-		h.templates[engine.IDOf(template.object())].Karmada = answers
+		for _, change := range changes {
+			change(adoption)
+		}
+		h.templates[engine.IDOf(template.object())].Karmada = adoption
 	}
 }
 
@@ -42,14 +48,47 @@ func TestKarmadasPlacementIsKept(t *testing.T) {
 			set(pp("p", evenly, "resourceSelectors: [{apiVersion: batch/v1, kind: Job}]"), batch("4", "9")),
 			karmadaHas(batch("0", "0"), map[string]doc{"a": batch("1", "2"), "b": batch("3", "7"), "c": nil}), next("batch: a=1{completions=2} b=3{completions=7}"),
 		},
-		"a cluster that has not answered": {
-			set(pp("p", evenly), web(4)), karmadaHas(web(0), map[string]doc{"a": web(1), "c": web(1)}), settlesAt("web Checking:"), statusContains("a copy on b"), rechecks(10),
+		"a cluster that has not been listed": {
+			set(pp("p", evenly), web(4)), karmadaHas(web(0), map[string]doc{"a": web(1), "c": web(1)}), settlesAt("web Checking:"), statusContains("have been listed"), rechecks(0),
 			has(web(1), web(2), web(1)), settlesAt("web: a=1 b=2 c=1"),
 		},
-		"one that is not selected need not answer": {set(pp("p", on("a")), web(2)), karmadaHas(web(0), map[string]doc{"a": web(2)}), settlesAt("web: a=2")},
+		"one that is not selected need not be": {set(pp("p", on("a")), web(2)), karmadaHas(web(0), map[string]doc{"a": web(2)}), settlesAt("web: a=2")},
 		"a cluster that joins late": {
 			remove(cluster("b")), set(pp("p", evenly), web(4)), has(web(1), nil, web(1)), settlesAt("web: a=2 c=2"),
 			set(cluster("b")), has(web(1), web(2), web(1)), settlesAt("web: a=1 b=2 c=1"),
 		},
 	}.run(t, clusters("a", "b", "c")...)
+}
+
+func TestNothingIsPlacedBesideACopyOfKarmadas(t *testing.T) {
+	has := func(byCluster map[string]doc, changes ...func(*engine.Adoption)) step {
+		return karmadaHas(web(0), byCluster, changes...)
+	}
+	none, onB := map[string]doc{"a": nil, "b": nil}, map[string]doc{"a": nil, "b": web(2)}
+	converted := func(name string) func(*engine.Adoption) {
+		return func(a *engine.Adoption) { a.Converted = sets.New(name) }
+	}
+	lookupOfB := func(lookup engine.Lookup) func(*engine.Adoption) {
+		return func(a *engine.Adoption) { a.Lookups["b"] = lookup }
+	}
+	unjoined := func(a *engine.Adoption) { a.Unjoined = []match.Traits{{Name: "c"}} }
+	noFlag := func(a *engine.Adoption) { a.Allowed = false }
+	anywhere, onlyA, waits := set(pp("p", oneCluster), web(2)), set(pp("p", on("a")), web(2)), settlesAt("web Checking:")
+	scenarios{
+		"a selected cluster has not joined": {
+			anywhere, has(none, unjoined), waits, statusContains("a copy on c: join that cluster"),
+			set(cluster("c")), has(map[string]doc{"a": nil, "b": nil, "c": web(2)}), settlesAt("web: c=2"),
+		},
+		"one that is not selected has not": {onlyA, has(none, unjoined), settlesAt("web: a=2")},
+		"a converted one has not":          {onlyA, has(none, unjoined, converted("c")), waits},
+		"a converted one is down":          {set(cluster("b").down("Unknown")), onlyA, has(map[string]doc{"a": nil}, converted("b")), waits, statusContains("b: the cluster is not ready")},
+		"a list fails":                     {anywhere, has(none, lookupOfB(engine.Lookup{Failure: "forbidden"})), waits, statusContains("b: forbidden"), rechecks(0)},
+		"a copy has not been read":         {anywhere, has(none, lookupOfB(engine.Lookup{Found: true})), waits, rechecks(1)},
+		"a copy cannot be read":            {anywhere, has(none, lookupOfB(engine.Lookup{Found: true, Failure: "broken"})), waits, statusContains("broken"), rechecks(10)},
+		"the copy's cluster is not selected": {
+			onlyA, has(onB), waits, statusContains("Karmada has a copy on b, which"), set(pp("p", on("b"))), settlesAt("web: b=2"),
+		},
+		"without the flag":              {anywhere, has(onB, noFlag, converted("b")), waits, statusContains("--adopt-karmada"), has(onB), settlesAt("web: b=2")},
+		"without the flag, and no copy": {onlyA, has(map[string]doc{"b": nil}, noFlag, converted("b")), settlesAt("web: a=2")},
+	}.run(t, clusters("a", "b")...)
 }

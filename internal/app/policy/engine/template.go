@@ -20,8 +20,8 @@ type Template struct {
 	SeenAt time.Time
 	// Follows is the VersionOf the policy that the server had when the hub first decided on the last edit.
 	Follows string
-	// Karmada is nil unless Karmada's copies are adopted. It then has the answer of each cluster that was asked for one.
-	Karmada map[string]Lookup
+	// Karmada is nil unless the decision must take Karmada's copies into account.
+	Karmada *Adoption
 }
 
 // EditOf returns a value that changes with each edit of obj, but not with its status or with Karmada's own labels and annotations.

@@ -18,6 +18,7 @@ func (c *reconciler) clusterChanged(record *v1alpha1.KubernetesCluster, deleted 
 		delete(c.clusters, record.Name)
 	}
 	c.syncCluster(record.Name)
+	c.noteConverted(record, deleted)
 }
 
 func (c *reconciler) memberChanged(_ context.Context, name string) error {
@@ -28,6 +29,7 @@ func (c *reconciler) memberChanged(_ context.Context, name string) error {
 func (c *reconciler) syncCluster(name string) {
 	if c.started {
 		c.fleetChanged(c.refreshCluster(name))
+		c.dropListsIfNotReady(name)
 	} else {
 		c.progress.Raise()
 	}

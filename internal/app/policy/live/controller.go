@@ -128,6 +128,7 @@ type reconciler struct {
 	unreadable map[string]string
 	// terminating are the policies whose deletion waits for Karmada's finalizer.
 	terminating map[engine.ID]client.Object
+	karmada     karmadaLists
 }
 
 // Add runs the controller with hub, until ctx ends. resurvey is told when a member may serve other kinds.
@@ -176,8 +177,9 @@ func newReconciler(ctx context.Context, hub manager.Manager, own *cluster.Fleet,
 	if c.members.Sharding != nil {
 		return nil, errors.New("placement needs the whole fleet, and the watcher is sharded")
 	}
-	c.copies = NewCopies(ctx, c.members, CopyOptions{Hub: opts.HubID, AdoptKarmada: opts.AdoptKarmada, Reported: c.reported, InUse: c.inUse, Resurvey: resurvey})
+	c.copies = NewCopies(ctx, c.members, CopyOptions{Hub: opts.HubID, Reported: c.reported, InUse: c.inUse, Resurvey: resurvey})
 	c.diagnoser = newDiagnoser(ctx, c.members, c.copies.busy, c.diagnosed)
+	c.karmada = newKarmadaLists(c)
 	c.update(func() { err = c.followHub() })
 	return c, errors.Join(err, watcher.OnStatusChange(ctx, c.memberChanged))
 }
@@ -196,6 +198,7 @@ func (c *reconciler) run(leading context.Context) {
 		controller.Drain(c.ctx, c.planning)
 		controller.Drain(c.ctx, c.reporting)
 		controller.Drain(c.ctx, c.namespaces)
+		controller.Drain(c.ctx, c.karmada.queue)
 		c.diagnoser.drain()
 	}()
 	if !c.awaitStart(c.ctx) {

@@ -28,8 +28,6 @@ const (
 type CopyOptions struct {
 	// Hub is the value of HubLabel. The members' caches must hold no object with another.
 	Hub string
-	// AdoptKarmada is as in Options.
-	AdoptKarmada bool
 	// Reported is told that a template's outcome on some cluster has changed. It is called with no lock held.
 	Reported func(id engine.ID)
 	// InUse reports whether a namespace on a cluster has copies, or is to get one.

@@ -59,7 +59,7 @@ func (a *attempt) apply(ctx context.Context) (Outcome, error) {
 	case errors.Is(err, errStarted):
 		return Outcome{State: placement.StateHeld, Observation: engine.Observation{Finished: kinds.OutcomeUnknown, Template: a.Template}}, nil
 	case isDamped:
-		if a.after = damped.Delay; a.live != nil && karmadaLabel.On(a.live) && a.copies.opts.AdoptKarmada {
+		if a.after = damped.Delay; a.live != nil && karmadaLabel.On(a.live) && a.AdoptKarmada {
 			err = fmt.Errorf("stop Karmada, which keeps writing it: %w", err)
 		}
 	case errors.Is(err, applier.ErrTerminating), errors.Is(err, errReplaced):
@@ -67,6 +67,9 @@ func (a *attempt) apply(ctx context.Context) (Outcome, error) {
 	case err != nil:
 		return Outcome{}, err
 	default:
+		if err := a.removeKarmadaLabel(ctx); err != nil {
+			return Outcome{}, err
+		}
 		if cached == nil || a.record.NewerThan(cached) {
 			a.after = workqueue.DefaultMaxBackoff // If the server is restored before the cache shows the write, no event comes.
 		}
@@ -107,10 +110,12 @@ func (a *attempt) mayOverwrite(unmanaged *unstructured.Unstructured) error {
 	switch hub := unmanaged.GetLabels()[HubLabel]; {
 	case unmanaged.GetUID() == a.Template:
 		return conflict{errors.New("the object there is the template itself, since the cluster is the hub")}
-	case a.Overwrite, a.GVK == namespaceKind && a.madeByHub(unmanaged), a.copies.opts.AdoptKarmada && isKarmadas(unmanaged):
+	case a.GVK == namespaceKind && a.madeByHub(unmanaged), a.AdoptKarmada && managedByKarmada(unmanaged):
 		return nil
-	case isKarmadas(unmanaged):
+	case managedByKarmada(unmanaged) && (a.KeepKarmada || !a.Overwrite):
 		return conflict{errors.New("the object there is Karmada's copy; to take it over, stop Karmada and start skein hub with --adopt-karmada")}
+	case a.Overwrite:
+		return nil
 	case hub != "":
 		return conflict{fmt.Errorf("the object there belongs to the hub %s; set conflictResolution to Overwrite to take it", hub)}
 	default:

@@ -31,7 +31,9 @@ type copyWork struct {
 	// Only Process uses these.
 	record  applier.Record
 	written bool
-	reverts reverts
+	// unlabelled is whether Karmada's label has been taken off the copy.
+	unlabelled bool
+	reverts    reverts
 }
 
 // attempt is one call of Process.

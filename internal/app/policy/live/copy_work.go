@@ -38,6 +38,8 @@ type Work struct {
 	// Template is the template's UID. Replaces is that of its predecessor, if that was seen to be deleted: its copy is deleted, not updated.
 	Template, Replaces types.UID
 	Overwrite          bool
+	// AdoptKarmada takes over Karmada's copy, if that changes only its marks. Without that, KeepKarmada protects it from Overwrite.
+	AdoptKarmada, KeepKarmada bool
 	// RaiseTo is the fewest replicas that the first write gives a copy whose member chooses them.
 	RaiseTo int32
 	// ReplicasPath is where a custom workload has its replicas.

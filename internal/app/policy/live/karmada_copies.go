@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/app/policy/match"
 	"github.com/skein/skein/internal/core/applier"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 // lookupTimeout keeps a member that hangs from holding up a worker of the hub.
@@ -23,85 +25,152 @@ const lookupTimeout = 5 * time.Second
 
 var karmadaLabel = applier.Label{Key: kinds.KarmadaLabel, Value: "true"}
 
-// isKarmadas reports whether Karmada manages obj, and no hub of skein does.
-func isKarmadas(obj *unstructured.Unstructured) bool {
-	return karmadaLabel.On(obj) && metadataValue(obj, "labels", HubLabel) == ""
+// managedByKarmada reports whether Karmada manages obj, and no hub of skein does.
+func managedByKarmada(obj client.Object) bool {
+	return karmadaLabel.On(obj) && obj.GetLabels()[HubLabel] == ""
 }
 
-// findKarmadaCopies asks the members for Karmada's copies of a template that has yet to be placed, or has a conflict. The caches lack those.
-func (p *pass) findKarmadaCopies(ctx context.Context) {
-	if !p.opts.AdoptKarmada {
-		return
+// adopts reports whether Karmada's copies of a template are taken over. An adoption that has begun goes on without the flag, or a restart
+// would make the very placement or write that it has held back. A dependency may have no Placement yet, and follows its referrers.
+func (c *reconciler) adopts(r *record) bool {
+	begun := func(r *record) bool { return r != nil && r.stored != nil && r.stored.Status.Basis.AdoptingKarmada }
+	return c.opts.AdoptKarmada || begun(r) ||
+		slices.ContainsFunc(c.state.Referrers(r.id), func(referrer engine.ID) bool { return begun(c.records[c.opts.PlacementKey(referrer)]) })
+}
+
+// hasMoreToAdopt takes the reason of a Placement's condition Scheduled, and its copies.
+func hasMoreToAdopt(reason string, copies []placement.Copy) bool {
+	return reason == engine.ReasonChecking ||
+		slices.ContainsFunc(copies, func(c placement.Copy) bool {
+			return c.State != placement.StateApplied && c.Role != placement.RoleAvoided
+		})
+}
+
+// isPlaced reports whether the last decision has placed this very template.
+func (p *pass) isPlaced(template *engine.Template) bool {
+	last := p.state.Decided(p.id)
+	return engine.IsPlaced(last) && last.Basis.UID == template.GetUID()
+}
+
+// withAdoption adds what is known of Karmada's copies to a template that has yet to be placed, or whose shares a conflict puts in doubt.
+// It returns any other as it is, also nil. It makes no request, and needs the lock.
+func (p *pass) withAdoption(template *engine.Template) *engine.Template {
+	p.karmada.waiting[p.id.GroupKind].Delete(p.record)
+	allowed := p.adopts(p.record)
+	if template == nil || !allowed && len(p.karmada.converted) == 0 || !p.state.Selects(match.SubjectOf(template.Unstructured)) {
+		return template
 	}
+	var stored *placement.PlacementStatus
+	if p.record.stored != nil {
+		stored = &p.record.stored.Status
+	}
+	placed := p.isPlaced(template)
+	inConflict := func(c placement.Copy) bool { return c.State == placement.StateConflict && c.Replicas != nil }
+	if placed && (!allowed || stored == nil || !slices.ContainsFunc(stored.Clusters, inConflict)) {
+		return template
+	}
+
+	p.karmada.wait(p.record)
+	adoption := &engine.Adoption{Allowed: allowed, Converted: p.karmada.converted, Lookups: map[string]engine.Lookup{}}
+	for _, name := range slices.Sorted(maps.Keys(p.clusters)) {
+		switch cluster, had := p.state.Cluster(name), copyOn(stored, name); {
+		case cluster == nil:
+			adoption.Unjoined = append(adoption.Unjoined, match.TraitsOf(p.clusters[name]))
+		case !cluster.Ready(), !allowed && !adoption.Converted.Has(name), placed && had != nil && !inConflict(*had):
+		default:
+			lookup, known := p.karmadaCopies[name]
+			if !known {
+				lookup, known = p.karmadaListFor(name, p.record).lookUp(p.id)
+			}
+			if known {
+				adoption.Lookups[name] = lookup
+			}
+		}
+	}
+	own := *template
+	own.Karmada = adoption
+	return &own
+}
+
+// readKarmadaCopies reads the copies that the lists show, unless the decision has to wait anyway. A list has no replicas, and may be old.
+func (p *pass) readKarmadaCopies(ctx context.Context) {
 	var ref applier.Ref
 	var clusters []string
 	p.update(func() {
-		template, _ := p.templateOf(p.record)
-		if template == nil || !p.state.Selects(match.SubjectOf(template.Unstructured)) {
+		if !p.adopts(p.record) {
 			return
 		}
-		conflicts := p.record.stored != nil && slices.ContainsFunc(p.record.stored.Status.Clusters, func(c placement.Copy) bool { return c.State == placement.StateConflict })
-		if last := p.state.Decided(p.id); engine.IsPlaced(last) && last.Basis.UID == template.GetUID() && !conflicts {
+		template, _ := p.templateOf(p.record)
+		if template = p.withAdoption(template); template == nil || template.Karmada == nil || !p.isPlaced(template) && p.state.WaitsForKarmada(p.id, template) {
 			return
 		}
 		ref = applier.Ref{GVK: p.record.gvk, Key: client.ObjectKeyFromObject(template)}
-		for name := range p.clusters {
-			if cluster := p.state.Cluster(name); cluster != nil && cluster.Ready() {
+		for name, lookup := range template.Karmada.Lookups {
+			if lookup.Found {
 				clusters = append(clusters, name)
 			}
 		}
 	})
+	if len(clusters) == 0 {
+		return
+	}
 
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	var asking sync.WaitGroup
-	answers := make([]engine.Lookup, len(clusters))
-	for n, name := range clusters {
-		asking.Go(func() { answers[n] = p.lookUp(ctx, name, ref) })
+	var reading sync.WaitGroup
+	p.karmadaCopies = make(map[string]engine.Lookup, len(clusters))
+	for _, name := range clusters {
+		reading.Go(func() {
+			found, err := p.readCopy(ctx, name, ref)
+			p.update(func() { p.noteCopy(name, ref, found, err) })
+		})
 	}
-	asking.Wait()
-	p.karmada = make(map[string]engine.Lookup, len(clusters))
-	for n, name := range clusters {
-		p.karmada[name] = answers[n]
-	}
+	reading.Wait()
 }
 
-func (p *pass) lookUp(ctx context.Context, cluster string, ref applier.Ref) engine.Lookup {
-	var found *unstructured.Unstructured
+func (p *pass) readCopy(ctx context.Context, cluster string, ref applier.Ref) (*unstructured.Unstructured, error) {
 	member, err := p.members.Manager(cluster)
-	if err == nil {
-		found, err = applier.Writer{Client: member.GetClient()}.Get(ctx, ref)
+	if err != nil {
+		return nil, err
 	}
+	return applier.Writer{Client: member.GetClient()}.Get(ctx, ref)
+}
+
+func (p *pass) noteCopy(cluster string, ref applier.Ref, found *unstructured.Unstructured, err error) {
+	list := p.karmadaListFor(cluster, p.record)
 	switch {
 	case err != nil && !meta.IsNoMatchError(err):
-		_, failure := stateOf(err, "get", ref.GVK, ref.Key.Namespace)
-		return engine.Lookup{Failure: failure}
-	case found != nil && isKarmadas(found) && found.GetDeletionTimestamp() == nil:
-		return engine.Lookup{Copy: found}
+		state, failure := stateOf(err, "get", ref.GVK, ref.Key.Namespace)
+		p.karmadaCopies[cluster] = engine.Lookup{Found: true, Claim: list.copies[ref.Key], Failure: failure}
+		if state == placement.StateUnreachable || state == placement.StateForbidden { // The other templates wait for a new list.
+			list.failure = failure
+			p.karmada.queue.Add(list.key)
+		}
+	case found != nil && managedByKarmada(found) && found.GetDeletionTimestamp() == nil:
+		p.karmadaCopies[cluster] = engine.Lookup{Found: true, Claim: engine.KarmadaClaim(found), Copy: found}
 	default:
-		return engine.Lookup{}
+		p.karmadaCopies[cluster] = engine.Lookup{}
+		delete(list.copies, ref.Key)
 	}
-}
-
-// withKarmadaCopies returns the template, which may be nil, with what findKarmadaCopies has found.
-func (p *pass) withKarmadaCopies() *engine.Template {
-	if p.template == nil || p.karmada == nil {
-		return p.template
-	}
-	template := *p.template
-	template.Karmada = p.karmada
-	return &template
 }
 
 // takeOverFromKarmada makes a request take the fields that Karmada has written. That removes Karmada's marks, so Karmada no longer deletes the copy.
 func (a *attempt) takeOverFromKarmada(req *applier.Request) {
-	adopts := a.copies.opts.AdoptKarmada
-	if adopts || a.Overwrite && a.live == nil {
+	if a.AdoptKarmada {
 		req.Predecessor, req.LeaveSpec = karmadaLabel, kinds.HasImmutableSpec(a.GVK.GroupKind())
-	}
-	if adopts {
 		req.ExpectAbsent, req.CheckTakeover = false, a.checkUnchanged
 	}
+}
+
+// removeKarmadaLabel keeps Karmada from deleting a copy that Overwrite has taken, which keeps all else that Karmada wrote.
+// It does so once, since a Karmada that still runs may put the label back.
+func (a *attempt) removeKarmadaLabel(ctx context.Context) error {
+	if a.unlabelled || a.live == nil || metadataValue(a.live, "labels", karmadaLabel.Key) != karmadaLabel.Value || karmadaLabel.On(a.Object) {
+		return nil
+	}
+	err := a.patchMetadata(ctx, content.Fields{"labels": content.Fields{karmadaLabel.Key: nil}})
+	a.unlabelled = err == nil
+	return ignoreConflict(err) // The other write brings an event.
 }
 
 // checkUnchanged refuses a takeover that would change more than the marks, as one would whose override has not arrived.

@@ -18,6 +18,7 @@ import (
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/kube/content"
 	kubefinalizer "github.com/skein/skein/internal/kube/finalizer"
 )
 
@@ -26,6 +27,10 @@ var karmadaWork = schema.GroupVersion{Group: "work.karmada.io", Version: "v1alph
 // ErrKarmadaRuns means that the hub is the API server of a Karmada whose controllers are running.
 var ErrKarmadaRuns = errors.New("karmada-controller-manager is running against this hub, and both would write the same copies; " +
 	"use another hub, or scale it to 0 and wait for its Lease to expire. Do not unjoin a cluster or uninstall Karmada, which deletes the copies")
+
+// The remedy leaves other programs' finalizers. In kubectl's list of bindings, only Karmada's finalizers match the pattern.
+var errKarmadaBindings = errors.New("the hub has Karmada's bindings, whose finalizers would hang the deletion of their namespaces; with Karmada stopped, an administrator can run: " +
+	`kubectl get resourcebindings,clusterresourcebindings -A -o yaml | sed '/^    - karmada\.io\//d' | kubectl replace -f -`)
 
 // CheckKarmada fails if Karmada runs against the hub, or has left finalizers there that would hang the deletion of a namespace.
 // It needs no permission on a hub that does not serve Karmada's bindings.
@@ -46,16 +51,18 @@ func CheckKarmada(ctx context.Context, hub client.Client) error {
 	}
 
 	for _, kind := range []string{"ResourceBinding", "ClusterResourceBinding"} {
-		var bindings metav1.PartialObjectMetadataList
+		bindings := &metav1.PartialObjectMetadataList{}
 		bindings.SetGroupVersionKind(karmadaWork.WithKind(kind + "List"))
-		if err := hub.List(ctx, &bindings); err != nil && !meta.IsNoMatchError(err) {
+		switch err := content.EachListed(ctx, hub, bindings, func(binding *metav1.PartialObjectMetadata) error {
+			if slices.ContainsFunc(binding.Finalizers, isKarmadaFinalizer) {
+				return errKarmadaBindings
+			}
+			return nil
+		}); {
+		case errors.Is(err, errKarmadaBindings):
+			return err
+		case err != nil && !meta.IsNoMatchError(err):
 			return fmt.Errorf("the hub serves Karmada's kinds, so its account must be able to look for Karmada's finalizers: %w", err)
-		}
-		if slices.ContainsFunc(bindings.Items, func(b metav1.PartialObjectMetadata) bool {
-			return slices.ContainsFunc(b.Finalizers, isKarmadaFinalizer)
-		}) {
-			return errors.New("the hub has Karmada's bindings, whose finalizers would hang the deletion of their namespaces; with Karmada stopped, an administrator can run: " +
-				`kubectl get resourcebindings,clusterresourcebindings -A -o yaml | kubectl patch -f - --type merge -p '{"metadata":{"finalizers":null}}'`)
 		}
 	}
 	return nil
@@ -84,7 +91,7 @@ func (c *reconciler) removeKarmadaFinalizer(ctx context.Context, id engine.ID) e
 	editor := kubefinalizer.Editor{GVK: policy.SchemeGroupVersion.WithKind(id.Kind), Live: c.hub.GetAPIReader(), Writer: c.hub.GetClient()}
 	err := editor.Remove(ctx, obj, name)
 	if apierrors.IsForbidden(err) {
-		c.event(obj, nil, "FinalizerStays", fmt.Sprintf("its deletion waits for Karmada's finalizer %s; take that off, or let skein's account get and patch the policy", name))
+		c.event(obj, nil, "FinalizerStays", fmt.Sprintf("its deletion waits for Karmada's finalizer %s; take that off, or let skein's account get and patch the policy, as the chart's hub.policy.removeKarmadaFinalizers does", name))
 	}
 	if err != nil {
 		return fmt.Errorf("the hub: %s: %w", id, err)

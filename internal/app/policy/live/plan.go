@@ -54,7 +54,9 @@ type pass struct {
 	// unlimitedBy are the quotas that cannot count it.
 	unlimitedBy []engine.ID
 	onHub       engine.Hub
-	karmada     map[string]engine.Lookup
+	// adopting is whether Karmada's copies are taken over, and karmadaCopies has those that were read, by cluster.
+	adopting      bool
+	karmadaCopies map[string]engine.Lookup
 
 	decision  *engine.Decision
 	rendering *engine.Rendering
@@ -112,7 +114,7 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.checkHub(ctx); err != nil {
 		return err
 	}
-	p.findKarmadaCopies(ctx)
+	p.readKarmadaCopies(ctx)
 	var unknown *watchedKind
 	var failure, unreadable string
 	unconfirmed := false
@@ -229,8 +231,8 @@ func (p *pass) decide() {
 		r.replaced = r.deleted
 	}
 	r.deleted, p.replaced = "", r.replaced
-	p.onHub.Label = p.hubRules[r.id.Namespace].label
-	p.decision = p.state.DecideWithHub(p.onHub, r.id, r.withFollows(p.withKarmadaCopies()), observed, p.now)
+	p.onHub.Label, p.adopting = p.hubRules[r.id.Namespace].label, p.adopts(r)
+	p.decision = p.state.DecideWithHub(p.onHub, r.id, r.withFollows(p.withAdoption(p.template)), observed, p.now)
 	r.ahead = true
 	p.enqueueRelated(last, p.decision.Status)
 

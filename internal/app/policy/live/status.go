@@ -47,6 +47,7 @@ func (p *pass) buildStatus() {
 
 	scheduled := p.decision.Scheduled()
 	scheduled.Message = truncated(scheduled.Message)
+	status.Basis.AdoptingKarmada = p.adopting && hasMoreToAdopt(scheduled.Reason, status.Clusters)
 	others := []metav1.Condition{appliedCondition(&status), healthyCondition(&status)}
 	if message := p.decision.AlsoOnHub; message != "" {
 		others = append(others, condition(placement.ConditionMembersOnly, engine.ReasonRunsOnHub, message))

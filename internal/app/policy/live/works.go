@@ -32,6 +32,7 @@ func (p *pass) makeWorks() {
 		case o.Action == engine.Apply:
 			basis := p.decision.Status.Basis
 			order.Object, order.Template, order.Replaces, order.Overwrite = p.rendering.Copies[cluster].Object, basis.UID, p.replaced, basis.Overwrite
+			order.AdoptKarmada, order.KeepKarmada = p.adopting, p.karmada.converted.Has(cluster)
 			order.RaiseTo = ptr.Deref(o.RaiseTo, 0)
 		}
 		p.works[cluster] = order
