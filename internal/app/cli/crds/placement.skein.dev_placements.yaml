@@ -103,6 +103,11 @@ spec:
                 description: Basis is what the decision rests on, so that the next
                   can tell what has changed.
                 properties:
+                  adoptingKarmada:
+                    description: AdoptingKarmada is set while a placement that began
+                      under --adopt-karmada is not fully applied. Its adoption goes
+                      on without the flag.
+                    type: boolean
                   edit:
                     description: Edit changes with each edit of the template.
                     type: string

@@ -67,7 +67,7 @@ func CheckCRD(ctx context.Context, hub client.Client, namespace string) error {
 	// The attempt keeps its own error, which says more than the timeout does.
 	_ = workqueue.Retry(retrying, workqueue.Backoff{Min: 250 * time.Millisecond, Max: time.Second}, nil, func(context.Context) error {
 		trial := &placement.Placement{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "check-"}, Status: placement.PlacementStatus{Basis: placement.Basis{Rules: 1}},
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "check-"}, Status: placement.PlacementStatus{Basis: placement.Basis{Rules: 1, AdoptingKarmada: true}},
 		}
 		if err = hub.Create(ctx, trial, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict)); apierrors.IsBadRequest(err) {
 			return err
