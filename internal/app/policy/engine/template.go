@@ -18,8 +18,8 @@ type Template struct {
 	FromFile bool
 	// SeenAt is when a watch reported its creation, if one did. It is used for a kind that has no creation time.
 	SeenAt time.Time
-	// Karmada is nil unless Karmada's copies are adopted. It then has the answer of each cluster that was asked for one.
-	Karmada map[string]Lookup
+	// Karmada is nil unless the decision must take Karmada's copies into account.
+	Karmada *Adoption
 }
 
 // EditOf returns a value that changes with each edit of obj, but not with its status or with Karmada's own labels and annotations.
