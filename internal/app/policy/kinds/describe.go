@@ -20,8 +20,8 @@ const (
 // Cause says why a copy is not healthy. The zero value is no cause.
 type Cause struct{ Reason, Message string }
 
-// Vague reports whether the cause says no more than that the copy is not ready, or is none.
-func (c Cause) Vague() bool {
+// Generic reports whether the cause says no more than that the copy is not ready, or is none.
+func (c Cause) Generic() bool {
 	return slices.Contains([]string{"", ReasonNotObserved, ReasonRollingOut, ReasonNotReady, "ProgressDeadlineExceeded"}, c.Reason)
 }
 

@@ -99,7 +99,7 @@ func TestPodCause(t *testing.T) {
 	}
 }
 
-func TestHoldsUp(t *testing.T) {
+func TestIsUnreadyPodOf(t *testing.T) {
 	for text, want := range map[string]bool{
 		`status: {phase: Pending}`: true,
 		`status: {phase: Failed}`:  false,
@@ -108,7 +108,7 @@ func TestHoldsUp(t *testing.T) {
 		`metadata: {ownerReferences: [{name: till-5d8f, controller: true}]}`:    true,
 		`metadata: {ownerReferences: [{name: other-5d8f, controller: true}]}`:   false,
 	} {
-		assert.Equal(t, want, HoldsUp(typedPod(t, text), "till"), text)
+		assert.Equal(t, want, IsUnreadyPodOf(typedPod(t, text), "till"), text)
 	}
 }
 

@@ -29,8 +29,8 @@ func PodSelector(live *unstructured.Unstructured) labels.Selector {
 	return nil
 }
 
-// HoldsUp reports whether a Pod that the workload's selector matches is one that the workload waits for.
-func HoldsUp(p *corev1.Pod, workload string) bool {
+// IsUnreadyPodOf reports whether a Pod that the workload's selector matches is one that the workload waits for.
+func IsUnreadyPodOf(p *corev1.Pod, workload string) bool {
 	if owner := metav1.GetControllerOf(p); owner != nil && !strings.HasPrefix(owner.Name, workload) {
 		return false // The name of a Deployment's ReplicaSet starts with the Deployment's.
 	}

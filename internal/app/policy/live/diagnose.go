@@ -35,7 +35,7 @@ type question struct {
 // questionFor takes the dependencies that the hub lacks.
 func questionFor(outcome Outcome, missing []placement.Reference) (q question, needed bool) {
 	d := outcome.Description
-	if !outcome.Known || outcome.Copy == nil || outcome.Finished != "" || !d.Cause.Vague() {
+	if !outcome.Known || outcome.Copy == nil || outcome.Finished != "" || !d.Cause.Generic() {
 		return q, false
 	}
 	q = question{live: outcome.Copy, hubLacks: len(missing), unready: d.Cause.Reason != "" || d.Ready != nil && *d.Ready < ptr.Deref(d.Desired, 0)}
@@ -95,7 +95,7 @@ func (q question) askPods(ctx context.Context, member client.Reader) (found answ
 	}
 	err = content.EachListed(ctx, member, &corev1.PodList{}, func(pod *corev1.Pod) error {
 		switch {
-		case !kinds.HoldsUp(pod, q.live.GetName()):
+		case !kinds.IsUnreadyPodOf(pod, q.live.GetName()):
 		case kinds.PodCause(pod).Reason != "":
 			explained = newest(explained, pod)
 		default:

@@ -57,7 +57,7 @@ func (p *pass) setHealth(c, had *placement.Copy, outcome Outcome) {
 		switch found, done := p.diagnoser.answer(p.id, c.Name, q); {
 		case done:
 			cause = p.causeFrom(found, cause)
-		case had != nil && !(kinds.Cause{Reason: had.HealthReason}).Vague() && (q.unready || had.HealthReason == kinds.ReasonMissingDependency):
+		case had != nil && !(kinds.Cause{Reason: had.HealthReason}).Generic() && (q.unready || had.HealthReason == kinds.ReasonMissingDependency):
 			cause = kinds.Cause{Reason: had.HealthReason, Message: had.HealthMessage} // As after a restart, what was found holds until it is checked.
 		}
 	}
@@ -127,7 +127,7 @@ func healthyCondition(status *placement.PlacementStatus) metav1.Condition {
 	}
 	switch {
 	case len(unhealthy) > 0:
-		first := unhealthy[max(0, slices.IndexFunc(unhealthy, func(c placement.Copy) bool { return !kinds.Cause{Reason: c.HealthReason}.Vague() }))]
+		first := unhealthy[max(0, slices.IndexFunc(unhealthy, func(c placement.Copy) bool { return !kinds.Cause{Reason: c.HealthReason}.Generic() }))]
 		message := andMore(first.Name+withColon(first.HealthReason)+withColon(first.HealthMessage), len(unhealthy)-1)
 		return metav1.Condition{Type: placement.ConditionHealthy, Status: metav1.ConditionFalse, Reason: "Unhealthy", Message: message}
 	case !known:
