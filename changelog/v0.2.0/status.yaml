@@ -16,3 +16,8 @@ changelog:
       A Placement's Healthy is False for a failed Job, and for a Deployment whose rollout is stuck while its old Pods serve. Failover is unchanged.
       A copy on a cluster that is not ready is Unreachable, even while its watch lasts.
     issueLink: https://github.com/skein/skein/issues/20
+  - type: FIX
+    description: >-
+      An override that removes a workload's replicas leaves an existing copy with those that it has. They could fall to 1.
+      Under retain-replicas, a write no longer undoes a scaling that the hub has yet to see.
+    issueLink: https://github.com/skein/skein/issues/20

@@ -124,7 +124,7 @@ func (p place) apply(documents ...string) {
 
 func apiVersionOf(kind string) string {
 	for apiVersion, kinds := range map[string][]string{
-		"apps/v1": {"Deployment"}, "batch/v1": {"Job", "CronJob"}, "rbac.authorization.k8s.io/v1": {"ClusterRole"}, "test.skein.dev/v1": {"Gadget", "Pool", "Note", "Memo"},
+		"apps/v1": {"Deployment", "StatefulSet"}, "batch/v1": {"Job", "CronJob"}, "rbac.authorization.k8s.io/v1": {"ClusterRole"}, "test.skein.dev/v1": {"Gadget", "Pool", "Note", "Memo"},
 		"storage.k8s.io/v1": {"StorageClass"}, "apiextensions.k8s.io/v1": {"CustomResourceDefinition"},
 		"multicluster.skein.dev/v1alpha1": {"KubernetesCluster"}, "placement.skein.dev/v1alpha1": {"Placement"},
 		"policy.karmada.io/v1alpha1": {"PropagationPolicy", "ClusterPropagationPolicy", "OverridePolicy", "FederatedResourceQuota"},

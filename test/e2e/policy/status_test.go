@@ -120,6 +120,28 @@ func TestAnEventTellsOfAnAutoscalerThatIsUndone(t *testing.T) {
 	r.hub.await("Placement/a.deployment.apps", ".status.clusters[0]['state','scalingReverted']", "Applied")
 }
 
+func TestTheRemedyForAStatefulSetsAutoscalerKeepsItsReplicas(t *testing.T) {
+	r := newParallelRig(t)
+	const a = "StatefulSet/a"
+	r.hub.apply(propagation("p", only("$east"), "StatefulSet"), strings.Replace(deployment("a", 5, ""), "kind: Deployment", "kind: StatefulSet", 1))
+	r.awaitStates("a.statefulset.apps", "east Placed Applied")
+	for n := range 3 {
+		r.east.patch(a, fmt.Sprintf(`{"spec":{"replicas":%d}}`, 6+n))
+		r.east.await(a, replicas, "5")
+	}
+	r.awaitEventText("StatefulSet", "ScalingReverted", "remove /spec/replicas with an OverridePolicy")
+
+	// skein wrote last, so it alone owns the field. The label shows when the override has arrived.
+	r.hub.apply(override("{overriders: {plaintext: [{path: /spec/replicas, operator: remove}], labelsOverrider: [{operator: add, value: {scaled: here}}]}}"))
+	r.east.await(a, ".metadata.labels.scaled", "here")
+	r.east.has(a, replicas, "5")
+
+	r.east.patch(a, `{"spec":{"replicas":8}}`)
+	r.hub.patch(a, `{"metadata":{"labels":{"edited":"yes"}}}`)
+	r.east.await(a, ".metadata.labels.edited", "yes")
+	r.east.has(a, replicas, "8")
+}
+
 func TestADependencyThatIsDeletedUnderARunningWorkloadIsNamed(t *testing.T) {
 	r := newParallelRig(t)
 	const a = "Placement/a.deployment.apps"

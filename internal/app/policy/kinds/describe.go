@@ -17,6 +17,9 @@ const (
 	ReasonMissingDependency = "MissingDependency"
 )
 
+// ReasonScalingReverted is for a copy whose replicas the member keeps changing, while skein keeps undoing that.
+const ReasonScalingReverted = "ScalingReverted"
+
 // Cause says why a copy is not healthy. The zero value is no cause.
 type Cause struct{ Reason, Message string }
 

@@ -63,6 +63,20 @@ func RetainedReplicas(obj *unstructured.Unstructured) *int32 {
 	return new(read(obj).at("spec", "replicas").countOr(1))
 }
 
+// LacksReplicas reports whether a rendered workload has no replicas field, as after an override that removes it. path is the Workload's.
+func LacksReplicas(desired *unstructured.Unstructured, path string) bool {
+	keys := ReplicasField(kindOf(desired), path)
+	return keys != nil && !read(desired).at(keys...).present()
+}
+
+// KeepReplicas gives a workload that LacksReplicas those of live.
+// An apply without them would remove the field if an earlier apply owns it, and the server would default it to 1.
+func KeepReplicas(desired, live *unstructured.Unstructured, path string) {
+	keys := ReplicasField(kindOf(desired), path)
+	parent, key := keys[:len(keys)-1], keys[len(keys)-1]
+	take(read(desired).at(parent...), read(live).at(parent...), key)
+}
+
 func retainsReplicas(root field) bool {
 	return root.at("metadata", "labels", RetainReplicasLabel).text() == "true"
 }

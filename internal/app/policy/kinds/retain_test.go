@@ -33,6 +33,24 @@ func TestRetain(t *testing.T) {
 	}
 }
 
+func TestAWorkloadThatLacksReplicasKeepsTheMembers(t *testing.T) {
+	for _, c := range []struct{ desired, path, live, want string }{
+		{`StatefulSet spec: {}`, "", `spec: {replicas: 5}`, `spec: {replicas: 5}`},
+		{`Deployment spec: {replicas: null}`, "", `spec: {replicas: 0}`, `spec: {replicas: 0}`},
+		{`Job spec: {}`, "", `spec: {parallelism: 5}`, `spec: {parallelism: 5}`},
+		{`Pool spec: {nodes: {}}`, ".spec.nodes.size", `spec: {nodes: {size: 5}}`, `spec: {nodes: {size: 5}}`},
+		{`Pool spec: {}`, ".spec.nodes.size", `spec: {nodes: {size: 5}}`, `spec: {}`},
+	} {
+		desired := parse(t, c.desired)
+		require.True(t, LacksReplicas(desired, c.path), c.desired)
+		KeepReplicas(desired, parse(t, desired.GetKind()+" "+c.live), c.path)
+		assert.Equal(t, parse(t, desired.GetKind()+" "+c.want), desired, c.desired)
+	}
+	for _, desired := range []string{`StatefulSet spec: {replicas: 0}`, `DaemonSet spec: {}`, `Pool spec: {}`} {
+		assert.False(t, LacksReplicas(parse(t, desired), ""), desired)
+	}
+}
+
 // deliver writes a template's copy as the controller does, and checks that it would not do so again.
 func deliver(t *testing.T, fleet *fleettest.Fleet, template, live *unstructured.Unstructured) *unstructured.Unstructured {
 	stored := Strip(template)

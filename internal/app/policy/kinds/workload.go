@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	quota "k8s.io/apiserver/pkg/quota/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
@@ -113,6 +114,20 @@ func SetReplicas(obj *unstructured.Unstructured, path string, replicas int32) {
 		if parent := content.Map(obj.Object, keys[:len(keys)-1]...); path != "" && parent != nil {
 			parent[keys[len(keys)-1]] = int64(replicas)
 		}
+	}
+}
+
+// ReplicasField returns the keys of the field that SetReplicas sets, or nil if the kind has none. path is the Workload's.
+func ReplicasField(gk schema.GroupKind, path string) []string {
+	switch {
+	case gk == deployment, gk == replicaSet, gk == statefulSet:
+		return []string{"spec", "replicas"}
+	case gk == job:
+		return []string{"spec", "parallelism"}
+	case path != "":
+		return splitPath(path)
+	default:
+		return nil
 	}
 }
 

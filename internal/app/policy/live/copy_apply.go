@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -32,12 +33,13 @@ func (a *attempt) apply(ctx context.Context) (Outcome, error) {
 			return Outcome{}, err
 		}
 	}
+	memberScales := cached != nil && (kinds.LacksReplicas(a.Object, a.ReplicasPath) || kinds.RetainedReplicas(a.Object) != nil)
 	req := applier.Request{
 		Ref: a.ref, Cached: a.live, OwnExclusively: a.Overwrite,
 		// The cache holds only this hub's copies. A name that has been taken, or whose copy the cache has yet to show, is read first.
 		ExpectAbsent: !a.written && !a.Started && a.outcome.State != placement.StateConflict,
-		// A Namespace's makerAnnotation may just have been taken off.
-		LockVersion: a.GVK == namespaceKind,
+		// A Namespace's makerAnnotation may just have been taken off, and replicas from a stale cache would undo the member's scaling.
+		LockVersion: a.GVK == namespaceKind || memberScales,
 		Manifest: func(existing *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 			return a.manifest(ctx, existing)
 		},
@@ -51,7 +53,7 @@ func (a *attempt) apply(ctx context.Context) (Outcome, error) {
 	}
 	a.setLive(result.Object)
 	a.written = a.written || result.Written
-	if result.Written && cached != nil && a.live != nil && a.outcome.State != placement.StatePending {
+	if result.Written && cached != nil && a.live != nil && !memberScales && a.outcome.State != placement.StatePending {
 		a.reverts.note(cached, a.live, a.ReplicasPath)
 	}
 
@@ -64,6 +66,8 @@ func (a *attempt) apply(ctx context.Context) (Outcome, error) {
 		}
 	case errors.Is(err, applier.ErrTerminating), errors.Is(err, errReplaced):
 		a.after = workqueue.DefaultMaxBackoff // An object that the cache lacks goes with no event.
+	case memberScales && apierrors.IsConflict(err):
+		a.after = time.Second // Its status changes often during a rollout, which is no failure.
 	case err != nil:
 		return Outcome{}, err
 	default:
@@ -90,8 +94,8 @@ func (a *attempt) manifest(ctx context.Context, existing *unstructured.Unstructu
 		}
 		return nil, errReplaced
 	}
-	obj := a.Object
-	if kinds.Retains(a.GVK.GroupKind()) {
+	obj, keepsReplicas := a.Object, existing != nil && kinds.LacksReplicas(a.Object, a.ReplicasPath)
+	if keepsReplicas || kinds.Retains(a.GVK.GroupKind()) {
 		obj = obj.DeepCopy()
 		kinds.Retain(obj, existing)
 	}
@@ -99,7 +103,11 @@ func (a *attempt) manifest(ctx context.Context, existing *unstructured.Unstructu
 	if replicas := kinds.RetainedReplicas(obj); replicas != nil && *replicas < a.RaiseTo && !a.written {
 		kinds.SetReplicas(obj, "", a.RaiseTo)
 	}
-	return marked(obj, a.copies.opts.Hub, a.Template, a.GVK == namespaceKind && (existing == nil || a.madeByHub(existing))), nil
+	manifest := marked(obj, a.copies.opts.Hub, a.Template, a.GVK == namespaceKind && (existing == nil || a.madeByHub(existing)))
+	if keepsReplicas { // This comes after the marks, so that the shape is the same as when the copy was created.
+		kinds.KeepReplicas(manifest, existing, a.ReplicasPath)
+	}
+	return manifest, nil
 }
 
 // mayOverwrite takes an object that is not this hub's copy.

@@ -2,6 +2,7 @@ package live
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,7 +13,6 @@ import (
 )
 
 const (
-	reasonScalingReverted = "ScalingReverted"
 	// A person may scale a copy once or twice. minReverts of them, each within revertPeriod of the last, are taken for an autoscaler.
 	minReverts   = 3
 	revertPeriod = 5 * time.Minute
@@ -28,7 +28,7 @@ type reverts struct {
 func (r *reverts) note(before, after *unstructured.Unstructured, replicasPath string) {
 	was, errWas := kinds.WorkloadOf(before, replicasPath)
 	is, errIs := kinds.WorkloadOf(after, replicasPath)
-	if errWas != nil || errIs != nil || was == nil || is == nil || was.Replicas == is.Replicas || kinds.RetainedReplicas(after) != nil {
+	if errWas != nil || errIs != nil || was == nil || is == nil || was.Replicas == is.Replicas {
 		return
 	}
 	if time.Since(r.last) > revertPeriod {
@@ -45,8 +45,8 @@ func (r *reverts) reportFor() time.Duration {
 	return max(revertPeriod-time.Since(r.last), 0)
 }
 
-func scalingMessage(gk schema.GroupKind) string {
-	remedy := "remove /spec/replicas, or the field that has them, with an OverridePolicy"
+func scalingMessage(gk schema.GroupKind, replicasPath string) string {
+	remedy := fmt.Sprintf("remove /%s with an OverridePolicy", strings.Join(kinds.ReplicasField(gk, replicasPath), "/"))
 	if gk == (schema.GroupKind{Group: appsv1.GroupName, Kind: "Deployment"}) {
 		remedy = fmt.Sprintf("give the template the label %s=true", kinds.RetainReplicasLabel)
 	}

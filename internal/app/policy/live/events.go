@@ -44,7 +44,7 @@ func (p *pass) recordEvents(before *placement.Placement) {
 	p.warnOfFirst(last, kinds.ReasonMissingDependency, func(c *placement.Copy) (string, bool) {
 		return c.HealthMessage, c.HealthReason == kinds.ReasonMissingDependency
 	})
-	p.warnOfFirst(last, reasonScalingReverted, func(c *placement.Copy) (string, bool) { return c.Message, c.ScalingReverted })
+	p.warnOfFirst(last, kinds.ReasonScalingReverted, func(c *placement.Copy) (string, bool) { return c.Message, c.ScalingReverted })
 	for _, c := range p.status.Clusters {
 		switch had := cmp.Or(copyOn(last, c.Name), &placement.Copy{}); {
 		case c.Role == placement.RoleRetained && had.Role != c.Role:

@@ -68,7 +68,7 @@ func (p *pass) setCopyState(c *placement.Copy, last *placement.PlacementStatus) 
 		outcome = Outcome{State: placement.StateUnreachable, Message: "the cluster is not ready"}
 	}
 	if c.State, c.Message, c.ScalingReverted = outcome.State, outcome.Message, outcome.ScalingReverted; c.ScalingReverted {
-		c.Message = scalingMessage(p.id.GroupKind)
+		c.Message = scalingMessage(p.id.GroupKind, order.ReplicasPath)
 	}
 	had := copyOn(last, c.Name)
 	p.setHealth(c, had, outcome)

@@ -97,7 +97,7 @@ func (b *builder) addCopyProblems(p stored, covers func(cluster string) bool) {
 		}
 		switch {
 		case c.ScalingReverted:
-			add(c, "ScalingReverted", c.Message, false)
+			add(c, kinds.ReasonScalingReverted, c.Message, false)
 		case c.State == placement.StatePending:
 			add(c, string(c.State), "it has yet to be written", false)
 		case !slices.Contains([]placement.State{"", placement.StateApplied, placement.StateHeld, placement.StateSuspended}, c.State):
