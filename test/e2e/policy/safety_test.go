@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"encoding/base64"
 	"os"
 	"strings"
 	"testing"
@@ -27,6 +28,11 @@ func namespacePolicy(spec string) string {
 
 // refuse has the cluster deny the requests for which a CEL expression holds, from when probe fails until the result is called.
 func (p place) refuse(group, resource, expression string, probe func() error) (allow func()) {
+	return p.refuseSaying("'refused'", group, resource, expression, probe)
+}
+
+// refuseSaying also takes a CEL expression for the message.
+func (p place) refuseSaying(message, group, resource, expression string, probe func() error) (allow func()) {
 	binding := func(action string) string {
 		return "apiVersion: admissionregistration.k8s.io/v1\nkind: ValidatingAdmissionPolicyBinding\nmetadata: {name: $ns}\nspec: {policyName: $ns, validationActions: [" + action + "]}"
 	}
@@ -36,7 +42,7 @@ kind: ValidatingAdmissionPolicy
 metadata: {name: $ns}
 spec:
   matchConstraints: {resourceRules: [{apiGroups: ["`+group+`"], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [`+resource+`]}]}
-  validations: [{expression: "!(`+expression+`)"}]`, binding("Deny"))
+  validations: [{expression: "!(`+expression+`)", messageExpression: "`+message+`"}]`, binding("Deny"))
 	await.That(p.r, func(c *assert.CollectT) { assert.ErrorContains(c, probe(), "ValidatingAdmissionPolicy") })
 	return func() { p.apply(binding("Audit")) }
 }
@@ -95,11 +101,27 @@ func TestLabelsThatAreLostWithARecordRemoveNothing(t *testing.T) {
 
 func TestARefusalOfASecretQuotesNoValue(t *testing.T) {
 	r := newParallelRig(t)
-	r.hub.apply(override("{overriders: {plaintext: [{path: /stringData, operator: add, value: {.dockerconfigjson: '918273645'}}, {path: /type, operator: replace, value: kubernetes.io/dockerconfigjson}]}}"),
-		propagation("p", "dependentOverrides: [o], "+only("$east"), "Secret"), "apiVersion: v1\nkind: Secret\nmetadata: {name: a}")
+	const pin = "918273645"
+	encoded := base64.StdEncoding.EncodeToString([]byte(pin))
+	secret := "apiVersion: v1\nkind: Secret\nmetadata: {name: a, namespace: $ns}\ndata: {pin: " + encoded + "}"
+	create := func() error { return r.east.Client().Create(t.Context(), r.read(secret)[0], client.DryRunAll) }
+	r.east.apply(namespace("$ns"))
+	r.east.refuseSaying("'weak pin ' + string(object.data.pin)", "", "secrets", "request.namespace == '$ns'", create)
+	require.ErrorContains(t, create(), encoded, "the server's answer must quote the value")
+	quotesNoValue := func() {
+		t.Helper()
+		assert.NotRegexp(t, pin+"|"+encoded, controller.Log.String()+r.hub.field(t, "Placement/a.secret", ".status"))
+	}
+
+	r.hub.apply(propagation("p", only("$east"), "Secret"), secret)
 	r.awaitStates("a.secret", "east Placed Failed")
 	controller.Log.Await(t, r.east.name+".*may quote the Secret")
-	assert.NotContains(t, controller.Log.String()+r.hub.field(t, "Placement/a.secret", ".status"), "918273645")
+	quotesNoValue()
+
+	// The hub itself refuses a value that is no string.
+	r.hub.apply(override("{overriders: {plaintext: [{path: /stringData, operator: add, value: {pin: " + pin + "}}]}}"))
+	r.awaitStates("a.secret", "east Placed OverrideFailed")
+	quotesNoValue()
 }
 
 func TestAPreservedCopyKeepsItsDependencyAndItsNamespace(t *testing.T) {
