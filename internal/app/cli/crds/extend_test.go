@@ -25,7 +25,7 @@ func TestAnEarlierCRDIsRefusedUntilItIsExtendedAndLosesNoField(t *testing.T) {
 		return crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["status"].Properties["basis"].Properties
 	}
 	crd := all[0]
-	delete(basisOf(crd), "rules")
+	delete(crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["status"].Properties["clusters"].Items.Schema.Properties, "healthReason")
 	basisOf(crd)["newer"] = apiextensionsv1.JSONSchemaProps{Type: "string"}
 	columns := slices.Clone(crd.Spec.Versions[0].AdditionalPrinterColumns)
 	crd.Spec.Versions[0].AdditionalPrinterColumns = slices.Delete(slices.Clone(columns), 2, 3)

@@ -67,7 +67,12 @@ func CheckCRD(ctx context.Context, hub client.Client, namespace string) error {
 	// The attempt keeps its own error, which says more than the timeout does.
 	_ = workqueue.Retry(retrying, workqueue.Backoff{Min: 250 * time.Millisecond, Max: time.Second}, nil, func(context.Context) error {
 		trial := &placement.Placement{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "check-"}, Status: placement.PlacementStatus{Basis: placement.Basis{Rules: 1}},
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "check-"},
+			// These are the newest fields of each part of the status.
+			Status: placement.PlacementStatus{
+				Clusters: []placement.Copy{{Name: "any", Role: placement.RolePlaced, HealthReason: "Any"}},
+				Basis:    placement.Basis{Rules: 1},
+			},
 		}
 		if err = hub.Create(ctx, trial, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict)); apierrors.IsBadRequest(err) {
 			return err
@@ -75,7 +80,7 @@ func CheckCRD(ctx context.Context, hub client.Client, namespace string) error {
 		return nil
 	})
 	if apierrors.IsBadRequest(err) {
-		return fmt.Errorf("the hub's CRDs are those of an earlier release, and would drop what keeps a Job from running twice; an administrator can run: skein crds | kubectl apply --server-side --force-conflicts -f - (%w)", err)
+		return fmt.Errorf("the hub's CRDs are those of an earlier release, and would drop parts of each decision, such as what keeps a Job from running twice; an administrator can run: skein crds | kubectl apply --server-side --force-conflicts -f - (%w)", err)
 	}
 	if err != nil {
 		return fmt.Errorf("trying a Placement in the hub's namespace %s: %w", namespace, err)
