@@ -21,3 +21,7 @@ changelog:
       An override that removes a workload's replicas leaves an existing copy with those that it has. They could fall to 1.
       Under retain-replicas, a write no longer undoes a scaling that the hub has yet to see.
     issueLink: https://github.com/skein/skein/issues/20
+  - type: FIX
+    description: >-
+      Before a member's message is stored in a Placement or a policy, its control characters are replaced, and credentials in URLs, DSNs and settings such as password= are redacted.
+    issueLink: https://github.com/skein/skein/issues/20

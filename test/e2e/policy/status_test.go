@@ -81,7 +81,7 @@ func TestOneCommandFindsEachOfFiveBreakages(t *testing.T) {
 
 	const (
 		badImage  = "$ns deployment/a $east 1/1 ImagePullBackOff Pod a-new, container main: cannot pull shop:typo: not found\n"
-		fullQuota = `$ns deployment/a $west 0/1 QuotaExceeded "exceeded quota: compute\x1b[2J\n"` + "\n"
+		fullQuota = "$ns deployment/a $west 0/1 QuotaExceeded exceeded quota: compute [2J\n"
 		missing   = "$ns deployment/b $east, $west 0/2 MissingDependency the cluster lacks the ConfigMap prices, and so does the hub; create it on the hub\n"
 		forbidden = "$ns configmap/menu $west - Forbidden skein's account needs to "
 	)

@@ -55,7 +55,7 @@ func PodCause(p *corev1.Pod) Cause {
 	return Cause{}
 }
 
-// containerCause quotes only the kubelet. The words of a container, or of its runtime, may have the values of Secrets.
+// containerCause quotes only why a pull or the configuration failed. What a container or its start reports may have the values of Secrets.
 func containerCause(c corev1.ContainerStatus) Cause {
 	var waiting corev1.ContainerStateWaiting
 	if c.State.Waiting != nil {

@@ -36,11 +36,11 @@ func stateOf(err error, verb string, gvk schema.GroupVersionKind, namespace stri
 		if namespace != "" {
 			namespace = " in namespace " + namespace
 		}
-		return placement.StateForbidden, fmt.Sprintf("skein's account needs to %s %s%s: %v", verb, gvk.GroupKind(), namespace, err)
+		return placement.StateForbidden, fmt.Sprintf("skein's account needs to %s %s%s: %s", verb, gvk.GroupKind(), namespace, redacted(err.Error()))
 	case answered && gvk.GroupKind() == (schema.GroupKind{Kind: "Secret"}):
-		return placement.StateFailed, rejectionOfSecret(answer.Status())
+		return placement.StateFailed, redacted(rejectionOfSecret(answer.Status()))
 	default:
-		return placement.StateFailed, err.Error()
+		return placement.StateFailed, redacted(err.Error())
 	}
 }
 

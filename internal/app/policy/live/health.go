@@ -63,7 +63,7 @@ func (p *pass) setHealth(c, had *placement.Copy, outcome Outcome) {
 	}
 	if cause.Reason != "" {
 		c.Healthy, c.CountsAsHealthy = new(false), ptr.Deref(outcome.Healthy, false)
-		c.HealthReason, c.HealthMessage = fmt.Sprintf("%.*s", maxHealthReason, cause.Reason), fmt.Sprintf("%.*s", maxHealthMessage, cause.Message)
+		c.HealthReason, c.HealthMessage = fmt.Sprintf("%.*s", maxHealthReason, redacted(cause.Reason)), fmt.Sprintf("%.*s", maxHealthMessage, redacted(cause.Message))
 	}
 }
 
