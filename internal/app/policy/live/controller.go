@@ -182,9 +182,18 @@ func newReconciler(ctx context.Context, hub manager.Manager, own *cluster.Fleet,
 		return nil, errors.New("placement needs the whole fleet, and the watcher is sharded")
 	}
 	c.copies = NewCopies(ctx, c.members, CopyOptions{Hub: opts.HubID, AdoptKarmada: opts.AdoptKarmada, Reported: c.reported, InUse: c.inUse, Resurvey: resurvey})
-	c.diagnoser = newDiagnoser(ctx, c.members, c.copies.busy, c.diagnosed)
+	c.diagnoser = newDiagnoser(ctx, diagnoserOptions{member: c.memberReader, busy: c.copies.busy, changed: c.diagnosed, log: c.members.Log()})
 	c.update(func() { err = c.followHub() })
 	return c, errors.Join(err, watcher.OnStatusChange(ctx, c.memberChanged))
+}
+
+// memberReader reads from a member's server, and not from its cache.
+func (c *reconciler) memberReader(cluster string) (client.Reader, error) {
+	member, err := c.members.Manager(cluster)
+	if err != nil {
+		return nil, err
+	}
+	return member.GetAPIReader(), nil
 }
 
 // update runs change under the lock.
@@ -201,7 +210,7 @@ func (c *reconciler) run(leading context.Context) {
 		controller.Drain(c.ctx, c.planning)
 		controller.Drain(c.ctx, c.reporting)
 		controller.Drain(c.ctx, c.namespaces)
-		c.diagnoser.drain()
+		controller.Drain(c.ctx, c.diagnoser.queue)
 	}()
 	if !c.awaitStart(c.ctx) {
 		return
@@ -214,7 +223,6 @@ func (c *reconciler) run(leading context.Context) {
 		case <-ticks:
 		}
 		c.copies.applier.StopUnused()
-		c.diagnoser.stopUnused()
 		c.update(func() {
 			c.fleetChanged(c.state.ExpireReservations(time.Now()))
 			c.dropUnusedKinds()

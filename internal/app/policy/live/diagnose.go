@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,8 +21,8 @@ import (
 	"github.com/skein/skein/internal/kube/content"
 )
 
-// question says what to look for on a member, about a copy whose own status does not tell what is wrong.
-type question struct {
+// causeProbe says what to look for on a member, about a copy whose own status does not tell what is wrong.
+type causeProbe struct {
 	// live is the copy. Nobody may change it.
 	live *unstructured.Unstructured
 	// unready is unset for a copy that runs well, and has a dependency that the hub lacks.
@@ -28,111 +30,163 @@ type question struct {
 	// pods is whether its Pods may tell.
 	pods         bool
 	dependencies []kinds.Dependency
-	// hubLacks counts the dependencies that the hub lacks. When one arrives, the question is asked afresh.
-	hubLacks int
+	// missingOnHub counts the dependencies that the hub lacks. When one arrives, the probe starts afresh.
+	missingOnHub int
 }
 
-// questionFor takes the dependencies that the hub lacks.
-func questionFor(outcome Outcome, missing []placement.Reference) (q question, needed bool) {
+// probeFor takes the dependencies that the hub lacks.
+func probeFor(outcome Outcome, missing []placement.Reference) (p causeProbe, needed bool) {
 	d := outcome.Description
 	if !outcome.Known || outcome.Copy == nil || outcome.Finished != "" || !d.Cause.Generic() {
-		return q, false
+		return p, false
 	}
-	q = question{live: outcome.Copy, hubLacks: len(missing), unready: d.Cause.Reason != "" || d.Ready != nil && *d.Ready < ptr.Deref(d.Desired, 0)}
-	if !q.unready && len(missing) == 0 {
-		return q, false
+	p = causeProbe{live: outcome.Copy, missingOnHub: len(missing), unready: d.Cause.Reason != "" || d.Ready != nil && *d.Ready < ptr.Deref(d.Desired, 0)}
+	if !p.unready && len(missing) == 0 {
+		return p, false
 	}
-	q.pods = q.unready && d.Cause.Reason != kinds.ReasonNotObserved && kinds.PodSelector(q.live) != nil
-	q.dependencies = slices.DeleteFunc(kinds.RequiredDependencies(q.live), func(dependency kinds.Dependency) bool {
-		return !q.unready && !slices.Contains(missing, placement.Reference(dependency))
+	p.pods = p.unready && d.Cause.Reason != kinds.ReasonNotObserved && kinds.PodSelector(p.live) != nil
+	p.dependencies = slices.DeleteFunc(kinds.RequiredDependencies(p.live), func(dependency kinds.Dependency) bool {
+		return !p.unready && !slices.Contains(missing, placement.Reference(dependency))
 	})
-	return q, q.pods || len(q.dependencies) > 0
+	return p, p.pods || len(p.dependencies) > 0
 }
 
 // same ignores changes of the copy's status, which are many during a rollout.
-func (q question) same(other question) bool {
-	return q.live.GetUID() == other.live.GetUID() && q.live.GetGeneration() == other.live.GetGeneration() &&
-		q.unready == other.unready && q.pods == other.pods && q.hubLacks == other.hubLacks && slices.Equal(q.dependencies, other.dependencies)
+func (p causeProbe) same(other causeProbe) bool {
+	return p.live.GetUID() == other.live.GetUID() && p.live.GetGeneration() == other.live.GetGeneration() &&
+		p.unready == other.unready && p.pods == other.pods && p.missingOnHub == other.missingOnHub && slices.Equal(p.dependencies, other.dependencies)
 }
 
-// answer is what was found. The zero value is nothing.
-type answer struct {
+// probeResult is what was found. The zero value is nothing.
+type probeResult struct {
 	missing       kinds.Dependency
 	cause         kinds.Cause
 	podsForbidden bool
 }
 
-// ask reads the member, and passes over what the account may not read. settled is whether there is no need to ask again.
-func (q question) ask(ctx context.Context, member client.Reader) (found answer, settled bool, err error) {
-	settled = !q.unready
-	for _, dependency := range q.dependencies {
-		obj := &metav1.PartialObjectMetadata{}
-		obj.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(dependency.Kind))
-		switch err := member.Get(ctx, client.ObjectKey{Namespace: q.live.GetNamespace(), Name: dependency.Name}, obj); {
-		case apierrors.IsNotFound(err):
-			return answer{missing: dependency}, false, nil
-		case apierrors.IsForbidden(err):
-		case err != nil:
-			return found, false, fmt.Errorf("reading the %s %s: %w", dependency.Kind, dependency.Name, err)
-		case obj.Labels[HubLabel] != "":
-			settled = false // It is a copy, and goes if its template has.
-		}
-	}
-	if q.pods {
-		found, err = q.askPods(ctx, member)
-	}
-	return found, settled, err
+// probeRun is one run of a probe.
+type probeRun struct {
+	causeProbe
+	result probeResult
+	// final is whether there is no need to run it again.
+	final bool
+	err   error
+
+	// These are for the reads.
+	workload                 string
+	selector                 labels.Selector
+	knownCause, unknownCause *corev1.Pod
+	lastEvent                time.Time
 }
 
-func (q question) askPods(ctx context.Context, member client.Reader) (found answer, err error) {
-	// The newest Pod is of the newest spec, and of those the first by name stays the same from one look to the next.
-	var explained, unexplained *corev1.Pod
-	newest := func(best, pod *corev1.Pod) *corev1.Pod {
-		if best == nil || best.CreationTimestamp.Before(&pod.CreationTimestamp) {
-			return pod.DeepCopy() // The item would keep its whole page in memory.
-		}
-		return best
+// runProbes reads one namespace of a member, and passes over what the account may not read.
+// The runs share one list of Pods and one of Events, since the server scans the whole namespace for each list.
+func runProbes(ctx context.Context, member client.Reader, namespace string, runs []*probeRun) {
+	readDependencies(ctx, member, namespace, runs)
+	runs = slices.DeleteFunc(slices.Clone(runs), func(r *probeRun) bool { return !r.pods || r.err != nil || r.result != probeResult{} })
+	if len(runs) == 0 {
+		return
 	}
-	err = content.EachListed(ctx, member, &corev1.PodList{}, func(pod *corev1.Pod) error {
+	err := readPods(ctx, member, namespace, runs)
+	needEvents := map[types.UID][]*probeRun{}
+	for _, r := range runs {
 		switch {
-		case !kinds.IsUnreadyPodOf(pod, q.live.GetName()):
-		case kinds.PodCause(pod).Reason != "":
-			explained = newest(explained, pod)
-		default:
-			unexplained = newest(unexplained, pod)
+		case apierrors.IsForbidden(err):
+			r.result.podsForbidden = true
+		case err != nil:
+			r.err = fmt.Errorf("listing its Pods: %w", err)
+		case r.knownCause != nil:
+			r.result.cause = kinds.PodCause(r.knownCause)
+		case r.unknownCause == nil: // A Pod has not been made.
+			needEvents[r.live.GetUID()] = append(needEvents[r.live.GetUID()], r)
+		case r.unknownCause.Status.Phase == corev1.PodPending: // The Events of one that runs are of the past.
+			needEvents[r.unknownCause.UID] = append(needEvents[r.unknownCause.UID], r)
 		}
-		return nil
-	}, client.InNamespace(q.live.GetNamespace()), client.MatchingLabelsSelector{Selector: kinds.PodSelector(q.live)})
-	switch {
-	case apierrors.IsForbidden(err):
-		return answer{podsForbidden: true}, nil
-	case err != nil:
-		return found, fmt.Errorf("listing its Pods: %w", err)
-	case explained != nil:
-		found.cause = kinds.PodCause(explained)
-	case unexplained == nil: // A Pod has not been made.
-		found.cause, err = q.askEvents(ctx, member, q.live.GetUID())
-	case unexplained.Status.Phase == corev1.PodPending: // The Events of one that runs are of the past.
-		found.cause, err = q.askEvents(ctx, member, unexplained.UID)
 	}
-	return found, err
+	if len(needEvents) > 0 {
+		readEvents(ctx, member, namespace, needEvents)
+	}
 }
 
-// askEvents returns the cause in the last Event that has one, unless a Pod has been made since.
-func (q question) askEvents(ctx context.Context, member client.Reader, about types.UID) (cause kinds.Cause, err error) {
-	var last time.Time
-	err = content.EachListed(ctx, member, &corev1.EventList{}, func(event *corev1.Event) error {
-		if next := kinds.EventCause(event); (next.Reason != "" || event.Reason == "SuccessfulCreate") && lastSeen(event).After(last) {
-			cause, last = next, lastSeen(event)
-		} else if next.Reason != "" && lastSeen(event).Equal(last) { // Times are in whole seconds, and a quota refuses the Pod after the last that fits.
-			cause = next
+// readDependencies reads each dependency once, and finds each run's first that is missing.
+func readDependencies(ctx context.Context, member client.Reader, namespace string, runs []*probeRun) {
+	type response struct {
+		isCopy bool
+		err    error
+	}
+	responses := map[kinds.Dependency]response{}
+	for _, r := range runs {
+		r.final = !r.unready
+		for _, dependency := range r.dependencies {
+			got, known := responses[dependency]
+			if !known {
+				obj := &metav1.PartialObjectMetadata{}
+				obj.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(dependency.Kind))
+				got.err = member.Get(ctx, client.ObjectKey{Namespace: namespace, Name: dependency.Name}, obj)
+				got.isCopy = obj.Labels[HubLabel] != ""
+				responses[dependency] = got
+			}
+			if apierrors.IsNotFound(got.err) {
+				r.result.missing, r.final = dependency, false
+				break
+			}
+			if got.err != nil && !apierrors.IsForbidden(got.err) {
+				r.err, r.final = fmt.Errorf("reading the %s %s: %w", dependency.Kind, dependency.Name, got.err), false
+				break
+			}
+			r.final = r.final && !got.isCopy // A copy goes if its template has.
+		}
+	}
+}
+
+// readPods finds each run's newest unready Pod whose status has a cause, and the newest whose status has none.
+func readPods(ctx context.Context, member client.Reader, namespace string, runs []*probeRun) error {
+	for _, r := range runs {
+		r.workload, r.selector = r.live.GetName(), kinds.PodSelector(r.live)
+	}
+	opts := []client.ListOption{client.InNamespace(namespace)}
+	if len(runs) == 1 {
+		opts = append(opts, client.MatchingLabelsSelector{Selector: runs[0].selector})
+	}
+	return content.EachListed(ctx, member, &corev1.PodList{}, func(pod *corev1.Pod) error {
+		for _, r := range runs {
+			if !r.selector.Matches(labels.Set(pod.Labels)) || !kinds.IsUnreadyPodOf(pod, r.workload) {
+				continue
+			}
+			newest := &r.unknownCause
+			if kinds.PodCause(pod).Reason != "" {
+				newest = &r.knownCause
+			}
+			// The newest Pod is of the newest spec, and of those the first by name stays the same from one run to the next.
+			if *newest == nil || (*newest).CreationTimestamp.Before(&pod.CreationTimestamp) {
+				*newest = pod.DeepCopy() // The item would keep its whole page in memory.
+			}
 		}
 		return nil
-	}, client.InNamespace(q.live.GetNamespace()), client.MatchingFields{"involvedObject.uid": string(about)})
-	if err != nil && !apierrors.IsForbidden(err) {
-		return cause, fmt.Errorf("listing Events: %w", err)
+	}, opts...)
+}
+
+// readEvents takes the runs by the object whose Events they need. Each gets the cause in the last Event that has one, unless a Pod has been made since.
+func readEvents(ctx context.Context, member client.Reader, namespace string, runs map[types.UID][]*probeRun) {
+	opts := []client.ListOption{client.InNamespace(namespace)}
+	if uids := slices.Collect(maps.Keys(runs)); len(uids) == 1 {
+		opts = append(opts, client.MatchingFields{"involvedObject.uid": string(uids[0])})
 	}
-	return cause, nil
+	err := content.EachListed(ctx, member, &corev1.EventList{}, func(event *corev1.Event) error {
+		for _, r := range runs[event.InvolvedObject.UID] {
+			if next := kinds.EventCause(event); (next.Reason != "" || event.Reason == "SuccessfulCreate") && lastSeen(event).After(r.lastEvent) {
+				r.result.cause, r.lastEvent = next, lastSeen(event)
+			} else if next.Reason != "" && lastSeen(event).Equal(r.lastEvent) { // Times are in whole seconds, and a quota refuses the Pod after the last that fits.
+				r.result.cause = next
+			}
+		}
+		return nil
+	}, opts...)
+	if err != nil && !apierrors.IsForbidden(err) {
+		for _, r := range slices.Concat(slices.Collect(maps.Values(runs))...) {
+			r.err = fmt.Errorf("listing Events: %w", err)
+		}
+	}
 }
 
 func lastSeen(event *corev1.Event) time.Time {

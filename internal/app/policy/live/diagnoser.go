@@ -2,162 +2,224 @@ package live
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/app/policy/engine"
-	"github.com/skein/skein/internal/core/cluster"
-	"github.com/skein/skein/internal/core/controller"
 	"github.com/skein/skein/internal/core/workqueue"
 )
 
 const (
-	// diagnosisDelay lets a copy that is only starting become healthy with no request. Later looks back off from it.
+	// diagnosisDelay lets a copy that is only starting become healthy with no request. It is also the least time between two reads of a namespace.
 	diagnosisDelay = 2 * time.Second
-	// diagnosisRate is how many copies on one cluster are looked at in a second.
+	// A probe's interval doubles from diagnosisDelay to maxDiagnosisInterval. A new result takes it back to that after runsWhileChanging runs.
+	maxDiagnosisInterval = 2 * time.Minute
+	runsWhileChanging    = 4
+	// diagnosisRate is how many namespaces of one cluster are read in a second.
 	diagnosisRate = 5
 )
 
-// diagnoser asks the members its questions, again and again while they stand. It polls, since a watch would hold every Pod of the fleet in memory.
-// Each cluster has a queue of its own, so one that hangs delays no other, and no write. It is safe for concurrent use.
-type diagnoser struct {
-	ctx     context.Context
-	members *cluster.Fleet
-	// busy is whether many copies are being written, which comes first. answered is called with no lock held.
-	busy     func() bool
-	answered func(engine.ID)
+// diagnoserOptions has functions that are called with no lock held, except for busy.
+type diagnoserOptions struct {
+	member func(cluster string) (client.Reader, error)
+	// busy is whether many copies are being written, which comes first.
+	busy func() bool
+	// changed is told that one of a template's probes has a new result.
+	changed func(engine.ID)
+	log     *zap.Logger
+}
 
+// diagnoser runs probes for as long as they are set, those of one namespace together. It polls, since a watch would hold every Pod of the fleet in memory.
+// Each namespace that is being read has a worker, so a cluster that hangs delays no other, and no write. It is safe for concurrent use.
+type diagnoser struct {
+	diagnoserOptions
+	queue *workqueue.Queue[namespaceOnCluster]
+
+	// mu guards the rest, and what changes in it.
 	mu        sync.Mutex
 	diagnoses map[engine.ID]map[string]*diagnosis // by cluster
-	queues    map[string]diagnosisQueue
+	clusters  map[string]*probedCluster
 }
 
-type diagnosisQueue struct {
-	*workqueue.Queue[*diagnosis]
-	stop context.CancelFunc
+type namespaceOnCluster struct{ cluster, namespace string }
+
+type probedCluster struct {
+	limiter    *rate.Limiter
+	namespaces map[string]*probedNamespace
 }
 
-// diagnosis is one question about one copy.
+type probedNamespace struct {
+	// diagnoses is never empty while the cluster has the namespace.
+	diagnoses sets.Set[*diagnosis]
+	// due is when it is read next, or zero for never. reserved is whether the limiter has given it that time.
+	due      time.Time
+	reserved bool
+}
+
+// diagnosis is one probe of one copy.
 type diagnosis struct {
-	question
-	id      engine.ID
-	cluster string
-	askedAt time.Time
-	// found and done are guarded by the diagnoser's lock.
-	found answer
-	done  bool
+	causeProbe
+	id engine.ID
+	// It is to run at due. From earliest on it joins the runs of others, so that a namespace's probes stay together.
+	earliest, due time.Time
+	runs          int
+	result        probeResult
+	done, final   bool
 }
 
-func newDiagnoser(ctx context.Context, members *cluster.Fleet, busy func() bool, answered func(engine.ID)) *diagnoser {
-	return &diagnoser{
-		ctx: ctx, members: members, busy: busy, answered: answered,
-		diagnoses: map[engine.ID]map[string]*diagnosis{}, queues: map[string]diagnosisQueue{},
-	}
+func newDiagnoser(ctx context.Context, opts diagnoserOptions) *diagnoser {
+	d := &diagnoser{diagnoserOptions: opts, diagnoses: map[engine.ID]map[string]*diagnosis{}, clusters: map[string]*probedCluster{}}
+	d.queue = workqueue.New(ctx, workqueue.Options{Workers: workqueue.Unlimited}, d.process)
+	return d
 }
 
-// set replaces a template's questions, which are by cluster. An unchanged one keeps its answer.
-func (d *diagnoser) set(id engine.ID, questions map[string]question) {
+// set replaces a template's probes, which are by cluster. An unchanged one keeps its result.
+func (d *diagnoser) set(id engine.ID, probes map[string]causeProbe) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(questions) == 0 {
+	old, next := d.diagnoses[id], make(map[string]*diagnosis, len(probes))
+	for name, probe := range probes {
+		if next[name] = old[name]; old[name] == nil || !old[name].same(probe) {
+			due := time.Now().Add(diagnosisDelay)
+			next[name] = &diagnosis{causeProbe: probe, id: id, earliest: due, due: due}
+			d.addLocked(name, next[name])
+		}
+	}
+	for name, last := range old {
+		if next[name] != last {
+			d.removeLocked(name, last)
+		}
+	}
+	if d.diagnoses[id] = next; len(next) == 0 {
 		delete(d.diagnoses, id)
-		return
 	}
-	old, next := d.diagnoses[id], make(map[string]*diagnosis, len(questions))
-	for name, q := range questions {
-		if next[name] = old[name]; old[name] == nil || !old[name].same(q) {
-			next[name] = &diagnosis{question: q, id: id, cluster: name, askedAt: time.Now()}
-			d.queueLocked(name).AddAfter(next[name], diagnosisDelay)
-		}
-	}
-	d.diagnoses[id] = next
 }
 
-// answer returns the last one to q, if there has been one.
-func (d *diagnoser) answer(id engine.ID, cluster string, q question) (found answer, done bool) {
+func (d *diagnoser) addLocked(cluster string, added *diagnosis) {
+	if d.clusters[cluster] == nil {
+		d.clusters[cluster] = &probedCluster{rate.NewLimiter(diagnosisRate, diagnosisRate), map[string]*probedNamespace{}}
+	}
+	namespaces, name := d.clusters[cluster].namespaces, added.id.Namespace
+	if namespaces[name] == nil {
+		namespaces[name] = &probedNamespace{diagnoses: sets.New[*diagnosis]()}
+	}
+	n := namespaces[name]
+	if n.diagnoses.Insert(added); n.due.IsZero() || !n.reserved && added.due.Before(n.due) {
+		n.due = added.due
+		d.queue.Add(namespaceOnCluster{cluster, name})
+	}
+}
+
+func (d *diagnoser) removeLocked(cluster string, removed *diagnosis) {
+	namespaces := d.clusters[cluster].namespaces
+	if namespaces[removed.id.Namespace].diagnoses.Delete(removed).Len() == 0 {
+		delete(namespaces, removed.id.Namespace)
+	}
+	if len(namespaces) == 0 {
+		delete(d.clusters, cluster)
+	}
+}
+
+// result returns the probe's last, if it has had one.
+func (d *diagnoser) result(id engine.ID, cluster string, probe causeProbe) (result probeResult, done bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if known := d.diagnoses[id][cluster]; known != nil && known.same(q) {
-		return known.found, known.done
+	if known := d.diagnoses[id][cluster]; known != nil && known.same(probe) {
+		return known.result, known.done
 	}
-	return found, false
+	return result, false
 }
 
-func (d *diagnoser) queueLocked(cluster string) diagnosisQueue {
-	if _, has := d.queues[cluster]; !has {
-		ctx, stop := context.WithCancel(d.ctx)
-		// The queue's own limit would also count the questions that have been withdrawn.
-		limiter := rate.NewLimiter(diagnosisRate, diagnosisRate)
-		work := func(ctx context.Context, next *diagnosis) workqueue.Outcome { return d.process(ctx, next, limiter) }
-		d.queues[cluster] = diagnosisQueue{workqueue.New(ctx, workqueue.Options{Backoff: workqueue.Backoff{Min: diagnosisDelay}}, work), stop}
+func (d *diagnoser) process(ctx context.Context, at namespaceOnCluster) workqueue.Outcome {
+	n, due, wait := d.takeDue(at)
+	if n == nil {
+		return workqueue.Outcome{After: wait}
 	}
-	return d.queues[cluster]
+	member, err := d.member(at.cluster)
+	runs := make([]*probeRun, len(due))
+	for i, next := range due {
+		runs[i] = &probeRun{causeProbe: next.causeProbe, err: err}
+	}
+	if err == nil {
+		runProbes(ctx, member, at.namespace, runs)
+	}
+	for i, run := range runs {
+		if run.err != nil {
+			d.log.Debug("Cannot learn why a copy is not healthy", zap.String("cluster", at.cluster), zap.Stringer("template", due[i].id), zap.Error(run.err))
+		}
+		if d.record(due[i], run) {
+			d.changed(due[i].id)
+		}
+	}
+	return workqueue.Outcome{After: d.schedule(n)}
 }
 
-func (d *diagnoser) process(ctx context.Context, next *diagnosis, limiter *rate.Limiter) workqueue.Outcome {
+// takeDue returns a namespace that is to be read now, and the probes to run. Otherwise it returns how long to wait, or 0 if there is nothing to wait for.
+func (d *diagnoser) takeDue(at namespaceOnCluster) (n *probedNamespace, due []*diagnosis, wait time.Duration) {
 	d.mu.Lock()
-	withdrawn := d.diagnoses[next.id][next.cluster] != next
-	d.mu.Unlock()
+	defer d.mu.Unlock()
+	cluster, now := d.clusters[at.cluster], time.Now()
+	if cluster != nil {
+		n = cluster.namespaces[at.namespace]
+	}
 	switch {
-	case withdrawn:
-		return workqueue.Outcome{}
-	case d.busy() && time.Since(next.askedAt) < workqueue.DefaultMaxBackoff:
-		return workqueue.Outcome{After: diagnosisDelay}
-	}
-	found, settled, err := d.ask(ctx, next, limiter)
-	if err != nil {
-		d.members.Log().Debug("Cannot learn why a copy is not healthy", zap.String("cluster", next.cluster), zap.Stringer("template", next.id), zap.Error(err))
-		return workqueue.Outcome{Retry: true}
-	}
-	d.mu.Lock()
-	changed := !next.done || next.found != found
-	next.found, next.done = found, true
-	d.mu.Unlock()
-	if changed {
-		d.answered(next.id)
-	}
-	return workqueue.Outcome{Retry: !settled}
-}
-
-func (d *diagnoser) ask(ctx context.Context, next *diagnosis, limiter *rate.Limiter) (found answer, settled bool, err error) {
-	if err := limiter.Wait(ctx); err != nil {
-		return found, false, err
-	}
-	member, err := d.members.Manager(next.cluster)
-	if err != nil {
-		return found, false, err
-	}
-	return next.ask(ctx, member.GetAPIReader())
-}
-
-// stopUnused stops the queues of the clusters about which there is no question.
-func (d *diagnoser) stopUnused() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	unused := sets.KeySet(d.queues)
-	for _, byCluster := range d.diagnoses {
-		for name := range byCluster {
-			unused.Delete(name)
+	case n == nil || n.due.IsZero():
+		return nil, nil, 0
+	case now.Before(n.due):
+		return nil, nil, n.due.Sub(now)
+	case n.reserved:
+	case d.busy() && now.Sub(n.due) < workqueue.DefaultMaxBackoff:
+		return nil, nil, diagnosisDelay
+	default: // Waiting here would take a goroutine for each namespace.
+		if wait = cluster.limiter.ReserveN(now, 1).DelayFrom(now); wait > 0 {
+			n.due, n.reserved = now.Add(wait), true
+			return nil, nil, wait
 		}
 	}
-	for name := range unused {
-		d.queues[name].stop()
-		delete(d.queues, name)
+	n.reserved = false
+	for next := range n.diagnoses {
+		if !next.final && !now.Before(next.earliest) {
+			due = append(due, next)
+		}
 	}
+	return n, due, 0
 }
 
-// drain waits for the workers, once the context has ended.
-func (d *diagnoser) drain() {
+// record keeps a run's result unless it has failed, and sets the time of the next.
+func (d *diagnoser) record(of *diagnosis, run *probeRun) (changed bool) {
 	d.mu.Lock()
-	queues := slices.Collect(maps.Values(d.queues))
-	d.mu.Unlock()
-	for _, queue := range queues {
-		controller.Drain(d.ctx, queue.Queue)
+	defer d.mu.Unlock()
+	if of.runs++; run.err == nil {
+		changed = !of.done || of.result != run.result
+		of.result, of.done, of.final = run.result, true, run.final
 	}
+	if changed {
+		of.runs = min(of.runs, runsWhileChanging)
+	}
+	interval := workqueue.Backoff{Min: diagnosisDelay, Max: maxDiagnosisInterval}.Delay(of.runs)
+	of.earliest, of.due = time.Now().Add(interval/2), time.Now().Add(interval)
+	return changed
+}
+
+// schedule returns how long it is until the namespace's next read, or 0 if it needs none.
+func (d *diagnoser) schedule(n *probedNamespace) time.Duration {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	n.due = time.Time{}
+	for next := range n.diagnoses {
+		if !next.final && (n.due.IsZero() || next.due.Before(n.due)) {
+			n.due = next.due
+		}
+	}
+	if n.due.IsZero() {
+		return 0
+	}
+	wait := max(time.Until(n.due), diagnosisDelay)
+	n.due = time.Now().Add(wait)
+	return wait
 }

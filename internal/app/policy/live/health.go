@@ -42,22 +42,22 @@ func (p *pass) findMissingDependencies() {
 	}
 }
 
-// setHealth takes the copy's own word, unless a look at its cluster has found a better one. had is as stored, and may be nil.
+// setHealth takes the cause that the copy gives, unless a probe has found a better one. had is as stored, and may be nil.
 func (p *pass) setHealth(c, had *placement.Copy, outcome Outcome) {
 	c.Healthy, c.DesiredReplicas, c.ReadyReplicas = outcome.Healthy, outcome.Description.Desired, outcome.Description.Ready
 	cause := outcome.Description.Cause
 	if c.Finished == kinds.Failed {
 		cause = cmp.Or(cause, kinds.Cause{Reason: kinds.Failed, Message: "it has failed"})
 	}
-	if q, needed := questionFor(outcome, p.missing); needed && isChosen(c) {
-		if p.questions == nil {
-			p.questions = map[string]question{}
+	if probe, needed := probeFor(outcome, p.missing); needed && isChosen(c) {
+		if p.probes == nil {
+			p.probes = map[string]causeProbe{}
 		}
-		p.questions[c.Name] = q
-		switch found, done := p.diagnoser.answer(p.id, c.Name, q); {
+		p.probes[c.Name] = probe
+		switch found, done := p.diagnoser.result(p.id, c.Name, probe); {
 		case done:
 			cause = p.causeFrom(found, cause)
-		case had != nil && !(kinds.Cause{Reason: had.HealthReason}).Generic() && (q.unready || had.HealthReason == kinds.ReasonMissingDependency):
+		case had != nil && !(kinds.Cause{Reason: had.HealthReason}).Generic() && (probe.unready || had.HealthReason == kinds.ReasonMissingDependency):
 			cause = kinds.Cause{Reason: had.HealthReason, Message: had.HealthMessage} // As after a restart, what was found holds until it is checked.
 		}
 	}
@@ -68,7 +68,7 @@ func (p *pass) setHealth(c, had *placement.Copy, outcome Outcome) {
 }
 
 // causeFrom adds the remedy to what was found. own is the cause that the copy itself gives.
-func (p *pass) causeFrom(found answer, own kinds.Cause) kinds.Cause {
+func (p *pass) causeFrom(found probeResult, own kinds.Cause) kinds.Cause {
 	switch spec := p.status.Basis.Spec; {
 	case found.missing != kinds.Dependency{}:
 		message := fmt.Sprintf("the cluster lacks the %s %s", found.missing.Kind, found.missing.Name)

@@ -43,22 +43,29 @@ const (
 	starting = "observedGeneration: 1"
 )
 
+func runAlone(t *testing.T, member client.Reader, probe causeProbe) *probeRun {
+	t.Helper()
+	run := &probeRun{causeProbe: probe}
+	runProbes(t.Context(), member, "shop", []*probeRun{run})
+	require.NoError(t, run.err)
+	return run
+}
+
 func TestAHealthyCopyCostsNoRequestUnlessTheHubLacksItsDependency(t *testing.T) {
-	_, needed := questionFor(statefulSet(t, running), nil)
+	_, needed := probeFor(statefulSet(t, running), nil)
 	assert.False(t, needed)
 
-	q, needed := questionFor(statefulSet(t, running), []placement.Reference{{Kind: "ConfigMap", Name: "menu"}})
+	probe, needed := probeFor(statefulSet(t, running), []placement.Reference{{Kind: "ConfigMap", Name: "menu"}})
 	require.True(t, needed)
-	for labels, wantSettled := range map[string]bool{"": true, HubLabel + ": this": false} {
+	for labels, wantFinal := range map[string]bool{"": true, HubLabel + ": this": false} {
 		member := fake.NewClientBuilder().WithObjects(flow[corev1.ConfigMap](t, `metadata: {name: menu, namespace: shop, labels: {%s}}`, labels)).Build()
-		found, settled, err := q.ask(t.Context(), member)
-		require.NoError(t, err)
-		assert.Zero(t, found)
-		assert.Equal(t, wantSettled, settled, "only the member's own is there to stay")
+		run := runAlone(t, member, probe)
+		assert.Zero(t, run.result)
+		assert.Equal(t, wantFinal, run.final, "only the member's own is there to stay")
 	}
 }
 
-func TestAskingAMemberWhyACopyIsNotReady(t *testing.T) {
+func TestProbingWhyACopyIsNotReady(t *testing.T) {
 	menu := flow[corev1.ConfigMap](t, `metadata: {name: menu, namespace: shop}`)
 	pod := func(name string, minute int, status string) client.Object {
 		return flow[corev1.Pod](t, `metadata: {name: %s, uid: %[1]s, namespace: shop, labels: {app: db}, creationTimestamp: "2026-01-01T00:%02d:00Z"}, status: {%s}`, name, minute, status)
@@ -73,21 +80,21 @@ func TestAskingAMemberWhyACopyIsNotReady(t *testing.T) {
 	for name, c := range map[string]struct {
 		objects   []client.Object
 		forbidden bool
-		want      answer
+		want      probeResult
 	}{
-		"a missing dependency comes first": {objects: []client.Object{pod("db-0", 0, pulling("x"))}, want: answer{missing: kinds.Dependency{Kind: "ConfigMap", Name: "menu"}}},
+		"a missing dependency comes first": {objects: []client.Object{pod("db-0", 0, pulling("x"))}, want: probeResult{missing: kinds.Dependency{Kind: "ConfigMap", Name: "menu"}}},
 		"the newest Pod": {
 			objects: []client.Object{menu, pod("db-0", 0, pulling("old")), pod("db-1", 1, pulling("new")), pod("db-2", 2, "")},
-			want:    answer{cause: kinds.Cause{Reason: "ErrImagePull", Message: "Pod db-1, container c: cannot pull new"}},
+			want:    probeResult{cause: kinds.Cause{Reason: "ErrImagePull", Message: "Pod db-1, container c: cannot pull new"}},
 		},
-		"a quota":               {objects: []client.Object{menu, refused}, want: answer{cause: kinds.Cause{Reason: "QuotaExceeded", Message: "exceeded quota: q"}}},
+		"a quota":               {objects: []client.Object{menu, refused}, want: probeResult{cause: kinds.Cause{Reason: "QuotaExceeded", Message: "exceeded quota: q"}}},
 		"a quota that has room": {objects: []client.Object{menu, refused, event("db", 2, "SuccessfulCreate", "")}},
 		"a volume": {
 			objects: []client.Object{menu, refused, pod("db-0", 0, "phase: Pending"), event("db-0", 3, "FailedMount", "no disk")},
-			want:    answer{cause: kinds.Cause{Reason: "FailedMount", Message: "Pod db-0: no disk"}},
+			want:    probeResult{cause: kinds.Cause{Reason: "FailedMount", Message: "Pod db-0: no disk"}},
 		},
 		"a volume that is mounted": {objects: []client.Object{menu, pod("db-0", 0, "phase: Running"), event("db-0", 3, "FailedMount", "no disk")}},
-		"no permission":            {forbidden: true, want: answer{podsForbidden: true}},
+		"no permission":            {forbidden: true, want: probeResult{podsForbidden: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			member := fake.NewClientBuilder().WithObjects(c.objects...).WithIndex(&corev1.Event{}, "involvedObject.uid", func(obj client.Object) []string {
@@ -102,12 +109,11 @@ func TestAskingAMemberWhyACopyIsNotReady(t *testing.T) {
 					List: func(context.Context, client.WithWatch, client.ObjectList, ...client.ListOption) error { return refusal },
 				})
 			}
-			q, needed := questionFor(statefulSet(t, starting), nil)
+			probe, needed := probeFor(statefulSet(t, starting), nil)
 			require.True(t, needed)
-			found, settled, err := q.ask(t.Context(), member.Build())
-			require.NoError(t, err)
-			assert.Equal(t, c.want, found)
-			assert.False(t, settled)
+			run := runAlone(t, member.Build(), probe)
+			assert.Equal(t, c.want, run.result)
+			assert.False(t, run.final)
 		})
 	}
 }

@@ -65,9 +65,9 @@ type pass struct {
 	blocked string
 	// missing are the dependencies that the hub lacks.
 	missing []placement.Reference
-	// questions are for the diagnoser, by cluster.
-	questions map[string]question
-	status    *placement.PlacementStatus
+	// probes are for the diagnoser, by cluster.
+	probes map[string]causeProbe
+	status *placement.PlacementStatus
 }
 
 // plan is the work on one Placement.
@@ -144,7 +144,7 @@ func (p *pass) run(ctx context.Context) error {
 		p.findMissingDependencies()
 	})
 	p.buildStatus()
-	p.diagnoser.set(p.id, p.questions)
+	p.diagnoser.set(p.id, p.probes)
 	before := p.stored
 	if err := p.store(ctx, p.status); err != nil {
 		return err
