@@ -27,6 +27,8 @@ type member struct {
 	status multicluster.KubernetesClusterStatus
 }
 
+func (m *member) hasNotJoined() bool { return m.status.State == multicluster.StateUnregistered }
+
 // builder makes a Report from the objects that it is given. It does no I/O.
 type builder struct {
 	Report

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -33,6 +34,9 @@ func (b *builder) addClusterProblem(m *member) {
 	}
 	if ready := meta.FindStatusCondition(m.status.Conditions, multicluster.ConditionReady); ready != nil {
 		problem.Reason, problem.Message = ready.Reason, ready.Message
+	}
+	if m.hasNotJoined() {
+		problem.Reason, problem.Message = multicluster.StateUnregistered, problem.Message+"; if it has left for good, delete its KubernetesCluster"
 	}
 	if down && copies > 0 && b.query.Name == "" {
 		problem.Message = fmt.Sprintf("%s (copies there: %d)", problem.Message, copies)
@@ -77,15 +81,21 @@ func (b *builder) addTemplateProblems(p stored) {
 	}
 }
 
+// podName finds the name of a Pod in a cause, as skein or the member's API server writes it.
+var podName = regexp.MustCompile(`^Pod [^ ,:]+|\b[Pp]ods? "[^"]+"`)
+
 // addCopyProblems gives the clusters that have the same problem one entry.
 func (b *builder) addCopyProblems(p stored, covers func(cluster string) bool) {
-	first := len(b.Problems)
-	add := func(c *placement.Copy, reason, message string, anyMessage bool) {
-		n := slices.IndexFunc(b.Problems[first:], func(known Problem) bool { return known.Reason == reason && (anyMessage || known.Message == message) })
-		if n < 0 {
-			n, b.Problems = len(b.Problems)-first, append(b.Problems, Problem{Object: objectOf(p.id), Reason: reason, Message: message})
+	entries := map[kinds.Cause]int{}
+	add := func(c *placement.Copy, reason, message string) {
+		cause := kinds.Cause{Reason: reason, Message: message}
+		if b.query.Name == "" { // The whole fleet's report names only the first Pod that has a cause.
+			cause.Message = podName.ReplaceAllString(message, "")
 		}
-		problem := &b.Problems[first+n]
+		if _, known := entries[cause]; !known {
+			entries[cause], b.Problems = len(b.Problems), append(b.Problems, Problem{Object: objectOf(p.id), Reason: reason, Message: message})
+		}
+		problem := &b.Problems[entries[cause]]
 		problem.Clusters = append(problem.Clusters, c.Name)
 		addTo(&problem.Desired, cmp.Or(c.DesiredReplicas, c.Replicas))
 		addTo(&problem.Ready, c.ReadyReplicas)
@@ -97,15 +107,14 @@ func (b *builder) addCopyProblems(p stored, covers func(cluster string) bool) {
 		}
 		switch {
 		case c.ScalingReverted:
-			add(c, kinds.ReasonScalingReverted, c.Message, false)
+			add(c, kinds.ReasonScalingReverted, c.Message)
 		case c.State == placement.StatePending:
-			add(c, string(c.State), "it has yet to be written", false)
+			add(c, string(c.State), "it has yet to be written")
 		case !slices.Contains([]placement.State{"", placement.StateApplied, placement.StateHeld, placement.StateSuspended}, c.State):
-			add(c, string(c.State), c.Message, false)
+			add(c, string(c.State), c.Message)
 		}
 		if !ptr.Deref(c.Healthy, true) && (c.Role == placement.RolePlaced || c.Role == placement.RoleDependency) {
-			// The messages of one cause differ by the Pod's name, so the whole fleet's report has only the first.
-			add(c, cmp.Or(c.HealthReason, "Unhealthy"), c.HealthMessage, b.query.Name == "" || c.HealthMessage == "")
+			add(c, cmp.Or(c.HealthReason, "Unhealthy"), c.HealthMessage)
 		}
 	}
 }

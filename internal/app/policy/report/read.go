@@ -71,9 +71,7 @@ func Read(ctx context.Context, hub client.Reader, q Query) (*Report, error) {
 func (b *builder) readClusters(ctx context.Context, hub client.Reader) error {
 	fleet := map[string]*multicluster.KubernetesCluster{}
 	err := content.EachListed(ctx, hub, &multicluster.KubernetesClusterList{}, func(record *multicluster.KubernetesCluster) error {
-		if record.Status.State != multicluster.StateUnregistered {
-			fleet[record.Name] = record
-		}
+		fleet[record.Name] = record
 		return nil
 	})
 	switch {

@@ -83,8 +83,8 @@ func TestTheFleetsProblems(t *testing.T) {
 	hub := hubWith(t, nil, cluster("east", "prod", "True"), cluster("north", "prod", "True"), cluster("west", "prod", "Unknown"),
 		placed("stale", `clusters: [{name: west, role: Placed, state: Applied, healthy: true}]`),
 		placed("unreachable", `clusters: [{name: west, role: Placed, state: Unreachable}]`),
-		placed("broken", `clusters: [{name: east, role: Placed, state: Applied, healthy: false, healthReason: Bad, healthMessage: one},
-			{name: north, role: Placed, state: Forbidden, healthy: false, healthReason: Bad, healthMessage: two}]`),
+		placed("broken", `clusters: [{name: east, role: Placed, state: Applied, healthy: false, healthReason: Bad, healthMessage: "Pod a: bad"},
+			{name: north, role: Placed, state: Forbidden, healthy: false, healthReason: Bad, healthMessage: "Pod b: bad"}]`),
 		placed("intended", `conditions: [{type: Scheduled, status: "False", reason: AwaitingEdit}], clusters: [{name: east, role: Placed, state: Suspended},
 			{name: gone, role: Removing, state: Unreachable, leftAt: "2026-01-01T00:00:00Z"}, {name: north, role: Evicted, state: Held, healthy: false}]`),
 		placed("refused", `conditions: [{type: Scheduled, status: "False", reason: QuotaExceeded}]`),
@@ -107,6 +107,37 @@ func TestTheFleetsProblems(t *testing.T) {
 
 	_, err := report.Read(t.Context(), hub, report.Query{Clusters: []string{"nroth"}})
 	assert.EqualError(t, err, `the fleet has no cluster "nroth"; did you mean north?`)
+}
+
+func TestClustersShareALineOnlyIfTheirMessagesDifferByThePodAlone(t *testing.T) {
+	for _, c := range []struct {
+		east, west string
+		lines      int
+	}{
+		{"the cluster lacks the ConfigMap a", "the cluster lacks the Secret b", 2},
+		{"Pod a-1, container main: cannot pull x", "Pod a-2, container main: cannot pull y", 2},
+		{"Pod a-1, container main: cannot pull x", "Pod a-2, container main: cannot pull x", 1},
+		{`pods "a-1" is forbidden: exceeded quota: cpu`, `pods "a-2" is forbidden: exceeded quota: memory`, 2},
+		{`pods "a-1" is forbidden: exceeded quota: cpu`, `pods "a-2" is forbidden: exceeded quota: cpu`, 1},
+		{"the cluster lacks the ConfigMap a", "", 2},
+	} {
+		const unhealthy = "role: Placed, state: Applied, healthy: false, healthReason: Bad"
+		hub := hubWith(t, nil, placed("a", fmt.Sprintf(`clusters: [{name: east, %s, healthMessage: %q}, {name: west, %[1]s, healthMessage: %[3]q}]`, unhealthy, c.east, c.west)))
+		_, lines := problems(t, hub, report.Query{})
+		assert.Len(t, lines, c.lines, c)
+	}
+}
+
+func TestAClusterThatHasNotJoinedIsNamed(t *testing.T) {
+	hub := hubWith(t, nil, cluster("east", "prod", "True"), strings.Replace(cluster("west", "prod", "False"), "Disconnected", "Unregistered", 1),
+		placed("menu", `clusters: [{name: east, role: Placed, state: Applied}], basis: {spec: {}}`))
+	r, lines := problems(t, hub, report.Query{})
+	assert.Equal(t, []string{"west [west] Unregistered"}, lines)
+	assert.Empty(t, r.MissingClusters)
+
+	r, lines = problems(t, hub, about("menu"))
+	assert.Empty(t, lines)
+	assert.Equal(t, []report.LeftOut{{Clusters: []string{"west"}, Count: 1, Why: "it has not joined"}}, r.Templates[0].LeftOut)
 }
 
 func TestEachClusterHasItsRule(t *testing.T) {

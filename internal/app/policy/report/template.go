@@ -146,9 +146,11 @@ func (b *builder) leftOut(status *placement.PlacementStatus, r rules) (left []Le
 			possible = append(possible, rejection.Reason)
 		}
 	}
-	for name := range b.fleet {
-		if reasons[name] == "" {
-			mismatch, _ := b.test(r, name)
+	for name, m := range b.fleet {
+		switch mismatch, _ := b.test(r, name); {
+		case m.hasNotJoined():
+			reasons[name] = "it has not joined"
+		case reasons[name] == "":
 			reasons[name] = cmp.Or(mismatch, strings.Join(possible, ", or "), "the last choice of clusters did not include it")
 		}
 	}
