@@ -4,6 +4,7 @@ changelog:
       skein status lists what is wrong in the fleet, and shows a template or a policy on each cluster. A Placement has each copy's desired and ready replicas,
       the reason why it is not healthy, the rule in force and the dependencies that the hub lacks. Propagation policies have the condition Healthy.
       To find a cause, the hub lists the Pods and Events of a workload that is not ready, where its account may.
+      The policy controller renews the Lease skein-policy, where its account may, so that the command can tell when it has stopped.
       Events tell of a missing dependency, and of an autoscaler that skein keeps undoing.
     issueLink: https://github.com/skein/skein/issues/20
   - type: BREAKING_CHANGE

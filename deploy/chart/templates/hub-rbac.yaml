@@ -5,6 +5,9 @@
 - {apiGroups: [""], resources: [secrets], {{ with .Values.hub.tokenRenewal.clusters }}resourceNames: {{ toJson . }}, {{ end }}verbs: [patch]}
 {{- end }}
 {{- include "skein.rules.election" "skein-hub" }}
+{{- if has "policy" .Values.hub.controllers }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [skein-policy], verbs: [create, patch]}
+{{- end }}
 {{- end }}
 
 {{- define "skein.rules.clusters" }}

@@ -30,7 +30,7 @@ func newStatus(g *globals) *cobra.Command {
 For a template or a policy, it also shows each cluster's replicas and health, and the rule that chose it or left it out.
 
 It reads what skein hub --controllers policy has stored on the hub, and asks no member.
-It exits with 2 if there is a problem, and with 3 if the answer is partial, as when a cluster with a copy cannot be read.`,
+It exits with 2 if there is a problem, and with 3 if the answer is partial, as when that controller has stopped or a cluster with a copy cannot be read.`,
 		Example: "  skein status\n  skein status deploy/till -n shop\n  skein status pp/till -o json\n  skein status --clusters east",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			result, err := c.read(cmd, args)
@@ -114,7 +114,10 @@ func (c *statusCommand) print(cmd *cobra.Command, result *report.Report) (err er
 	}
 	err = partialAnswer(result.MissingClusters)
 	if len(result.MissingKinds) > 0 {
-		err = errors.Join(err, exitError{fmt.Errorf("the answer is partial, since you may not list: %s", strings.Join(result.MissingKinds, ", ")), exitPartial})
+		err = errors.Join(err, exitError{fmt.Errorf("the answer is partial, since you may not read: %s", strings.Join(result.MissingKinds, ", ")), exitPartial})
+	}
+	if result.Controller == report.ControllerStopped {
+		err = errors.Join(err, exitError{errors.New("the answer may be out of date, since the policy controller is not known to be running"), exitPartial})
 	}
 	switch checked := result.Checked; {
 	case err != nil:
@@ -122,6 +125,8 @@ func (c *statusCommand) print(cmd *cobra.Command, result *report.Report) (err er
 	case len(result.Problems) > 0:
 		cmd.SilenceErrors = true // The problems are the answer, and the command has not failed.
 		return exitError{errors.New("there are problems"), exitProblems}
+	case c.query.Name == "" && result.Controller == report.ControllerUnknown:
+		say("No problems, as last stored by the hub (clusters: %d, policies: %d, templates: %d).", checked.Clusters, checked.Policies, checked.Templates)
 	case c.query.Name == "":
 		say("No problems (clusters: %d, policies: %d, templates: %d).", checked.Clusters, checked.Policies, checked.Templates)
 	}

@@ -19,6 +19,7 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/cli/crds"
+	"github.com/skein/skein/internal/app/policy/heartbeat"
 	"github.com/skein/skein/internal/kube/content"
 	"github.com/skein/skein/pkg/fleettest"
 	"github.com/skein/skein/test/internal/hub"
@@ -43,7 +44,8 @@ func BenchmarkStatus(b *testing.B) {
 			require.NoError(b, err)
 			skein := hub.Process{Kubeconfig: path}
 			timeStatus := func(wantProblems int, args ...string) time.Duration {
-				cmd, began := skein.Command(append([]string{"status"}, args...)...), time.Now()
+				require.NoError(b, heartbeat.Renew(b.Context(), server.Client(), "default"))
+				cmd, began := skein.Command(append([]string{"status", "--cluster-namespace", "default"}, args...)...), time.Now()
 				printed, err := cmd.CombinedOutput()
 				took := time.Since(began)
 				require.Equal(b, 2, cmd.ProcessState.ExitCode(), "%v: %s", err, printed)

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/skein/skein/internal/app/policy/heartbeat"
 	"github.com/skein/skein/test/internal/await"
 )
 
@@ -74,12 +76,15 @@ func TestAChangeToOneTemplateRecomputesOnlyThatOne(t *testing.T) {
 	}
 	r.flush("last") // The echoes of the others' writes are through by then.
 	r.hub.await("PropagationPolicy/p", ".status.applied", fmt.Sprint(count+1))
-	decided, written := controller.Total(t, decisions), controller.Total(t, writes)
+	began, decided, written := time.Now(), controller.Total(t, decisions), controller.Total(t, writes)
 	r.hub.apply(configMap("map-0", "2"))
 	r.awaitAll("ConfigMap/map-0", value, "2", "2", "2")
 	r.awaitStates("map-0.configmap", "east Placed Applied", "west Placed Applied", "north Placed Applied")
 	assert.InDelta(t, 10, controller.Total(t, decisions)-decided, 9)
-	assert.InDelta(t, 6, controller.Total(t, writes)-written, 1, "three copies, and the Placement before and after")
+	written = controller.Total(t, writes) - written
+	renewals := 1 + int(time.Since(began)/heartbeat.Interval)
+	assert.GreaterOrEqual(t, written, 5, "three copies, and the Placement before and after")
+	assert.LessOrEqual(t, written, 7+renewals)
 }
 
 func TestWhatHappensDuringARestartIsCaughtUpWithAndNothingElseIsRemoved(t *testing.T) {

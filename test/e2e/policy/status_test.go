@@ -3,15 +3,20 @@ package policy_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/internal/app/policy/heartbeat"
 	"github.com/skein/skein/test/internal/await"
 )
 
@@ -103,6 +108,35 @@ func TestOneCommandFindsEachOfFiveBreakages(t *testing.T) {
 
 	r.shows(r.status(1, "deplyoment/a"), `the hub has no kind "deplyoment"; did you mean deployment?`)
 	r.shows(r.status(1, "cm/mneu"), `the hub has no ConfigMap "mneu" in namespace $ns; did you mean menu?`)
+}
+
+func TestStatusTellsOfAControllerThatHasStopped(t *testing.T) {
+	r := newRig(t)
+	r.hub.apply(propagation("p", only("$east"), "ConfigMap"), configMap("a", "1"))
+	r.awaitStates("a.configmap", "east Placed Applied")
+	r.hub.await("PropagationPolicy/p", condition("Healthy", "status"), "True")
+	r.shows(r.status(0, ""), "No problems (")
+
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: servers.Namespace, Name: heartbeat.Name}}
+	const longAgo = "2020-01-01T00:00:00"
+	expire := func() {
+		require.NoError(t, r.hub.Client().Patch(t.Context(), lease, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"renewTime":"`+longAgo+`.000000Z"}}`))))
+	}
+	awaitRenewal := func() {
+		await.That(t, func(c *assert.CollectT) {
+			require.NoError(c, r.hub.Client().Get(t.Context(), client.ObjectKeyFromObject(lease), lease))
+			assert.Greater(c, lease.Spec.RenewTime.Year(), 2020)
+		})
+	}
+	expire()
+	awaitRenewal()
+
+	// The next renewal is some seconds away, so none is in flight.
+	r.restart(os.Interrupt, func() {
+		expire()
+		r.shows(r.status(3, ""), "lease/skein-policy - - ControllerStopped the policy controller has not renewed its Lease since "+longAgo)
+	})
+	awaitRenewal()
 }
 
 func TestAnEventTellsOfAnAutoscalerThatIsUndone(t *testing.T) {

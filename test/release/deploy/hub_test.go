@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -36,6 +37,7 @@ func TestHubPropagatesAndSearchesThroughAnUpgrade(t *testing.T) {
 	old := newPod(t, home, "skein-yes-hub").start()
 	till := get(t, east, &appsv1.Deployment{ObjectMeta: named("shop", "till")})
 	assert.Equal(t, "0x10", till.Labels["skein.dev/hub"])
+	get(t, fleet.Hub, &coordinationv1.Lease{ObjectMeta: named(home, "skein-policy")})
 	get(t, east, &corev1.ConfigMap{ObjectMeta: named("shop", "prices")})
 	get(t, east, &corev1.ResourceQuota{ObjectMeta: named("shop", "budget")})
 	get(t, east, &corev1.Namespace{ObjectMeta: named("", imported)})

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +24,7 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/heartbeat"
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/controller"
 	"github.com/skein/skein/internal/core/workqueue"
@@ -215,11 +217,15 @@ func (c *reconciler) run(leading context.Context) {
 	if !c.awaitStart(c.ctx) {
 		return
 	}
+	failing := c.renewLease(false)
 	c.update(c.start)
-	for ticks := time.Tick(cleanupInterval); ; {
+	for ticks, renewals := time.Tick(cleanupInterval), time.Tick(heartbeat.Interval); ; {
 		select {
 		case <-c.ctx.Done():
 			return
+		case <-renewals:
+			failing = c.renewLease(failing)
+			continue
 		case <-ticks:
 		}
 		c.copies.applier.StopUnused()
@@ -228,6 +234,15 @@ func (c *reconciler) run(leading context.Context) {
 			c.dropUnusedKinds()
 		})
 	}
+}
+
+// renewLease logs only the first of a series of failures. The controller itself works without the Lease.
+func (c *reconciler) renewLease(wasFailing bool) (failing bool) {
+	err := heartbeat.Renew(c.ctx, c.hub.GetClient(), c.opts.ClusterNamespace)
+	if err != nil && !wasFailing && c.ctx.Err() == nil {
+		c.own.Log().Warn("Cannot show skein status that the policy controller is running", zap.Error(err))
+	}
+	return err != nil
 }
 
 // awaitStart waits until the hub has been read and, for a while, until the members' records are up to date.

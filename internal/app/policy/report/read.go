@@ -65,7 +65,10 @@ func Read(ctx context.Context, hub client.Reader, q Query) (*Report, error) {
 	case !b.asksForPolicy():
 		err = b.checkEdits(ctx, hub)
 	}
-	return &b.Report, err
+	if err != nil {
+		return nil, err
+	}
+	return &b.Report, b.checkController(ctx, hub)
 }
 
 func (b *builder) readClusters(ctx context.Context, hub client.Reader) error {

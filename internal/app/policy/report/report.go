@@ -18,14 +18,25 @@ type Query struct {
 	Name string
 }
 
+// ControllerState says whether the policy controller keeps what it has stored up to date.
+type ControllerState string
+
+// The states. It is unknown if the user may not read the Lease, or if the hub has no Lease and nothing that needs the controller.
+const (
+	ControllerRunning ControllerState = "Running"
+	ControllerStopped ControllerState = "Stopped"
+	ControllerUnknown ControllerState = "Unknown"
+)
+
 // Report is the output of skein status -o json.
 type Report struct {
+	Controller ControllerState `json:"controller"`
 	// Policies and Templates are set if the query has a name.
 	Policies  []Policy   `json:"policies,omitempty"`
 	Templates []Template `json:"templates,omitempty"`
-	// Problems has those of clusters first, then those of policies, then those of templates.
+	// Problems has that of a stopped controller first, then those of clusters, of policies and of templates.
 	Problems []Problem `json:"problems"`
-	// MissingClusters have copies that cannot be read, and MissingKinds are the kinds of policy that the user may not list.
+	// MissingClusters have copies that cannot be read, and MissingKinds are the kinds that the user may not read.
 	MissingClusters []string `json:"missingClusters,omitempty"`
 	MissingKinds    []string `json:"missingKinds,omitempty"`
 	Checked         Checked  `json:"checked"`

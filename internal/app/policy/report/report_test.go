@@ -7,11 +7,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -27,10 +30,18 @@ import (
 	"github.com/skein/skein/internal/app/policy/report"
 )
 
-// hubWith refuses to list the forbidden kinds.
+func lease(renewed time.Time) string {
+	return fmt.Sprintf(`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: skein-policy, namespace: skein-system}, spec: {renewTime: %q}}`, renewed.UTC().Format(metav1.RFC3339Micro))
+}
+
+// hubWith has a controller that is running, and refuses to read the forbidden kinds.
 func hubWith(t *testing.T, forbidden []string, documents ...string) client.Reader {
+	return hubWithOnly(t, forbidden, append(documents, lease(time.Now().Add(time.Hour)))...)
+}
+
+func hubWithOnly(t *testing.T, forbidden []string, documents ...string) client.Reader {
 	scheme := runtime.NewScheme()
-	require.NoError(t, errors.Join(corev1.AddToScheme(scheme), multicluster.AddToScheme(scheme), placement.AddToScheme(scheme), policy.AddToScheme(scheme)))
+	require.NoError(t, errors.Join(corev1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), multicluster.AddToScheme(scheme), placement.AddToScheme(scheme), policy.AddToScheme(scheme)))
 	hub := fake.NewClientBuilder().WithScheme(scheme)
 	for _, document := range documents {
 		obj := &unstructured.Unstructured{}
@@ -42,6 +53,11 @@ func hubWith(t *testing.T, forbidden []string, documents ...string) client.Reade
 			return apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no"))
 		}
 		return c.List(ctx, list, opts...)
+	}, Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+		if gvk, err := apiutil.GVKForObject(obj, scheme); err == nil && slices.Contains(forbidden, gvk.Kind) {
+			return apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no"))
+		}
+		return c.Get(ctx, key, obj, opts...)
 	}}).Build()
 }
 
@@ -71,6 +87,7 @@ func about(name string) report.Query {
 }
 
 func problems(t *testing.T, hub client.Reader, q report.Query) (r *report.Report, lines []string) {
+	q.ClusterNamespace = "skein-system"
 	r, err := report.Read(t.Context(), hub, q)
 	require.NoError(t, err)
 	for _, p := range r.Problems {
@@ -179,4 +196,26 @@ func TestATenantGetsAnAnswerAboutItsNamespace(t *testing.T) {
 
 	_, err := report.Read(t.Context(), hubWith(t, forbidden), report.Query{})
 	assert.ErrorContains(t, err, "pass -n")
+}
+
+func TestAControllerThatHasStoppedIsTheFirstProblem(t *testing.T) {
+	menu := placed("menu", `clusters: [{name: east, role: Placed, state: Conflict}]`)
+	for _, hub := range []client.Reader{hubWithOnly(t, nil, menu, lease(time.Now().Add(-time.Hour))), hubWithOnly(t, nil, menu)} {
+		for _, q := range []report.Query{{}, about("menu")} {
+			r, lines := problems(t, hub, q)
+			assert.Equal(t, []string{"skein-policy [] ControllerStopped", "menu [east] Conflict"}, lines)
+			assert.Equal(t, report.ControllerStopped, r.Controller)
+		}
+	}
+
+	r, lines := problems(t, hubWithOnly(t, nil), report.Query{})
+	assert.Empty(t, lines, "a hub with no policies needs no policy controller")
+	assert.Equal(t, report.ControllerUnknown, r.Controller)
+
+	unreadable := hubWith(t, []string{"Lease"}, menu)
+	r, _ = problems(t, unreadable, report.Query{})
+	assert.Equal(t, []string{"Lease"}, r.MissingKinds)
+	r, _ = problems(t, unreadable, report.Query{Namespace: "shop"})
+	assert.Empty(t, r.MissingKinds)
+	assert.Contains(t, strings.Join(r.Warnings, ""), "as last stored")
 }

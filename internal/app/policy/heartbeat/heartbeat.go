@@ -1,0 +1,58 @@
+// Package heartbeat tells whether the policy controller is running, by a Lease that it renews with or without leader election.
+// The controller's statuses cannot tell, since it writes them only when they change.
+package heartbeat
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	applyv1 "k8s.io/client-go/applyconfigurations/coordination/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	// Name is that of the Lease, which is beside the cluster Secrets.
+	Name = "skein-policy"
+	// Interval is the time between two renewals.
+	Interval = 5 * time.Second
+
+	duration = 30 * time.Second
+	// maxClockSkew is how far the reader's clock may be ahead of the controller's.
+	maxClockSkew = 10 * time.Minute
+)
+
+// Renew creates the Lease, or sets its time.
+func Renew(ctx context.Context, hub client.Client, namespace string) error {
+	ctx, cancel := context.WithTimeout(ctx, Interval)
+	defer cancel()
+	lease := applyv1.Lease(Name, namespace).WithSpec(applyv1.LeaseSpec().WithLeaseDurationSeconds(int32(duration.Seconds())).WithRenewTime(metav1.NowMicro()))
+	if err := hub.Apply(ctx, lease, client.FieldOwner(Name), client.ForceOwnership); err != nil {
+		return fmt.Errorf("renewing the Lease %s/%s on the hub: %w", namespace, Name, err)
+	}
+	return nil
+}
+
+// Check reports whether the controller is running, and when it last renewed the Lease.
+// If the Lease has only just expired, it waits for one more renewal, since the two clocks may differ.
+func Check(ctx context.Context, hub client.Reader, namespace string) (running bool, renewed time.Time, err error) {
+	began := time.Now()
+	err = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		var lease coordinationv1.Lease
+		if err := hub.Get(ctx, client.ObjectKey{Namespace: namespace, Name: Name}, &lease); err != nil {
+			return false, err
+		}
+		latest := ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time
+		running = time.Since(latest) < duration || !renewed.IsZero() && !latest.Equal(renewed)
+		renewed = latest
+		return running || time.Since(latest) > maxClockSkew || time.Since(began) > Interval+time.Second, nil
+	})
+	if err != nil {
+		return false, renewed, fmt.Errorf("reading the Lease %s/%s on the hub: %w", namespace, Name, err)
+	}
+	return running, renewed, nil
+}
