@@ -26,3 +26,7 @@ changelog:
     description: >-
       Before a member's message is stored in a Placement or a policy, its control characters are replaced, and credentials in URLs, DSNs and settings such as password= are redacted.
     issueLink: https://github.com/skein/skein/issues/20
+  - type: FIX
+    description: >-
+      skein watch gives the nearest names for an unknown kind or cluster, and skein cluster leave for an unknown cluster.
+    issueLink: https://github.com/skein/skein/issues/20

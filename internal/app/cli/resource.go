@@ -24,9 +24,11 @@ import (
 
 // findKind resolves a name on the hub, which may be nil, or else on any member.
 func findKind(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher, resource string) (schema.GroupVersionKind, error) {
+	var onHub error
 	if hub != nil {
-		if gvk, err := kindOn(hub, resource); !meta.IsNoMatchError(err) {
-			return gvk, err
+		var gvk schema.GroupVersionKind
+		if gvk, onHub = kindOn(hub, resource); !meta.IsNoMatchError(onHub) {
+			return gvk, onHub
 		}
 	}
 	type answer struct {
@@ -68,12 +70,26 @@ func findKind(ctx context.Context, hub manager.Manager, watcher *multicluster.Wa
 			err = context.Cause(ctx)
 		}
 	}
-	return schema.GroupVersionKind{}, cmp.Or(err, notFoundAnywhere(resource, failures))
+	return schema.GroupVersionKind{}, cmp.Or(err, notFoundAnywhere(resource, onHub, failures))
 }
 
-// notFoundAnywhere names the clusters that have failed for another reason than lacking the resource.
-func notFoundAnywhere(resource string, failures map[string]error) error {
-	err := fmt.Errorf("no cluster was found to serve a resource called %q", resource)
+// unknownKindError is a server's lack of a resource, with the names that it has in place of it.
+type unknownKindError struct {
+	error
+	nearest []string
+}
+
+func (e unknownKindError) Unwrap() error { return e.error }
+
+// notFoundAnywhere gives the nearest names of all servers, and names the clusters that have failed for another reason than lacking the resource.
+func notFoundAnywhere(resource string, onHub error, failures map[string]error) error {
+	var nearest []string
+	for _, failure := range append(slices.Collect(maps.Values(failures)), onHub) {
+		if unknown, ok := errors.AsType[unknownKindError](failure); ok {
+			nearest = append(nearest, unknown.nearest...)
+		}
+	}
+	err := fmt.Errorf("no cluster was found to serve a resource called %q%s", resource, suggest.Hint(resource, nearest))
 	for _, cluster := range slices.Sorted(maps.Keys(failures)) {
 		if !meta.IsNoMatchError(failures[cluster]) {
 			err = fmt.Errorf("%w\n%s: %w", err, cluster, failures[cluster])
@@ -83,22 +99,31 @@ func notFoundAnywhere(resource string, failures map[string]error) error {
 }
 
 func kindOn(mgr manager.Manager, resource string) (schema.GroupVersionKind, error) {
-	server, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	direct, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return schema.GroupVersionKind{}, err
 	}
+	server := memory.NewMemCacheClient(direct)
 	mapping, err := mappingOf(server, resource)
+	if meta.IsNoMatchError(err) {
+		err = unknownKindError{err, nearestKinds(server, resource)}
+	}
 	if err != nil {
 		return schema.GroupVersionKind{}, err
 	}
 	return mapping.GroupVersionKind, nil
 }
 
-// kindHint is suggest.Hint among the names that mappingOf takes. A server whose kinds cannot be read gives no hint.
+// kindHint is suggest.Hint among the names that mappingOf takes.
 func kindHint(server discovery.DiscoveryInterface, resource string) string {
+	return suggest.Hint(resource, nearestKinds(server, resource))
+}
+
+// nearestKinds returns none for a server whose kinds cannot be read.
+func nearestKinds(server discovery.DiscoveryInterface, resource string) []string {
 	lists, err := server.ServerPreferredResources()
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
-		return ""
+		return nil
 	}
 	var known []string
 	for _, list := range lists {
@@ -113,7 +138,7 @@ func kindHint(server discovery.DiscoveryInterface, resource string) string {
 			}
 		}
 	}
-	return suggest.Hint(resource, known)
+	return known
 }
 
 // mappingOf resolves a name as kubectl does (svc, services, Service, deployments.v1.apps), to a resource that can be watched.

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/skein/skein/internal/app/cli/kubefile"
+	"github.com/skein/skein/internal/util/suggest"
 	"github.com/skein/skein/pkg/events"
 	"github.com/skein/skein/pkg/kubeconfig"
 	"github.com/skein/skein/pkg/multicluster"
@@ -144,7 +145,7 @@ func (c *watchCommand) run(ctx context.Context, cmd *cobra.Command, hub manager.
 	}
 	for _, cluster := range c.clusters {
 		if _, err := watcher.ClusterStatus(cluster); err != nil {
-			return fmt.Errorf("--clusters: %w; the fleet has %q", err, watcher.ListClusters())
+			return fmt.Errorf("--clusters: %w; the fleet has %q%s", err, watcher.ListClusters(), suggest.Hint(cluster, watcher.ListClusters()))
 		}
 	}
 	if err := showPrompts(ctx, watcher, c.selects, say); err != nil {

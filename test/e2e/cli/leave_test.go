@@ -28,6 +28,7 @@ func TestLeaveUndoesJoin(t *testing.T) {
 	d := newDesk(t)
 	d.join(d.east, "--member-namespace", d.fleet.Namespace)
 	require.Len(t, d.traces(d.east), 3)
+	d.fails("it has not joined; did you mean "+d.name+"?", "cluster", "leave", d.name+"x")
 	_, said := d.ok("cluster", "leave", d.name)
 	require.NotContains(t, said, "Warning")
 	require.Empty(t, d.traces(d.east))

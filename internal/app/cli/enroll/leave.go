@@ -18,6 +18,7 @@ import (
 
 	"github.com/skein/skein/api/multicluster/v1alpha1"
 	"github.com/skein/skein/internal/core/joined"
+	"github.com/skein/skein/internal/util/suggest"
 	"github.com/skein/skein/pkg/kubeconfig"
 )
 
@@ -143,10 +144,22 @@ func (h Hub) checkKnown(ctx context.Context, l LeaveOptions, noAdmin error) erro
 	case h.goesWithSecret(record):
 		return nil
 	case l.Admin == nil:
-		return errors.New("it has not joined; see skein cluster list")
+		return h.notJoined(ctx, l)
 	default:
 		return noAdmin
 	}
+}
+
+// notJoined returns the error for an unknown name, with the nearest names that the hub's Secrets have.
+func (h Hub) notJoined(ctx context.Context, l LeaveOptions) error {
+	var names []string
+	err := h.eachSecret(ctx, l.Secrets, func(_ *corev1.Secret, clusters []kubeconfig.Cluster) error {
+		for _, cluster := range clusters {
+			names = append(names, cluster.Name)
+		}
+		return nil
+	})
+	return errors.Join(fmt.Errorf("it has not joined%s", cmp.Or(suggest.Hint(l.Name, names), "; see skein cluster list")), err)
 }
 
 func (h Hub) deleteSecret(ctx context.Context, secret *corev1.Secret) error {
