@@ -3,15 +3,20 @@ package policy_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/skein/skein/internal/app/policy/heartbeat"
 	"github.com/skein/skein/test/internal/await"
 )
 
@@ -81,7 +86,7 @@ func TestOneCommandFindsEachOfFiveBreakages(t *testing.T) {
 
 	const (
 		badImage  = "$ns deployment/a $east 1/1 ImagePullBackOff Pod a-new, container main: cannot pull shop:typo: not found\n"
-		fullQuota = `$ns deployment/a $west 0/1 QuotaExceeded "exceeded quota: compute\x1b[2J\n"` + "\n"
+		fullQuota = "$ns deployment/a $west 0/1 QuotaExceeded exceeded quota: compute [2J\n"
 		missing   = "$ns deployment/b $east, $west 0/2 MissingDependency the cluster lacks the ConfigMap prices, and so does the hub; create it on the hub\n"
 		forbidden = "$ns configmap/menu $west - Forbidden skein's account needs to "
 	)
@@ -105,6 +110,35 @@ func TestOneCommandFindsEachOfFiveBreakages(t *testing.T) {
 	r.shows(r.status(1, "cm/mneu"), `the hub has no ConfigMap "mneu" in namespace $ns; did you mean menu?`)
 }
 
+func TestStatusTellsOfAControllerThatHasStopped(t *testing.T) {
+	r := newRig(t)
+	r.hub.apply(propagation("p", only("$east"), "ConfigMap"), configMap("a", "1"))
+	r.awaitStates("a.configmap", "east Placed Applied")
+	r.hub.await("PropagationPolicy/p", condition("Healthy", "status"), "True")
+	r.shows(r.status(0, ""), "No problems (")
+
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: servers.Namespace, Name: heartbeat.Name}}
+	const longAgo = "2020-01-01T00:00:00"
+	expire := func() {
+		require.NoError(t, r.hub.Client().Patch(t.Context(), lease, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"renewTime":"`+longAgo+`.000000Z"}}`))))
+	}
+	awaitRenewal := func() {
+		await.That(t, func(c *assert.CollectT) {
+			require.NoError(c, r.hub.Client().Get(t.Context(), client.ObjectKeyFromObject(lease), lease))
+			assert.Greater(c, lease.Spec.RenewTime.Year(), 2020)
+		})
+	}
+	expire()
+	awaitRenewal()
+
+	// The next renewal is some seconds away, so none is in flight.
+	r.restart(os.Interrupt, func() {
+		expire()
+		r.shows(r.status(3, ""), "lease/skein-policy - - ControllerStopped the policy controller has not renewed its Lease since "+longAgo)
+	})
+	awaitRenewal()
+}
+
 func TestAnEventTellsOfAnAutoscalerThatIsUndone(t *testing.T) {
 	r := newParallelRig(t)
 	r.hub.apply(propagation("p", only("$east"), "Deployment"), deployment("a", 2, ""))
@@ -118,6 +152,28 @@ func TestAnEventTellsOfAnAutoscalerThatIsUndone(t *testing.T) {
 
 	r.hub.patch("Deployment/a", `{"metadata":{"labels":{"resourcetemplate.karmada.io/retain-replicas":"true"}}}`)
 	r.hub.await("Placement/a.deployment.apps", ".status.clusters[0]['state','scalingReverted']", "Applied")
+}
+
+func TestTheRemedyForAStatefulSetsAutoscalerKeepsItsReplicas(t *testing.T) {
+	r := newParallelRig(t)
+	const a = "StatefulSet/a"
+	r.hub.apply(propagation("p", only("$east"), "StatefulSet"), strings.Replace(deployment("a", 5, ""), "kind: Deployment", "kind: StatefulSet", 1))
+	r.awaitStates("a.statefulset.apps", "east Placed Applied")
+	for n := range 3 {
+		r.east.patch(a, fmt.Sprintf(`{"spec":{"replicas":%d}}`, 6+n))
+		r.east.await(a, replicas, "5")
+	}
+	r.awaitEventText("StatefulSet", "ScalingReverted", "remove /spec/replicas with an OverridePolicy")
+
+	// skein wrote last, so it alone owns the field. The label shows when the override has arrived.
+	r.hub.apply(override("{overriders: {plaintext: [{path: /spec/replicas, operator: remove}], labelsOverrider: [{operator: add, value: {scaled: here}}]}}"))
+	r.east.await(a, ".metadata.labels.scaled", "here")
+	r.east.has(a, replicas, "5")
+
+	r.east.patch(a, `{"spec":{"replicas":8}}`)
+	r.hub.patch(a, `{"metadata":{"labels":{"edited":"yes"}}}`)
+	r.east.await(a, ".metadata.labels.edited", "yes")
+	r.east.has(a, replicas, "8")
 }
 
 func TestADependencyThatIsDeletedUnderARunningWorkloadIsNamed(t *testing.T) {

@@ -17,11 +17,14 @@ const (
 	ReasonMissingDependency = "MissingDependency"
 )
 
+// ReasonScalingReverted is for a copy whose replicas the member keeps changing, while skein keeps undoing that.
+const ReasonScalingReverted = "ScalingReverted"
+
 // Cause says why a copy is not healthy. The zero value is no cause.
 type Cause struct{ Reason, Message string }
 
-// Vague reports whether the cause says no more than that the copy is not ready, or is none.
-func (c Cause) Vague() bool {
+// Generic reports whether the cause says no more than that the copy is not ready, or is none.
+func (c Cause) Generic() bool {
 	return slices.Contains([]string{"", ReasonNotObserved, ReasonRollingOut, ReasonNotReady, "ProgressDeadlineExceeded"}, c.Reason)
 }
 

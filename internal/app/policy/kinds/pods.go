@@ -29,8 +29,8 @@ func PodSelector(live *unstructured.Unstructured) labels.Selector {
 	return nil
 }
 
-// HoldsUp reports whether a Pod that the workload's selector matches is one that the workload waits for.
-func HoldsUp(p *corev1.Pod, workload string) bool {
+// IsUnreadyPodOf reports whether a Pod that the workload's selector matches is one that the workload waits for.
+func IsUnreadyPodOf(p *corev1.Pod, workload string) bool {
 	if owner := metav1.GetControllerOf(p); owner != nil && !strings.HasPrefix(owner.Name, workload) {
 		return false // The name of a Deployment's ReplicaSet starts with the Deployment's.
 	}
@@ -55,7 +55,7 @@ func PodCause(p *corev1.Pod) Cause {
 	return Cause{}
 }
 
-// containerCause quotes only the kubelet. The words of a container, or of its runtime, may have the values of Secrets.
+// containerCause quotes only why a pull or the configuration failed. What a container or its start reports may have the values of Secrets.
 func containerCause(c corev1.ContainerStatus) Cause {
 	var waiting corev1.ContainerStateWaiting
 	if c.State.Waiting != nil {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"go.uber.org/zap"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +24,7 @@ import (
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
+	"github.com/skein/skein/internal/app/policy/heartbeat"
 	"github.com/skein/skein/internal/core/cluster"
 	"github.com/skein/skein/internal/core/controller"
 	"github.com/skein/skein/internal/core/workqueue"
@@ -67,7 +69,12 @@ func CheckCRD(ctx context.Context, hub client.Client, namespace string) error {
 	// The attempt keeps its own error, which says more than the timeout does.
 	_ = workqueue.Retry(retrying, workqueue.Backoff{Min: 250 * time.Millisecond, Max: time.Second}, nil, func(context.Context) error {
 		trial := &placement.Placement{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "check-"}, Status: placement.PlacementStatus{Basis: placement.Basis{Rules: 1, AdoptingKarmada: true}},
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "check-"},
+			// These are the newest fields of each part of the status.
+			Status: placement.PlacementStatus{
+				Clusters: []placement.Copy{{Name: "any", Role: placement.RolePlaced, HealthReason: "Any"}},
+				Basis:    placement.Basis{Rules: 1, AdoptingKarmada: true, AwaitedPolicy: "any"},
+			},
 		}
 		if err = hub.Create(ctx, trial, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict)); apierrors.IsBadRequest(err) {
 			return err
@@ -75,7 +82,7 @@ func CheckCRD(ctx context.Context, hub client.Client, namespace string) error {
 		return nil
 	})
 	if apierrors.IsBadRequest(err) {
-		return fmt.Errorf("the hub's CRDs are those of an earlier release, and would drop what keeps a Job from running twice; an administrator can run: skein crds | kubectl apply --server-side --force-conflicts -f - (%w)", err)
+		return fmt.Errorf("the hub's CRDs are those of an earlier release, and would drop parts of each decision, such as what keeps a Job from running twice; an administrator can run: skein crds | kubectl apply --server-side --force-conflicts -f - (%w)", err)
 	}
 	if err != nil {
 		return fmt.Errorf("trying a Placement in the hub's namespace %s: %w", namespace, err)
@@ -178,10 +185,19 @@ func newReconciler(ctx context.Context, hub manager.Manager, own *cluster.Fleet,
 		return nil, errors.New("placement needs the whole fleet, and the watcher is sharded")
 	}
 	c.copies = NewCopies(ctx, c.members, CopyOptions{Hub: opts.HubID, Reported: c.reported, InUse: c.inUse, Resurvey: resurvey})
-	c.diagnoser = newDiagnoser(ctx, c.members, c.copies.busy, c.diagnosed)
+	c.diagnoser = newDiagnoser(ctx, diagnoserOptions{member: c.memberReader, busy: c.copies.busy, changed: c.diagnosed, log: c.members.Log()})
 	c.karmada = newKarmadaLists(c)
 	c.update(func() { err = c.followHub() })
 	return c, errors.Join(err, watcher.OnStatusChange(ctx, c.memberChanged))
+}
+
+// memberReader reads from a member's server, and not from its cache.
+func (c *reconciler) memberReader(cluster string) (client.Reader, error) {
+	member, err := c.members.Manager(cluster)
+	if err != nil {
+		return nil, err
+	}
+	return member.GetAPIReader(), nil
 }
 
 // update runs change under the lock.
@@ -199,25 +215,37 @@ func (c *reconciler) run(leading context.Context) {
 		controller.Drain(c.ctx, c.reporting)
 		controller.Drain(c.ctx, c.namespaces)
 		controller.Drain(c.ctx, c.karmada.queue)
-		c.diagnoser.drain()
+		controller.Drain(c.ctx, c.diagnoser.queue)
 	}()
 	if !c.awaitStart(c.ctx) {
 		return
 	}
+	failing := c.renewLease(false)
 	c.update(c.start)
-	for ticks := time.Tick(cleanupInterval); ; {
+	for ticks, renewals := time.Tick(cleanupInterval), time.Tick(heartbeat.Interval); ; {
 		select {
 		case <-c.ctx.Done():
 			return
+		case <-renewals:
+			failing = c.renewLease(failing)
+			continue
 		case <-ticks:
 		}
 		c.copies.applier.StopUnused()
-		c.diagnoser.stopUnused()
 		c.update(func() {
 			c.fleetChanged(c.state.ExpireReservations(time.Now()))
 			c.dropUnusedKinds()
 		})
 	}
+}
+
+// renewLease logs only the first of a series of failures. The controller itself works without the Lease.
+func (c *reconciler) renewLease(wasFailing bool) (failing bool) {
+	err := heartbeat.Renew(c.ctx, c.hub.GetClient(), c.opts.ClusterNamespace)
+	if err != nil && !wasFailing && c.ctx.Err() == nil {
+		c.own.Log().Warn("Cannot show skein status that the policy controller is running", zap.Error(err))
+	}
+	return err != nil
 }
 
 // awaitStart waits until the hub has been read and, for a while, until the members' records are up to date.

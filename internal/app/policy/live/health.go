@@ -42,33 +42,33 @@ func (p *pass) findMissingDependencies() {
 	}
 }
 
-// setHealth takes the copy's own word, unless a look at its cluster has found a better one. had is as stored, and may be nil.
+// setHealth takes the cause that the copy gives, unless a probe has found a better one. had is as stored, and may be nil.
 func (p *pass) setHealth(c, had *placement.Copy, outcome Outcome) {
 	c.Healthy, c.DesiredReplicas, c.ReadyReplicas = outcome.Healthy, outcome.Description.Desired, outcome.Description.Ready
 	cause := outcome.Description.Cause
 	if c.Finished == kinds.Failed {
 		cause = cmp.Or(cause, kinds.Cause{Reason: kinds.Failed, Message: "it has failed"})
 	}
-	if q, needed := questionFor(outcome, p.missing); needed && isChosen(c) {
-		if p.questions == nil {
-			p.questions = map[string]question{}
+	if probe, needed := probeFor(outcome, p.missing); needed && isChosen(c) {
+		if p.probes == nil {
+			p.probes = map[string]causeProbe{}
 		}
-		p.questions[c.Name] = q
-		switch found, done := p.diagnoser.answer(p.id, c.Name, q); {
+		p.probes[c.Name] = probe
+		switch found, done := p.diagnoser.result(p.id, c.Name, probe); {
 		case done:
 			cause = p.causeFrom(found, cause)
-		case had != nil && !(kinds.Cause{Reason: had.HealthReason}).Vague() && (q.unready || had.HealthReason == kinds.ReasonMissingDependency):
+		case had != nil && !(kinds.Cause{Reason: had.HealthReason}).Generic() && (probe.unready || had.HealthReason == kinds.ReasonMissingDependency):
 			cause = kinds.Cause{Reason: had.HealthReason, Message: had.HealthMessage} // As after a restart, what was found holds until it is checked.
 		}
 	}
 	if cause.Reason != "" {
 		c.Healthy, c.CountsAsHealthy = new(false), ptr.Deref(outcome.Healthy, false)
-		c.HealthReason, c.HealthMessage = fmt.Sprintf("%.*s", maxHealthReason, cause.Reason), fmt.Sprintf("%.*s", maxHealthMessage, cause.Message)
+		c.HealthReason, c.HealthMessage = fmt.Sprintf("%.*s", maxHealthReason, redacted(cause.Reason)), fmt.Sprintf("%.*s", maxHealthMessage, redacted(cause.Message))
 	}
 }
 
 // causeFrom adds the remedy to what was found. own is the cause that the copy itself gives.
-func (p *pass) causeFrom(found answer, own kinds.Cause) kinds.Cause {
+func (p *pass) causeFrom(found probeResult, own kinds.Cause) kinds.Cause {
 	switch spec := p.status.Basis.Spec; {
 	case found.missing != kinds.Dependency{}:
 		message := fmt.Sprintf("the cluster lacks the %s %s", found.missing.Kind, found.missing.Name)
@@ -127,7 +127,7 @@ func healthyCondition(status *placement.PlacementStatus) metav1.Condition {
 	}
 	switch {
 	case len(unhealthy) > 0:
-		first := unhealthy[max(0, slices.IndexFunc(unhealthy, func(c placement.Copy) bool { return !kinds.Cause{Reason: c.HealthReason}.Vague() }))]
+		first := unhealthy[max(0, slices.IndexFunc(unhealthy, func(c placement.Copy) bool { return !kinds.Cause{Reason: c.HealthReason}.Generic() }))]
 		message := andMore(first.Name+withColon(first.HealthReason)+withColon(first.HealthMessage), len(unhealthy)-1)
 		return metav1.Condition{Type: placement.ConditionHealthy, Status: metav1.ConditionFalse, Reason: "Unhealthy", Message: message}
 	case !known:

@@ -65,15 +65,16 @@ func Read(ctx context.Context, hub client.Reader, q Query) (*Report, error) {
 	case !b.asksForPolicy():
 		err = b.checkEdits(ctx, hub)
 	}
-	return &b.Report, err
+	if err != nil {
+		return nil, err
+	}
+	return &b.Report, b.checkController(ctx, hub)
 }
 
 func (b *builder) readClusters(ctx context.Context, hub client.Reader) error {
 	fleet := map[string]*multicluster.KubernetesCluster{}
 	err := content.EachListed(ctx, hub, &multicluster.KubernetesClusterList{}, func(record *multicluster.KubernetesCluster) error {
-		if record.Status.State != multicluster.StateUnregistered {
-			fleet[record.Name] = record
-		}
+		fleet[record.Name] = record
 		return nil
 	})
 	switch {
