@@ -159,7 +159,7 @@ func (c *Cluster) ensureAccount(ctx context.Context) error {
 	}
 	name := uniqueName("fleettest")
 	for _, obj := range []client.Object{
-		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}, Rules: everything()},
+		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}},
 		&rbacv1.ClusterRoleBinding{
 			ObjectMeta: metav1.ObjectMeta{Name: name},
 			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name},
@@ -172,7 +172,8 @@ func (c *Cluster) ensureAccount(ctx context.Context) error {
 		}
 	}
 	c.account = name
-	return nil
+	// Without the wait, the account's first requests could be refused.
+	return c.setRules(ctx, everything())
 }
 
 // setRules returns once the server's authorizer has the rules, which it learns of through a watch.
