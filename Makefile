@@ -22,21 +22,25 @@ MIXED_PACKAGES = $(filter $(patsubst ./%/,$(MODULE)/%,$(dir $(shell grep -rl --i
 # make lint runs all of go vet. The part of it that go test runs would analyse every dependency again.
 GOTEST = test -vet=off -timeout 20m $(TESTFLAGS)
 
+RACE = $(filter -race,$(GOFLAGS) $(TESTFLAGS))
+# On two threads, the race detector can crash at the timers of a synctest bubble: https://go.dev/issue/78156.
+ONE_THREAD = $(if $(RACE),-cpu 1)
+
 # The servers inherit GOGC, and start in a fifth less CPU time. The race detector would sleep for a second after each package.
 test-short test test-slow: export GOGC ?= 400
 test-short test test-slow: export GORACE ?= atexit_sleep_ms=0
 # How long a test waits for a condition. The race detector makes everything several times slower.
-test test-slow: export SKEIN_TEST_TIMEOUT ?= $(if $(filter -race,$(GOFLAGS) $(TESTFLAGS)),2m)
+test test-slow: export SKEIN_TEST_TIMEOUT ?= $(if $(RACE),2m)
 
 # No server can be found or installed in /dev/null, so a test that needs one fails.
 test-short: ## Run the tests that start no server
-	KUBEBUILDER_ASSETS= SKEIN_TOOL_CACHE=/dev/null $(GO) $(GOTEST) -short ./...
+	KUBEBUILDER_ASSETS= SKEIN_TOOL_CACHE=/dev/null $(GO) $(GOTEST) $(ONE_THREAD) -short ./...
 	KUBEBUILDER_ASSETS= SKEIN_TOOL_CACHE=/dev/null $(GO) -C examples/mcs $(GOTEST) -short ./...
 
 # Tests in test/ mostly wait on API servers, so more run at once than there are cores. Ginkgo refuses that flag.
 test: export SKEIN_TEST_EXCLUDE_SLOW = 1
 test: ## Run all but the slow tests, on real API servers; needs only Go
-	@$(GO) $(GOTEST) -skip '^TestSlow' -p 3 $(filter-out $(MODULE)/test/%,$(OTHER_PACKAGES))
+	@$(GO) $(GOTEST) $(ONE_THREAD) -skip '^TestSlow' -p 3 $(filter-out $(MODULE)/test/%,$(OTHER_PACKAGES))
 	@$(GO) $(GOTEST) -skip '^TestSlow' -p 2 -parallel 5 $(filter $(MODULE)/test/%,$(OTHER_PACKAGES))
 	@$(GO) -C examples/mcs $(GOTEST) ./...
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	goruntime "runtime"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -20,6 +21,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// On two threads, the race detector can crash at the timers of a synctest bubble: https://go.dev/issue/78156.
+	goruntime.GOMAXPROCS(1)
 	ctrl.SetLogger(logr.Discard())
 	goleak.VerifyTestMain(m)
 }
