@@ -3,9 +3,9 @@ package fake_test
 
 import (
 	"errors"
+	goruntime "runtime"
 	"slices"
 	"sync"
-	goruntime "runtime"
 	"testing"
 
 	"github.com/go-logr/logr"
