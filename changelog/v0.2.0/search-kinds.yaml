@@ -18,3 +18,7 @@ changelog:
     description: >-
       The manual has the OpenSearch role that the search index needs. It had left out indices:data/write/bulk, which is a cluster permission.
     issueLink: https://github.com/skein/skein/issues/20
+  - type: FIX
+    description: >-
+      A search names, as missing, each cluster from which the kind is cached only at another version.
+    issueLink: https://github.com/skein/skein/issues/20

@@ -30,3 +30,7 @@ changelog:
     description: >-
       skein watch gives the nearest names for an unknown kind or cluster, and skein cluster leave for an unknown cluster.
     issueLink: https://github.com/skein/skein/issues/20
+  - type: FIX
+    description: >-
+      A rollout that is paused, partitioned or OnDelete is healthy while all its replicas are available. It could cause a failover.
+    issueLink: https://github.com/skein/skein/issues/20

@@ -71,6 +71,11 @@ func (c *statusCommand) read(cmd *cobra.Command, args []string) (*report.Report,
 }
 
 func (c *statusCommand) setSubject(resource, name string) error {
+	// The hub may also have another project's Clusters, such as Karmada's or Cluster API's.
+	if strings.TrimSuffix(strings.ToLower(resource), "s") == "cluster" {
+		c.query.Clusters = append(c.query.Clusters, name)
+		return nil
+	}
 	config, err := c.hubConfig()
 	if err != nil {
 		return err
@@ -82,11 +87,11 @@ func (c *statusCommand) setSubject(resource, name string) error {
 	}
 	server := memory.NewMemCacheClient(direct)
 	mapping, err := mappingOf(server, resource)
-	switch unknown := meta.IsNoMatchError(err); {
-	case unknown && strings.TrimSuffix(resource, "s") == "cluster", err == nil && mapping.Resource.Group == cluster.SchemeGroupVersion.Group:
+	switch {
+	case err == nil && mapping.Resource.Group == cluster.SchemeGroupVersion.Group:
 		c.query.Clusters = append(c.query.Clusters, name)
 		return nil
-	case unknown:
+	case meta.IsNoMatchError(err):
 		return fmt.Errorf("the hub has no kind %q%s", resource, kindHint(server, resource))
 	case err != nil:
 		return fmt.Errorf("finding the kind %q on the hub: %w", resource, err)

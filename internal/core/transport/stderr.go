@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/skein/skein/internal/util/redact"
 )
 
 const (
@@ -68,7 +70,7 @@ func (t *stderrTail) quote(secrets []string) string {
 		// The first word may be the end of a secret, which would not be recognized.
 		text = strings.TrimLeftFunc(text, func(r rune) bool { return !unicode.IsSpace(r) })
 	}
-	line := []rune(oneLine(redact(printable(text), secrets)))
+	line := []rune(oneLine(withoutSecrets(printable(text), secrets)))
 	if len(line) > maxQuote {
 		return "..." + string(line[len(line)-maxQuote:])
 	}
@@ -77,17 +79,12 @@ func (t *stderrTail) quote(secrets []string) string {
 
 // printable drops colours, and turns every space and control character into a plain space.
 func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, escapeSequence.ReplaceAllString(text, ""))
+	return redact.Printable(escapeSequence.ReplaceAllString(text, ""))
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-func redact(text string, secrets []string) string {
+func withoutSecrets(text string, secrets []string) string {
 	var pairs []string
 	// The longest goes first, since one secret may start with another.
 	for _, secret := range slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {

@@ -24,7 +24,7 @@ type ServerSide struct {
 	FieldManager string
 }
 
-// Precondition says which object an apply may reach.
+// Precondition says which object an apply may reach. The zero value lets it reach any of that name.
 type Precondition struct {
 	uid     types.UID
 	version string

@@ -9,10 +9,13 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
-	applyv1 "k8s.io/client-go/applyconfigurations/coordination/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/skein/skein/internal/kube/apply"
+	"github.com/skein/skein/internal/kube/content"
 )
 
 const (
@@ -30,15 +33,18 @@ const (
 func Renew(ctx context.Context, hub client.Client, namespace string) error {
 	ctx, cancel := context.WithTimeout(ctx, Interval)
 	defer cancel()
-	lease := applyv1.Lease(Name, namespace).WithSpec(applyv1.LeaseSpec().WithLeaseDurationSeconds(int32(duration.Seconds())).WithRenewTime(metav1.NowMicro()))
-	if err := hub.Apply(ctx, lease, client.FieldOwner(Name), client.ForceOwnership); err != nil {
+	lease := &unstructured.Unstructured{Object: content.Fields{
+		"apiVersion": coordinationv1.SchemeGroupVersion.String(), "kind": "Lease", "metadata": content.Fields{"namespace": namespace, "name": Name},
+		"spec": content.Fields{"leaseDurationSeconds": int64(duration.Seconds()), "renewTime": time.Now().UTC().Format(metav1.RFC3339Micro)},
+	}}
+	if _, err := (apply.ServerSide{Client: hub, FieldManager: Name}).ApplyForMetadata(ctx, lease, apply.Precondition{}); err != nil {
 		return fmt.Errorf("renewing the Lease %s/%s on the hub: %w", namespace, Name, err)
 	}
 	return nil
 }
 
 // Check reports whether the controller is running, and when it last renewed the Lease.
-// If the Lease has only just expired, it waits for one more renewal, since the two clocks may differ.
+// If the Lease has only just expired, or has a time in the future, it waits for one more renewal, since the two clocks may differ.
 func Check(ctx context.Context, hub client.Reader, namespace string) (running bool, renewed time.Time, err error) {
 	began := time.Now()
 	err = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
@@ -47,7 +53,7 @@ func Check(ctx context.Context, hub client.Reader, namespace string) (running bo
 			return false, err
 		}
 		latest := ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time
-		running = time.Since(latest) < duration || !renewed.IsZero() && !latest.Equal(renewed)
+		running = time.Since(latest).Abs() < duration || !renewed.IsZero() && !latest.Equal(renewed)
 		renewed = latest
 		return running || time.Since(latest) > maxClockSkew || time.Since(began) > Interval+time.Second, nil
 	})

@@ -34,6 +34,8 @@ func TestCheck(t *testing.T) {
 		"renewed":                {age: Interval, wantRunning: true},
 		"expired":                {age: time.Minute, wantWait: Interval + 2*time.Second},
 		"expired long ago":       {age: time.Hour},
+		"a clock that is ahead":  {age: -time.Hour, renews: true, wantWait: Interval, wantRunning: true},
+		"stopped in the future":  {age: -time.Hour, wantWait: Interval + 2*time.Second},
 		"a clock that is behind": {age: time.Minute, renews: true, wantWait: Interval, wantRunning: true},
 	} {
 		synctest.Test(t, func(t *testing.T) {

@@ -35,6 +35,8 @@ type Description struct {
 	// Cause is set if Health is false. It is also set for a failed Job, and for a Deployment that still runs on its old Pods.
 	// Those count as healthy for a failover, which would not help them.
 	Cause Cause
+	// RunsLater is set for a CronJob, whose status does not show whether its Pods can start.
+	RunsLater bool
 }
 
 // Describe reads a member's copy. replicasPath is its Workload's Path.
@@ -48,12 +50,18 @@ func Describe(live *unstructured.Unstructured, replicasPath string) (d Descripti
 	case deployment, statefulSet, replicaSet:
 		d.Desired, d.Ready = new(root.at("spec", "replicas").countOr(1)), new(count("readyReplicas"))
 		updated := count("updatedReplicas")
-		d.Cause = workloadCause(root, gk != replicaSet && updated < *d.Desired || gk == deployment && count("replicas") > updated)
+		rollingOut := gk != replicaSet && updated < replicasToUpdate(root, *d.Desired) || gk == deployment && count("replicas") > updated
+		if root.at("spec", "paused").isTrue() {
+			rollingOut = unhealthy
+		}
+		d.Cause = workloadCause(root, rollingOut)
 	case daemonSet:
 		d.Desired, d.Ready = new(count("desiredNumberScheduled")), new(count("numberReady"))
-		d.Cause = workloadCause(root, count("updatedNumberScheduled") < *d.Desired)
+		d.Cause = workloadCause(root, count("updatedNumberScheduled") < replicasToUpdate(root, *d.Desired))
 	case job:
 		return describeJob(live)
+	case cronJob:
+		d.RunsLater = true
 	case pod:
 		d = describePod(live, unhealthy)
 	default:

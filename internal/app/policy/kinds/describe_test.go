@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,6 +34,12 @@ func TestDescribe(t *testing.T) {
 		{`Deployment metadata: {generation: 3}, status: {observedGeneration: 2, ` + quota, "0/1 NotObserved: no controller on the cluster has acted on its last change"},
 		{`Deployment` + two + `conditions: [{type: Progressing, status: "False", reason: ProgressDeadlineExceeded, message: late}]}`, "0/2 ProgressDeadlineExceeded: late"},
 		{`StatefulSet` + two + `replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1}`, "1/2 " + rollout},
+		// These rollouts go no further until their user acts.
+		{`Deployment spec: {paused: true}, status: {replicas: 1, readyReplicas: 1, availableReplicas: 1}`, "1/1"},
+		{`StatefulSet spec: {replicas: 3, updateStrategy: {rollingUpdate: {partition: 2}}}, status: {updatedReplicas: 1, readyReplicas: 3, availableReplicas: 3}`, "3/3"},
+		{`StatefulSet spec: {replicas: 3, updateStrategy: {rollingUpdate: {partition: 1}}}, status: {updatedReplicas: 1, readyReplicas: 3, availableReplicas: 3}`, "3/3 " + rollout},
+		{`StatefulSet spec: {replicas: 3, updateStrategy: {type: OnDelete}}, status: {readyReplicas: 2, availableReplicas: 2}`, "2/3 " + short},
+		{`DaemonSet spec: {updateStrategy: {type: OnDelete}}, status: {desiredNumberScheduled: 3, numberReady: 3, numberAvailable: 3}`, "3/3"},
 		{`ReplicaSet` + two + `readyReplicas: 2, availableReplicas: 2}`, "2/2"},
 		{`DaemonSet status: {desiredNumberScheduled: 3, updatedNumberScheduled: 3, numberReady: 2, numberAvailable: 2}`, "2/3 " + short},
 
@@ -82,14 +89,18 @@ func TestPodCause(t *testing.T) {
 		crashed = `{terminated: {exitCode: 137, reason: OOMKilled, message: password=hunter2}}`
 		crash   = "Pod p, container main: it has exited with code 137 (OOMKilled)"
 	)
+	runningFor := func(age time.Duration) string {
+		return fmt.Sprintf(`state: {running: {startedAt: %q}}, lastState: %s}]`, timestamp(time.Now().Add(-age)), crashed)
+	}
 	for status, want := range map[string]Cause{
-		main + `state: {waiting: {reason: ImagePullBackOff, message: not found}}}]`:                      {"ImagePullBackOff", "Pod p, container main: cannot pull shop:9: not found"},
-		main + `state: {waiting: {reason: CreateContainerConfigError, message: no such key}}}]`:          {"CreateContainerConfigError", "Pod p, container main: no such key"},
-		main + `state: {waiting: {reason: RunContainerError, message: bad PASSWORD=hunter2}}}]`:          {"RunContainerError", "Pod p, container main: it cannot be started; see the Pod's status"},
-		main + `state: {waiting: {reason: CrashLoopBackOff}}, lastState: ` + crashed + `}]`:              {"CrashLoopBackOff", crash},
-		main + `state: {running: {}}, lastState: ` + crashed + `}]`:                                      {"CrashLoopBackOff", crash},
+		main + runningFor(time.Hour): {},
+		main + `state: {waiting: {reason: ImagePullBackOff, message: not found}}}]`:             {"ImagePullBackOff", "Pod p, container main: cannot pull shop:9: not found"},
+		main + `state: {waiting: {reason: CreateContainerConfigError, message: no such key}}}]`: {"CreateContainerConfigError", "Pod p, container main: no such key"},
+		main + `state: {waiting: {reason: RunContainerError, message: bad PASSWORD=hunter2}}}]`: {"RunContainerError", "Pod p, container main: it cannot be started; see the Pod's status"},
+		main + `state: {waiting: {reason: CrashLoopBackOff}}, lastState: ` + crashed + `}]`:     {"CrashLoopBackOff", crash},
+		main + runningFor(time.Second):                                                                   {"CrashLoopBackOff", crash},
 		main + `state: ` + crashed + `}]`:                                                                {"CrashLoopBackOff", crash},
-		main + `ready: true, state: {running: {}}, lastState: ` + crashed + `}]`:                         {},
+		main + `ready: true, ` + runningFor(time.Second):                                                 {},
 		main + `state: {waiting: {reason: ContainerCreating}}}]`:                                         {},
 		`initContainerStatuses: [{name: setup, state: {terminated: {exitCode: 0}}}]`:                     {},
 		`initContainerStatuses: [{name: setup, image: x, state: {waiting: {reason: ErrImagePull}}}]`:     {"ErrImagePull", "Pod p, container setup: cannot pull x"},

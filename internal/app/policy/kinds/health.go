@@ -39,13 +39,13 @@ func Healthy(live *unstructured.Unstructured) bool {
 	var healthy bool
 	switch kindOf(live) {
 	case deployment, statefulSet:
-		updated := count("updatedReplicas")
-		healthy = observed(root) && updated >= root.at("spec", "replicas").countOr(1) && count("availableReplicas") >= updated
+		desired, updated := root.at("spec", "replicas").countOr(1), count("updatedReplicas")
+		healthy = observed(root) && updated >= replicasToUpdate(root, desired) && count("availableReplicas") >= max(desired, updated)
 	case replicaSet:
 		healthy = observed(root) && count("availableReplicas") >= root.at("spec", "replicas").countOr(1)
 	case daemonSet:
-		updated := count("updatedNumberScheduled")
-		healthy = observed(root) && updated >= count("desiredNumberScheduled") && count("numberAvailable") >= updated
+		desired, updated := count("desiredNumberScheduled"), count("updatedNumberScheduled")
+		healthy = observed(root) && updated >= replicasToUpdate(root, desired) && count("numberAvailable") >= max(desired, updated)
 	case service:
 		healthy = !isLoadBalancer(root) || hasAddress(status)
 	case ingress:
@@ -61,6 +61,15 @@ func Healthy(live *unstructured.Unstructured) bool {
 		return !Custom(kindOf(live)) || healthyByConvention(root)
 	}
 	return healthy && root.err() == nil
+}
+
+// replicasToUpdate returns how many replicas a rollout updates by itself. The others wait for the user, maybe for good.
+func replicasToUpdate(root field, desired int32) int32 {
+	strategy := root.at("spec", "updateStrategy")
+	if root.at("spec", "paused").isTrue() || strategy.at("type").text() == "OnDelete" {
+		return 0
+	}
+	return desired - strategy.at("rollingUpdate", "partition").count()
 }
 
 // healthyByConvention reads the fields that kstatus reads, and the condition Available. A status without them counts as healthy.

@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/skein/skein/internal/kube/content"
+	"github.com/skein/skein/internal/util/redact"
 )
 
 // jobStatus follows the API server's rules for Jobs: a terminal condition is final, startTime is fixed, succeeded and failed never decrease,
@@ -71,7 +72,7 @@ func terminalConditions(cause field, at time.Time, types ...batchv1.JobCondition
 			"lastProbeTime": timestamp(at), "lastTransitionTime": timestamp(at),
 		}
 		for _, key := range []string{"reason", "message"} {
-			if text := cause.at(key).text(); text != "" {
+			if text := redact.Message(cause.at(key).text()); text != "" {
 				condition[key] = text
 			}
 		}

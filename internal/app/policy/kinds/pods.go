@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,9 @@ import (
 )
 
 const reasonCrashLoop = "CrashLoopBackOff"
+
+// crashLoopReset is how long a container must run for the kubelet to forget its crashes.
+const crashLoopReset = 10 * time.Minute
 
 // PodSelector returns the selector of a workload's Pods, or nil if it has none that can be read.
 func PodSelector(live *unstructured.Unstructured) labels.Selector {
@@ -71,6 +75,9 @@ func containerCause(c corev1.ContainerStatus) Cause {
 	case "", reasonCrashLoop:
 	default:
 		return Cause{waiting.Reason, "it cannot be started; see the Pod's status"}
+	}
+	if running := c.State.Running; running != nil && time.Since(running.StartedAt.Time) > crashLoopReset {
+		return Cause{}
 	}
 	// A container that keeps crashing is in turn running, terminated and waiting. All three give one cause.
 	if last := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated); !c.Ready && last != nil && (last.ExitCode != 0 || waiting.Reason != "") {

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -131,6 +132,13 @@ func TestObservedGeneration(t *testing.T) {
 			aggregation{template, []string{seen, c.second}, `observedGeneration: ` + c.want}.check(t, c.current)
 		})
 	}
+}
+
+func TestAJobsFailureIsGatheredWithoutCredentials(t *testing.T) {
+	status, err := Aggregate(parse(t, `Job`), copiesWith(t, `conditions: [{type: Failed, status: "True", message: "bad token=hunter2"}]`), true)
+	require.NoError(t, err)
+	assert.Contains(t, fmt.Sprint(status), "bad token=[redacted]")
+	assert.NotContains(t, fmt.Sprint(status), "hunter2")
 }
 
 func TestAggregateErrors(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/core/transport"
+	"github.com/skein/skein/internal/util/redact"
 )
 
 // conflict is an object in the way that is not this hub's.
@@ -36,11 +37,11 @@ func stateOf(err error, verb string, gvk schema.GroupVersionKind, namespace stri
 		if namespace != "" {
 			namespace = " in namespace " + namespace
 		}
-		return placement.StateForbidden, fmt.Sprintf("skein's account needs to %s %s%s: %s", verb, gvk.GroupKind(), namespace, redacted(err.Error()))
+		return placement.StateForbidden, fmt.Sprintf("skein's account needs to %s %s%s: %s", verb, gvk.GroupKind(), namespace, redact.Message(err.Error()))
 	case answered && gvk.GroupKind() == (schema.GroupKind{Kind: "Secret"}):
-		return placement.StateFailed, redacted(rejectionOfSecret(answer.Status()))
+		return placement.StateFailed, redact.Message(rejectionOfSecret(answer.Status()))
 	default:
-		return placement.StateFailed, redacted(err.Error())
+		return placement.StateFailed, redact.Message(err.Error())
 	}
 }
 

@@ -25,7 +25,7 @@ import (
 type causeProbe struct {
 	// live is the copy. Nobody may change it.
 	live *unstructured.Unstructured
-	// unready is unset for a copy that runs well, and has a dependency that the hub lacks.
+	// unready is unset for a CronJob, and for a copy that runs well but has a dependency that the hub lacks.
 	unready bool
 	// pods is whether its Pods may tell.
 	pods         bool
@@ -41,12 +41,13 @@ func probeFor(outcome Outcome, missing []placement.Reference) (p causeProbe, nee
 		return p, false
 	}
 	p = causeProbe{live: outcome.Copy, missingOnHub: len(missing), unready: d.Cause.Reason != "" || d.Ready != nil && *d.Ready < ptr.Deref(d.Desired, 0)}
-	if !p.unready && len(missing) == 0 {
+	checkAll := p.unready || d.RunsLater
+	if !checkAll && len(missing) == 0 {
 		return p, false
 	}
 	p.pods = p.unready && d.Cause.Reason != kinds.ReasonNotObserved && kinds.PodSelector(p.live) != nil
 	p.dependencies = slices.DeleteFunc(kinds.RequiredDependencies(p.live), func(dependency kinds.Dependency) bool {
-		return !p.unready && !slices.Contains(missing, placement.Reference(dependency))
+		return !checkAll && !slices.Contains(missing, placement.Reference(dependency))
 	})
 	return p, p.pods || len(p.dependencies) > 0
 }
@@ -134,7 +135,7 @@ func readDependencies(ctx context.Context, member client.Reader, namespace strin
 				r.err, r.final = fmt.Errorf("reading the %s %s: %w", dependency.Kind, dependency.Name, got.err), false
 				break
 			}
-			r.final = r.final && !got.isCopy // A copy goes if its template has.
+			r.final = r.final && (!got.isCopy || r.missingOnHub == 0) // A copy goes if its template has.
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/kinds"
+	"github.com/skein/skein/internal/util/redact"
 )
 
 // These keep a Placement within what the hub stores, when all its clusters have something to say.
@@ -63,7 +64,7 @@ func (p *pass) setHealth(c, had *placement.Copy, outcome Outcome) {
 	}
 	if cause.Reason != "" {
 		c.Healthy, c.CountsAsHealthy = new(false), ptr.Deref(outcome.Healthy, false)
-		c.HealthReason, c.HealthMessage = fmt.Sprintf("%.*s", maxHealthReason, redacted(cause.Reason)), fmt.Sprintf("%.*s", maxHealthMessage, redacted(cause.Message))
+		c.HealthReason, c.HealthMessage = fmt.Sprintf("%.*s", maxHealthReason, redact.Message(cause.Reason)), fmt.Sprintf("%.*s", maxHealthMessage, redact.Message(cause.Message))
 	}
 }
 

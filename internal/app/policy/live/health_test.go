@@ -65,6 +65,21 @@ func TestAHealthyCopyCostsNoRequestUnlessTheHubLacksItsDependency(t *testing.T) 
 	}
 }
 
+func TestACronJobsDependenciesAreCheckedUntilTheyAreFound(t *testing.T) {
+	live := flow[unstructured.Unstructured](t, `apiVersion: batch/v1, kind: CronJob, spec: {jobTemplate: {spec: {template: {spec: {volumes: [{configMap: {name: menu}}]}}}}}`)
+	probe, needed := probeFor(Outcome{Copy: live, Description: kinds.Describe(live, ""), Observation: engine.Observation{Known: true, Healthy: new(true)}}, nil)
+	require.True(t, needed)
+	member := fake.NewClientBuilder().Build()
+	run := runAlone(t, member, probe)
+	assert.Equal(t, kinds.Dependency{Kind: "ConfigMap", Name: "menu"}, run.result.missing)
+	assert.False(t, run.final)
+
+	require.NoError(t, member.Create(t.Context(), flow[corev1.ConfigMap](t, `metadata: {name: menu, namespace: shop, labels: {%s: this}}`, HubLabel)))
+	run = runAlone(t, member, probe)
+	assert.Zero(t, run.result)
+	assert.True(t, run.final)
+}
+
 func TestProbingWhyACopyIsNotReady(t *testing.T) {
 	menu := flow[corev1.ConfigMap](t, `metadata: {name: menu, namespace: shop}`)
 	pod := func(name string, minute int, status string) client.Object {

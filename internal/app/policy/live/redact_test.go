@@ -9,6 +9,7 @@ import (
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/kinds"
+	"github.com/skein/skein/internal/util/redact"
 )
 
 func TestAMembersTextIsStoredWithoutCredentialsOrControlCharacters(t *testing.T) {
@@ -22,6 +23,7 @@ func TestAMembersTextIsStoredWithoutCredentialsOrControlCharacters(t *testing.T)
 		`mount -o user=al,password=hunter2,ro`:                             `mount -o user=al,password=[redacted],ro`,
 		`host=db Password='a b' AccountKey=c==;x=y`:                        `host=db Password=[redacted] AccountKey=[redacted];x=y`,
 		`{"token":"a"} with Authorization: Bearer b`:                       `{"token":[redacted]} with Authorization: Bearer [redacted]`,
+		`{"token": "a b"} and "{\"password\":\"a b\"}"`:                    `{"token": [redacted]} and "{\"password\":[redacted]}"`,
 		"a\tb\x1b[2J\u009b\u202e\n":                                        "a b [2J",
 		image:                                                              image,
 		harmless:                                                           harmless,
@@ -30,7 +32,7 @@ func TestAMembersTextIsStoredWithoutCredentialsOrControlCharacters(t *testing.T)
 		new(pass).setHealth(c, nil, Outcome{Description: kinds.Description{Cause: kinds.Cause{Reason: "Bad\n", Message: text}}})
 		assert.Equal(t, "Bad", c.HealthReason)
 		assert.Equal(t, want, c.HealthMessage)
-		assert.Equal(t, want, redacted(want), "a stored message is filtered again after a restart")
+		assert.Equal(t, want, redact.Message(want), "a stored message is filtered again after a restart")
 
 		_, refusal := stateOf(errors.New(text), "patch", namespaceKind, "")
 		assert.Equal(t, want, refusal)

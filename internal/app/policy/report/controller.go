@@ -18,6 +18,7 @@ func (b *builder) checkController(ctx context.Context, hub client.Reader) error 
 	namespace := b.query.ClusterNamespace
 	running, renewed, err := heartbeat.Check(ctx, hub, namespace)
 	since := "has not renewed its Lease since " + renewed.UTC().Format(time.RFC3339)
+	remedy := "start skein hub --controllers policy, or see its log"
 	b.Controller = ControllerUnknown
 	switch {
 	case running:
@@ -33,13 +34,14 @@ func (b *builder) checkController(ctx context.Context, hub client.Reader) error 
 		return nil // The hub may be in use without policies.
 	case apierrors.IsNotFound(err):
 		since = "has made no Lease in this --cluster-namespace"
+		remedy = "start skein hub --controllers policy, or let its account create and patch Leases there"
 	case err != nil:
 		return err
 	}
 	b.Controller = ControllerStopped
 	b.Problems = slices.Insert(b.Problems, 0, Problem{
 		Object: Object{Group: coordinationv1.GroupName, Kind: "Lease", Namespace: namespace, Name: heartbeat.Name}, Reason: "ControllerStopped",
-		Message: fmt.Sprintf("the policy controller %s; start skein hub --controllers policy, or see its log", since),
+		Message: fmt.Sprintf("the policy controller %s; %s", since, remedy),
 	})
 	return nil
 }

@@ -171,7 +171,8 @@ func (b *builder) findUnplaced(ctx context.Context, hub client.Reader) error {
 // checkEdits finds a Placement that is behind its template, whose good news would be about an earlier spec.
 func (b *builder) checkEdits(ctx context.Context, hub client.Reader) error {
 	for _, shown := range b.shown {
-		if shown.Status.Basis.Edit == "" || !meta.IsStatusConditionTrue(shown.Status.Conditions, placement.ConditionScheduled) {
+		scheduled := meta.FindStatusCondition(shown.Status.Conditions, placement.ConditionScheduled)
+		if shown.Status.Basis.Edit == "" || scheduled == nil || scheduled.Status != metav1.ConditionTrue && scheduled.Reason != engine.ReasonLazy {
 			continue
 		}
 		template, edit := &unstructured.Unstructured{}, ""

@@ -36,7 +36,7 @@ func lease(renewed time.Time) string {
 
 // hubWith has a controller that is running, and refuses to read the forbidden kinds.
 func hubWith(t *testing.T, forbidden []string, documents ...string) client.Reader {
-	return hubWithOnly(t, forbidden, append(documents, lease(time.Now().Add(time.Hour)))...)
+	return hubWithOnly(t, forbidden, append(documents, lease(time.Now()))...)
 }
 
 func hubWithOnly(t *testing.T, forbidden []string, documents ...string) client.Reader {
@@ -176,8 +176,9 @@ func TestATemplateThatTheHubHasNotActedOnIsNotWell(t *testing.T) {
 	template := func(name string) string {
 		return `{apiVersion: v1, kind: ConfigMap, metadata: {name: ` + name + `, namespace: shop}}`
 	}
-	hub := hubWith(t, nil, template("edited"), template("unselected"), placed("edited", `conditions: [{type: Scheduled, status: "True"}], basis: {edit: earlier}`))
-	for name, want := range map[string]string{"edited": "NotObserved", "unselected": "NotPlaced"} {
+	hub := hubWith(t, nil, template("edited"), template("unselected"), placed("edited", `conditions: [{type: Scheduled, status: "True"}], basis: {edit: earlier}`),
+		template("lazy"), placed("lazy", `conditions: [{type: Scheduled, status: "False", reason: AwaitingEdit}], basis: {edit: earlier}`))
+	for name, want := range map[string]string{"edited": "NotObserved", "lazy": "NotObserved", "unselected": "NotPlaced"} {
 		_, lines := problems(t, hub, about(name))
 		assert.Equal(t, []string{name + " [] " + want}, lines)
 	}

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/skein/skein/internal/app/search/catalog"
@@ -82,6 +83,26 @@ func TestAbsenceIsKnownOnlyFromAListOrARemovedKind(t *testing.T) {
 		require.Len(t, source.Objects(), len(names), step.name)
 		require.Equal(t, step.want, fmt.Sprint(r.kind.SourceStatuses(catalog.Scope{"east": {""}})[0].State, " ", clusterData.Complete("n"), " ", names), step.name)
 	}
+}
+
+func TestAClusterThatIsCachedOnlyAtAnotherVersionIsMissing(t *testing.T) {
+	c, beta := catalog.New(func(schema.GroupVersionKind, string) {}), configMaps.GroupKind().WithVersion("v1beta1")
+	c.Select(catalog.Selection{configMaps: {"both": {""}, "neither": {""}, "old": {""}}, beta: {"both": {""}, "neither": {""}, "old": {""}, "other": {"shop"}}})
+	for _, unserved := range []*catalog.Source{c.Kind(configMaps).Restart("neither", ""), c.Kind(beta).Restart("neither", ""), c.Kind(configMaps).Restart("old", "")} {
+		unserved.Report(catalog.Condition{Reason: catalog.ReasonNotServed})
+		unserved.Listed()
+	}
+	missing := func(q catalog.Query) (clusters []string) {
+		for _, gap := range c.VersionGaps(c.Kind(configMaps), &q) {
+			assert.Equal(t, catalog.Missing, gap.State)
+			assert.Contains(t, gap.Message, "v1beta1")
+			clusters = append(clusters, gap.Cluster)
+		}
+		return clusters
+	}
+	assert.Equal(t, []string{"old", "other"}, missing(catalog.Query{}))
+	assert.Equal(t, []string{"old"}, missing(catalog.Query{Namespace: "web"}))
+	assert.Empty(t, missing(catalog.Query{Clusters: sets.New("both")}))
 }
 
 func TestAFeedDropsObjectsThatWereCreatedAndDeleted(t *testing.T) {

@@ -39,6 +39,7 @@ func (a *api) list(w *response, r *http.Request, req *request, kind *catalog.Kin
 	if req.since > view.Version {
 		return catalog.ErrExpired
 	}
+	view.Gaps = append(view.Gaps, a.catalog.VersionGaps(kind, &req.query)...)
 	next := req.cursor
 	if next.Version == 0 {
 		next.Version = view.Version

@@ -13,6 +13,7 @@ import (
 
 	search "github.com/skein/skein/api/search/v1alpha1"
 	"github.com/skein/skein/internal/app/search/catalog"
+	"github.com/skein/skein/internal/util/redact"
 )
 
 // preferredType returns the first media type that a request accepts.
@@ -53,7 +54,7 @@ func (t table) columns() []metav1.TableColumnDefinition {
 
 func (t table) row(hit catalog.Hit) metav1.TableRow {
 	obj := hit.Result()
-	row := metav1.TableRow{Cells: []any{printable(obj.GetName()), hit.Cluster, duration.HumanDuration(time.Since(obj.GetCreationTimestamp().Time))}}
+	row := metav1.TableRow{Cells: []any{redact.Printable(obj.GetName()), hit.Cluster, duration.HumanDuration(time.Since(obj.GetCreationTimestamp().Time))}}
 	if t.stale {
 		stale := "-"
 		if since, err := time.Parse(time.RFC3339, obj.GetAnnotations()[search.StaleAnnotation]); err == nil {

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"unicode"
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	"github.com/skein/skein/internal/app/search/catalog"
+	"github.com/skein/skein/internal/util/redact"
 )
 
 const (
@@ -34,10 +34,8 @@ func (a *api) warnings(req *request, kind *catalog.Kind, view *catalog.View) (me
 	case len(view.Partial) > 0:
 		messages = append(messages, fmt.Sprintf("%s are cached from only some namespaces of %s", resource, truncateList(view.Partial)))
 	}
-	for _, other := range a.catalog.Selected() {
-		if other != kind && other.GVK.GroupKind() == kind.GVK.GroupKind() {
-			messages = append(messages, fmt.Sprintf("%s are also cached at version %s, which this has not searched", resource, other.GVK.Version))
-		}
+	for _, other := range a.catalog.OtherVersions(kind) {
+		messages = append(messages, fmt.Sprintf("%s are also cached at version %s, which this has not searched", resource, other.GVK.Version))
 	}
 	return messages
 }
@@ -52,21 +50,11 @@ func truncateList(names []string) string {
 // warn puts messages where kubectl and client-go show them.
 func warn(header http.Header, messages []string) error {
 	for _, message := range messages {
-		value, err := utilnet.NewWarningHeader(persistentWarning, "", printable(message))
+		value, err := utilnet.NewWarningHeader(persistentWarning, "", redact.Printable(message))
 		if err != nil {
 			return err
 		}
 		header.Add("Warning", value)
 	}
 	return nil
-}
-
-// printable replaces control characters, which a member's error message may contain, with spaces.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, text)
 }

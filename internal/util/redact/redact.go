@@ -1,4 +1,5 @@
-package live
+// Package redact cleans up text that comes from another cluster, before it is stored or shown.
+package redact
 
 import (
 	"regexp"
@@ -15,18 +16,23 @@ var credentials = []*regexp.Regexp{
 	// The same in a MySQL DSN.
 	regexp.MustCompile(`([^\s:]+:)\S*(@(?:tcp|unix)\()`),
 	// A setting in a DSN, a mount option or JSON.
-	regexp.MustCompile(`(?i)((?:pass(?:word|wd)?|pwd|secret|token|sig(?:nature)?|(?:access|account|api|secret)[-_]?key)(?:=|":))(?:"[^"]*"|'[^']*'|[^\s;,&"}]+)`),
+	regexp.MustCompile(`(?i)((?:pass(?:word|wd)?|pwd|secret|token|sig(?:nature)?|(?:access|account|api|secret)[-_]?key)(?:=|\\?": ?))(?:\\".*?\\"|"[^"]*"|'[^']*'|[^\s;,&"}]+)`),
 	regexp.MustCompile(`(?i)(authorization: (?:basic|bearer) )\S+`),
 }
 
-// redacted makes a member's text fit for a status, which people read who have no access to the member, and which kubectl prints as it is.
-func redacted(text string) string {
-	text = strings.TrimSpace(strings.Map(func(r rune) rune {
+// Printable replaces control characters, and every kind of space, with plain spaces.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {
 			return r
 		}
 		return ' '
-	}, text))
+	}, text)
+}
+
+// Message makes a member's text fit for a status, which people read who have no access to the member, and which kubectl prints as it is.
+func Message(text string) string {
+	text = strings.TrimSpace(Printable(text))
 	if strings.ContainsAny(text, ":=") {
 		for _, pattern := range credentials {
 			text = pattern.ReplaceAllString(text, "${1}[redacted]${2}")
