@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
@@ -29,6 +32,19 @@ type Adoption struct {
 	Unjoined []match.Traits
 	// Lookups are by cluster. A cluster that has yet to be listed has none.
 	Lookups map[string]Lookup
+
+	// waits is set in place of all else, by a caller that cannot read the members.
+	waits string
+}
+
+// StoredAdoption returns an Adoption that waits as the stored decision does, or nil if that does not wait for Karmada's copies.
+func StoredAdoption(status *placement.PlacementStatus) *Adoption {
+	scheduled := meta.FindStatusCondition(status.Conditions, placement.ConditionScheduled)
+	// The other checks share the reason, and end by themselves.
+	if scheduled == nil || scheduled.Reason != ReasonChecking || IsPlaced(status) || !strings.Contains(scheduled.Message, "Karmada") {
+		return nil
+	}
+	return &Adoption{waits: scheduled.Message}
 }
 
 // Lookup says whether a cluster has Karmada's copy of a template.
@@ -95,6 +111,9 @@ func (p *propagation) mayPlaceOn(cluster *match.Traits) bool {
 func (d *decider) whyAdoptionWaits(p *Policy) (why string) {
 	const unknown = "it is placed when it is known whether Karmada has a copy on %s: %s"
 	adoption := d.template.Karmada
+	if adoption.waits != "" {
+		return adoption.waits
+	}
 	for _, cluster := range adoption.Unjoined {
 		if adoption.Converted.Has(cluster.Name) || adoption.Allowed && p.propagation.mayPlaceOn(&cluster) {
 			return fmt.Sprintf(unknown, cluster.Name, "join that cluster, or delete its KubernetesCluster")
@@ -107,6 +126,9 @@ func (d *decider) whyAdoptionWaits(p *Policy) (why string) {
 		switch lookup, listed := adoption.Lookups[cluster.Name]; {
 		case lookup.Found && !adoption.Allowed:
 			return fmt.Sprintf("Karmada has a copy on %s; to take it over, stop Karmada and start skein hub with --adopt-karmada", cluster.Name)
+		case lookup.Found && d.lacksPolicy(lookup.Claim):
+			return fmt.Sprintf("Karmada's copy on %s belongs to %s, which is missing or not valid; apply that policy, or take its name off the copy's annotations",
+				cluster.Name, PolicyID(lookup.Claim.Kind, d.id.Namespace, lookup.Claim.Name))
 		// Karmada also sends dependencies and Namespaces to clusters that their own policy does not select.
 		case lookup.Found && !selected && needs[cluster.Name] == 0 && d.id.GroupKind != namespaceKind:
 			return fmt.Sprintf("Karmada has a copy on %s, which %s does not select; correct the cluster's labels or the policy, or delete that copy", cluster.Name, p.ID)
@@ -120,6 +142,12 @@ func (d *decider) whyAdoptionWaits(p *Policy) (why string) {
 		}
 	}
 	return why
+}
+
+// lacksPolicy reports whether a claim, which may be zero, names a policy that cannot hold it. Another policy would take the template for good.
+func (d *decider) lacksPolicy(claim placement.Reference) bool {
+	p := d.policies[PolicyID(claim.Kind, d.id.Namespace, claim.Name)]
+	return claim.Name != "" && (p == nil || p.propagation == nil)
 }
 
 // continueFromKarmada makes Karmada's copies the starting point of the decision, as if skein had placed them. A fresh placement would move
@@ -157,11 +185,49 @@ func (d *decider) continueFromKarmada(p *Policy) bool {
 			return wait("it is placed when Karmada's copies have been read")
 		}
 	}
-	maps.Copy(d.copies, found)
-	if first && len(found) > 0 {
+	switch {
+	case first && len(found) > 0:
+		if why := d.whyAdoptionWouldMove(p, found); why != "" {
+			return wait(why)
+		}
 		d.assumePlaced(p, found)
+	case !first && d.keepsTotal(found):
+		maps.Copy(d.copies, found)
 	}
 	return true
+}
+
+// keepsTotal reports whether the found copies only divide the replicas otherwise. If somebody has scaled one, the others must not make up for that.
+func (d *decider) keepsTotal(found copies) bool {
+	var change int64
+	for name, c := range found {
+		change += int64(ptr.Deref(c.Replicas, 0))
+		if had := d.copies[name]; had != nil && had.Role == placement.RolePlaced {
+			change -= int64(ptr.Deref(had.Replicas, 0))
+		}
+	}
+	return change == 0
+}
+
+// whyAdoptionWouldMove tries the first decision, and says why it must wait, or returns "". A copy that is dropped before it has been adopted
+// would never be deleted. A copy that a lazy policy adds may be a change that Karmada has held back.
+func (d *decider) whyAdoptionWouldMove(p *Policy, found copies) string {
+	trial := *d
+	trial.Status, trial.copies, trial.spec = d.Status.DeepCopy(), d.copies.clone(), p.propagation
+	trial.assumePlaced(p, found.clone())
+	trial.applyPolicy(p)
+	next := trial.placedCopies()
+	needs, _, _ := d.referrersNeeds()
+	for _, cluster := range d.clusters {
+		switch name := cluster.Name; {
+		case found[name] != nil && next[name] == nil && needs[name] == 0 && d.id.GroupKind != namespaceKind:
+			return fmt.Sprintf("Karmada has a copy on %s, which %s would leave at once%s; correct the cluster or the policy, or delete that copy",
+				name, p.ID, strings.TrimSuffix(" ("+trial.Rejected[name]+")", " ()"))
+		case found[name] == nil && next[name] != nil && p.propagation.ActivationPreference == policy.LazyActivation:
+			return fmt.Sprintf("Karmada has no copy on %s, where the lazy %s would make one; take that cluster or activationPreference out of the policy", name, p.ID)
+		}
+	}
+	return ""
 }
 
 // placedLike returns the entry that renders as existing does.
@@ -179,6 +245,7 @@ func (d *decider) placedLike(cluster string, existing *unstructured.Unstructured
 
 // assumePlaced replaces the previous decision by one in which p has placed the copies.
 func (d *decider) assumePlaced(p *Policy, found copies) {
+	maps.Copy(d.copies, found)
 	basis := &d.Status.Basis
 	basis.Spec, basis.Placement, basis.Rules, basis.Reschedule = p.propagation.PropagationSpec, p.propagation.digest, currentRules, d.rescheduleToken(p)
 	if workload, err := kinds.WorkloadOf(d.template.Unstructured, d.scalePaths[d.subject.GVK]); err == nil && workload != nil {

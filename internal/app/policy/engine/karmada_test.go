@@ -53,6 +53,12 @@ func TestKarmadasPlacementIsKept(t *testing.T) {
 			has(web(1), web(2), web(1)), settlesAt("web: a=1 b=2 c=1"),
 		},
 		"one that is not selected need not be": {set(pp("p", on("a")), web(2)), karmadaHas(web(0), map[string]doc{"a": web(2)}), settlesAt("web: a=2")},
+		"a copy that is scaled before its adoption": {
+			set(pp("p", byRoom), web(5)), has(web(3), web(2), nil), settlesAt("web: a=3 b=2"), karmadaHas(web(0), map[string]doc{"b": web(8)}), settlesAt("web: a=3 b=2"),
+		},
+		"what a lazy policy has held back": {
+			set(pp("p", lazy, on("a")), web(2)), adopted, settlesAt("web AwaitingEdit:"), after(1), set(web(3)), adopted, settlesAt("web: a=3"),
+		},
 		"a cluster that joins late": {
 			remove(cluster("b")), set(pp("p", evenly), web(4)), has(web(1), nil, web(1)), settlesAt("web: a=2 c=2"),
 			set(cluster("b")), has(web(1), web(2), web(1)), settlesAt("web: a=1 b=2 c=1"),
@@ -72,6 +78,7 @@ func TestNothingIsPlacedBesideACopyOfKarmadas(t *testing.T) {
 		return func(a *engine.Adoption) { a.Lookups["b"] = lookup }
 	}
 	unjoined := func(a *engine.Adoption) { a.Unjoined = []match.Traits{{Name: "c"}} }
+	claimed := web(2).meta("annotations: {propagationpolicy.karmada.io/name: old}")
 	noFlag := func(a *engine.Adoption) { a.Allowed = false }
 	anywhere, onlyA, waits := set(pp("p", oneCluster), web(2)), set(pp("p", on("a")), web(2)), settlesAt("web Checking:")
 	scenarios{
@@ -87,6 +94,18 @@ func TestNothingIsPlacedBesideACopyOfKarmadas(t *testing.T) {
 		"a copy cannot be read":            {anywhere, has(none, lookupOfB(engine.Lookup{Found: true, Failure: "broken"})), waits, statusContains("broken"), rechecks(10)},
 		"the copy's cluster is not selected": {
 			onlyA, has(onB), waits, statusContains("Karmada has a copy on b, which"), set(pp("p", on("b"))), settlesAt("web: b=2"),
+		},
+		"the policy that the copy names is missing": {
+			anywhere, has(map[string]doc{"a": nil, "b": claimed}), waits, statusContains("PropagationPolicy shop/old, which is missing"),
+			set(pp("old", on("b"))), settlesAt("web by old: b=2"),
+		},
+		"a taint would evict the copy": {
+			set(cluster("b").spec("taints: [{key: own, effect: NoExecute}]")), anywhere, has(onB), waits, statusContains("would leave at once (it is evicted for"),
+			set(cluster("b")), settlesAt("web: b=2"),
+		},
+		"the copies are in two terms": {set(pp("p", aThenB), web(2)), has(map[string]doc{"a": web(2), "b": web(2)}), waits, statusContains("a copy on b")},
+		"a lazy policy has gained a cluster": {
+			set(pp("p", lazy), web(2)), has(onB), waits, statusContains("no copy on a"), set(pp("p", lazy, on("b"))), settlesAt("web: b=2"),
 		},
 		"without the flag":              {anywhere, has(onB, noFlag, converted("b")), waits, statusContains("--adopt-karmada"), has(onB), settlesAt("web: b=2")},
 		"without the flag, and no copy": {onlyA, has(map[string]doc{"b": nil}, noFlag, converted("b")), settlesAt("web: a=2")},

@@ -53,6 +53,8 @@ func (d *decider) editedSince(p *Policy) bool {
 		return false
 	case last.AwaitedPolicy == VersionOf(&p.meta):
 		return true
+	case d.template.Karmada != nil && last.Edit == "": // Karmada may have held it back, and the move has given it a new time.
+		return false
 	case !IsPlaced(d.previous):
 		return !writtenAt(d.template).Before(p.writtenAt)
 	default:

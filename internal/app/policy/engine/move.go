@@ -35,6 +35,14 @@ func (all copies) sorted() []*placement.Copy {
 	return list
 }
 
+func (all copies) clone() copies {
+	cloned := make(copies, len(all))
+	for name, c := range all {
+		cloned[name] = c.DeepCopy()
+	}
+	return cloned
+}
+
 // placedCopies returns copies of the placed entries. Changes to them take effect only through setPlacement.
 func (d *decider) placedCopies() copies {
 	placed := copies{}

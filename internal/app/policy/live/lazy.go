@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	policy "github.com/skein/skein/api/policy/v1alpha1"
@@ -23,16 +23,22 @@ func (p *pass) checkLazyPolicies(ctx context.Context) error {
 	})
 	for id, version := range cached {
 		// The account may list policies, but need not be allowed to get one.
-		found := &metav1.PartialObjectMetadataList{}
+		found := &unstructured.UnstructuredList{}
 		found.SetGroupVersionKind(policy.SchemeGroupVersion.WithKind(id.Kind + "List"))
 		if err := p.hub.GetAPIReader().List(ctx, found, client.InNamespace(id.Namespace), client.MatchingFields{"metadata.name": id.Name}); err != nil {
 			return fmt.Errorf("reading %s: %w", id, err)
 		}
-		if len(found.Items) > 0 && engine.VersionOf(&found.Items[0]) != version {
+		if len(found.Items) > 0 && engine.VersionOf(&found.Items[0]) != version && decodes(&found.Items[0]) {
 			return fmt.Errorf("the cache has yet to show the last change of %s", id)
 		}
 	}
 	return nil
+}
+
+// decodes reports whether a policy can reach the cache. If not, its last readable state stays in effect.
+func decodes(stored *unstructured.Unstructured) bool {
+	encoded, err := stored.MarshalJSON()
+	return err == nil && json.Unmarshal(encoded, &policy.PropagationPolicy{}) == nil
 }
 
 // confirmWait reads from the server a template that has begun to wait for an edit, since an earlier edit's event may still be on the way.

@@ -115,7 +115,8 @@ func (in *input) whyHeld(t *engine.Planned, o engine.Work) string {
 	if failure := t.OverrideFailure(o.Cluster.Name, invalid); failure != "" {
 		return failure
 	}
-	if had := s.copyOn(o.Cluster.Name); had != nil && had.State == placement.StateConflict && !t.Status.Basis.Overwrite {
+	// Only a change to Overwrite ends a conflict, and not that of an adoption.
+	if had := s.copyOn(o.Cluster.Name); had != nil && had.State == placement.StateConflict && (!t.Status.Basis.Overwrite || s.Basis.Overwrite || s.Basis.AdoptingKarmada) {
 		return had.Message
 	}
 	if !o.Cluster.Ready() {
@@ -161,6 +162,7 @@ func (in *input) changeOn(t *engine.Planned, o engine.Work, final Change) Change
 		}
 	}
 	switch {
+	case o.Action != engine.Apply && had != nil && had.State == placement.StateConflict && !exists(had): // The object there is not skein's to remove.
 	case final.Action == Hold && had != nil && had.Role == placement.RoleRetained:
 	case final.Action == Hold:
 		c.Action, c.Message = Hold, final.Message

@@ -120,6 +120,7 @@ func TestChanges(t *testing.T) {
 		return string(text)
 	}
 	onEast, unscaled := pp("p", deployments, on("east")), editing(till, "replicas: 3, ", "")
+	lazyOnWest := pp("p", deployments, lazy, on("west"))
 	restarted := changed(sized, "template: {", "template: {metadata: {annotations: {restartedAt: now}}, ", "name: till", "name: till, labels: {by: others}",
 		"containers: [", "containers: [{name: sidecar, image: a}, ")
 	for name, c := range map[string]struct{ hub, files, want []string }{
@@ -185,7 +186,13 @@ func TestChanges(t *testing.T) {
 		"a new lazy policy":          {[]string{till}, []string{pp("p", deployments, lazy), till}, []string{"hold till PropagationPolicy default/p takes effect"}},
 		"a lazy edit":                {[]string{pp("p", deployments, on("east")), till}, []string{pp("p", deployments, lazy, on("west")), till}, []string{"hold till PropagationPolicy default/p is lazy"}},
 		"a lazy edit and a real one": {[]string{pp("p", deployments, on("east")), till}, []string{pp("p", deployments, lazy, on("west")), sized}, []string{"move east till 3", "create west till 3"}},
-		"a custom kind's default":    {hub: []string{pp("p", allWidgets, on("east")), owning(`"size": 1`)}, files: []string{editing(sizedWidget, ", color: red", "")}},
+		"a lazy edit and a label of Karmada's": {
+			[]string{onEast, till}, []string{lazyOnWest, editing(till, "name: till", "name: till, labels: {a.karmada.io/b: c}")}, []string{"hold till", "update east till 3"},
+		},
+		"a lazy edit and a default that is spelt out": {
+			[]string{onEast, changed(till)}, []string{lazyOnWest, editing(till, "replicas: 3", "replicas: 3, revisionHistoryLimit: 10")}, []string{"move east till 3", "create west till 3"},
+		},
+		"a custom kind's default": {hub: []string{pp("p", allWidgets, on("east")), owning(`"size": 1`)}, files: []string{editing(sizedWidget, ", color: red", "")}},
 		"a custom kind's own field": {
 			[]string{pp("p", allWidgets, on("east")), owning(`"size": 1, "color": "red"`)}, []string{editing(sizedWidget, ", color: red", "")}, []string{"update east w"},
 		},
@@ -193,15 +200,51 @@ func TestChanges(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			result, err := plan.MakeLive(t.Context(), settledHub(t, c.hub...), read(t, c.files...), plan.Options{})
 			require.NoError(t, err)
-			var rows []string
-			for _, row := range result.ChangeTable()[1:] {
-				rows = append(rows, strings.Join(strings.Fields(strings.Join(append(row[:2], row[4:]...), " ")), " "))
-			}
+			rows := changeRows(result)
 			require.Len(t, rows, len(c.want), strings.Join(rows, "\n"))
 			for n, want := range c.want {
 				assert.True(t, strings.HasPrefix(rows[n], want), "got %q, want %q", rows[n], want)
 			}
 		})
+	}
+}
+
+func changeRows(result *plan.Result) (rows []string) {
+	for _, row := range result.ChangeTable()[1:] {
+		rows = append(rows, strings.Join(strings.Fields(strings.Join(append(row[:2], row[4:]...), " ")), " "))
+	}
+	return rows
+}
+
+func TestAPlanLeavesAloneWhatTheHubDoes(t *testing.T) {
+	const (
+		overwrite = "conflictResolution: Overwrite"
+		onEast    = "placement: {clusterAffinity: {clusterNames: [east]}}"
+		conflict  = `clusters: [{name: east, role: Placed, state: Conflict, message: taken}]`
+	)
+	for name, c := range map[string]struct {
+		policy, status string
+		files, want    []string
+	}{
+		"an adoption that waits": {policy: pp("p", configMaps, onEast), status: `clusters: [], conditions: [{type: Scheduled, status: "False", reason: Checking, message: Karmada has a copy}]`},
+		"an adoption that is refused": {
+			policy: pp("p", configMaps, onEast), status: conflict + `, basis: {adoptingKarmada: true}`, files: []string{pp("p", configMaps, onEast, overwrite)},
+		},
+		"a conflict that ends": {pp("p", configMaps, onEast), conflict, []string{pp("p", configMaps, onEast, overwrite)}, []string{"update east menu"}},
+		"the member's own object": {
+			pp("p", configMaps, onEast), conflict, []string{pp("p", configMaps, strings.Replace(onEast, "east", "west", 1))}, []string{"create west menu"},
+		},
+	} {
+		hub, record := settledHub(t, c.policy, menu), &unstructured.Unstructured{}
+		record.SetGroupVersionKind(placement.SchemeGroupVersion.WithKind("Placement"))
+		record.SetNamespace(metav1.NamespaceDefault)
+		record.SetName("menu.configmap")
+		patch, err := yaml.YAMLToJSON([]byte("{status: {" + c.status + "}}"))
+		require.NoError(t, err)
+		require.NoError(t, hub.Patch(t.Context(), record, client.RawPatch(types.MergePatchType, patch)))
+		result, err := plan.MakeLive(t.Context(), hub, read(t, c.files...), plan.Options{})
+		require.NoError(t, err)
+		assert.Equal(t, c.want, changeRows(result), name)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 	builtin "k8s.io/client-go/kubernetes/scheme"
@@ -53,6 +54,22 @@ func isEdit(onHub, given *unstructured.Unstructured) bool {
 	missing := missingFields(written.Object, content.Body(stored.Object), "", "")
 	return slices.ContainsFunc(missing, func(pointer string) bool { return !kinds.MayBeFilledIn(given, pointer) }) ||
 		!kinds.DefaultsKnown(given) && dropsAppliedField(onHub, given)
+}
+
+// changesLastApplied reports whether kubectl apply would rewrite its annotation, which is an edit even if the file only spells out a default.
+func changesLastApplied(onHub, file *unstructured.Unstructured) bool {
+	last := &unstructured.Unstructured{}
+	if json.Unmarshal([]byte(onHub.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &last.Object) != nil {
+		return false
+	}
+	last.SetNamespace(file.GetNamespace())
+	file = file.DeepCopy()
+	for _, obj := range []*unstructured.Unstructured{last, file} { // kubectl adds these, even if empty.
+		annotations := obj.GetAnnotations()
+		delete(annotations, corev1.LastAppliedConfigAnnotation)
+		obj.SetAnnotations(labels.Merge(annotations, nil))
+	}
+	return !sameObject(last, file)
 }
 
 // dropsAppliedField reports whether given lacks a field that the hub's template got from an apply, and so not as a default.

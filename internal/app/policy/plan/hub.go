@@ -206,6 +206,7 @@ func (h *hubReader) readTemplate(obj *unstructured.Unstructured) error {
 	h.onHub[id] = obj
 	if h.templates[id] == nil {
 		h.templates[id] = obj
+		h.unedited.Insert(id)
 		return nil
 	}
 	var err error
@@ -219,8 +220,12 @@ func (h *hubReader) readTemplate(obj *unstructured.Unstructured) error {
 	if err != nil {
 		return err
 	}
-	if h.templates[id] = obj; isEdit(obj, given) {
+	// Karmada's labels and annotations reach the copies, but put no lazy change in force. Any write to a Secret does.
+	h.templates[id] = engine.WithKarmadaKeys(obj, given)
+	if changesLastApplied(obj, h.given[id].Object) || isEdit(h.templates[id], given) || id.Kind == "Secret" && isEdit(obj, given) {
 		h.templates[id] = edited(obj, given)
+	} else {
+		h.unedited.Insert(id)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
@@ -36,6 +37,8 @@ type input struct {
 	// onHub has the hub's own templates, and stored those that have a Placement there.
 	onHub  map[engine.ID]*unstructured.Unstructured
 	stored map[engine.ID]*stored
+	// unedited are the hub's templates that no file edits.
+	unedited sets.Set[engine.ID]
 
 	warnings warnings
 	// unchanged counts, for each overrider, the templates in which it has changed nothing.

@@ -11,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
@@ -89,7 +90,7 @@ func newInput(opts Options) *input {
 		opts: opts, state: engine.NewState(opts.Options),
 		given: map[engine.ID]yaml.Document{}, clusters: map[string]*cluster{},
 		policies: map[engine.ID]*loadedPolicy{}, templates: map[engine.ID]*unstructured.Unstructured{},
-		onHub: map[engine.ID]*unstructured.Unstructured{}, stored: map[engine.ID]*stored{}, unchanged: map[string]int{},
+		onHub: map[engine.ID]*unstructured.Unstructured{}, stored: map[engine.ID]*stored{}, unedited: sets.New[engine.ID](), unchanged: map[string]int{},
 	}
 }
 

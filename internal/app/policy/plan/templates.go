@@ -58,13 +58,17 @@ func (in *input) addTemplate(doc yaml.Document) error {
 func (in *input) engineTemplates() []*engine.Template {
 	templates := make([]*engine.Template, 0, len(in.templates))
 	for id, obj := range in.templates {
-		fromFile := obj != in.onHub[id]
+		fromFile := !in.unedited.Has(id)
 		if fromFile && (id.Kind == "Job" || in.state.OverridesNeedDefaults(match.SubjectOf(obj))) {
 			if filled := kinds.WithDefaults(obj); !reflect.DeepEqual(filled, obj) { // It then costs a second rendering.
 				in.templates[id] = filled
 			}
 		}
-		templates = append(templates, &engine.Template{Unstructured: in.templates[id], FromFile: fromFile})
+		template := &engine.Template{Unstructured: in.templates[id], FromFile: fromFile}
+		if s := in.stored[id]; s != nil {
+			template.Karmada = engine.StoredAdoption(s.PlacementStatus)
+		}
+		templates = append(templates, template)
 	}
 	return templates
 }
