@@ -14,6 +14,7 @@ import (
 	policy "github.com/skein/skein/api/policy/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/app/policy/match"
+	"github.com/skein/skein/internal/app/policy/schedule"
 )
 
 const conflictAnnotation = "work.karmada.io/conflict-resolution"
@@ -43,6 +44,8 @@ type decider struct {
 	grown      int64
 	// legacyWhole is set for a custom workload that is still placed as v0.1.0 placed it: without regard to its replicas or health.
 	legacyWhole bool
+	// chosen are the clusters that the policy asks for, if they were chosen anew. A move to them may still wait.
+	chosen []schedule.Share
 	// moved is whether a copy is new or its replicas have changed, which makes the observations outdated.
 	moved bool
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
 
 	placement "github.com/skein/skein/api/placement/v1alpha1"
 	policy "github.com/skein/skein/api/policy/v1alpha1"
@@ -164,6 +164,9 @@ func (d *decider) continueFromKarmada(p *Policy) bool {
 	wait := func(why string) bool {
 		d.Status.Policy = new(p.ID.reference())
 		d.freeze(ReasonChecking, why)
+		if edit, err := EditOf(d.template.Unstructured); err == nil { // An edit during the wait counts for a lazy policy.
+			d.Status.Basis.Edit = cmp.Or(d.Status.Basis.Edit, edit)
+		}
 		return false
 	}
 	if first {
@@ -197,39 +200,6 @@ func (d *decider) continueFromKarmada(p *Policy) bool {
 	return true
 }
 
-// keepsTotal reports whether the found copies only divide the replicas otherwise. If somebody has scaled one, the others must not make up for that.
-func (d *decider) keepsTotal(found copies) bool {
-	var change int64
-	for name, c := range found {
-		change += int64(ptr.Deref(c.Replicas, 0))
-		if had := d.copies[name]; had != nil && had.Role == placement.RolePlaced {
-			change -= int64(ptr.Deref(had.Replicas, 0))
-		}
-	}
-	return change == 0
-}
-
-// whyAdoptionWouldMove tries the first decision, and says why it must wait, or returns "". A copy that is dropped before it has been adopted
-// would never be deleted. A copy that a lazy policy adds may be a change that Karmada has held back.
-func (d *decider) whyAdoptionWouldMove(p *Policy, found copies) string {
-	trial := *d
-	trial.Status, trial.copies, trial.spec = d.Status.DeepCopy(), d.copies.clone(), p.propagation
-	trial.assumePlaced(p, found.clone())
-	trial.applyPolicy(p)
-	next := trial.placedCopies()
-	needs, _, _ := d.referrersNeeds()
-	for _, cluster := range d.clusters {
-		switch name := cluster.Name; {
-		case found[name] != nil && next[name] == nil && needs[name] == 0 && d.id.GroupKind != namespaceKind:
-			return fmt.Sprintf("Karmada has a copy on %s, which %s would leave at once%s; correct the cluster or the policy, or delete that copy",
-				name, p.ID, strings.TrimSuffix(" ("+trial.Rejected[name]+")", " ()"))
-		case found[name] == nil && next[name] != nil && p.propagation.ActivationPreference == policy.LazyActivation:
-			return fmt.Sprintf("Karmada has no copy on %s, where the lazy %s would make one; take that cluster or activationPreference out of the policy", name, p.ID)
-		}
-	}
-	return ""
-}
-
 // placedLike returns the entry that renders as existing does.
 func (d *decider) placedLike(cluster string, existing *unstructured.Unstructured, divided bool) *placement.Copy {
 	c := &placement.Copy{Name: cluster, Role: placement.RolePlaced, Started: d.runsOnce}
@@ -248,7 +218,7 @@ func (d *decider) assumePlaced(p *Policy, found copies) {
 	maps.Copy(d.copies, found)
 	basis := &d.Status.Basis
 	basis.Spec, basis.Placement, basis.Rules, basis.Reschedule = p.propagation.PropagationSpec, p.propagation.digest, currentRules, d.rescheduleToken(p)
-	if workload, err := kinds.WorkloadOf(d.template.Unstructured, d.scalePaths[d.subject.GVK]); err == nil && workload != nil {
+	if workload := d.templateWorkload(); workload != nil {
 		basis.Replicas, basis.Request = &workload.Replicas, workload.Request
 	}
 	previous := *d.previous

@@ -59,6 +59,13 @@ func TestKarmadasPlacementIsKept(t *testing.T) {
 		"what a lazy policy has held back": {
 			set(pp("p", lazy, on("a")), web(2)), adopted, settlesAt("web AwaitingEdit:"), after(1), set(web(3)), adopted, settlesAt("web: a=3"),
 		},
+		"a template that is corrected to the copies' total": {
+			set(pp("p", evenly), web(4)), remove(cluster("c")), has(web(2), web(3), nil), settlesAt("web: a=2 b=2"),
+			set(web(5)), karmadaHas(web(0), map[string]doc{"b": web(3)}), settlesAt("web: a=2 b=3"),
+		},
+		"a lazy policy's template that is edited during the wait": {
+			set(pp("p", lazy, on("a")), web(2)), karmadaHas(web(0), nil), settlesAt("web Checking:"), after(1), set(web(3)), adopted, settlesAt("web: a=3"),
+		},
 		"a cluster that joins late": {
 			remove(cluster("b")), set(pp("p", evenly), web(4)), has(web(1), nil, web(1)), settlesAt("web: a=2 c=2"),
 			set(cluster("b")), has(web(1), web(2), web(1)), settlesAt("web: a=1 b=2 c=1"),
@@ -79,6 +86,8 @@ func TestNothingIsPlacedBesideACopyOfKarmadas(t *testing.T) {
 	}
 	unjoined := func(a *engine.Adoption) { a.Unjoined = []match.Traits{{Name: "c"}} }
 	claimed := web(2).meta("annotations: {propagationpolicy.karmada.io/name: old}")
+	tainted := cluster("b").spec("taints: [{key: own, effect: NoExecute}]")
+	job := manifest("batch/v1", "Job", "batch").spec("template: {spec: {" + podSpec + "}}")
 	noFlag := func(a *engine.Adoption) { a.Allowed = false }
 	anywhere, onlyA, waits := set(pp("p", oneCluster), web(2)), set(pp("p", on("a")), web(2)), settlesAt("web Checking:")
 	scenarios{
@@ -100,8 +109,15 @@ func TestNothingIsPlacedBesideACopyOfKarmadas(t *testing.T) {
 			set(pp("old", on("b"))), settlesAt("web by old: b=2"),
 		},
 		"a taint would evict the copy": {
-			set(cluster("b").spec("taints: [{key: own, effect: NoExecute}]")), anywhere, has(onB), waits, statusContains("would leave at once (it is evicted for"),
+			set(tainted), anywhere, has(onB), waits, statusContains("would leave at once, since it is evicted for"),
 			set(cluster("b")), settlesAt("web: b=2"),
+		},
+		"a taint would evict a Job": {
+			set(tainted, pp("p", oneCluster, "resourceSelectors: [{apiVersion: batch/v1, kind: Job}]"), job), karmadaHas(job, map[string]doc{"a": nil, "b": job}), settlesAt("batch Checking:"),
+		},
+		"a taint, and an override that is missing": {set(tainted, pp("p", oneCluster, "dependentOverrides: [o]"), web(2)), has(onB), waits},
+		"the template has too few replicas": {
+			set(pp("p", evenly), web(1)), has(map[string]doc{"a": web(3), "b": web(2)}), waits, statusContains("give the template 5"),
 		},
 		"the copies are in two terms": {set(pp("p", aThenB), web(2)), has(map[string]doc{"a": web(2), "b": web(2)}), waits, statusContains("a copy on b")},
 		"a lazy policy has gained a cluster": {

@@ -47,14 +47,14 @@ func hasEdit(template *unstructured.Unstructured, edit string) bool {
 func (d *decider) editedSince(p *Policy) bool {
 	last := d.previous.Basis
 	switch {
+	case d.template.Karmada != nil && last.Edit == "": // Karmada may have held it back, and the move has given it a new time.
+		return false
 	case d.template.FromFile:
 		return true
 	case last.Edit == d.Status.Basis.Edit, last.Restored: // A restore writes everything anew, in any order.
 		return false
 	case last.AwaitedPolicy == VersionOf(&p.meta):
 		return true
-	case d.template.Karmada != nil && last.Edit == "": // Karmada may have held it back, and the move has given it a new time.
-		return false
 	case !IsPlaced(d.previous):
 		return !writtenAt(d.template).Before(p.writtenAt)
 	default:

@@ -67,6 +67,7 @@ func (d *decider) schedule(workload *kinds.Workload, reschedule string) {
 	if !current {
 		reason, err := d.choose(a)
 		if err == nil {
+			d.chosen = a.shares
 			reason, err = ReasonUnschedulable, d.checkPlaceholders(a)
 		}
 		if err == nil {

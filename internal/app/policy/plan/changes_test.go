@@ -192,6 +192,9 @@ func TestChanges(t *testing.T) {
 		"a lazy edit and a default that is spelt out": {
 			[]string{onEast, changed(till)}, []string{lazyOnWest, editing(till, "replicas: 3", "replicas: 3, revisionHistoryLimit: 10")}, []string{"move east till 3", "create west till 3"},
 		},
+		"a new template of a lazy policy, during a move from Karmada": {
+			[]string{lazyOnWest, editing(member("south", ""), "name: south", `name: south, annotations: {skein.dev/from-karmada: "true"}`)}, []string{till}, []string{"hold till"},
+		},
 		"a custom kind's default": {hub: []string{pp("p", allWidgets, on("east")), owning(`"size": 1`)}, files: []string{editing(sizedWidget, ", color: red", "")}},
 		"a custom kind's own field": {
 			[]string{pp("p", allWidgets, on("east")), owning(`"size": 1, "color": "red"`)}, []string{editing(sizedWidget, ", color: red", "")}, []string{"update east w"},

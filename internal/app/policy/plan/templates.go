@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	multicluster "github.com/skein/skein/api/multicluster/v1alpha1"
 	"github.com/skein/skein/internal/app/policy/engine"
 	"github.com/skein/skein/internal/app/policy/kinds"
 	"github.com/skein/skein/internal/app/policy/match"
@@ -57,6 +58,10 @@ func (in *input) addTemplate(doc yaml.Document) error {
 // takes from its Pods. Any other copy gets the same defaults on its member.
 func (in *input) engineTemplates() []*engine.Template {
 	templates := make([]*engine.Template, 0, len(in.templates))
+	moving := false
+	for _, c := range in.clusters {
+		moving = moving || in.mapper != nil && c.Annotations[multicluster.FromKarmadaAnnotation] == "true"
+	}
 	for id, obj := range in.templates {
 		fromFile := !in.unedited.Has(id)
 		if fromFile && (id.Kind == "Job" || in.state.OverridesNeedDefaults(match.SubjectOf(obj))) {
@@ -67,6 +72,11 @@ func (in *input) engineTemplates() []*engine.Template {
 		template := &engine.Template{Unstructured: in.templates[id], FromFile: fromFile}
 		if s := in.stored[id]; s != nil {
 			template.Karmada = engine.StoredAdoption(s.PlacementStatus)
+		} else if moving {
+			template.Karmada = &engine.Adoption{}
+		}
+		if template.Karmada != nil && in.stored[id] != nil {
+			in.warnings.add(id.String(), "its placement waits for Karmada's copies, and only the hub can tell whether an edit ends that; skein status has the cause")
 		}
 		templates = append(templates, template)
 	}
