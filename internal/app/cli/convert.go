@@ -30,6 +30,9 @@ It drops statuses, UIDs, finalizers and allocated fields, and turns each Cluster
 			if err != nil {
 				return printErrors(cmd, err)
 			}
+			if len(documents) == 0 {
+				return errors.New("the input has no objects; has the export failed?")
+			}
 			manifests, warnings := convert.FromKarmada(documents, engine.Options{ClusterNamespace: g.namespace})
 			for _, manifest := range manifests {
 				if err := writeDocument(cmd.OutOrStdout(), formatYAML, manifest.Object); err != nil {

@@ -149,6 +149,8 @@ func TestEveryNamespaceIsCopiedOnlyOnRequestAndOnlySkeinsOwnAreDeleted(t *testin
 			require.Regexp(c, "^[0-9a-f-]{36}$", member.field(c, "Namespace/$ns-x", hubMark))
 		}
 	})
+	planned, err := controller.Command("plan", "--live", "--explain").CombinedOutput() // It also tells of the other tests' failures.
+	assert.Regexp(t, r.expand(`(?m)^Namespace $ns: Scheduled`), string(planned), "the plan knows the hub's flag: %v", err)
 	r.hub.delete("Namespace/$ns-x")
 	r.west.await("Namespace/$ns-x", hubMark, "")
 	r.awaitAll("Namespace/$ns-x", ".status.phase", "Terminating", "Active", "Terminating")

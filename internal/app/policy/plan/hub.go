@@ -55,6 +55,7 @@ func (in *input) addHub(ctx context.Context, hub client.Reader) error {
 	if err := h.each(ctx, placement.SchemeGroupVersion.WithKind("Placement"), metav1.NamespaceAll, h.readPlacement); err != nil {
 		return err
 	}
+	in.state = engine.NewState(in.opts.Options) // The Placements may have shown an option of the hub.
 	if err := in.fillState(); err != nil { // That decides which form of each policy is in force.
 		return err
 	}
@@ -145,6 +146,8 @@ func (h *hubReader) readPlacement(obj *unstructured.Unstructured) error {
 	}
 	if id, ok := h.opts.TemplateOf(record); ok {
 		h.stored[id] = &stored{PlacementStatus: engine.StatusOf(record)}
+		// Only --propagate-namespaces gives a template a spec with no policy.
+		h.opts.AllNamespaces = h.opts.AllNamespaces || id.Kind == "Namespace" && record.Status.Policy == nil && record.Status.Basis.Spec != nil
 		h.want(schema.FromAPIVersionAndKind(record.Spec.APIVersion, record.Spec.Kind), id.Namespace)
 		for _, dependency := range record.Status.Dependencies {
 			h.want(corev1.SchemeGroupVersion.WithKind(dependency.Kind), id.Namespace)
