@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // The fixture is in skein's own module, and a suite stores its objects on a server. To a user, core.proto is another module's.
@@ -13,7 +14,11 @@ func TestAnotherModuleCanImportCoreProto(t *testing.T) {
 	m := newModule(t, map[string]string{"v1/access.pb.go": fixture.read("v1/access.pb.go"), "v1/types.go": fixture.read("v1/types.go")})
 	files := []string{"crds/access.example.com_grants.yaml", "v1/zz_generated.deepcopy.go", "v1/zz_generated.proto.go", "v1/zz_generated.register.go"}
 	assert.Equal(t, files, m.generate("packages: [{package: ./v1, crds: crds}]").Written)
-	afterMarker := func(content string) string { return content[strings.Index(content, "DO NOT EDIT"):] }
+	afterMarker := func(content string) string {
+		_, after, found := strings.Cut(content, "DO NOT EDIT")
+		require.True(t, found)
+		return after
+	}
 	for _, file := range files {
 		assert.Equal(t, afterMarker(fixture.read(file)), afterMarker(m.read(file)), file)
 	}

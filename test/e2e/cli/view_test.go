@@ -119,7 +119,7 @@ func TestWatchFindsAKindThatOnlyAMemberServes(t *testing.T) {
 	watch.Stderr.Await(t, "east is Degraded.*does not serve")
 	watch.Interrupt()
 	d.fails(`a resource called "gizmos"`, "watch", "gizmos")
-	d.fails(`"deplyoment"; did you mean deployment?`, "watch", "deplyoment")
+	d.fails(`"deplomyent"; did you mean deployment?`, "watch", "deplomyent")
 	d.fails(`"gadgts"; did you mean gadgets`, "watch", "gadgts")
 	d.fails(`cluster "north"`, "watch", "services", "--clusters", "north")
 	d.fails("did you mean east", "watch", "services", "--clusters", "esat")

@@ -106,7 +106,7 @@ func TestOneCommandFindsEachOfFiveBreakages(t *testing.T) {
 	require.NoError(t, json.NewDecoder(strings.NewReader(r.status(3, "-o json"))).Decode(&answer))
 	assert.Equal(t, []string{r.east.name}, answer.MissingClusters)
 
-	r.shows(r.status(1, "deplyoment/a"), `the hub has no kind "deplyoment"; did you mean deployment?`)
+	r.shows(r.status(1, "deplomyent/a"), `the hub has no kind "deplomyent"; did you mean deployment?`)
 	r.shows(r.status(1, "cm/mneu"), `the hub has no ConfigMap "mneu" in namespace $ns; did you mean menu?`)
 }
 

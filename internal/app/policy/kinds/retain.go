@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// RetainReplicasLabel, if "true", leaves a Deployment's replicas to the member.
+// RetainReplicasLabel leaves a Deployment's replicas to the member, if it is "true".
 const RetainReplicasLabel = "resourcetemplate.karmada.io/retain-replicas"
 
 // Retains reports whether Retain may change an object of the kind.

@@ -55,7 +55,8 @@ func (in *input) addHub(ctx context.Context, hub client.Reader) error {
 	if err := h.each(ctx, placement.SchemeGroupVersion.WithKind("Placement"), metav1.NamespaceAll, h.readPlacement); err != nil {
 		return err
 	}
-	in.state = engine.NewState(in.opts.Options) // The Placements may have shown an option of the hub.
+	// The Placements may have shown an option of the hub.
+	in.state = engine.NewState(in.opts.Options)
 	if err := in.fillState(); err != nil { // That decides which form of each policy is in force.
 		return err
 	}

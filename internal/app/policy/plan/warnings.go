@@ -173,10 +173,12 @@ func (in *input) warnOfRemovals(changes []Change) {
 	var ids []engine.ID
 	removed, released := map[engine.ID][]string{}, map[engine.ID][]string{}
 	for _, c := range changes {
-		if c.Action == Release {
+		switch c.Action {
+		case Release:
 			released[c.id] = append(released[c.id], c.Cluster)
-		} else if c.Action == Move || c.Action == Delete {
+		case Move, Delete:
 			removed[c.id] = append(removed[c.id], c.Cluster)
+		case Create, Update, Hold:
 		}
 		ids = append(ids, c.id)
 	}
