@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,15 +23,29 @@ func (p *pass) checkLazyPolicies(ctx context.Context) error {
 		}
 	})
 	for id, version := range cached {
-		// The account may list policies, but need not be allowed to get one.
-		found := &unstructured.UnstructuredList{}
-		found.SetGroupVersionKind(policy.SchemeGroupVersion.WithKind(id.Kind + "List"))
-		if err := p.hub.GetAPIReader().List(ctx, found, client.InNamespace(id.Namespace), client.MatchingFields{"metadata.name": id.Name}); err != nil {
-			return fmt.Errorf("reading %s: %w", id, err)
+		found := &metav1.PartialObjectMetadataList{}
+		if err := p.listPolicy(ctx, id, found); err != nil {
+			return err
 		}
-		if len(found.Items) > 0 && engine.VersionOf(&found.Items[0]) != version && decodes(&found.Items[0]) {
+		if len(found.Items) == 0 || engine.VersionOf(&found.Items[0]) == version {
+			continue
+		}
+		whole := &unstructured.UnstructuredList{}
+		if err := p.listPolicy(ctx, id, whole); err != nil {
+			return err
+		}
+		if len(whole.Items) > 0 && decodes(&whole.Items[0]) {
 			return fmt.Errorf("the cache has yet to show the last change of %s", id)
 		}
+	}
+	return nil
+}
+
+// listPolicy reads one policy from the server. The account may list policies, but need not be allowed to get one.
+func (p *pass) listPolicy(ctx context.Context, id engine.ID, into client.ObjectList) error {
+	into.GetObjectKind().SetGroupVersionKind(policy.SchemeGroupVersion.WithKind(id.Kind + "List"))
+	if err := p.hub.GetAPIReader().List(ctx, into, client.InNamespace(id.Namespace), client.MatchingFields{"metadata.name": id.Name}); err != nil {
+		return fmt.Errorf("reading %s: %w", id, err)
 	}
 	return nil
 }

@@ -87,11 +87,16 @@ func threeWayMerge(gvk schema.GroupVersionKind, original, modified, current []by
 	return strategicpatch.StrategicMergePatchUsingLookupPatchMeta(current, patch, lookup)
 }
 
+// lastAppliedAnnotation returns what kubectl's client-side apply has recorded on obj.
+func lastAppliedAnnotation(obj *unstructured.Unstructured) (fields content.Fields, has bool) {
+	err := json.Unmarshal([]byte(obj.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &fields)
+	return fields, err == nil
+}
+
 // lastApplied returns the fields that the last apply has set, or nil. Controllers use server-side apply too, so it goes by the manager that
 // has the most fields in common with given.
 func lastApplied(onHub, given *unstructured.Unstructured) (content.Fields, error) {
-	var annotated content.Fields
-	if json.Unmarshal([]byte(onHub.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &annotated) == nil {
+	if annotated, has := lastAppliedAnnotation(onHub); has {
 		return annotated, nil
 	}
 	inGiven, all := fieldpath.SetFromValue(value.NewValueInterface(given.Object)), fieldpath.NewSet()

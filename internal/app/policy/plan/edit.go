@@ -58,10 +58,11 @@ func isEdit(onHub, given *unstructured.Unstructured) bool {
 
 // changesLastApplied reports whether kubectl apply would rewrite its annotation, which is an edit even if the file only spells out a default.
 func changesLastApplied(onHub, file *unstructured.Unstructured) bool {
-	last := &unstructured.Unstructured{}
-	if json.Unmarshal([]byte(onHub.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &last.Object) != nil {
+	annotated, has := lastAppliedAnnotation(onHub)
+	if !has {
 		return false
 	}
+	last := &unstructured.Unstructured{Object: annotated}
 	last.SetNamespace(file.GetNamespace())
 	file = file.DeepCopy()
 	for _, obj := range []*unstructured.Unstructured{last, file} { // kubectl adds these, even if empty.
@@ -74,8 +75,7 @@ func changesLastApplied(onHub, file *unstructured.Unstructured) bool {
 
 // dropsAppliedField reports whether given lacks a field that the hub's template got from an apply, and so not as a default.
 func dropsAppliedField(onHub, given *unstructured.Unstructured) bool {
-	var lastApplied content.Fields
-	if json.Unmarshal([]byte(onHub.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &lastApplied) == nil && len(missingFields(given.Object, content.Body(lastApplied), "", "")) > 0 {
+	if annotated, has := lastAppliedAnnotation(onHub); has && len(missingFields(given.Object, content.Body(annotated), "", "")) > 0 {
 		return true
 	}
 	return slices.ContainsFunc(onHub.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {

@@ -75,9 +75,6 @@ func (in *input) engineTemplates() []*engine.Template {
 		} else if moving {
 			template.Karmada = &engine.Adoption{}
 		}
-		if template.Karmada != nil && in.stored[id] != nil {
-			in.warnings.add(id.String(), "its placement waits for Karmada's copies, and only the hub can tell whether an edit ends that; skein status has the cause")
-		}
 		templates = append(templates, template)
 	}
 	return templates

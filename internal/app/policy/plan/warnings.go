@@ -133,6 +133,9 @@ func (in *input) warnOfTemplate(t *engine.Planned) {
 		}
 		return
 	}
+	if s := in.stored[t.ID]; s != nil && in.templates[t.ID] != nil && engine.StoredAdoption(s.PlacementStatus) != nil {
+		in.warnings.add(subject, "its placement waits for Karmada's copies, and only the hub can tell whether an edit ends that; skein status has the cause")
+	}
 	for _, note := range slices.Concat(t.Status.Notes, t.Notes) {
 		if overrider, unchanged := strings.CutSuffix(note, ": "+override.NoChange); unchanged {
 			in.unchanged[overrider]++

@@ -105,13 +105,17 @@ func (k *Kind) snapshot(cluster string) Snapshot {
 }
 
 // SourceStatuses returns the status of each source that overlaps a scope, sorted by cluster and namespace.
-func (k *Kind) SourceStatuses(scope Scope) (statuses []SourceStatus) {
+func (k *Kind) SourceStatuses(scope Scope) []SourceStatus {
+	return k.statusesWhere(func(s SourceStatus) bool { return scope[s.Cluster].Overlaps(s.Namespace) })
+}
+
+func (k *Kind) statusesWhere(wanted func(SourceStatus) bool) (statuses []SourceStatus) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, cluster := range k.clusters {
 		for _, namespace := range k.scope[cluster] {
-			if scope[cluster].Overlaps(namespace) {
-				statuses = append(statuses, k.byCluster[cluster].sources[namespace].status)
+			if status := k.byCluster[cluster].sources[namespace].status; wanted(status) {
+				statuses = append(statuses, status)
 			}
 		}
 	}

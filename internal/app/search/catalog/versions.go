@@ -35,16 +35,8 @@ func (c *Catalog) VersionGaps(kind *Kind, q *Query) (gaps []SourceStatus) {
 }
 
 // servingSources returns those that a query reaches, and whose cluster may have the kind.
-func (k *Kind) servingSources(q *Query) (statuses []SourceStatus) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, cluster := range k.clusters {
-		for _, namespace := range k.scope[cluster] {
-			status := k.byCluster[cluster].sources[namespace].status
-			if status.State != NotServed && overlap(namespace, q.Namespace) && (len(q.Clusters) == 0 || q.Clusters.Has(cluster)) {
-				statuses = append(statuses, status)
-			}
-		}
-	}
-	return statuses
+func (k *Kind) servingSources(q *Query) []SourceStatus {
+	return k.statusesWhere(func(s SourceStatus) bool {
+		return s.State != NotServed && overlap(s.Namespace, q.Namespace) && (len(q.Clusters) == 0 || q.Clusters.Has(s.Cluster))
+	})
 }
