@@ -20,3 +20,8 @@ changelog:
       A ResourceRegistry selects clusters by their Secrets' labels too, so NotIn keeps a cluster out from the moment that it joins. Before
       you upgrade, check that no label of a cluster Secret changes what a labelSelector matches; a KubernetesCluster's label wins.
     issueLink: https://github.com/skein/skein/issues/15
+  - type: FIX
+    description: >-
+      A ResourceRegistry is Ready only once the search API has published its address, so a search can follow kubectl wait. If the hub
+      cannot write the ConfigMap skein-search, the reason is NotPublished.
+    issueLink: https://github.com/skein/skein/issues/20

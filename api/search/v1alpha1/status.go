@@ -4,7 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // The conditions of a ResourceRegistry.
 const (
-	// ConditionReady is True if the others are, and otherwise repeats one that is not.
+	// ConditionReady is True if the others are and the search API has published its address. Otherwise it has the reason.
 	ConditionReady = "Ready"
 	// ConditionValid is False if a field is wrong. The registry then selects what LastValid does.
 	ConditionValid = "Valid"

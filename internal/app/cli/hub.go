@@ -256,5 +256,8 @@ func (c *hubCommand) addSearch(ctx context.Context, hub manager.Manager, watcher
 	if err != nil {
 		return err
 	}
-	return hub.Add(&server.Server{Options: c.search, Hub: hub, Namespace: c.namespace, Catalog: controller.Catalog, Planned: controller.Planned, Metrics: series})
+	return hub.Add(&server.Server{
+		Options: c.search, Hub: hub, Namespace: c.namespace, Metrics: series,
+		Catalog: controller.Catalog, Planned: controller.Planned, Published: controller.SetPublished,
+	})
 }

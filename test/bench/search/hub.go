@@ -103,7 +103,7 @@ func (f *fleet) withSearch(ctx context.Context, use func(context.Context, *searc
 		h.catalog = controller.Catalog
 		return hub.Add(&server.Server{
 			Options: server.Options{BindAddress: server.DefaultBindAddress},
-			Hub:     hub, Namespace: f.Namespace, Catalog: h.catalog, Planned: controller.Planned, Metrics: series,
+			Hub:     hub, Namespace: f.Namespace, Catalog: h.catalog, Planned: controller.Planned, Published: controller.SetPublished, Metrics: series,
 		})
 	}, func(ctx context.Context, grown func() uint64) error {
 		if err := f.Hub.Client().Create(ctx, h.registry); err != nil {

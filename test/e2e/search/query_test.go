@@ -3,18 +3,23 @@ package search_test
 import (
 	"encoding/json"
 	"net"
+	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	search "github.com/skein/skein/api/search/v1alpha1"
@@ -220,7 +225,27 @@ func TestResultsSayWhichClustersAreStaleOrMissing(t *testing.T) {
 	assert.Empty(t, said)
 }
 
-// findAPI waits for the hub to publish the API, which it does a moment after it is ready. Until then the address is that of its last run.
+func TestARegistryIsReadyOnlyWhenTheAPICanBeFound(t *testing.T) {
+	r := newFixture(t)
+	r.east.apply(deployment("web", "nginx:1", ""))
+	address := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: servers.Namespace, Name: "skein-search"}}
+	r.restartHub(os.Interrupt, func() {
+		require.NoError(t, r.hub.Client().Patch(t.Context(), address, client.RawPatch(types.MergePatchType, []byte(`{"immutable":true}`))))
+	})
+	unlock := sync.OnceFunc(func() { r.hub.remove(address) })
+	t.Cleanup(unlock)
+
+	reg := r.register("all", "$ours", kinds("apps/v1 Deployment $ns"))
+	reg.await(search.ConditionSynced, "True")
+	reg.await(search.ConditionReady, "False NotPublished: .*ConfigMap skein-system/skein-search: .*immutable")
+
+	unlock()
+	reg.ready()
+	found, _ := r.skein(0, "deploy", "-n", "$ns")
+	assert.Regexp(t, `east\s.*web`, found)
+}
+
+// findAPI waits for the hub to publish the API. Until then the address is that of its last run.
 func (r *fixture) findAPI() (address string, authority []byte) {
 	await.That(r.T, func(c *assert.CollectT) {
 		var err error

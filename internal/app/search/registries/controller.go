@@ -62,6 +62,8 @@ type Controller struct {
 	outdated    goroutine.Signal
 	// plans has the last plan of each registry, by name.
 	plans atomic.Pointer[map[string]*plan]
+	// published tells whether callers can find the search API. No registry is Ready before they can.
+	published atomic.Pointer[conditionValue]
 
 	// changedClusters may have outdated the plans. mu guards it, and clusterChanged is raised for each.
 	mu              sync.Mutex
@@ -89,6 +91,7 @@ func Add(ctx context.Context, hub manager.Manager, watcher *multicluster.Watcher
 	c := &Controller{Planned: make(chan struct{}), hub: hub, watcher: watcher, members: members, outdated: goroutine.NewSignal()}
 	c.changedClusters, c.clusterChanged = sets.New[string](), goroutine.NewSignal()
 	c.plans.Store(&map[string]*plan{})
+	c.published.Store(new(failed(catalog.ReasonSyncing, "the search API is starting")))
 
 	ctx, stop := context.WithCancel(logging.Into(ctx, members.Log()))
 	c.statusQueue = workqueue.New(ctx, workqueue.Options{QPS: reportsPerSecond}, c.reportAll)
@@ -147,6 +150,16 @@ func (c *Controller) subscribe(ctx context.Context) error {
 			return nil
 		})),
 	)
+}
+
+// SetPublished takes the result of publishing the search API's address.
+func (c *Controller) SetPublished(err error) {
+	published := conditionValue{ok: true}
+	if err != nil {
+		published = failed(reasonNotPublished, err.Error())
+	}
+	c.published.Store(&published)
+	c.queueStatusUpdates()
 }
 
 func (c *Controller) queueStatusUpdates() { c.statusQueue.Add(struct{}{}) }

@@ -25,7 +25,7 @@ func (c *Controller) report(ctx context.Context, _ string, registry *search.Reso
 		c.outdated.Raise()
 		return reconcile.Result{}, nil
 	}
-	status := p.status(c.Catalog, c.indexer)
+	status := p.status(c.Catalog, c.indexer, *c.published.Load())
 	editor := finalizer.Editor{GVK: search.SchemeGroupVersion.WithKind("ResourceRegistry"), Live: c.hub.GetAPIReader(), Writer: c.hub.GetClient()}
 	var err error
 	switch needed, has := len(status.Indexed) > 0, controllerutil.ContainsFinalizer(registry, purgeFinalizer); {

@@ -23,6 +23,8 @@ const (
 	maxNote = 256
 )
 
+const reasonNotPublished = "NotPublished"
+
 // conditionValue is a condition with no type or time.
 type conditionValue struct {
 	ok              bool
@@ -33,7 +35,7 @@ func failed(reason, message string) conditionValue {
 	return conditionValue{reason: reason, message: message}
 }
 
-func (p *plan) status(cached *catalog.Catalog, b backends) search.ResourceRegistryStatus {
+func (p *plan) status(cached *catalog.Catalog, b backends, published conditionValue) search.ResourceRegistryStatus {
 	status := search.ResourceRegistryStatus{Conditions: slices.Clone(p.Status.Conditions), Clusters: int32(p.clusters), Indexed: p.indexed(b), LastValid: p.lastValid}
 	var problems []conditionValue
 	for _, gvk := range slices.SortedFunc(maps.Keys(p.selection), catalog.CompareKinds) {
@@ -60,7 +62,7 @@ func (p *plan) status(cached *catalog.Catalog, b backends) search.ResourceRegist
 		synced = failed(reasonNoClusters, "targetCluster selects no cluster")
 	}
 	ready := conditionValue{ok: true, reason: "Ready"}
-	for _, v := range []conditionValue{backend, synced, valid} {
+	for _, v := range []conditionValue{published, backend, synced, valid} {
 		if !v.ok && (ready.ok || v.reason != catalog.ReasonSyncing) {
 			ready = v
 		}

@@ -46,14 +46,25 @@ func Find(ctx context.Context, hub client.Reader, namespace string) (address str
 }
 
 // keepPublished writes the address to the ConfigMap, and restores it at intervals until ctx ends.
-func keepPublished(ctx context.Context, hub kubernetes.Interface, namespace, address string, id identity) {
+func (s *Server) keepPublished(ctx context.Context, hub kubernetes.Interface, address string, id identity) {
+	published := false
 	attempt := func(ctx context.Context) error {
+		outdated := false
 		authority, err := id.authority()
 		if err == nil {
-			err = publish(ctx, hub, namespace, map[string]string{urlKey: address, authorityKey: string(authority)})
+			outdated, err = publish(ctx, hub, s.Namespace, map[string]string{urlKey: address, authorityKey: string(authority)})
 		}
-		if err != nil && ctx.Err() == nil {
-			logging.From(ctx).Error("Cannot publish the search API in ConfigMap "+namespace+"/"+addressName, zap.Error(err))
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			err = fmt.Errorf("writing the search API's address to ConfigMap %s/%s: %w", s.Namespace, addressName, err)
+			logging.From(ctx).Error("Cannot publish the search API", zap.Error(err))
+		}
+		// A failed read leaves a published address in place, so callers still find it.
+		if !published || outdated {
+			s.Published(err)
+			published = err == nil
 		}
 		return err
 	}
@@ -62,7 +73,8 @@ func keepPublished(ctx context.Context, hub kubernetes.Interface, namespace, add
 	}
 }
 
-func publish(ctx context.Context, hub kubernetes.Interface, namespace string, data map[string]string) error {
+// publish reports whether it found the ConfigMap missing or different.
+func publish(ctx context.Context, hub kubernetes.Interface, namespace string, data map[string]string) (outdated bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
 	configMaps := hub.CoreV1().ConfigMaps(namespace)
@@ -73,14 +85,16 @@ func publish(ctx context.Context, hub kubernetes.Interface, namespace string, da
 		if err := grantReading(ctx, hub, namespace); apierrors.IsForbidden(err) {
 			logging.From(ctx).Warn("Callers of skein search need get on ConfigMap "+namespace+"/"+addressName+", which this process may not grant", zap.Error(err))
 		} else if err != nil {
-			return err
+			return true, err
 		}
 		_, err = configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: addressName}, Data: data}, metav1.CreateOptions{})
 	case err == nil && !maps.Equal(published.Data, data):
 		published.Data = data
 		_, err = configMaps.Update(ctx, published, metav1.UpdateOptions{})
+	default:
+		return false, err
 	}
-	return err
+	return true, err
 }
 
 func grantReading(ctx context.Context, hub kubernetes.Interface, namespace string) error {

@@ -85,6 +85,8 @@ type Server struct {
 	Metrics   *metrics.Search
 	// Planned must be closed before the server starts.
 	Planned <-chan struct{}
+	// Published gets nil when callers can find the address, and the reason when they cannot.
+	Published func(error)
 }
 
 // Start implements manager.Runnable.
@@ -140,7 +142,7 @@ func (s *Server) serve(ctx context.Context, running *errgroup.Group, listener ne
 	})
 	running.Go(func() error {
 		logging.From(ctx).Info("Serving the search API", zap.String("url", address+Path))
-		keepPublished(ctx, hub, s.Namespace, address, identity)
+		s.keepPublished(ctx, hub, address, identity)
 		return server.Close()
 	})
 	return nil
