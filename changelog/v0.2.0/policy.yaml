@@ -81,3 +81,6 @@ changelog:
     description: >-
       Copies stay when their template stops being one, as when a controller adopts it.
     issueLink: https://github.com/skein/skein/issues/15
+  - type: FIX
+    description: An edit that a member's copy gets while skein takes it over is undone like any other.
+    issueLink: https://github.com/skein/skein/issues/20

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -92,4 +93,42 @@ func TestOnlyRepairsThatChangeSomethingAreDamped(t *testing.T) {
 		s.record.Invalidate()
 		require.NoError(t, edit("70", "71"), "a new manifest is no repair")
 	})
+}
+
+func TestAnEditDuringATakeoverIsRepaired(t *testing.T) {
+	applied, value := configMap("2", "desired"), metav1.NewFieldsV1(`{"f:data":{"f:value":{}}}`)
+	applied.SetManagedFields([]metav1.ManagedFieldsEntry{
+		{Manager: "skein", Operation: metav1.ManagedFieldsOperationApply, FieldsV1: value},
+		{Manager: "kubectl", Operation: metav1.ManagedFieldsOperationUpdate, FieldsV1: value},
+	})
+	for name, c := range map[string]struct {
+		patched  *unstructured.Unstructured
+		version  string
+		repaired bool
+	}{
+		"no edit": {configMap("3", "desired"), "3", false},
+		"an edit": {configMap("4", "edited"), "2", true},
+	} {
+		w := Writer{FieldManager: "skein", Exact: true, Client: interceptor.NewClient(fake.NewFakeClient(), interceptor.Funcs{
+			Apply: func(_ context.Context, _ client.WithWatch, config runtime.ApplyConfiguration, _ ...client.ApplyOption) error {
+				obj, ok := config.(runtime.Unstructured)
+				require.True(t, ok)
+				obj.SetUnstructuredContent(applied.DeepCopy().Object)
+				return nil
+			},
+			Patch: func(_ context.Context, _ client.WithWatch, obj client.Object, _ client.Patch, _ ...client.PatchOption) error {
+				return runtime.DefaultUnstructuredConverter.FromUnstructured(c.patched.DeepCopy().Object, obj)
+			},
+		})}
+		var record Record
+		apply := func(cached *unstructured.Unstructured) Result {
+			result, err := w.Apply(t.Context(), &record, Request{Ref: ref, Cached: cached, OwnExclusively: true, Manifest: func(*unstructured.Unstructured) (*unstructured.Unstructured, error) {
+				return configMap("", "desired"), nil
+			}})
+			require.NoError(t, err, name)
+			return result
+		}
+		assert.Equal(t, c.version, apply(configMap("1", "old")).Object.GetResourceVersion(), name)
+		assert.Equal(t, c.repaired, apply(c.patched).Written, name)
+	}
 }

@@ -69,7 +69,7 @@ func disown(obj *unstructured.Unstructured, managers sets.Set[string], topLevel 
 }
 
 // OwnExclusively takes the applied fields away from their earlier managers, since a shared field would stay when it is
-// left out. stored is what Apply returned, and afterwards holds the server's copy.
+// left out. stored is what Apply returned. It becomes the server's copy, unless someone has edited that since.
 func (a ServerSide) OwnExclusively(ctx context.Context, stored *unstructured.Unstructured) error {
 	entries := stored.GetManagedFields()
 	own := slices.IndexFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
@@ -104,7 +104,15 @@ func (a ServerSide) OwnExclusively(ctx context.Context, stored *unstructured.Uns
 	if err != nil {
 		return err
 	}
-	return a.Client.Patch(ctx, stored, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(a.FieldManager))
+	patched := stored.DeepCopy()
+	if err := a.Client.Patch(ctx, patched, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(a.FieldManager)); err != nil {
+		return err
+	}
+	// An edit must not pass for a result of the apply, or it would never be repaired.
+	if content.Equal(patched, stored) {
+		*stored = *patched
+	}
+	return nil
 }
 
 func fieldsOf(entry metav1.ManagedFieldsEntry) (*fieldpath.Set, error) {
