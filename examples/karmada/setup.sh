@@ -6,6 +6,8 @@ fleet=${1:-fleet}
 
 # skein's CRDs stand in for Karmada's.
 skein crds | kubectl --kubeconfig "$fleet/karmada.kubeconfig" create -f - -f "$here/cluster-crd.yaml"
+# Waiting for a condition fails at once while a CRD has none. The first comes with its accepted names.
+kubectl --kubeconfig "$fleet/karmada.kubeconfig" wait --for 'jsonpath={.status.acceptedNames.singular}' crd --all
 kubectl --kubeconfig "$fleet/karmada.kubeconfig" wait --for condition=Established crd --all
 kubectl --kubeconfig "$fleet/karmada.kubeconfig" create -f "$here/control-plane.yaml"
 
