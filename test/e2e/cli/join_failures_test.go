@@ -111,6 +111,7 @@ func TestAJoinThatChangesTheLifetimeIsInterruptedOrFails(t *testing.T) {
 	}
 	require.NoError(t, join(d.fleet.Hub.Client(), time.Hour))
 	require.Equal(t, time.Hour, d.stored().Expires.Sub(d.stored().Issued))
+	d.awaitMayList(false, &corev1.SecretList{}, "") // A refusal shows that the server knows the new account.
 
 	failing := interceptor.NewClient(d.fleet.Hub.Client(), interceptor.Funcs{
 		Update: func(ctx context.Context, c client.WithWatch, obj client.Object, opts ...client.UpdateOption) error {

@@ -62,8 +62,9 @@ func TestExampleIsConformant(t *testing.T) {
 	require.NoError(t, kubefile.Write(hub, "hub", fleet.Hub.Config()))
 	running := process.Start(t, nil, controller, "--kubeconfig", hub)
 
-	t.Run("the suite", func(t *testing.T) { requireConformant(t, runSuite(t, specs, membersKubeconfig(t, fleet))) })
+	// The suite's waits are short and fixed, so it runs once the controller is known to work.
 	t.Run("an import becomes headless", func(t *testing.T) { testImportBecomesHeadless(t, fleet) })
+	t.Run("the suite", func(t *testing.T) { requireConformant(t, runSuite(t, specs, membersKubeconfig(t, fleet))) })
 	running.Interrupt()
 	assert.NotContains(t, running.Stderr.String(), "Serving metrics server", "it opens no port unless asked")
 }

@@ -81,9 +81,11 @@ func TestAChangeToOneTemplateRecomputesOnlyThatOne(t *testing.T) {
 	r.awaitAll("ConfigMap/map-0", value, "2", "2", "2")
 	r.awaitStates("map-0.configmap", "east Placed Applied", "west Placed Applied", "north Placed Applied")
 	assert.InDelta(t, 10, controller.Total(t, decisions)-decided, 9)
+	await.That(t, func(c *assert.CollectT) {
+		assert.GreaterOrEqual(c, controller.Total(c, writes)-written, 5, "three copies, and the Placement before and after")
+	})
 	written = controller.Total(t, writes) - written
 	renewals := 1 + int(time.Since(began)/heartbeat.Interval)
-	assert.GreaterOrEqual(t, written, 5, "three copies, and the Placement before and after")
 	assert.LessOrEqual(t, written, 7+renewals)
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,8 +47,7 @@ func (r *rig) awaitEventText(kind, reason, part string) {
 	await.That(r, func(c *assert.CollectT) {
 		var events corev1.EventList
 		require.NoError(c, r.hub.Client().List(r.Context(), &events, client.InNamespace(r.namespace), client.MatchingFields{"involvedObject.kind": kind, "reason": reason}))
-		require.NotEmpty(c, events.Items)
-		assert.Contains(c, events.Items[0].Message, part)
+		assert.True(c, slices.ContainsFunc(events.Items, func(event corev1.Event) bool { return strings.Contains(event.Message, part) }), events.Items)
 	})
 }
 
