@@ -1,6 +1,7 @@
 GO ?= go
 TESTFLAGS ?=
 BENCHFLAGS ?=
+SHORT_PACKAGES ?= ./...
 SOAK ?= 30m
 # The chart's default tag.
 TAG = $(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
@@ -37,7 +38,7 @@ test test-slow: export SKEIN_TEST_TIMEOUT ?= $(if $(RACE),2m)
 
 # No server can be found or installed in /dev/null, so a test that needs one fails.
 test-short: ## Run the tests that start no server
-	KUBEBUILDER_ASSETS= SKEIN_TOOL_CACHE=/dev/null $(GO) $(GOTEST) $(ONE_THREAD) -short ./...
+	KUBEBUILDER_ASSETS= SKEIN_TOOL_CACHE=/dev/null $(GO) $(GOTEST) $(ONE_THREAD) -short $(SHORT_PACKAGES)
 	KUBEBUILDER_ASSETS= SKEIN_TOOL_CACHE=/dev/null $(GO) -C examples/mcs $(GOTEST) -short ./...
 
 # Tests in test/ mostly wait on API servers, so more run at once than there are cores. Ginkgo refuses that flag.
@@ -48,10 +49,11 @@ test: ## Run all but the slow tests, on real API servers; needs only Go
 	@$(GO) -C examples/mcs $(GOTEST) ./...
 
 # The conformance suite keeps two cores busy by itself, and its probes would fail beside another.
+# The search suite starts before the other mixed packages, since it takes as long as all of them.
 test-slow: ## Run the tests that make test leaves out; needs micromamba
 	$(GO) $(GOTEST) ./test/conformance
 	$(GO) $(GOTEST) -p 2 -parallel 5 $(filter-out ./test/conformance/...,$(SLOW_PACKAGES:%=./%/...))
-	$(GO) $(GOTEST) -run '^TestSlow' -p 2 -parallel 5 $(MIXED_PACKAGES)
+	$(GO) $(GOTEST) -run '^TestSlow' -p 2 -parallel 5 $(filter %/search,$(MIXED_PACKAGES)) $(filter-out %/search,$(MIXED_PACKAGES))
 	$(GO) -C test/bench $(GOTEST) ./...
 
 verify: lint check-generated check-changelog check-modules check-monitoring check-api demo ## Run everything that CI runs
