@@ -175,6 +175,13 @@ spec:
                   uid:
                     description: UID is the template's.
                     type: string
+                  unselectedKarmadaClusters:
+                    description: UnselectedKarmadaClusters have Karmada's copy, though
+                      the policy does not select them. The placement waits for them
+                      after a restart too.
+                    items:
+                      type: string
+                    type: array
                 type: object
               clusters:
                 description: Clusters have a copy, are to get one or had one, and

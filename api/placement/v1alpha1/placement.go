@@ -330,6 +330,9 @@ type Basis struct {
 	// AdoptingKarmada is set while a placement that began under --adopt-karmada is not fully applied. Its adoption goes on without the flag.
 	// +optional
 	AdoptingKarmada bool `json:"adoptingKarmada,omitempty"`
+	// UnselectedKarmadaClusters have Karmada's copy, though the policy does not select them. The placement waits for them after a restart too.
+	// +optional
+	UnselectedKarmadaClusters []string `json:"unselectedKarmadaClusters,omitempty"`
 	// Restored is set while a Placement from a backup waits for the objects that it was made from.
 	// +optional
 	Restored bool `json:"restored,omitempty"`

@@ -74,6 +74,7 @@ func TestSlowNothingOfKarmadasRunsTwiceOrChangesUnasked(t *testing.T) {
 	r.hub.apply(strings.Replace(overridden, "replicas: 1", "replicas: 1\n  minReadySeconds: 5", 1))
 	r.hub.awaitPart("Placement/a.deployment.apps", applied, "would change its spec.minReadySeconds")
 	r.east.has("Deployment/a", version, untouched)
+	r.hub.awaitPart("Placement/a.pod", ".status.basis.unselectedKarmadaClusters", "$north")
 
 	r.hub.apply(overridden, propagation("q", oneCluster, "Pod"))
 	r.awaitStates("a.deployment.apps", "east Placed Applied")

@@ -104,6 +104,14 @@ func TestNothingIsPlacedBesideACopyOfKarmadas(t *testing.T) {
 		"the copy's cluster is not selected": {
 			onlyA, has(onB), waits, statusContains("Karmada has a copy on b, which"), set(pp("p", on("b"))), settlesAt("web: b=2"),
 		},
+		"it is listed last after a restart": {
+			onlyA, has(onB), waits, has(map[string]doc{"a": nil}), waits, has(none, lookupOfB(engine.Lookup{Failure: "forbidden"})), waits,
+			has(onB), waits, has(none), settlesAt("web: a=2"),
+		},
+		"it leaves the fleet": {
+			set(cluster("c")), onlyA, has(map[string]doc{"a": nil, "c": web(2)}), waits,
+			remove(cluster("c")), has(none, unjoined), waits, has(none, unjoined), statusContains("a copy on c: join that cluster"), has(none), settlesAt("web: a=2"),
+		},
 		"the policy that the copy names is missing": {
 			anywhere, has(map[string]doc{"a": nil, "b": claimed}), waits, statusContains("PropagationPolicy shop/old, which is missing"),
 			set(pp("old", on("b"))), settlesAt("web by old: b=2"),

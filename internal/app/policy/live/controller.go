@@ -73,7 +73,7 @@ func CheckCRD(ctx context.Context, hub client.Client, namespace string) error {
 			// These are the newest fields of each part of the status.
 			Status: placement.PlacementStatus{
 				Clusters: []placement.Copy{{Name: "any", Role: placement.RolePlaced, HealthReason: "Any"}},
-				Basis:    placement.Basis{Rules: 1, AdoptingKarmada: true, AwaitedPolicy: "any"},
+				Basis:    placement.Basis{Rules: 1, AdoptingKarmada: true, UnselectedKarmadaClusters: []string{"any"}, AwaitedPolicy: "any"},
 			},
 		}
 		if err = hub.Create(ctx, trial, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict)); apierrors.IsBadRequest(err) {
