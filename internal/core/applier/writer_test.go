@@ -29,6 +29,12 @@ func configMap(version, value string) *unstructured.Unstructured {
 	return obj
 }
 
+func answerApply(t *testing.T, config runtime.ApplyConfiguration, stored *unstructured.Unstructured) {
+	obj, ok := config.(runtime.Unstructured)
+	require.True(t, ok)
+	obj.SetUnstructuredContent(stored.DeepCopy().Object)
+}
+
 // server answers a get with stored, and an apply with the desired value at the version next.
 type server struct {
 	stored *unstructured.Unstructured
@@ -43,10 +49,8 @@ func (s *server) apply(t *testing.T, cached *unstructured.Unstructured) (verbs [
 			return runtime.DefaultUnstructuredConverter.FromUnstructured(s.stored.Object, obj)
 		},
 		Apply: func(_ context.Context, _ client.WithWatch, config runtime.ApplyConfiguration, _ ...client.ApplyOption) error {
-			obj, ok := config.(runtime.Unstructured)
-			require.True(t, ok)
 			s.stored = configMap(s.next, "desired")
-			obj.SetUnstructuredContent(s.stored.DeepCopy().Object)
+			answerApply(t, config, s.stored)
 			return nil
 		},
 	})
@@ -111,9 +115,7 @@ func TestAnEditDuringATakeoverIsRepaired(t *testing.T) {
 	} {
 		w := Writer{FieldManager: "skein", Exact: true, Client: interceptor.NewClient(fake.NewFakeClient(), interceptor.Funcs{
 			Apply: func(_ context.Context, _ client.WithWatch, config runtime.ApplyConfiguration, _ ...client.ApplyOption) error {
-				obj, ok := config.(runtime.Unstructured)
-				require.True(t, ok)
-				obj.SetUnstructuredContent(applied.DeepCopy().Object)
+				answerApply(t, config, applied)
 				return nil
 			},
 			Patch: func(_ context.Context, _ client.WithWatch, obj client.Object, _ client.Patch, _ ...client.PatchOption) error {

@@ -53,15 +53,17 @@ func (d *decider) whyAdoptionWaits(p *Policy) (why string) {
 	if adoption.waits != "" {
 		return adoption.waits
 	}
+	mustBeKnown := func(cluster string, selected bool) bool {
+		return adoption.Converted.Has(cluster) || adoption.Allowed && (selected || d.hadUnselectedCopy(cluster))
+	}
 	for _, cluster := range adoption.Unjoined {
-		if adoption.Converted.Has(cluster.Name) || adoption.Allowed && (p.propagation.mayPlaceOn(&cluster) || d.hadUnselectedCopy(cluster.Name)) {
+		if mustBeKnown(cluster.Name, p.propagation.mayPlaceOn(&cluster)) {
 			return fmt.Sprintf(unknown, cluster.Name, "join that cluster, or delete its KubernetesCluster")
 		}
 	}
 	needs, _, _ := d.referrersNeeds()
 	for _, cluster := range d.clusters {
 		selected := cluster.placeholder || p.propagation.mayPlaceOn(&cluster.Traits)
-		mustBeKnown := adoption.Converted.Has(cluster.Name) || adoption.Allowed && (selected || d.hadUnselectedCopy(cluster.Name))
 		switch lookup, listed := adoption.Lookups[cluster.Name]; {
 		case lookup.Found && !adoption.Allowed:
 			return fmt.Sprintf("Karmada has a copy on %s; to take it over, stop Karmada and start skein hub with --adopt-karmada", cluster.Name)
@@ -71,7 +73,7 @@ func (d *decider) whyAdoptionWaits(p *Policy) (why string) {
 		// Karmada also sends dependencies and Namespaces to clusters that their own policy does not select.
 		case lookup.Found && !selected && needs[cluster.Name] == 0 && d.id.GroupKind != namespaceKind:
 			return fmt.Sprintf("Karmada has a copy on %s, which %s does not select; correct the cluster's labels or the policy, or delete that copy", cluster.Name, p.ID)
-		case lookup.Found || !mustBeKnown:
+		case lookup.Found || !mustBeKnown(cluster.Name, selected):
 		case lookup.Failure != "":
 			return fmt.Sprintf(unknown, cluster.Name, lookup.Failure)
 		case !listed && !cluster.Ready():
